@@ -1,0 +1,91 @@
+//! Reads the Graphviz DOT language into a flat list of nodes and edges, and quotes names for writing it.
+//!
+//! Chains, subgraphs and default attributes are resolved as Graphviz resolves them. What an attribute means is up to
+//! the caller, who gets the position of every node, edge and value to use in its own messages.
+//!
+//! ```
+//! let graph = dot::parse("digraph { edge [delay=1]; a -> {b c} }")?;
+//! assert_eq!(graph.nodes[graph.edges[1].to].name, "c");
+//! assert_eq!(graph.edges[1].attributes.get("delay"), Some("1"));
+//! # Ok::<(), dot::Error>(())
+//! ```
+
+mod attributes;
+mod lexer;
+mod parser;
+mod quote;
+
+pub use attributes::{Attribute, Attributes};
+pub use parser::parse;
+pub use quote::{quote, quoted};
+
+/// The longest text that is read.
+pub const MAX_BYTES: usize = 128 << 20;
+/// The most nodes in a graph.
+pub const MAX_NODES: usize = 1_000_000;
+/// The most edges in a graph, after `{a b} -> {c d}` is multiplied out.
+pub const MAX_EDGES: usize = 4_000_000;
+/// The deepest nesting of subgraphs.
+pub const MAX_DEPTH: usize = 64;
+/// The most attributes given to one node, edge or graph, and the most defaults.
+pub const MAX_ATTRIBUTES: usize = 128;
+
+/// A place in the text. Both numbers start at 1, and columns count characters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position {
+    pub line: u32,
+    pub column: u32,
+}
+
+impl std::fmt::Display for Position {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(out, "{}:{}", self.line, self.column)
+    }
+}
+
+/// Why a text was not read. It prints as `line:column: message`, ready to follow a file name and a colon.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{position}: {message}")]
+pub struct Error {
+    pub position: Position,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(position: Position, message: impl Into<String>) -> Self {
+        Self { position, message: message.into() }
+    }
+}
+
+/// A graph with its subgraphs flattened. Nodes and edges are in the order of their first mention.
+#[derive(Clone, Debug)]
+pub struct Graph {
+    pub name: Option<String>,
+    /// `digraph` rather than `graph`.
+    pub directed: bool,
+    /// Those of the outermost graph only.
+    pub attributes: Attributes,
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+    /// Where the text of the graph starts.
+    pub position: Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub name: String,
+    pub attributes: Attributes,
+    /// Its first mention.
+    pub position: Position,
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    /// An index into [`Graph::nodes`].
+    pub from: usize,
+    /// An index into [`Graph::nodes`].
+    pub to: usize,
+    pub attributes: Attributes,
+    /// Its arrow.
+    pub position: Position,
+}

@@ -1,0 +1,143 @@
+//! Statements that write where data says, in the two forms whose instances need not all run in turn.
+
+use super::accumulate::{Update, mentions, ring_type};
+use super::integers::{apply, limits, load};
+use super::slice::Slice;
+use crate::{BinaryOp, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Statement, Stride, Type, VarId};
+use isl::{Dim, Result, Set};
+
+/// An integer array that a statement only accumulates in, with one operator. Any order gives the same bits.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tally {
+    pub array: VarId,
+    pub op: BinaryOp,
+    /// The type of partial results, which wraps.
+    pub ty: Type,
+}
+
+/// A statement whose instances matter to each other only through the elements that they assign. Which those are
+/// depends on its last loop alone, and on nothing that the kernel writes.
+#[derive(Clone, Debug)]
+pub struct Scatter {
+    /// All that it writes, each with the dimension to cut it along.
+    pub targets: Vec<(VarId, usize)>,
+    pub slice: Slice,
+    /// The values of the last loop, whatever those of the others.
+    pub instances: Set,
+}
+
+impl Tally {
+    pub fn identity(&self) -> Expr {
+        Expr::int(
+            if self.op == BinaryOp::BitAnd { limits(self.ty).1 } else { (self.op == BinaryOp::Mul).into() },
+            self.ty,
+        )
+    }
+
+    /// `total`, with `partial` added.
+    pub fn combined(&self, total: Expr, partial: Expr) -> Expr {
+        let ty = total.ty;
+        apply(self.op, total.convert(self.ty), partial).convert(ty)
+    }
+
+    /// Makes `body` accumulate in `partial(place)` and not in each `place` of the array.
+    pub fn redirect(&self, body: &mut [Node], total: Type, partial: &dyn Fn(&Place) -> Place) {
+        let update = Update { total: self.array, ty: total, totals: &[self.array], reassociate: false };
+        for node in body {
+            node.walk_mut(&mut |node| match &mut node.kind {
+                NodeKind::Assign { target, value } if target.variable == self.array => {
+                    *target = partial(target);
+                    *value = update.ring(value, &load(target.clone(), self.ty), &mut None).expect("it is a tally");
+                }
+                _ => {}
+            });
+        }
+    }
+}
+
+/// Whether `array` is read only by assignments to it, and then only at places that are `like` their target.
+fn only_updates(statement: &Statement, array: VarId, like: &dyn Fn(&Place, &Place) -> bool) -> bool {
+    let is_other = |node: &Node| match &node.kind {
+        NodeKind::Assign { target, value } if target.variable == array => {
+            let is_unlike = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if place.variable == array && !like(place, target));
+            value.any(&is_unlike) || target.subscripts.iter().any(|subscript| mentions(subscript, &[array]))
+        }
+        _ => node.expressions().iter().any(|expr| mentions(expr, &[array])),
+    };
+    !statement.body.iter().any(|node| node.any(&is_other))
+}
+
+fn written(statement: &Statement) -> Vec<VarId> {
+    let mut written: Vec<VarId> = statement.accesses.iter().filter(|own| own.write).map(|own| own.variable).collect();
+    written.sort();
+    written.dedup();
+    written
+}
+
+impl Kernel {
+    pub fn tallies(&self, statement: usize) -> Vec<Tally> {
+        let own = &self.statements[statement];
+        let tally = |array: VarId| {
+            let ty = self.variables[array.0].ty;
+            own.indirect_dimension(array).filter(|_| only_updates(own, array, &|read, target| read == target))?;
+            let (update, mut op) = (Update { total: array, ty, totals: &[array], reassociate: false }, None);
+            let mut fits = true;
+            for node in &own.body {
+                node.walk(&mut |node| match &node.kind {
+                    NodeKind::Assign { target, value } if target.variable == array => {
+                        fits &= update.ring(value, &Expr::int(0, ring_type(ty)), &mut op).is_some();
+                    }
+                    _ => {}
+                });
+            }
+            Some(Tally { array, op: op.filter(|_| fits)?, ty: ring_type(ty) })
+        };
+        written(own).into_iter().filter_map(tally).collect()
+    }
+
+    /// The kernel with the dataflow that is left without its tallies, if it has any.
+    pub fn without_tallies(&self) -> Result<Option<Kernel>> {
+        let (mut statements, mut any) = (self.statements.clone(), false);
+        for (s, statement) in statements.iter_mut().enumerate() {
+            let tallies = self.tallies(s);
+            statement.accesses.retain(|access| tallies.iter().all(|tally| tally.array != access.variable));
+            any |= !tallies.is_empty();
+        }
+        let bare = any.then(|| self.rebuilt(self.variables.clone(), statements)).transpose()?;
+        Ok(bare.filter(|bare| bare.statements.len() == self.statements.len()))
+    }
+
+    /// Sorting the instances of a scatter by their targets costs more than running them once. So it is one only if
+    /// a loop repeats it, or if the kernel has nothing else to lose.
+    pub fn scatter(&self, statement: usize) -> Result<Option<Scatter>> {
+        let own = &self.statements[statement];
+        let (Some(last), None) = (own.loops.len().checked_sub(1), &self.guess) else { return Ok(None) };
+        let arrays = written(own);
+        let is_table =
+            |array: VarId| self.variables[array.0].dimensions.iter().any(|own| own.stride == Stride::Pointers);
+        if (last == 0 && self.statements.len() > 1)
+            || arrays.iter().all(|array| own.indirect_dimension(*array).is_none())
+            || own.accesses.iter().any(|access| is_table(access.variable))
+        {
+            return Ok(None);
+        }
+        let targets: Vec<_> = arrays.iter().map(|&array| (array, own.indirect_dimension(array).unwrap_or(0))).collect();
+        let is_cut = |&(array, d): &(VarId, usize)| {
+            !self.variables[array.0].dimensions.is_empty()
+                && only_updates(own, array, &|read, target| read.subscripts[d] == target.subscripts[d])
+        };
+        let is_fixed = |variable: &VarId| {
+            self.variables[variable.0].home == Home::Program
+                && self.statements.iter().all(|other| !written(other).contains(variable))
+        };
+        let Some(slice) = self.slice(statement, &arrays).filter(|_| targets.iter().all(is_cut)) else {
+            return Ok(None);
+        };
+        let instances = own.domain.reset_name()?.project_out(Dim::SET, 0, last)?.coalesce()?;
+        let outer = own.domain.reset_name()?.eliminate(Dim::SET, last, 1)?;
+        let is_repeated =
+            outer.intersect(&instances.insert_dims(Dim::SET, 0, last)?)?.is_subset(&own.domain.reset_name()?)?;
+        let fits = is_repeated && slice.reads.iter().all(is_fixed) && (0..last).all(|d| !slice.uses(d));
+        Ok(fits.then_some(Scatter { targets, slice, instances }))
+    }
+}

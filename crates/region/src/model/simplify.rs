@@ -1,0 +1,335 @@
+//! Rewrites a run so that its bounds and subscripts speak only of counters and invariants.
+//!
+//! Before: `for t { int cur = t % 2; if (t < 2) continue; a[cur] = ...; }`
+//! After:  `for t { if (t < 2) {} else a[t % 2] = ...; }`
+
+use super::integers::{load, scalar, select};
+use super::liveness::{Exits, Variables, used_in, written_in};
+use super::loops::is_loop;
+use super::pointers::{Blocks, Depth, assume_allocated, decided};
+use super::probes::when;
+use super::state::{Result, State};
+use super::{induction, position, reasons, rotation, steps};
+use crate::{Expr, ExprKind, Heap, Home, Node, NodeKind, Place, VarId, Variable};
+use std::collections::BTreeMap;
+
+/// The most operations in a value that is copied to its uses.
+const LARGEST_VALUE: usize = 120;
+
+/// The values of scalars, in invariants and the counters of the loops around.
+pub type Known = BTreeMap<VarId, Expr>;
+
+/// `nodes` without blocks, pointers, integer temporaries and dead assignments. `live` is what may be read afterwards.
+pub fn simplify(state: &mut State, nodes: &[Node], live: &Variables) -> Result<Vec<Node>> {
+    let (mut nodes, span) = (flatten(nodes.to_vec()), nodes[0].span);
+    let positions = position::keep_keys(state, &mut nodes);
+    state.written = written_in(&nodes);
+    let mut known = Known::new();
+    let (roles, counters) = need_first_values(state, &nodes);
+    for variable in &(&roles | &counters) | &positions {
+        let own = state.variables[variable.0].clone();
+        if own.home == Home::Program {
+            let (ty, first) = (own.ty, state.add_alias(variable, Variable { may_alias: false, ..own }));
+            known.insert(variable, load(scalar(first, span), ty));
+        }
+    }
+    let (blocks, depth) = Default::default();
+    let mut substitution = Substitution { state, counters: Vec::new(), roles, blocks, depth };
+    let mut nodes = substitution.list(nodes, &mut known)?;
+    let blocks = substitution.blocks;
+    nodes.extend(blocks.dangling(&known).into_iter().map(|pointer| Node { span, kind: NodeKind::Declare(pointer) }));
+    while remove_dead(&mut nodes, live, Exits::none()) {}
+    blocks.finish(state, &nodes)?;
+    state.written = written_in(&nodes);
+    Ok(nodes)
+}
+
+/// The scalars that `nodes` change, and whose values on entry may have to be parameters: those that pick buffers, and
+/// the counters and running indices of loops that go on from where they are.
+fn need_first_values(state: &mut State, nodes: &[Node]) -> (Variables, Variables) {
+    let addresses = state.memory.pointers.iter().map(|pointer| pointer.address);
+    state.moving = addresses.filter(|address| state.written.contains(address)).collect();
+    let (mut roles, mut counters) = (state.moving.clone(), Variables::new());
+    for node in nodes {
+        node.walk(&mut |node| {
+            roles.extend(rotation::cycles(state, node).into_iter().flat_map(|cycle| cycle.roles));
+            counters.extend(induction::stepped(state, node));
+            if let NodeKind::For { counter, start, .. } = &node.kind {
+                start.walk_places(&mut |place| counters.extend((place.variable == *counter).then_some(*counter)));
+            }
+        });
+    }
+    (roles, counters)
+}
+
+fn flatten(nodes: Vec<Node>) -> Vec<Node> {
+    let mut flat = Vec::new();
+    for mut node in nodes {
+        node.lists_mut().into_iter().for_each(|list| *list = flatten(std::mem::take(list)));
+        steps::find_counter(&mut node);
+        match &mut node.kind {
+            NodeKind::Block(body) | NodeKind::Pieces(body) => {
+                flat.append(body);
+                continue;
+            }
+            NodeKind::For { body, .. } => remove_continues(body),
+            _ => {}
+        }
+        flat.push(node);
+    }
+    flat
+}
+
+/// Moves what follows a branch that ends in `continue` to the other branch. `nodes` end an iteration.
+fn remove_continues(nodes: &mut Vec<Node>) {
+    let continues = |list: &Vec<Node>| list.last().is_some_and(|node| node.kind == NodeKind::Continue);
+    let skips = |node: &Node| matches!(node.kind, NodeKind::If { .. }) && node.lists().into_iter().any(continues);
+    if let Some(k) = nodes.iter().position(skips) {
+        let rest = nodes.split_off(k + 1);
+        if let Some(other) = nodes[k].lists_mut().into_iter().find(|list| !continues(list)) {
+            other.extend(rest);
+        }
+    }
+    match nodes.last_mut() {
+        Some(Node { kind: NodeKind::Continue, .. }) => drop(nodes.pop()),
+        Some(Node { kind: NodeKind::If { then, otherwise, .. }, .. }) => {
+            remove_continues(then);
+            remove_continues(otherwise);
+        }
+        _ => {}
+    }
+}
+
+struct Substitution<'a> {
+    state: &'a mut State,
+    /// The counters of the loops around, where only the loop's head changes them.
+    counters: Vec<VarId>,
+    /// The pointers and integers that pick buffers.
+    roles: Variables,
+    blocks: Blocks,
+    depth: Depth,
+}
+
+impl Substitution<'_> {
+    fn list(&mut self, nodes: Vec<Node>, known: &mut Known) -> Result<Vec<Node>> {
+        let mut done = Vec::new();
+        for node in nodes {
+            match self.open_choice(&node, known) {
+                Some(test) => {
+                    let mut either = when(test, vec![node.clone()], vec![node.clone()], node.span);
+                    self.rest(&mut either, known)?;
+                    done.push(either);
+                }
+                None => done.extend(self.node(node, known)?),
+            }
+        }
+        Ok(done)
+    }
+
+    fn node(&mut self, mut node: Node, known: &mut Known) -> Result<Vec<Node>> {
+        if let Some(counted) = steps::count_tested_value(self.state, &node) {
+            self.state.written.extend(written_in(&counted));
+            return self.list(counted, known);
+        }
+        let first_values: Known = match is_loop(&node) {
+            true => self.roles.iter().filter_map(|role| Some((*role, known.get(role)?.clone()))).collect(),
+            false => Known::new(),
+        };
+        let value = |variable: VarId| Some((variable, known.get(&variable)?.clone()));
+        let running: Known = induction::stepped(self.state, &node).into_iter().filter_map(value).collect();
+        self.head(&mut node, known)?;
+        if Heap::is_step(&node) {
+            return self.blocks.step(self.state, &node, self.depth, known);
+        }
+        let replacement = match &mut node.kind {
+            NodeKind::If { condition, then, otherwise } => {
+                assume_allocated(self.state, condition, [then, otherwise])?;
+                decided(condition).map(|holds| std::mem::take(if holds { then } else { otherwise }))
+            }
+            _ if first_values.is_empty() => steps::count_iterations(self.state, &node)?,
+            _ => match rotation::unroll(self.state, &node, &first_values)? {
+                None => steps::count_iterations(self.state, &node)?,
+                unrolled => unrolled,
+            },
+        };
+        let replacement = match &node.kind {
+            NodeKind::For { start, .. } if replacement.is_none() && !running.is_empty() && self.is_static(start) => {
+                induction::solve(self.state, &node, &running, known)?
+            }
+            _ => replacement,
+        };
+        match replacement {
+            Some(nodes) => self.list(nodes, known),
+            None => self.rest(&mut node, known).map(|()| vec![node]),
+        }
+    }
+
+    /// The test that decides which buffers `node` works on, if there is one. Each side gets a copy of the node.
+    fn open_choice(&self, node: &Node, known: &Known) -> Option<Expr> {
+        let choice = |role: &VarId| match &known.get(role)?.kind {
+            ExprKind::Select(test, ..) => Some((*role, (**test).clone())),
+            _ => None,
+        };
+        let open: Vec<(VarId, Expr)> = self.roles.iter().filter_map(choice).collect();
+        if open.is_empty() {
+            return None;
+        }
+        let used = used_in(std::slice::from_ref(node));
+        let matters = |(role, test): &(VarId, Expr)| match self.state.memory.pointer(*role) {
+            Some(pointer) if pointer.targets.iter().any(|target| used.contains(target)) => true,
+            Some(_) => used.contains(role) && node.any(&is_loop),
+            None => used.contains(role) && node.any(&is_loop) && self.state.endings.contains(test),
+        };
+        open.into_iter().find(matters).map(|(_, test)| test)
+    }
+
+    /// Substitutes in the expressions of `node` itself.
+    fn head(&mut self, node: &mut Node, known: &mut Known) -> Result<()> {
+        let mut lost = None;
+        let mut follow = |place: &mut Place, blocks: &mut Blocks, known: &Known| {
+            lost = lost.or((!blocks.resolve(self.state, place, known)).then_some(place.variable));
+        };
+        let mut evaluate = |expr: &mut Expr, known: &Known| {
+            if !self.state.moving.is_empty() {
+                expr.rewrite(&mut |part| {
+                    if let ExprKind::Load(place) = &mut part.kind {
+                        follow(place, &mut self.blocks, known);
+                    }
+                });
+            }
+            substitute(expr, known);
+            self.blocks.settle(expr);
+        };
+        if let NodeKind::For { start, .. } = &mut node.kind {
+            evaluate(start, known);
+        }
+        if is_loop(node) {
+            forget(known, std::slice::from_ref(node));
+        }
+        let first = usize::from(matches!(node.kind, NodeKind::For { .. }));
+        node.expressions_mut().into_iter().skip(first).for_each(|expr| evaluate(expr, known));
+        if let NodeKind::Assign { target, .. } = &mut node.kind {
+            follow(target, &mut self.blocks, known);
+        }
+        lost.map_or(Ok(()), |array| Err(reasons::lost_pointer(self.state.name(array), node.span).into()))
+    }
+
+    /// Substitutes in the body of a loop.
+    fn body(&mut self, body: &mut Vec<Node>, known: &Known) -> Result<()> {
+        self.depth.loops += 1;
+        *body = self.list(std::mem::take(body), &mut known.clone())?;
+        self.depth.loops -= 1;
+        Ok(())
+    }
+
+    /// Substitutes in the branch that runs where the truth of `test` is `holds`.
+    fn branch(&mut self, nodes: &mut Vec<Node>, test: &Expr, holds: bool, known: &mut Known) -> Result<()> {
+        for (_, value) in known.iter_mut().filter(|(variable, _)| self.roles.contains(variable)) {
+            value.rewrite(&mut |part| match &part.kind {
+                ExprKind::Select(own, a, b) if **own == *test => *part = (**if holds { a } else { b }).clone(),
+                _ => {}
+            });
+        }
+        self.depth.branches += 1;
+        *nodes = self.list(std::mem::take(nodes), known)?;
+        self.depth.branches -= 1;
+        Ok(())
+    }
+
+    /// Substitutes in the lists of `node`, and learns from it.
+    fn rest(&mut self, node: &mut Node, known: &mut Known) -> Result<()> {
+        match &mut node.kind {
+            NodeKind::Declare(variable) => drop(known.remove(variable)),
+            NodeKind::Assign { target, value } => {
+                known.remove(&target.variable);
+                if target.subscripts.is_empty() && self.is_static(value) {
+                    known.insert(target.variable, value.clone());
+                }
+            }
+            NodeKind::For { counter, body, .. } => {
+                let outer = self.counters.len();
+                self.counters.extend((!written_in(body).contains(counter)).then_some(*counter));
+                self.body(body, known)?;
+                self.counters.truncate(outer);
+            }
+            NodeKind::While { body, .. } => self.body(body, known)?,
+            NodeKind::If { condition, then, otherwise } => {
+                let (mut taken, mut skipped) = (known.clone(), std::mem::take(known));
+                self.branch(then, condition, true, &mut taken)?;
+                self.branch(otherwise, condition, false, &mut skipped)?;
+                for (variable, a) in taken {
+                    let Some(b) = skipped.remove(&variable) else { continue };
+                    let either = if a == b { a } else { select(condition.clone(), a, b) };
+                    known.extend(self.is_static(&either).then_some((variable, either)));
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Whether `value` is cheap, and the same wherever it is evaluated within the loops around.
+    fn is_static(&self, value: &Expr) -> bool {
+        let mut size = 0;
+        value.walk(&mut |_| size += 1);
+        let changes = |part: &Expr| {
+            matches!(&part.kind, ExprKind::Load(place)
+                if !self.state.is_fixed(place.variable) && !self.counters.contains(&place.variable)
+                    && !self.blocks.holds(place.variable))
+        };
+        let is_copy = !value.any(&|part| {
+            !matches!(part.kind, ExprKind::Load(_) | ExprKind::Convert(_) | ExprKind::Int(_) | ExprKind::Real(_))
+        });
+        let is_number = !value.any(&|part| Heap::of(part).is_some());
+        is_number
+            && size <= LARGEST_VALUE
+            && !value.any(&changes)
+            && (is_copy || !value.any(&|part| !part.ty.is_integer()))
+    }
+}
+
+pub fn substitute(expr: &mut Expr, known: &Known) {
+    expr.rewrite(&mut |part| {
+        if let ExprKind::Load(place) = &part.kind
+            && let Some(value) = known.get(&place.variable)
+        {
+            *part = value.clone();
+        }
+    });
+}
+
+fn forget(known: &mut Known, nodes: &[Node]) {
+    let written = written_in(nodes);
+    known.retain(|variable, _| !written.contains(variable));
+}
+
+/// Removes assignments to scalars that nobody reads, and says whether there were any.
+pub fn remove_dead(nodes: &mut Vec<Node>, after: &Variables, exits: Exits) -> bool {
+    let (mut live, mut removed) = (after.clone(), false);
+    for k in (0..nodes.len()).rev() {
+        if !nodes[k].lists().is_empty() {
+            removed |= exits.inside(&nodes[k].clone(), &live, |exits, after| {
+                nodes[k]
+                    .lists_mut()
+                    .into_iter()
+                    .filter_map(|list| remove_dead(list, after, exits).then_some(()))
+                    .count()
+                    > 0
+            });
+        }
+        let dead = match &nodes[k].kind {
+            NodeKind::Assign { target, .. } => target.subscripts.is_empty() && !live.contains(&target.variable),
+            NodeKind::If { then, otherwise, .. } => {
+                then.iter().chain(otherwise).all(|node| matches!(node.kind, NodeKind::Declare(_)))
+            }
+            _ => false,
+        };
+        if dead {
+            nodes.remove(k);
+            removed = true;
+        } else {
+            live = exits.before(&nodes[k], live);
+        }
+    }
+    removed
+}

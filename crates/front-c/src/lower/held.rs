@@ -1,0 +1,316 @@
+//! Pointers that change, which the tree holds in scalars of their own: see [`region::Pointer`].
+//!
+//! Such a pointer only ever gets the value of another, the start of an array, or new memory. Places go on naming what
+//! lies behind it, wherever that is at the time.
+
+use super::build::{self, constant};
+use super::path::{Element, Path, Step};
+use super::shape::Shape;
+use super::spelling::{Spelling, elements};
+use super::{Binding, Lowered, Lowering};
+use crate::clang::{Cursor, Key};
+use clang_sys::CXCursor_DeclRefExpr;
+use region::{Expr, Home, Node, NodeKind, Place, Pointer, Type, VarId};
+
+pub const ADDRESS: Type = Type::Int { bits: 64, signed: false };
+
+pub struct Holder<'t> {
+    pub address: VarId,
+    /// The first element behind it.
+    pub target: Path<'t>,
+    pub family: usize,
+    /// Whether it is the result of an allocation.
+    pub is_block: bool,
+}
+
+fn is_first(element: &Element) -> bool {
+    element.subscript.as_ref().is_none_or(|subscript| constant(subscript) == Some(0))
+}
+
+/// Whether `path` leads to an element of the array that begins at `target`, or to a part of one.
+fn lies_behind(path: &Path, target: &Path) -> bool {
+    let same = |(k, steps): (usize, (&Step, &Step))| match steps {
+        (Step::Field(a), Step::Field(b)) => a == b,
+        (Step::Element(a), Step::Element(b)) => {
+            a.indirect == b.indirect && (k + 1 == target.steps.len() || is_first(a))
+        }
+        _ => false,
+    };
+    path.root == target.root
+        && path.steps.len() >= target.steps.len()
+        && path.steps.iter().zip(&target.steps).enumerate().all(same)
+}
+
+/// Whether `path` leads to the start of an array, and by no subscript.
+fn is_start(path: &Path) -> bool {
+    matches!(&path.steps[..], [base @ .., Step::Element(last)]
+        if is_first(last) && elements(base).all(|element| element.subscript.is_none() && !element.reshaped))
+}
+
+impl<'t> Lowering<'_, 't> {
+    pub(super) fn is_held(&self, pointer: Cursor) -> bool {
+        self.given_up.held.contains(&pointer.key()) && !self.given_up.holding
+    }
+
+    /// The holder whose value `path` is.
+    pub(super) fn holder_at(&self, path: &Path) -> Option<usize> {
+        let is_at =
+            |holder: &Holder| holder.target.steps.len() == path.steps.len() && lies_behind(path, &holder.target);
+        self.holders.iter().position(is_at).filter(|_| is_start(path))
+    }
+
+    /// Whether the region's own function reaches `path` through a pointer that it has no name for.
+    pub(super) fn is_nameless(&self, path: &Path) -> bool {
+        let is_held = self.holders.iter().any(|holder| holder.target.root == path.root);
+        self.calls.is_empty() && is_held && !self.roots[path.root].visible
+    }
+
+    pub(super) fn address(&self, holder: usize) -> Expr {
+        let place = Place { variable: self.holders[holder].address, subscripts: Vec::new(), span: self.here };
+        build::load(place, ADDRESS)
+    }
+
+    pub(super) fn add_holder(&mut self, address: VarId, target: Path<'t>, is_block: bool) -> usize {
+        self.holders.push(Holder { address, target, family: self.holders.len(), is_block });
+        self.holders.len() - 1
+    }
+
+    /// The holder whose value `path` is, made if need be.
+    fn holder(&mut self, cursor: Cursor<'t>, path: &Path<'t>) -> Lowered<usize> {
+        if let Some(known) = self.holder_at(path) {
+            return Ok(known);
+        }
+        let (root, name) = (&self.roots[path.root], self.name_of(path));
+        let is_possible = is_start(path) && !root.is_created() && !self.given_up.holding;
+        let (Some((Step::Element(last), base)), true) = (path.steps.split_last(), is_possible) else {
+            return self.refuse(cursor, format!("a pointer that changes is given an address within `{name}`"));
+        };
+        let address = if last.indirect {
+            let pointer = Path { root: path.root, steps: base.to_vec(), shape: Shape::Number(ADDRESS) };
+            self.place(cursor, &pointer)?.variable
+        } else {
+            let spelling = Spelling::of(&root.name, base).guarded("");
+            self.roots[path.root].pointed_to = true;
+            self.synthetic(format!("address of {name}"), spelling, ADDRESS);
+            VarId(self.entries.len() - 1)
+        };
+        let spelling = &mut self.entries[address.0].variable.spelling;
+        *spelling = spelling.take().map(|pointer| format!("(__UINT64_TYPE__){pointer}"));
+        Ok(self.add_holder(address, path.clone(), false))
+    }
+
+    /// Declares a pointer, which has a name if `declaration` is given. The result is its target.
+    pub(super) fn new_holder(
+        &mut self,
+        cursor: Cursor<'t>,
+        declaration: Option<Cursor<'t>>,
+        shape: Shape<'t>,
+    ) -> Lowered<Path<'t>> {
+        // What lies behind it is the program's, so only its address is a local.
+        let name = declaration.map_or_else(|| "pointer".into(), Cursor::name);
+        let pointer = self.root(declaration, &name, Home::Program, shape);
+        let Some(target) = pointer.clone().target() else { return self.unusable(cursor, &pointer) };
+        let holder = self.holder(cursor, &target)?;
+        let address = self.holders[holder].address;
+        self.entries[address.0].variable.home = Home::Local;
+        self.emit(self.span(cursor), NodeKind::Declare(address));
+        self.bindings.extend(declaration.map(|declaration| (declaration.key(), Binding::Object(pointer))));
+        Ok(target)
+    }
+
+    pub(super) fn declare_holder(&mut self, declaration: Cursor<'t>, shape: Shape<'t>) -> Lowered<Path<'t>> {
+        self.new_holder(declaration, Some(declaration), shape)
+    }
+
+    /// Gives the pointer to `target` the value `source`, or null.
+    pub(super) fn set_holder(
+        &mut self,
+        cursor: Cursor<'t>,
+        target: &Path<'t>,
+        source: Option<Path<'t>>,
+    ) -> Lowered<()> {
+        if let Some(block) = self.holders.iter().rfind(|holder| holder.is_block).map(|block| block.target.root)
+            && source.as_ref().is_some_and(|source| self.is_nameless(source))
+        {
+            self.roots[block].name = self.name_of(target).replace("(*", "").replace(')', "");
+        }
+        let value = match source {
+            Some(source) => self.holder(cursor, &source).map(|source| self.address(source))?,
+            None => Expr::int(0, ADDRESS),
+        };
+        let holder = self.holder(cursor, target)?;
+        self.give(cursor, holder, value);
+        Ok(())
+    }
+
+    /// Assigns an address. The pointers that were replaced by its old value must be held from the next round on.
+    pub(super) fn give(&mut self, cursor: Cursor<'t>, holder: usize, value: Expr) {
+        let (own, span) = (self.holders[holder].family, self.span(cursor));
+        let sources = self.holders.iter().filter(|source| build::reads(&value, &|read| read == source.address));
+        let families: Vec<usize> = sources.map(|source| source.family).collect();
+        self.holders.iter_mut().filter(|other| families.contains(&other.family)).for_each(|other| other.family = own);
+        let target = &self.holders[holder].target;
+        let is_stale = |pointer: &Key| match self.bindings.get(pointer) {
+            Some(Binding::Pointer(path)) => lies_behind(path, target) || self.may_pass(path, target),
+            _ => false,
+        };
+        let stale: Vec<Key> = self.pointers.iter().copied().filter(is_stale).collect();
+        self.to_hold.extend(stale);
+        self.assign(span, Place { variable: self.holders[holder].address, subscripts: Vec::new(), span }, value);
+    }
+
+    /// `pointer = source`, for a pointer that is not to be replaced.
+    pub(super) fn store_pointer(&mut self, pointer: Cursor<'t>, source: Option<Path<'t>>) -> Lowered<()> {
+        let pointer = pointer.bare();
+        let changed = |this: &Self| this.refuse(pointer, format!("the pointer `{}` is changed", this.quote(pointer)));
+        if !source.as_ref().is_none_or(is_start) {
+            return changed(self);
+        }
+        if let Some(key) = pointer.referenced().filter(|_| pointer.kind() == CXCursor_DeclRefExpr).map(Cursor::key)
+            && self
+                .bindings
+                .get(&key)
+                .map_or(self.late_pointers.contains(&key), |bound| matches!(bound, Binding::Pointer(_)))
+        {
+            self.to_hold.extend(source.map(|_| key));
+            return changed(self);
+        }
+        let object = self.object(pointer)?;
+        let target = Some(object).filter(|object| matches!(object.shape, Shape::Pointer(_))).and_then(Path::target);
+        match target.filter(|target| is_start(target) && (source.is_some() || self.holder_at(target).is_some())) {
+            Some(target) if !self.given_up.holding => self.set_holder(pointer, &target, source),
+            _ => changed(self),
+        }
+    }
+
+    /// `condition ? a : b`, for the starts of two arrays.
+    pub(super) fn chosen_pointer(
+        &mut self,
+        cursor: Cursor<'t>,
+        condition: Cursor<'t>,
+        sides: [Cursor<'t>; 2],
+    ) -> Lowered<Path<'t>> {
+        let condition = self.truth(condition)?;
+        let (effects, (a, b)) = self.under(cursor, &condition, |this| {
+            this.apart(|this| Ok((this.pointer(sides[0])?, this.pointer(sides[1])?)))
+        })?;
+        let is_flat = a.shape == b.shape && is_start(&a) && is_start(&b);
+        if !effects.is_empty() || !is_flat || self.given_up.holding {
+            return self.refuse(cursor, "a condition chooses between pointers");
+        }
+        let [first, second] = [self.holder(cursor, &a)?, self.holder(cursor, &b)?].map(|holder| self.address(holder));
+        let target = self.new_holder(cursor, None, Shape::Pointer(Box::new(a.shape)))?;
+        let test = self.saved("choice", condition, self.span(cursor));
+        self.give(cursor, self.holders.len() - 1, build::select(test, first, second));
+        Ok(target)
+    }
+
+    /// The pointers of the finished tree; `None` if it relies on something behind one that a change would make stale.
+    pub(super) fn held_pointers(&mut self, body: &[Node]) -> Option<Vec<Pointer>> {
+        let (written, mut used) = (build::written(body), build::touched(body));
+        used.extend((0..self.entries.len()).filter(|id| !self.entries[*id].sizes.is_empty()).map(VarId));
+        let (mut pointers, routes) = (Vec::<Pointer>::new(), self.routes.clone());
+        let mut members: Vec<usize> =
+            (0..self.holders.len()).filter(|k| used.contains(&self.holders[*k].address)).collect();
+        members.sort_by_key(|k| self.holders[*k].family);
+        let families: Vec<Vec<usize>> =
+            members.chunk_by(|a, b| self.holders[*a].family == self.holders[*b].family).map(Vec::from).collect();
+        for (family, members) in families.iter().enumerate() {
+            let first = pointers.len();
+            pointers.extend(members.iter().map(|k| Pointer {
+                address: self.holders[*k].address,
+                family,
+                targets: Vec::new(),
+            }));
+            if !members.iter().any(|k| written.contains(&self.holders[*k].address)) {
+                continue;
+            }
+            // Kernels test on entry that the pointers of a family which they store are different ones.
+            let is_tested = |path: &Path| {
+                let mut members = members.iter().map(|k| &self.holders[*k]);
+                !members.clone().any(|member| member.is_block)
+                    && members.any(|member| written.contains(&member.address) && lies_behind(path, &member.target))
+            };
+            for member in members.iter().map(|k| &self.holders[*k]).filter(|member| written.contains(&member.address)) {
+                let mut paths = routes.iter().filter(|(id, _)| used.contains(id)).map(|(_, path)| path);
+                if paths.any(|path| self.may_pass(path, &member.target) && !is_tested(path)) {
+                    return None;
+                }
+            }
+            for (position, &own) in members.iter().enumerate() {
+                let target = self.holders[own].target.clone();
+                for (variable, path) in
+                    routes.iter().filter(|(id, path)| used.contains(id) && lies_behind(path, &target))
+                {
+                    let entry = &self.entries[variable.0];
+                    if entry.root.is_none()
+                        || !entry.sizes.is_empty()
+                        || self.holders.iter().any(|other| other.address == *variable)
+                    {
+                        return None;
+                    }
+                    if pointers[first + position].targets.contains(variable) {
+                        continue;
+                    }
+                    for (pointer, &other) in pointers[first..].iter_mut().zip(members) {
+                        let behind = &path.steps[target.steps.len() - 1..];
+                        pointer.targets.push(if other == own {
+                            *variable
+                        } else {
+                            self.sibling(other, behind, &path.shape)?
+                        });
+                    }
+                }
+            }
+        }
+        Some(pointers)
+    }
+
+    /// Whether `path` reads a pointer that is written otherwise than the one to `target`, but might be that one.
+    fn may_pass(&self, path: &Path, target: &Path) -> bool {
+        let Some((Step::Element(last), own)) = target.steps.split_last() else { return false };
+        let is_reachable = |root: usize, base: &[Step]| !self.roots[root].private || elements(base).any(|e| e.indirect);
+        let might_be = |k: usize| {
+            let (base, Step::Element(element)) = (&path.steps[..k], &path.steps[k]) else { return false };
+            let is_itself = k == own.len() && lies_behind(path, target);
+            let can_meet = match (base.last(), own.last()) {
+                (Some(Step::Field(a)), Some(Step::Field(b))) => {
+                    a == b && elements(base).chain(elements(own)).any(|e| e.indirect)
+                }
+                (Some(Step::Element(_)), _) | (_, Some(Step::Element(_))) => {
+                    element.reshaped || last.reshaped || element.shape == last.shape
+                }
+                _ => false,
+            };
+            element.indirect
+                && !is_itself
+                && can_meet
+                && is_reachable(path.root, base)
+                && is_reachable(target.root, own)
+        };
+        last.indirect && (0..path.steps.len()).any(might_be)
+    }
+
+    /// The variable that `steps` lead to from the pointer in `holder`.
+    fn sibling(&mut self, holder: usize, steps: &[Step<'t>], shape: &Shape<'t>) -> Option<VarId> {
+        let mut path = self.holders[holder].target.clone();
+        let (Some(Step::Element(own)), [Step::Element(first), rest @ ..]) = (path.steps.pop(), steps) else {
+            return None;
+        };
+        let extent = own.extent.filter(|_| own.shape == first.shape);
+        path.steps.push(Step::Element(Element { indirect: own.indirect, extent, ..first.clone() }));
+        path.steps.extend_from_slice(rest);
+        path.shape = shape.clone();
+        self.place(self.marked.function, &path).ok().map(|place| place.variable)
+    }
+
+    /// Whether `condition` tests a pointer that may come from an allocation in the region.
+    pub(super) fn tests_allocation(&self, condition: &Expr) -> bool {
+        let is_read = |holder: &usize| build::reads(condition, &|read| read == self.holders[*holder].address);
+        (0..self.holders.len()).filter(is_read).any(|holder| self.may_be_block(holder))
+    }
+
+    pub(super) fn may_be_block(&self, holder: usize) -> bool {
+        self.holders.iter().any(|other| other.is_block && other.family == self.holders[holder].family)
+    }
+}

@@ -1,0 +1,298 @@
+//! What names mean: scopes, their symbols, and association by use and by host.
+
+mod intrinsic;
+mod module_file;
+
+pub use intrinsic::is_intrinsic;
+
+use crate::Options;
+use crate::syntax::{Statement, Term, Triplet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::{Index, IndexMut, Range};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct ScopeId(usize);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum ScopeKind {
+    #[default]
+    Module,
+    Program,
+    Subroutine,
+    Function,
+    Block,
+    Associate,
+    /// The components of a derived type.
+    Type,
+}
+
+#[derive(Clone, Debug)]
+pub enum TypeSpec {
+    /// Its keyword without blanks, and its kind.
+    Intrinsic(String, Option<Term>),
+    /// Its name, and whether it is polymorphic.
+    Derived(String, bool),
+    Other,
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Role {
+    /// Also a constant, or a procedure that is defined elsewhere.
+    #[default]
+    Variable,
+    Procedure(ScopeId),
+    StatementFunction(Vec<String>, Term),
+    Associated(Term),
+    Type(ScopeId),
+    /// With the reason.
+    Unknown(&'static str),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Symbol {
+    pub name: String,
+    /// The same for all the names of one entity.
+    pub identity: String,
+    pub role: Role,
+    pub ty: Option<TypeSpec>,
+    /// The bounds as they are declared. `:` has no last, and `*` has [`Term::Star`].
+    pub shape: Vec<Triplet>,
+    /// Fortran's own words, and `dummy`, `result`, `interface` and `undeclared`.
+    pub attributes: BTreeSet<String>,
+    pub value: Option<Term>,
+}
+
+impl Symbol {
+    /// Whether it has any of these attributes, with blanks between them.
+    pub fn is(&self, attributes: &str) -> bool {
+        attributes.split(' ').any(|attribute| self.attributes.contains(attribute))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Use {
+    pub module: ScopeId,
+    pub only: bool,
+    /// Each local name with the module's.
+    pub names: Vec<(String, String)>,
+}
+
+#[derive(Debug, Default)]
+pub struct Scope {
+    pub kind: ScopeKind,
+    pub name: String,
+    pub host: Option<ScopeId>,
+    pub rows: Range<usize>,
+    /// The row at which its inner procedures begin.
+    pub contains: usize,
+    pub symbols: BTreeMap<String, Symbol>,
+    pub uses: Vec<Use>,
+    pub implicit: BTreeMap<u8, TypeSpec>,
+    pub is_private: bool,
+    /// The names whose access is stated.
+    pub private: BTreeMap<String, bool>,
+    /// What it has that makes all its names unknown.
+    pub unread: Option<&'static str>,
+    /// It has further names that begin in one of these ways, but nothing is known of them.
+    pub prefixes: Vec<&'static str>,
+    pub extends: Option<String>,
+    pub dummies: Vec<String>,
+    pub result: String,
+    pub is_elemental: bool,
+    pub body: Vec<Statement>,
+    /// All words of its own text.
+    pub mentioned: BTreeSet<String>,
+    /// The names in `SAVE`, `DATA`, `NAMELIST` and statement functions.
+    pub kept: BTreeSet<String>,
+    /// The names in `EQUIVALENCE` and in selectors.
+    pub shared: BTreeSet<String>,
+    pub common: BTreeSet<String>,
+    pub saves_all: bool,
+    pub has_state: bool,
+}
+
+/// A symbol, and the scope that it belongs to.
+#[derive(Clone, Debug)]
+pub struct Found {
+    pub scope: ScopeId,
+    pub symbol: Symbol,
+}
+
+#[derive(Debug, Default)]
+pub struct Scopes {
+    all: Vec<Scope>,
+    pub modules: BTreeMap<String, ScopeId>,
+    pub externals: BTreeMap<String, ScopeId>,
+}
+
+impl Index<ScopeId> for Scopes {
+    type Output = Scope;
+
+    fn index(&self, id: ScopeId) -> &Scope {
+        &self.all[id.0]
+    }
+}
+
+impl IndexMut<ScopeId> for Scopes {
+    fn index_mut(&mut self, id: ScopeId) -> &mut Scope {
+        &mut self.all[id.0]
+    }
+}
+
+/// The name of a derived type among symbols, since a generic function may share its own.
+pub fn type_key(name: &str) -> String {
+    format!("type {name}")
+}
+
+/// A symbol, no symbol, or the reason why that is not known.
+type Search = Result<Option<Found>, String>;
+
+impl Scopes {
+    pub fn add(&mut self, kind: ScopeKind, name: &str, host: Option<ScopeId>, rows: Range<usize>) -> ScopeId {
+        self.all.push(Scope { kind, name: name.into(), host, rows, ..Scope::default() });
+        ScopeId(self.all.len() - 1)
+    }
+
+    pub fn ids(&self) -> impl DoubleEndedIterator<Item = ScopeId> + use<> {
+        (0..self.all.len()).map(ScopeId)
+    }
+
+    fn new_symbol(&self, scope: ScopeId, name: &str) -> Symbol {
+        let owner = if self[scope].kind == ScopeKind::Module { self[scope].name.clone() } else { scope.0.to_string() };
+        Symbol { name: name.into(), identity: format!("{owner}:{name}"), ..Symbol::default() }
+    }
+
+    pub fn declare(&mut self, scope: ScopeId, name: &str) -> &mut Symbol {
+        let new = self.new_symbol(scope, name);
+        self[scope].symbols.entry(name.into()).or_insert(new)
+    }
+
+    /// Declares a constant of C's `int`.
+    pub fn constant(&mut self, scope: ScopeId, name: &str, value: Term) {
+        let symbol = self.declare(scope, name);
+        symbol.attributes.insert("parameter".into());
+        (symbol.ty, symbol.value) = (Some(TypeSpec::Intrinsic("integer".into(), Some(Term::integer(4)))), Some(value));
+    }
+
+    /// The module of this name: one further up the file, one whose file has this `ending`, or an intrinsic one.
+    pub fn module(&mut self, name: &str, ending: &str, options: &Options) -> ScopeId {
+        if let Some(&known) = self.modules.get(name) {
+            return known;
+        }
+        let id = self.add(ScopeKind::Module, name, None, 0..0);
+        let folders = [".".as_ref()].into_iter().chain(options.folders.iter().map(|folder| folder.as_path()));
+        let path = folders.map(|folder| folder.join(format!("{name}.{ending}"))).find(|path| path.is_file());
+        let read = match path {
+            Some(path) => module_file::read(self, id, &path),
+            None => intrinsic::module(self, id),
+        };
+        if read.is_none() {
+            self[id].unread = Some("no module file that Stayput can read");
+        }
+        self.modules.insert(name.into(), id);
+        id
+    }
+
+    /// `scope` and the scopes around it, innermost first.
+    pub fn chain(&self, scope: ScopeId) -> impl Iterator<Item = ScopeId> {
+        std::iter::successors(Some(scope), |id| self[*id].host)
+    }
+
+    /// The program unit that a construct belongs to.
+    pub fn procedure(&self, scope: ScopeId) -> ScopeId {
+        self.chain(scope).find(|id| !matches!(self[*id].kind, ScopeKind::Block | ScopeKind::Associate)).unwrap_or(scope)
+    }
+
+    /// The innermost scope that can have a declaration before `row`.
+    pub fn around(&self, row: usize) -> Option<ScopeId> {
+        let holds = |scope: &Scope| {
+            let is_headless = scope.kind == ScopeKind::Program;
+            (scope.rows.start < row || (is_headless && scope.rows.start == row)) && row < scope.rows.end
+        };
+        self.ids().rfind(|id| holds(&self[*id]) && self[*id].kind != ScopeKind::Associate)
+    }
+
+    /// What `name` means in `scope`. A name without a declaration belongs to the outermost procedure that mentions it.
+    pub fn find(&self, scope: ScopeId, name: &str) -> Result<Found, String> {
+        let mut owner = self.procedure(scope);
+        for id in self.chain(scope) {
+            if let Some(found) = self.own(id, name)? {
+                return Ok(found);
+            }
+            if self[id].kind != ScopeKind::Module && self[id].mentioned.contains(name) {
+                owner = id;
+            }
+        }
+        let mut symbol = self.new_symbol(owner, name);
+        symbol.attributes.insert("undeclared".into());
+        Ok(Found { scope: owner, symbol })
+    }
+
+    /// Without looking at its host.
+    fn own(&self, id: ScopeId, name: &str) -> Search {
+        let scope = &self[id];
+        if let Some(why) = scope.unread {
+            return Err(format!("`{name}` is unknown, because `{}` has {why}", scope.name));
+        }
+        if let Some(symbol) = scope.symbols.get(name) {
+            return Ok(Some(Found { scope: id, symbol: symbol.clone() }));
+        }
+        let mut result = Ok(None);
+        for used in &scope.uses {
+            let (prefix, plain) = name.strip_prefix("type ").map_or(("", name), |plain| ("type ", plain));
+            let others = scope.uses.iter().filter(|other| other.module == used.module).flat_map(|other| &other.names);
+            let is_renamed = others.clone().any(|(local, remote)| remote == plain && local != plain);
+            let remote = match used.names.iter().find(|(local, _)| local == plain) {
+                Some((_, remote)) => remote,
+                None if used.only || is_renamed => continue,
+                None => plain,
+            };
+            let module = &self[used.module];
+            if !module.private.get(remote).copied().unwrap_or(module.is_private) || module.unread.is_some() {
+                match self.own(used.module, &format!("{prefix}{remote}")) {
+                    Ok(None) => {}
+                    Ok(found) => return Ok(found),
+                    Err(why) => result = Err(why),
+                }
+            }
+        }
+        let is_implied = scope.kind == ScopeKind::Module && (scope.kept.contains(name) || scope.shared.contains(name));
+        if is_implied || scope.prefixes.iter().any(|prefix| name.starts_with(prefix)) {
+            return Err(format!("`{name}` of the module `{}` is not modelled", scope.name));
+        }
+        result
+    }
+
+    /// The declared type of a symbol or else its implicit one, with the scope whose names that is in.
+    pub fn type_of(&self, found: &Found) -> (ScopeId, TypeSpec) {
+        let letter = found.symbol.name.bytes().next().unwrap_or_default();
+        let declared = found.symbol.ty.clone().map(|ty| (found.scope, ty));
+        let units = self.chain(found.scope).scan(false, |was_module, id| {
+            (!std::mem::replace(was_module, self[id].kind == ScopeKind::Module)).then_some(id)
+        });
+        let implicit = || units.filter_map(|id| Some((id, self[id].implicit.get(&letter)?.clone()))).next();
+        let usual = if (b'i'..=b'n').contains(&letter) { "integer" } else { "real" };
+        declared.or_else(implicit).unwrap_or_else(|| (found.scope, TypeSpec::Intrinsic(usual.into(), None)))
+    }
+
+    /// The components of the derived type that `scope` calls `name`.
+    pub fn members(&self, scope: ScopeId, name: &str) -> Result<ScopeId, String> {
+        match self.find(scope, &type_key(name))?.symbol.role {
+            Role::Type(members) => Ok(members),
+            _ => Err(format!("the type `{name}` is not known")),
+        }
+    }
+
+    /// A component, which may be inherited.
+    pub fn component(&self, mut members: ScopeId, name: &str) -> Result<Found, String> {
+        for _ in self.ids() {
+            let scope = &self[members];
+            if let Some(symbol) = scope.symbols.get(name) {
+                return Ok(Found { scope: members, symbol: symbol.clone() });
+            }
+            let Some(parent) = &scope.extends else { break };
+            members = self.members(members, parent)?;
+        }
+        Err(format!("`{name}` is no data component"))
+    }
+}

@@ -1,0 +1,196 @@
+//! Puts calls into the user's source, before statements that stay exactly as they are.
+//!
+//! ```fortran
+//! block
+//!   interface ... end interface
+//!   call stayput_1_call(done, n, a(1, 1))
+//!   if (done /= 0) go to 99999
+//! end block
+//! THE STATEMENTS
+//! 99999 continue
+//! ```
+//!
+//! An array is passed by its first element, which never makes gfortran copy it. A small C function, the glue, turns
+//! the addresses of neighbouring elements into strides, tests the guards, and calls the kernel.
+
+use crate::call::Call;
+use crate::hpf::Handover;
+use crate::source::Location;
+use crate::syntax::File;
+use crate::{Form, Unit};
+use region::{Expr, Site, Type, VarId};
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+/// The intrinsic functions that a call may use.
+pub const INQUIRIES: [&str; 6] = ["lbound", "ubound", "allocated", "associated", "present", "kind"];
+/// The most characters of a statement on one line, in either form.
+const WIDTH: usize = 64;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Origin {
+    /// Its spelling has its type.
+    #[default]
+    Plain,
+    /// A bound or an extent, which is spelled in 64 bits and must fit 32.
+    Bound,
+    /// The distance from the element that is its spelling to `next`, in elements of this type.
+    Stride { next: String, element: Type },
+}
+
+/// How to pass one variable, beyond what its spelling says.
+#[derive(Clone, Debug, Default)]
+pub struct Passing {
+    /// What must hold before it is spelled, in order.
+    pub conditions: Vec<String>,
+    pub origin: Origin,
+    pub logical: bool,
+    pub is_undeclared: bool,
+    /// The statements that record its layout.
+    pub records: Vec<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct End {
+    pub location: Location,
+    /// Its label also ends a loop around it, so no statement can follow it.
+    pub ends_outer_loop: bool,
+}
+
+impl End {
+    /// Of the statement whose last row is `row`.
+    pub fn of(file: &File, row: usize) -> Option<End> {
+        let rows = &file.rows.rows;
+        let ends_outer_loop = rows.get(row + 1).is_some_and(|next| next.statement == rows[row].statement);
+        Some(End { location: file.location(row)?.clone(), ends_outer_loop })
+    }
+}
+
+/// New statements around a run of the user's. Those before may jump to a label after all.
+struct Frame<'u> {
+    start: &'u Location,
+    end: &'u End,
+    label: u32,
+    lines: [Vec<String>; 2],
+}
+
+/// What splicing must know about one region.
+#[derive(Clone, Debug, Default)]
+pub struct Seams {
+    /// One for each variable.
+    pub passing: Vec<Passing>,
+    /// For the statement that starts at each offset: the number of its list, and the [`INQUIRIES`] that are hidden.
+    pub starts: BTreeMap<usize, (usize, Location, Vec<&'static str>)>,
+    /// By the number of a list, and an offset at which one of its statements ends.
+    pub ends: BTreeMap<(usize, usize), End>,
+    /// The offsets of statements, with what they rely on: conditions, and scalars that must not change.
+    pub guards: Vec<(usize, Expr)>,
+    pub frozen: Vec<(usize, VarId)>,
+}
+
+impl Unit {
+    /// Whether `site` is a run of whole statements, before which all that its call needs can be named.
+    pub fn can_splice(&self, site: &Site) -> bool {
+        Call::new(self, site).is_some()
+    }
+
+    /// Whether a line of fixed form holds other statements too. Its columns would move.
+    pub(crate) fn splits_card(&self, start: &Location, end: &End) -> bool {
+        self.form == Form::Fixed && !(start.begins_line && end.location.ends_line)
+    }
+
+    /// In the order of the file. None lies within another.
+    fn frames<'u>(&'u self, sites: &'u [Site]) -> Vec<Frame<'u>> {
+        let (mut labels, mut frames) = ((1..=99999).rev().filter(|label| !self.labels.contains(label)), Vec::new());
+        for (call, label) in sites.iter().filter_map(|site| Call::new(self, site)).zip(&mut labels) {
+            let skip = if call.end.ends_outer_loop { "cycle".into() } else { format!("go to {label}") };
+            frames.push(Frame {
+                start: call.start,
+                end: call.end,
+                label,
+                lines: [call.opening(&skip), call.closing()],
+            });
+        }
+        let handovers = self.handovers.iter().filter(|each| !self.splits_card(&each.start, &each.end));
+        for (Handover { start, end, records }, label) in handovers.zip(labels) {
+            frames.push(Frame { start, end, label, lines: Handover::frame(records) });
+        }
+        frames.sort_by_key(|frame| frame.start.range.start);
+        frames.dedup_by(|later, earlier| later.start.range.start < earlier.end.location.range.end);
+        frames
+    }
+
+    /// The C functions that the calls for `sites` go through. They belong after the kernels.
+    pub fn glue(&self, sites: &[Site]) -> String {
+        sites.iter().filter_map(|site| Call::new(self, site)).map(|call| call.glue()).collect()
+    }
+
+    /// The source with a call before each site. Line markers keep gfortran's messages at their old lines.
+    pub fn splice(&self, sites: &[Site], display_path: &str) -> Vec<u8> {
+        let (text, lines) = (&self.lines.text, &self.lines.lines);
+        let path = display_path.replace('\\', "\\\\").replace('"', "\\\"").replace(['\n', '\r'], " ");
+        let marker = |line: usize, later: usize| {
+            let file = lines[line].file.clone().map_or(format!("\"{path}\"").into_bytes(), |file| text[file].to_vec());
+            [format!("# {} ", lines[line].number + later).as_bytes(), &file, b"\n"].concat()
+        };
+        let mut edits: Vec<(Range<usize>, Vec<u8>)> = vec![(0..0, format!("# 1 \"{path}\"\n").into())];
+        for Frame { start, end: &End { location: ref end, ends_outer_loop }, label, lines: [before, after] } in
+            self.frames(sites)
+        {
+            let moved = text[start.label.clone()].iter().filter(|byte| byte.is_ascii_digit());
+            let moved: String =
+                moved.filter(|_| !(ends_outer_loop && start.range == end.range)).map(|&b| char::from(b)).collect();
+            let opening = (!moved.is_empty()).then(|| self.statement(&moved, "continue"));
+            let opening: String =
+                opening.into_iter().chain(before.iter().map(|text| self.statement("", text))).collect();
+            let (at, line) = if start.begins_line {
+                (lines[start.lead].range.start, start.lead)
+            } else {
+                (start.range.start, start.first)
+            };
+            edits.push((
+                at..at,
+                [if start.begins_line { "" } else { "\n" }.as_bytes(), opening.as_bytes(), &marker(line, 0)].concat(),
+            ));
+            if !moved.is_empty() {
+                let blank = |byte: &u8| if byte.is_ascii_digit() { b' ' } else { *byte };
+                edits.push((start.label.clone(), text[start.label.clone()].iter().map(blank).collect()));
+            }
+            if !ends_outer_loop {
+                let closing: String = after.iter().map(|text| self.statement("", text)).collect();
+                let closing = format!("\n{closing}{}", self.statement(&label.to_string(), "continue"));
+                let rest = &text[end.range.end..];
+                let (at, later) = match end.ends_line {
+                    true => (
+                        lines[end.last].range.end..lines.get(end.last + 1).map_or(text.len(), |next| next.range.start),
+                        1,
+                    ),
+                    false => (
+                        end.range.end..end.range.end + rest.iter().position(|&byte| byte == b';').map_or(0, |k| k + 1),
+                        0,
+                    ),
+                };
+                edits.push((at, [closing.as_bytes(), &marker(end.last, later)].concat()));
+            }
+        }
+        let (mut output, mut copied) = (Vec::new(), 0);
+        for (range, new) in edits {
+            output.extend(&text[copied..range.start.max(copied)]);
+            output.extend(new);
+            copied = range.end.max(copied);
+        }
+        output.extend(&text[copied..]);
+        output
+    }
+
+    /// The lines of one statement, broken after commas where it can be.
+    fn statement(&self, label: &str, mut text: &str) -> String {
+        let mut lines = if text.starts_with('!') { String::new() } else { format!("{label:<6}") };
+        while text.len() > WIDTH {
+            let (line, rest) = text.split_at(text[..WIDTH].rfind(", ").map_or(WIDTH, |comma| comma + 1));
+            lines += &format!("{line}{}\n     &", if self.form == Form::Free { "&" } else { "" });
+            text = rest;
+        }
+        format!("{lines}{text}\n")
+    }
+}

@@ -1,0 +1,101 @@
+//! Finds stencils whose neighbours all lie one layer below.
+
+use super::Search;
+use super::partition::{LEAST_COVER, unambiguous};
+use super::route::{Kind, Route};
+use super::view::{View, restrict};
+use crate::certificate::{Argument, Layers, Neighbour};
+use crate::growth::holds_box;
+use crate::notation::translation;
+use crate::subspace::{Subspace, dot, unit};
+use isl::{Result, UnionMap};
+use std::cmp::Reverse;
+
+/// Slanted layers are tried with coefficients below this, in at most this many dimensions.
+const SLOPES: usize = 4;
+
+/// The operands that lie at a constant offset.
+pub(super) fn neighbours(routes: &[Route]) -> Vec<(&[i64], &UnionMap)> {
+    let mut found: Vec<(&[i64], &UnionMap)> = Vec::new();
+    for route in routes {
+        if let (Kind::Chain(offset), [operand]) = (&route.kind, route.stops.as_slice())
+            && found.iter().all(|(other, _)| other != offset)
+        {
+            found.push((offset, operand));
+        }
+    }
+    found
+}
+
+/// The linear forms that may number the layers: each axis, and a slant if that has more `neighbours` one layer below.
+/// A sweep in place has such layers.
+pub(super) fn levels(depth: usize, neighbours: &[(&[i64], &UnionMap)]) -> Vec<Vec<i64>> {
+    let below = |level: &Vec<i64>| neighbours.iter().filter(|(offset, _)| dot(level, offset) == -1).count();
+    let mut levels: Vec<_> = (0..depth).map(|axis| unit(depth, axis)).collect();
+    let digits = |code: usize| (0..depth as u32).map(|axis| (code / SLOPES.pow(axis) % SLOPES) as i64).collect();
+    let slants = (0..SLOPES.pow(depth.min(SLOPES) as u32)).map(digits);
+    let best = slants.min_by_key(|level| Reverse(below(level)));
+    levels.extend(best.filter(|best| levels.iter().all(|level| below(level) < below(best))));
+    levels
+}
+
+/// The fullest lines through the `offsets` in independent directions, as indices in order along each line.
+fn lines(offsets: &[&[i64]]) -> Vec<Vec<usize>> {
+    let direction = |from: usize, to: usize| {
+        let step = offsets[from].iter().zip(offsets[to]).map(|(from, to)| to - from).collect();
+        Subspace::span(offsets[from].len(), &[step])
+    };
+    let pairs = (0..offsets.len()).flat_map(|first| (0..first).map(move |second| (first, second)));
+    let pairs: Vec<_> = pairs.map(|(first, second)| (first, second, direction(first, second))).collect();
+    let mut all = Vec::new();
+    for (first, _, along) in &pairs {
+        let parallel: Vec<_> = pairs.iter().filter(|(_, _, other)| other == along).collect();
+        let fellows = parallel.iter().filter(|(one, other, _)| one == first || other == first);
+        let mut line: Vec<_> = fellows.map(|(one, other, _)| one + other - first).chain([*first]).collect();
+        line.sort_by_key(|&index| offsets[index]);
+        all.push((along, parallel.len(), line));
+    }
+    // Of equally full lines, those with parallels make a box, and those near the middle a cross.
+    let spread = |line: &[usize]| line.iter().flat_map(|&index| offsets[index]).map(|entry| entry.abs()).sum::<i64>();
+    all.sort_by_key(|(_, parallels, line)| (Reverse(line.len()), Reverse(*parallels), spread(line)));
+    let mut spanned = Subspace::span(offsets.first().map_or(0, |offset| offset.len()), &[]);
+    let mut widens = |along: &Subspace| {
+        let wider = spanned.sum(along);
+        std::mem::replace(&mut spanned, wider) != spanned
+    };
+    all.into_iter().filter(|(along, ..)| widens(along)).map(|(.., line)| line).collect()
+}
+
+impl Search<'_> {
+    pub(super) fn layers(&self, view: &View, all: &[(&[i64], &UnionMap)], level: Vec<i64>) -> Result<Option<Argument>> {
+        let mut below: Vec<_> = all.iter().filter(|(offset, _)| dot(&level, offset) == -1).collect();
+        let offsets: Vec<_> = below.iter().map(|(offset, _)| *offset).collect();
+        let mut lines = lines(&offsets);
+        if lines.is_empty() {
+            return Ok(None);
+        }
+        if !holds_box(&offsets, &lines) {
+            let mut used: Vec<usize> = lines.concat();
+            used.sort();
+            used.dedup();
+            lines.iter_mut().flatten().for_each(|index| *index = used.partition_point(|other| other < index));
+            below = used.iter().map(|&index| below[index]).collect();
+        }
+        let (mut points, mut coordinates, mut reads) = (view.points.clone(), view.place.reverse()?, UnionMap::empty()?);
+        for (offset, operand) in &below {
+            points = points.subtract(&points.subtract(&operand.domain()?.extract(&points.space()?)?)?)?;
+            let moved = translation(&view.points, offset)?.to_union()?;
+            coordinates = coordinates.union(&operand.reverse()?.apply_range(&moved)?)?.coalesce()?;
+            reads = reads.union(operand)?;
+        }
+        let points = unambiguous(&points, &reads, &coordinates)?;
+        if self.sample.size(&points)? < LEAST_COVER * view.size {
+            return Ok(None);
+        }
+        let neighbour = |(offset, operand): &&(&[i64], &UnionMap)| {
+            Ok(Neighbour { offset: offset.to_vec(), operand: restrict(operand, &points)? })
+        };
+        let neighbours = below.iter().map(neighbour).collect::<Result<_>>()?;
+        Ok(Some(Argument::Layers(Layers { domain: view.domain(&points)?, level, neighbours, lines, halo: false })))
+    }
+}

@@ -1,0 +1,257 @@
+//! Takes a kernel's statements apart into single assignments.
+//!
+//! A statement may hold several assignments and small loops, which another program is free to run apart. Treating
+//! it as a whole would invent dependences, so bounds look at its body. A read is kept only if it certainly
+//! happens, at a known element. A write that may not happen, or whose element is unknown, hides what it may touch.
+
+use super::affine::{Scope, exact_bits};
+use super::code::{Code, Nest};
+use super::operations::in_expression;
+use isl::{Dim, Map, Result, Set};
+use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, VarId};
+
+/// Its sets and maps have no name for its instances yet.
+pub(super) struct Assignment {
+    pub line: u32,
+    pub counters: Vec<String>,
+    pub position: Vec<u64>,
+    pub domain: Set,
+    pub reads: Vec<(VarId, Map)>,
+    /// `None` for the test of a branch or a loop.
+    pub write: Option<(VarId, Map)>,
+    /// Whether each instance certainly gives one known element its new value.
+    pub exact: bool,
+    /// Whether that value is simply the one that it reads.
+    pub copy: bool,
+    /// The arithmetic of one instance.
+    pub operations: usize,
+}
+
+/// When code runs, within its scope.
+#[derive(Clone, Copy)]
+enum Runs<'a> {
+    Always,
+    /// Whenever this test of data says so. It is one step with the assignment to this variable, the only such one.
+    If(&'a Expr, VarId),
+    Unknown,
+}
+
+struct Splitter<'a> {
+    kernel: &'a Code,
+    written: Vec<bool>,
+    counters: Vec<String>,
+    position: Vec<u64>,
+    assignments: Vec<Assignment>,
+}
+
+pub(super) fn of(kernel: &Code) -> Result<Vec<Assignment>> {
+    let mut written = vec![false; kernel.variables.len()];
+    for node in kernel.statements.iter().flat_map(|statement| &statement.body) {
+        node.walk_variables(&mut |variable, write| written[variable.0] |= write);
+    }
+    let mut splitter =
+        Splitter { kernel, written, counters: Vec::new(), position: Vec::new(), assignments: Vec::new() };
+    kernel.statements.iter().try_for_each(|statement| splitter.statement(statement))?;
+    Ok(splitter.assignments)
+}
+
+/// Whether the code after `node` may be skipped.
+fn jumps(node: &Node) -> bool {
+    match node.kind {
+        NodeKind::Break | NodeKind::Continue | NodeKind::Opaque { .. } => true,
+        NodeKind::For { .. } | NodeKind::While { .. } => {
+            node.any(&|inner| matches!(inner.kind, NodeKind::Opaque { .. }))
+        }
+        _ => node.lists().into_iter().flatten().any(jumps),
+    }
+}
+
+fn writes(nodes: &[Node], variable: VarId) -> bool {
+    let mut found = false;
+    nodes.iter().for_each(|node| node.walk_variables(&mut |other, write| found |= write && other == variable));
+    found
+}
+
+/// The variable of the only assignment in `branch`, or of the only one that may change what `test` reads. After that
+/// one, the test would no longer read the same values.
+fn decided(branch: &Node, test: &Expr) -> Option<VarId> {
+    let mut targets = Vec::new();
+    branch.walk_variables(&mut |variable, write| targets.extend(write.then_some(variable)));
+    if targets.len() > 1 {
+        targets.retain(|target| {
+            test.any(&|part| matches!(&part.kind, ExprKind::Load(place) if place.variable == *target))
+        });
+    }
+    targets.first().copied().filter(|_| targets.len() == 1)
+}
+
+impl Splitter<'_> {
+    fn statement(&mut self, statement: &Nest) -> Result<()> {
+        let parameters = &self.kernel.parameters;
+        let all: Set = format!("[{}] -> {{ : }}", crate::notation::tuple('p', parameters.len())).parse()?;
+        let domain = statement.domain.reset_name()?.align_params(&all.space()?)?;
+        self.counters = statement.counters.clone();
+        // The low half of each position numbers the assignments within a statement.
+        self.position = statement.position.iter().map(|&position| (position as u64) << 32).collect();
+        self.list(&statement.body, &Scope { parameters, domain, counters: Vec::new() }, Runs::Always)
+    }
+
+    fn list<'n>(&mut self, nodes: &'n [Node], scope: &Scope, mut runs: Runs<'n>) -> Result<()> {
+        for node in nodes {
+            self.node(node, scope, runs)?;
+            if jumps(node) {
+                runs = Runs::Unknown;
+            }
+        }
+        Ok(())
+    }
+
+    fn node(&mut self, node: &Node, scope: &Scope, runs: Runs) -> Result<()> {
+        match &node.kind {
+            NodeKind::Assign { target, value } => self.assign(node, target, value, scope, runs),
+            NodeKind::Block(body) | NodeKind::Pieces(body) => self.list(body, scope, runs),
+            NodeKind::If { condition, then, otherwise } => {
+                if let Some(test) = scope.condition(condition)? {
+                    let [inside, outside] = scope.split(&test)?;
+                    self.list(then, &inside, runs)?;
+                    return self.list(otherwise, &outside, runs);
+                }
+                self.test(node, condition, scope, runs)?;
+                let simple = matches!(runs, Runs::Always) && !jumps(node);
+                let runs = decided(node, condition)
+                    .filter(|_| simple)
+                    .map_or(Runs::Unknown, |target| Runs::If(condition, target));
+                [then, otherwise].into_iter().try_for_each(|branch| self.list(branch, scope, runs))
+            }
+            NodeKind::For { counter, start, condition, step, body, .. } => {
+                let variable = &self.kernel.variables[counter.0];
+                let regular = exact_bits(variable.ty).is_some() && !body.iter().any(jumps) && !writes(body, *counter);
+                let target = Place { variable: *counter, subscripts: Vec::new(), span: node.span };
+                self.test(node, start, scope, runs)?;
+                self.assign(node, &target, start, scope, Runs::Unknown)?;
+                match scope.enter(*counter, start, condition, step)? {
+                    Some(inner) if regular && matches!(runs, Runs::Always) => {
+                        self.counters.push(variable.name.clone());
+                        self.position.push(0);
+                        self.list(body, &inner, runs)?;
+                        self.counters.pop();
+                        self.position.pop();
+                        self.advance();
+                        Ok(())
+                    }
+                    _ => self.list(body, scope, Runs::Unknown),
+                }
+            }
+            NodeKind::While { condition, body } => {
+                self.test(node, condition, scope, runs)?;
+                self.list(body, scope, Runs::Unknown)
+            }
+            // Nothing that may run after opaque code is certain, so what that writes does not matter.
+            NodeKind::Declare(_) | NodeKind::Break | NodeKind::Continue | NodeKind::Opaque { .. } => Ok(()),
+        }
+    }
+
+    fn test(&mut self, node: &Node, condition: &Expr, scope: &Scope, runs: Runs) -> Result<()> {
+        if let Runs::Always = runs {
+            let mut test = self.begin(node, scope);
+            self.reads(condition, scope, &mut test.reads)?;
+            self.assignments.push(Assignment { operations: in_expression(condition, scope)?, ..test });
+        }
+        Ok(())
+    }
+
+    fn assign(&mut self, node: &Node, target: &Place, value: &Expr, scope: &Scope, runs: Runs) -> Result<()> {
+        let mut assignment = self.begin(node, scope);
+        let (elements, known) = self.elements(target, scope)?;
+        match runs {
+            Runs::Always => {
+                target
+                    .subscripts
+                    .iter()
+                    .chain([value])
+                    .try_for_each(|expr| self.reads(expr, scope, &mut assignment.reads))?;
+                assignment.exact = known;
+                assignment.copy =
+                    known && matches!(&value.kind, ExprKind::Load(place) if self.elements(place, scope)?.1);
+            }
+            // `if (x < a[i]) a[i] = x` is `a[i] = min(a[i], x)`.
+            Runs::If(test, variable) if variable == target.variable => {
+                self.reads(test, scope, &mut assignment.reads)?;
+                for (_, read) in assignment.reads.iter().filter(|(variable, _)| known && *variable == target.variable) {
+                    assignment.exact |= read.is_equal(&elements)?;
+                }
+            }
+            Runs::If(..) | Runs::Unknown => {}
+        }
+        let (write, operations) = (Some((target.variable, elements)), in_expression(value, scope)?);
+        self.assignments.push(Assignment { write, operations, ..assignment });
+        Ok(())
+    }
+
+    fn advance(&mut self) {
+        if let Some(last) = self.position.last_mut() {
+            *last += 1;
+        }
+    }
+
+    fn begin(&mut self, node: &Node, scope: &Scope) -> Assignment {
+        let (counters, position) = (self.counters.clone(), self.position.clone());
+        self.advance();
+        let domain = scope.domain.clone();
+        Assignment {
+            line: node.span.line,
+            counters,
+            position,
+            domain,
+            reads: Vec::new(),
+            write: None,
+            exact: false,
+            copy: false,
+            operations: 0,
+        }
+    }
+
+    /// The elements that `place` may mean, and whether that is one for each instance.
+    fn elements(&self, place: &Place, scope: &Scope) -> Result<(Map, bool)> {
+        let (mut relation, mut known) = (scope.domain.to_all(&"{ [] }".parse()?)?, true);
+        for subscript in &place.subscripts {
+            let value = scope.affine(subscript)?;
+            known &= value.is_some();
+            relation = match value {
+                Some(value) => relation.flat_range_product(&value.to_map()?)?,
+                None => relation.add_dims(Dim::Out, 1)?,
+            };
+        }
+        Ok((relation.set_name(Dim::Out, &format!("V{}", place.variable.0))?, known))
+    }
+
+    /// Adds the reads that every evaluation of `expr` makes.
+    fn reads(&self, expr: &Expr, scope: &Scope, reads: &mut Vec<(VarId, Map)>) -> Result<()> {
+        match &expr.kind {
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => return self.reads(first, scope, reads),
+            ExprKind::Select(test, then, otherwise) => {
+                let Some(test) = scope.condition(test)? else { return self.reads(test, scope, reads) };
+                let [inside, outside] = scope.split(&test)?;
+                self.reads(then, &inside, reads)?;
+                return self.reads(otherwise, &outside, reads);
+            }
+            ExprKind::Load(place) if self.is_data(place, scope) => {
+                if let (elements, true) = self.elements(place, scope)? {
+                    let same = |(_, other): &(VarId, Map)| other.is_equal(&elements) == Ok(true);
+                    if !reads.iter().filter(|(variable, _)| *variable == place.variable).any(same) {
+                        reads.push((place.variable, elements));
+                    }
+                }
+            }
+            _ => {}
+        }
+        expr.operands().into_iter().try_for_each(|operand| self.reads(operand, scope, reads))
+    }
+
+    /// Counters, tables and scalars that never change can be part of the code, so they cost no word.
+    fn is_data(&self, place: &Place, scope: &Scope) -> bool {
+        let constant = place.subscripts.is_empty() && !self.written[place.variable.0];
+        let counter = scope.counters.iter().any(|(counter, _)| *counter == place.variable);
+        !constant && !counter && !matches!(self.kernel.variables[place.variable.0].home, Home::Table(_))
+    }
+}

@@ -1,0 +1,178 @@
+//! Affine coordinates on statement instances: what loops, tiles and the grid of ranks count along.
+
+use isl::{Dim, Map, Result};
+use region::Kernel;
+use std::collections::BTreeMap;
+
+/// An affine function of one statement's dimensions and the kernel's parameters.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Linear {
+    /// One coefficient for each dimension of the statement.
+    pub counters: Vec<i64>,
+    /// The coefficients that are not zero, by parameter.
+    pub parameters: BTreeMap<usize, i64>,
+    pub constant: i64,
+}
+
+impl Linear {
+    pub fn zero(depth: usize) -> Linear {
+        Linear { counters: vec![0; depth], ..Linear::default() }
+    }
+
+    pub fn counter(depth: usize, dimension: usize) -> Linear {
+        let mut linear = Linear::zero(depth);
+        linear.counters[dimension] = 1;
+        linear
+    }
+
+    /// Output `position` of `map`, if that is one affine function with integer coefficients.
+    pub fn of_output(map: &Map, position: usize) -> Result<Option<Linear>> {
+        let outputs = map.dim(Dim::Out)?;
+        let single =
+            map.project_out(Dim::Out, position + 1, outputs - position - 1)?.project_out(Dim::Out, 0, position)?;
+        // The affine hull drops the domain's bounds; of its equalities, one that holds the output defines it.
+        let (hull, depth) = (single.remove_divs()?.affine_hull()?.wrap()?, map.dim(Dim::In)?);
+        for equality in hull.remove_divs()?.constraints()? {
+            let sign = -equality.coefficient(Dim::SET, depth)?.to_i64()?;
+            if sign.abs() != 1 {
+                continue;
+            }
+            let mut linear = Linear { constant: sign * equality.constant()?.to_i64()?, ..Linear::zero(depth) };
+            for (dimension, coefficient) in linear.counters.iter_mut().enumerate() {
+                *coefficient = sign * equality.coefficient(Dim::SET, dimension)?.to_i64()?;
+            }
+            for position in 0..hull.dim(Dim::Param)? {
+                let coefficient = sign * equality.coefficient(Dim::Param, position)?.to_i64()?;
+                match (coefficient, hull.dim_name(Dim::Param, position)?[1..].parse()) {
+                    (0, _) => {}
+                    (_, Ok(parameter)) => drop(linear.parameters.insert(parameter, coefficient)),
+                    _ => return Ok(None),
+                }
+            }
+            return Ok(Some(linear));
+        }
+        Ok(None)
+    }
+
+    /// The innermost dimension that this function depends on.
+    pub fn own_counter(&self) -> Option<usize> {
+        self.counters.iter().rposition(|coefficient| *coefficient != 0)
+    }
+
+    pub fn plus(&self, factor: i64, other: &Linear) -> Linear {
+        let mut sum = self.clone();
+        sum.counters.iter_mut().zip(&other.counters).for_each(|(own, added)| *own += factor * added);
+        for (parameter, coefficient) in &other.parameters {
+            *sum.parameters.entry(*parameter).or_default() += factor * coefficient;
+        }
+        sum.parameters.retain(|_, coefficient| *coefficient != 0);
+        sum.constant += factor * other.constant;
+        sum
+    }
+
+    /// Such as `2*t + i - 1`, in the given names.
+    pub fn spell(&self, counter: &dyn Fn(usize) -> String, parameter: &dyn Fn(usize) -> String) -> String {
+        let counters = self.counters.iter().enumerate().map(|(k, factor)| (*factor, counter(k)));
+        let parameters = self.parameters.iter().map(|(k, factor)| (*factor, parameter(*k)));
+        let mut text = String::new();
+        for (factor, name) in
+            counters.chain(parameters).chain([(self.constant, String::new())]).filter(|term| term.0 != 0)
+        {
+            text += match (text.is_empty(), factor < 0) {
+                (true, false) => "",
+                (true, true) => "-",
+                (false, false) => " + ",
+                (false, true) => " - ",
+            };
+            text += &match (factor.abs(), name.is_empty()) {
+                (size, true) => size.to_string(),
+                (1, false) => name,
+                (size, false) => format!("{size}*{name}"),
+            };
+        }
+        if text.is_empty() { "0".into() } else { text }
+    }
+
+    /// In the notation of [`notation`].
+    pub(crate) fn to_isl(&self) -> String {
+        self.spell(&|k| format!("i{k}"), &|k| format!("p{k}"))
+    }
+}
+
+/// The start of a set or map over a statement in isl's notation: `[p0, extra] -> { S3[i0, i1]`.
+pub(crate) fn notation(kernel: &Kernel, statement: usize, extra: &[String]) -> String {
+    let parameters: Vec<String> =
+        (0..kernel.parameters.len()).map(|k| format!("p{k}")).chain(extra.iter().cloned()).collect();
+    let counters: Vec<String> = (0..depth(kernel, statement)).map(|k| format!("i{k}")).collect();
+    format!("[{}] -> {{ S{statement}[{}]", parameters.join(", "), counters.join(", "))
+}
+
+pub(crate) fn depth(kernel: &Kernel, statement: usize) -> usize {
+    kernel.statements[statement].loops.len()
+}
+
+/// The map from a statement's instances to the tuple of `coordinates`.
+pub fn coordinates(kernel: &Kernel, statement: usize, coordinates: &[Linear]) -> Result<Map> {
+    let outputs: Vec<String> = coordinates.iter().map(Linear::to_isl).collect();
+    format!("{} -> [{}] }}", notation(kernel, statement, &[]), outputs.join(", ")).parse()
+}
+
+/// One coordinate for each of several statements.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Axis(pub BTreeMap<usize, Linear>);
+
+impl Axis {
+    /// The same dimension of every statement.
+    pub fn counter(kernel: &Kernel, statements: &[usize], dimension: usize) -> Axis {
+        Axis(statements.iter().map(|&s| (s, Linear::counter(depth(kernel, s), dimension))).collect())
+    }
+
+    pub fn of(&self, statement: usize) -> &Linear {
+        &self.0[&statement]
+    }
+
+    pub fn map(&self, kernel: &Kernel, statement: usize) -> Result<Map> {
+        coordinates(kernel, statement, std::slice::from_ref(self.of(statement)))
+    }
+
+    /// Over the statements that both axes cover.
+    pub fn plus(&self, factor: i64, other: &Axis) -> Axis {
+        Axis(self.0.iter().filter_map(|(s, own)| Some((*s, own.plus(factor, other.0.get(s)?)))).collect())
+    }
+
+    pub fn reversed(&self) -> Axis {
+        self.plus(-2, self)
+    }
+}
+
+/// How many of `functions` are linearly independent in their counters.
+pub(crate) fn rank<'a>(functions: impl IntoIterator<Item = &'a Linear>) -> usize {
+    let mut basis: Vec<Vec<i128>> = Vec::new();
+    for function in functions {
+        let mut row: Vec<i128> = function.counters.iter().map(|&c| c.into()).collect();
+        for known in &basis {
+            let pivot = known.iter().position(|&c| c != 0).expect("rows of the basis are not zero");
+            let (scale, excess) = (known[pivot], row[pivot]);
+            row.iter_mut().zip(known).for_each(|(own, other)| *own = *own * scale - other * excess);
+        }
+        if row.iter().any(|&c| c != 0) {
+            basis.push(row);
+        }
+    }
+    basis.len()
+}
+
+/// Whether the axis mixes several counters of some statement.
+pub(crate) fn is_skewed(axis: &Axis) -> bool {
+    axis.0.values().any(|linear| linear.counters.iter().filter(|&&c| c != 0).count() > 1)
+}
+
+impl Axis {
+    pub(crate) fn shifted(&self, by: i64) -> Axis {
+        Axis(self.0.iter().map(|(s, own)| (*s, Linear { constant: own.constant + by, ..own.clone() })).collect())
+    }
+
+    pub(crate) fn only(&self, statements: &[usize]) -> Axis {
+        Axis(statements.iter().map(|&s| (s, self.of(s).clone())).collect())
+    }
+}

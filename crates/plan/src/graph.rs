@@ -1,0 +1,257 @@
+//! Dependences between statements, and a part of a kernel that is still to be ordered.
+
+use crate::axis::{Axis, depth};
+use crate::scope::Scope;
+use isl::{Dim, Map, Result, UnionMap};
+use petgraph::algo::tarjan_scc;
+use petgraph::graph::{DiGraph, NodeIndex};
+use region::{Home, Kernel, VarId};
+
+/// The dependences from the instances of one statement to those of another, or of itself.
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub from: usize,
+    pub to: usize,
+    pub relation: Map,
+}
+
+/// Which way dependences point along an axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Direction {
+    /// None crosses it.
+    Level,
+    Forward,
+    /// At least one points back.
+    Back,
+}
+
+/// The number in a name like `S3` or `V12`.
+pub fn index(name: &str) -> Result<usize> {
+    name.get(1..)
+        .and_then(|digits| digits.parse().ok())
+        .ok_or_else(|| isl::Error::Invalid(format!("a tuple named `{name}`")))
+}
+
+impl Edge {
+    /// In a fixed order, whatever isl's hash tables do.
+    pub fn split(dependences: &UnionMap) -> Result<Vec<Edge>> {
+        let mut edges = Vec::new();
+        for relation in dependences.maps()? {
+            if !relation.is_empty()? {
+                edges.push(Edge {
+                    from: index(&relation.name(Dim::In)?)?,
+                    to: index(&relation.name(Dim::Out)?)?,
+                    relation,
+                });
+            }
+        }
+        edges.sort_by_key(|edge| (edge.from, edge.to));
+        Ok(edges)
+    }
+
+    /// The flow of values through one variable.
+    pub fn flow(kernel: &Kernel, variable: VarId) -> Result<Vec<Edge>> {
+        kernel.dataflow.flow.iter().find(|flow| flow.0 == variable).map_or(Ok(Vec::new()), |flow| Edge::split(&flow.1))
+    }
+
+    /// The pairs whose source is further along the axis than their sink.
+    pub fn backward(&self, kernel: &Kernel, axis: &Axis) -> Result<Map> {
+        self.relation.intersect(&axis.map(kernel, self.from)?.lex_gt(&axis.map(kernel, self.to)?)?)
+    }
+
+    /// The pairs whose sink is further along the axis than their source.
+    pub fn forward(&self, kernel: &Kernel, axis: &Axis) -> Result<Map> {
+        self.relation.intersect(&axis.map(kernel, self.from)?.lex_lt(&axis.map(kernel, self.to)?)?)
+    }
+
+    pub fn direction(&self, kernel: &Kernel, axis: &Axis) -> Result<Direction> {
+        Ok(if !self.backward(kernel, axis)?.is_empty()? {
+            Direction::Back
+        } else if self.forward(kernel, axis)?.is_empty()? {
+            Direction::Level
+        } else {
+            Direction::Forward
+        })
+    }
+
+    /// The pairs that lie at one value of the axis, if there are any.
+    pub fn level(&self, kernel: &Kernel, axis: &Axis) -> Result<Option<Edge>> {
+        let together = axis.map(kernel, self.from)?.apply_range(&axis.map(kernel, self.to)?.reverse()?)?;
+        self.narrowed(self.relation.intersect(&together)?)
+    }
+
+    /// The pairs that lie within the scope, if there are any.
+    pub fn within(&self, scope: &Scope) -> Result<Option<Edge>> {
+        self.narrowed(
+            self.relation.intersect_domain(&scope.domain(self.from)?)?.intersect_range(&scope.domain(self.to)?)?,
+        )
+    }
+
+    pub fn narrowed(&self, relation: Map) -> Result<Option<Edge>> {
+        Ok((!relation.is_empty()?).then_some(Edge { relation, ..*self }))
+    }
+}
+
+pub fn direction(kernel: &Kernel, edges: &[Edge], axis: &Axis) -> Result<Direction> {
+    let mut worst = Direction::Level;
+    for edge in edges {
+        worst = worst.max(edge.direction(kernel, axis)?);
+        if worst == Direction::Back {
+            break;
+        }
+    }
+    Ok(worst)
+}
+
+/// Statements within a scope, and the dependences among them that the enclosing loops do not yet keep.
+#[derive(Clone)]
+pub struct Nest<'k> {
+    pub scope: Scope<'k>,
+    /// In source order.
+    pub statements: Vec<usize>,
+    pub edges: Vec<Edge>,
+}
+
+impl<'k> Nest<'k> {
+    pub fn whole(scope: Scope<'k>) -> Result<Nest<'k>> {
+        let kernel = scope.kernel;
+        Ok(Nest {
+            scope,
+            statements: (0..kernel.statements.len()).collect(),
+            edges: Edge::split(&kernel.dataflow.all)?,
+        })
+    }
+
+    pub fn kernel(&self) -> &'k Kernel {
+        self.scope.kernel
+    }
+
+    pub fn part(&self, statements: &[usize]) -> Nest<'k> {
+        let mut statements = statements.to_vec();
+        statements.sort_unstable();
+        let edges = self
+            .edges
+            .iter()
+            .filter(|edge| statements.contains(&edge.from) && statements.contains(&edge.to))
+            .cloned()
+            .collect();
+        Nest { scope: self.scope.clone(), statements, edges }
+    }
+
+    /// Within one iteration of a loop along `axis`.
+    pub fn step(&self, axis: &Axis) -> Result<Nest<'k>> {
+        let edges =
+            self.edges.iter().filter_map(|edge| edge.level(self.kernel(), axis).transpose()).collect::<Result<_>>()?;
+        Ok(Nest { scope: self.scope.step(axis), statements: self.statements.clone(), edges })
+    }
+
+    /// Within one strip along `axis`, where any dependence may remain.
+    pub fn strip(&self, axis: &Axis) -> Nest<'k> {
+        Nest { scope: self.scope.strip(axis), ..self.clone() }
+    }
+
+    pub fn direction(&self, axis: &Axis) -> Result<Direction> {
+        direction(self.kernel(), &self.edges, axis)
+    }
+
+    /// How many loops the deepest statement still needs.
+    pub fn freedom(&self) -> usize {
+        self.statements.iter().map(|&s| self.scope.freedom(s)).max().unwrap_or(0)
+    }
+
+    /// The statements that need the most loops.
+    pub fn deepest(&self) -> Vec<usize> {
+        let freedom = self.freedom();
+        self.statements.iter().copied().filter(|&s| self.scope.freedom(s) == freedom).collect()
+    }
+
+    pub fn varies(&self, axis: &Axis) -> bool {
+        self.statements.iter().any(|&s| self.scope.varies(s, axis.of(s)))
+    }
+
+    /// The loops of the source around all the statements, outermost first.
+    pub fn source_loops(&self) -> Vec<Axis> {
+        let shared =
+            self.statements.iter().map(|&s| shared_depth(self.kernel(), self.statements[0], s)).min().unwrap_or(0);
+        (0..shared).map(|d| Axis::counter(self.kernel(), &self.statements, d)).collect()
+    }
+
+    /// Those of them that the scope leaves open.
+    pub fn shared_loops(&self) -> Vec<Axis> {
+        self.source_loops().into_iter().filter(|axis| self.varies(axis)).collect()
+    }
+
+    /// The cycles of dependences and the statements on none, in an order that keeps all dependences and
+    /// is otherwise that of the source.
+    pub fn components(&self) -> Vec<Vec<usize>> {
+        let node = |s: usize| NodeIndex::new(self.statements.binary_search(&s).expect("edges stay within their nest"));
+        let mut graph = DiGraph::<usize, ()>::new();
+        self.statements.iter().for_each(|&s| _ = graph.add_node(s));
+        graph.extend_with_edges(self.edges.iter().map(|edge| (node(edge.from), node(edge.to))));
+        let mut left: Vec<Vec<usize>> =
+            tarjan_scc(&graph).iter().map(|cycle| cycle.iter().map(|&n| graph[n]).collect()).collect();
+        left.iter_mut().for_each(|component| component.sort_unstable());
+        left.sort();
+        let (mut ordered, mut placed) = (Vec::new(), vec![false; self.statements.len()]);
+        while !left.is_empty() {
+            let ready = |component: &Vec<usize>| {
+                let mut sources = component.iter().flat_map(|&s| graph.neighbors_directed(node(s), petgraph::Incoming));
+                sources.all(|source| placed[source.index()] || component.contains(&graph[source]))
+            };
+            let next = left.remove(left.iter().position(ready).expect("components form no cycle"));
+            next.iter().for_each(|&s| placed[node(s).index()] = true);
+            ordered.push(next);
+        }
+        ordered
+    }
+
+    /// [`Nest::components`], joined where they pass a temporary on within a shared loop: apart, they would
+    /// need room for its values from all iterations at once.
+    pub fn clusters(&self) -> Vec<Vec<usize>> {
+        let mut clusters: Vec<Vec<usize>> = Vec::new();
+        for component in self.components() {
+            let tied =
+                |cluster: &Vec<usize>| cluster.iter().any(|&a| component.iter().any(|&b| self.share_temporary(a, b)));
+            let first = clusters.iter().position(tied).unwrap_or(clusters.len());
+            let joined = [clusters[first..].concat(), component.clone()].concat();
+            if first < clusters.len() && !self.part(&joined).shared_loops().is_empty() {
+                clusters.truncate(first);
+                clusters.push(joined);
+            } else {
+                clusters.push(component);
+            }
+        }
+        clusters
+    }
+
+    fn share_temporary(&self, a: usize, b: usize) -> bool {
+        let kernel = self.kernel();
+        variables(kernel, &[a])
+            .into_iter()
+            .any(|v| kernel.variables[v.0].home == Home::Temporary && touches(kernel, b, v))
+    }
+}
+
+/// The number of source loops around both statements.
+pub fn shared_depth(kernel: &Kernel, a: usize, b: usize) -> usize {
+    let agreeing = kernel.statements[a].position.iter().zip(&kernel.statements[b].position).take_while(|(x, y)| x == y);
+    agreeing.count().min(depth(kernel, a)).min(depth(kernel, b))
+}
+
+pub fn touches(kernel: &Kernel, statement: usize, variable: VarId) -> bool {
+    kernel.statements[statement].accesses.iter().any(|access| access.variable == variable)
+}
+
+/// The variables that these statements access, each once.
+pub fn variables(kernel: &Kernel, statements: &[usize]) -> Vec<VarId> {
+    let mut all: Vec<VarId> =
+        statements.iter().flat_map(|&s| &kernel.statements[s].accesses).map(|access| access.variable).collect();
+    all.sort_unstable();
+    all.dedup();
+    all
+}
+
+/// Whether each instance of the statement applies all writes into a block of targets.
+pub(crate) fn applies_scatter(kernel: &Kernel, statement: usize) -> bool {
+    kernel.sortings.iter().any(|sorting| touches(kernel, statement, sorting.starts))
+}

@@ -1,0 +1,161 @@
+//! Candidate grids. The owner computes: an instance's cell is made of the subscripts of what it writes.
+
+use crate::Options;
+use crate::axis::{Axis, Linear, depth};
+use crate::delays::retimed;
+use crate::graph::{Direction, Edge, Nest, shared_depth};
+use crate::places::longest;
+use crate::scope::Scope;
+use crate::tasks::source_nests;
+use crate::threads::product;
+use isl::{Dim, Result};
+use region::{Access, Home, Kernel, Statement, VarId};
+
+/// A grid to try.
+pub(super) struct Cells {
+    pub grid: Vec<Axis>,
+    /// The next subscript after the grid's: a likely grain for a pipeline.
+    pub across: Option<Axis>,
+}
+
+/// Grids with more axes come first, as they move fewer bytes; so do grids of whole rows, and retimed ones.
+pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Vec<Cells>> {
+    let mut axes = axes(kernel)?;
+    let whole = Nest::whole(Scope::new(kernel, 0))?;
+    if let ([_], 2, Some(product)) = (&whole.statements[..], axes.len(), product::find(&whole))
+        && whole.direction(&axes[0])?.max(whole.direction(&axes[1])?) == Direction::Level
+    {
+        // The sum of a lone product is an axis too. It is a pipeline, so the sum keeps its order.
+        axes.push(Axis::counter(kernel, &whole.statements, product.summed));
+    }
+    let mut shifted = axes.clone();
+    if options.retime && options.may_skew(&whole) && whole.components().iter().any(|cycle| cycle.len() > 1) {
+        for axis in &mut shifted {
+            let forward = retimed(&whole, axis, true)?;
+            *axis =
+                forward.map_or_else(|| retimed(&whole, axis, false), |found| Ok(Some(found)))?.unwrap_or(axis.clone());
+        }
+    }
+    let mut candidates: Vec<Cells> = Vec::new();
+    for first in (0..axes.len().min(2)).filter(|_| options.loops) {
+        for count in (1..=most_axes.min(axes.len() - first)).rev() {
+            for own in [&shifted, &axes] {
+                candidates
+                    .push(Cells { grid: own[first..first + count].to_vec(), across: axes.get(first + count).cloned() });
+            }
+        }
+    }
+    candidates.dedup_by(|a, b| a.grid == b.grid);
+    Ok(candidates)
+}
+
+/// A grid of one axis that each loop nest chooses for itself, so that none of its values cross. Where two nests
+/// choose differently, the transfers between them lay the arrays out anew, as a transposition does.
+pub(super) fn turned(kernel: &Kernel) -> Result<Option<Cells>> {
+    let axes = axes(kernel)?;
+    let Some(mut own) = axes.first().cloned() else { return Ok(None) };
+    turn(&Nest::whole(Scope::new(kernel, 0))?, &axes, &mut own)?;
+    Ok((!axes.contains(&own)).then(|| Cells { grid: vec![own], across: None }))
+}
+
+fn turn(nest: &Nest, axes: &[Axis], chosen: &mut Axis) -> Result<()> {
+    for group in source_nests(nest) {
+        let part = nest.part(&group);
+        let (loops, mut free) = (part.shared_loops(), None);
+        for axis in axes.iter().map(|axis| axis.only(&group)).chain(loops.clone()) {
+            let spreads = part.deepest().iter().all(|&s| part.scope.varies(s, axis.of(s)));
+            if free.is_none() && spreads && part.direction(&axis)? == Direction::Level {
+                free = Some(axis);
+            }
+        }
+        match (free, loops.first()) {
+            (Some(axis), _) => chosen.0.extend(axis.0),
+            (None, Some(outer)) => turn(&part.step(outer)?, axes, chosen)?,
+            (None, None) => {}
+        }
+    }
+    Ok(())
+}
+
+/// The grid that a directive asks for.
+pub(super) fn prescribed(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Option<Cells>> {
+    if kernel.layouts.is_empty() || !options.loops {
+        return Ok(None);
+    }
+    super::dealing::prescribed(kernel, &axes(kernel)?, most_axes)
+}
+
+fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
+    let count = kernel.statements.len();
+    // A temporary that no loop makes private is laid out like any array.
+    let laid_out = |access: &Access| {
+        kernel.variables[access.variable.0].home != Home::Temporary || is_whole(kernel, access.variable)
+    };
+    let mut places: Vec<Option<Vec<Linear>>> =
+        (0..count).map(|s| longest(kernel, s, |access| access.write && laid_out(access))).collect::<Result<_>>()?;
+    // A sum into a temporary follows its terms, if their place begins with its own.
+    for (s, place) in places.iter_mut().enumerate() {
+        let own = &kernel.statements[s].accesses;
+        if own.iter().all(|access| !access.write || kernel.variables[access.variable.0].home == Home::Temporary)
+            && let (Some(written), Some(read)) = (&place, longest(kernel, s, laid_out)?)
+            && read.starts_with(written)
+        {
+            *place = Some(read);
+        }
+    }
+    let mut links = Vec::new();
+    for (variable, flow) in &kernel.dataflow.flow {
+        if kernel.variables[variable.0].home == Home::Temporary {
+            links.extend(Edge::split(flow)?.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]));
+        }
+    }
+    // The last values of a scratch array leave from wherever they were computed.
+    for (s, place) in places.iter_mut().enumerate() {
+        let feeds = |&(own, other): &(usize, usize)| own == s && shared_depth(kernel, s, other) > 0;
+        if links.iter().any(feeds) && copies_last_values(kernel, s)? {
+            *place = None;
+        }
+    }
+    // A statement that only writes temporaries goes where they are used, as far as shared loops tell.
+    while let Some(&(own, other)) = links.iter().find(|(own, other)| places[*own].is_none() && places[*other].is_some())
+    {
+        places[own] = places[other]
+            .as_ref()
+            .map(|place| place.iter().map(|linear| carried_over(kernel, linear, other, own)).collect());
+    }
+    for (statement, place) in places.iter_mut().enumerate().filter(|(_, place)| place.is_none()) {
+        *place = longest(kernel, statement, laid_out)?;
+    }
+    let axis = |k: usize| {
+        let of = |s: usize| {
+            places[s].as_ref().and_then(|place| place.get(k)).cloned().unwrap_or(Linear::zero(depth(kernel, s)))
+        };
+        Axis((0..count).map(|s| (s, of(s))).collect())
+    };
+    Ok((0..places.iter().flatten().map(Vec::len).max().unwrap_or(0)).map(axis).collect())
+}
+
+/// Whether the statement reads only temporaries, in one iteration of its outermost loop.
+fn copies_last_values(kernel: &Kernel, statement: usize) -> Result<bool> {
+    let Statement { accesses, domain, loops, .. } = &kernel.statements[statement];
+    let is_copy = accesses.iter().all(|each| each.write != (kernel.variables[each.variable.0].home == Home::Temporary));
+    Ok(is_copy && !loops.is_empty() && domain.project_out(Dim::SET, 1, loops.len() - 1)?.is_singleton()?)
+}
+
+/// Whether the temporary is used in more than one outermost loop.
+fn is_whole(kernel: &Kernel, variable: VarId) -> bool {
+    let users: Vec<usize> =
+        (0..kernel.statements.len()).filter(|&s| crate::graph::touches(kernel, s, variable)).collect();
+    users.iter().any(|&s| shared_depth(kernel, users[0], s) == 0)
+}
+
+/// `linear` for the statement `own`: a loop that they do not share is taken to be `own`'s loop at the same depth.
+fn carried_over(kernel: &Kernel, linear: &Linear, other: usize, own: usize) -> Linear {
+    let mut carried = linear.clone();
+    carried.counters.resize(depth(kernel, own), 0);
+    if linear.own_counter().is_some_and(|counter| counter >= shared_depth(kernel, own, other)) {
+        carried.parameters.clear();
+        carried.counters.iter_mut().for_each(|coefficient| *coefficient = coefficient.abs());
+    }
+    carried
+}

@@ -1,0 +1,157 @@
+//! Grids that follow the layouts which the user has given to arrays.
+//!
+//! The plan only says which dimensions of which arrays its axes count along. Where the cuts lie is known per call.
+
+use super::cells::Cells;
+use super::{Phase, Spread, Territory};
+use crate::axis::{Axis, Linear, depth};
+use crate::graph::{Direction, Nest};
+use crate::order::Order;
+use crate::scope::Scope;
+use isl::Result;
+use region::{Access, Format, Kernel, Layout, Remark, VarId};
+use std::cmp::Reverse;
+
+/// An array whose layout the grid can follow.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    pub variable: VarId,
+    /// For each axis of the grid, the dimension that it counts along, and what it adds to that subscript.
+    pub along: Vec<Option<(usize, Linear)>>,
+    /// For each axis, unless the layout is inherited.
+    pub formats: Vec<Format>,
+}
+
+/// An access to an array that has a layout.
+struct Use<'k> {
+    statement: usize,
+    access: &'k Access,
+    layout: &'k Layout,
+}
+
+/// One for each array, in the order in which they get their way: the owner computes, in the deepest statements.
+fn uses(kernel: &Kernel) -> Vec<Use<'_>> {
+    let mut all = Vec::new();
+    for (statement, own) in kernel.statements.iter().enumerate() {
+        for access in &own.accesses {
+            let layout = kernel.layouts.iter().find(|layout| layout.variable == access.variable);
+            let is_cut = |layout: &&Layout| layout.formats.as_ref().is_none_or(|all| all.iter().any(is_cut));
+            all.extend(layout.filter(is_cut).map(|layout| Use { statement, access, layout }));
+        }
+    }
+    all.sort_by_key(|each| (Reverse(depth(kernel, each.statement)), !each.access.write));
+    let mut seen = std::collections::BTreeSet::new();
+    all.retain(|each| seen.insert(each.access.variable));
+    all
+}
+
+fn is_cut(format: &Format) -> bool {
+    *format != Format::Whole
+}
+
+fn is_cyclic(format: &Format) -> bool {
+    matches!(format, Format::Cyclic(_))
+}
+
+impl Use<'_> {
+    fn along(&self, kernel: &Kernel, axis: &Axis) -> Result<Option<(usize, Linear)>> {
+        let cell = axis.of(self.statement);
+        for dimension in 0..kernel.variables[self.access.variable.0].dimensions.len() {
+            let subscript = Linear::of_output(&self.access.relation, dimension)?;
+            if let Some(subscript) =
+                subscript.filter(|own| own.counters == cell.counters && own.own_counter().is_some())
+            {
+                return Ok(Some((dimension, cell.plus(-1, &subscript))));
+            }
+        }
+        Ok(None)
+    }
+
+    /// `None` if the layout is inherited.
+    fn format(&self, kernel: &Kernel, axis: &Axis) -> Result<Option<Format>> {
+        let along = self.along(kernel, axis)?;
+        let pick = |formats: &Vec<Format>| along.and_then(|(d, _)| formats.get(d).copied()).unwrap_or(Format::Whole);
+        Ok(self.layout.formats.as_ref().map(pick))
+    }
+}
+
+/// Whether a call may find a cyclic layout, whose boxes are too narrow for deep halos.
+pub(super) fn may_be_cyclic(kernel: &Kernel) -> bool {
+    uses(kernel).first().is_some_and(|first| first.layout.formats.as_ref().is_none_or(|all| all.iter().any(is_cyclic)))
+}
+
+/// The grid of just those `axes` that a directive cuts, with a cyclic one first.
+pub(super) fn prescribed(kernel: &Kernel, axes: &[Axis], most_axes: usize) -> Result<Option<Cells>> {
+    let Some(first) = uses(kernel).into_iter().next() else { return Ok(None) };
+    let (mut cut, mut across) = (Vec::new(), None);
+    for axis in axes {
+        match first.format(kernel, axis)? {
+            Some(format) if is_cut(&format) => cut.push((!is_cyclic(&format), axis.clone())),
+            _ => _ = across.get_or_insert(axis.clone()),
+        }
+    }
+    cut.sort_by_key(|pair| pair.0);
+    let grid: Vec<Axis> = cut.into_iter().take(most_axes).map(|pair| pair.1).collect();
+    Ok((!grid.is_empty()).then_some(Cells { grid, across }))
+}
+
+pub(super) fn follow(kernel: &Kernel, spread: &mut Spread) -> Result<()> {
+    for each in uses(kernel) {
+        let along = spread.grid.iter().map(|axis| each.along(kernel, axis)).collect::<Result<Vec<_>>>()?;
+        let formats =
+            spread.grid.iter().filter_map(|axis| each.format(kernel, axis).transpose()).collect::<Result<_>>()?;
+        if along.iter().any(Option::is_some) {
+            spread.leads.push(Lead { variable: each.access.variable, along, formats });
+        }
+    }
+    if may_be_cyclic(kernel) && spread.irregular.0.is_empty() && spread.reach == Territory::home(&spread.grid) {
+        let whole = Nest::whole(Scope::new(kernel, spread.grid.len()))?;
+        spread.dealable = spread.cyclic || can_take_turns(spread, &spread.order, &whole)?;
+    }
+    Ok(())
+}
+
+/// Whether the boxes of one rank can run each phase one after the other, in one memory.
+fn can_take_turns(spread: &Spread, order: &Order, nest: &Nest) -> Result<bool> {
+    let inside = match order {
+        Order::Phase(phase) => return phase_takes_turns(spread, phase, nest),
+        Order::Loop { axis, .. } => nest.step(axis)?,
+        Order::Sequence(_) | Order::Scratch { .. } => nest.clone(),
+        _ => return Ok(false),
+    };
+    let children = order.children().into_iter();
+    children
+        .into_iter()
+        .try_fold(true, |all, child| Ok(all && can_take_turns(spread, child, &inside.part(&child.statements()))?))
+}
+
+fn phase_takes_turns(spread: &Spread, phase: &Phase, nest: &Nest) -> Result<bool> {
+    let grid: Vec<Axis> = spread.grid.iter().map(|axis| axis.only(&nest.statements)).collect();
+    // Without a distance, every box would have to ask every other.
+    let is_near = phase.transfers.is_empty() || phase.distances[0].is_some();
+    let mut holds = is_near && phase.owns == Territory::home(&grid) && phase.computes == phase.owns;
+    for axis in &grid[..if phase.pipeline.is_some() { grid.len() } else { 1 }] {
+        holds = holds && nest.direction(axis)? != Direction::Back;
+    }
+    Ok(holds)
+}
+
+/// Where the grid cannot do what the first array's directive says.
+pub(crate) fn remark(kernel: &Kernel, spread: &Spread) -> Option<Remark> {
+    let first = uses(kernel).into_iter().next()?;
+    let (formats, name) = (first.layout.formats.as_ref()?, &kernel.variables[first.access.variable.0].name);
+    let lead = spread.leads.first().filter(|lead| lead.variable == first.access.variable);
+    let axis_of = |d: usize| lead?.along.iter().position(|along| along.as_ref().is_some_and(|along| along.0 == d));
+    let problem = formats.iter().enumerate().filter(|(_, format)| is_cut(format)).find_map(|(d, format)| {
+        let dimension = formats.len() - d;
+        match axis_of(d) {
+            None => Some(format!("ranks cannot share these loops along its dimension {dimension}")),
+            Some(axis) if is_cyclic(format) && (axis > 0 || !spread.dealable) => {
+                Some(format!("its dimension {dimension} is cut into one block for each rank, not dealt cyclically"))
+            }
+            Some(_) => None,
+        }
+    })?;
+    let line = first.layout.span.line;
+    Some(Remark::missed(kernel.span, format!("`{name}` does not get the layout of line {line} here: {problem}")))
+}

@@ -1,0 +1,256 @@
+//! The order of work on many machines.
+//!
+//! Every statement instance has a *cell* on a grid of up to three axes, and a rank owns a box of cells. The
+//! kernel is cut into *phases*. In each, a rank computes its part with its own threads, and then sends every other
+//! rank exactly the values that it will read. Ranks have separate memories, so only the flow of values crosses.
+
+mod cells;
+pub(crate) mod dealing;
+mod irregular;
+mod overlap;
+mod phases;
+mod territory;
+pub(crate) mod transfer;
+
+pub use dealing::Lead;
+pub use irregular::{Irregular, Way};
+pub use territory::{DEPTH, Territory, Wall};
+
+use crate::axis::Axis;
+use crate::cost::Amount;
+use crate::graph::{Direction, Nest};
+use crate::order::Order;
+use crate::scope::Scope;
+use crate::{Options, scratch, tasks};
+use cells::Cells;
+use isl::{Result, Set};
+use phases::Layout;
+use region::{Kernel, VarId};
+
+/// Moving whole arrays between two loops takes about as long again as the loops themselves.
+const REDISTRIBUTING: f64 = 2.0;
+
+/// How ranks share a kernel.
+#[derive(Clone, Debug)]
+pub struct Spread {
+    /// The cell of every instance.
+    pub grid: Vec<Axis>,
+    /// How many of the first axes pay in time. Cutting the others can still save bytes.
+    pub fast_axes: usize,
+    /// Whether a rank may take several boxes along the first axis, in one memory and in turn.
+    pub cyclic: bool,
+    /// The arrays whose layouts a call follows, best first, and whether it can if that is cyclic along the first axis.
+    pub leads: Vec<Lead>,
+    pub dealable: bool,
+    /// All that a rank ever computes. Its storage holds what these instances touch.
+    pub reach: Territory,
+    /// Loops and epochs that all ranks go through together, around phases.
+    pub order: Order,
+    /// The values from before the kernel that the rank `to_` reads.
+    pub entry: Vec<Delivery>,
+    /// The last values that a rank owns.
+    pub exit: Vec<Transfer>,
+    pub irregular: Irregular,
+}
+
+#[derive(Clone, Debug)]
+pub struct Phase {
+    /// What a rank computes. Where it is more than it owns, work is repeated to save messages.
+    pub computes: Territory,
+    /// The instances whose values this rank, and no other, passes on.
+    pub owns: Territory,
+    /// Whether it spans many cells, unlike the pivot of an elimination.
+    pub spreads: bool,
+    pub pipeline: Option<Pipeline>,
+    /// Within the rank's territory and, in a pipeline, one strip of the grain.
+    pub body: Order,
+    /// Values for later phases, sent when this one is over.
+    pub transfers: Vec<Transfer>,
+    /// What a rank gets from global arrays before the phase, and puts into them once all ranks have finished it.
+    pub gets: Vec<Transfer>,
+    pub puts: Vec<Transfer>,
+    /// For each axis of the grid, the most cells between the writer of a value here and a reader, if there is a most.
+    pub distances: Vec<Option<i64>>,
+    /// Whether a rank may compute its box in parts: the edges, whose values it sends at once, and then the interior.
+    pub edges_first: bool,
+}
+
+/// Within a phase, values that cross between ranks one way. Before each strip of the grain a rank receives
+/// what others computed in that strip, and after it, it sends its own.
+#[derive(Clone, Debug)]
+pub struct Pipeline {
+    pub grain: Axis,
+    /// The axes of the grid that values cross.
+    pub crossed: Vec<usize>,
+    /// Those of them that values cross downwards.
+    pub backward: Vec<usize>,
+    /// Whether ranks can work at the same time; otherwise they take turns.
+    pub overlaps: bool,
+    pub transfers: Vec<Transfer>,
+    /// The iterations of the loops around the phase. `epochs` of these loops run it only once in an epoch.
+    pub runs: Amount,
+    pub epochs: usize,
+    pub between: Between,
+    /// Whether a rank computes the lower edge of its last strip first, and then at once sends the ranks upstream their
+    /// part of the phase's transfers. They can then begin the next run while it finishes this one.
+    pub answers_early: bool,
+    /// The least by which an instance's cell on the first axis lies beyond its row of the grain, if there is a least.
+    pub lead: Option<i64>,
+}
+
+/// What happens to a pipeline between two of its runs. The longer ranks are idle then, the finer its best grain.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Between {
+    /// No value flows upstream, so the pipe stays full.
+    Streams,
+    /// A rank waits for its neighbour downstream.
+    Stalls,
+    /// Another pipeline runs the other way, so the pipe runs empty.
+    Drains,
+}
+
+impl Pipeline {
+    fn new(grain: Axis, crossed: Vec<usize>, backward: Vec<usize>, overlaps: bool) -> Pipeline {
+        let (transfers, runs) = (Vec::new(), Amount::default());
+        Pipeline {
+            grain,
+            crossed,
+            backward,
+            overlaps,
+            transfers,
+            runs,
+            epochs: 0,
+            between: Between::Streams,
+            answers_early: false,
+            lead: None,
+        }
+    }
+}
+
+/// Elements that go from the rank with the corners `lo0`, `hi0`, … to the one with `to_lo0`, `to_hi0`, …
+/// Both scan the set in the same order, so no indices travel.
+#[derive(Clone, Debug)]
+pub struct Transfer {
+    pub variable: VarId,
+    pub elements: Set,
+}
+
+/// Elements that leave rank 0 once: ranks that differ only along the `shared` axes pass them on to each other.
+#[derive(Clone, Debug)]
+pub struct Delivery {
+    pub transfer: Transfer,
+    pub shared: Vec<usize>,
+}
+
+impl Phase {
+    pub(crate) fn moves(&self, variable: VarId) -> bool {
+        let within = self.pipeline.iter().flat_map(|pipeline| &pipeline.transfers);
+        self.transfers.iter().chain(within).any(|transfer| transfer.variable == variable)
+    }
+
+    /// The scope of the body, given that of the phase.
+    pub fn inside<'k>(&self, scope: &Scope<'k>) -> Scope<'k> {
+        let own = scope.on_rank(&self.computes);
+        self.pipeline.as_ref().map_or(own.clone(), |pipeline| own.strip(&pipeline.grain))
+    }
+}
+
+/// The best way found to share the kernel on a grid of at most `most_axes`, if any lets ranks work side by side.
+pub(crate) fn spread(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Option<Spread>> {
+    let prescribed = cells::prescribed(kernel, most_axes, options)?.map(|cells| Layout::new(kernel, cells, options));
+    let layout = match prescribed.transpose()?.filter(Layout::is_useful) {
+        Some(layout) => Some(layout),
+        None => best_layout(kernel, most_axes, options)?,
+    };
+    let Some(layout) = layout else { return Ok(None) };
+    let mut spread = layout.finish()?;
+    spread.irregular = Irregular::choose(kernel, options.all_global)?;
+    transfer::fill(kernel, &mut spread)?;
+    if !spread.irregular.covers_guesses(kernel) {
+        return Ok(None);
+    }
+    scratch::place(kernel, &mut spread.order)?;
+    overlap::describe(kernel, &mut spread)?;
+    spread.cyclic = is_elimination(kernel, &spread)?;
+    dealing::follow(kernel, &mut spread)?;
+    Ok(Some(spread))
+}
+
+fn best_layout<'k>(kernel: &'k Kernel, most_axes: usize, options: &'k Options) -> Result<Option<Layout<'k>>> {
+    let mut best: Option<Layout> = None;
+    let mut candidates = cells::candidates(kernel, most_axes, options)?.into_iter();
+    let mut may_try_tasks = options.tasks;
+    while best.as_ref().is_none_or(|best| best.drawback() > 0) {
+        let mut next = candidates.next();
+        if next.is_none() && std::mem::take(&mut may_try_tasks) && best.as_ref().is_none_or(Layout::takes_turns) {
+            let rival = best.as_ref().map_or(Ok(f64::INFINITY), |best| best.cycles(tasks::MOST_RANKS))?;
+            next = tasks::cells(kernel, !options.loops, rival)?.map(|axis| Cells { grid: vec![axis], across: None });
+        }
+        let Some(cells) = next else { break };
+        let layout = Layout::new(kernel, cells, options)?;
+        if layout.is_useful() && best.as_ref().is_none_or(|best| layout.drawback() < best.drawback()) {
+            best = Some(layout);
+        }
+    }
+    if options.loops
+        && best.as_ref().is_none_or(|best| best.takes_turns())
+        && let Some(cells) = cells::turned(kernel)?
+    {
+        let layout = Layout::new(kernel, cells, options)?;
+        let rival = best.as_ref().map_or(Ok(f64::INFINITY), |best| best.cycles(tasks::MOST_RANKS))?;
+        if layout.is_useful() && REDISTRIBUTING * layout.cycles(tasks::MOST_RANKS)? < rival {
+            best = Some(layout);
+        }
+    }
+    Ok(best)
+}
+
+/// Whether the kernel is one forward pipeline whose first cells finish as it advances.
+fn is_elimination(kernel: &Kernel, spread: &Spread) -> Result<bool> {
+    let Some(pipeline) = spread.only_pipeline() else { return Ok(false) };
+    let whole = Nest::whole(Scope::new(kernel, 0))?;
+    let mut recedes = pipeline.overlaps;
+    for s in whole.deepest() {
+        let ahead = kernel.statements[s].domain.apply(&spread.grid[0].plus(-1, &pipeline.grain).map(kernel, s)?)?;
+        let (least, most) = (ahead.dim_min_val(0)?.to_i64().ok(), ahead.dim_max_val(0)?.to_i64().ok());
+        recedes &= least.is_some() && least != most;
+    }
+    for axis in &spread.grid {
+        recedes = recedes && whole.direction(axis)? != Direction::Back;
+    }
+    Ok(recedes)
+}
+
+impl Spread {
+    /// The pipeline, if that is all there is.
+    pub(crate) fn only_pipeline(&self) -> Option<&Pipeline> {
+        let mut order = &self.order;
+        while let Order::Scratch { body, .. } = order {
+            order = body;
+        }
+        let Order::Phase(phase) = order else { return None };
+        let is_alone = [&phase.transfers, &phase.gets, &phase.puts].iter().all(|others| others.is_empty());
+        phase.pipeline.as_ref().filter(|_| is_alone && phase.owns == Territory::home(&self.grid))
+    }
+
+    /// The most cells by which a rank's reach passes its box, besides those that grow with an epoch.
+    pub fn overhang(&self) -> i64 {
+        let walls = self.reach.0.iter().flat_map(|(&s, walls)| walls.iter().map(move |wall| (s, wall)));
+        walls
+            .map(|(s, wall)| (wall.function.constant - self.grid[wall.grid_axis].of(s).constant).abs())
+            .max()
+            .unwrap_or(0)
+    }
+
+    /// The best number of time steps for an epoch, and the most cells by which a rank's reach grows with each.
+    pub fn epochs(&self) -> (i64, i64) {
+        fn best(order: &Order) -> Option<i64> {
+            match order {
+                Order::Tiles { strips, sharing: crate::Sharing::Epochs, .. } => Some(strips[0].size),
+                _ => order.children().into_iter().filter_map(best).min(),
+            }
+        }
+        let slopes = self.reach.0.values().flatten().filter_map(|wall| Some(wall.moves.as_ref()?.0.abs()));
+        (best(&self.order).unwrap_or(1), slopes.max().unwrap_or(0))
+    }
+}

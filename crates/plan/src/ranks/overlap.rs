@@ -1,0 +1,141 @@
+//! What the runtime must know to hide messages: how far a phase's values travel, and how its pipeline is refilled.
+
+use super::{Between, Phase, Pipeline, Spread};
+use crate::axis::Axis;
+use crate::cost::{Amount, Term};
+use crate::graph::{Direction, Edge, direction};
+use crate::order::{Order, Sharing};
+use crate::range::Range;
+use crate::scope::Scope;
+use isl::Result;
+use region::Kernel;
+
+/// A distance beyond this is a size, not a stencil.
+const FARTHEST: i64 = 1 << 20;
+
+struct Survey<'a> {
+    top: Scope<'a>,
+    grid: &'a [Axis],
+    flow: Vec<Edge>,
+    /// Whether the flow alone says who talks to whom, and not the program's data.
+    regular: bool,
+}
+
+/// The loops around a phase.
+#[derive(Clone, Default)]
+struct Around {
+    ranges: Vec<Range>,
+    epochs: usize,
+    /// All that the innermost holds.
+    statements: Vec<usize>,
+    /// The axes that pipelines in it cross, and whether they do so downwards.
+    crossings: Vec<(usize, bool)>,
+}
+
+pub(super) fn describe(kernel: &Kernel, spread: &mut Spread) -> Result<()> {
+    let mut flow = Vec::new();
+    for (_, values) in &kernel.dataflow.flow {
+        flow.extend(Edge::split(values)?);
+    }
+    let regular = spread.irregular.0.is_empty();
+    let survey = Survey { top: Scope::new(kernel, spread.grid.len()), grid: &spread.grid, flow, regular };
+    survey.visit(&mut spread.order, &Around::default())
+}
+
+fn crossings(order: &Order) -> Vec<(usize, bool)> {
+    match order {
+        Order::Phase(phase) => phase.pipeline.iter().flat_map(Pipeline::crossings).collect(),
+        _ => order.children().into_iter().flat_map(crossings).collect(),
+    }
+}
+
+impl Pipeline {
+    fn crossings(&self) -> impl Iterator<Item = (usize, bool)> {
+        self.crossed.iter().map(|k| (*k, self.backward.contains(k)))
+    }
+}
+
+impl Survey<'_> {
+    fn visit(&self, order: &mut Order, around: &Around) -> Result<()> {
+        let (axis, epochs) = match &mut *order {
+            Order::Phase(phase) => return self.phase(phase, around),
+            Order::Loop { axis, .. } => (axis.clone(), 0),
+            Order::Tiles { strips, sharing: Sharing::Epochs, .. } => (strips[0].axis.clone(), 1),
+            _ => return order.children_mut().into_iter().try_for_each(|child| self.visit(child, around)),
+        };
+        let statements = order.statements();
+        let ranges = [&around.ranges[..], &[self.top.range(&statements, &axis)?]].concat();
+        let inside = Around { ranges, epochs: around.epochs + epochs, statements, crossings: crossings(order) };
+        order.children_mut().into_iter().try_for_each(|child| self.visit(child, &inside))
+    }
+
+    fn phase(&self, phase: &mut Phase, around: &Around) -> Result<()> {
+        let statements = phase.body.statements();
+        phase.edges_first &= !phase.transfers.is_empty();
+        if phase.pipeline.is_some() || !phase.transfers.is_empty() {
+            phase.distances = self.grid.iter().map(|axis| self.distance(&statements, axis)).collect::<Result<_>>()?;
+        }
+        phase.edges_first &= phase.distances.iter().any(Option::is_some);
+        if let Some(pipeline) = &mut phase.pipeline {
+            pipeline.runs = Amount(vec![Term { factor: 1.0, sides: around.ranges.clone() }]);
+            pipeline.epochs = around.epochs;
+            pipeline.between = self.between(pipeline, around)?;
+            let is_awaited = match pipeline.between {
+                Between::Streams => around.epochs > 0,
+                Between::Stalls => !around.ranges.is_empty(),
+                Between::Drains => false,
+            };
+            pipeline.answers_early = is_awaited
+                && pipeline.overlaps
+                && pipeline.crossings().eq([(0, false)])
+                && !phase.transfers.is_empty()
+                && phase.distances[0].is_some();
+            pipeline.lead = self.lead(&statements, &pipeline.grain)?;
+        }
+        Ok(())
+    }
+
+    fn distance(&self, writers: &[usize], axis: &Axis) -> Result<Option<i64>> {
+        if !self.regular {
+            return Ok(None);
+        }
+        let (kernel, mut most) = (self.top.kernel, 0);
+        for edge in self.flow.iter().filter(|edge| writers.contains(&edge.from)) {
+            let cells = edge.relation.apply_domain(&axis.map(kernel, edge.from)?)?;
+            let distances = cells.apply_range(&axis.map(kernel, edge.to)?)?.deltas()?;
+            for end in [distances.dim_min_val(0)?, distances.dim_max_val(0)?] {
+                match end.to_i64() {
+                    Ok(cells) if (-FARTHEST..FARTHEST).contains(&cells) => most = most.max(cells.abs()),
+                    _ => return Ok(None),
+                }
+            }
+        }
+        Ok(Some(most))
+    }
+
+    fn lead(&self, statements: &[usize], grain: &Axis) -> Result<Option<i64>> {
+        let (kernel, ahead, mut least) = (self.top.kernel, self.grid[0].plus(-1, grain), FARTHEST);
+        for &s in statements {
+            match kernel.statements[s].domain.apply(&ahead.map(kernel, s)?)?.dim_min_val(0)?.to_i64() {
+                Ok(cells) if cells > -FARTHEST => least = least.min(cells),
+                _ => return Ok(None),
+            }
+        }
+        Ok(Some(least))
+    }
+
+    fn between(&self, pipeline: &Pipeline, around: &Around) -> Result<Between> {
+        if pipeline.crossings().any(|(k, down)| around.crossings.contains(&(k, !down))) {
+            return Ok(Between::Drains);
+        }
+        let within = |edge: &&Edge| around.statements.contains(&edge.from) && around.statements.contains(&edge.to);
+        let flow: Vec<Edge> = self.flow.iter().filter(within).cloned().collect();
+        for (k, down) in pipeline.crossings() {
+            let downstream = if down { self.grid[k].reversed() } else { self.grid[k].clone() };
+            if direction(self.top.kernel, &flow, &downstream)? == Direction::Back {
+                return Ok(Between::Stalls);
+            }
+        }
+        Ok(Between::Streams)
+    }
+}

@@ -1,0 +1,147 @@
+//! Lets the owner of each block of targets apply the writes of a scatter, in their own order.
+//!
+//! Before: `for i { y[p[i]] += f(i) }`.
+//! After: `for o { for i in members of o { if (p[i] / 256 == o) y[p[i]] += f(i) } }`, where `o` is parallel.
+//! The members of a block are the instances that write into it. They are listed once, on entry: see [`Sorting`].
+
+use super::chunks::{is_independent, may_leave};
+use super::{counter, substitute};
+use crate::graph::Nest;
+use crate::scope::Scope;
+use isl::{Dim, Map, Result, Set};
+use region::{
+    Access, BinaryOp, Dimension, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Scatter, Sorting, Stride, Type,
+    VarId, Variable,
+};
+
+pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
+    let mut better: Option<Kernel> = None;
+    let mut s = 0;
+    while s < better.as_ref().unwrap_or(kernel).statements.len() {
+        let own = better.as_ref().unwrap_or(kernel);
+        match own.scatter(s)? {
+            Some(scatter) if gains(own, s)? => (better, s) = (Some(by_owner(own, s, scatter)?), 0),
+            _ => s += 1,
+        }
+    }
+    Ok(better)
+}
+
+fn gains(kernel: &Kernel, s: usize) -> Result<bool> {
+    let (whole, last) = (Nest::whole(Scope::new(kernel, 0))?, kernel.statements[s].loops.len() - 1);
+    for level in 0..=last {
+        // An outer loop that only this statement carries nothing along is parallel already, or as good as.
+        if is_independent(&whole, s, level)? && may_leave(&whole, s, level)? {
+            return Ok(false);
+        }
+    }
+    may_leave(&whole, s, last)
+}
+
+fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
+    let (mut kernel, block) = (kernel.clone(), Sorting::BLOCK);
+    kernel.statements.iter_mut().flat_map(|own| &mut own.position).for_each(|place| *place *= 2);
+    let mut own = kernel.statements[s].clone();
+    let (last, span) = (own.loops.len() - 1, own.span);
+    let mut add = |name: &str, home: Home| {
+        let dimension = Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) };
+        let dimensions = Vec::from_iter((home == Home::Program).then_some(dimension));
+        let (name, ty) = (name.into(), Type::INDEX);
+        kernel.variables.push(Variable {
+            name,
+            ty,
+            dimensions,
+            home,
+            spelling: None,
+            may_alias: false,
+            record: None,
+            observed: false,
+            firsts: Vec::new(),
+        });
+        VarId(kernel.variables.len() - 1)
+    };
+    let [starts, members] = ["starts", "members"].map(|name| add(name, Home::Program));
+    let [next, member] = ["next", "member"].map(|name| add(name, Home::Local));
+
+    // From the subscripts of a target to their block.
+    let block_of = |array: VarId| {
+        let &(_, d) = scatter.targets.iter().find(|target| target.0 == array)?;
+        let subscripts: Vec<String> =
+            (0..kernel.variables[array.0].dimensions.len()).map(|d| format!("s{d}")).collect();
+        Some(format!("{{ [{}] -> [o] : {block}o <= s{d} < {block}o + {block} }}", subscripts.join(", ")).parse::<Map>())
+    };
+    let mut blocks: Set = "{ [o] : false }".parse()?;
+    for write in own.accesses.iter().filter(|access| access.write) {
+        let map = block_of(write.variable).expect("all that it writes are targets")?;
+        blocks = blocks.union(&write.relation.range()?.reset_name()?.apply(&map)?)?;
+    }
+    let blocks = blocks.remove_divs()?.coalesce()?;
+    let any_member = own.domain.reset_name()?.identity()?.project_out(Dim::In, last, 1)?.add_dims(Dim::In, 1)?;
+    let any_member = any_member.intersect_domain(&blocks.insert_dims(Dim::SET, 0, last)?)?;
+    own.domain = any_member.domain()?.coalesce()?;
+    let owner = own.domain.identity()?.project_out(Dim::Out, 0, last)?;
+    let mut accesses = Vec::new();
+    for access in &own.accesses {
+        let mut relation =
+            any_member.apply_range(&access.relation.reset_name(Dim::In)?.reset_name(Dim::Out)?)?.remove_divs()?;
+        if let Some(map) = block_of(access.variable) {
+            relation = relation.intersect(&owner.apply_range(&map?.reverse()?)?)?;
+        }
+        let access = Access { relation: relation.coalesce()?, certain: false, ..access.clone() };
+        accesses.extend(access.write.then(|| Access { write: false, ..access.clone() }));
+        accesses.push(access);
+    }
+    let most = Sorting::MOST_PER_INSTANCE;
+    let distances = scatter.instances.to_all(&scatter.instances)?.deltas()?.remove_divs()?;
+    let places = distances.apply(&format!("{{ [d] -> [q] : 0 <= q < {most}d + {most} }}").parse()?)?.coalesce()?;
+    let ends = owner.apply_range(&"{ [o] -> [e] : o <= e <= o + 1 }".parse()?)?;
+    accesses.push(Access { variable: starts, write: false, relation: ends, certain: true, span });
+    accesses.push(Access {
+        variable: members,
+        write: false,
+        relation: own.domain.to_all(&places)?,
+        certain: false,
+        span,
+    });
+    own.accesses = accesses;
+
+    let at = |kind| Node { span, kind };
+    let place = |variable, subscripts: &[Expr]| Place { variable, subscripts: subscripts.to_vec(), span };
+    let load =
+        |variable, subscripts: &[Expr]| Expr { ty: Type::INDEX, kind: ExprKind::Load(place(variable, subscripts)) };
+    let index = |op, a, b: i64| Expr::binary(op, a, Expr::int(b.into(), Type::INDEX), Type::INDEX);
+    substitute(&mut own.body, &|d| if d == last { load(member, &[]) } else { counter(d) });
+    guard(&mut own.body, &scatter.targets, &index(BinaryOp::Mul, counter(last), block));
+    own.body.insert(0, at(NodeKind::Assign { target: place(member, &[]), value: load(members, &[load(next, &[])]) }));
+    let end = load(starts, &[index(BinaryOp::Add, counter(last), 1)]);
+    let each = NodeKind::For {
+        counter: next,
+        declares: false,
+        start: load(starts, &[counter(last)]),
+        condition: Expr::binary(BinaryOp::Lt, load(next, &[]), end, Type::INT),
+        step: Expr::int(1, Type::INDEX),
+        body: own.body,
+    };
+    own.body = [NodeKind::Declare(next), NodeKind::Declare(member), each].map(at).into();
+    own.loops[last].counter = format!("{} / {block}", kernel.variables[scatter.targets[0].0.0].name);
+    own.position.splice(last.., [own.position[last] + 1, 0]);
+    own.reduction = None;
+    kernel.statements[s] = own;
+    kernel.sortings.push(Sorting { scatter, dimension: last, starts, members });
+    kernel.rebuilt(kernel.variables.clone(), kernel.statements.clone())
+}
+
+/// Lets each assignment to a target happen only within the block that begins at `first`.
+fn guard(nodes: &mut [Node], targets: &[(VarId, usize)], first: &Expr) {
+    for node in nodes {
+        node.lists_mut().into_iter().for_each(|list| guard(list, targets, first));
+        let NodeKind::Assign { target, .. } = &node.kind else { continue };
+        let Some(&(_, d)) = targets.iter().find(|own| own.0 == target.variable) else { continue };
+        let unsigned = Type::Int { bits: 64, signed: false };
+        let within =
+            Expr::binary(BinaryOp::Sub, target.subscripts[d].clone().convert(Type::INDEX), first.clone(), Type::INDEX);
+        let condition =
+            Expr::binary(BinaryOp::Lt, within.convert(unsigned), Expr::int(Sorting::BLOCK.into(), unsigned), Type::INT);
+        node.kind = NodeKind::If { condition, then: vec![node.clone()], otherwise: Vec::new() };
+    }
+}

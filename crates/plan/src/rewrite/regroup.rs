@@ -1,0 +1,113 @@
+//! Gives a reduction a partial result for each iteration of its outermost loop, which then carries no dependence.
+//!
+//! Before: `for i { for j { m = max(m, a[i][j]) } }`.
+//! After: `for i { p[i] = least }  for i { for j { p[i] = max(p[i], a[i][j]) } }  for i { m = max(m, p[i]) }`.
+//! A reduction over a single loop is first cut into chunks.
+
+use super::chunks::{in_chunks, may_leave};
+use super::counter;
+use crate::axis::Axis;
+use crate::graph::{Direction, Nest, shared_depth, touches};
+use crate::scope::Scope;
+use isl::{Dim, Result, Set};
+use region::{Access, Dimension, Expr, Home, Kernel, Node, Reduction, Statement, Stride, Type, VarId};
+
+/// The iterations in a chunk.
+const CHUNK: i64 = 256;
+
+pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
+    let whole = Nest::whole(Scope::new(kernel, 0))?;
+    let (count, mut variables, mut statements) = (kernel.statements.len(), kernel.variables.clone(), Vec::new());
+    for (s, statement) in kernel.statements.iter().enumerate() {
+        // Each statement gets places of its own before and after each of its loops.
+        let position = statement.position.iter().map(|place| (4 * place + 1) * count).collect();
+        let mut update = Statement { position, ..statement.clone() };
+        if let Some(reduction) = &statement.reduction
+            && let Some(level) = level(&whole, s, reduction)?
+        {
+            let beside = update.position[level] + s;
+            update.body.clone_from(&reduction.update);
+            if level + 1 == statement.loops.len() {
+                update = in_chunks(update, level, CHUNK, beside + count)?;
+            }
+            for partial in &reduction.partials {
+                let dimension = Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) };
+                variables[partial.0].dimensions = vec![dimension; level + 1];
+                variables[partial.0].home = Home::Temporary;
+            }
+            statements.extend(parts(update, reduction, level, [beside - count, beside + 2 * count])?);
+        } else {
+            statements.push(update);
+        }
+    }
+    (statements.len() > count).then(|| kernel.rebuilt(variables, statements)).transpose()
+}
+
+/// The outermost loop that the reduction has to itself, unless a loop around that is parallel already.
+fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>> {
+    let kernel = whole.kernel();
+    let (depth, shared) = (kernel.statements[s].loops.len(), |other: usize| shared_depth(kernel, s, other));
+    let others = whole.statements.iter().copied().filter(|&other| other != s);
+    let users = others.filter(|&other| reduction.totals.iter().any(|&total| touches(kernel, other, total)));
+    let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
+    let level = users.map(shared).chain(private).max().unwrap_or(0);
+    if level >= depth {
+        return Ok(None);
+    }
+    let cycle = whole.components().into_iter().find(|cycle| cycle.contains(&s)).unwrap_or_default();
+    let mut nest = whole.part(&cycle);
+    for d in 0..level {
+        nest = nest.part(&cycle.iter().copied().filter(|&other| shared(other) > d).collect::<Vec<_>>());
+        let axis = Axis::counter(kernel, &nest.statements, d);
+        if nest.direction(&axis)? == Direction::Level {
+            return Ok(None);
+        }
+        nest = nest.step(&axis)?;
+    }
+    Ok((level + 1 < depth || may_leave(whole, s, level)?).then_some(level))
+}
+
+/// The start, the update and the combination. The first and the last get loops of their own, at `places`.
+fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [usize; 2]) -> Result<[Statement; 3]> {
+    let inner = update.loops.len() - level - 1;
+    let groups = update.domain.reset_name()?.project_out(Dim::SET, level + 1, inner)?.remove_divs()?.coalesce()?;
+    let span = update.span;
+    let own = |variable: VarId, domain: &Set, dimensions: usize, write: bool| {
+        let all = domain.reset_name()?.identity()?;
+        let relation = all.project_out(Dim::Out, dimensions, all.dim(Dim::Out)? - dimensions)?;
+        Ok(Access { variable, write, relation, certain: true, span })
+    };
+    let partials = |domain: &Set, write: bool| {
+        reduction.partials.iter().map(|&partial| own(partial, domain, level + 1, write)).collect::<Result<Vec<_>>>()
+    };
+    let subscripted = |body: &[Node]| {
+        let mut body = body.to_vec();
+        for node in &mut body {
+            node.rewrite_places(&mut |place, _| {
+                if reduction.partials.contains(&place.variable) {
+                    place.subscripts = (0..=level).map(counter).collect();
+                }
+            });
+        }
+        body
+    };
+    let around = |place: usize, body: &[Node], accesses: Vec<Access>| Statement {
+        span,
+        loops: update.loops[..=level].to_vec(),
+        position: [&update.position[..level], &[place, 0]].concat(),
+        domain: groups.clone(),
+        body: subscripted(body),
+        accesses,
+        reduction: None,
+    };
+    let start = around(places[0], &reduction.start, partials(&groups, true)?);
+    let mut accesses = partials(&groups, false)?;
+    for total in update.accesses.iter().filter(|access| reduction.totals.contains(&access.variable)) {
+        accesses.push(own(total.variable, &groups, total.relation.dim(Dim::Out)?, total.write)?);
+    }
+    let combine = around(places[1], &reduction.combine, accesses);
+    update.accesses.retain(|access| !reduction.totals.contains(&access.variable));
+    update.accesses.extend([partials(&update.domain, false)?, partials(&update.domain, true)?].concat());
+    (update.body, update.reduction) = (subscripted(&update.body), None);
+    Ok([start, update, combine])
+}

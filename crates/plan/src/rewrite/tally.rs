@@ -1,0 +1,185 @@
+//! Gives each chunk of a loop its own copy of the integer arrays that it accumulates in.
+//!
+//! Before: `for i { h[f(i)] += 1 }`.
+//! After: `for c, b { p[c][b] = 0 }  for c { for i in chunk c { p[c][f(i)] += 1 } }  for c, b { h[b] += p[c][b] }`.
+//! Chunks are longer than the array. If its length is known only at run time, a long one keeps the loop as it was.
+
+use super::chunks::{in_chunks, is_independent, may_leave};
+use super::counter;
+use crate::graph::{Nest, shared_depth, touches};
+use crate::scope::Scope;
+use isl::{Dim, Result, Set};
+use region::{
+    Access, BinaryOp, Dimension, Expr, ExprKind, Home, Kernel, Loop, Node, NodeKind, Place, Statement, Stride, Tally,
+    Type, VarId, Variable,
+};
+
+/// The most bins: where their number is known, and where it is not.
+const MOST_KNOWN_BINS: i64 = 1 << 16;
+const MOST_BINS: i64 = 4096;
+/// The iterations in a chunk of an innermost loop for each bin, and those in a chunk of an outer one.
+const ITERATIONS_PER_BIN: i64 = 4;
+const ROWS: i64 = 64;
+
+pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
+    let mut better: Option<Kernel> = None;
+    let mut s = 0;
+    while s < better.as_ref().unwrap_or(kernel).statements.len() {
+        match privatised(better.as_ref().unwrap_or(kernel), s)? {
+            Some(next) => (better, s) = (Some(next), 0),
+            None => s += 1,
+        }
+    }
+    Ok(better)
+}
+
+/// The elements that the statement may add to.
+fn bins(statement: &Statement, tally: &Tally) -> Result<Set> {
+    let mut writes = statement.accesses.iter().filter(|access| access.write && access.variable == tally.array);
+    let first = writes.next().expect("a tally is written").relation.range()?;
+    writes.try_fold(first, |all, next| all.union(&next.relation.range()?))?.reset_name()?.remove_divs()?.coalesce()
+}
+
+/// The most bins, and the parameters for which that holds.
+fn few(bins: &Set) -> Result<Option<(i64, Set)>> {
+    if let Some(count) = crate::range::fixed_volume(bins) {
+        return (count <= MOST_KNOWN_BINS).then(|| Ok((count, "{ : }".parse()?))).transpose();
+    }
+    if bins.dim(Dim::SET)? > 1 {
+        return Ok(None);
+    }
+    let far = bins.apply(&format!("{{ [a] -> [b] : b >= a + {MOST_BINS} }}").parse()?)?;
+    Ok(Some((MOST_BINS, far.intersect(bins)?.params()?.complement()?.coalesce()?)))
+}
+
+/// The outermost loop whose iterations meet only in the tallies, unless that or one around it is parallel as it is.
+fn level(kernel: &Kernel, s: usize, tallies: &[Tally]) -> Result<Option<usize>> {
+    let Some(bare) = kernel.without_tallies()? else { return Ok(None) };
+    let (whole, bare) = (Nest::whole(Scope::new(kernel, 0))?, Nest::whole(Scope::new(&bare, 0))?);
+    let disturbs = |other: &usize| {
+        tallies.iter().any(|tally| touches(kernel, *other, tally.array) && !kernel.tallies(*other).contains(tally))
+    };
+    let least = (0..kernel.statements.len()).filter(disturbs).map(|other| shared_depth(kernel, s, other)).max();
+    for level in 0..kernel.statements[s].loops.len() {
+        let is_alone = level >= least.unwrap_or(0);
+        if is_alone && is_independent(&whole, s, level)? && !is_shared(kernel, s, tallies, level) {
+            return Ok(None);
+        }
+        if is_alone && is_independent(&bare, s, level)? && may_leave(&bare, s, level)? {
+            return Ok(Some(level));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether another statement in loop `level` adds to the same array.
+fn is_shared(kernel: &Kernel, s: usize, tallies: &[Tally], level: usize) -> bool {
+    (0..kernel.statements.len())
+        .filter(|&other| other != s && shared_depth(kernel, s, other) > level)
+        .any(|other| tallies.iter().any(|tally| touches(kernel, other, tally.array)))
+}
+
+fn privatised(kernel: &Kernel, s: usize) -> Result<Option<Kernel>> {
+    let (own, tallies) = (&kernel.statements[s], kernel.tallies(s));
+    if tallies.is_empty() || tallies.iter().any(|tally| kernel.variables[tally.array.0].home != Home::Program) {
+        return Ok(None);
+    }
+    let (mut most, mut chosen) = (0, "{ : }".parse::<Set>()?);
+    for tally in &tallies {
+        let Some((count, holds)) = few(&bins(own, tally)?)? else { return Ok(None) };
+        (most, chosen) = (most.max(count), chosen.intersect(&holds)?);
+    }
+    if own.domain.intersect_params(&chosen)?.intersect_params(&kernel.assumptions)?.is_empty()? {
+        return Ok(None);
+    }
+    let Some(level) = level(kernel, s, &tallies)? else { return Ok(None) };
+    let room = 2 * tallies.len() + 2;
+    let spaced = |own: &Statement| Statement {
+        position: own.position.iter().map(|place| room * place).collect(),
+        ..own.clone()
+    };
+    let (mut statements, mut variables): (Vec<_>, _) =
+        (kernel.statements.iter().map(spaced).collect(), kernel.variables.clone());
+    let place = statements[s].position[level];
+    let size = if level + 1 == own.loops.len() { ITERATIONS_PER_BIN * most.max(MOST_BINS) } else { ROWS };
+    let update = Statement { domain: own.domain.intersect_params(&chosen)?, reduction: None, ..statements[s].clone() };
+    let mut update = in_chunks(update, level, size, place + tallies.len() + 1)?;
+    statements[s].domain = own.domain.intersect_params(&chosen.complement()?)?;
+    for (k, tally) in tallies.iter().enumerate() {
+        let places = [place + 1 + k, place + tallies.len() + 2 + k];
+        statements.extend(redirect(&mut update, tally, &bins(own, tally)?, level, places, &mut variables)?);
+    }
+    statements.push(update);
+    kernel.rebuilt(variables, statements).map(Some)
+}
+
+/// Makes `update` add to partial results, and gives the statements that clear and combine these, at `places`.
+fn redirect(
+    update: &mut Statement,
+    tally: &Tally,
+    bins: &Set,
+    level: usize,
+    places: [usize; 2],
+    variables: &mut Vec<Variable>,
+) -> Result<[Statement; 2]> {
+    let (total, partial, span) = (variables[tally.array.0].clone(), VarId(variables.len()), update.span);
+    let (outer, rank) = (level + 1, total.dimensions.len());
+    variables.push(Variable {
+        name: format!("{}_part", total.name),
+        ty: tally.ty,
+        dimensions: vec![Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) }; outer + rank],
+        home: Home::Temporary,
+        spelling: None,
+        may_alias: false,
+        record: None,
+        observed: false,
+        firsts: Vec::new(),
+    });
+    let inner = update.loops.len() - outer;
+    let chunk = update.domain.reset_name()?.identity()?.project_out(Dim::Out, outer, inner)?;
+    for access in update.accesses.iter_mut().filter(|access| access.variable == tally.array) {
+        access.relation = chunk.flat_range_product(&access.relation.reset_name(Dim::Out)?)?;
+        access.variable = partial;
+    }
+    tally.redirect(&mut update.body, total.ty, &|place| Place {
+        variable: partial,
+        subscripts: (0..outer).map(counter).chain(place.subscripts.clone()).collect(),
+        span,
+    });
+
+    let domain = chunk.range()?.remove_divs()?.coalesce()?.to_all(bins)?.wrap()?.flatten()?;
+    let element =
+        |variable, first: usize| Place { variable, subscripts: (first..outer + rank).map(counter).collect(), span };
+    let access = |variable, first: usize, write, certain| {
+        Ok(Access { variable, write, relation: domain.identity()?.project_out(Dim::Out, 0, first)?, certain, span })
+    };
+    let around = |place: usize, kind: NodeKind, accesses: Vec<Access>| Statement {
+        span,
+        loops: update.loops[..outer]
+            .iter()
+            .cloned()
+            .chain((0..rank).map(|_| Loop { counter: "bin".into(), span }))
+            .collect(),
+        position: [&update.position[..level], &[place], &vec![0; rank + 1]].concat(),
+        domain: domain.clone(),
+        body: vec![Node { span, kind }],
+        accesses,
+        reduction: None,
+    };
+    let clear = NodeKind::Assign { target: element(partial, 0), value: tally.identity() };
+    // A bin that nothing was added to may not exist.
+    let part = Expr { ty: tally.ty, kind: ExprKind::Load(element(partial, 0)) };
+    let before = Expr { ty: total.ty, kind: ExprKind::Load(element(tally.array, outer)) };
+    let add = NodeKind::Assign { target: element(tally.array, outer), value: tally.combined(before, part.clone()) };
+    let condition = Expr::binary(BinaryOp::Ne, part, tally.identity(), Type::INT);
+    let combine = NodeKind::If { condition, then: vec![Node { span, kind: add }], otherwise: Vec::new() };
+    let combining = [
+        access(partial, 0, false, true),
+        access(tally.array, outer, false, false),
+        access(tally.array, outer, true, false),
+    ];
+    Ok([
+        around(places[0], clear, vec![access(partial, 0, true, true)?]),
+        around(places[1], combine, combining.into_iter().collect::<Result<_>>()?),
+    ])
+}

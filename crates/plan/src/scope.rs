@@ -1,0 +1,178 @@
+//! The instances that are left inside some loops and tiles.
+//!
+//! The value of an enclosing loop and the corners of an enclosing tile are parameters, named by their level:
+//! `at2`, `lo3`, `hi3`. So no tile size or rank count ever enters a set, and all can be chosen at run time.
+//! The corners of a rank's box are such parameters too.
+
+use crate::axis::{Axis, Linear, coordinates, depth, notation, rank};
+use crate::range::Range;
+use crate::ranks::Territory;
+use isl::{Result, Set};
+use region::{Kernel, VarId};
+
+#[derive(Clone, Debug)]
+enum Level {
+    /// An axis of the grid of ranks. What its corners mean for a statement is up to the territory.
+    Grid,
+    Step(Axis),
+    Strip(Axis),
+}
+
+#[derive(Clone)]
+pub struct Scope<'k> {
+    pub kernel: &'k Kernel,
+    levels: Vec<Level>,
+    territory: Territory,
+    /// Put before the names of the corners of the rank's box.
+    rank: &'static str,
+    /// What is known of the parameters here.
+    facts: Option<Set>,
+}
+
+impl<'k> Scope<'k> {
+    /// All instances. The first levels are kept for the `axes` of a grid of ranks.
+    pub fn new(kernel: &'k Kernel, axes: usize) -> Scope<'k> {
+        Scope { kernel, levels: vec![Level::Grid; axes], territory: Territory::default(), rank: "", facts: None }
+    }
+
+    /// The number in the names of the next level.
+    pub fn level(&self) -> usize {
+        self.levels.len()
+    }
+
+    /// The number of axes of the grid of ranks.
+    pub fn axes(&self) -> usize {
+        self.levels.iter().filter(|level| matches!(level, Level::Grid)).count()
+    }
+
+    pub fn given(&self, facts: &Set) -> Result<Scope<'k>> {
+        let facts = self.facts.as_ref().map_or(Ok(facts.clone()), |known| known.intersect(facts))?;
+        Ok(Scope { facts: Some(facts), ..self.clone() })
+    }
+
+    /// The innermost level that is a strip along `axis`.
+    pub fn strip_level(&self, axis: &Axis) -> Option<usize> {
+        self.levels.iter().rposition(|level| matches!(level, Level::Strip(own) if own == axis))
+    }
+
+    pub fn step(&self, axis: &Axis) -> Scope<'k> {
+        self.with(Level::Step(axis.clone()))
+    }
+
+    pub fn strip(&self, axis: &Axis) -> Scope<'k> {
+        self.with(Level::Strip(axis.clone()))
+    }
+
+    fn with(&self, level: Level) -> Scope<'k> {
+        let mut inner = self.clone();
+        inner.levels.push(level);
+        inner
+    }
+
+    /// The part that falls to the rank whose box has the corners `lo0`, `hi0` and so on.
+    pub fn on_rank(&self, territory: &Territory) -> Scope<'k> {
+        Scope { territory: territory.clone(), rank: "", ..self.clone() }
+    }
+
+    /// The part that falls to the rank whose box has the corners `to_lo0`, `to_hi0` and so on.
+    pub fn on_receiver(&self, territory: &Territory) -> Scope<'k> {
+        Scope { rank: "to_", ..self.on_rank(territory) }
+    }
+
+    /// With the enclosing loops and tiles, but for all ranks together.
+    pub fn everywhere(&self) -> Scope<'k> {
+        self.on_rank(&Territory::default())
+    }
+
+    /// For the same rank, outside all loops and tiles.
+    pub fn outermost(&self) -> Scope<'k> {
+        Scope { levels: vec![Level::Grid; self.axes()], ..self.clone() }
+    }
+
+    pub fn domain(&self, statement: usize) -> Result<Set> {
+        let (mut names, mut constraints) = (Vec::new(), Vec::new());
+        for (k, level) in self.levels.iter().enumerate() {
+            match level {
+                Level::Grid => {}
+                Level::Step(axis) => {
+                    names.push(format!("at{k}"));
+                    constraints.push(format!("{} = at{k}", axis.of(statement).to_isl()));
+                }
+                Level::Strip(axis) => {
+                    names.extend([format!("lo{k}"), format!("hi{k}")]);
+                    constraints.push(format!("lo{k} <= {} <= hi{k}", axis.of(statement).to_isl()));
+                }
+            }
+        }
+        for wall in self.territory.0.get(&statement).into_iter().flatten() {
+            let (corner, relation) = if wall.upper { ("hi", "<=") } else { ("lo", ">=") };
+            let corner = format!("{}{corner}{}", self.rank, wall.grid_axis);
+            let moved = wall.moves.as_ref().map_or(String::new(), |(slope, name)| format!(" + {slope}*{name}"));
+            constraints.push(format!("{} {relation} {corner}{moved}", wall.function.to_isl()));
+            names.extend([corner].into_iter().chain(wall.moves.iter().map(|moves| moves.1.clone())));
+        }
+        names.sort();
+        names.dedup();
+        let inside: Set =
+            format!("{} : {} }}", notation(self.kernel, statement, &names), constraints.join(" and ")).parse()?;
+        let domain = inside.intersect(&self.kernel.statements[statement].domain)?;
+        self.facts.as_ref().map_or(Ok(domain.clone()), |facts| domain.intersect_params(facts))
+    }
+
+    /// What holds of the corners: no strip and no box is empty.
+    pub fn context(&self) -> Result<Set> {
+        let strips = self.levels.iter().enumerate().filter(|(_, level)| !matches!(level, Level::Step(_)));
+        let (names, facts): (Vec<_>, Vec<_>) =
+            strips.map(|(k, _)| (format!("lo{k}, hi{k}"), format!("lo{k} <= hi{k}"))).unzip();
+        let corners: Set = format!("[{}] -> {{ : {} }}", names.join(", "), facts.join(" and ")).parse()?;
+        self.facts.as_ref().map_or(Ok(corners.clone()), |facts| corners.intersect(facts))
+    }
+
+    fn steps(&self, statement: usize) -> impl Iterator<Item = &Linear> {
+        self.levels.iter().filter_map(move |level| match level {
+            Level::Step(axis) => Some(axis.of(statement)),
+            Level::Grid | Level::Strip(_) => None,
+        })
+    }
+
+    /// How many more loops it takes to single out an instance.
+    pub fn freedom(&self, statement: usize) -> usize {
+        depth(self.kernel, statement) - rank(self.steps(statement))
+    }
+
+    /// Whether the enclosing loops leave `function` more than one value.
+    pub fn varies(&self, statement: usize, function: &Linear) -> bool {
+        rank(self.steps(statement).chain([function])) > rank(self.steps(statement))
+    }
+
+    /// Each dimension of a statement in terms of the enclosing loops, if they single out an instance without division.
+    pub fn counters(&self, statement: usize) -> Result<Option<Vec<String>>> {
+        let steps: Vec<Linear> = self.steps(statement).cloned().collect();
+        let levels: Vec<usize> = (0..self.level()).filter(|&k| matches!(self.levels[k], Level::Step(_))).collect();
+        let inverse = coordinates(self.kernel, statement, &steps)?.reverse()?;
+        let spell = |linear: Linear| linear.spell(&|k| format!("at{}", levels[k]), &|k| format!("p{k}"));
+        (0..depth(self.kernel, statement)).map(|d| Ok(Linear::of_output(&inverse, d)?.map(spell))).collect()
+    }
+
+    /// Bounds on the values that `axis` takes on these statements.
+    pub fn range(&self, statements: &[usize], axis: &Axis) -> Result<Range> {
+        let values = statements.iter().map(|&s| self.domain(s)?.remove_divs()?.apply(&axis.map(self.kernel, s)?));
+        Range::of(&values.collect::<Result<Vec<_>>>()?, 0)
+    }
+
+    /// The elements of `variable` that these statements touch, a set for each access.
+    pub fn touched(&self, statements: &[usize], variable: VarId) -> Result<Vec<Set>> {
+        let mut sets = Vec::new();
+        for &s in statements {
+            let mut accesses =
+                self.kernel.statements[s].accesses.iter().filter(|access| access.variable == variable).peekable();
+            if accesses.peek().is_some() {
+                let domain = self.domain(s)?;
+                for access in accesses {
+                    sets.push(domain.apply(&access.relation)?);
+                }
+            }
+        }
+        Ok(sets)
+    }
+}

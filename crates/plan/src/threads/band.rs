@@ -1,0 +1,188 @@
+//! Finds axes along which every dependence of a nest points forward.
+//!
+//! Three searches, cheapest first: the source's own loops; the same loops skewed and shifted per statement,
+//! and isl's affine scheduler, for the rest.
+
+use crate::Options;
+use crate::axis::{Axis, Linear, depth, rank};
+use crate::delays::{Delays, STEEPEST, retimed};
+use crate::graph::{Direction, Nest, index, shared_depth};
+use crate::places::longest;
+use isl::{Constraint, Dim, Map, Result, UnionMap, UnionSet};
+
+/// isl's scheduler solves one integer program over all statements, which grows too fast past this many.
+const MOST_FOR_ISL: usize = 12;
+
+pub(crate) fn find(nest: &Nest, options: &Options) -> Result<Vec<Axis>> {
+    let mut own = Vec::new();
+    let mut parallel = false;
+    for axis in nest.shared_loops() {
+        match nest.direction(&axis)? {
+            Direction::Back => break,
+            direction => parallel |= direction == Direction::Level,
+        }
+        own.push(axis);
+    }
+    if own.len() == nest.freedom() || !options.may_skew(nest) {
+        return Ok(own);
+    }
+    match skewed(nest, options, own.len(), parallel)? {
+        Some(band) if can_be_ordered(&band.iter().try_fold(nest.clone(), |nest, axis| nest.step(axis))?)? => Ok(band),
+        _ => Ok(own),
+    }
+}
+
+/// Whether the source's order can finish what the enclosing loops have begun. It cannot if they bring a cycle's
+/// statements together from different iterations, since then either statement may have to go first.
+fn can_be_ordered(nest: &Nest) -> Result<bool> {
+    for cycle in nest.components().iter().filter(|cycle| cycle.len() > 1) {
+        let part = nest.part(cycle);
+        for axis in part.source_loops() {
+            if part.varies(&axis) {
+                if !can_be_ordered(&part.step(&axis)?)? {
+                    return Ok(false);
+                }
+                break;
+            }
+            if part.direction(&axis)? != Direction::Level {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
+/// A band that is better than the source's `own` loops, of which one may be `parallel`.
+fn skewed(nest: &Nest, options: &Options, own: usize, parallel: bool) -> Result<Option<Vec<Axis>>> {
+    let aligned = aligned(nest, options)?;
+    if aligned.len() == nest.freedom() {
+        let is_shifted = |axis: &Axis| options.retime && axis.0.values().any(|linear| linear.constant != 0);
+        let best = |axis: Axis| Ok(if is_shifted(&axis) { retimed(nest, &axis, true)?.unwrap_or(axis) } else { axis });
+        return aligned.into_iter().map(best).collect::<Result<_>>().map(Some);
+    }
+    if !parallel && nest.statements.len() <= MOST_FOR_ISL {
+        let scheduled = scheduled(nest)?;
+        let unshifted = |axis: &Axis| axis.0.values().all(|linear| linear.constant == 0);
+        if scheduled.len() == nest.freedom() && (options.retime || scheduled.iter().all(unshifted)) {
+            return Ok(Some(scheduled));
+        }
+    }
+    Ok((aligned.len() > own && !parallel).then_some(aligned))
+}
+
+/// Lines up dimension `d` of all statements. Where a dependence points back, the axis is skewed by earlier
+/// ones and the statements are shifted against each other (retimed), both as little as will do.
+pub(super) fn aligned(nest: &Nest, options: &Options) -> Result<Vec<Axis>> {
+    let Some((reference, counters)) = lined_up(nest)? else { return Ok(Vec::new()) };
+    let delays = Delays::along(nest, &counters)?;
+    let mut band: Vec<Axis> = Vec::new();
+    for plain in counters.iter().filter(|axis| nest.varies(axis)) {
+        let legal = |axis: Axis| delays.forward(&axis.of(reference).counters, options.retime);
+        let Some(axis) = skews(plain, &band).into_iter().find_map(legal) else {
+            break;
+        };
+        band.push(axis);
+    }
+    Ok(band)
+}
+
+/// A deepest statement, and an axis for each of its counters. A statement with fewer loops, such as a boundary
+/// condition, stands where the element that it writes does.
+fn lined_up(nest: &Nest) -> Result<Option<(usize, Vec<Axis>)>> {
+    let kernel = nest.kernel();
+    let reference = nest.statements.iter().copied().rev().max_by_key(|&s| depth(kernel, s)).unwrap_or(0);
+    let dimensions = depth(kernel, reference);
+    let (deep, shallow): (Vec<usize>, Vec<usize>) =
+        nest.statements.iter().partition(|&&s| depth(kernel, s) == dimensions);
+    let mut axes: Vec<Axis> = (0..dimensions).map(|d| Axis::counter(kernel, &deep, d)).collect();
+    for s in shallow {
+        let written = |s: usize| longest(kernel, s, |access| access.write).map(Option::unwrap_or_default);
+        let (model, own) = (written(reference)?, written(s)?);
+        for (d, axis) in axes.iter_mut().enumerate() {
+            let subscript = model.iter().position(|linear| linear.counters == Linear::counter(dimensions, d).counters);
+            axis.0.insert(
+                s,
+                match subscript {
+                    _ if d < shared_depth(kernel, reference, s) => Linear::counter(depth(kernel, s), d),
+                    Some(k) if own.len() == model.len() => own[k].clone(),
+                    _ => return Ok(None),
+                },
+            );
+        }
+    }
+    Ok(Some((reference, axes)))
+}
+
+/// `plain` plus multiples of the first and the last earlier counter, gentlest first.
+fn skews(plain: &Axis, band: &[Axis]) -> Vec<Axis> {
+    let (Some(first), Some(last)) = (band.first(), band.last()) else {
+        return vec![plain.clone()];
+    };
+    let by_last = if band.len() > 1 { 0..=8 } else { 0..=0 };
+    by_last.flat_map(|b| (0..=STEEPEST).map(move |a| plain.plus(a, first).plus(b, last))).collect()
+}
+
+/// A superset of `relation` without the constraints that hold a large constant, such as a size that is written out.
+/// With those the scheduler's cuts grow numbers so long that it takes minutes within a few thousand operations.
+fn without_sizes(relation: &Map) -> Result<Map> {
+    const LARGEST: u64 = 16;
+    let (pairs, mut relaxed) = (relation.wrap()?, relation.wrap()?.space()?.empty()?);
+    let is_small =
+        |each: &Constraint| Result::Ok(each.constant()?.to_i64().is_ok_and(|value| value.unsigned_abs() <= LARGEST));
+    for piece in pairs.basic_sets()? {
+        if piece.constraints()?.iter().try_fold(true, |all, each| is_small(each).map(|small| all && small))? {
+            relaxed = relaxed.union(&piece.to_set()?)?;
+            continue;
+        }
+        let mut kept = pairs.space()?.universe()?;
+        for constraint in piece.remove_divs()?.constraints()? {
+            if is_small(&constraint)? {
+                let value = constraint.aff()?.to_piecewise()?;
+                let zero = value.sub(&value)?;
+                let holds = if constraint.is_equality()? { zero.eq_set(&value) } else { zero.le_set(&value) };
+                kept = kept.intersect(&holds?)?;
+            }
+        }
+        relaxed = relaxed.union(&kept)?;
+    }
+    relaxed.unwrap()
+}
+
+/// isl's outer band, as far as it is of use: a deep statement shifted by a size overlaps nothing.
+fn scheduled(nest: &Nest) -> Result<Vec<Axis>> {
+    let kernel = nest.kernel();
+    let domain = nest
+        .statements
+        .iter()
+        .try_fold(UnionSet::empty()?, |all, &s| all.union(&kernel.statements[s].domain.to_union()?))?;
+    let dependences = nest
+        .edges
+        .iter()
+        .try_fold(UnionMap::empty()?, |all, edge| all.union(&without_sizes(&edge.relation)?.to_union()?))?;
+    let maps = match isl::outer_band(&domain, &dependences, &"{ : }".parse()?) {
+        Ok(Some(band)) => band.maps()?,
+        Ok(None) | Err(isl::Error::Invalid(_)) => return Ok(Vec::new()),
+        Err(error) => return Err(error),
+    };
+    let (mut band, deepest): (Vec<Axis>, _) = (Vec::new(), nest.deepest());
+    for member in 0..maps.first().map_or(Ok(0), |map| map.dim(Dim::Out))? {
+        let mut axis = Axis::default();
+        for map in &maps {
+            axis.0.extend(
+                Linear::of_output(map, member)?.map(|linear| Ok((index(&map.name(Dim::In)?)?, linear))).transpose()?,
+            );
+        }
+        let whole = nest.statements.iter().all(|s| axis.0.contains_key(s));
+        if !whole
+            || deepest.iter().any(|&s| !axis.of(s).parameters.is_empty())
+            || nest.direction(&axis)? == Direction::Back
+        {
+            continue;
+        }
+        let adds = |&s: &usize| rank(band.iter().chain([&axis]).map(|axis| axis.of(s))) > band.len();
+        if nest.varies(&axis) && deepest.iter().any(adds) {
+            band.push(axis);
+        }
+    }
+    Ok(band)
+}

@@ -1,0 +1,129 @@
+//! The loops inside a tile.
+//!
+//! The innermost loop walks along memory, and holds one statement wherever dependences allow, so that the C
+//! compiler vectorises it. If it is a recurrence, several rows advance together to hide its latency.
+
+use crate::axis::{Axis, depth};
+use crate::graph::{Direction, Nest};
+use crate::order::{Order, Sharing, Strip};
+use isl::Result;
+use region::{Expr, ExprKind, Kernel, Place};
+
+/// Enough independent chains to fill the floating-point units, and few enough for the ways of a cache.
+const INTERLEAVED_ROWS: i64 = 6;
+
+/// `band` holds axes along which every dependence points forward.
+pub(super) fn arrange(nest: &Nest, band: &[Axis]) -> Result<Order> {
+    let open: Vec<Axis> = band.iter().filter(|axis| nest.varies(axis)).cloned().collect();
+    // Statements that the band lines up stay together down to single rows, which then pass through the first cache.
+    let lined_up = open.len() >= 2 && open.len() == nest.freedom();
+    let groups =
+        if lined_up && !has_recurrence(nest, &open)? { vec![nest.statements.clone()] } else { nest.components() };
+    Ok(Order::sequence(groups.iter().map(|group| nest_loops(&nest.part(group), &open)).collect::<Result<_>>()?))
+}
+
+/// Whether only two loops are left, and a cycle of dependences runs along the inner one.
+fn has_recurrence(nest: &Nest, band: &[Axis]) -> Result<bool> {
+    let [a, b] = band else { return Ok(false) };
+    let (outer, inner) = if contiguity(nest, a) > contiguity(nest, b) { (b, a) } else { (a, b) };
+    let row = nest.step(outer)?;
+    for component in row.components() {
+        if row.part(&component).direction(inner)? != Direction::Level && !is_integer_sum(nest.kernel(), &component) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+/// The C compiler vectorises these by itself.
+fn is_integer_sum(kernel: &Kernel, cycle: &[usize]) -> bool {
+    let [only] = cycle else { return false };
+    let (own, mut plain) = (&kernel.statements[*only], true);
+    let mut look = |place: &Place, written: bool| {
+        let moves = place.subscripts.iter().any(|subscript| uses(subscript, own.loops.len() - 1));
+        plain &= !written || (!moves && kernel.variables[place.variable.0].ty.is_integer());
+    };
+    own.body.iter().for_each(|node| node.walk_places(&mut look));
+    plain
+}
+
+fn nest_loops(nest: &Nest, band: &[Axis]) -> Result<Order> {
+    let mut legal: Vec<Axis> = band.iter().filter(|axis| nest.varies(axis)).cloned().collect();
+    if legal.len() < nest.freedom() {
+        for axis in nest.shared_loops() {
+            let known =
+                legal.iter().any(|other| nest.statements.iter().all(|&s| other.of(s).counters == axis.of(s).counters));
+            if !known && nest.direction(&axis)? != Direction::Back {
+                legal.push(axis);
+            }
+        }
+    }
+    // Ties go to the loop that was innermost in the source.
+    let Some(best) = (0..legal.len()).max_by_key(|&k| contiguity(nest, &legal[k])) else {
+        return source_order(nest);
+    };
+    let inner = legal.remove(best);
+    match legal.first() {
+        None => {
+            let inside = nest.step(&inner)?;
+            let vector = inside.freedom() == 0 && nest.direction(&inner)? == Direction::Level;
+            Ok(Order::Loop { axis: inner, vector, body: Box::new(arrange(&inside, &[])?) })
+        }
+        Some(outer) if nest.freedom() == 2 && has_recurrence(nest, &[outer.clone(), inner.clone()])? => {
+            interleave(nest, outer, &inner)
+        }
+        Some(outer) => Ok(Order::each(outer, arrange(&nest.step(outer)?, &[&legal[1..], &[inner]].concat())?)),
+    }
+}
+
+/// A few rows at a time, each one step behind the one before it if it depends on it.
+fn interleave(nest: &Nest, rows: &Axis, along: &Axis) -> Result<Order> {
+    let front = if nest.direction(rows)? == Direction::Level { along.clone() } else { along.plus(1, rows) };
+    let point = nest.strip(rows).step(&front)?.step(rows)?;
+    let body = Order::each(&front, Order::each(rows, arrange(&point, &[])?));
+    Ok(Order::tiles(&[Strip { axis: rows.clone(), size: INTERLEAVED_ROWS }], Sharing::Serial, body))
+}
+
+/// The source's own order, which keeps any dependences.
+fn source_order(nest: &Nest) -> Result<Order> {
+    if let [only] = nest.statements[..] {
+        return Ok(Order::Statement(only));
+    }
+    if let Some(axis) = nest.shared_loops().first() {
+        return Ok(Order::each(axis, arrange(&nest.step(axis)?, &[])?));
+    }
+    let (kernel, shared) = (nest.kernel(), nest.source_loops().len());
+    let parts = nest
+        .statements
+        .chunk_by(|&a, &b| kernel.statements[a].position[shared] == kernel.statements[b].position[shared]);
+    Ok(Order::sequence(parts.map(|part| arrange(&nest.part(part), &[])).collect::<Result<_>>()?))
+}
+
+/// How well a loop along `axis` walks through memory: the higher the better.
+pub(super) fn contiguity(nest: &Nest, axis: &Axis) -> i64 {
+    let kernel = nest.kernel();
+    let score = |s: usize| match axis.of(s).own_counter() {
+        Some(counter) if depth(kernel, s) > 0 => counter_contiguity(kernel, s, counter),
+        _ => -1,
+    };
+    nest.deepest().into_iter().map(score).sum()
+}
+
+fn counter_contiguity(kernel: &Kernel, statement: usize, counter: usize) -> i64 {
+    let mut score = 0;
+    let mut rate = |place: &Place, written: bool| {
+        let Some((last, others)) = place.subscripts.split_last() else { return };
+        score += match (others.iter().any(|subscript| uses(subscript, counter)), uses(last, counter), written) {
+            (true, _, _) => -4,
+            (false, true, true) => 3,
+            (false, true, false) => 2,
+            (false, false, _) => 0,
+        };
+    };
+    kernel.statements[statement].body.iter().for_each(|node| node.walk_places(&mut rate));
+    score
+}
+
+pub(crate) fn uses(expr: &Expr, counter: usize) -> bool {
+    expr.any(&|part| part.kind == ExprKind::Counter(counter))
+}

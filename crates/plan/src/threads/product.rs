@@ -1,0 +1,204 @@
+//! Finds matrix products by their accesses, and the tiles in which they can run in registers.
+//!
+//! Vectors run across outputs, never along the sum, so every sum keeps its order and its bits.
+//! In a factorisation the update is tangled with other statements near the diagonal only; a
+//! [`Order::Choice`] tells the tiles apart at run time.
+
+use super::points::{self, uses};
+use crate::axis::{Axis, depth};
+use crate::graph::Nest;
+use crate::order::{Order, Product, Sharing, Strip};
+use crate::scope::Scope;
+use isl::{Dim, Result, Set};
+use region::{BinaryOp, Expr, ExprKind, Kernel, NodeKind, Place, Precision, Type};
+
+/// Tangled tiles are cut again at this size, so that most of their work is in registers too.
+const SMALL_TILE: i64 = 24;
+
+/// The parts of a product's assignment.
+pub struct Update<'k> {
+    pub target: &'k Place,
+    pub value: &'k Expr,
+    /// The largest parts of `value` that lack the column, and those that lack only the row.
+    pub row_factors: Vec<&'k Expr>,
+    pub column_factors: Vec<&'k Expr>,
+}
+
+impl Product {
+    pub fn update<'k>(&self, kernel: &'k Kernel) -> Option<Update<'k>> {
+        let [node] = &kernel.statements[self.statement].body[..] else { return None };
+        let NodeKind::Assign { target, value } = &node.kind else { return None };
+        let in_target = |counter| target.subscripts.iter().any(|subscript| uses(subscript, counter));
+        let plain =
+            matches!(value.ty, Type::Real(precision) | Type::Complex(precision) if precision < Precision::Extended);
+        let affine = (kernel.statements[self.statement].accesses.iter())
+            .all(|access| access.certain || access.variable != target.variable);
+        if !plain || !affine || !in_target(self.row) || !in_target(self.column) || in_target(self.summed) {
+            return None;
+        }
+        let mut update = Update { target, value, row_factors: Vec::new(), column_factors: Vec::new() };
+        let reused = |factors: &[&Expr], counter| {
+            factors.iter().any(|factor| uses(factor, counter) && uses(factor, self.summed))
+        };
+        (self.split(value, &mut update)
+            && reused(&update.row_factors, self.row)
+            && reused(&update.column_factors, self.column))
+        .then_some(update)
+    }
+
+    fn split<'k>(&self, expr: &'k Expr, update: &mut Update<'k>) -> bool {
+        match &expr.kind {
+            _ if expr.ty != update.value.ty => return false,
+            ExprKind::Load(place) if place == update.target => {}
+            _ if !uses(expr, self.column) => update.row_factors.push(expr),
+            _ if !uses(expr, self.row) => update.column_factors.push(expr),
+            ExprKind::Binary(BinaryOp::Div, ..) if matches!(expr.ty, Type::Complex(_)) => return false,
+            ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div, a, b) => {
+                return self.split(a, update) && self.split(b, update);
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    /// Whether register tiles visit exactly the instances in `scope`. They need rows, columns and the sum to be
+    /// intervals, the outputs to be convex, and the same sum for all outputs.
+    pub(crate) fn fits(&self, scope: &Scope) -> Result<bool> {
+        let domain = scope.domain(self.statement)?;
+        if domain.basic_set_count()? != 1 || !domain.remove_divs()?.is_subset(&domain)? {
+            return Ok(false);
+        }
+        let along = |free: &[usize]| {
+            free.iter().try_fold(domain.clone(), |set, &d| set.project_out(Dim::SET, d, 1)?.insert_dims(Dim::SET, d, 1))
+        };
+        let (outputs, sums) = (along(&[self.summed])?, along(&[self.row, self.column])?);
+        for line in [along(&[self.column, self.summed])?, along(&[self.row, self.summed])?] {
+            if !line.remove_divs()?.is_subset(&line)? {
+                return Ok(false);
+            }
+        }
+        outputs.intersect(&sums)?.is_subset(&domain.reset_name()?)
+    }
+
+    /// The loops around the register tiles: all other dimensions that are still open, in source order.
+    fn batches(&self, nest: &Nest) -> Vec<Axis> {
+        let others =
+            (0..depth(nest.kernel(), self.statement)).filter(|d| ![self.row, self.column, self.summed].contains(d));
+        others
+            .map(|d| Axis::counter(nest.kernel(), &[self.statement], d))
+            .filter(|axis| nest.scope.varies(self.statement, axis.of(self.statement)))
+            .collect()
+    }
+}
+
+/// The first product among the deepest statements.
+pub(crate) fn find(nest: &Nest) -> Option<Product> {
+    nest.deepest().into_iter().find_map(|statement| {
+        let (kernel, dimensions) = (nest.kernel(), depth(nest.kernel(), statement));
+        let open = |&d: &usize| nest.scope.varies(statement, &crate::axis::Linear::counter(dimensions, d));
+        let open: Vec<usize> = (0..dimensions).rev().filter(open).collect();
+        let triples = open
+            .iter()
+            .flat_map(|&a| open.iter().flat_map(|&b| open.iter().map(move |&c| (b, c))).map(move |(b, c)| (a, b, c)));
+        let mut found: Vec<(Product, Update)> = triples
+            .filter(|(summed, column, row)| summed != column && summed != row && column != row)
+            .map(|(summed, column, row)| Product { statement, row, column, summed })
+            .filter_map(|product| Some((product, product.update(kernel)?)))
+            .collect();
+        // Vectors should lie along the target's last subscript.
+        found.sort_by_key(|(product, update)| {
+            !update.target.subscripts.last().is_some_and(|last| uses(last, product.column))
+        });
+        found.first().map(|found| found.0)
+    })
+}
+
+/// Whether the product can run whole, after the statements before it and before the rest.
+fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
+    let (kernel, own) = (nest.kernel(), product.statement);
+    let batches = product.batches(nest);
+    if !product.fits(&batches.iter().fold(nest.scope.clone(), |scope, axis| scope.step(axis)))? {
+        return Ok(false);
+    }
+    for edge in &nest.edges {
+        let wrong = if edge.from == own && edge.to == own {
+            let mut chain = edge.relation.clone();
+            for write in kernel.statements[own].accesses.iter().filter(|access| access.write) {
+                chain = chain.intersect(&write.relation.apply_range(&write.relation.reverse()?)?)?;
+            }
+            for dimension in [product.row, product.column] {
+                chain = chain.equate(Dim::In, dimension, Dim::Out, dimension)?;
+            }
+            for axis in &batches {
+                chain = chain.subtract(&edge.backward(kernel, axis)?)?;
+            }
+            edge.narrowed(edge.relation.subtract(&chain)?)?
+        } else {
+            (edge.from.cmp(&own) > edge.to.cmp(&own)).then(|| edge.clone())
+        };
+        if wrong.map(|edge| edge.within(&nest.scope)).transpose()?.flatten().is_some() {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+/// A condition on the tile's corners that untangles the product: its terms lie wholly to one side of its rows,
+/// of its columns, or of both.
+fn off_diagonal(nest: &Nest, band: &[Axis], product: &Product) -> Result<Option<Set>> {
+    let level = |counter: usize| {
+        nest.scope.strip_level(band.iter().find(|axis| axis.of(product.statement).own_counter() == Some(counter))?)
+    };
+    let (Some(i), Some(j), Some(k)) = (level(product.row), level(product.column), level(product.summed)) else {
+        return Ok(None);
+    };
+    let sides = |other: usize| ["0 = 0".to_owned(), format!("hi{k} < lo{other}"), format!("lo{k} > hi{other}")];
+    for (row, column) in [(0, 1), (1, 0), (0, 2), (2, 0), (1, 1), (2, 2), (1, 2), (2, 1)] {
+        let corners = format!("lo{i}, hi{i}, lo{j}, hi{j}, lo{k}, hi{k}");
+        let condition: Set = format!("[{corners}] -> {{ : {} and {} }}", sides(i)[row], sides(j)[column]).parse()?;
+        let tile = Nest { scope: nest.scope.given(&condition)?, ..nest.clone() };
+        if !tile.scope.domain(product.statement)?.is_empty()? && is_untangled(&tile, product)? {
+            return Ok(Some(condition));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether the nest holds a product that is never tangled.
+pub(super) fn stands_alone(nest: &Nest) -> Result<bool> {
+    find(nest).map_or(Ok(false), |product| is_untangled(nest, &product))
+}
+
+/// The points of a tile, with its product in register tiles where possible.
+pub(super) fn arrange(nest: &Nest, band: &[Axis]) -> Result<Order> {
+    arrange_at(nest, band, true)
+}
+
+fn arrange_at(nest: &Nest, band: &[Axis], may_cut: bool) -> Result<Order> {
+    let Some(product) = find(nest) else {
+        return points::arrange(nest, band);
+    };
+    let (before, after): (Vec<usize>, Vec<usize>) =
+        nest.statements.iter().filter(|&&s| s != product.statement).partition(|&&s| s < product.statement);
+    let others = |statements: &[usize]| {
+        (!statements.is_empty()).then(|| arrange_at(&nest.part(statements), band, false)).transpose()
+    };
+    let in_registers =
+        product.batches(nest).iter().rev().fold(Order::Product(product), |body, axis| Order::each(axis, body));
+    let untangled =
+        Order::sequence([others(&before)?, Some(in_registers), others(&after)?].into_iter().flatten().collect());
+    if is_untangled(nest, &product)? {
+        return Ok(untangled);
+    }
+    let Some(condition) = off_diagonal(nest, band, &product)? else {
+        return points::arrange(nest, band);
+    };
+    let otherwise = if may_cut {
+        let strips: Vec<Strip> = band.iter().map(|axis| Strip { axis: axis.clone(), size: SMALL_TILE }).collect();
+        let small = band.iter().fold(nest.clone(), |nest, axis| nest.strip(axis));
+        Order::tiles(&strips, Sharing::Serial, arrange_at(&small, band, false)?)
+    } else {
+        points::arrange(nest, band)?
+    };
+    Ok(Order::Choice { condition, then: Box::new(untangled), otherwise: Box::new(otherwise) })
+}

@@ -1,0 +1,157 @@
+//! Faults in how ranks share a kernel.
+
+use crate::*;
+use isl::Set;
+use plan::{Phase, Sharing, Spread, Territory, Transfer};
+
+fn sound(body: &str) -> Sound {
+    Sound::new(body, Options { ranks: true, ..Options::default() })
+}
+
+fn spread(plan: &mut Plan) -> &mut Spread {
+    plan.spread.as_mut().unwrap()
+}
+
+/// The first phase.
+fn phase(plan: &mut Plan) -> &mut Phase {
+    node!(&mut spread(plan).order, Order::Phase(phase) => phase)
+}
+
+fn during(plan: &mut Plan) -> &mut Vec<Transfer> {
+    &mut phase(plan).pipeline.as_mut().unwrap().transfers
+}
+
+/// The elements of the transfer's variable in a set such as `[i] : i = 5`.
+fn elements(transfer: &Transfer, set: &str) -> Set {
+    format!("{{ V{}{set} }}", transfer.variable.0).parse().unwrap()
+}
+
+fn take(transfer: &mut Transfer, set: &str) {
+    transfer.elements = transfer.elements.subtract(&elements(transfer, set)).unwrap();
+}
+
+fn add(transfer: &mut Transfer, set: &str) {
+    transfer.elements = transfer.elements.union(&elements(transfer, set)).unwrap();
+}
+
+#[test]
+fn one_element_too_few_or_too_many_between_phases() {
+    for sound in [sound(MIRROR), sound(JACOBI)] {
+        sound.fails(STALE, |plan| phase(plan).transfers.clear());
+        sound.fails(STALE, |plan| take(&mut phase(plan).transfers[0], "[5]"));
+        sound.fails(OVERWRITE, |plan| add(&mut phase(plan).transfers[0], "[5]"));
+    }
+}
+
+#[test]
+fn one_element_too_few_or_too_many_in_a_pipeline() {
+    let sound = sound(WAVEFRONT);
+    sound.fails(STALE, |plan| take(&mut during(plan)[0], "[5, 7]"));
+    sound.fails(OVERWRITE, |plan| add(&mut during(plan)[0], "[5, 7]"));
+    sound.fails(STALE, |plan| {
+        let late = std::mem::take(during(plan));
+        phase(plan).transfers = late;
+    });
+    sound.fails(STALE, |plan| phase(plan).pipeline = None);
+}
+
+#[test]
+fn a_pipeline_whose_ranks_do_not_agree_on_strips() {
+    sound(WAVEFRONT).fails(STALE, |plan| phase(plan).pipeline.as_mut().unwrap().crossed.clear());
+}
+
+#[test]
+fn neighbours_that_are_left_out_of_an_exchange() {
+    sound(JACOBI).fails(STALE, |plan| phase(plan).distances = vec![Some(0)]);
+    sound(MIRROR).fails(STALE, |plan| phase(plan).distances = vec![Some(1000)]);
+}
+
+#[test]
+fn edges_first_where_a_phase_has_an_order() {
+    sound(WAVEFRONT).fails("edges go first", |plan| phase(plan).edges_first = true);
+}
+
+#[test]
+fn an_early_answer_from_the_edge_that_comes_last() {
+    let mut in_place = sound(&format!("for (int t = 0; t < m; t++) {WAVEFRONT}"));
+    assert!(phase(&mut in_place.plan).pipeline.as_ref().unwrap().answers_early);
+    let answer = |plan: &mut Plan| phase(plan).pipeline.as_mut().unwrap().answers_early = true;
+    sound("for (int i = n - 2; i >= 0; i--) for (int j = 0; j < n; j++) a[i][j] += a[i + 1][j];")
+        .fails(REORDERED, answer);
+    sound(WAVEFRONT).fails("answers early", answer);
+}
+
+#[test]
+fn values_lost_on_entry_or_exit() {
+    let sound = sound(MIRROR);
+    sound.fails(STALE, |plan| take(&mut spread(plan).entry[0].transfer, "[5]"));
+    sound.fails(STALE, |plan| take(&mut spread(plan).exit[0], "[5]"));
+    sound.fails(STALE, |plan| spread(plan).exit.truncate(1));
+    sound.fails(OVERWRITE, |plan| add(&mut spread(plan).exit[0], "[5]"));
+}
+
+#[test]
+fn a_delivery_passed_on_by_a_rank_that_lacks_it() {
+    let sound = sound(PRODUCT);
+    assert!(sound.plan.spread.iter().flat_map(|spread| &spread.entry).any(|delivery| !delivery.shared.is_empty()));
+    sound.fails("never given", |plan| spread(plan).entry[0].shared = vec![0, 1, 2]);
+}
+
+#[test]
+fn phases_in_the_wrong_order() {
+    sound(MIRROR).fails(REORDERED, |plan| node!(&mut spread(plan).order, Order::Sequence(parts) => parts.reverse()));
+}
+
+#[test]
+fn a_race_within_a_rank() {
+    sound(WAVEFRONT)
+        .fails(RACE, |plan| node!(&mut phase(plan).body, Order::Tiles { sharing, .. } => *sharing = Sharing::Parallel));
+}
+
+#[test]
+fn a_pipeline_that_runs_backwards_or_both_ways() {
+    sound(WAVEFRONT).fails(REORDERED, |plan| {
+        let grain = &mut phase(plan).pipeline.as_mut().unwrap().grain;
+        *grain = grain.reversed();
+    });
+    let sound = sound(WAVEFRONT);
+    let across = sound.counter(0).plus(-1, &sound.counter(1));
+    sound.fails(RACE, |plan| phase(plan).owns = Territory::home(&vec![across; spread(plan).grid.len()]));
+}
+
+#[test]
+fn halos_that_are_too_shallow() {
+    let sound = sound(JACOBI);
+    sound.fails(STALE, |plan| phase(plan).computes = phase(plan).owns.clone());
+    sound.fails("outside its storage", |plan| {
+        spread(plan).reach.0.values_mut().flatten().for_each(|wall| wall.function.constant += i64::from(wall.upper));
+        let needed = sound.plan.spread.clone().unwrap();
+        spread(plan).entry = needed.entry;
+    });
+}
+
+#[test]
+fn instances_with_no_owner_or_two() {
+    let sound = sound(MIRROR);
+    for shift in [-1, 1] {
+        sound.fails("wall to wall", |plan| phase(plan).owns.0.get_mut(&0).unwrap()[0].function.constant += shift);
+    }
+    sound.fails("wall to wall", |plan| phase(plan).owns.0.clear());
+    sound.fails("all that it owns", |plan| phase(plan).computes.0.get_mut(&0).unwrap()[0].function.constant -= 1);
+}
+
+#[test]
+fn work_outside_phases_and_phases_within_a_rank() {
+    let sound = sound(MIRROR);
+    sound.fails("outside any phase", |plan| spread(plan).order = plan.local.clone());
+    sound.fails("phase of its own", |plan| plan.local = spread(plan).order.clone());
+    sound.fails("phase of its own", |plan| phase(plan).body = Order::Phase(Box::new(phase(plan).clone())));
+}
+
+#[test]
+fn boxes_dealt_cyclically_where_they_cannot_take_turns() {
+    assert!(sound(ELIMINATION).plan.spread.unwrap().cyclic);
+    sound(JACOBI).fails("dealt cyclically", |plan| spread(plan).cyclic = true);
+    let upwards = "for (int i = n - 2; i >= 0; i--) for (int j = 1; j < n; j++) a[i][j] = a[i + 1][j] + a[i][j - 1];";
+    sound(upwards).fails(REORDERED, |plan| spread(plan).cyclic = true);
+}

@@ -1,0 +1,194 @@
+/* Boxes of elements: their memory, the tests that they must pass on entry, and copies of tables of rows. */
+#include "stayput.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* A stack of buffers for each thread. They are kept between uses unless they are large. */
+enum { SP_KEPT_BYTES = 32 << 20 };
+typedef struct sp_buffer {
+    struct sp_buffer *below, *above;
+    void *memory;
+    size_t bytes;
+} sp_buffer;
+static _Thread_local sp_buffer sp_bottom, *sp_top;
+
+/* If set, is given each box that this thread takes new memory for. */
+static _Thread_local void (*sp_on_new_memory)(const stayput_array *array);
+
+static int sp_is_empty(const stayput_array *array) {
+    for (int d = 0; d < array->rank; d++)
+        if (array->lo[d] > array->hi[d])
+            return 1;
+    return 0;
+}
+
+STAYPUT_API void *stayput_take(stayput_array *array) {
+    int empty = sp_is_empty(array), last = array->rank - 1;
+    long elements = last >= 0 && array->stride[last] > 0 ? array->stride[last] : 1;
+    uintptr_t origin = 0;
+    for (int d = last; d >= 0 && !empty; d--) {
+        /* Rows that are a multiple of 4 KiB apart would fight for one set of the cache. */
+        if (d < last && elements * array->size % 4096 == 0)
+            elements += 64 / array->size;
+        array->stride[d] = elements;
+        origin += (uintptr_t)array->lo[d] * (uintptr_t)elements;
+        if (__builtin_mul_overflow(elements, array->hi[d] - array->lo[d] + 1, &elements) || elements > STAYPUT_FAR / 32)
+            sp_fail("out of memory: `%s` is too large", array->name);
+    }
+    sp_buffer *below = sp_top ? sp_top : &sp_bottom;
+    if (!below->above) {
+        below->above = sp_allocate(sizeof *below);
+        *below->above = (sp_buffer){.below = below};
+    }
+    sp_top = below->above;
+    size_t bytes = (size_t)(elements * array->size);
+    int is_new = sp_top->bytes < bytes;
+    if (is_new) {
+        free(sp_top->memory);
+        sp_top->memory = sp_allocate(sp_top->bytes = bytes);
+    }
+    array->base = (char *)((uintptr_t)sp_top->memory - origin * (uintptr_t)array->size);
+    if (is_new && sp_on_new_memory)
+        sp_on_new_memory(array);
+    return array->base;
+}
+
+STAYPUT_API void stayput_give(void) {
+    if (sp_top->bytes > SP_KEPT_BYTES) {
+        free(sp_top->memory);
+        sp_top->memory = NULL;
+        sp_top->bytes = 0;
+    }
+    sp_top = sp_top->below;
+}
+
+static void sp_copy(char *to, long to_step, const char *from, long from_step, long count, long size) {
+    if (to_step == size && from_step == size)
+        memcpy(to, from, (size_t)(count * size));
+    else if (size == 8)
+        for (long k = 0; k < count; k++)
+            memcpy(to + k * to_step, from + k * from_step, 8);
+    else
+        for (long k = 0; k < count; k++)
+            memcpy(to + k * to_step, from + k * from_step, (size_t)size);
+}
+
+/* The bytes from `first` up to `end`. */
+typedef struct {
+    uintptr_t first, end;
+    int written, record;
+} sp_interval;
+
+static sp_interval sp_interval_of(const stayput_array *array) {
+    uintptr_t first = 0, last = 0, size = (uintptr_t)array->size;
+    for (int d = 0; d < array->rank; d++) {
+        int rising = array->stride[d] >= 0;
+        first += (uintptr_t)array->stride[d] * (uintptr_t)(rising ? array->lo[d] : array->hi[d]);
+        last += (uintptr_t)array->stride[d] * (uintptr_t)(rising ? array->hi[d] : array->lo[d]);
+    }
+    uintptr_t base = (uintptr_t)array->base;
+    return (sp_interval){base + first * size, base + (last + 1) * size, array->flags & STAYPUT_WRITTEN, array->record};
+}
+
+/* Whether different subscripts mean different elements: each stride must step over all the smaller ones. */
+static int sp_is_one_to_one(const stayput_array *array) {
+    for (int d = 0; d < array->rank; d++) {
+        double smaller = 0;
+        for (int e = 0; e < array->rank; e++)
+            if (e != d && labs(array->stride[e]) <= labs(array->stride[d]))
+                smaller += (double)labs(array->stride[e]) * (double)(array->hi[e] - array->lo[e]);
+        if (array->hi[d] > array->lo[d] && (double)labs(array->stride[d]) <= smaller)
+            return 0;
+    }
+    return 1;
+}
+
+/* Whether the whole box can be read, also where the program would only have read it under a condition. */
+static int sp_is_mapped(const stayput_array *array) {
+    if (!(array->flags & STAYPUT_UNCERTAIN) || sp_is_empty(array))
+        return 1;
+    sp_interval bytes = sp_interval_of(array);
+    uintptr_t start = bytes.first - bytes.first % (uintptr_t)sysconf(_SC_PAGESIZE);
+    return bytes.first < bytes.end && msync((void *)start, bytes.end - start, MS_ASYNC) == 0;
+}
+
+struct stayput_rows {
+    void (*each)(stayput_rows *job, const stayput_array *array, char *first, long step, char *packed, long count);
+    sp_interval *intervals;
+    size_t count, room;
+};
+
+STAYPUT_API void stayput_row(stayput_rows *job, const stayput_array *array, void *first, long stride, void *packed,
+                             long count) {
+    if (count > 0)
+        job->each(job, array, first, stride * array->size, packed, count);
+}
+
+static void sp_list(stayput_rows *job, sp_interval interval) {
+    if (job->count == job->room) {
+        size_t bytes = (job->room = 2 * job->room + 16) * sizeof *job->intervals;
+        if (!(job->intervals = realloc(job->intervals, bytes)))
+            sp_fail("out of memory: %zu more bytes are needed", bytes);
+    }
+    job->intervals[job->count++] = interval;
+}
+
+static void sp_list_row(stayput_rows *job, const stayput_array *array, char *first, long step, char *packed, long count) {
+    (void)packed;
+    uintptr_t ends[2] = {(uintptr_t)first, (uintptr_t)first + (uintptr_t)((count - 1) * step)};
+    sp_list(job, (sp_interval){ends[step < 0], ends[step >= 0] + (uintptr_t)array->size, array->flags & STAYPUT_WRITTEN, 0});
+}
+
+static long sp_packed_step(const stayput_array *array) { return array->stride[array->rank - 1] * array->size; }
+
+static void sp_pack_row(stayput_rows *job, const stayput_array *array, char *first, long step, char *packed, long count) {
+    (void)job;
+    sp_copy(packed, sp_packed_step(array), first, step, count, array->size);
+}
+
+static void sp_unpack_row(stayput_rows *job, const stayput_array *array, char *first, long step, char *packed, long count) {
+    (void)job;
+    sp_copy(first, step, packed, sp_packed_step(array), count, array->size);
+}
+
+static int sp_by_start(const void *a, const void *b) {
+    uintptr_t left = ((const sp_interval *)a)->first, right = ((const sp_interval *)b)->first;
+    return (left > right) - (left < right);
+}
+
+/* Whether no written element is also an element of another array, or of the same one under other subscripts. */
+static int sp_are_apart(const stayput_kernel *kernel, const void *values, const stayput_array *arrays) {
+    stayput_rows list = {.each = sp_list_row};
+    int apart = 1;
+    for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++) {
+        if (sp_is_empty(array) || array->flags & STAYPUT_TABLE)
+            continue;
+        sp_interval bytes = sp_interval_of(array), *same = NULL;
+        apart &= bytes.first < bytes.end && (!bytes.written || sp_is_one_to_one(array));
+        for (size_t k = 0; k < list.count && bytes.record; k++)
+            if (list.intervals[k].record == bytes.record)
+                same = &list.intervals[k];
+        if (same)
+            *same = (sp_interval){same->first < bytes.first ? same->first : bytes.first,
+                                  same->end > bytes.end ? same->end : bytes.end, same->written | bytes.written, bytes.record};
+        else
+            sp_list(&list, bytes);
+    }
+    if (kernel->rows)
+        kernel->rows(values, arrays, &list, STAYPUT_ROWS_TOUCHED);
+    if (list.count)
+        qsort(list.intervals, list.count, sizeof *list.intervals, sp_by_start);
+    uintptr_t end_of_any = 0, end_of_written = 0;
+    for (size_t k = 0; k < list.count; k++) {
+        sp_interval bytes = list.intervals[k];
+        apart &= bytes.first >= (bytes.written ? end_of_any : end_of_written);
+        end_of_any = bytes.end > end_of_any ? bytes.end : end_of_any;
+        end_of_written = bytes.written ? bytes.end : end_of_written;
+    }
+    free(list.intervals);
+    return apart;
+}

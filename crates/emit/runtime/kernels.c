@@ -1,0 +1,207 @@
+/* The list of kernels, what happens on each call, and the report at exit. */
+#include "stayput.h"
+
+#include <errno.h>
+#include <fenv.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SP_MESSAGES, SP_ENTRY_BYTES, SP_INSIDE_BYTES, SP_EXIT_BYTES, SP_ENTRY_TIME, SP_EXIT_TIME, SP_TOTALS };
+
+static stayput_kernel *sp_kernels;
+/* Set if there are other ranks. It says whether they ran the kernel. */
+static int (*sp_spread)(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work);
+
+/* Less work than this many cycles does not pay for the tests on entry. */
+#define SP_LEAST_WORK 2e4
+STAYPUT_API double stayput_least_work = SP_LEAST_WORK;
+
+static void sp_write_text(FILE *out, const char *text) {
+    fputc('"', out);
+    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
+        fprintf(out, *c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
+    fputc('"', out);
+}
+
+/* What became of a global array, over all calls. The factor and the sizes are those of the last. */
+struct stayput_usage {
+    struct stayput_usage *next;
+    char name[64];
+    long reads, writes, remote_reads, factor, bytes, held_bytes, other_bytes, moved_bytes, saved_bytes;
+};
+
+static void sp_write_usage(FILE *out, const struct stayput_usage *first) {
+    for (const struct stayput_usage *own = first; own; own = own->next) {
+        fputs(own == first ? ", \"arrays\": [\n    {\"name\": " : ",\n    {\"name\": ", out);
+        sp_write_text(out, own->name);
+        fprintf(out, ", \"reads\": %ld, \"writes\": %ld, \"remote_reads\": %ld, \"factor\": %ld, \"bytes\": %ld,", own->reads,
+                own->writes, own->remote_reads, own->factor, own->bytes);
+        fprintf(out, " \"held_bytes\": %ld, \"other_bytes\": %ld, \"moved_bytes\": %ld, \"saved_bytes\": %ld,", own->held_bytes,
+                own->other_bytes, own->moved_bytes, own->saved_bytes);
+        /* A word of 8 bytes on the network takes the energy of about 40 floating-point operations. */
+        fprintf(out, " \"energy_flops\": %ld}%s", own->moved_bytes * 5, own->next ? "" : "]");
+    }
+}
+
+/* Whole numbers only, so that the program's locale cannot change the decimal point. */
+static void sp_write_seconds(FILE *out, const char *name, long nanoseconds) {
+    fprintf(out, " \"%s\": %ld.%09ld,", name, nanoseconds / 1000000000, nanoseconds % 1000000000);
+}
+
+static void sp_write_sizes_and_tasks(FILE *out, const stayput_kernel *kernel) {
+    fprintf(out, ",\n   \"source\": \"%s\", \"kernel_line\": %d, \"sizes\": [", kernel->source, kernel->kernel_line);
+    for (int k = 0; k < kernel->size_count && kernel->heaviest > 0; k++) {
+        fputs(k ? ", {\"name\": " : "{\"name\": ", out);
+        sp_write_text(out, kernel->sizes[k].name);
+        fprintf(out, ", \"value\": %ld}", kernel->sizes[k].value);
+    }
+    fputs("], \"tasks\": [", out);
+    for (int k = 0; k < kernel->task_count && kernel->tasks[k].ranks; k++) {
+        fputs(k ? ", {\"name\": " : "{\"name\": ", out);
+        sp_write_text(out, kernel->tasks[k].name);
+        for (int rank = 0, listed = 0; rank < 64; rank++)
+            if (kernel->tasks[k].ranks >> rank & 1)
+                fprintf(out, listed++ ? ", %d" : ", \"ranks\": [%d", rank);
+        fputs("]}", out);
+    }
+    fputc(']', out);
+}
+
+static void sp_write_report(const char *path, const char *what) {
+    if (!path || !*path || sp_settings.forked)
+        return;
+    FILE *out = fopen(path, "w");
+    if (!out) {
+        fprintf(stderr, "stayput: cannot write %s to %s: %s\n", what, path, strerror(errno));
+        return;
+    }
+    fprintf(out, "{\"version\": 1, \"ranks\": %ld, \"forced\": %s, \"regions\": [", stayput_max(1, sp_settings.ranks),
+            sp_settings.force ? "true" : "false");
+    for (const stayput_kernel *k = sp_kernels; k; k = k->next) {
+        fputs("\n  {\"file\": ", out);
+        sp_write_text(out, k->file);
+        fprintf(out, ", \"line\": %d, \"calls\": %ld, \"parallel_calls\": %ld,", k->line, (long)k->calls,
+                (long)k->parallel_calls);
+        sp_write_seconds(out, "seconds", k->nanoseconds);
+        sp_write_seconds(out, "entry_seconds", k->totals[SP_ENTRY_TIME]);
+        sp_write_seconds(out, "exit_seconds", k->totals[SP_EXIT_TIME]);
+        fprintf(out, " \"ranks\": %ld, \"grain\": %ld, \"messages\": %ld,", stayput_max(1, k->ranks), k->grain,
+                k->totals[SP_MESSAGES]);
+        fprintf(out, " \"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}", k->totals[SP_ENTRY_BYTES],
+                k->totals[SP_INSIDE_BYTES], k->totals[SP_EXIT_BYTES]);
+        sp_write_usage(out, k->usage);
+        if (k->check)
+            fprintf(out, ", \"checked\": %ld, \"differs\": %s", (long)k->checked, k->differs ? "true" : "false");
+        sp_write_sizes_and_tasks(out, k);
+        fputs(k->next ? "}," : "}", out);
+    }
+    fputs("\n]}\n", out);
+    fclose(out);
+}
+
+static void sp_write_reports(void) {
+    sp_write_report(sp_settings.report, "STAYPUT_REPORT");
+    sp_write_report(sp_settings.profile, "the profile");
+}
+
+static int sp_reports(void) { return sp_settings.report || sp_settings.profile; }
+
+static void sp_note_fork(void) { sp_settings.forked = 1; }
+
+static void sp_prepare(void) {
+    static int prepared;
+    if (prepared++)
+        return;
+    sp_read_settings();
+    sp_read_machine();
+    pthread_atfork(NULL, NULL, sp_note_fork);
+    atexit(sp_write_reports);
+}
+
+static void *sp_duplicate(const void *from, size_t bytes) {
+    return bytes ? memcpy(sp_allocate(bytes), from, bytes) : NULL;
+}
+
+static const char *sp_duplicate_text(const char *text) { return sp_duplicate(text, strlen(text) + 1); }
+
+/* The list holds copies, which outlive a library that is unloaded before the report. */
+STAYPUT_API stayput_kernel *stayput_register(const stayput_kernel *kernel) {
+    sp_prepare();
+    stayput_kernel *copy = sp_duplicate(kernel, sizeof *kernel), **place = &sp_kernels;
+    copy->file = sp_duplicate_text(kernel->file);
+    copy->source = sp_duplicate_text(kernel->source);
+    copy->sizes = sp_duplicate(kernel->sizes, (size_t)kernel->size_count * sizeof *kernel->sizes);
+    copy->tasks = sp_duplicate(kernel->tasks, (size_t)kernel->task_count * sizeof *kernel->tasks);
+    for (int k = 0; k < kernel->size_count; k++)
+        copy->sizes[k].name = sp_duplicate_text(kernel->sizes[k].name);
+    for (int k = 0; k < kernel->task_count; k++)
+        copy->tasks[k].name = sp_duplicate_text(kernel->tasks[k].name);
+    if (kernel->profile && !sp_settings.profile)
+        sp_settings.profile = sp_duplicate_text(kernel->profile);
+    if (sp_reports() || sp_settings.force)
+        stayput_least_work = -STAYPUT_FAR;
+    while (*place && (strcmp((*place)->file, copy->file) < 0 || (!strcmp((*place)->file, copy->file) && (*place)->line <= copy->line)))
+        place = &(*place)->next;
+    copy->next = *place;
+    return *place = copy;
+}
+
+static void sp_note_call(stayput_kernel *kernel, double work, const long *sizes) {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    kernel->calls++;
+    pthread_mutex_lock(&lock);
+    if (work + 1 > kernel->heaviest) {
+        kernel->heaviest = work + 1;
+        for (int k = 0; k < kernel->size_count; k++)
+            kernel->sizes[k].value = sizes[k];
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *sizes) {
+    if (!kernel) /* called by a constructor that runs before the kernel's own */
+        return 0;
+    if (sp_reports() && !sp_settings.forked)
+        sp_note_call(kernel, work, sizes);
+    /* Other threads and ranks would not share a rounding mode that the program has set. */
+    return work >= (sp_settings.force ? 0 : SP_LEAST_WORK) && fegetround() == FE_TONEAREST;
+}
+
+STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
+    int error_number = errno, readable = 1;
+    long started = sp_reports() ? sp_nanoseconds() : 0;
+    if (!sp_are_apart(kernel, values, arrays))
+        return 0;
+    for (int k = 0; k < kernel->arrays; k++) {
+        if (arrays[k].flags & STAYPUT_TABLE)
+            stayput_take(&arrays[k]);
+        else if ((kernel->check || sp_spread) && !(arrays[k].flags & STAYPUT_GUESSED))
+            readable &= sp_is_mapped(&arrays[k]);
+    }
+    int checking = kernel->check && readable;
+    if (kernel->rows)
+        kernel->rows(values, arrays, &(stayput_rows){.each = sp_pack_row}, STAYPUT_ROWS_IN);
+    if (checking)
+        sp_begin_check(kernel, values, arrays);
+    sp_shared = 0;
+    if (sp_spread && readable && sp_spread(kernel, values, arrays, work))
+        sp_shared = 1;
+    else
+        kernel->local(values, arrays);
+    if (checking) {
+        sp_undo();
+    } else if (kernel->rows) {
+        kernel->rows(values, arrays, &(stayput_rows){.each = sp_unpack_row}, STAYPUT_ROWS_OUT);
+        for (int k = 0; k < kernel->arrays; k++)
+            if (arrays[k].flags & STAYPUT_TABLE)
+                stayput_give();
+    }
+    if (sp_shared)
+        kernel->parallel_calls++;
+    if (sp_reports())
+        kernel->nanoseconds += stayput_max(0, sp_nanoseconds() - started);
+    errno = error_number;
+    return !checking;
+}

@@ -1,0 +1,64 @@
+/* What generated kernels need besides the runtime. */
+#include <math.h>
+#include <stdlib.h>
+
+/* gcc's vectoriser fuses complex products even under -ffp-contract=off. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define STAYPUT_SCALAR __attribute__((optimize("no-tree-vectorize")))
+#else
+#define STAYPUT_SCALAR
+#endif
+
+/* Inlined among the bounds of tiles and boxes, an inner loop loses its registers to them and reloads its pointers from
+ * the stack in every iteration. */
+#define STAYPUT_APART __attribute__((__noinline__))
+
+/* Stands in each generated function. gcc 12 may rewrite a loop's addresses as offsets from null, conclude that the
+ * stores never happen, and drop every call to the function. */
+#define STAYPUT_KEEP_CALLS __asm__ volatile("" ::: "memory")
+
+/* Takes the first stretch that some intervals {first, last} cover without a gap. Zero when none is left. */
+static inline int stayput_run_of(long (*intervals)[2], int count, long *first, long *last) {
+    *first = STAYPUT_FAR;
+    for (int k = 0; k < count; k++)
+        if (intervals[k][0] <= intervals[k][1])
+            *first = stayput_min(*first, intervals[k][0]);
+    *last = *first - 1;
+    for (int grown = 1; grown--;)
+        for (int k = 0; k < count; k++)
+            if (intervals[k][0] <= intervals[k][1] && intervals[k][0] <= *last + 1) {
+                *last = stayput_max(*last, intervals[k][1]);
+                intervals[k][0] = intervals[k][1] + 1;
+                grown = 1;
+            }
+    return *first <= *last;
+}
+
+/* Shortens the stretch from `first` to `last` to its longer part outside the one from `lo` to `hi`. */
+static inline void stayput_avoid(long *first, long *last, long lo, long hi) {
+    if (lo <= hi && lo - *first > *last - hi)
+        *last = stayput_min(*last, lo - 1);
+    else if (lo <= hi)
+        *first = stayput_max(*first, hi + 1);
+}
+
+/* Register tiles: STAYPUT_ROWS rows of STAYPUT_VECTORS vectors stay in registers along a sum. */
+#if defined(__AVX512F__)
+#define STAYPUT_VECTOR_BYTES 64
+enum { STAYPUT_ROWS = 8, STAYPUT_VECTORS = 3 };
+#elif defined(__AVX__)
+#define STAYPUT_VECTOR_BYTES 32
+enum { STAYPUT_ROWS = 6, STAYPUT_VECTORS = 2 };
+#elif defined(__aarch64__)
+#define STAYPUT_VECTOR_BYTES 16
+enum { STAYPUT_ROWS = 8, STAYPUT_VECTORS = 3 };
+#else
+#define STAYPUT_VECTOR_BYTES 16
+enum { STAYPUT_ROWS = 4, STAYPUT_VECTORS = 2 };
+#endif
+/* A panel of rows this long stays in the first cache, and a block of columns this wide in the second. */
+enum { STAYPUT_PANEL = 256, STAYPUT_BLOCK = STAYPUT_VECTOR_BYTES > 32 ? 192 : 96 };
+typedef float stayput_floats __attribute__((vector_size(STAYPUT_VECTOR_BYTES), aligned(4), may_alias));
+typedef double stayput_doubles __attribute__((vector_size(STAYPUT_VECTOR_BYTES), aligned(8), may_alias));
+#define STAYPUT_EACH_VECTOR(rows) \
+    _Pragma("GCC unroll 8") for (int r = 0; r < rows; r++) _Pragma("GCC unroll 8") for (int v = 0; v < STAYPUT_VECTORS; v++)

@@ -1,0 +1,20 @@
+/* The rows that an inspection has marked. */
+#include "irregular.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+STAYPUT_API void stayput_widen(stayput_marks *marks, long first, long last) {
+    long old_first = marks->count ? marks->first : first, end = old_first + marks->count;
+    if (first >= old_first && last < end)
+        return;
+    first = first < old_first ? first - marks->count : old_first;
+    end = last >= end ? last + 1 + marks->count : end;
+    _Bool *rows = calloc((size_t)(end - first), sizeof *rows);
+    if (!rows)
+        sp_fail("out of memory: %ld more bytes are needed", end - first);
+    if (marks->count)
+        memcpy(rows + (old_first - first), marks->rows, (size_t)marks->count * sizeof *rows);
+    free(marks->rows);
+    marks->rows = rows, marks->first = first, marks->count = end - first;
+}

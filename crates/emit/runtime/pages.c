@@ -1,0 +1,52 @@
+/* Maps the pages of a rank's arrays ahead. Faults one by one would cost more, and hold up every rank of a pipeline in
+ * turn. All of this is advice, so failures do not matter. */
+#include "stayput.h"
+
+#include <math.h>
+#include <stdint.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static double sp_most_mapped;
+
+#if defined(MADV_POPULATE_WRITE) && defined(MADV_HUGEPAGE)
+enum { SP_LEAST_MAPPED = 64 << 10, SP_HUGE_PAGE = 2 << 20 };
+
+/* Gives the nanoseconds that it took. */
+static long sp_populate(uintptr_t first, uintptr_t end) {
+    long started = sp_nanoseconds();
+    madvise((void *)first, end - first, MADV_POPULATE_WRITE);
+    return sp_nanoseconds() - started;
+}
+
+/* Huge pages are several times cheaper to map than small ones, but several times dearer where the system must first
+ * compact its memory or get it from a host. So they are taken only while they stay ahead of the small ones. */
+static void sp_map_at_once(const stayput_array *array) {
+    sp_interval bytes = sp_interval_of(array);
+    if (sp_is_empty(array) || bytes.end - bytes.first < SP_LEAST_MAPPED || sp_box_bytes(array, -1) > sp_most_mapped)
+        return;
+    uintptr_t first = bytes.first - bytes.first % (uintptr_t)sysconf(_SC_PAGESIZE);
+    uintptr_t next = (first / SP_HUGE_PAGE + 2) * SP_HUGE_PAGE;
+    next = next < bytes.end ? next : bytes.end;
+    long small = (long)((double)sp_populate(first, next) * SP_HUGE_PAGE / (double)(next - first));
+    for (long lead = 0; lead >= 0 && next + SP_HUGE_PAGE <= bytes.end; next += SP_HUGE_PAGE) {
+        madvise((void *)next, SP_HUGE_PAGE, MADV_HUGEPAGE);
+        lead = stayput_min(lead + small - sp_populate(next, next + SP_HUGE_PAGE), 8 * small);
+    }
+    if (next < bytes.end)
+        sp_populate(next, bytes.end);
+}
+#else
+static void sp_map_at_once(const stayput_array *array) { (void)array; }
+#endif
+
+/* The box of a temporary can be far larger than what is touched of it, as with a band along a diagonal. So none is
+ * mapped that is over twice a rank's part of the largest of the program's `arrays`, which that many ranks share. */
+static void sp_map_ahead(const sp_grid *grid, const stayput_array *arrays, int count, int sharers) {
+    sp_most_mapped = 0;
+    for (const stayput_array *array = arrays; array < arrays + count; array++)
+        if (!(array->flags & STAYPUT_GUESSED))
+            sp_most_mapped = fmax(sp_most_mapped, 2 * sp_box_bytes(array, -1) / sharers);
+    /* Dealt boxes are stored as their hull, which is worth mapping only if they fill half of it. */
+    sp_on_new_memory = grid->rounds == 1 || grid->shape[0] <= 2 ? sp_map_at_once : NULL;
+}

@@ -1,0 +1,100 @@
+/* The environment's variables, and the way out when something fails. */
+#include "stayput.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+static struct {
+    int force;
+    long tile, grain, depth; /* zero if not set */
+    long memory;             /* the bytes that a rank may use for arrays; zero if not set */
+    long piece;              /* the most bytes in one message */
+    const char *report, *profile;
+    int ranks;   /* zero without a launcher */
+    enum { SP_BEST, SP_GREEDY, SP_NONE } replicate;
+    int neighbours; /* the ranks on this machine */
+    int threads; /* at most; zero leaves it to OpenMP */
+    int forked;  /* a child of fork has lost its threads and its ranks */
+} sp_settings;
+
+/* Ends the other ranks, in a runtime that has any. */
+static void (*sp_end_ranks)(void);
+
+static _Noreturn void sp_fail(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    fputs("stayput: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+    va_end(arguments);
+    fflush(NULL);
+    if (sp_end_ranks)
+        sp_end_ranks();
+    _Exit(EXIT_FAILURE);
+}
+
+static void *sp_allocate(size_t bytes) {
+    void *memory = aligned_alloc(64, (bytes + 64) / 64 * 64);
+    if (!memory)
+        sp_fail("out of memory: %zu more bytes are needed", bytes);
+    return memory;
+}
+
+static long sp_nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000L + now.tv_nsec;
+}
+
+static long sp_number(const char *name, long least, long most) {
+    const char *text = getenv(name);
+    if (!text || !*text)
+        return 0;
+    char *end;
+    long value = strtol(text, &end, 10);
+    if (*end || value < least || value > most)
+        sp_fail("%s is \"%s\", but must be a whole number from %ld to %ld", name, text, least, most);
+    return value;
+}
+
+/* Such as 4G, 1.5 GiB or 65536. Every unit is a power of 1024. */
+static long sp_bytes(const char *name) {
+    const char *text = getenv(name), *units = "KMGTP", *unit;
+    if (!text || !*text)
+        return 0;
+    char *end;
+    double bytes = strtod(text, &end);
+    end += strspn(end, " ");
+    if (*end && (unit = strchr(units, toupper((unsigned char)*end)))) {
+        bytes *= (double)(1L << 10 * (unit - units + 1));
+        end += 1 + (end[1] == 'i');
+    }
+    end += *end == 'B' || *end == 'b';
+    if (*end || !(bytes >= 1 && bytes <= (double)STAYPUT_FAR))
+        sp_fail("%s is \"%s\", but must be a size such as 512M or 4G", name, text);
+    return (long)bytes;
+}
+
+static int sp_replication(const char *name) {
+    const char *text = getenv(name), *words[] = {[SP_BEST] = "best", [SP_GREEDY] = "greedy", [SP_NONE] = "none"};
+    for (int k = 0; k <= SP_NONE; k++)
+        if (!text || !*text || !strcmp(text, words[k]))
+            return k;
+    sp_fail("%s is \"%s\", but must be none, greedy or best", name, text);
+}
+
+static void sp_read_settings(void) {
+    sp_settings.replicate = sp_replication("STAYPUT_REPLICATE");
+    sp_settings.force = (int)sp_number("STAYPUT_FORCE", 0, 1);
+    sp_settings.tile = sp_number("STAYPUT_TILE", 1, 1000000000);
+    sp_settings.grain = sp_number("STAYPUT_GRAIN", 1, 1000000000);
+    sp_settings.depth = sp_number("STAYPUT_DEPTH", 1, 1000000);
+    sp_settings.memory = sp_bytes("STAYPUT_MEMORY");
+    sp_settings.piece = sp_number("STAYPUT_PIECE", 64, 1 << 30);
+    sp_settings.piece = sp_settings.piece ? sp_settings.piece : 256 << 10;
+    sp_settings.report = getenv("STAYPUT_REPORT");
+}

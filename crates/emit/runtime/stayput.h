@@ -1,0 +1,242 @@
+/* What generated kernels need from the Stayput runtime. */
+#ifndef STAYPUT_H
+#define STAYPUT_H
+
+#include <stddef.h>
+
+/* Weak, so that every emitted file can carry its own copy of the runtime. */
+#define STAYPUT_API __attribute__((weak, visibility("default")))
+
+enum { STAYPUT_DIMENSIONS = 8, STAYPUT_AXES = 3 };
+
+/* Beyond every counter. */
+#define STAYPUT_FAR (1L << 58)
+
+static inline long stayput_min(long a, long b) { return a < b ? a : b; }
+static inline long stayput_max(long a, long b) { return a > b ? a : b; }
+static inline long stayput_floor(long a, long divisor) { return (a < 0 ? a - divisor + 1 : a) / divisor; }
+static inline double stayput_span(long first, long last) { return last < first ? 0.0 : (double)(last - first + 1); }
+
+/* Arrays */
+
+enum {
+    STAYPUT_WRITTEN = 1,
+    STAYPUT_RESULT = 2,    /* some of its values outlive the kernel */
+    STAYPUT_UNCERTAIN = 4, /* its box may hold elements that do not exist */
+    STAYPUT_TABLE = 8,     /* reached through pointers to rows; the kernel works on a packed copy */
+    STAYPUT_GUESSED = 16   /* its box reaches up to the next array, and only the elements that are read exist */
+};
+
+/* The box of elements that a kernel touches. Element (i, j) is at base + (i * stride[0] + j * stride[1]) * size. */
+typedef struct {
+    const char *name;
+    char kind; /* 'i' signed, 'u' unsigned, 'f' real, 'c' complex */
+    int flags;
+    int record; /* fields of one array of structs share a positive number */
+    int rank;
+    long size;
+    char *base;
+    const void *table;
+    long stride[STAYPUT_DIMENSIONS], lo[STAYPUT_DIMENSIONS], hi[STAYPUT_DIMENSIONS];
+    const long *firsts; /* in Fortran, the user's subscripts for element (0, 0); STAYPUT_FAR where it is not known */
+} stayput_array;
+
+/* Gives the box memory that belongs to this thread, and sets base and strides. A last stride that is set is kept. */
+void *stayput_take(stayput_array *array);
+/* Gives back what this thread took last. */
+void stayput_give(void);
+
+/* What a kernel's `rows` function reports each run of a table's elements to. */
+typedef struct stayput_rows stayput_rows;
+enum { STAYPUT_ROWS_TOUCHED, STAYPUT_ROWS_IN, STAYPUT_ROWS_OUT };
+void stayput_row(stayput_rows *job, const stayput_array *array, void *first, long stride, void *packed, long count);
+
+/* Threads */
+
+/* The tiles of one to three strips, which threads take one by one. */
+typedef struct {
+    int strips;
+    long first[3], last[3], size[3];
+    int pipeline; /* each tile is a row that follows the row before it */
+    int tasks;    /* each tile is a task that follows those that it names */
+    double work;  /* in cycles */
+    int threads, shared;
+    long count[3], total;
+    _Atomic long taken;
+    struct stayput_progress *progress;
+} stayput_tiles;
+
+typedef struct {
+    long number; /* zero before the first tile */
+    long lo[3], hi[3];
+    int stretches; /* of tiles, that this thread has found to be all taken */
+} stayput_tile;
+
+/* Chooses the number of threads and the sizes. */
+void stayput_share(stayput_tiles *tiles);
+int stayput_next(stayput_tiles *tiles, stayput_tile *tile);
+void stayput_join(stayput_tiles *tiles);
+/* In a pipeline: waits until all earlier rows have come as far as `column`; says that this row has. */
+void stayput_wait(const stayput_tiles *tiles, const stayput_tile *row, long column);
+void stayput_post(const stayput_tiles *tiles, const stayput_tile *row, long column);
+/* Among tasks: waits until an earlier one is done. */
+void stayput_follow(const stayput_tiles *tiles, long task);
+/* The size of the pieces of a strip: at most `size`, and small enough for a pipeline of that many threads. */
+long stayput_piece(long first, long last, long size, int threads);
+
+/* Ranks */
+
+typedef struct stayput_ranks stayput_ranks;
+
+/* STAYPUT_EXPECT makes room for the messages of the next STAYPUT_RECEIVE, so that they can arrive meanwhile. */
+enum { STAYPUT_SEND, STAYPUT_RECEIVE, STAYPUT_ENTRY, STAYPUT_EXIT, STAYPUT_EXPECT };
+
+/* Upstream are the ranks with a lower coordinate along axis 0. */
+enum { STAYPUT_ALL_PEERS, STAYPUT_UPSTREAM, STAYPUT_NOT_UPSTREAM };
+
+/* A rank's turns with its peers. In each, both sides scan the same elements in the same order. */
+typedef struct {
+    stayput_ranks *ranks;
+    int kind, peers;
+    int shared; /* on entry: a bit for each axis along which ranks read the same elements */
+    const long *distance; /* the most cells that a value travels along each axis, or -1; null if nothing is known */
+    int all_rounds;       /* for all of a rank's boxes, and not just that of the current round */
+    long from[2 * STAYPUT_AXES], to[2 * STAYPUT_AXES]; /* the corners of the sender and of the receiver */
+    int turns, peer, sending;
+    int nearest[STAYPUT_AXES], near[STAYPUT_AXES]; /* the first coordinate within that distance, and how many are */
+    char *buffer;
+    long used, filled;
+    struct {
+        char *first;
+        long count, size;
+    } pending; /* elements in a row that are yet to be packed or unpacked */
+} stayput_talk;
+
+/* What happens between two runs of a pipeline: it stays full, a rank waits for its neighbour, or it runs empty. */
+enum { STAYPUT_STREAMS, STAYPUT_STALLS, STAYPUT_DRAINS };
+
+/* One run of a pipeline over the rows from `first` to `last`, by the ranks that differ only along the crossed axes. */
+typedef struct {
+    int number;            /* within the kernel */
+    int crossed, backward; /* a bit for each axis that values cross, and for each that they cross downwards */
+    int between;
+    const long *answers; /* if it answers the ranks upstream within its last strip: the distances of those values */
+    int per_round; /* it runs through all rows in each round, and not through all rounds in each strip */
+    long first, last;
+    long tile;         /* narrower strips compute more slowly */
+    double work, runs; /* the cycles of this run on one thread, and the runs in one call */
+    long grain;        /* zero before the first strip */
+    int recedes;       /* if set, a strip has no cell of axis 0 below its first row plus `lead` */
+    long lead;
+    long lo, hi; /* the current strip */
+    /* Among dealt boxes: the strip whose turn it is, its next round, and the rounds of it and of the next that went early. */
+    long strip;
+    int round, early[2];
+} stayput_pipe;
+
+/* The edges of a rank's box one by one, and then its interior. In a pipe only the last strip has an edge: its lower one. */
+typedef struct {
+    const long *distance;
+    const stayput_pipe *pipe;
+    int sides;
+    int last_edge; /* after this part, all that others will read is computed */
+    long box[2 * STAYPUT_AXES], rest[2 * STAYPUT_AXES];
+} stayput_part;
+
+/* One call of a kernel on many ranks. Kernels reach MPI only through it, so they link with either runtime. */
+struct stayput_ranks {
+    long box[2 * STAYPUT_AXES]; /* lo0, hi0, lo1, ... */
+    long depth;                 /* the time steps of an epoch */
+    /* Dealt cyclically, a rank has several boxes along axis 0, and `box` is their hull. The one of a round runs from
+     * cuts[round * period] up to the next cut. */
+    int round, rounds, period;
+    const long *cuts;
+    struct stayput_irregular *irregular;
+    int (*turn)(stayput_talk *talk);
+    void (*move)(stayput_talk *talk, void *first, long count, long stride, long size);
+    /* These set the next strip, which is the same along a pipeline, and the next part. Zero when none is left. */
+    int (*strip)(stayput_ranks *ranks, stayput_pipe *pipe);
+    int (*part)(stayput_ranks *ranks, stayput_part *part);
+};
+
+/* The cost model's figures for one box, in cycles and bytes. */
+typedef struct {
+    double shared_work, serial_work, phases, steps, live_bytes, held_bytes;
+    double cut_bytes[STAYPUT_AXES]; /* for a cut just above the box */
+    long first[STAYPUT_AXES], last[STAYPUT_AXES];
+} stayput_estimate;
+
+/* An array whose layout a grid can follow: along axis k, a cell is subscript dimension[k] plus offset[k]. */
+typedef struct {
+    int array;
+    int dimension[STAYPUT_AXES]; /* -1 if it is none */
+    long offset[STAYPUT_AXES];
+    long format[STAYPUT_AXES]; /* for rehearsals, which have no arrays: -1 for BLOCK, k for CYCLIC(k), or 0 */
+} stayput_lead;
+
+/* Kernels */
+
+/* A size's value in the heaviest call so far. */
+typedef struct {
+    const char *name;
+    long value;
+} stayput_size;
+
+/* Where ranks take whole tasks: a task's cell, and a bit for each rank that has run it. */
+typedef struct {
+    const char *name;
+    long cell;
+    unsigned long ranks;
+} stayput_task;
+
+typedef struct stayput_kernel {
+    const char *name, *file;
+    int line, arrays, check;
+    long values_size;
+    void (*local)(const void *values, const stayput_array *arrays);
+    void (*rows)(const void *values, const stayput_array *arrays, stayput_rows *job, int which);
+
+    /* No axes if the kernel has no plan for ranks. */
+    int axes, fast_axes, cyclic;
+    long depth, slope; /* the best length of an epoch, and the cells by which a halo grows in each step */
+    long overhang;     /* the cells by which a rank reaches past its box besides */
+    int leads, dealable; /* the latter if it can follow a cyclic layout along axis 0 */
+    void (*lead)(const void *values, int which, stayput_lead *lead);
+    void (*estimate)(const void *values, const long *box, stayput_estimate *estimate);
+    void (*storage)(const void *values, stayput_array *arrays, const stayput_ranks *ranks);
+    void (*spread)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
+    const struct stayput_inspector *inspector; /* if some arrays are inspected or global */
+
+    /* For the report: a checksum of the file, and where to write the report even without STAYPUT_REPORT. */
+    const char *source, *profile;
+    int kernel_line, size_count, task_count;
+    stayput_size *sizes;
+    stayput_task *tasks;
+
+    /* Kept by the runtime. */
+    double heaviest; /* one more than the work of the call that `sizes` are from */
+    struct stayput_kernel *next;
+    int known_to_all, differs;
+    _Atomic long calls, parallel_calls, checked, nanoseconds;
+    long totals[6]; /* messages; bytes on entry, inside and on exit; nanoseconds on entry and on exit */
+    long ranks, grain; /* of the last call that ranks shared */
+    int too_large;     /* for STAYPUT_MEMORY, and the user has been told */
+    struct stayput_usage *usage;
+} stayput_kernel;
+
+stayput_kernel *stayput_register(const stayput_kernel *kernel);
+/* Below this much work, stayput_worth would do nothing and say no. */
+extern double stayput_least_work;
+/* Counts a call, and says whether that many cycles of work are worth looking at. Less than none never are. */
+int stayput_worth(stayput_kernel *kernel, double work, const long *sizes);
+/* Runs the kernel if its arrays pass their tests. Zero means that the caller must run the original code. */
+int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work);
+/* How many rows of `row` bytes, `stride` bytes apart, fit between `base` and the next of `others`, which end in null. */
+long stayput_room(const volatile void *base, long stride, long row, const volatile void **others);
+/* Like stayput_run, but puts the `written` boxes back as they were if the kernel sets `failed`. */
+int stayput_attempt(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work,
+                    const stayput_array *written, int count, _Atomic int *failed);
+/* After the original code has run: holds its results against the kernel's. */
+void stayput_compare(stayput_kernel *kernel);
+
+#endif

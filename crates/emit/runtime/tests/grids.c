@@ -1,0 +1,129 @@
+/* Grids for a made-up kernel on a cube of cells, held against brute force. */
+
+typedef struct {
+    long first, cells;
+} cube;
+
+/* Work grows along the first axis, as in a triangle. A cut costs the same on every axis. */
+static void estimate_cube(const void *values, const long *box, stayput_estimate *estimate) {
+    const cube *own = values;
+    *estimate = (stayput_estimate){.shared_work = 1};
+    for (int k = 0; k < STAYPUT_AXES; k++) {
+        estimate->first[k] = own->first, estimate->last[k] = own->first + own->cells - 1;
+        estimate->cut_bytes[k] = 1;
+        estimate->shared_work *= stayput_span(box[2 * k], box[2 * k + 1]);
+    }
+    estimate->shared_work *= (double)(box[0] + box[1] - 2 * own->first + 1);
+}
+
+/* A rank holds its rows whole, so only the first axis saves memory. */
+static void store_rows(const void *values, stayput_array *arrays, const stayput_ranks *ranks) {
+    arrays[0] = (stayput_array){.size = ((const cube *)values)->cells, .rank = 1, .lo = {ranks->box[0]}, .hi = {ranks->box[1]}};
+}
+
+static sp_command *command_for_cube(cube own, int ranks) {
+    const stayput_kernel kernel = {.name = "", .axes = 3, .arrays = 1, .values_size = sizeof own, .estimate = estimate_cube,
+                                   .storage = store_rows};
+    size_t size;
+    int too_large;
+    return sp_command_for(&kernel, &own, &(sp_dealing){0}, 0, ranks, 1, &size, &too_large);
+}
+
+static double volume(const long *box) {
+    return stayput_span(box[0], box[1]) * stayput_span(box[2], box[3]) * stayput_span(box[4], box[5]);
+}
+
+static int are_within(const long *a, const long *b, const long *distance) {
+    int near = 1;
+    for (int k = 0; k < STAYPUT_AXES; k++)
+        near &= distance[k] < 0 || (b[2 * k] - a[2 * k + 1] <= distance[k] && a[2 * k] - b[2 * k + 1] <= distance[k]);
+    return near;
+}
+
+static void check_peers(sp_call *call, const long *distance) {
+    int wanted = 0;
+    for (int peer = 0; peer < sp_grid_size(&call->grid); peer++) {
+        long box[2 * STAYPUT_AXES];
+        sp_box(&call->grid, call->cuts, peer, 0, 0, box);
+        wanted += peer != call->rank && are_within(call->ranks.box, box, distance);
+    }
+    for (stayput_talk talk = {.ranks = &call->ranks, .distance = distance}; sp_next_peer(&talk); wanted--)
+        assert(are_within(talk.from, talk.to, distance));
+    assert(wanted == 0);
+}
+
+/* The parts fill the box, and none after the last edge is near a peer. Gives their number. */
+static int check_parts(sp_call *call, const long *distance) {
+    int parts = 0, sent = 0;
+    double filled = 0;
+    for (stayput_part part = {.distance = distance}; sp_next_part(&call->ranks, &part); parts++) {
+        for (stayput_talk talk = {.ranks = &call->ranks, .distance = distance}; sent && sp_next_peer(&talk);)
+            assert(!are_within(part.box, talk.to, distance));
+        assert(volume(part.box) > 0);
+        filled += volume(part.box);
+        sent += part.last_edge;
+    }
+    assert(sent == 1 && filled == volume(call->ranks.box));
+    return parts;
+}
+
+/* In a pipe's last strip the parts rise, and the ranks upstream are answered once, when no part near them is left. */
+static void check_answers(sp_call *call, const long *distance, long hi) {
+    const stayput_pipe pipe = {.last = 9, .hi = hi};
+    long next = call->ranks.box[0];
+    int sent = 0, peers[3] = {0};
+    for (stayput_part part = {.distance = distance, .pipe = &pipe}; sp_next_part(&call->ranks, &part); sent += part.last_edge) {
+        for (stayput_talk talk = {.ranks = &call->ranks, .peers = STAYPUT_UPSTREAM, .distance = distance}; sp_next_peer(&talk);)
+            assert(talk.to[1] < talk.from[0] && !(sent && are_within(part.box, talk.to, distance)));
+        assert(part.box[0] == next && part.box[1] >= next);
+        next = part.box[1] + 1;
+    }
+    assert(sent == (hi == pipe.last) && next == call->ranks.box[1] + 1);
+    for (int which = 0; which < 3; which++)
+        for (stayput_talk talk = {.ranks = &call->ranks, .peers = which, .distance = distance}; sp_next_peer(&talk);)
+            peers[which]++;
+    assert(peers[STAYPUT_ALL_PEERS] == peers[STAYPUT_UPSTREAM] + peers[STAYPUT_NOT_UPSTREAM]);
+}
+
+static void check_grid(cube own, int ranks, int *most_parts) {
+    sp_command *command = command_for_cube(own, ranks);
+    assert(sp_grid_size(&command->grid) == ranks);
+    double cells = 0, most_work = 0, work = 0;
+    for (int rank = 0; rank < ranks; rank++) {
+        sp_call call;
+        stayput_estimate estimate;
+        sp_join_call(&call, command, rank, &(stayput_ranks){0});
+        estimate_cube(&own, call.ranks.box, &estimate);
+        cells += volume(call.ranks.box), work += estimate.shared_work, most_work = fmax(most_work, estimate.shared_work);
+        assert(!rank || sp_supplier(&call.grid, rank, 7) < rank);
+        const long distances[][STAYPUT_AXES] = {{1, 1, 1}, {0, 3, 0}, {2, -1, 0}, {400, 0, 1}};
+        for (int k = 0; k < 4; k++) {
+            check_peers(&call, distances[k]);
+            check_answers(&call, distances[k], 8);
+            check_answers(&call, distances[k], 9);
+            *most_parts = (int)stayput_max(*most_parts, check_parts(&call, distances[k]));
+        }
+    }
+    assert(cells == pow((double)own.cells, 3) && most_work < 1.1 * work / ranks);
+    free(command);
+}
+
+static void test_grids(void) {
+    sp_settings.force = 1;
+    int most_parts = 0;
+    for (int ranks = 2; ranks <= 30; ranks++)
+        check_grid((cube){ranks % 2 ? -500 : 1L << 50, 1000}, ranks, &most_parts);
+    assert(most_parts == 7);
+
+    sp_command *command = command_for_cube((cube){0, 1000}, 8);
+    assert(command->grid.shape[0] == 2 && command->grid.shape[1] == 2 && command->grid.shape[2] == 2);
+    free(command);
+    sp_settings.memory = 200 * 1000;
+    command = command_for_cube((cube){0, 1000}, 8);
+    assert(command->grid.shape[0] == 8);
+    free(command);
+    sp_settings.memory = 100 * 1000;
+    assert(!command_for_cube((cube){0, 1000}, 8));
+    sp_settings.memory = 0;
+    assert(!command_for_cube((cube){0, 0}, 8) && !command_for_cube((cube){0, 1}, 8));
+}

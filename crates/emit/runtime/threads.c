@@ -1,0 +1,166 @@
+/* How threads share tiles. */
+#include "stayput.h"
+
+#include <omp.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <threads.h>
+
+/* How far a row of a pipeline has come, or how many tiles of a thread's stretch are taken.
+ * Each has a cache line to itself. */
+struct stayput_progress {
+    _Alignas(64) _Atomic long column;
+};
+
+/* Whether several threads took tiles during this thread's current call. */
+static _Thread_local int sp_shared;
+
+/* If set, answers other ranks. Any thread may call it. */
+static void (*sp_between_tiles)(void);
+
+/* Enough tiles for each thread to even out triangles and slow neighbours. */
+enum { SP_TILES_PER_THREAD = 4, SP_SPINS = 2000 };
+enum { SP_STARTS_IN_CREATION = 64 };
+
+static int sp_threads(void) {
+    if (sp_settings.forked || omp_in_parallel())
+        return 1;
+    return sp_settings.threads ? sp_settings.threads : omp_get_max_threads();
+}
+
+/* Most short loops have one tile, and a division would be much of their time. */
+static long sp_ceiling(long a, long divisor) { return a > 0 && a <= divisor ? 1 : (a + divisor - 1) / divisor; }
+
+/* Pieces of equal size, rounded up to whole vectors and register tiles where that costs little. */
+static long sp_even_piece(long length, long pieces, long largest) {
+    long size = sp_ceiling(length, pieces), unit = size > 96 ? 24 : size > 32 ? 8 : 1;
+    return stayput_max(1, stayput_min(sp_ceiling(size, unit) * unit, largest));
+}
+
+static long sp_capped(long size) { return sp_settings.tile ? stayput_min(size, sp_settings.tile) : size; }
+
+STAYPUT_API long stayput_piece(long first, long last, long size, int threads) {
+    long length = last - first + 1, least = threads > 1 ? 2L * threads : 1;
+    size = sp_capped(size);
+    if (length <= 0 || length >= (least + 3) * size || (threads == 1 && size <= 8))
+        return size;
+    return sp_even_piece(length, stayput_max(sp_ceiling(length, size), least), size);
+}
+
+/* Creating threads costs far more than waking them. So that waits until enough work has been seen to pay for it. */
+static long sp_worthwhile_threads(const stayput_tiles *tiles) {
+    static _Atomic long seen;
+    if (sp_settings.force)
+        return sp_threads();
+    if (tiles->work < sp_machine.thread_start)
+        return 1;
+    double starts = tiles->work / sp_machine.thread_start / (tiles->pipeline ? 4 : 1);
+    long more = starts < 1e9 ? (long)starts : 1000000000;
+    if (more < 1 || (seen < SP_STARTS_IN_CREATION && (seen += more) < SP_STARTS_IN_CREATION))
+        return 1;
+    return stayput_min(sp_threads(), more + 1);
+}
+
+STAYPUT_API void stayput_share(stayput_tiles *tiles) {
+    long threads = sp_worthwhile_threads(tiles), length[3];
+    tiles->total = 1;
+    for (int k = 0; k < tiles->strips; k++) {
+        length[k] = stayput_max(0, tiles->last[k] - tiles->first[k] + 1);
+        tiles->size[k] = sp_capped(tiles->size[k]);
+        tiles->total *= tiles->count[k] = sp_ceiling(length[k], tiles->size[k]);
+    }
+    long wanted = threads == 1 ? 1 : tiles->pipeline ? threads : SP_TILES_PER_THREAD * threads;
+    while (tiles->total > 0 && (tiles->total < wanted || (tiles->total < 4 * wanted && tiles->total % threads))) {
+        /* Cut the strip whose pieces are still nearest to their best size. */
+        int best = -1;
+        double fullest = 0;
+        for (int k = 0; k < tiles->strips; k++) {
+            double full = (double)length[k] / (double)tiles->count[k] / (double)tiles->size[k];
+            if (tiles->count[k] < length[k] && full > fullest)
+                best = k, fullest = full;
+        }
+        if (best < 0)
+            break;
+        tiles->total = tiles->total / tiles->count[best] * (tiles->count[best] + 1);
+        tiles->count[best]++;
+    }
+    for (int k = 0; k < tiles->strips && tiles->total > 1; k++) {
+        tiles->total /= tiles->count[k];
+        tiles->size[k] = sp_even_piece(length[k], tiles->count[k], tiles->size[k]);
+        tiles->total *= tiles->count[k] = sp_ceiling(length[k], tiles->size[k]);
+    }
+    tiles->threads = (int)stayput_max(1, stayput_min(threads, tiles->total));
+    if (tiles->threads > 1) {
+        int in_order = tiles->pipeline || tiles->tasks;
+        long count = in_order ? tiles->total : tiles->threads;
+        tiles->progress = sp_allocate((size_t)count * sizeof *tiles->progress);
+        for (long k = 0; k < count; k++)
+            atomic_init(&tiles->progress[k].column, in_order ? -2 * STAYPUT_FAR : 1);
+    }
+}
+
+/* Each thread starts with the tile of its own number, and then takes the next that is free. */
+static long sp_next_in_order(stayput_tiles *tiles, const stayput_tile *tile) {
+    if (!tile->number)
+        return omp_get_thread_num();
+    if (tiles->pipeline)
+        stayput_wait(tiles, tile, 2 * STAYPUT_FAR);
+    stayput_post(tiles, tile, 2 * STAYPUT_FAR);
+    return omp_get_num_threads() + atomic_fetch_add(&tiles->taken, 1);
+}
+
+/* Each thread has a stretch of the tiles, so that it meets its own data again in the next call. When that is done, it
+ * helps with the others. The first tile of a stretch is kept for its owner. */
+static long sp_next_in_any_order(stayput_tiles *tiles, stayput_tile *tile) {
+    for (long threads = omp_get_num_threads(); tile->stretches < threads; tile->stretches++) {
+        long owner = (omp_get_thread_num() + tile->stretches) % threads, number = tiles->total * owner / threads;
+        number += tile->number ? atomic_fetch_add(&tiles->progress[owner].column, 1) : 0;
+        if (number < tiles->total * (owner + 1) / threads)
+            return number;
+    }
+    return tiles->total;
+}
+
+STAYPUT_API int stayput_next(stayput_tiles *tiles, stayput_tile *tile) {
+    long number = tile->number;
+    if (tiles->threads > 1) {
+        if (!number && omp_get_thread_num() == 1)
+            tiles->shared = 1;
+        number = tiles->pipeline || tiles->tasks ? sp_next_in_order(tiles, tile) : sp_next_in_any_order(tiles, tile);
+    }
+    if (number >= tiles->total)
+        return 0;
+    if (sp_between_tiles)
+        sp_between_tiles();
+    tile->number = number + 1;
+    for (int k = tiles->strips - 1; k >= 0; k--) {
+        long outer = number < tiles->count[k] ? 0 : number / tiles->count[k];
+        tile->lo[k] = tiles->first[k] + (number - outer * tiles->count[k]) * tiles->size[k];
+        number = outer;
+        tile->hi[k] = stayput_min(tile->lo[k] + tiles->size[k] - 1, tiles->last[k]);
+    }
+    return 1;
+}
+
+STAYPUT_API void stayput_join(stayput_tiles *tiles) {
+    sp_shared |= tiles->shared;
+    free(tiles->progress);
+}
+
+STAYPUT_API void stayput_wait(const stayput_tiles *tiles, const stayput_tile *row, long column) {
+    if (!tiles->progress || row->number == 1)
+        return;
+    _Atomic long *before = &tiles->progress[row->number - 2].column;
+    for (long spins = 0; atomic_load_explicit(before, memory_order_acquire) < column; spins++)
+        if (spins > SP_SPINS)
+            thrd_yield();
+}
+
+STAYPUT_API void stayput_follow(const stayput_tiles *tiles, long task) {
+    stayput_wait(tiles, &(stayput_tile){.number = task + 2}, 2 * STAYPUT_FAR);
+}
+
+STAYPUT_API void stayput_post(const stayput_tiles *tiles, const stayput_tile *row, long column) {
+    if (tiles->progress)
+        atomic_store_explicit(&tiles->progress[row->number - 1].column, column, memory_order_release);
+}

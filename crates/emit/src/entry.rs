@@ -1,0 +1,238 @@
+//! The function that the user's code calls. It tests what the model assumed, and hands the kernel to the runtime.
+
+use crate::Options;
+use crate::code::{Code, amount, formula, list, literal};
+use crate::statement::{bare, type_name};
+use crate::writer::Writer;
+use isl::{Formula, Result};
+use plan::cost::Sizes;
+use plan::{Plan, Scope};
+use region::{Argument, Stride, Type, VarId};
+
+impl Writer<'_> {
+    /// Scalars that the kernel only reads, but that one of its writes might reach.
+    pub(crate) fn exposed(&self) -> Vec<VarId> {
+        self.values.iter().copied().filter(|v| self.kernel.variables[v.0].may_alias).collect()
+    }
+
+    pub(crate) fn arguments(&self) -> Vec<Argument> {
+        let addresses = self
+            .arrays
+            .iter()
+            .copied()
+            .filter(|array| !self.is_list(*array))
+            .chain(self.exposed())
+            .map(Argument::Address);
+        let is_passed = |v: &VarId| self.kernel.guess.iter().flat_map(|guess| &guess.lengths).all(|each| each.1 != *v);
+        self.values.iter().copied().filter(is_passed).map(Argument::Value).chain(addresses).collect()
+    }
+
+    pub(crate) fn whole_kernel(&mut self, plan: &Plan, options: &Options) -> Result<()> {
+        let (name, scope) = (self.name.clone(), Scope::new(self.kernel, 0));
+        self.functions.line(format!(
+            "/* The loops at line {} of {}. */",
+            self.kernel.span.line,
+            literal(&options.file)
+        ));
+        self.values_type();
+        if let Some(guess) = &self.kernel.guess {
+            // It is never cleared, so calls from several threads can share it, and a wrong guess is not repeated.
+            self.functions.line(format!("static _Atomic int {};\n\n", self.printer.name(guess.failed)));
+        }
+        let mut local = Code::default();
+        self.order(&mut local, &plan.local, &scope)?;
+        let local = self.callback("local", "const stayput_array *arrays", &local);
+        let rows = self.rows()?.map_or(String::new(), |rows| format!(" .rows = {rows},"));
+        let spread = plan.spread.as_ref().map(|spread| self.spread(spread)).transpose()?.unwrap_or_default();
+        let entry = self.entry(&amount(&plan::cost::work(&scope, &plan.local)?))?;
+
+        let count = self.arrays.len() + self.exposed().len();
+        let (tables, reported) = self.reported(plan, options)?;
+        let out = &mut self.functions;
+        out.line(format!("static stayput_kernel *{name}_kernel;\n\n"));
+        out.open(format!("__attribute__((constructor(101))) static void {name}_register(void)"));
+        out.line(tables);
+        out.open("static const stayput_kernel kernel =");
+        out.line(format!(
+            ".name = \"{name}\", .file = {}, .line = {}, .check = {},",
+            literal(&options.file),
+            options.line,
+            u8::from(options.check)
+        ));
+        out.line(format!(".arrays = {count}, .values_size = sizeof({name}_values), .local = {local},{rows}\n{spread}"));
+        out.line(reported);
+        out.close_with(";");
+        out.line(format!("{name}_kernel = stayput_register(&kernel);"));
+        out.close();
+        out.line(format!("\n{}", entry.text()));
+        if options.check {
+            out.line(format!("\n__attribute__((visibility(\"hidden\"))) void {name}_compare(void) {{ stayput_compare({name}_kernel); }}"));
+        }
+        Ok(())
+    }
+
+    /// The tables of sizes and tasks for the run's report, and the fields of the kernel's description for it.
+    fn reported(&self, plan: &Plan, options: &Options) -> Result<(String, String)> {
+        let (kernel, mut tables) = (self.kernel, String::new());
+        let mut fields = format!(".source = {}, .kernel_line = {},", literal(&options.source), kernel.span.line);
+        fields.extend(options.profile.iter().map(|path| format!(" .profile = {},", literal(path))));
+        let sizes = kernel.parameters.iter().map(|own| format!("{{.name = {}}}", literal(&own.text))).collect();
+        let placed = plan.spread.as_ref().map_or(Ok(Vec::new()), |spread| plan::task_cells(kernel, spread))?;
+        let tasks =
+            placed.iter().map(|(name, cell)| format!("{{.name = {}, .cell = {cell}}}", literal(name))).collect();
+        let all: [(&str, Vec<String>); 2] = [("size", sizes), ("task", tasks)];
+        for (kind, rows) in all.into_iter().filter(|(_, rows)| !rows.is_empty()) {
+            tables += &format!("static stayput_{kind} {kind}s[] = {{{}}};\n", list(&rows));
+            fields += &format!(" .{kind}_count = {}, .{kind}s = {kind}s,", rows.len());
+        }
+        Ok((tables, fields))
+    }
+
+    fn values_type(&mut self) {
+        let name = self.name.clone();
+        let fields: String = self.fields().iter().map(|(ty, name)| format!("    {ty} {name};\n")).collect();
+        self.functions.line(format!(
+            "typedef struct {{\n{}}} {name}_values;\n\n",
+            if fields.is_empty() { "    char none;\n" } else { &fields }
+        ));
+    }
+
+    /// The kernel's messages alone, and a `main` that counts them at these sizes, on as many ranks as its argument says.
+    pub(crate) fn rehearsal(&mut self, plan: &Plan, sizes: &Sizes) -> Result<()> {
+        self.rehearsing = true;
+        self.values_type();
+        let spread = plan.spread.as_ref().map(|spread| self.spread(spread)).transpose()?.unwrap_or_default();
+        let work = plan::cost::work(&Scope::new(self.kernel, 0), &plan.local)?.evaluate(&|name| sizes.value(name));
+        let values: String = sizes.0.iter().enumerate().map(|(k, value)| format!(".p{k} = {value}, ")).collect();
+        let (name, count, out) = (&self.name, self.arrays.len(), &mut self.functions);
+        out.open("int main(int argc, char **argv)");
+        out.line(format!("const {name}_values values = {{{values}}};"));
+        out.line(format!(
+            "const stayput_kernel kernel = {{.name = \"\", .arrays = {count}, .values_size = sizeof values, {spread}}};"
+        ));
+        out.line(format!(
+            "for (int force = 1; force >= 0; force--)\n    stayput_rehearse(&kernel, &values, {:e}, atoi(argv[argc - 1]), force);",
+            work.unwrap_or(0.0)
+        ));
+        out.close();
+        Ok(())
+    }
+
+    fn entry(&mut self, work: &str) -> Result<Code> {
+        let (kernel, name, mut out) = (self.kernel, self.name.clone(), Code::default());
+        let parameter = |argument: Argument| match argument {
+            Argument::Value(v) => format!("{} {}", type_name(kernel.variables[v.0].ty), self.printer.name(v)),
+            Argument::Address(v) => format!("const volatile void *{}_at", self.printer.name(v)),
+        };
+        out.open(format!(
+            "__attribute__((visibility(\"hidden\"))) int {name}({})",
+            list(self.arguments().into_iter().map(parameter))
+        ));
+        self.inspection(&mut out);
+        kernel.guess.iter().for_each(|guess| self.lengths(&mut out, guess));
+        for (k, parameter) in kernel.parameters.iter().enumerate() {
+            out.line(format!("const long p{k} = {};", bare(self.printer.expr(&parameter.value))));
+        }
+        let assumed = formula(&Formula::of_set(&kernel.assumptions, &"{ : }".parse()?)?);
+        out.line(format!("const double work = !({assumed}) ? -1 : {work};"));
+        let sizes = list((0..kernel.parameters.len()).map(|k| format!("p{k}")));
+        let sizes = if sizes.is_empty() { "NULL".into() } else { format!("(const long[]){{{sizes}}}") };
+        out.line(format!(
+            "if (work < stayput_least_work || !stayput_worth({name}_kernel, work, {sizes}))\n    return 0;"
+        ));
+        self.sort(&mut out)?;
+        let fields = list(self.fields().into_iter().map(|field| field.1));
+        out.line(format!("const {name}_values values = {{{}}};", if fields.is_empty() { "0" } else { &fields }));
+        for &variable in self.arrays.iter().filter(|v| kernel.variables[v.0].is_columnwise()) {
+            let first = |first: &Option<i64>| first.map_or("STAYPUT_FAR".into(), |first| first.to_string());
+            let firsts = list(kernel.variables[variable.0].firsts.iter().map(first));
+            out.line(format!("static const long firsts{}[] = {{{firsts}}};", variable.0));
+        }
+        out.open("stayput_array arrays[] =");
+        for &variable in &self.arrays {
+            out.line(format!("{{{}}},", self.description(variable)?));
+        }
+        for variable in self.exposed() {
+            out.line(format!(
+                "{{{}, .base = (char *){}_at}},",
+                self.box_fields(variable, &[])?,
+                self.printer.name(variable)
+            ));
+        }
+        out.close_with(";");
+        let run = format!("stayput_run({name}_kernel, &values, arrays, work)");
+        match (&kernel.guess, kernel.sortings.len()) {
+            (Some(guess), _) => self.attempt(&mut out, guess)?,
+            (None, 0) => out.line(format!("return {run};")),
+            (None, count) => out.line(format!("return stayput_end_sortings(sortings, {count}, {run});")),
+        }
+        out.close();
+        Ok(out)
+    }
+
+    /// Finds the ranges of indirect subscripts, reading the arrays where they are.
+    fn inspection(&self, out: &mut Code) {
+        for variable in self.inspected() {
+            let own = &self.kernel.variables[variable.0];
+            let name = self.printer.name(variable);
+            out.line(format!("const {} *const {name} = (const void *){name}_at;", type_name(own.ty)));
+            for (d, stride) in self.strides(variable).iter().enumerate() {
+                if self.printer.fixed_stride(variable, d).is_none() {
+                    out.line(format!("const long {} = {stride};", self.printer.stride(variable, d)));
+                }
+            }
+        }
+        self.printer.nodes(out, &self.kernel.inspection);
+    }
+
+    /// The arrays that the inspection and the sortings read.
+    pub(crate) fn inspected(&self) -> Vec<VarId> {
+        let mut read = Vec::new();
+        self.kernel.inspection.iter().for_each(|node| node.walk_variables(&mut |variable, _| read.push(variable)));
+        read.extend(self.kernel.sortings.iter().flat_map(|sorting| &sorting.scatter.slice.reads));
+        self.arrays.iter().copied().filter(|variable| read.contains(variable)).collect()
+    }
+
+    /// In the program's own memory, for an array that is no table.
+    pub(crate) fn strides(&self, variable: VarId) -> Vec<String> {
+        let stride = |dimension: &region::Dimension| match &dimension.stride {
+            Stride::Elements(stride) => bare(self.printer.expr(stride)),
+            Stride::Pointers => unreachable!("only a table has pointers"),
+        };
+        self.kernel.variables[variable.0].dimensions.iter().map(stride).collect()
+    }
+
+    /// The fields of the `stayput_array` for one of the program's variables.
+    fn description(&self, variable: VarId) -> Result<String> {
+        let (own, table, touched) =
+            (&self.kernel.variables[variable.0], self.printer.is_table(variable), self.elements(variable, false)?);
+        let result = !self.kernel.dataflow.live_out.range()?.extract(&touched.space()?)?.is_empty()?;
+        let flags = [
+            ("WRITTEN", self.is_written(variable)),
+            ("RESULT", result),
+            ("UNCERTAIN", self.is_uncertain(variable)?),
+            ("TABLE", table),
+            ("GUESSED", self.kernel.guess.iter().flat_map(|guess| &guess.lengths).any(|each| each.0 == variable)),
+        ];
+        let flags: Vec<String> = flags.iter().filter(|flag| flag.1).map(|flag| format!("STAYPUT_{}", flag.0)).collect();
+        let kind = match own.ty {
+            Type::Int { signed: true, .. } => 'i',
+            Type::Int { .. } | Type::Bool => 'u',
+            Type::Real(_) => 'f',
+            Type::Complex(_) => 'c',
+        };
+        let mut fields = format!("{},\n    .kind = '{kind}'", self.box_fields(variable, &[touched])?);
+        if !flags.is_empty() {
+            fields += &format!(", .flags = {}", flags.join(" | "));
+        }
+        fields += &own.record.map_or(String::new(), |record| format!(", .record = {}", record + 1));
+        fields += &format!(", .{} = (char *){}_at", if table { "table" } else { "base" }, self.printer.name(variable));
+        if own.is_columnwise() {
+            fields += &format!(", .firsts = firsts{}", variable.0);
+        }
+        if !table && !own.dimensions.is_empty() {
+            fields += &format!(", .stride = {{{}}}", list(self.strides(variable)));
+        }
+        Ok(fields)
+    }
+}

@@ -1,0 +1,51 @@
+//! Entry to a kernel that guesses the lengths of arrays. Each is taken to reach as far as it safely could.
+
+use crate::code::{Code, list};
+use crate::writer::Writer;
+use isl::Result;
+use region::{Guess, VarId};
+
+impl Writer<'_> {
+    /// Declares each length: an array ends before the next one in memory that it must not overlap.
+    pub(crate) fn lengths(&self, out: &mut Code, guess: &Guess) {
+        for &(array, length) in &guess.lengths {
+            let own = &self.kernel.variables[array.0];
+            let matters = |other: &VarId| {
+                let interleaves = own.record.is_some() && self.kernel.variables[other.0].record == own.record;
+                *other != array && !interleaves && (self.is_written(array) || self.is_written(*other))
+            };
+            let others = self.arrays.iter().copied().chain(self.exposed()).filter(matters);
+            let (size, stride) = (own.ty.bytes(), &self.strides(array)[0]);
+            let row = if own.dimensions.len() > 1 && own.record.is_none() { stride } else { "1" };
+            out.line(format!(
+                "const long {} = stayput_room({}_at, {size} * ({stride}), {size} * ({row}), (const volatile void *[]){{{}}});",
+                self.printer.name(length),
+                self.printer.name(array),
+                list(others.map(|other| format!("{}_at", self.printer.name(other))).chain(["0".into()])),
+            ));
+        }
+    }
+
+    /// Ends the entry function: runs the kernel so that its writes can be undone.
+    pub(crate) fn attempt(&self, out: &mut Code, guess: &Guess) -> Result<()> {
+        let written: Vec<VarId> = self.arrays.iter().copied().filter(|array| self.is_written(*array)).collect();
+        out.open("const stayput_array written[] =");
+        for &array in &written {
+            let accesses = self.kernel.statements.iter().flat_map(|statement| &statement.accesses);
+            let writes = accesses.filter(|access| access.write && access.variable == array);
+            let elements: Vec<_> = writes.map(|access| access.relation.range()).collect::<Result<_>>()?;
+            let strides = self.strides(array);
+            let strides = if strides.is_empty() { "0".into() } else { list(strides) };
+            let (fields, name) = (self.box_fields(array, &elements)?, self.printer.name(array));
+            out.line(format!("{{{fields}, .base = (char *){name}_at, .stride = {{{strides}}}}},"));
+        }
+        out.close_with(";");
+        out.line(format!(
+            "return stayput_attempt({}_kernel, &values, arrays, work, written, {}, &{});",
+            self.name,
+            written.len(),
+            self.printer.name(guess.failed)
+        ));
+        Ok(())
+    }
+}

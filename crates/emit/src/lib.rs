@@ -1,0 +1,182 @@
+//! Writes a planned kernel as C11 with OpenMP, and holds the C runtime. It does not know why a plan was chosen.
+//!
+//! Kernels form a translation unit of their own, so the user's macros, names and compiler flags never meet them.
+//!
+//! ```
+//! let unit = front_c::parse("../../examples/matmul.c".as_ref(), &[])?;
+//! let kernel = region::kernels(&unit.regions[0]).0.remove(0);
+//! let plan = plan::plan(&kernel, &Default::default()).plan.ok_or("no plan")?;
+//! let options = emit::Options { name: "product".into(), ..Default::default() };
+//! let function = emit::kernel(&kernel, &plan, &options).map_err(|remark| remark.message)?;
+//! assert!(emit::unit(&[function]).contains("#pragma omp parallel"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod code;
+mod elements;
+mod entry;
+mod guess;
+mod irregular;
+mod leads;
+mod loops;
+mod product;
+mod ranks;
+mod rows;
+mod scan;
+mod sorting;
+mod statement;
+mod steady;
+mod tiles;
+mod writer;
+
+use plan::cost::{MACHINE, Machine, Sizes};
+use plan::{Plan, Violation};
+use region::{Argument, Kernel, Remark};
+use writer::Writer;
+
+/// The runtime's `STAYPUT_DIMENSIONS`.
+const MOST_DIMENSIONS: usize = 8;
+/// The operations of isl that writing one kernel may take.
+const BUDGET: u64 = 60_000_000;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Of the C function: an identifier of at most 47 bytes that is unique in the whole program.
+    pub name: String,
+    /// Where the region is, for the run's report.
+    pub file: String,
+    pub line: u32,
+    /// A checksum of that file.
+    pub source: String,
+    /// Where the program writes that report, even if it is not asked to.
+    pub profile: Option<String>,
+    /// Run the kernel and then the original code, and compare their results.
+    pub check: bool,
+}
+
+/// `int name(arguments)`, which returns zero if the caller must run the original code.
+#[derive(Clone, Debug)]
+pub struct Function {
+    pub arguments: Vec<Argument>,
+    /// A function without arguments, to be called after the original code.
+    pub afterwards: Option<String>,
+    pub text: String,
+}
+
+pub fn kernel(kernel: &Kernel, plan: &Plan, options: &Options) -> Result<Function, Remark> {
+    // The box of a guessed array holds memory that is not the program's to compare.
+    let options = &Options { check: options.check && kernel.guess.is_none(), ..options.clone() };
+    isl::with_budget(BUDGET, || {
+        let mut writer = Writer::new(kernel, &options.name);
+        let failed = |error| match error {
+            isl::Error::Budget => {
+                Remark::missed(kernel.span, "writing these loops would take more than the analysis budget")
+            }
+            error => plan::bug(kernel, &Violation::Undecided(error)),
+        };
+        if let Some(why) = refusal(&writer).map_err(failed)? {
+            return Err(Remark::missed(kernel.span, why));
+        }
+        writer.whole_kernel(plan, options).map_err(failed)?;
+        let header = if writer.complex { "#include <complex.h>\n" } else { "" };
+        let afterwards = options.check.then(|| format!("{}_compare", options.name));
+        let arguments = writer.arguments().into_iter().map(|argument| kernel.passed(argument)).collect();
+        Ok(Function { arguments, afterwards, text: format!("{header}{}", writer.functions.text()) })
+    })
+}
+
+fn refusal(writer: &Writer) -> isl::Result<Option<String>> {
+    if !writer.arrays.iter().any(|&variable| writer.is_written(variable)) {
+        return Ok(Some("nothing reads what these loops compute".into()));
+    }
+    for &variable in &writer.printer.stored {
+        let own = &writer.kernel.variables[variable.0];
+        if own.dimensions.len() > MOST_DIMENSIONS {
+            return Ok(Some(format!("`{}` would need more than {MOST_DIMENSIONS} dimensions", own.name)));
+        }
+        if writer.printer.is_table(variable) && writer.is_written(variable) && writer.kernel.guess.is_some() {
+            return Ok(Some(format!(
+                "subscripts depend on data, and writes to the rows of `{}` cannot be undone",
+                own.name
+            )));
+        }
+        if writer.printer.is_table(variable) && writer.is_uncertain(variable)? {
+            return Ok(Some(format!("which rows of `{}` are used depends on data, so some may not exist", own.name)));
+        }
+    }
+    let table = writer.inspected().into_iter().find(|&variable| writer.printer.is_table(variable));
+    Ok(table.map(|v| format!("subscripts come from `{}`, a table of rows", writer.kernel.variables[v.0].name)))
+}
+
+const HEADERS: [&str; 2] = [include_str!("../runtime/stayput.h"), include_str!("../runtime/irregular.h")];
+
+/// A translation unit of kernels.
+pub fn unit(functions: &[Function]) -> String {
+    let kernels = functions.iter().map(|function| function.text.as_str());
+    [&joined(&[&[include_str!("../runtime/kernels.h")]])[..]].into_iter().chain(kernels).collect::<Vec<_>>().join("\n")
+}
+
+/// Files of the runtime. Each uses only those before it.
+const THREADS: &[&str] = &[
+    include_str!("../runtime/settings.c"),
+    include_str!("../runtime/machine.c"),
+    include_str!("../runtime/arrays.c"),
+    include_str!("../runtime/threads.c"),
+    include_str!("../runtime/check.c"),
+    include_str!("../runtime/kernels.c"),
+    include_str!("../runtime/guess.c"),
+    include_str!("../runtime/marks.c"),
+    include_str!("../runtime/layouts.c"),
+    include_str!("../runtime/sorting.c"),
+];
+const GRID: &[&str] = &[
+    include_str!("../runtime/grid.c"),
+    include_str!("../runtime/dealing.c"),
+    include_str!("../runtime/choice.c"),
+    include_str!("../runtime/call.c"),
+    include_str!("../runtime/grain.c"),
+];
+const MPI: &[&str] = &[
+    include_str!("../runtime/replicate.c"),
+    include_str!("../runtime/inspect.c"),
+    include_str!("../runtime/messages.c"),
+    include_str!("../runtime/tuning.c"),
+    include_str!("../runtime/global.c"),
+    include_str!("../runtime/pages.c"),
+    include_str!("../runtime/ranks.c"),
+];
+
+fn joined(files: &[&[&str]]) -> String {
+    let Machine { cycle_seconds, thread_start, rank_start, latency, byte, memory_byte, cache_bytes } = MACHINE;
+    let machine = format!(
+        "#define SP_DEFAULT_MACHINE \\\n    {{.cycle_seconds = {cycle_seconds:e}, .thread_start = {thread_start:e}, \
+         .rank_start = {rank_start:e}, .latency = {latency:e}, \\\n     .byte = {byte:e}, \
+         .memory_byte = {memory_byte:e}, .cache_bytes = {cache_bytes:e}}}\n"
+    );
+    let text = HEADERS.into_iter().chain([machine.as_str()]).chain(files.concat()).collect::<Vec<_>>().join("\n");
+    text.replace("#include \"stayput.h\"\n", "").replace("#include \"irregular.h\"\n", "")
+}
+
+/// The runtime as one translation unit.
+pub fn runtime(mpi: bool) -> String {
+    if mpi { joined(&[THREADS, GRID, MPI]) } else { joined(&[THREADS]) }
+}
+
+/// An MPI program that measures the machine, and prints a file for `$STAYPUT_MACHINE`.
+pub fn calibration() -> String {
+    joined(&[THREADS, GRID, MPI, &[include_str!("../runtime/calibration.c")]])
+}
+
+/// A program without MPI that prints the traffic of the plan on as many ranks as its argument says, as two lines of
+/// JSON: forced, and unforced.
+pub fn rehearsal(kernel: &Kernel, plan: &Plan, sizes: &Sizes) -> isl::Result<String> {
+    let mut writer = Writer::new(kernel, "rehearsed");
+    isl::with_budget(BUDGET, || writer.rehearsal(plan, sizes))?;
+    let own = [
+        include_str!("../runtime/rehearsal.c"),
+        include_str!("../runtime/leaps.c"),
+        include_str!("../runtime/kernels.h"),
+        writer.functions.text(),
+    ];
+    Ok(joined(&[THREADS, GRID, &own]))
+}

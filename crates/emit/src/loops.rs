@@ -1,0 +1,164 @@
+//! The loops inside a tile, down to single statement instances.
+//!
+//! Outer loops run over a hull of their statements' values. The innermost bounds are always exact, which takes no
+//! more than sorting a statement's constraints. Domains with strides or holes go to isl instead.
+
+use crate::code::{Code, formula};
+use crate::writer::Writer;
+use isl::{Result, Set};
+use plan::{Order, Range, Scope, holds, is_convex};
+use region::{Expr, ExprKind};
+
+/// Whether the order is only loops and sequences of statements.
+pub(crate) fn is_plain(order: &Order) -> bool {
+    !order.any(&|node| !matches!(node, Order::Statement(_) | Order::Sequence(_) | Order::Loop { .. }))
+}
+
+impl Writer<'_> {
+    pub(crate) fn instances(&mut self, out: &mut Code, order: &Order, scope: &Scope) -> Result<()> {
+        let mut body = Code::default();
+        self.loops(&mut body, order, scope, &"{ : }".parse()?)?;
+        self.outline(out, "loops", &body);
+        Ok(())
+    }
+
+    /// `known` holds in every iteration of the loops around, so inner bounds need not test it again.
+    fn loops(&mut self, out: &mut Code, order: &Order, scope: &Scope, known: &Set) -> Result<()> {
+        let at = format!("at{}", scope.level());
+        match order {
+            Order::Sequence(parts) => parts.iter().try_for_each(|part| self.loops(out, part, scope, known)),
+            Order::Loop { axis, body, .. } if body.any(&|node| matches!(node, Order::Loop { .. })) => {
+                let (inside, steady) = (scope.step(axis), self.steady_rows(axis, body, scope)?);
+                // A steady stretch may leave the counter past its last value.
+                let values = if steady.is_some() { None } else { common_values(&inside, &order.statements())? };
+                let (Range { first, last }, known) = match values {
+                    Some(values) => (exact_range(&values, &at, known)?, values),
+                    None => (scope.range(&order.statements(), axis)?, known.clone()),
+                };
+                steady.iter().for_each(|steady| out.line(steady.bounds.text()));
+                out.open(format!(
+                    "for (long {at} = {}, last = {}; {at} <= last; {at}++)",
+                    formula(&first),
+                    formula(&last)
+                ));
+                steady.iter().for_each(|steady| out.line(steady.stretch.text()));
+                self.loops(out, body, &inside, &known)?;
+                out.close();
+                Ok(())
+            }
+            Order::Loop { axis, vector, body } => {
+                let (inside, mut parts) = (scope.step(axis), Vec::new());
+                for statement in in_turn(body) {
+                    let Some((counters, runs)) = single_instance(&inside, statement)? else {
+                        return self.scan(out, order, scope);
+                    };
+                    parts.push((statement, counters, exact_range(&runs, &at, known)?));
+                }
+                self.innermost(out, &at, *vector, &parts);
+                Ok(())
+            }
+            _ => {
+                let statement = order.statements()[0];
+                let Some((counters, runs)) = single_instance(scope, statement)? else {
+                    return self.scan(out, order, scope);
+                };
+                self.instance(out, &format!("if ({})", formula(&holds(&runs)?)), statement, &counters);
+                Ok(())
+            }
+        }
+    }
+
+    /// One loop around statements that each have their own range.
+    fn innermost(&mut self, out: &mut Code, at: &str, vector: bool, parts: &[(usize, Vec<String>, Range)]) {
+        let mut ranges: Vec<&Range> = Vec::new();
+        out.open("");
+        for (_, _, range) in parts {
+            if !ranges.contains(&range) {
+                out.line(format!(
+                    "const long first{0} = {1}, last{0} = {2};",
+                    ranges.len(),
+                    formula(&range.first),
+                    formula(&range.last)
+                ));
+                ranges.push(range);
+            }
+        }
+        let hull = |end: &str, op: &str| {
+            (1..ranges.len()).fold(format!("{end}0"), |hull, k| format!("stayput_{op}({hull}, {end}{k})"))
+        };
+        if vector && !self.complex {
+            let lane = parts.iter().filter_map(|part| plan::cost::wide_lane(self.kernel, part.0)).max();
+            let width = lane.map_or(String::new(), |bytes| format!(" simdlen(STAYPUT_VECTOR_BYTES / {bytes})"));
+            out.line(format!("#pragma omp simd{width}"));
+        }
+        out.open(format!("for (long {at} = {}; {at} <= {}; {at}++)", hull("first", "min"), hull("last", "max")));
+        for (statement, counters, range) in parts {
+            let guard = ranges.iter().position(|known| *known == range).filter(|_| ranges.len() > 1);
+            self.instance(
+                out,
+                &guard.map_or(String::new(), |k| format!("if (first{k} <= {at} && {at} <= last{k})")),
+                *statement,
+                counters,
+            );
+        }
+        out.close();
+        out.close();
+    }
+
+    /// A block that runs the instance with these counters.
+    pub(crate) fn instance(&mut self, out: &mut Code, head: &str, statement: usize, counters: &[String]) {
+        self.printer.statement = statement;
+        let own = &self.kernel.statements[statement];
+        let used = |d: &usize| {
+            let mut used = false;
+            let mut look = |expr: &Expr| used |= expr.any(&|part| part.kind == ExprKind::Counter(*d));
+            own.body.iter().for_each(|node| node.walk_expressions(&mut look));
+            used
+        };
+        out.open(head);
+        out.line(format!("/* line {} */", own.span.line));
+        let named: Vec<String> = (0..counters.len())
+            .filter(used)
+            .map(|d| format!("{} = {}", self.printer.counter(d), counters[d]))
+            .collect();
+        if !named.is_empty() {
+            out.line(format!("const long {};", named.join(", ")));
+        }
+        self.printer.nodes(out, &own.body);
+        out.close();
+    }
+}
+
+/// The parameters for which any of these statements has an instance, if there are some and they are convex.
+fn common_values(scope: &Scope, statements: &[usize]) -> Result<Option<Set>> {
+    let mut all: Set = "{ : false }".parse()?;
+    for &statement in statements {
+        all = all.union(&scope.domain(statement)?.params()?)?.coalesce()?;
+        if !is_convex(&all)? {
+            return Ok(None);
+        }
+    }
+    Ok((!all.is_empty()?).then_some(all))
+}
+
+/// The values of the parameter `at` in a convex set, wherever `known` holds.
+fn exact_range(values: &Set, at: &str, known: &Set) -> Result<Range> {
+    let simpler = values.gist(known)?;
+    Range::of_parameter(if is_convex(&simpler)? { &simpler } else { values }, at)
+}
+
+/// The statements of an order without loops, as they run.
+pub(crate) fn in_turn(order: &Order) -> Vec<usize> {
+    if let Order::Statement(statement) = order {
+        vec![*statement]
+    } else {
+        order.children().into_iter().flat_map(in_turn).collect()
+    }
+}
+
+/// The counters of the one instance that the scope leaves, and the convex set of parameters for which it exists.
+pub(crate) fn single_instance(scope: &Scope, statement: usize) -> Result<Option<(Vec<String>, Set)>> {
+    let runs = scope.domain(statement)?.params()?;
+    let simple = scope.freedom(statement) == 0 && is_convex(&runs)?;
+    Ok(if simple { scope.counters(statement)?.map(|counters| (counters, runs)) } else { None })
+}

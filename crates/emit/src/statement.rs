@@ -1,0 +1,337 @@
+//! Variables, expressions and statement bodies as C. Every operation keeps its type and its place in the tree.
+//!
+//! A variable is called by the user's name and its number, as in `u_3`, which nothing else in generated code ends in.
+
+use crate::code::{Code, list};
+use crate::irregular::offset;
+use plan::{Irregular, Way};
+use region::{BinaryOp, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Precision, Stride, Type, UnaryOp, VarId};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub(crate) fn type_name(ty: Type) -> String {
+    match ty {
+        Type::Bool => "_Bool".into(),
+        Type::Int { bits, signed } => {
+            let base = match bits {
+                8 if signed => "signed char",
+                8 => "char",
+                16 => "short",
+                32 => "int",
+                64 => "long",
+                _ => "__int128",
+            };
+            if signed { base.into() } else { format!("unsigned {base}") }
+        }
+        Type::Real(Precision::Single) => "float".into(),
+        Type::Real(Precision::Double) => "double".into(),
+        Type::Real(Precision::Extended) => "long double".into(),
+        Type::Complex(precision) => format!("{} _Complex", type_name(Type::Real(precision))),
+    }
+}
+
+fn identifier(text: &str) -> String {
+    let words: Vec<&str> =
+        text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(3).collect();
+    let name = words.join("_");
+    if name.starts_with(|c: char| c.is_ascii_alphabetic()) { name } else { format!("v{name}") }
+}
+
+/// What a slice does when it touches an array.
+pub(crate) enum Mark {
+    /// The call lacks its last argument, the subscript in this dimension.
+    Row {
+        call: String,
+        dimension: usize,
+    },
+    Element {
+        marks: String,
+    },
+}
+
+pub(crate) struct Printer<'k> {
+    pub kernel: &'k Kernel,
+    /// The kernel's name, which begins those at file scope.
+    pub prefix: String,
+    /// The variables that statements reach through pointers.
+    pub stored: Vec<VarId>,
+    /// Temporaries that hold one value at a time.
+    pub single: BTreeSet<VarId>,
+    /// The statement whose counters are in scope.
+    pub statement: usize,
+    /// Empty outside the code for ranks.
+    pub irregular: Irregular,
+    /// Empty outside a [`Slice`](region::Slice), which runs on the program's own arrays.
+    pub marks: BTreeMap<VarId, Mark>,
+}
+
+impl Printer<'_> {
+    pub(crate) fn name(&self, variable: VarId) -> String {
+        match &self.kernel.guess {
+            Some(guess) if guess.failed == variable => format!("{}_failed", self.prefix),
+            _ => format!("{}_{}", identifier(&self.kernel.variables[variable.0].name), variable.0),
+        }
+    }
+
+    pub(crate) fn counter(&self, dimension: usize) -> String {
+        format!("{}_c{dimension}", identifier(&self.kernel.statements[self.statement].loops[dimension].counter))
+    }
+
+    pub(crate) fn is_table(&self, variable: VarId) -> bool {
+        self.kernel.variables[variable.0].dimensions.iter().any(|dimension| dimension.stride == Stride::Pointers)
+    }
+
+    /// A stored variable's last stride, if it is the same in every rank's memory.
+    pub(crate) fn fixed_stride(&self, variable: VarId, dimension: usize) -> Option<i128> {
+        let own = &self.kernel.variables[variable.0];
+        match &own.dimensions[dimension].stride {
+            _ if dimension + 1 < own.dimensions.len() => None,
+            _ if own.home == Home::Temporary || self.is_table(variable) => Some(1),
+            Stride::Elements(Expr { kind: ExprKind::Int(stride @ 1..), .. }) => Some(*stride),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn stride(&self, variable: VarId, dimension: usize) -> String {
+        match &self.kernel.variables[variable.0].dimensions[dimension].stride {
+            Stride::Elements(stride) if !self.stored.contains(&variable) => self.expr(stride),
+            _ => self
+                .fixed_stride(variable, dimension)
+                .map_or(format!("{}_s{dimension}", self.name(variable)), |stride| stride.to_string()),
+        }
+    }
+
+    /// The element at these subscripts, each of which can stand beside `*`.
+    pub(crate) fn element(&self, variable: VarId, subscripts: &[String]) -> String {
+        let name = self.name(variable);
+        if subscripts.is_empty() && !self.stored.contains(&variable) {
+            return name;
+        }
+        if subscripts.is_empty() || self.single.contains(&variable) {
+            return format!("{name}[0]");
+        }
+        let term = |(d, subscript): (usize, &String)| match self.stride(variable, d).as_str() {
+            "1" | "1L" => subscript.clone(),
+            stride => format!("{subscript} * {stride}"),
+        };
+        format!("{name}[{}]", subscripts.iter().enumerate().map(term).collect::<Vec<_>>().join(" + "))
+    }
+
+    fn subscripts(&self, place: &Place) -> Vec<String> {
+        place.subscripts.iter().map(|subscript| self.expr(&subscript.clone().convert(Type::INDEX))).collect()
+    }
+
+    pub(crate) fn place(&self, place: &Place) -> String {
+        self.element(place.variable, &self.subscripts(place))
+    }
+
+    /// The variable's number among the irregular arrays, and its way.
+    pub(crate) fn irregular_slot(&self, variable: VarId) -> Option<(usize, Way)> {
+        self.irregular.0.iter().enumerate().find(|each| each.1.0 == variable).map(|(k, each)| (k, each.1))
+    }
+
+    fn load(&self, place: &Place) -> String {
+        let gets = self.irregular.gets(self.kernel, self.statement, place.variable);
+        match self.irregular_slot(place.variable) {
+            Some((k, _)) if gets == Some(Way::Direct) && self.marks.is_empty() => {
+                let ty = type_name(self.kernel.variables[place.variable.0].ty);
+                format!(
+                    "STAYPUT_GET({ty}, {k}, {})",
+                    offset(&format!("irregular->globals[{k}]"), &self.subscripts(place))
+                )
+            }
+            _ => self.place(place),
+        }
+    }
+
+    /// What stands for an assignment in a slice, unless it is to a local.
+    fn mark(&self, node: &Node) -> Option<String> {
+        let NodeKind::Assign { target, .. } = &node.kind else { return None };
+        let subscripts = self.subscripts(target);
+        Some(match self.marks.get(&target.variable)? {
+            Mark::Row { call, dimension } => format!("{call}{});", subscripts[*dimension]),
+            Mark::Element { marks } => format!("stayput_mark_element(&{marks}, {});", offset(marks, &subscripts)),
+        })
+    }
+
+    /// In parentheses unless it is a single term.
+    pub(crate) fn expr(&self, expr: &Expr) -> String {
+        let (part, ty) = (|part: &Expr| self.expr(part), type_name(expr.ty));
+        // C widens what is narrower than an int, so such a result is narrowed again.
+        let typed = |text: String| if expr.ty.bytes() < 4 { format!("(({ty})({text}))") } else { format!("({text})") };
+        match &expr.kind {
+            ExprKind::Int(value) => integer(*value, expr.ty),
+            ExprKind::Real(digits) => real(digits, expr.ty),
+            ExprKind::Infinity => format!("(({ty})INFINITY)"),
+            ExprKind::NotANumber => format!("(({ty})NAN)"),
+            ExprKind::Complex(real, imaginary) => format!("__builtin_complex({}, {})", part(real), part(imaginary)),
+            ExprKind::Load(place) => self.load(place),
+            ExprKind::Counter(dimension) => self.counter(*dimension),
+            ExprKind::Unary(UnaryOp::Neg, a) => typed(format!("-{}", part(a))),
+            ExprKind::Unary(UnaryOp::Not, a) => typed(format!("!{}", part(a))),
+            ExprKind::Unary(UnaryOp::BitNot, a) => typed(format!("~{}", part(a))),
+            ExprKind::Binary(op, a, b) => typed(format!("{} {} {}", part(a), symbol(*op), part(b))),
+            ExprKind::Select(condition, a, b) => format!("({} ? {} : {})", part(condition), part(a), part(b)),
+            ExprKind::Convert(a) => format!("(({ty}){})", part(a)),
+            ExprKind::Call(name, arguments) => {
+                format!("{name}({})", list(arguments.iter().map(|argument| bare(part(argument)))))
+            }
+        }
+    }
+
+    pub(crate) fn nodes(&self, out: &mut Code, nodes: &[Node]) {
+        nodes.iter().for_each(|node| self.node(out, node));
+    }
+
+    fn block(&self, out: &mut Code, head: String, nodes: &[Node]) {
+        out.open(head);
+        self.nodes(out, nodes);
+        out.close();
+    }
+
+    fn node(&self, out: &mut Code, node: &Node) {
+        let whole = |expr: &Expr| bare(self.expr(expr));
+        if let Some(mark) = self.mark(node) {
+            return out.line(mark);
+        }
+        match &node.kind {
+            NodeKind::Declare(variable) => out.line(self.declaration(*variable)),
+            NodeKind::Assign { target, value } => out.line(format!("{} = {};", self.place(target), whole(value))),
+            NodeKind::For { counter, declares, start, condition, step, body } => {
+                let (name, ty) = (self.element(*counter, &[]), type_name(self.kernel.variables[counter.0].ty));
+                let declared = if *declares { format!("{ty} ") } else { String::new() };
+                let advance = match step.kind {
+                    ExprKind::Int(step @ -0x7fff_ffff..=0x7fff_ffff) => format!("{name} += {step}"),
+                    _ => format!("{name} += {}", whole(step)),
+                };
+                if matches!(&condition.kind, ExprKind::Binary(_, _, bound) if matches!(bound.kind, ExprKind::Int(_)))
+                    && matches!(start.kind, ExprKind::Int(_))
+                    && body.last().is_none_or(|last| last.kind != NodeKind::Break)
+                {
+                    out.line("#pragma GCC unroll 8");
+                }
+                self.block(
+                    out,
+                    format!("for ({declared}{name} = {}; {}; {advance})", whole(start), whole(condition)),
+                    body,
+                );
+            }
+            NodeKind::While { condition, body } => self.block(out, format!("while ({})", whole(condition)), body),
+            // A branch around a store keeps a loop from being vectorised, or makes it use slow masked stores.
+            NodeKind::If { condition, then, otherwise }
+                if let ([Node { kind: NodeKind::Assign { target, value }, .. }], []) = (&then[..], &otherwise[..])
+                    && always_reads(condition, target)
+                    && self.marks.is_empty() =>
+            {
+                let place = self.place(target);
+                out.line(format!("{place} = {} ? {} : {place};", self.expr(condition), self.expr(value)));
+            }
+            NodeKind::If { condition, then, otherwise } => {
+                out.open(format!("if ({})", whole(condition)));
+                self.nodes(out, then);
+                if !otherwise.is_empty() {
+                    out.otherwise();
+                    self.nodes(out, otherwise);
+                }
+                out.close();
+            }
+            NodeKind::Break => out.line("break;"),
+            NodeKind::Continue => out.line("continue;"),
+            NodeKind::Block(nodes) => self.block(out, String::new(), nodes),
+            NodeKind::Pieces(nodes) => self.nodes(out, nodes),
+            NodeKind::Opaque { .. } => unreachable!("a kernel holds no opaque node"),
+        }
+    }
+
+    pub(crate) fn declaration(&self, variable: VarId) -> String {
+        let (own, name) = (&self.kernel.variables[variable.0], self.name(variable));
+        let ty = type_name(own.ty);
+        match (&own.home, own.dimensions.first()) {
+            (Home::Table(values), None) => format!("const {ty} {name} = {};", self.expr(&values[0])),
+            (Home::Table(values), Some(_)) => {
+                format!("static const {ty} {name}[] = {{{}}};", list(values.iter().map(|value| bare(self.expr(value)))))
+            }
+            (_, None) => format!("{ty} {name};"),
+            (_, Some(first)) => {
+                let extent = first.extent.as_ref().expect("a local array has an extent");
+                format!("{ty} {name}[{} * {}];", self.expr(extent), self.stride(variable, 0))
+            }
+        }
+    }
+}
+
+/// Whether evaluating `expr` always loads `place`, which therefore exists.
+fn always_reads(expr: &Expr, place: &Place) -> bool {
+    match &expr.kind {
+        ExprKind::Load(own) => own == place,
+        ExprKind::Select(first, ..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => {
+            always_reads(first, place)
+        }
+        _ => expr.operands().into_iter().any(|operand| always_reads(operand, place)),
+    }
+}
+
+/// Without the parentheses around the whole, if there are any.
+pub(crate) fn bare(text: String) -> String {
+    let mut depth = 0;
+    let first_closed = text.bytes().position(|byte| {
+        depth += i32::from(byte == b'(') - i32::from(byte == b')');
+        depth == 0
+    });
+    if text.starts_with('(') && first_closed == Some(text.len() - 1) { text[1..text.len() - 1].into() } else { text }
+}
+
+fn integer(value: i128, ty: Type) -> String {
+    let suffix = match ty {
+        Type::Int { bits: 32, signed: true } => "",
+        Type::Int { bits: 32, signed: false } => "u",
+        Type::Int { bits: 64, signed: true } => "L",
+        Type::Int { bits: 64, signed: false } => "uL",
+        Type::Int { bits: 128, .. } => {
+            return format!(
+                "(({})((unsigned __int128){}uL << 64 | {}uL))",
+                type_name(ty),
+                (value >> 64) as u64,
+                value as u64
+            );
+        }
+        _ => return format!("(({}){value})", type_name(ty)),
+    };
+    match value {
+        0.. => format!("{value}{suffix}"),
+        // The most negative number is no literal with a minus before it.
+        _ if -value == 1 << (8 * ty.bytes() - 1) => format!("({}{suffix} - 1)", value + 1),
+        _ => format!("({value}{suffix})"),
+    }
+}
+
+fn real(digits: &str, ty: Type) -> String {
+    let point = if digits.bytes().all(|byte| byte.is_ascii_digit()) { ".0" } else { "" };
+    match ty {
+        Type::Real(Precision::Single) => format!("{digits}{point}f"),
+        Type::Real(Precision::Extended) => format!("{digits}{point}L"),
+        _ => format!("{digits}{point}"),
+    }
+}
+
+pub(crate) fn symbol(op: BinaryOp) -> &'static str {
+    match op {
+        BinaryOp::Add => "+",
+        BinaryOp::Sub => "-",
+        BinaryOp::Mul => "*",
+        BinaryOp::Div => "/",
+        BinaryOp::Rem => "%",
+        BinaryOp::Shl => "<<",
+        BinaryOp::Shr => ">>",
+        BinaryOp::BitAnd => "&",
+        BinaryOp::BitOr => "|",
+        BinaryOp::BitXor => "^",
+        BinaryOp::Lt => "<",
+        BinaryOp::Le => "<=",
+        BinaryOp::Gt => ">",
+        BinaryOp::Ge => ">=",
+        BinaryOp::Eq => "==",
+        BinaryOp::Ne => "!=",
+        BinaryOp::And => "&&",
+        BinaryOp::Or => "||",
+    }
+}

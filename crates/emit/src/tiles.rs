@@ -1,0 +1,220 @@
+//! An order as C: the loops over tiles, the threads that share them, and the storage of temporaries.
+
+use crate::code::{Code, amount, formula, list, literal};
+use crate::loops::is_plain;
+use crate::statement::type_name;
+use crate::writer::{Writer, declare};
+use isl::{Formula, Result, Set};
+use plan::{DEPTH, Order, Range, Scope, Sharing, Strip, Task};
+use region::VarId;
+
+const MOST_UNROLLED: i64 = 8;
+
+impl Writer<'_> {
+    pub(crate) fn order(&mut self, out: &mut Code, order: &Order, scope: &Scope) -> Result<()> {
+        let visible = self.visible.len();
+        match order {
+            _ if self.rehearsing && !order.any(&|node| matches!(node, Order::Phase(_))) => {}
+            _ if is_plain(order) => self.instances(out, order, scope)?,
+            Order::Statement(_) => unreachable!("a statement is plain"),
+            Order::Sequence(parts) => parts.iter().try_for_each(|part| self.order(out, part, scope))?,
+            Order::Tasks(tasks) => self.tasks(out, order, tasks, scope)?,
+            Order::Loop { axis, body, .. } => {
+                let (range, at) = (range(scope, order, axis)?, format!("at{}", scope.level()));
+                out.open(format!(
+                    "for (long {at} = {}, last = {}; {at} <= last; {at}++)",
+                    formula(&range.first),
+                    formula(&range.last)
+                ));
+                self.visible.push(("long".into(), at));
+                self.order(out, body, &scope.step(axis))?;
+                out.close();
+            }
+            Order::Tiles { strips, sharing: Sharing::Serial | Sharing::Epochs, body } => {
+                self.serial_tiles(out, order, strips, body, scope)?
+            }
+            Order::Tiles { strips, sharing, body } => {
+                self.shared_tiles(out, order, strips, *sharing == Sharing::Pipeline, body, scope)?
+            }
+            Order::Scratch { variable, body } => self.scratch(out, *variable, body, scope)?,
+            Order::Choice { condition, then, otherwise } => {
+                out.open(format!("if ({})", formula(&Formula::of_set(condition, &scope.context()?)?)));
+                self.order(out, then, &scope.given(condition)?)?;
+                out.otherwise();
+                self.order(out, otherwise, scope)?;
+                out.close();
+            }
+            Order::Product(product) => self.product(out, product, scope)?,
+            Order::Phase(phase) => self.phase(out, phase, scope)?,
+        }
+        self.visible.truncate(visible);
+        Ok(())
+    }
+
+    /// Opens a loop over the pieces of a range. `size` may use `first` and `last`.
+    pub(crate) fn open_strips(&mut self, out: &mut Code, level: usize, range: &Range, size: &str) {
+        let (lo, first, last) = (format!("lo{level}"), formula(&range.first), formula(&range.last));
+        out.open(format!(
+            "for (long first = {first}, last = {last}, size = {size}, {lo} = first;\n     {lo} <= last; {lo} += size)"
+        ));
+        self.visible.push(("long".into(), lo.clone()));
+        self.constants(out, &[(format!("hi{level}"), format!("stayput_min({lo} + size - 1, last)"))]);
+    }
+
+    fn serial_tiles(
+        &mut self,
+        out: &mut Code,
+        order: &Order,
+        strips: &[Strip],
+        body: &Order,
+        scope: &Scope,
+    ) -> Result<()> {
+        let Some((strip, rest)) = strips.split_first() else { return self.order(out, body, scope) };
+        let epochs = matches!(order, Order::Tiles { sharing: Sharing::Epochs, .. });
+        let size = if epochs { DEPTH.into() } else { format!("stayput_piece(first, last, {}, 1)", strip.size) };
+        self.open_strips(out, scope.level(), &range(scope, order, &strip.axis)?, &size);
+        self.short_strip = (strip.size <= MOST_UNROLLED).then_some((scope.level(), strip.size));
+        self.serial_tiles(out, order, rest, body, &scope.strip(&strip.axis))?;
+        self.short_strip = None;
+        out.close();
+        Ok(())
+    }
+
+    fn shared_tiles(
+        &mut self,
+        out: &mut Code,
+        order: &Order,
+        strips: &[Strip],
+        pipeline: bool,
+        body: &Order,
+        scope: &Scope,
+    ) -> Result<()> {
+        let taken = if pipeline { &strips[..1] } else { strips };
+        let ranges: Vec<Range> = taken.iter().map(|strip| range(scope, order, &strip.axis)).collect::<Result<_>>()?;
+        out.open("");
+        out.line(format!(
+            "stayput_tiles tiles = {{\n    .strips = {}, .pipeline = {}, .size = {{{}}},\n    .first = {{{}}},\n    .last = {{{}}},\n    .work = {}}};",
+            taken.len(),
+            u8::from(pipeline),
+            list(taken.iter().map(|strip| strip.size.to_string())),
+            list(ranges.iter().map(|range| formula(&range.first))),
+            list(ranges.iter().map(|range| formula(&range.last))),
+            amount(&plan::cost::work(scope, order)?),
+        ));
+        let (outer, out, mut inside) = (out, &mut Code::default(), scope.clone());
+        for (k, strip) in taken.iter().enumerate() {
+            let level = inside.level();
+            self.constants(
+                out,
+                &[(format!("lo{level}"), format!("tile.lo[{k}]")), (format!("hi{level}"), format!("tile.hi[{k}]"))],
+            );
+            inside = inside.strip(&strip.axis);
+        }
+        if pipeline {
+            let (along, level) = (&strips[1], inside.level());
+            self.open_strips(
+                out,
+                level,
+                &range(&inside, order, &along.axis)?,
+                &format!("stayput_piece(first, last, {}, tiles.threads)", along.size),
+            );
+            out.line(format!("stayput_wait(&tiles, &tile, hi{level});"));
+            self.order(out, body, &inside.strip(&along.axis))?;
+            out.line(format!("stayput_post(&tiles, &tile, hi{level});"));
+            out.close();
+        } else {
+            self.order(out, body, &inside)?;
+        }
+        share(outer, out, !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_))));
+        outer.close();
+        Ok(())
+    }
+
+    /// Each task is a tile of one strip.
+    fn tasks(&mut self, out: &mut Code, order: &Order, tasks: &[Task], scope: &Scope) -> Result<()> {
+        out.open("");
+        let (last, work) = (tasks.len() - 1, amount(&plan::cost::work(scope, order)?));
+        out.line(format!(
+            "stayput_tiles tiles = {{.strips = 1, .tasks = 1, .size = {{1}}, .last = {{{last}}},\n    .work = {work}}};"
+        ));
+        let mut body = Code::default();
+        for (k, task) in tasks.iter().enumerate() {
+            body.open(format!("if (tile.lo[0] == {k})"));
+            task.after.iter().for_each(|earlier| body.line(format!("stayput_follow(&tiles, {earlier});")));
+            self.order(&mut body, &task.body, scope)?;
+            body.close();
+        }
+        share(out, &body, false);
+        out.close();
+        Ok(())
+    }
+
+    fn scratch(&mut self, out: &mut Code, variable: VarId, body: &Order, scope: &Scope) -> Result<()> {
+        let touched = scope.touched(&body.statements(), variable)?;
+        let (name, ty) = (self.printer.name(variable), type_name(self.kernel.variables[variable.0].ty));
+        let single = touched[1..].iter().try_fold(touched[0].clone(), |all, set| all.union(set))?.is_singleton()?;
+        out.open("");
+        if single {
+            out.line(format!("{ty} {name}[1];"));
+            self.visible.push((format!("{ty} *"), name));
+            self.printer.single.insert(variable);
+        } else {
+            out.line(format!("stayput_array {name}_box = {{{}}};", self.box_fields(variable, &touched)?));
+            out.line(if self.rehearsing { String::new() } else { format!("stayput_take(&{name}_box);") });
+            for (ty, name, value) in self.handles(variable, &format!("{name}_box")) {
+                out.line(declare(&ty, &name, &value));
+                self.visible.push((ty, name));
+            }
+        }
+        self.order(out, body, scope)?;
+        if !self.printer.single.remove(&variable) && !self.rehearsing {
+            out.line("stayput_give();");
+        }
+        out.close();
+        Ok(())
+    }
+
+    /// The fields of a `stayput_array` that describe the box around these elements.
+    pub(crate) fn box_fields(&self, variable: VarId, elements: &[Set]) -> Result<String> {
+        let own = &self.kernel.variables[variable.0];
+        let ranges: Vec<Range> = (0..own.dimensions.len()).map(|d| Range::tight(elements, d)).collect::<Result<_>>()?;
+        let mut fields =
+            format!(".name = {}, .size = {}, .rank = {}", literal(&own.name), own.ty.bytes(), ranges.len());
+        if !ranges.is_empty() {
+            let (firsts, lasts) = (
+                list(ranges.iter().map(|range| formula(&range.first))),
+                list(ranges.iter().map(|range| formula(&range.last))),
+            );
+            fields += &format!(",\n    .lo = {{{firsts}}},\n    .hi = {{{lasts}}}");
+        }
+        Ok(fields)
+    }
+}
+
+/// Runs `body` for each of `tiles`. Even a team of one thread takes a microsecond to form, so a body that may be
+/// `brief` gets a second copy outside any team.
+fn share(out: &mut Code, body: &Code, brief: bool) {
+    let each_tile = |out: &mut Code| {
+        out.open("for (stayput_tile tile = {0}; stayput_next(&tiles, &tile);)");
+        out.line(body.text());
+        out.close();
+    };
+    out.line("stayput_share(&tiles);");
+    if brief {
+        out.open("if (tiles.threads == 1)");
+        each_tile(out);
+        out.otherwise();
+    }
+    out.line("#pragma omp parallel num_threads(tiles.threads) if (tiles.threads > 1)");
+    each_tile(out);
+    if brief {
+        out.close();
+    }
+    out.line("stayput_join(&tiles);");
+}
+
+/// The values of an axis. Around phases, all ranks go through the same ones.
+fn range(scope: &Scope, order: &Order, axis: &plan::Axis) -> Result<Range> {
+    let together = order.any(&|node| matches!(node, Order::Phase(_)));
+    (if together { scope.everywhere() } else { scope.clone() }).range(&order.statements(), axis)
+}

@@ -1,0 +1,180 @@
+//! The report as one page that needs no network and runs no script. `maud` escapes all text that goes into it.
+
+mod charts;
+mod pictures;
+
+use crate::text::{ROWS, bytes};
+use crate::{Kernel, Ranks, Region, Remark, Report, Step};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+use std::collections::BTreeMap;
+
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; img-src data:";
+
+impl Report {
+    /// The page, given the text of the file and the C of its kernels.
+    pub fn html(&self, source: &str, generated: &str) -> String {
+        let page = html! {
+            (DOCTYPE)
+            html lang="en" {
+                head {
+                    meta charset="utf-8";
+                    meta name="viewport" content="width=device-width, initial-scale=1";
+                    meta http-equiv="Content-Security-Policy" content=(POLICY);
+                    title { (self.file) " in Stayput" }
+                    style { (PreEscaped(include_str!("style.css"))) }
+                }
+                body { main {
+                    h1 { (self.file) }
+                    (self.opening())
+                    section #source { h2 { "The source" } (self.listing(source)) }
+                    @for region in &self.regions { (region.section()) }
+                    @if !generated.is_empty() {
+                        section #generated {
+                            h2 { "The generated C" }
+                            details { summary { (generated.lines().count()) " lines, without the runtime" } pre { (generated) } }
+                        }
+                    }
+                } }
+            }
+        };
+        page.into_string()
+    }
+
+    fn opening(&self) -> Markup {
+        html! {
+            section #advice {
+                h2 { "Most worth changing" }
+                @if self.advice.is_empty() { p { "Nothing stands out at these sizes." } }
+                ol { @for advice in &self.advice {
+                    li { (link(advice.line)) strong { (prose(&advice.change)) } br; (prose(&advice.because)) }
+                } }
+            }
+        }
+    }
+
+    /// Lines far from every region and verdict are folded away.
+    fn listing(&self, source: &str) -> Markup {
+        let mut notes: BTreeMap<u32, Vec<Markup>> = BTreeMap::new();
+        let kernels = self.regions.iter().flat_map(|region| &region.kernels);
+        for verdict in kernels.flat_map(|kernel| &kernel.loops) {
+            let note = html! { span.note.gained[!verdict.uses.is_empty()] { (prose(&verdict.words())) } };
+            notes.entry(verdict.line).or_default().push(note);
+        }
+        for remark in self.regions.iter().flat_map(|region| &region.remarks).chain(&self.remarks) {
+            notes.entry(remark.line).or_default().push(html! { span.note.missed { (prose(&remark.message)) } });
+        }
+        let in_region = |line: u32| self.regions.iter().any(|region| (region.line..=region.last_line).contains(&line));
+        let is_near = |line: u32| in_region(line) || notes.range(line.saturating_sub(5)..=line + 2).next().is_some();
+        let lines: Vec<(u32, &str)> = (1..).zip(source.trim_start_matches('\u{feff}').lines()).collect();
+        let rows = |run: &[(u32, &str)]| {
+            html! { @for (number, text) in run {
+                div.line.marked[in_region(*number)] id={ "line-" (number) } {
+                    span.number { (number) }
+                    span.text { code { (text) } @for note in notes.get(number).into_iter().flatten() { " " (note) } }
+                }
+            } }
+        };
+        html! {
+            div.listing { @for run in lines.chunk_by(|a, b| is_near(a.0) == is_near(b.0)) {
+                @if is_near(run[0].0) || run.len() < 4 {
+                    (rows(run))
+                } @else {
+                    details { summary { "lines " (run[0].0) " to " (run[run.len() - 1].0) } (rows(run)) }
+                }
+            } }
+            @for remark in &self.remarks { (remark.paragraph()) }
+        }
+    }
+}
+
+fn link(line: u32) -> Markup {
+    html! { @if line > 0 { a href={ "#line-" (line) } { "Line " (line) } ": " } }
+}
+
+/// Words between backticks are code.
+fn prose(text: &str) -> Markup {
+    html! { @for (k, part) in text.split('`').enumerate() { @if k % 2 == 1 { code { (part) } } @else { (part) } } }
+}
+
+fn list(lines: &[String]) -> Markup {
+    html! { ul { @for line in lines { li { (prose(line)) } } } }
+}
+
+fn tree(steps: &[Step]) -> Markup {
+    html! { @if !steps.is_empty() { ul.tree { @for step in steps { li { (prose(&step.what)) (tree(&step.inside)) } } } } }
+}
+
+fn figure(picture: Option<Markup>, caption: &str) -> Markup {
+    html! { @if let Some(picture) = picture { figure { (picture) figcaption { (prose(caption)) } } } }
+}
+
+impl Remark {
+    fn paragraph(&self) -> Markup {
+        html! { div.remark { (link(self.line)) (prose(&self.message)) (list(&self.more())) } }
+    }
+}
+
+impl Region {
+    fn section(&self) -> Markup {
+        html! { section {
+            h2 { "The region in " code { (self.function) } @if self.kernels.is_empty() { " stays as written" } }
+            @for remark in &self.remarks { (remark.paragraph()) }
+            @for kernel in &self.kernels { (kernel.article()) }
+        } }
+    }
+}
+
+impl Kernel {
+    fn article(&self) -> Markup {
+        html! { article {
+            h3 { (self.heading()) }
+            @if let Some(rows) = self.comparison() {
+                h4 { "Measured beside predicted" }
+                table.measured {
+                    tr { th { "for each call on ranks" } th { "predicted" } th { "measured" } }
+                    @for (what, row) in ROWS.iter().zip(rows) { tr { td { (what) } @for cell in row { td { (cell) } } } }
+                }
+            }
+            @if let Some(run) = &self.measured { (list(&run.facts())) }
+            h4 { "Main memory, with " (bytes(self.memory.cache_bytes as f64)) " of cache" }
+            div.beside {
+                (list(&self.memory.facts()))
+                (figure(charts::roofline(&self.memory), "The roofline of one core, by the cost model's figures."))
+            }
+            @if let Some(ranks) = &self.ranks { (ranks.part()) }
+            @if let Some(timeline) = &self.timeline {
+                h4 { "In time" }
+                div.wide { (figure(Some(pictures::timeline(timeline)), &timeline.caption)) }
+            }
+            @if let Some(svg) = &self.delays {
+                h4 { "Delays" }
+                @let picture = html! {
+                    img.delays src={ "data:image/svg+xml;base64," (BASE64_STANDARD.encode(svg)) } alt="The cone of delays";
+                };
+                div.wide { (figure(Some(picture), "The constant dependence distances, as `stayput retime` shifts them.")) }
+            }
+            h4 { "The plan" }
+            details { summary { "Tested on each call" } (list(&self.tests)) }
+            details { summary { "On threads" } (tree(&self.threads)) }
+            @if let Some(ranks) = &self.ranks { details { summary { "On ranks" } (list(&ranks.cells)) (tree(&ranks.plan)) } }
+        } }
+    }
+}
+
+impl Ranks {
+    fn part(&self) -> Markup {
+        html! { @if let Some(forced) = &self.forced {
+            h4 { "The network, on " (self.count) " ranks" }
+            (list(&self.network()))
+            div.beside {
+                (figure(pictures::links(forced), "Who sends what to whom when forced, without entry and exit."))
+                (figure(charts::scaling(&self.scaling), "What the busiest rank receives when forced, entry included."))
+            }
+            @if !self.arrays.is_empty() {
+                h4 { "Where the arrays lie when forced" }
+                div.arrays { @for array in &self.arrays { (figure(Some(pictures::layout(array)), &array.caption())) } }
+            }
+        } }
+    }
+}

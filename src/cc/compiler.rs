@@ -1,0 +1,150 @@
+//! The compiler that Stayput stands in for.
+
+use super::command_line::{CommandLine, Input, Language};
+use super::flags;
+use anyhow::{Context, Result, anyhow, bail};
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::os::unix::ffi::{OsStrExt, OsStringExt};
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+/// Set for every compiler that Stayput starts.
+const INSIDE: &str = "STAYPUT_INSIDE_CC";
+
+/// The words of the environment variable `name`, split as a shell would. None if it is unset or blank.
+pub fn words_of_variable(name: &str) -> Result<Option<Vec<OsString>>> {
+    let value = std::env::var_os(name).unwrap_or_default();
+    if Path::new(&value).is_absolute() && Path::new(&value).is_file() {
+        return Ok(Some(vec![value]));
+    }
+    let words = split(value.as_bytes()).with_context(|| format!("{name} has an unmatched quote"))?;
+    Ok((!words.is_empty()).then_some(words))
+}
+
+fn split(text: &[u8]) -> Option<Vec<OsString>> {
+    Some(shlex::bytes::split(text)?.into_iter().map(OsString::from_vec).collect())
+}
+
+pub struct Compiler {
+    /// The program, and then any words of its own.
+    words: Vec<OsString>,
+    mpi: bool,
+    role: &'static Role,
+}
+
+/// The variable that names a compiler, its usual name, and what to install if it is missing.
+struct Role(&'static str, &'static str, &'static str);
+
+const ROLES: [[Role; 2]; 2] = [
+    [
+        Role("STAYPUT_CC", "cc", "a C compiler (on Debian, `apt install build-essential`)"),
+        Role("STAYPUT_MPICC", "mpicc", "MPI (on Debian, `apt install libopenmpi-dev openmpi-bin`)"),
+    ],
+    [
+        Role("STAYPUT_FC", "gfortran", "a Fortran compiler (on Debian, `apt install gfortran`)"),
+        Role("STAYPUT_MPIFC", "mpifort", "MPI (on Debian, `apt install gfortran libopenmpi-dev openmpi-bin`)"),
+    ],
+];
+
+impl Compiler {
+    /// The C compiler.
+    pub fn from_environment(mpi: bool) -> Result<Compiler> {
+        Compiler::for_language(Language::C, mpi)
+    }
+
+    pub fn for_language(language: Language, mpi: bool) -> Result<Compiler> {
+        let role @ Role(variable, default, _) = &ROLES[language as usize][usize::from(mpi)];
+        if let Some(outer) = std::env::var_os(INSIDE) {
+            bail!("`{}` leads back to Stayput: set {variable} to a real {language:?} compiler", outer.display());
+        }
+        Ok(Compiler { words: words_of_variable(variable)?.unwrap_or_else(|| vec![default.into()]), mpi, role })
+    }
+
+    pub fn words(&self) -> &[OsString] {
+        &self.words
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(&self.words[0]);
+        command.args(&self.words[1..]).env(INSIDE, self.words.join(OsStr::new(" ")));
+        command
+    }
+
+    /// Says what to do when [`Compiler::command`] does not start.
+    pub fn cannot_start(&self, error: io::Error) -> anyhow::Error {
+        let (program, Role(variable, _, package)) = (self.words[0].display(), self.role);
+        match error.kind() {
+            ErrorKind::NotFound => anyhow!("`{program}` is not found: install {package} or set {variable}"),
+            _ => anyhow!("cannot run `{program}`: {error}"),
+        }
+    }
+
+    /// What the compiler prints for `arguments`. None if it fails.
+    fn ask(&self, arguments: &[impl AsRef<OsStr>]) -> Result<Option<Vec<u8>>> {
+        let output = self.command().args(arguments).stdin(Stdio::null()).output();
+        let output = output.map_err(|error| self.cannot_start(error))?;
+        Ok(output.status.success().then_some(output.stdout))
+    }
+
+    /// The command that an MPI wrapper runs. For any other compiler, its own words.
+    fn expanded(&self) -> Result<Vec<OsString>> {
+        let name = Path::new(&self.words[0]).file_name().unwrap_or_default();
+        let shown = if self.mpi || name.as_bytes().starts_with(b"mpi") { self.ask(&["-show"])? } else { None };
+        let shown = shown.and_then(|text| split(&text)).filter(|words| !words.is_empty());
+        Ok(shown.unwrap_or_else(|| self.words.clone()))
+    }
+
+    /// `line`, after the flags that the compiler's own words or its MPI wrapper put before it.
+    pub fn with_own_flags(&self, line: &CommandLine) -> Result<CommandLine> {
+        let own = CommandLine::parse(self.expanded()?);
+        Ok(CommandLine::parse(own.select(|_| true).into_iter().chain(line.words())))
+    }
+
+    /// The same compiler without the libraries that its MPI wrapper adds, which a relocatable link cannot take.
+    pub fn without_libraries(&self) -> Result<Compiler> {
+        let mut own = CommandLine::parse(self.expanded()?);
+        own.take("-l* -L* -Wl,* -Xlinker -pthread -fopenmp* -flto*");
+        Ok(Compiler { words: own.words(), mpi: false, role: self.role })
+    }
+
+    /// The machine that a cross compiler builds for. None if it is this one.
+    pub fn foreign_target(&self) -> Result<Option<String>> {
+        let target = self.ask(&["-dumpmachine"])?.unwrap_or_default();
+        let target = String::from_utf8_lossy(&target).trim().replace("arm64", "aarch64");
+        Ok((!target.is_empty() && !target.starts_with(std::env::consts::ARCH)).then_some(target))
+    }
+
+    /// The macros that are defined at the end of `source`. None if it cannot be preprocessed.
+    pub fn definitions(&self, line: &CommandLine, source: &Path) -> Result<Option<Vec<u8>>> {
+        let mut arguments = flags::for_source(line);
+        arguments.extend(["-w", "-dM", "-E", "-x", "c"].map(OsString::from));
+        arguments.push(source.into());
+        self.ask(&arguments)
+    }
+
+    /// The preprocessor's output for `source`, with its line markers. None if it fails.
+    pub fn preprocess(&self, line: &CommandLine, source: &Input) -> Result<Option<Vec<u8>>> {
+        let flags = flags::for_source(line).into_iter().filter(|word| word != "-P");
+        self.ask(&flags.chain(words!["-w", "-E"]).chain(source.words()).collect::<Vec<_>>())
+    }
+
+    /// Has the compiler look for errors in `source`. For Fortran, that also writes the files of its modules.
+    pub fn check_syntax(&self, line: &CommandLine, source: &Input) -> Result<Output> {
+        self.check(line, source, &["-w"])
+    }
+
+    /// Whether a Fortran source uses a name of its own that a later standard than its own makes an intrinsic.
+    pub fn has_newer_intrinsics(&self, line: &CommandLine, source: &Input) -> Result<bool> {
+        let mut loud = line.clone();
+        loud.take("-w");
+        let checked = self.check(&loud, source, &["-Wintrinsics-std", "-fdiagnostics-show-option"])?;
+        Ok(String::from_utf8_lossy(&checked.stderr).contains("intrinsics-std"))
+    }
+
+    fn check(&self, line: &CommandLine, source: &Input, warnings: &[&str]) -> Result<Output> {
+        let mut command = self.command();
+        command.args(flags::for_source(line)).args(warnings).arg("-fsyntax-only").args(source.words());
+        command.output().map_err(|error| self.cannot_start(error))
+    }
+}

@@ -1,0 +1,39 @@
+//! Finds out from its objects and libraries whether a program calls MPI itself.
+
+use super::command_line::{CommandLine, listed};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// Whether any of `files`, or a library that `line` takes from a `-L` folder, needs a function of MPI.
+pub fn calls_mpi(line: &CommandLine, files: &[PathBuf]) -> bool {
+    let files = files.iter().cloned().chain(libraries(line));
+    let (shared, others): (Vec<_>, Vec<_>) = files.partition(|file| is_shared(file));
+    // A shared library of Stayput's needs MPI for the runtime in it.
+    let foreign = |symbols: &str| !symbols.lines().any(|line| line.starts_with("stayput_"));
+    others.chunks(256).any(|files| needs_mpi(&symbols("-u", files)))
+        || shared.chunks(1).map(|file| symbols("-D", file)).any(|symbols| needs_mpi(&symbols) && foreign(&symbols))
+}
+
+fn is_shared(file: &Path) -> bool {
+    file.file_name().unwrap_or_default().to_string_lossy().split('.').skip(1).any(|ending| ending == "so")
+}
+
+fn libraries(line: &CommandLine) -> Vec<PathBuf> {
+    let folders: Vec<&Path> = line.flags().filter_map(|flag| flag.value("-L")).map(Path::new).collect();
+    let find = |name| {
+        let files = [".so", ".a"].map(|ending| OsString::from_iter(["lib".as_ref(), name, ending.as_ref()]));
+        folders.iter().flat_map(|folder| files.iter().map(|file| folder.join(file))).find(|path| path.is_file())
+    };
+    line.flags().filter_map(|flag| flag.value("-l")).filter_map(find).collect()
+}
+
+/// Lines of a name and a kind. Files that `nm` cannot read are left to the linker.
+fn symbols(which: &str, files: &[PathBuf]) -> String {
+    let output = Command::new("nm").args(["-P", which, "--"]).args(files).output();
+    String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).into_owned()
+}
+
+fn needs_mpi(symbols: &str) -> bool {
+    symbols.lines().any(|line| listed(line, "MPI_* mpi_*") && line.split(' ').nth(1) == Some("U"))
+}

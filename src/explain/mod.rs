@@ -1,0 +1,207 @@
+//! Gathers the findings about a translated file into a report.
+
+mod layouts;
+mod pictures;
+mod rehearsal;
+mod steps;
+
+use crate::launch::{self, Entry};
+use crate::pipeline::{TranslatedKernel, Translation};
+use crate::profile::Profile;
+use crate::{delays, sizes};
+use anyhow::Result;
+use bound::KernelBounds;
+use plan::cost::Sizes;
+use plan::{Order, Plan};
+use region::{Home, Kernel, Region};
+use rehearsal::Rehearsal;
+use report::{Measured, Memory, Ranks, Report, Scale, Size};
+use std::collections::BTreeSet;
+
+/// The operations of isl for one estimate of traffic, or for one picture.
+const BUDGET: u64 = 40_000_000;
+/// For each piece of the search for a bound: a third of what `stayput bound` takes, as this is the slowest step here.
+const BOUND_BUDGET: u64 = 1_000_000;
+/// The numbers of ranks that the page compares.
+const SCALES: [u32; 6] = [2, 4, 8, 16, 32, 64];
+
+pub struct Question<'a> {
+    pub sizes: &'a sizes::Given,
+    pub ranks: Option<u32>,
+    pub cache_bytes: u64,
+    /// A run of the program. It gives sizes, and changes no plan.
+    pub run: Option<&'a Profile>,
+    /// Whether to find what only the page shows.
+    pub pictures: bool,
+}
+
+pub fn report(translation: &Translation, question: &Question) -> Result<Report> {
+    let sources = translation.unit.iter().flat_map(|unit| &unit.regions);
+    let (pairs, checksum) = (Vec::from_iter(sources.zip(&translation.regions)), &translation.checksum);
+    let mut names = BTreeSet::new();
+    for (source, translated) in &pairs {
+        names.extend(translated.kernels.iter().flat_map(|own| sizes::names(source, &own.kernel)));
+    }
+    let given = question.sizes.among(&names)?;
+    let mut regions = Vec::new();
+    for (source, translated) in pairs {
+        let (mut kernels, mut remarks) = (Vec::new(), Vec::from_iter(translated.remarks.iter().map(remark)));
+        for TranslatedKernel { kernel, plan, .. } in &translated.kernels {
+            let (mut kernel, mut measured) = (kernel.clone(), None);
+            if let Some(run) = question.run {
+                run.apply(checksum, &mut kernel);
+                run.confirm(translation.path.as_ref(), checksum, [&kernel])?;
+                measured = run.entry(checksum, &kernel).map(|entry| measurements(&run.report, entry));
+            }
+            let (named, sizes) = sizes::complete(source, &kernel, &given);
+            let subject = Subject { kernel: &kernel, plan, sizes, question };
+            let findings = subject.findings(source, named)?;
+            if let Some(ranks) = &findings.ranks {
+                remarks.extend(layouts::better(&kernel, plan, &subject.sizes, ranks)?);
+            }
+            kernels.push(report::Kernel { measured, ..findings });
+        }
+        let breaks =
+            translation.source.iter().take(source.span.end).skip(source.span.start).filter(|&&byte| byte == b'\n');
+        regions.push(report::Region {
+            function: source.function.clone(),
+            line: source.span.line,
+            last_line: source.span.line + breaks.count() as u32,
+            kernels,
+            remarks,
+        });
+    }
+    let remarks = translation.remarks.iter().map(remark).collect();
+    let found =
+        Report { version: report::VERSION, file: translation.path.clone(), remarks, regions, advice: Vec::new() };
+    Ok(Report { advice: found.advise(), ..found })
+}
+
+fn measurements(run: &launch::Report, entry: &Entry) -> Measured {
+    let Entry { calls, parallel_calls, seconds, messages, bytes, .. } = *entry;
+    Measured { ranks: run.ranks, forced: run.forced, calls, parallel_calls, seconds, messages, bytes }
+}
+
+fn remark(own: &region::Remark) -> report::Remark {
+    let labels = own.labels.iter().map(|label| format!("line {}: {}", label.span.line, label.text));
+    let details = labels.chain(own.note.clone()).collect();
+    report::Remark { line: own.span.line, message: own.message.clone(), details, help: own.help.clone() }
+}
+
+/// One kernel at given sizes.
+struct Subject<'a> {
+    kernel: &'a Kernel,
+    plan: &'a Plan,
+    sizes: Sizes,
+    question: &'a Question<'a>,
+}
+
+impl Subject<'_> {
+    fn findings(&self, source: &Region, named: Vec<Size>) -> Result<report::Kernel> {
+        let Subject { kernel, plan, sizes, question } = self;
+        // Rewriting hides the shape that bounds and delays are found from, and moves the same values.
+        let as_written = region::kernels(source).0.into_iter().find(|other| other.span == kernel.span);
+        let as_written = as_written.as_ref().unwrap_or(kernel);
+        let bounds = self.bounds(as_written, sizes::values(&named));
+        let ranks = self.ranks(bounds.as_ref())?;
+        let forced = ranks.as_ref().and_then(|ranks| ranks.forced.as_ref());
+        Ok(report::Kernel {
+            line: kernel.span.line,
+            sizes: named,
+            tests: tests(kernel),
+            loops: steps::verdicts(kernel, plan),
+            threads: steps::steps(kernel, &plan.local),
+            memory: self.memory(bounds.as_ref()),
+            timeline: self.picture(|| pictures::timeline(kernel, plan, sizes, forced)),
+            delays: question.pictures.then(|| isl::with_budget(BUDGET, || delays::picture(as_written))).flatten(),
+            measured: None,
+            ranks,
+        })
+    }
+
+    /// One that costs more than the budget is left out.
+    fn picture<T: Default>(&self, find: impl FnOnce() -> isl::Result<T>) -> T {
+        self.question.pictures.then(|| isl::with_budget(BUDGET, find).ok()).flatten().unwrap_or_default()
+    }
+
+    fn bounds(&self, as_written: &Kernel, sizes: sizes::Values) -> Option<KernelBounds> {
+        // A profile may hold `n / 2` and not `n`. A bound for a guess of `n` would then be about another run.
+        let implied = bound::parameter_values(self.kernel, &sizes);
+        if implied.iter().zip(&self.sizes.0).any(|(implied, used)| implied.is_some_and(|implied| implied != *used)) {
+            return None;
+        }
+        let variables = plan::variables(self.kernel, &self.plan.local.statements());
+        let word = variables.into_iter().map(|v| self.kernel.variables[v.0].ty.bytes()).min().unwrap_or(1);
+        let fast_words = Some((self.question.cache_bytes / word as u64).max(1) as i64);
+        let ranks = self.question.ranks.map(i64::from);
+        bound::kernel(as_written, &bound::Options { sizes, fast_words, ranks, rank_words: None, budget: BOUND_BUDGET })
+            .ok()
+    }
+
+    fn memory(&self, bounds: Option<&KernelBounds>) -> Memory {
+        let cache_bytes = self.question.cache_bytes;
+        let loaded = || plan::cost::loaded_bytes(self.kernel, &self.plan.local, &self.sizes, cache_bytes as f64);
+        let predicted_bytes = isl::with_budget(BUDGET, loaded).ok();
+        let bound = bounds.zip(predicted_bytes).and_then(|(all, predicted)| in_bytes(all, &all.loads, predicted));
+        let operations = bounds.and_then(|all| all.operations.value);
+        Memory {
+            cache_bytes,
+            predicted_bytes,
+            operations,
+            intensity: operations.zip(predicted_bytes.filter(|&bytes| bytes > 0.0)).map(|(work, bytes)| work / bytes),
+            highest_intensity: operations.zip(bound.as_ref()).map(|(work, loads)| work / loads.bytes),
+            machine_intensity: plan::cost::MACHINE_INTENSITY,
+            bound,
+        }
+    }
+
+    fn ranks(&self, bounds: Option<&KernelBounds>) -> Result<Option<Ranks>> {
+        let Subject { kernel, plan, sizes, question } = self;
+        let Some((spread, count)) = plan.spread.as_ref().zip(question.ranks) else { return Ok(None) };
+        let rehearsal = Rehearsal::build(kernel, plan, sizes)?;
+        let [forced, chosen] = rehearsal.traffic(count)?;
+        // The bound is for ranks that all take part, and stands only beside a complete count.
+        let bounds = bounds.filter(|_| spread.irregular.0.is_empty());
+        let full = |traffic: &report::Traffic, ranks: u32| traffic.boxes.len() == ranks as usize;
+        let scale = |&ranks: &u32| {
+            let [forced, _] = rehearsal.traffic(ranks).ok()?;
+            let bound = bounds.and_then(|all| Some(all.received_on(ranks.into())? * all.word_bytes as f64));
+            Some(Scale { ranks, most_received: forced.filter(|forced| full(forced, ranks))?.most_received, bound })
+        };
+        let beside = bounds.zip(forced.as_ref().filter(|forced| full(forced, count)));
+        Ok(Some(Ranks {
+            count,
+            cells: steps::cells(kernel, spread),
+            plan: steps::steps(kernel, &spread.order),
+            irregular: steps::irregular(kernel, spread),
+            recomputes: spread.order.any(&|node| matches!(node, Order::Phase(phase) if phase.computes != phase.owns)),
+            bound: beside.and_then(|(all, forced)| in_bytes(all, &all.received_balanced, forced.most_received as f64)),
+            arrays: forced
+                .iter()
+                .flat_map(|own| self.picture(|| pictures::layouts(kernel, spread, sizes, own)))
+                .collect(),
+            scaling: SCALES.iter().filter(|_| question.pictures).map_while(scale).collect(),
+            forced,
+            chosen,
+        }))
+    }
+}
+
+/// None for a bound of zero, which says nothing.
+fn in_bytes(all: &KernelBounds, bound: &bound::Bound, predicted: f64) -> Option<report::Bound> {
+    let bytes = bound.value.filter(|&words| words > 0.0)? * all.word_bytes as f64;
+    let (leading, assumes) = (bound.text.leading.clone(), bound.assumes.clone());
+    Some(report::Bound { bytes, ratio: predicted / bytes, complete: all.complete, leading, assumes })
+}
+
+fn tests(kernel: &Kernel) -> Vec<String> {
+    let written = kernel.dataflow.flow.iter().map(|flow| &kernel.variables[flow.0.0]);
+    let arrays = written.filter(|own| own.home == Home::Program && !own.dimensions.is_empty());
+    let names = Vec::from_iter(arrays.map(|own| format!("`{}`", own.name)).collect::<BTreeSet<_>>());
+    let mut tests = Vec::from_iter((!names.is_empty()).then(|| format!("nothing else overlaps {}", names.join(", "))));
+    if kernel.assumptions.plain_is_universe() != Ok(true) {
+        tests.push("the sizes are such that no subscript leaves its row and no counter wraps".into());
+    }
+    tests.push("the work is enough to pay for threads".into());
+    tests
+}

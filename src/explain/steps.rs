@@ -1,0 +1,186 @@
+//! A plan in the user's own names.
+
+use plan::{Axis, Linear, Order, Phase, Sharing, Spread, Strip, Transfer, Way};
+use region::{Kernel, Loop, VarId};
+use report::{Step, Verdict};
+use std::collections::{BTreeMap, BTreeSet};
+
+fn spell(kernel: &Kernel, statement: usize, linear: &Linear) -> String {
+    let loops = &kernel.statements[statement].loops;
+    linear.spell(&|d| loops[d].counter.clone(), &|p| kernel.parameters[p].text.clone())
+}
+
+/// Its value on each statement, once for each different spelling.
+fn along(kernel: &Kernel, axis: &Axis, statements: &[usize]) -> String {
+    let mut spellings: Vec<String> = Vec::new();
+    for text in statements.iter().map(|&s| spell(kernel, s, axis.of(s))) {
+        if !spellings.contains(&text) {
+            spellings.push(text);
+        }
+    }
+    spellings.join(" | ")
+}
+
+fn listed(kernel: &Kernel, variables: impl IntoIterator<Item = VarId>) -> String {
+    let all = BTreeSet::from_iter(variables.into_iter().map(|own| format!("`{}`", kernel.variables[own.0].name)));
+    Vec::from_iter(all).join(", ")
+}
+
+fn names(kernel: &Kernel, transfers: &[Transfer]) -> String {
+    listed(kernel, transfers.iter().map(|own| own.variable))
+}
+
+pub fn steps(kernel: &Kernel, order: &Order) -> Vec<Step> {
+    let statements = order.statements();
+    let inside = || Vec::from_iter(order.children().into_iter().flat_map(|child| steps(kernel, child)));
+    let what = match order {
+        Order::Sequence(_) => {
+            let mut all = inside();
+            all.dedup_by(|a, b| a.what == b.what && a.inside.is_empty() && b.inside.is_empty());
+            return all;
+        }
+        Order::Statement(s) => format!("line {}", kernel.statements[*s].span.line),
+        Order::Tasks(tasks) => {
+            let task = |(k, task): (usize, &plan::Task)| {
+                let after: String = task.after.iter().map(|earlier| format!(", after {}", earlier + 1)).collect();
+                Step { what: format!("task {}{after}", k + 1), inside: steps(kernel, &task.body) }
+            };
+            return vec![Step { what: "side by side".into(), inside: tasks.iter().enumerate().map(task).collect() }];
+        }
+        Order::Loop { axis, vector, .. } => {
+            format!("for each {}{}", along(kernel, axis, &statements), if *vector { ", in vectors" } else { "" })
+        }
+        Order::Tiles { strips, sharing, .. } => {
+            let strip = |strip: &Strip| format!("{} along {}", strip.size, along(kernel, &strip.axis, &statements));
+            let how = match sharing {
+                Sharing::Serial => "tiles in turn",
+                Sharing::Parallel => "tiles shared among threads",
+                Sharing::Pipeline => "tiles in a pipeline of threads",
+                Sharing::Epochs => "epochs",
+            };
+            format!("{how}, of up to {}", strips.iter().map(strip).collect::<Vec<_>>().join(" and "))
+        }
+        Order::Scratch { .. } => {
+            let (mut kept, mut body) = (Vec::new(), order);
+            while let Order::Scratch { variable, body: inner } = body {
+                kept.push(*variable);
+                body = inner;
+            }
+            return vec![Step { what: format!("with its own {}", listed(kernel, kept)), inside: steps(kernel, body) }];
+        }
+        Order::Choice { then, otherwise, .. } => {
+            let side = |what: &str, order: &Order| Step { what: what.into(), inside: steps(kernel, order) };
+            return vec![side("away from the diagonal", then), side("near the diagonal", otherwise)];
+        }
+        Order::Product(product) => {
+            let own = &kernel.statements[product.statement];
+            let [row, column, summed] = [product.row, product.column, product.summed].map(|d| &own.loops[d].counter);
+            format!("line {}, in register tiles of {row} and {column}, summed along {summed}", own.span.line)
+        }
+        Order::Phase(phase) => return vec![Step { what: phase_heading(kernel, phase), inside: inside() }],
+    };
+    vec![Step { what, inside: inside() }]
+}
+
+fn phase_heading(kernel: &Kernel, phase: &Phase) -> String {
+    let mut what = match &phase.pipeline {
+        None if phase.spreads => "all ranks at once".to_owned(),
+        None => "the rank that owns it".to_owned(),
+        Some(pipeline) if !pipeline.overlaps => {
+            format!("ranks in turn, passing on {}", names(kernel, &pipeline.transfers))
+        }
+        Some(pipeline) => {
+            let grain = along(kernel, &pipeline.grain, &phase.body.statements());
+            format!("a pipeline of ranks in strips of {grain}, passing on {}", names(kernel, &pipeline.transfers))
+        }
+    };
+    if phase.computes != phase.owns {
+        what += ", with halos recomputed";
+    }
+    if !phase.transfers.is_empty() {
+        what += &format!("; then they exchange {}", names(kernel, &phase.transfers));
+    }
+    what
+}
+
+pub fn cells(kernel: &Kernel, spread: &Spread) -> Vec<String> {
+    let mut lines: BTreeMap<String, BTreeSet<u32>> = BTreeMap::new();
+    for (s, statement) in kernel.statements.iter().enumerate() {
+        let coordinates: Vec<String> = spread.grid.iter().map(|axis| spell(kernel, s, axis.of(s))).collect();
+        lines.entry(coordinates.join(", ")).or_default().insert(statement.span.line);
+    }
+    let cell = |(cell, lines): (String, BTreeSet<u32>)| {
+        format!("line {}: ({cell})", Vec::from_iter(lines.iter().map(u32::to_string)).join(", "))
+    };
+    lines.into_iter().map(cell).collect()
+}
+
+pub fn irregular(kernel: &Kernel, spread: &Spread) -> Vec<String> {
+    let sentence = |inspected: bool, rest: &str| {
+        let own = spread.irregular.0.iter().filter(|(_, way)| matches!(way, Way::Inspected(_)) == inspected);
+        let names = listed(kernel, own.map(|(variable, _)| *variable));
+        (!names.is_empty()).then(|| format!("{names}: {rest}"))
+    };
+    let sentences = [
+        sentence(true, "a run sends only the rows that it finds to be read, where these figures count all"),
+        sentence(false, "global, so that gets, puts and copies are not in these figures"),
+    ];
+    sentences.into_iter().flatten().collect()
+}
+
+/// The uses of each loop, by its place in the source.
+struct Uses<'k>(&'k Kernel, BTreeMap<(usize, String), Verdict>);
+
+impl Uses<'_> {
+    fn of(&mut self, own: &Loop) -> &mut Vec<String> {
+        let verdict = || Verdict { line: own.span.line, counter: own.counter.clone(), uses: Vec::new() };
+        &mut self.1.entry((own.span.start, own.counter.clone())).or_insert_with(verdict).uses
+    }
+
+    fn add(&mut self, statement: usize, dimension: Option<usize>, what: &str) {
+        let Some(own) = dimension.map(|d| &self.0.statements[statement].loops[d]) else { return };
+        if !self.of(own).iter().any(|known| known == what) {
+            self.of(own).push(what.into());
+        }
+    }
+
+    fn add_along(&mut self, axis: &Axis, statements: &[usize], what: &str) {
+        statements.iter().for_each(|&s| self.add(s, axis.of(s).own_counter(), what));
+    }
+
+    fn walk(&mut self, order: &Order) {
+        let statements = order.statements();
+        match order {
+            Order::Loop { axis, vector: true, .. } => self.add_along(axis, &statements, "in vectors"),
+            Order::Tiles { strips, sharing, .. } => {
+                let what = match sharing {
+                    Sharing::Parallel => "shared among threads",
+                    Sharing::Pipeline => "pipelined among threads",
+                    Sharing::Serial | Sharing::Epochs => "tiled",
+                };
+                strips.iter().for_each(|strip| self.add_along(&strip.axis, &statements, what));
+            }
+            Order::Product(product) => {
+                let dimensions = [product.row, product.column, product.summed];
+                dimensions.into_iter().for_each(|d| self.add(product.statement, Some(d), "in register tiles"));
+            }
+            Order::Tasks(_) => {
+                let outermost = |s: usize| (!self.0.statements[s].loops.is_empty()).then_some(0);
+                let loops: Vec<_> = statements.iter().map(|&s| (s, outermost(s))).collect();
+                loops.into_iter().for_each(|(s, d)| self.add(s, d, "a task"));
+            }
+            _ => {}
+        }
+        order.children().into_iter().for_each(|child| self.walk(child));
+    }
+}
+
+pub fn verdicts(kernel: &Kernel, plan: &plan::Plan) -> Vec<Verdict> {
+    let mut uses = Uses(kernel, BTreeMap::new());
+    kernel.statements.iter().flat_map(|statement| &statement.loops).for_each(|own| _ = uses.of(own));
+    uses.walk(&plan.local);
+    for axis in plan.spread.iter().flat_map(|spread| &spread.grid) {
+        uses.add_along(axis, &plan.local.statements(), "spread over ranks");
+    }
+    uses.1.into_values().collect()
+}

@@ -1,0 +1,104 @@
+//! Reads Fortran as gfortran would under the user's flags, once gfortran has found no error in it.
+
+use super::{Front, Unit, unread};
+use crate::cc::command_line::{CommandLine, Flag, Input, listed};
+use crate::cc::compiler::Compiler;
+use crate::cc::flags;
+use crate::panics::guard;
+use crate::remarks::SourceError;
+use anyhow::{Result, bail};
+use front_fortran::{Error, Form, Kinds, Options};
+use region::{Remark, Span};
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+/// Standards that have no `BLOCK`, which calls need.
+const OLD_STANDARDS: &str = "-std=f95 -std=f2003";
+
+pub fn read(
+    input: &Input,
+    text: &[u8],
+    line: &CommandLine,
+    compiler: &Compiler,
+    auto: bool,
+) -> Result<Result<Unit, Remark>> {
+    let all_flags = compiler.with_own_flags(line)?;
+    let mut options = Options { auto, ..options(input, &all_flags) };
+    let checked = compiler.check_syntax(line, input)?;
+    if !checked.status.success() {
+        return unread("the compiler finds errors in it");
+    }
+    if is_old(&all_flags) && compiler.has_newer_intrinsics(line, input)? {
+        return unread("it has a name that is an intrinsic of Fortran 2008, which calls are written in");
+    }
+    let mut text = text.to_vec();
+    if needs_preprocessing(input, &all_flags) {
+        let Some(output) = compiler.preprocess(line, input)? else { return unread("it cannot be preprocessed") };
+        (text, options.is_preprocessed) = (output, true);
+    }
+    let unit = match guard(Span::default(), || front_fortran::parse(&text, &options)) {
+        Ok(Ok(unit)) => unit,
+        Ok(Err(Error::Directive { span, message })) => bail!(SourceError::new(&input.path, span, &message)),
+        Ok(Err(error @ Error::Rejected(_))) => return unread(error),
+        Err(bug) => return Ok(Err(bug)),
+    };
+    let (regions, remarks, source) = (unit.regions.clone(), unit.remarks.clone(), unit.source().to_vec());
+    let (calls_mpi, unmarked) = (unit.calls_mpi, unit.is_unmarked);
+    Ok(Ok(Unit { regions, remarks, source, calls_mpi, unmarked, front: Front::Fortran(unit.into()) }))
+}
+
+/// The flags for compiling a spliced copy of `input`, in place of those of `line`. The copy is preprocessed already.
+pub fn flags_for_copy(input: &Input, line: &CommandLine) -> Vec<OsString> {
+    let mut copy = CommandLine::parse(flags::for_spliced_source(line));
+    copy.take("-cpp -fpreprocessed");
+    let form = if form(input, line) == Form::Fixed { "-ffixed-form" } else { "-ffree-form" };
+    let own = [Some("-nocpp"), Some(form), is_old(line).then_some("-std=f2008")];
+    let beside = OsString::from_iter(["-I".as_ref(), input.folder().as_os_str()]);
+    [beside].into_iter().chain(copy.words()).chain(own.into_iter().flatten().map(OsString::from)).collect()
+}
+
+fn is_old(line: &CommandLine) -> bool {
+    line.last("-std=*").is_some_and(|standard| listed(&standard, OLD_STANDARDS))
+}
+
+fn is_on(line: &CommandLine, name: &str) -> bool {
+    line.last(&format!("-f{name} -fno-{name}")).is_some_and(|flag| !flag.starts_with("-fno-"))
+}
+
+pub fn form(input: &Input, line: &CommandLine) -> Form {
+    let is_f77 = input.language.as_ref().is_some_and(|language| language.as_encoded_bytes().starts_with(b"f77"));
+    let usual = is_f77 || listed(&input.ending().to_lowercase(), "f for ftn fpp");
+    if line.last("-ffixed-form -ffree-form").map_or(usual, |flag| flag == "-ffixed-form") {
+        Form::Fixed
+    } else {
+        Form::Free
+    }
+}
+
+fn needs_preprocessing(input: &Input, line: &CommandLine) -> bool {
+    let usual = match &input.language {
+        Some(language) => language.as_encoded_bytes().ends_with(b"-cpp-input"),
+        None => listed(&input.ending(), "F* fpp"),
+    };
+    line.last("-cpp -nocpp").map_or(usual, |flag| flag == "-cpp") && !line.has("-fpreprocessed")
+}
+
+fn options(input: &Input, line: &CommandLine) -> Options {
+    let usual = Options::new(form(input, line));
+    let prefix = if usual.form == Form::Fixed { "-ffixed-line-length-" } else { "-ffree-line-length-" };
+    let length =
+        line.last(&format!("{prefix}*")).map(|flag| flag[prefix.len()..].parse().ok().filter(|length| *length > 0));
+    let values = |prefix| line.flags().filter_map(move |flag: &Flag| flag.value(prefix)).map(PathBuf::from);
+    let eight_if = |name, otherwise| if is_on(line, name) { 8 } else { otherwise };
+    let double = eight_if("default-double-8", if is_on(line, "default-real-8") { 16 } else { 8 });
+    Options {
+        columns: length.map_or(usual.columns, |length| length.unwrap_or(usize::MAX)),
+        is_preprocessed: line.has("-fpreprocessed"),
+        folders: [input.folder().into()].into_iter().chain(values("-I")).chain(values("-J")).collect(),
+        kinds: Kinds { integer: eight_if("default-integer-8", 4), real: eight_if("default-real-8", 4), double },
+        openmp: ["openmp", "openmp-simd", "openacc"].iter().any(|name| is_on(line, name)),
+        is_optimised: line.last("-O*").is_some_and(|level| !listed(&level, "-O0 -Og -Os -Oz")),
+        static_locals: line.has("-fno-automatic -finit-*"),
+        ..usual
+    }
+}

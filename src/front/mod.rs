@@ -1,0 +1,94 @@
+//! The two front ends behind one face: reading a file's regions, and putting calls into it.
+
+mod c;
+pub mod fortran;
+
+use crate::cc::command_line::{CommandLine, Input, Language};
+use crate::cc::compiler::Compiler;
+use anyhow::Result;
+use region::{Region, Remark, Site, Span};
+use std::fmt::Display;
+
+/// One source file, read.
+pub struct Unit {
+    pub regions: Vec<Region>,
+    /// About the file as a whole.
+    pub remarks: Vec<Remark>,
+    /// The bytes that spans refer to.
+    pub source: Vec<u8>,
+    pub calls_mpi: bool,
+    /// Whether Stayput chose the regions, so that the user expects nothing of them.
+    pub unmarked: bool,
+    pub front: Front,
+}
+
+pub enum Front {
+    C(Box<front_c::Unit>),
+    Fortran(Box<front_fortran::Unit>),
+}
+
+/// Whether `text` may ask for a translation.
+pub fn has_markers(language: Language, text: &[u8]) -> bool {
+    match language {
+        Language::C => front_c::has_markers(text),
+        Language::Fortran => front_fortran::has_markers(text),
+    }
+}
+
+/// The regions of `input`, which holds `text`, as `compiler` reads it under the flags of `line`; or why it stays as
+/// written. It fails only for what the user must mend: misplaced markers, malformed directives, or a missing tool.
+pub fn read(
+    input: &Input,
+    text: &[u8],
+    line: &CommandLine,
+    compiler: &Compiler,
+    auto: bool,
+) -> Result<Result<Unit, Remark>> {
+    match input.language() {
+        Some(Language::Fortran) => fortran::read(input, text, line, compiler, auto),
+        _ => c::read(input, line, compiler, auto && !front_c::has_markers(text)),
+    }
+}
+
+fn unread<T>(why: impl Display) -> Result<Result<T, Remark>> {
+    Ok(Err(Remark::missed(Span::default(), format!("this file stays as written: {why}"))))
+}
+
+impl Unit {
+    /// Whether the source must be spliced even without kernels, to tell the runtime the layouts of arrays.
+    pub fn hands_over_layouts(&self) -> bool {
+        matches!(&self.front, Front::Fortran(unit) if unit.hands_over_layouts())
+    }
+
+    /// For a build in which no ranks share its kernels.
+    pub fn forget_layouts(&mut self) {
+        if let Front::Fortran(unit) = &mut self.front {
+            unit.forget_layouts();
+        }
+    }
+
+    pub fn can_splice(&self, site: &Site) -> bool {
+        match &self.front {
+            Front::C(unit) => unit.can_splice(site),
+            Front::Fortran(unit) => unit.can_splice(site),
+        }
+    }
+
+    /// The user's source, with a call in front of the statements of each site.
+    pub fn splice(&self, sites: &[Site], path: &str) -> Vec<u8> {
+        match &self.front {
+            Front::C(unit) => unit.splice(sites, path),
+            Front::Fortran(unit) => unit.splice(sites, path),
+        }
+    }
+
+    /// The translation unit of C that those calls lead to.
+    pub fn kernels(&self, sites: &[Site], functions: &[emit::Function]) -> String {
+        match &self.front {
+            Front::C(_) => emit::unit(functions),
+            Front::Fortran(unit) => {
+                [front_fortran::KERNEL_PREAMBLE, &emit::unit(functions), &unit.glue(sites)].concat()
+            }
+        }
+    }
+}

@@ -1,0 +1,16 @@
+//! The driver: everything in Stayput that touches files, subprocesses or the terminal.
+
+pub mod cc;
+pub mod choices;
+pub mod commands;
+mod delays;
+mod explain;
+pub mod front;
+pub mod launch;
+pub mod output;
+pub mod panics;
+pub mod pipeline;
+pub mod profile;
+pub mod remarks;
+mod sizes;
+mod standalone;

@@ -1,0 +1,220 @@
+//! From a source file to its translation: read the regions, model their kernels, plan each, and write it as C.
+
+use crate::cc::command_line::{CommandLine, Goal, Input, Language};
+use crate::cc::compiler::Compiler;
+use crate::cc::flags;
+use crate::front::{self, Unit};
+use crate::panics::guard;
+use crate::profile::{self, Profile};
+use anyhow::Result;
+use region::{Kernel, Region, Remark, Site, Span};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+pub const CALLS_MPI: &str = "--mpi cannot apply, because the program calls MPI itself and so its ranks are not \
+                             free to share a region's work; regions still run on threads";
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options<'a> {
+    /// Plan for ranks as well as threads.
+    pub ranks: bool,
+    /// Make each kernel run both ways and compare.
+    pub check: bool,
+    /// Find regions without markers.
+    pub auto: bool,
+    /// Let floating-point sums be regrouped.
+    pub reassociate: bool,
+    pub plan: plan::Options,
+    /// Where the built program writes a profile.
+    pub record: Option<&'a str>,
+    /// The sizes to plan for.
+    pub profile: Option<&'a Profile>,
+}
+
+pub struct Translation {
+    /// The file, as the user named it.
+    pub path: String,
+    pub source: Vec<u8>,
+    /// Of the file as it is stored.
+    pub checksum: String,
+    /// None if the front end could not read the file.
+    pub unit: Option<Unit>,
+    /// In the order of the unit's regions.
+    pub regions: Vec<TranslatedRegion>,
+    /// About the file as a whole.
+    pub remarks: Vec<Remark>,
+    /// Whether Stayput chose the regions, so that the user expects nothing of them.
+    pub unmarked: bool,
+}
+
+pub struct TranslatedRegion {
+    pub span: Span,
+    /// The kernels that replace source. With none, the region gained nothing.
+    pub kernels: Vec<TranslatedKernel>,
+    pub remarks: Vec<Remark>,
+}
+
+pub struct TranslatedKernel {
+    /// Of its C function.
+    pub name: String,
+    pub kernel: Kernel,
+    pub plan: plan::Plan,
+    pub function: emit::Function,
+}
+
+/// Translates `input`, which holds `source`, as `compiler` would read it under the flags of `line`.
+/// It fails only for what the user must mend: misplaced markers, or a missing tool.
+pub fn translate(
+    input: &Input,
+    source: Vec<u8>,
+    line: &CommandLine,
+    compiler: &Compiler,
+    options: Options,
+) -> Result<Translation> {
+    let (path, language) = (&input.path, input.language().unwrap_or_default());
+    let (regions, remarks, unmarked) = (Vec::new(), Vec::new(), !front::has_markers(language, &source));
+    let read = front::read(input, &source, line, compiler, options.auto)?;
+    let checksum = profile::checksum(&source);
+    let mut translation =
+        Translation { path: path.display().to_string(), source, checksum, unit: None, regions, remarks, unmarked };
+    let all_flags = compiler.with_own_flags(line)?;
+    let mut unit = match read {
+        Ok(unit) => unit,
+        Err(remark) => return Ok(Translation { remarks: vec![remark], ..translation }),
+    };
+    (translation.source, translation.remarks, translation.unmarked) =
+        (unit.source.clone(), unit.remarks.clone(), unit.unmarked);
+    if options.ranks && unit.calls_mpi {
+        translation.remarks.push(Remark::missed(Span::default(), CALLS_MPI));
+    }
+    let reassociate = options.reassociate || flags::reassociates(&all_flags);
+    let options = Options { ranks: options.ranks && !unit.calls_mpi, auto: unit.unmarked, reassociate, ..options };
+    let obstacle = obstacle(&all_flags, language, compiler)?;
+    if obstacle.is_some() || !options.ranks {
+        unit.forget_layouts();
+    }
+    let identity = (path.canonicalize().ok(), &translation.source, flags::for_reading(&all_flags));
+    for (index, region) in unit.regions.iter().enumerate() {
+        translation.regions.push(match &obstacle {
+            Some(why) => TranslatedRegion::as_written(region, Remark::missed(region.span, why)),
+            None => translate_region(&unit, index, &translation, hash(&identity), options),
+        });
+    }
+    let kernels = Vec::from_iter(translation.regions.iter().flat_map(|region| &region.kernels).map(|own| &own.kernel));
+    if let Some(profile) = options.profile.filter(|_| !kernels.is_empty()) {
+        profile.confirm(path, &translation.checksum, kernels)?;
+    }
+    Ok(Translation { unit: Some(unit), ..translation })
+}
+
+/// How regions become kernels.
+pub fn modelling(reassociate: bool) -> region::Options {
+    region::Options { inspect: true, guess: true, reassociate }
+}
+
+/// Why no region can be translated in this build.
+fn obstacle(line: &CommandLine, language: Language, compiler: &Compiler) -> Result<Option<String>> {
+    Ok(if let Some(flag) = flags::unmodelled(line, language) {
+        Some(format!("Stayput does not model what `{flag}` changes"))
+    } else if line.goal() == Goal::Assembly || line.has("-emit-llvm") {
+        Some("kernels go only into object files; `stayput emit` shows them as C".into())
+    } else {
+        compiler.foreign_target()?.map(|target| format!("Stayput models this machine's types, not those of {target}"))
+    })
+}
+
+fn translate_region(
+    unit: &Unit,
+    index: usize,
+    file: &Translation,
+    file_identity: u64,
+    options: Options,
+) -> TranslatedRegion {
+    let region = &unit.regions[index];
+    let (kernels, mut remarks) =
+        match guard(region.span, || region::kernels_with(region, modelling(options.reassociate))) {
+            Ok(modelled) => modelled,
+            Err(bug) => return TranslatedRegion::as_written(region, bug),
+        };
+    // The region's tree tells apart two builds of one file whose headers differ.
+    let identity = hash(&(file_identity, format!("{region:?}")));
+    let mut translated = Vec::new();
+    for mut kernel in kernels.into_iter().filter(|kernel| !(options.auto && kernel.is_tiny())) {
+        options.profile.inspect(|profile| profile.apply(&file.checksum, &mut kernel));
+        let span = kernel.span;
+        let name = format!("stayput_{:016x}", hash(&(identity, span.start)));
+        let naming = emit::Options {
+            name,
+            file: file.path.clone(),
+            line: region.span.line,
+            source: file.checksum.clone(),
+            profile: options.record.map(str::to_owned),
+            check: options.check,
+        };
+        match guard(span, || translate_kernel(kernel, naming, options, &mut remarks)) {
+            Ok(Some(kernel)) if !unit.can_splice(&kernel.site(index)) => {
+                remarks.push(Remark::missed(span, "no call can take the place of these statements"));
+            }
+            Ok(kernel) => translated.extend(kernel),
+            Err(bug) => remarks.push(bug),
+        }
+    }
+    TranslatedRegion { span: region.span, kernels: translated, remarks }
+}
+
+fn translate_kernel(
+    kernel: Kernel,
+    naming: emit::Options,
+    options: Options,
+    remarks: &mut Vec<Remark>,
+) -> Option<TranslatedKernel> {
+    let kernel = plan::prepare(kernel, &options.plan);
+    let outcome = plan::plan(&kernel, &plan::Options { ranks: options.ranks, ..options.plan });
+    remarks.extend(outcome.remarks);
+    let plan = outcome.plan?;
+    let function = emit::kernel(&kernel, &plan, &naming).map_err(|remark| remarks.push(remark)).ok()?;
+    Some(TranslatedKernel { name: naming.name, kernel, plan, function })
+}
+
+fn hash(value: &impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl TranslatedKernel {
+    fn site(&self, region: usize) -> Site {
+        let emit::Function { arguments, afterwards, .. } = self.function.clone();
+        Site { region, span: self.kernel.span, function: self.name.clone(), arguments, afterwards }
+    }
+}
+
+impl TranslatedRegion {
+    fn as_written(region: &Region, why: Remark) -> TranslatedRegion {
+        TranslatedRegion { span: region.span, kernels: Vec::new(), remarks: vec![why] }
+    }
+}
+
+impl Translation {
+    pub fn calls_mpi(&self) -> bool {
+        self.unit.as_ref().is_some_and(|unit| unit.calls_mpi)
+    }
+
+    fn functions(&self) -> Vec<emit::Function> {
+        self.regions.iter().flat_map(|region| &region.kernels).map(|kernel| kernel.function.clone()).collect()
+    }
+
+    fn sites(&self) -> Vec<Site> {
+        let regions = self.regions.iter().enumerate();
+        regions.flat_map(|(index, region)| region.kernels.iter().map(move |kernel| kernel.site(index))).collect()
+    }
+
+    /// The user's source, with a call in front of each kernel's statements.
+    pub fn spliced_source(&self) -> Vec<u8> {
+        self.unit.as_ref().map_or_else(|| self.source.clone(), |unit| unit.splice(&self.sites(), &self.path))
+    }
+
+    /// The translation unit of C that those calls lead to.
+    pub fn kernels(&self) -> String {
+        self.unit.as_ref().map_or_else(|| emit::unit(&[]), |unit| unit.kernels(&self.sites(), &self.functions()))
+    }
+}

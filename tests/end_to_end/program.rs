@@ -1,0 +1,124 @@
+//! A generated program, as a tree that can be printed as C and made smaller.
+
+use std::fmt::{self, Display, Formatter};
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Type {
+    pub name: &'static str,
+    pub floating: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Layout {
+    /// `a[i][j]`, with `a` a variable-length array.
+    Nested,
+    /// `a[i * e + j]`.
+    Flat,
+    /// `a[i][j]`, with `a` a table of pointers.
+    Rows,
+}
+
+/// Every dimension has the extent `e`, which is twice the largest size and a margin.
+#[derive(Clone)]
+pub struct Array {
+    pub name: String,
+    pub element: Type,
+    pub dimensions: usize,
+    /// Only two dimensions are ever laid out otherwise than nested.
+    pub layout: Layout,
+}
+
+#[derive(Clone)]
+pub enum Node {
+    Statement(String),
+    /// A loop or a condition, and its body.
+    Block(String, Vec<Node>),
+}
+
+#[derive(Clone)]
+pub struct Program {
+    pub arrays: Vec<Array>,
+    pub region: Vec<Node>,
+}
+
+impl Array {
+    pub fn at(&self, subscripts: &[String]) -> String {
+        match self.layout {
+            Layout::Flat => format!("{}[({}) * e + {}]", self.name, subscripts[0], subscripts[1]),
+            _ => format!("{}[{}]", self.name, subscripts.join("][")),
+        }
+    }
+
+    fn parameter(&self) -> String {
+        let (name, element) = (&self.name, self.element.name);
+        match self.layout {
+            Layout::Nested => format!("{element} {name}{}", "[e]".repeat(self.dimensions)),
+            Layout::Flat => format!("{element} *{name}"),
+            Layout::Rows => format!("{element} **{name}"),
+        }
+    }
+}
+
+impl Program {
+    /// The program without its node number `index`, counting parents before children. None past the last.
+    pub fn without(&self, mut index: usize) -> Option<Program> {
+        fn remove(nodes: &mut Vec<Node>, index: &mut usize) -> bool {
+            for position in 0..nodes.len() {
+                if *index == 0 {
+                    nodes.remove(position);
+                    return true;
+                }
+                *index -= 1;
+                if let Node::Block(_, body) = &mut nodes[position]
+                    && remove(body, index)
+                {
+                    return true;
+                }
+            }
+            false
+        }
+        let mut smaller = self.clone();
+        remove(&mut smaller.region, &mut index).then_some(smaller)
+    }
+}
+
+fn print(nodes: &[Node], depth: usize, text: &mut String) {
+    let indent = "    ".repeat(depth);
+    for node in nodes {
+        match node {
+            Node::Statement(statement) => *text += &format!("{indent}{statement};\n"),
+            Node::Block(head, body) => {
+                *text += &format!("{indent}{head} {{\n");
+                print(body, depth + 1, text);
+                *text += &format!("{indent}}}\n");
+            }
+        }
+    }
+}
+
+impl Display for Program {
+    fn fmt(&self, formatter: &mut Formatter) -> fmt::Result {
+        let mut region = String::new();
+        print(&self.region, 1, &mut region);
+        let used: Vec<_> = self.arrays.iter().filter(|array| region.contains(&format!("{}[", array.name))).collect();
+        let each = |text: &dyn Fn(&Array) -> String| used.iter().map(|array| text(array)).collect::<String>();
+        let make = |array: &Array| {
+            let (name, element) = (&array.name, array.element.name);
+            let count = vec!["e"; array.dimensions].join(" * ");
+            let value = if array.element.floating { "draw() / 500.0 - 1" } else { "draw()" };
+            let rows = if array.layout == Layout::Rows { format!(" ROWS({element}, {name});") } else { String::new() };
+            format!("    MAKE({element}, {name}, {count}, {value});{rows}\n")
+        };
+        let pass = |array: &Array| match array.layout {
+            Layout::Rows => format!(", {}_rows", array.name),
+            _ => format!(", (void *){}", array.name),
+        };
+        let text = include_str!("template.c")
+            .replace("PARAMETERS", &each(&|array| format!(", {}", array.parameter())))
+            .replace("REGION\n", &region)
+            .replace("MAKE_ALL\n", &each(&make))
+            .replace("ARGUMENTS", &each(&pass))
+            .replace("SHOW_ALL\n", &each(&|array| format!("    SHOW({});\n", array.name)));
+        formatter.write_str(&text)
+    }
+}

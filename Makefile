@@ -1,0 +1,57 @@
+# Each target first installs the Debian packages that it needs and that are missing.
+
+BUILD_PACKAGES = build-essential pkg-config libisl-dev libclang1-$(LLVM) libclang-common-$(LLVM)-dev \
+                 libopenmpi-dev openmpi-bin
+TEST_PACKAGES  = $(BUILD_PACKAGES) clang-$(LLVM) libomp-$(LLVM)-dev cmake chromium gfortran mpich libmpich-dev
+BENCH_PACKAGES = $(TEST_PACKAGES) libpolly-$(LLVM)-dev libopenblas-dev
+LLVM = 19
+
+INSTALL = sh scripts/install-packages.sh
+
+.PHONY: build deb demo test test-all bench replication simulate twins compile-time lint
+
+build:
+	@$(INSTALL) $(BUILD_PACKAGES)
+	cargo build --release --locked
+
+deb: build
+	@sh scripts/build-deb.sh "$${CARGO_TARGET_DIR:-target}/release/stayput" "$${CARGO_TARGET_DIR:-target}" $(LLVM)
+
+demo: build
+	@sh examples/demo.sh "$${CARGO_TARGET_DIR:-target}/release/stayput"
+
+test:
+	@$(INSTALL) $(TEST_PACKAGES)
+	cargo test --workspace --locked --no-fail-fast
+
+test-all:
+	@$(INSTALL) $(TEST_PACKAGES)
+	STAYPUT_RANDOM_PROGRAMS=48 cargo test --workspace --locked --no-fail-fast -- --include-ignored
+
+# make bench ONLY="lu matmul:2000" measures just those examples, the second at another size.
+bench:
+	@$(INSTALL) $(BENCH_PACKAGES)
+	cargo bench --locked --bench speed -- $(ONLY)
+
+replication:
+	@$(INSTALL) $(BUILD_PACKAGES)
+	cargo bench --locked --bench replication
+
+# make simulate ONLY=grain runs one part.
+simulate:
+	@$(INSTALL) $(BUILD_PACKAGES) libsimgrid-dev
+	cargo bench --locked --bench simulated -- $(ONLY)
+
+twins:
+	@$(INSTALL) $(BUILD_PACKAGES) gfortran
+	cargo bench --locked --bench twins
+
+# make compile-time ONLY=FOLDER measures the C programs of another folder.
+compile-time:
+	@$(INSTALL) $(BUILD_PACKAGES)
+	cargo bench --locked --bench compiling -- $(ONLY)
+
+lint:
+	@$(INSTALL) $(BUILD_PACKAGES)
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --locked -- -D warnings

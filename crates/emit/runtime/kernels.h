@@ -2,11 +2,14 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* gcc's vectoriser fuses complex products even under -ffp-contract=off. */
 #if defined(__GNUC__) && !defined(__clang__)
+/* gcc's vectoriser fuses complex products even under -ffp-contract=off. */
 #define STAYPUT_SCALAR __attribute__((optimize("no-tree-vectorize")))
+/* Long formulas for bounds and costs gain little from more optimisation, and it would take half of the build's time. */
+#define STAYPUT_BOOKKEEPING __attribute__((optimize("O1")))
 #else
 #define STAYPUT_SCALAR
+#define STAYPUT_BOOKKEEPING
 #endif
 
 /* Inlined among the bounds of tiles and boxes, an inner loop loses its registers to them and reloads its pointers from

@@ -5,7 +5,7 @@
 
 use crate::code::{Code, formula, list};
 use crate::scan::{Visitor, write};
-use isl::{Ast, Dim, Formula, Result, Set};
+use isl::{Ast, Dim, Formula, Op, Result, Set};
 use plan::{Range, holds, is_convex};
 
 /// Elements that follow each other along the last dimension: at least one.
@@ -25,26 +25,59 @@ pub(crate) fn counted_runs(out: &mut Code, elements: &Set, each: &dyn Fn(Run) ->
     by_rows(out, elements, each, true)
 }
 
-/// For each part, the ends of its first dimension, as a C array.
-fn intervals(name: &str, parts: &[Set]) -> Result<String> {
-    let interval = |part: &Set| {
-        Range::of(std::slice::from_ref(part), 0)
-            .map(|range| format!("\n    {{{}, {}}}", formula(&range.first), formula(&range.last)))
-    };
-    Ok(format!("long {name}[][2] = {{{}}};", list(parts.iter().map(interval).collect::<Result<Vec<_>>>()?)))
+/// A convex set. If it has `rows`, only those of its rows count, as with a buffer whose subscript is `t % 2`.
+struct Part {
+    hull: Set,
+    rows: Option<Set>,
+}
+
+impl Part {
+    /// None if strides leave gaps within a row.
+    fn of(set: Set) -> Result<Option<Part>> {
+        if is_convex(&set)? {
+            return Ok(Some(Part { hull: set, rows: None }));
+        }
+        let Some(last) = set.dim(Dim::SET)?.checked_sub(1) else { return Ok(None) };
+        let set = set.reset_name()?;
+        let (hull, rows) = (set.remove_divs()?, set.project_out(Dim::SET, last, 1)?);
+        Ok(hull.intersect(&rows.add_dims(Dim::SET, 1)?)?.is_subset(&set)?.then_some(Part { hull, rows: Some(rows) }))
+    }
+
+    /// With the parameter `counter` for its first subscript.
+    fn at(&self, counter: &str) -> Result<Part> {
+        let fixed = |set: &Set| set.set_dim_name(Dim::SET, 0, counter)?.move_dims(Dim::Param, 0, Dim::SET, 0, 1);
+        Ok(Part { hull: fixed(&self.hull)?, rows: self.rows.as_ref().map(fixed).transpose()? })
+    }
+
+    /// The ends of its first dimension, in C. With `rows`, that must be the only dimension.
+    fn interval(&self) -> Result<String> {
+        let Range { mut first, last } = Range::of(std::slice::from_ref(&self.hull), 0)?;
+        if let Some(rows) = &self.rows {
+            let counts = Formula::of_set(&rows.params()?, &self.hull.params()?)?;
+            first = Formula::Apply(Op::Select, vec![counts, first, Formula::Name("STAYPUT_FAR".into())]);
+        }
+        Ok(format!("\n    {{{}, {}}}", formula(&first), formula(&last)))
+    }
+}
+
+fn intervals(name: &str, parts: &[Part]) -> Result<String> {
+    Ok(format!("long {name}[][2] = {{{}}};", list(parts.iter().map(Part::interval).collect::<Result<Vec<_>>>()?)))
 }
 
 fn by_rows(out: &mut Code, elements: &Set, each: &dyn Fn(Run) -> String, counting: bool) -> Result<()> {
-    let mut parts: Vec<Set> = elements.basic_sets()?.iter().map(|part| part.to_set()).collect::<Result<_>>()?;
-    let rank = elements.dim(Dim::SET)?;
+    let (mut parts, rank) = (Vec::new(), elements.dim(Dim::SET)?);
+    for part in elements.basic_sets()? {
+        // Counting leaps over rows, so none may be missing.
+        match Part::of(part.to_set()?)?.filter(|part| !counting || part.rows.is_none()) {
+            Some(part) => parts.push(part),
+            None => return one_by_one(out, elements, each),
+        }
+    }
     if parts.is_empty() {
         return Ok(());
     }
-    if parts.iter().map(is_convex).collect::<Result<Vec<bool>>>()?.contains(&false) {
-        return one_by_one(out, elements, each);
-    }
     let Some(last) = rank.checked_sub(1) else {
-        let tests = parts.iter().map(|part| Ok(format!("({})", formula(&holds(&part.params()?)?))));
+        let tests = parts.iter().map(|part| Ok(format!("({})", formula(&holds(&part.hull.params()?)?))));
         out.open(format!("if ({})", tests.collect::<Result<Vec<_>>>()?.join(" || ")));
         out.line(each(Run { subscripts: Vec::new(), count: "1".into() }));
         out.close();
@@ -52,7 +85,7 @@ fn by_rows(out: &mut Code, elements: &Set, each: &dyn Fn(Run) -> String, countin
     };
     let leaping = last.checked_sub(1).filter(|_| counting);
     for d in 0..last {
-        let Range { first, last } = Range::of(&parts, 0)?;
+        let Range { first, last } = Range::of(&Vec::from_iter(parts.iter().map(|part| part.hull.clone())), 0)?;
         let (first, last) = (formula(&first), formula(&last));
         if leaping == Some(d) {
             out.open("");
@@ -63,9 +96,7 @@ fn by_rows(out: &mut Code, elements: &Set, each: &dyn Fn(Run) -> String, countin
         } else {
             out.open(format!("for (long c{d} = {first}, last = {last}; c{d} <= last; c{d}++)"));
         }
-        let fixed =
-            |part: &Set| part.set_dim_name(Dim::SET, 0, &format!("c{d}"))?.move_dims(Dim::Param, 0, Dim::SET, 0, 1);
-        parts = parts.iter().map(fixed).collect::<Result<_>>()?;
+        parts = parts.iter().map(|part| part.at(&format!("c{d}"))).collect::<Result<_>>()?;
     }
     let mut count = format!("last - c{last} + 1");
     out.open("");
@@ -80,7 +111,7 @@ fn by_rows(out: &mut Code, elements: &Set, each: &dyn Fn(Run) -> String, countin
     Ok(())
 }
 
-/// For sets with strides.
+/// For sets with strides along their rows.
 fn one_by_one(out: &mut Code, elements: &Set, each: &dyn Fn(Run) -> String) -> Result<()> {
     let anything: Set = "{ : }".parse()?;
     for part in elements.compute_divs()?.make_disjoint()?.basic_sets()? {

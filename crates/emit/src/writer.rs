@@ -8,6 +8,9 @@ use crate::statement::{Printer, type_name};
 use region::{Home, Kernel, Type, VarId};
 use std::collections::BTreeSet;
 
+/// The roles of the functions for ranks that hold none of the user's arithmetic.
+const BOOKKEEPING: [&str; 6] = ["spread", "transfer", "gets", "puts", "storage", "estimate"];
+
 pub(crate) struct Writer<'k> {
     pub kernel: &'k Kernel,
     pub name: String,
@@ -136,7 +139,7 @@ impl<'k> Writer<'k> {
     /// Writes a function that the runtime calls, and gives its name. It starts by fetching the inputs that it uses.
     pub(crate) fn callback(&mut self, role: &str, parameters: &str, body: &Code) -> String {
         let (name, used) = (format!("{}_{role}", self.name), body.identifiers());
-        self.functions.open(format!("static void {name}(const void *values, {parameters})"));
+        self.functions.open(format!("{}static void {name}(const void *values, {parameters})", self.attribute(role)));
         for (ty, name, value) in self.inputs().into_iter().filter(|input| used.contains(input.1.as_str())) {
             self.functions.line(declare(&ty, &name, &value));
         }
@@ -159,8 +162,7 @@ impl<'k> Writer<'k> {
         };
         let parameters = if needed.is_empty() { "void".into() } else { list(needed.iter().map(parameter)) };
         out.line(format!("{name}({});", list(needed.iter().map(|needed| &needed.1))));
-        let scalar = if self.complex { "STAYPUT_SCALAR " } else { "" };
-        self.functions.open(format!("STAYPUT_APART {scalar}static void {name}({parameters})"));
+        self.functions.open(format!("STAYPUT_APART {}static void {name}({parameters})", self.attribute(role)));
         for table in (0..self.kernel.variables.len())
             .map(VarId)
             .filter(|v| matches!(self.kernel.variables[v.0].home, Home::Table(_)))
@@ -170,6 +172,14 @@ impl<'k> Writer<'k> {
             }
         }
         self.end_function(body);
+    }
+
+    fn attribute(&self, role: &str) -> &'static str {
+        match role {
+            _ if BOOKKEEPING.contains(&role) => "STAYPUT_BOOKKEEPING ",
+            _ if self.complex => "STAYPUT_SCALAR ",
+            _ => "",
+        }
     }
 
     fn end_function(&mut self, body: &Code) {

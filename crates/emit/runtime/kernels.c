@@ -116,6 +116,7 @@ static void sp_prepare(void) {
         return;
     sp_read_settings();
     sp_read_machine();
+    stayput_least_shared = sp_settings.force || sp_settings.tile ? -STAYPUT_FAR : sp_machine.thread_start;
     pthread_atfork(NULL, NULL, sp_note_fork);
     atexit(sp_write_reports);
 }

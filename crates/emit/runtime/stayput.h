@@ -72,6 +72,8 @@ typedef struct {
     int stretches; /* of tiles, that this thread has found to be all taken */
 } stayput_tile;
 
+/* Below this much work, stayput_share would choose one thread. */
+extern double stayput_least_shared;
 /* Chooses the number of threads and the sizes. */
 void stayput_share(stayput_tiles *tiles);
 int stayput_next(stayput_tiles *tiles, stayput_tile *tile);

@@ -22,6 +22,8 @@ static void (*sp_between_tiles)(void);
 enum { SP_TILES_PER_THREAD = 4, SP_SPINS = 2000 };
 enum { SP_STARTS_IN_CREATION = 64 };
 
+STAYPUT_API double stayput_least_shared;
+
 static int sp_threads(void) {
     if (sp_settings.forked || omp_in_parallel())
         return 1;

@@ -93,10 +93,7 @@ impl Writer<'_> {
         let ranges: Vec<Range> = taken.iter().map(|strip| range(scope, order, &strip.axis)).collect::<Result<_>>()?;
         out.open("");
         out.line(format!(
-            "stayput_tiles tiles = {{\n    .strips = {}, .pipeline = {}, .size = {{{}}},\n    .first = {{{}}},\n    .last = {{{}}},\n    .work = {}}};",
-            taken.len(),
-            u8::from(pipeline),
-            list(taken.iter().map(|strip| strip.size.to_string())),
+            "const stayput_tile whole = {{\n    .lo = {{{}}},\n    .hi = {{{}}}}};\nconst double work = {};",
             list(ranges.iter().map(|range| formula(&range.first))),
             list(ranges.iter().map(|range| formula(&range.last))),
             amount(&plan::cost::work(scope, order)?),
@@ -125,8 +122,26 @@ impl Writer<'_> {
         } else {
             self.order(out, body, &inside)?;
         }
-        share(outer, out, !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_))));
-        outer.close();
+        let brief = !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_)));
+        let each = |text: &dyn Fn(usize) -> String| Vec::from_iter((0..taken.len()).map(text));
+        // Asking the runtime would take as long as a short loop itself.
+        if brief && !pipeline {
+            let has_points = each(&|k| format!("whole.lo[{k}] <= whole.hi[{k}]")).join(" && ");
+            outer.open(format!("if (work < stayput_least_shared && {has_points})"));
+            outer.line("const stayput_tile tile = whole;");
+            outer.line(out.text());
+            outer.otherwise();
+        }
+        outer.line(format!(
+            "stayput_tiles tiles = {{.strips = {}, .pipeline = {}, .size = {{{}}}, .first = {{{}}}, .last = {{{}}}, .work = work}};",
+            taken.len(),
+            u8::from(pipeline),
+            list(taken.iter().map(|strip| strip.size.to_string())),
+            list(each(&|k| format!("whole.lo[{k}]"))),
+            list(each(&|k| format!("whole.hi[{k}]"))),
+        ));
+        share(outer, out, brief);
+        (0..1 + usize::from(brief && !pipeline)).for_each(|_| outer.close());
         Ok(())
     }
 

@@ -150,3 +150,38 @@ impl Visitor for Elements<'_> {
         true
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use std::process::Command;
+
+    /// The elements that the written loops visit, in their order, with `n` at 5.
+    fn visited(set: &str) -> String {
+        let (mut loops, folder) = (Code::default(), tempfile::tempdir().unwrap());
+        runs(&mut loops, &format!("[n] -> {{ {set} }}").parse().unwrap(), &|Run { subscripts, count }| {
+            let [row, first] = &subscripts[..] else { panic!("two subscripts") };
+            format!("for (long k = 0; k < {count}; k++) __builtin_printf(\"%ld%ld \", (long){row}, {first} + k);")
+        })
+        .unwrap();
+        let program = format!("{}int main(void) {{ const long n = 5; {} }}", crate::unit(&[]), loops.text());
+        std::fs::write(folder.path().join("visit.c"), program).unwrap();
+        let done = Command::new("sh").args(["-c", "cc visit.c && ./a.out"]).current_dir(&folder).output().unwrap();
+        assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+        String::from_utf8(done.stdout).unwrap().trim_end().to_owned()
+    }
+
+    #[test]
+    fn strides_leave_out_rows_and_elements() {
+        assert_eq!(visited("A[i, j] : i = n mod 2 and 0 <= j < 3"), "10 11 12");
+        assert_eq!(visited("A[i, j] : 0 <= i < n and i mod 2 = 0 and i <= j <= i + 1"), "00 01 22 23 44 45");
+        assert_eq!(visited("A[i, j] : 0 <= i < 2 and 0 <= j < n and (i + j) mod 2 = 0"), "00 02 04 11 13");
+        assert_eq!(visited("A[i, j] : n mod 2 = 0 and 0 <= i < 2 and 0 <= j < n"), "");
+    }
+
+    #[test]
+    fn parts_that_overlap_are_visited_once() {
+        let both = "A[i, j] : 0 <= i < n and i mod 3 = 0 and 0 <= j < 2; A[i, j] : 2 <= i < n and 1 <= j < 3";
+        assert_eq!(visited(both), "00 01 21 22 30 31 32 41 42");
+    }
+}

@@ -78,7 +78,13 @@ fn tile(nest: &Nest, options: &Options) -> Result<Order> {
         (0, []) => points::arrange(nest, &[]),
         (0, [only]) => Ok(Order::each(only, arrange(&nest.step(only)?, options)?)),
         (0, _) => {
-            let strips = sizes::choose(nest, &band)?;
+            let mut strips = sizes::choose(nest, &band)?;
+            // Tangled tiles are slow. In one row of the pipeline, they would hold up all threads but one. The rows
+            // along the other axis grow longer, so threads finish together only if those are thin.
+            if strips.len() == 3 && product::tangles_in_one_strip(nest, &band, &band[1])? {
+                strips.swap(1, 2);
+                strips[1].size /= 2;
+            }
             // With three axes the first is usually time, and short: threads share the two after it.
             let (before, rest) = strips.split_at(usize::from(strips.len() > 2));
             layers(nest, &band, before, (&rest[..2], Sharing::Pipeline), &rest[2..])

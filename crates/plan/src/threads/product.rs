@@ -144,8 +144,8 @@ fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
 }
 
 /// A condition on the tile's corners that untangles the product: its terms lie wholly to one side of its rows,
-/// of its columns, or of both.
-fn off_diagonal(nest: &Nest, band: &[Axis], product: &Product) -> Result<Option<Set>> {
+/// of its columns, or of both. It comes with the counters of those that it names.
+fn off_diagonal(nest: &Nest, band: &[Axis], product: &Product) -> Result<Option<(Set, Vec<usize>)>> {
     let level = |counter: usize| {
         nest.scope.strip_level(band.iter().find(|axis| axis.of(product.statement).own_counter() == Some(counter))?)
     };
@@ -158,7 +158,8 @@ fn off_diagonal(nest: &Nest, band: &[Axis], product: &Product) -> Result<Option<
         let condition: Set = format!("[{corners}] -> {{ : {} and {} }}", sides(i)[row], sides(j)[column]).parse()?;
         let tile = Nest { scope: nest.scope.given(&condition)?, ..nest.clone() };
         if !tile.scope.domain(product.statement)?.is_empty()? && is_untangled(&tile, product)? {
-            return Ok(Some(condition));
+            let named = [(row, product.row), (column, product.column)].into_iter().filter(|side| side.0 > 0);
+            return Ok(Some((condition, named.map(|side| side.1).collect())));
         }
     }
     Ok(None)
@@ -167,6 +168,14 @@ fn off_diagonal(nest: &Nest, band: &[Axis], product: &Product) -> Result<Option<
 /// Whether the nest holds a product that is never tangled.
 pub(super) fn stands_alone(nest: &Nest) -> Result<bool> {
     find(nest).map_or(Ok(false), |product| is_untangled(nest, &product))
+}
+
+/// Whether each stretch of the sum has all its tangled tiles in one strip of `axis`, as Cholesky has in one column.
+pub(super) fn tangles_in_one_strip(nest: &Nest, band: &[Axis], axis: &Axis) -> Result<bool> {
+    let tile = band.iter().fold(nest.clone(), |nest, axis| nest.strip(axis));
+    let Some(product) = find(&tile) else { return Ok(false) };
+    let counter = Vec::from_iter(axis.of(product.statement).own_counter());
+    Ok(!is_untangled(&tile, &product)? && off_diagonal(&tile, band, &product)?.is_some_and(|found| found.1 == counter))
 }
 
 /// The points of a tile, with its product in register tiles where possible.
@@ -190,12 +199,15 @@ fn arrange_at(nest: &Nest, band: &[Axis], may_cut: bool) -> Result<Order> {
     if is_untangled(nest, &product)? {
         return Ok(untangled);
     }
-    let Some(condition) = off_diagonal(nest, band, &product)? else {
+    let Some((condition, named)) = off_diagonal(nest, band, &product)? else {
         return points::arrange(nest, band);
     };
     let otherwise = if may_cut {
-        let strips: Vec<Strip> = band.iter().map(|axis| Strip { axis: axis.clone(), size: SMALL_TILE }).collect();
-        let small = band.iter().fold(nest.clone(), |nest, axis| nest.strip(axis));
+        // A side that has no part in the tangle stays long, which repays the packing.
+        let is_clear = |counter| [product.row, product.column].contains(&counter) && !named.contains(&counter);
+        let cut = band.iter().filter(|axis| !axis.of(product.statement).own_counter().is_some_and(is_clear));
+        let strips: Vec<Strip> = cut.map(|axis| Strip { axis: axis.clone(), size: SMALL_TILE }).collect();
+        let small = strips.iter().fold(nest.clone(), |nest, strip| nest.strip(&strip.axis));
         Order::tiles(&strips, Sharing::Serial, arrange_at(&small, band, false)?)
     } else {
         points::arrange(nest, band)?

@@ -59,9 +59,9 @@ fn the_source_runs_when_a_call_declines() {
 }
 
 #[test]
-#[ignore = "checks the folder that STAYPUT_PROGRAMS names"]
+#[ignore = "slow: checks the examples, or the folder that STAYPUT_PROGRAMS names"]
 fn other_programs() {
-    for path in programs(Path::new(&std::env::var("STAYPUT_PROGRAMS").unwrap())) {
+    for path in programs(Path::new(&std::env::var_os("STAYPUT_PROGRAMS").unwrap_or("../../examples".into()))) {
         assert_kernels_fit(&common::assert_same("gcc", &path, &["-O1"], &[Grain::Largest, Grain::Smallest]));
     }
 }

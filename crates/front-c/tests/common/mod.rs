@@ -63,6 +63,7 @@ pub fn assert_same(compiler: &str, path: &Path, flags: &[&str], grains: &[Grain]
     let [spliced, calls, object] = ["spliced.c", "calls.c", "calls.o"].map(|name| folder.path().join(name));
     let (warnings, status, output) = build_and_run(compiler, flags, path, &[], folder.path());
     assert!(!output.is_empty(), "{path:?} prints nothing");
+    let flags = &[flags, &["-iquote", path.parent().unwrap().to_str().unwrap()]].concat();
     for &grain in grains {
         let replay = Replay::new(&unit, grain);
 

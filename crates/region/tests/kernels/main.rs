@@ -131,9 +131,9 @@ fn random_regions_have_the_same_effect() {
 }
 
 #[test]
-#[ignore = "needs a folder of C programs in STAYPUT_PROGRAMS"]
+#[ignore = "slow: checks the examples, or the folder that STAYPUT_PROGRAMS names"]
 fn other_programs_have_the_same_effect() {
-    for path in sources(Path::new(&std::env::var_os("STAYPUT_PROGRAMS").unwrap())) {
+    for path in sources(Path::new(&std::env::var_os("STAYPUT_PROGRAMS").unwrap_or("../../examples".into()))) {
         for region in front_c::parse(&path, &[]).unwrap().regions {
             println!("{}", path.display());
             let (summary, calls) = check(&region, 0..SEEDS);

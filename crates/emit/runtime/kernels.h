@@ -20,6 +20,23 @@
  * stores never happen, and drop every call to the function. */
 #define STAYPUT_KEEP_CALLS __asm__ volatile("" ::: "memory")
 
+/* On x86-64, gcc calls the library for each fmax and fmin. Only a NaN, or zeros of both signs, need that. */
+#if defined(__x86_64__) && !defined(__clang__) && !__FINITE_MATH_ONLY__
+#define STAYPUT_EXTREME(type, name, beats) \
+    static inline type stayput_##name(type a, type b) { \
+        if (islessgreater(a, b)) \
+            return a beats b ? a : b; \
+        return a == b && !signbit(a) == !signbit(b) ? a : name(a, b); \
+    }
+#else
+#define STAYPUT_EXTREME(type, name, beats) \
+    static inline type stayput_##name(type a, type b) { return name(a, b); }
+#endif
+STAYPUT_EXTREME(double, fmax, >)
+STAYPUT_EXTREME(double, fmin, <)
+STAYPUT_EXTREME(float, fmaxf, >)
+STAYPUT_EXTREME(float, fminf, <)
+
 /* Takes the first stretch that some intervals {first, last} cover without a gap. Zero when none is left. */
 static inline int stayput_run_of(long (*intervals)[2], int count, long *first, long *last) {
     *first = STAYPUT_FAR;

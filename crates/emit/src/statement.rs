@@ -173,7 +173,8 @@ impl Printer<'_> {
             ExprKind::Select(condition, a, b) => format!("({} ? {} : {})", part(condition), part(a), part(b)),
             ExprKind::Convert(a) => format!("(({ty}){})", part(a)),
             ExprKind::Call(name, arguments) => {
-                format!("{name}({})", list(arguments.iter().map(|argument| bare(part(argument)))))
+                let own = if matches!(name.as_str(), "fmax" | "fmin" | "fmaxf" | "fminf") { "stayput_" } else { "" };
+                format!("{own}{name}({})", list(arguments.iter().map(|argument| bare(part(argument)))))
             }
         }
     }

@@ -92,7 +92,11 @@ impl Writer<'_> {
             let answers_early = phase.pipeline.as_ref().is_some_and(|pipeline| pipeline.answers_early);
             let answer = (answers_early && !self.in_rounds).then_some(&exchange);
             match &phase.pipeline {
-                Some(pipeline) => self.pipeline(out, phase, pipeline, scope, answer)?,
+                // In an elimination the runtime takes all boxes through each strip. Any other pipeline finishes one box
+                // after the other.
+                Some(pipeline) => {
+                    each_round(out, self.in_rounds, |out| self.strips(out, phase, pipeline, scope, answer))?
+                }
                 None => self.compute(out, phase, scope)?,
             }
             let peers = if answer.is_some() { ".peers = STAYPUT_NOT_UPSTREAM" } else { ".all_rounds = 1" };
@@ -114,19 +118,6 @@ impl Writer<'_> {
         let visible = self.visible.len();
         self.constants(out, constants);
         self.visible.truncate(visible);
-    }
-
-    /// In an elimination the runtime takes all boxes through each strip. Any other pipeline finishes one box after the other.
-    fn pipeline(
-        &mut self,
-        out: &mut Code,
-        phase: &Phase,
-        pipeline: &Pipeline,
-        scope: &Scope,
-        answer: Option<&Code>,
-    ) -> Result<()> {
-        let in_rounds = self.in_rounds;
-        each_round(out, in_rounds, |out| self.strips(out, phase, pipeline, scope, answer))
     }
 
     /// `answer` packs what the ranks upstream get within the last strip.

@@ -125,7 +125,8 @@ impl Writer<'_> {
         let brief = !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_)));
         let each = |text: &dyn Fn(usize) -> String| Vec::from_iter((0..taken.len()).map(text));
         // Asking the runtime would take as long as a short loop itself.
-        if brief && !pipeline {
+        let has_shortcut = brief && !pipeline;
+        if has_shortcut {
             let has_points = each(&|k| format!("whole.lo[{k}] <= whole.hi[{k}]")).join(" && ");
             outer.open(format!("if (work < stayput_least_shared && {has_points})"));
             outer.line("const stayput_tile tile = whole;");
@@ -141,7 +142,10 @@ impl Writer<'_> {
             list(each(&|k| format!("whole.hi[{k}]"))),
         ));
         share(outer, out, brief);
-        (0..1 + usize::from(brief && !pipeline)).for_each(|_| outer.close());
+        if has_shortcut {
+            outer.close();
+        }
+        outer.close();
         Ok(())
     }
 

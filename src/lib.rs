@@ -14,3 +14,4 @@ pub mod profile;
 pub mod remarks;
 mod sizes;
 mod standalone;
+mod stays;

@@ -6,6 +6,7 @@ use crate::cc::flags;
 use crate::front::{self, Unit};
 use crate::panics::guard;
 use crate::profile::{self, Profile};
+use crate::stays;
 use anyhow::Result;
 use region::{Kernel, Region, Remark, Site, Span};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -98,6 +99,11 @@ pub fn translate(
             Some(why) => TranslatedRegion::as_written(region, Remark::missed(region.span, why)),
             None => translate_region(&unit, index, &translation, hash(&identity), options),
         });
+    }
+    // A check compares the program's own arrays after each call.
+    for (index, region) in translation.regions.iter_mut().enumerate().filter(|_| options.ranks && !options.check) {
+        let cues = stays::arrange(&unit, index, region);
+        unit.add_cues(cues);
     }
     let kernels = Vec::from_iter(translation.regions.iter().flat_map(|region| &region.kernels).map(|own| &own.kernel));
     if let Some(profile) = options.profile.filter(|_| !kernels.is_empty()) {

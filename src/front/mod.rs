@@ -6,7 +6,7 @@ pub mod fortran;
 use crate::cc::command_line::{CommandLine, Input, Language};
 use crate::cc::compiler::Compiler;
 use anyhow::Result;
-use region::{Region, Remark, Site, Span};
+use region::{Cue, Openings, Region, Remark, Site, Span};
 use std::fmt::Display;
 
 /// One source file, read.
@@ -64,6 +64,22 @@ impl Unit {
     pub fn forget_layouts(&mut self) {
         if let Front::Fortran(unit) = &mut self.front {
             unit.forget_layouts();
+        }
+    }
+
+    /// What a cue can be put beside, in the region with this number.
+    pub fn openings(&self, region: usize) -> &Openings {
+        match &self.front {
+            Front::C(unit) => unit.openings(region),
+            Front::Fortran(unit) => unit.openings(region),
+        }
+    }
+
+    /// Has [`Unit::splice`] add these calls too.
+    pub fn add_cues(&mut self, cues: Vec<Cue>) {
+        match &mut self.front {
+            Front::C(unit) => unit.add_cues(cues),
+            Front::Fortran(unit) => unit.add_cues(cues),
         }
     }
 

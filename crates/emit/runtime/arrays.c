@@ -26,7 +26,8 @@ static int sp_is_empty(const stayput_array *array) {
     return 0;
 }
 
-STAYPUT_API void *stayput_take(stayput_array *array) {
+/* Sets the strides for a box in memory of its own, and gives its bytes. The base is as if that memory were at zero. */
+static size_t sp_lay_out(stayput_array *array) {
     int empty = sp_is_empty(array), last = array->rank - 1;
     long elements = last >= 0 && array->stride[last] > 0 ? array->stride[last] : 1;
     uintptr_t origin = 0;
@@ -39,19 +40,24 @@ STAYPUT_API void *stayput_take(stayput_array *array) {
         if (__builtin_mul_overflow(elements, array->hi[d] - array->lo[d] + 1, &elements) || elements > STAYPUT_FAR / 32)
             sp_fail("out of memory: `%s` is too large", array->name);
     }
+    array->base = (char *)(0 - origin * (uintptr_t)array->size);
+    return (size_t)(elements * array->size);
+}
+
+STAYPUT_API void *stayput_take(stayput_array *array) {
+    size_t bytes = sp_lay_out(array);
     sp_buffer *below = sp_top ? sp_top : &sp_bottom;
     if (!below->above) {
         below->above = sp_allocate(sizeof *below);
         *below->above = (sp_buffer){.below = below};
     }
     sp_top = below->above;
-    size_t bytes = (size_t)(elements * array->size);
     int is_new = sp_top->bytes < bytes;
     if (is_new) {
         free(sp_top->memory);
         sp_top->memory = sp_allocate(sp_top->bytes = bytes);
     }
-    array->base = (char *)((uintptr_t)sp_top->memory - origin * (uintptr_t)array->size);
+    array->base = (char *)((uintptr_t)sp_top->memory + (uintptr_t)array->base);
     if (is_new && sp_on_new_memory)
         sp_on_new_memory(array);
     return array->base;
@@ -118,8 +124,7 @@ static int sp_is_mapped(const stayput_array *array) {
 
 struct stayput_rows {
     void (*each)(stayput_rows *job, const stayput_array *array, char *first, long step, char *packed, long count);
-    sp_interval *intervals;
-    size_t count, room;
+    SP_LIST(sp_interval) intervals;
 };
 
 STAYPUT_API void stayput_row(stayput_rows *job, const stayput_array *array, void *first, long stride, void *packed,
@@ -128,19 +133,11 @@ STAYPUT_API void stayput_row(stayput_rows *job, const stayput_array *array, void
         job->each(job, array, first, stride * array->size, packed, count);
 }
 
-static void sp_list(stayput_rows *job, sp_interval interval) {
-    if (job->count == job->room) {
-        size_t bytes = (job->room = 2 * job->room + 16) * sizeof *job->intervals;
-        if (!(job->intervals = realloc(job->intervals, bytes)))
-            sp_fail("out of memory: %zu more bytes are needed", bytes);
-    }
-    job->intervals[job->count++] = interval;
-}
-
 static void sp_list_row(stayput_rows *job, const stayput_array *array, char *first, long step, char *packed, long count) {
     (void)packed;
     uintptr_t ends[2] = {(uintptr_t)first, (uintptr_t)first + (uintptr_t)((count - 1) * step)};
-    sp_list(job, (sp_interval){ends[step < 0], ends[step >= 0] + (uintptr_t)array->size, array->flags & STAYPUT_WRITTEN, 0});
+    sp_interval bytes = {ends[step < 0], ends[step >= 0] + (uintptr_t)array->size, array->flags & STAYPUT_WRITTEN, 0};
+    SP_APPEND(job->intervals, bytes);
 }
 
 static long sp_packed_step(const stayput_array *array) { return array->stride[array->rank - 1] * array->size; }
@@ -169,26 +166,26 @@ static int sp_are_apart(const stayput_kernel *kernel, const void *values, const 
             continue;
         sp_interval bytes = sp_interval_of(array), *same = NULL;
         apart &= bytes.first < bytes.end && (!bytes.written || sp_is_one_to_one(array));
-        for (size_t k = 0; k < list.count && bytes.record; k++)
-            if (list.intervals[k].record == bytes.record)
-                same = &list.intervals[k];
+        for (size_t k = 0; k < list.intervals.count && bytes.record; k++)
+            if (list.intervals.at[k].record == bytes.record)
+                same = &list.intervals.at[k];
         if (same)
             *same = (sp_interval){same->first < bytes.first ? same->first : bytes.first,
                                   same->end > bytes.end ? same->end : bytes.end, same->written | bytes.written, bytes.record};
         else
-            sp_list(&list, bytes);
+            SP_APPEND(list.intervals, bytes);
     }
     if (kernel->rows)
         kernel->rows(values, arrays, &list, STAYPUT_ROWS_TOUCHED);
-    if (list.count)
-        qsort(list.intervals, list.count, sizeof *list.intervals, sp_by_start);
+    if (list.intervals.count)
+        qsort(list.intervals.at, list.intervals.count, sizeof *list.intervals.at, sp_by_start);
     uintptr_t end_of_any = 0, end_of_written = 0;
-    for (size_t k = 0; k < list.count; k++) {
-        sp_interval bytes = list.intervals[k];
+    for (size_t k = 0; k < list.intervals.count; k++) {
+        sp_interval bytes = list.intervals.at[k];
         apart &= bytes.first >= (bytes.written ? end_of_any : end_of_written);
         end_of_any = bytes.end > end_of_any ? bytes.end : end_of_any;
         end_of_written = bytes.written ? bytes.end : end_of_written;
     }
-    free(list.intervals);
+    free(list.intervals.at);
     return apart;
 }

@@ -27,6 +27,17 @@ static size_t sp_values_offset(const sp_grid *grid) {
     return sizeof(sp_command) + ((size_t)sp_cut_count(grid) * sizeof(long) + 15) / 16 * 16;
 }
 
+/* Without its cuts, and with room for `more` bytes after the values. */
+static sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, size_t more, size_t *size) {
+    *size = sp_values_offset(grid) + (size_t)choice->kernel->values_size + more;
+    sp_command *command = memset(sp_allocate(*size), 0, *size);
+    strncpy(command->name, choice->kernel->name, sizeof command->name - 1);
+    command->grid = *grid;
+    command->threads = choice->threads;
+    memcpy((char *)command + sp_values_offset(grid), choice->values, (size_t)choice->kernel->values_size);
+    return command;
+}
+
 /* The command for the best grid of at most `ranks`, or none if the kernel should stay on rank 0. */
 static sp_command *sp_command_for(const stayput_kernel *kernel, const void *values, const sp_dealing *dealing, double work,
                                   int ranks, int threads, size_t *size, int *too_large) {
@@ -37,13 +48,8 @@ static sp_command *sp_command_for(const stayput_kernel *kernel, const void *valu
     *too_large = choice.too_large;
     if (sp_grid_size(&grid) == 1)
         return NULL;
-    *size = sp_values_offset(&grid) + (size_t)kernel->values_size;
-    sp_command *command = memset(sp_allocate(*size), 0, *size);
-    strncpy(command->name, kernel->name, sizeof command->name - 1);
-    command->grid = grid;
-    command->threads = threads;
+    sp_command *command = sp_new_command(&choice, &grid, 0, size);
     sp_choose_cuts(&choice, &grid, (long *)(command + 1));
-    memcpy((char *)command + sp_values_offset(&grid), values, (size_t)kernel->values_size);
     return command;
 }
 

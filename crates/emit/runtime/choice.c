@@ -143,16 +143,26 @@ static double sp_busiest(const sp_choice *choice, const sp_grid *grid) {
     return most;
 }
 
-/* The cycles of a call, entry and exit included. */
-static double sp_predict(const sp_choice *choice, const sp_grid *grid) {
+/* The cycles for waking the ranks, and for entry and exit. */
+static double sp_predict_ends(const sp_choice *choice, const sp_grid *grid) {
+    double ranks = sp_grid_size(grid);
+    return sp_machine.rank_start + choice->whole.live_bytes * (ranks - 1) / ranks * sp_machine.byte;
+}
+
+/* The cycles of a call, without those. */
+static double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
     const stayput_estimate *whole = &choice->whole;
     double ranks = sp_grid_size(grid), repeated = whole->steps ? sp_repeated(choice, grid) * (double)(grid->depth - 1) : 0;
     double computing = (sp_busiest(choice, grid) * (1 + repeated) + whole->serial_work) / choice->threads;
     /* Only an elimination sends a value once for all rounds. */
     double rounds = choice->kernel->cyclic ? 1 : grid->rounds;
-    double bytes = whole->live_bytes * (ranks - 1) / ranks + 2 * rounds * sp_cut_bytes(whole, grid, 1) / ranks;
+    double bytes = 2 * rounds * sp_cut_bytes(whole, grid, 1) / ranks;
     double waiting = rounds * (whole->phases + whole->steps / (double)grid->depth) * sp_exchange(grid) + 2 * ranks * sp_machine.latency;
-    return computing + sp_machine.rank_start + waiting + bytes * sp_machine.byte;
+    return computing + waiting + bytes * sp_machine.byte;
+}
+
+static double sp_predict(const sp_choice *choice, const sp_grid *grid) {
+    return sp_predict_ends(choice, grid) + sp_predict_inside(choice, grid);
 }
 
 /* One rank alone needs `work` cycles on one thread. */

@@ -63,13 +63,17 @@ static stayput_estimate sp_survey(const stayput_kernel *kernel, const void *valu
     return whole;
 }
 
+/* The outer corners lie no further out than they must, since generated code multiplies them. */
+static void sp_cut_ends(const stayput_estimate *whole, const sp_grid *grid, int axis, long *cuts) {
+    cuts[0] = whole->first[axis] - grid->overhang;
+    cuts[sp_boxes_along(grid, axis)] = whole->last[axis] + 1 + grid->overhang;
+}
+
 /* Cuts an axis into boxes of equal work, so that a triangle is shared fairly. */
 static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole, const sp_grid *grid,
                         int axis, long *cuts) {
     int boxes = sp_boxes_along(grid, axis);
-    /* The outer corners lie no further out than they must, since generated code multiplies them. */
-    cuts[0] = whole->first[axis] - grid->overhang;
-    cuts[boxes] = whole->last[axis] + 1 + grid->overhang;
+    sp_cut_ends(whole, grid, axis, cuts);
     int dealt = boxes > grid->shape[axis];
     for (int k = 1; k < boxes && dealt; k++)
         cuts[k] = (stayput_floor(whole->first[axis], grid->block) + k) * grid->block;

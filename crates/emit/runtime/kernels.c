@@ -14,9 +14,15 @@ static stayput_kernel *sp_kernels;
 /* Set if there are other ranks. It says whether they ran the kernel. */
 static int (*sp_spread)(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work);
 
+/* Likewise within a stay. SP_STALE means that the values were read from memory that was out of date. */
+enum { SP_NOT_RUN, SP_RAN, SP_STALE };
+static int (*sp_spread_in_stay)(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work);
+/* Whether this thread has arrays out on the ranks. Its kernels then follow them there, however small they are. */
+static _Thread_local int sp_is_out;
+
 /* Less work than this many cycles does not pay for the tests on entry. */
 #define SP_LEAST_WORK 2e4
-STAYPUT_API double stayput_least_work = SP_LEAST_WORK;
+STAYPUT_API _Atomic double stayput_least_work = SP_LEAST_WORK;
 
 static void sp_write_text(FILE *out, const char *text) {
     fputc('"', out);
@@ -167,26 +173,26 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
     if (sp_reports() && !sp_settings.forked)
         sp_note_call(kernel, work, sizes);
     /* Other threads and ranks would not share a rounding mode that the program has set. */
-    return work >= (sp_settings.force ? 0 : SP_LEAST_WORK) && fegetround() == FE_TONEAREST;
+    return work >= (sp_settings.force || sp_is_out ? 0 : SP_LEAST_WORK) && fegetround() == FE_TONEAREST;
 }
 
-STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
-    int error_number = errno, readable = 1;
-    long started = sp_reports() ? sp_nanoseconds() : 0;
-    if (!sp_are_apart(kernel, values, arrays))
-        return 0;
-    for (int k = 0; k < kernel->arrays; k++) {
+static int sp_are_readable(const stayput_kernel *kernel, const stayput_array *arrays) {
+    for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++)
+        if (!(array->flags & (STAYPUT_TABLE | STAYPUT_GUESSED)) && !sp_is_mapped(array))
+            return 0;
+    return 1;
+}
+
+/* Runs a kernel from the program's arrays to the program's arrays. Zero if that was undone, for a check. */
+static int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
+    int readable = (kernel->check || sp_spread) && sp_are_readable(kernel, arrays), checking = kernel->check && readable;
+    for (int k = 0; k < kernel->arrays; k++)
         if (arrays[k].flags & STAYPUT_TABLE)
             stayput_take(&arrays[k]);
-        else if ((kernel->check || sp_spread) && !(arrays[k].flags & STAYPUT_GUESSED))
-            readable &= sp_is_mapped(&arrays[k]);
-    }
-    int checking = kernel->check && readable;
     if (kernel->rows)
         kernel->rows(values, arrays, &(stayput_rows){.each = sp_pack_row}, STAYPUT_ROWS_IN);
     if (checking)
         sp_begin_check(kernel, values, arrays);
-    sp_shared = 0;
     if (sp_spread && readable && sp_spread(kernel, values, arrays, work))
         sp_shared = 1;
     else
@@ -199,10 +205,21 @@ STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_
             if (arrays[k].flags & STAYPUT_TABLE)
                 stayput_give();
     }
+    return !checking;
+}
+
+STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
+    int error_number = errno;
+    long started = sp_reports() ? sp_nanoseconds() : 0;
+    if (!sp_are_apart(kernel, values, arrays))
+        return 0;
+    sp_shared = 0;
+    int in_stay = sp_spread_in_stay ? sp_spread_in_stay(kernel, values, arrays, work) : SP_NOT_RUN;
+    int ran = in_stay == SP_NOT_RUN ? sp_run_whole(kernel, values, arrays, work) : in_stay == SP_RAN;
     if (sp_shared)
         kernel->parallel_calls++;
     if (sp_reports())
         kernel->nanoseconds += stayput_max(0, sp_nanoseconds() - started);
     errno = error_number;
-    return !checking;
+    return ran;
 }

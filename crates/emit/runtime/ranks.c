@@ -7,102 +7,10 @@
 #include <string.h>
 #include <threads.h>
 
-static int sp_rank, sp_rank_count = 1;
-/* MPI is only called from the thread that started it. */
-static _Thread_local int sp_is_main_thread;
-
-static void sp_note_tasks(stayput_kernel *kernel, const sp_call *call) {
-    for (stayput_task *task = kernel->tasks; task && task < kernel->tasks + kernel->task_count; task++)
-        for (int rank = 0; rank < sp_grid_size(&call->grid) && rank < 64; rank++) {
-            long box[2 * STAYPUT_AXES];
-            sp_box(&call->grid, call->cuts, rank, 0, 0, box);
-            task->ranks |= (unsigned long)(box[0] <= task->cell && task->cell <= box[1]) << rank;
-        }
-}
-
-/* On rank 0: the kernel that the other ranks are in the middle of. */
-static const stayput_kernel *_Atomic sp_running;
 static int sp_exit_status = EXIT_FAILURE;
 
-static const stayput_ranks sp_ways = {.turn = sp_turn, .move = sp_move, .strip = sp_tuned_strip};
-
-static void sp_take_part(stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call,
-                         sp_inspection *found) {
-    sp_open_globals(found, call, arrays);
-    kernel->spread(values, arrays, &call->ranks);
-    if (!call->totals[SP_EXIT_TIME])
-        call->totals[SP_EXIT_TIME] = sp_nanoseconds() - call->started;
-    sp_end_tuning(call);
-    sp_land(0);
-    sp_close_globals(found, kernel, arrays);
-}
-
-static int sp_lead(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work) {
-    if (!kernel->axes || !kernel->known_to_all || !sp_is_main_thread || sp_running || sp_settings.forked || omp_in_parallel())
-        return 0;
-    size_t size;
-    int too_large = 0;
-    sp_dealing dealing = sp_find_dealing(kernel, values, arrays);
-    sp_command *command = sp_command_for(kernel, values, &dealing, work, sp_rank_count, sp_threads(), &size, &too_large);
-    if (too_large && !kernel->too_large++)
-        fprintf(stderr, "stayput: %s:%d runs on rank 0 alone: no grid of %d ranks fits STAYPUT_MEMORY\n", kernel->file,
-                kernel->line, sp_rank_count);
-    sp_inspection found = {0};
-    if (!command || (kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads()))) {
-        free(command);
-        return 0;
-    }
-    sp_running = kernel;
-    for (int rank = 1; rank < sp_grid_size(&command->grid); rank++)
-        MPI_Send(command, (int)size, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
-
-    sp_call call;
-    sp_join_call(&call, command, sp_rank, &sp_ways);
-    sp_share_inspection(&found, kernel, &call);
-    sp_map_ahead(&call.grid, arrays, kernel->arrays, sp_grid_size(&call.grid));
-    sp_take_part(kernel, values, arrays, &call, &found);
-    sp_on_new_memory = NULL;
-    sp_note_tasks(kernel, &call);
-    long entered = 0, computed = 0;
-    for (int rank = 0; rank < sp_grid_size(&command->grid); rank++) {
-        if (rank)
-            MPI_Recv(call.totals, SP_TOTALS, MPI_LONG, rank, SP_TAG_TOTALS, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        sp_add_rank(kernel->totals, call.totals, rank, size);
-        entered = stayput_max(entered, call.totals[SP_ENTRY_TIME]);
-        computed = stayput_max(computed, call.totals[SP_EXIT_TIME]);
-    }
-    kernel->totals[SP_ENTRY_TIME] += entered;
-    kernel->totals[SP_EXIT_TIME] += stayput_max(0, sp_nanoseconds() - call.started - computed);
-    kernel->ranks = sp_grid_size(&command->grid);
-    kernel->grain = call.grain;
-    sp_running = NULL;
-    free(command);
-    return 1;
-}
-
-static void sp_follow(const sp_command *command) {
-    stayput_kernel *kernel = sp_kernels;
-    while (kernel && strncmp(kernel->name, command->name, sizeof command->name - 1))
-        kernel = kernel->next;
-    if (!kernel)
-        sp_fail("rank %d runs another program than rank 0", sp_rank);
-    const void *values = (const char *)command + sp_values_offset(&command->grid);
-    stayput_array *arrays = sp_allocate((size_t)kernel->arrays * sizeof *arrays);
-    sp_call call;
-    sp_join_call(&call, command, sp_rank, &sp_ways);
-    sp_inspection found = {0};
-    sp_share_inspection(&found, kernel, &call);
-    kernel->storage(values, arrays, &call.ranks);
-    sp_narrow(&found, sp_rank, arrays);
-    sp_map_ahead(&call.grid, arrays, kernel->arrays, 1);
-    for (int k = 0; k < kernel->arrays; k++)
-        stayput_take(&arrays[k]);
-    sp_take_part(kernel, values, arrays, &call, &found);
-    MPI_Send(call.totals, SP_TOTALS, MPI_LONG, 0, SP_TAG_TOTALS, MPI_COMM_WORLD);
-    for (int k = 0; k < kernel->arrays; k++)
-        stayput_give();
-    free(arrays);
-}
+/* Within a stay the next command is due at once, so for this many nanoseconds a rank does not sleep. */
+enum { SP_ALERT = 20000000 };
 
 /* Naps grow to a millisecond, so a waiting rank leaves its core to others. */
 static int sp_await_command(void) {
@@ -112,8 +20,12 @@ static int sp_await_command(void) {
     MPI_Probe(0, SP_TAG_COMMAND, MPI_COMM_WORLD, &status);
 #else
     int arrived;
+    long alert_until = sp_kept_arrays.count ? sp_nanoseconds() + SP_ALERT : 0;
     for (long nap = 1000; MPI_Iprobe(0, SP_TAG_COMMAND, MPI_COMM_WORLD, &arrived, &status), !arrived;)
-        thrd_sleep(&(struct timespec){.tv_nsec = nap = stayput_min(nap + nap / 4, 1000000)}, NULL);
+        if (sp_nanoseconds() < alert_until)
+            thrd_yield();
+        else
+            thrd_sleep(&(struct timespec){.tv_nsec = nap = stayput_min(nap + nap / 4, 1000000)}, NULL);
 #endif
     MPI_Get_count(&status, MPI_BYTE, &size);
     return size;
@@ -123,8 +35,10 @@ static void sp_work(void) {
     for (int size = 1; size;) {
         sp_command *command = sp_allocate((size_t)(size = sp_await_command()));
         MPI_Recv(command, size, MPI_BYTE, 0, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        if (size)
-            sp_follow(command);
+        if (size && sp_is_of_stay(command, (size_t)size))
+            sp_follow_in_stay(command);
+        else if (size)
+            sp_follow(sp_kernel_of(command), command);
         free(command);
     }
     MPI_Finalize();
@@ -133,7 +47,7 @@ static void sp_work(void) {
 static void sp_dismiss(void) {
     if (sp_settings.forked)
         return;
-    sp_spread = NULL;
+    sp_spread = NULL, sp_spread_in_stay = NULL;
     fflush(NULL);
     const stayput_kernel *running = sp_running;
     if (running) { /* from a signal handler or another thread */
@@ -213,7 +127,7 @@ static void sp_join_job(long launched) {
     if (sp_rank)
         sp_work();
     else if (sp_rank_count > 1)
-        sp_spread = sp_lead;
+        sp_spread = sp_lead, sp_spread_in_stay = sp_lead_in_stay, sp_bring_back = sp_end_outing, sp_leads_stays = 1;
 }
 
 /* Only glibc tells a handler the status, and it would call the handler of a library that has been unloaded. */

@@ -44,6 +44,17 @@ static void *sp_allocate(size_t bytes) {
     return memory;
 }
 
+/* A list that grows. It begins as zeros, and `at` is freed at its end. */
+#define SP_LIST(type) struct { type *at; size_t count, room; }
+#define SP_APPEND(list, item) \
+    ((list).at = sp_make_room((list).at, (list).count, &(list).room, sizeof *(list).at), (list).at[(list).count++] = (item))
+
+static void *sp_make_room(void *items, size_t count, size_t *room, size_t size) {
+    if (count == *room && !(items = realloc(items, (*room = 2 * *room + 16) * size)))
+        sp_fail("out of memory: %zu more bytes are needed", *room * size);
+    return items;
+}
+
 static long sp_nanoseconds(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

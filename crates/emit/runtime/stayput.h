@@ -228,7 +228,7 @@ typedef struct stayput_kernel {
 
 stayput_kernel *stayput_register(const stayput_kernel *kernel);
 /* Below this much work, stayput_worth would do nothing and say no. */
-extern double stayput_least_work;
+extern _Atomic double stayput_least_work;
 /* Counts a call, and says whether that many cycles of work are worth looking at. Less than none never are. */
 int stayput_worth(stayput_kernel *kernel, double work, const long *sizes);
 /* Runs the kernel if its arrays pass their tests. Zero means that the caller must run the original code. */
@@ -240,5 +240,42 @@ int stayput_attempt(stayput_kernel *kernel, const void *values, stayput_array *a
                     const stayput_array *written, int count, _Atomic int *failed);
 /* After the original code has run: holds its results against the kernel's. */
 void stayput_compare(stayput_kernel *kernel);
+
+/* Stays: loops that run as written on rank 0, while the arrays of their kernels remain on the ranks */
+
+/* Is shown the boxes that a rank reads from before a kernel, and those that it is the last to write. */
+typedef struct stayput_notes {
+    void (*note)(struct stayput_notes *notes, int array, int written, const long *corners); /* lo0, hi0, lo1, ... */
+} stayput_notes;
+typedef void stayput_footprint(const void *values, const stayput_ranks *ranks, stayput_notes *notes);
+
+/* Kept by the runtime. A stretch of calls ends wherever the program needs its arrays. */
+typedef struct {
+    double gain, last_gain; /* the cycles that ranks save, or would have saved, in this stretch and in the last */
+    double cost;            /* of dealing the arrays out and bringing them back */
+    int ranks;              /* the best number for the kernel with that cost */
+    int failures;           /* the times in a row that this did not pay */
+} stayput_stay;
+
+/* A scalar that the code between the kernels uses, and that might lie within an array. */
+typedef struct {
+    const volatile void *address;
+    long size;
+    int written;
+} stayput_watch;
+
+typedef struct {
+    stayput_stay *stay;
+    stayput_footprint *footprint;
+    int watch_count;
+    const stayput_watch *watches;
+} stayput_visit;
+
+/* Tells every rank the footprint of the kernel with this name. */
+void stayput_register_footprint(const char *name, stayput_footprint *footprint);
+/* Until it is called with null, a kernel that this thread runs may leave its results on the ranks. */
+void stayput_enter(const stayput_visit *visit);
+/* Brings all results back to the program's own arrays. With a `stay`, its stretch ends even if none were out. */
+void stayput_settle(stayput_stay *stay);
 
 #endif

@@ -25,9 +25,12 @@ mod rows;
 mod scan;
 mod sorting;
 mod statement;
+mod stay;
 mod steady;
 mod tiles;
 mod writer;
+
+pub use stay::{Footprints, Stay};
 
 use plan::cost::{MACHINE, Machine, Sizes};
 use plan::{Plan, Violation};
@@ -128,6 +131,7 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/marks.c"),
     include_str!("../runtime/layouts.c"),
     include_str!("../runtime/sorting.c"),
+    include_str!("../runtime/stays.c"),
 ];
 const GRID: &[&str] = &[
     include_str!("../runtime/grid.c"),
@@ -143,6 +147,12 @@ const MPI: &[&str] = &[
     include_str!("../runtime/tuning.c"),
     include_str!("../runtime/global.c"),
     include_str!("../runtime/pages.c"),
+    include_str!("../runtime/team.c"),
+    include_str!("../runtime/history.c"),
+    include_str!("../runtime/kept.c"),
+    include_str!("../runtime/claims.c"),
+    include_str!("../runtime/outing.c"),
+    include_str!("../runtime/staying.c"),
     include_str!("../runtime/ranks.c"),
 ];
 

@@ -9,7 +9,7 @@ use region::{Home, Kernel, Type, VarId};
 use std::collections::BTreeSet;
 
 /// The roles of the functions for ranks that hold none of the user's arithmetic.
-const BOOKKEEPING: [&str; 6] = ["spread", "transfer", "gets", "puts", "storage", "estimate"];
+const BOOKKEEPING: [&str; 7] = ["footprint", "spread", "transfer", "gets", "puts", "storage", "estimate"];
 
 pub(crate) struct Writer<'k> {
     pub kernel: &'k Kernel,

@@ -2,7 +2,7 @@
 
 use crate::text::{BYTE_ORDER_MARK, Lines};
 use crate::{Site, Unit};
-use region::{Argument, Precision, Type};
+use region::{Argument, Cue, Moment, Openings, Precision, Span, Type};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 use std::ops::Range;
@@ -39,6 +39,7 @@ pub struct Seams {
     pub ends: HashSet<(usize, usize)>,
     /// From each declaration, or each assignment to a pointer that the tree leaves out, to the last mention that needs it.
     pub lifetimes: Vec<Range<usize>>,
+    pub openings: Openings,
 }
 
 /// What splicing must know about the file.
@@ -48,6 +49,7 @@ pub struct Sheet {
     pub markers: Vec<Range<usize>>,
     pub lines: Lines,
     pub line_shifts: Vec<(usize, i64)>,
+    pub cues: Vec<Cue>,
 }
 
 /// A site in words.
@@ -56,6 +58,23 @@ struct Call {
     arguments: String,
 
     registers: Vec<Range<usize>>,
+}
+
+/// New text around some of the user's. Of those with the same span, the one with the least `depth` is outermost.
+struct Frame {
+    span: Span,
+    depth: u8,
+    opening: String,
+    closing: String,
+}
+
+/// The texts of frames that nest, each with its offset, in order.
+fn insertions(frames: &mut [Frame]) -> Vec<(usize, &str)> {
+    frames.sort_by_key(|frame| (frame.span.start, std::cmp::Reverse(frame.span.end), frame.depth));
+    let closings = frames.iter().rev().map(|frame| (frame.span.end, &*frame.closing));
+    let mut all = Vec::from_iter(closings.chain(frames.iter().map(|frame| (frame.span.start, &*frame.opening))));
+    all.sort_by_key(|(at, _)| *at);
+    all
 }
 
 fn c_type(ty: Type) -> String {
@@ -96,18 +115,47 @@ impl Unit {
             source[range.clone()].iter_mut().filter(|byte| !b"\r\n".contains(byte)).for_each(|byte| *byte = b' ');
         }
         let mut output: Vec<u8> = calls.iter().flat_map(|(_, call)| call.declarations.bytes()).collect();
+        let functions = BTreeSet::from_iter(self.sheet.cues.iter().map(|cue| &cue.function));
+        output.extend(functions.into_iter().flat_map(|name| format!("void {name}(void);\n").into_bytes()));
         output.extend(format!("#line 1 {}\n", quoted(display_path)).bytes());
-        let mut copied = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        let mut frames: Vec<Frame> = self.sheet.cues.iter().map(|cue| self.cue_frame(cue)).collect();
         for (site, call) in &calls {
-            output.extend(&source[copied..site.span.start]);
-            output.extend(self.opening(site, call).bytes());
-            output.extend(&source[site.span.start..site.span.end]);
             let afterwards: String = site.afterwards.iter().map(|name| format!(" {name}();")).collect();
-            output.extend(format!(" }}{afterwards} }} }}").bytes());
-            copied = site.span.end;
+            let (opening, closing) = (self.opening(site, call), format!(" }}{afterwards} }} }}"));
+            frames.push(Frame { span: site.span, depth: 1, opening, closing });
+        }
+        let mut copied = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+        for (at, text) in insertions(&mut frames) {
+            output.extend(&source[copied..at]);
+            output.extend(text.bytes());
+            copied = at;
         }
         output.extend(&source[copied..]);
         output
+    }
+
+    /// What a cue can be put beside, in the region with this number.
+    pub fn openings(&self, region: usize) -> &Openings {
+        &self.sheet.regions[region].openings
+    }
+
+    /// Has [`Unit::splice`] add these calls too.
+    pub fn add_cues(&mut self, cues: Vec<Cue>) {
+        self.sheet.cues.extend(cues);
+    }
+
+    fn cue_frame(&self, &Cue { span, moment, ref function }: &Cue) -> Frame {
+        let (line, call) = (self.line_marker(span), format!("{function}();"));
+        let (before, after) = if moment == Moment::After { ("", &*call) } else { (&*call, "") };
+        let (opening, closing) = (format!("{{ {before} {{\n{line}"), format!(" }} {after} }}"));
+        Frame { span, depth: if moment == Moment::Instead { 2 } else { 0 }, opening, closing }
+    }
+
+    /// The text that puts what follows it back at the start of `span`.
+    fn line_marker(&self, span: Span) -> String {
+        let span = self.sheet.lines.span(span.start..span.end);
+        let shift = self.sheet.line_shifts.iter().rfind(|(from, _)| *from <= span.start).map_or(0, |(_, shift)| *shift);
+        format!("#line {}\n{}", i64::from(span.line) + shift, " ".repeat(span.column as usize - 1))
     }
 
     /// Whether `site` is a run of whole statements that declares nothing used after it, and its arguments have names.
@@ -152,15 +200,12 @@ impl Unit {
         // A macro such as `#define nx grid.nx` must not expand again in a spelling.
         let words = call.arguments.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '$');
         let hidden: BTreeSet<_> = words.filter(|word| self.macro_names.contains(*word)).collect();
-        let span = self.sheet.lines.span(site.span.start..site.span.end);
-        let shift = self.sheet.line_shifts.iter().rfind(|(from, _)| *from <= span.start).map_or(0, |(_, shift)| *shift);
-        let line = format!("#line {}\n", i64::from(span.line) + shift);
-        let indent = " ".repeat(span.column as usize - 1);
+        let line = self.line_marker(site.span);
         let (mut before, mut after) = (QUIET.to_owned(), "#pragma GCC diagnostic pop\n".to_owned());
         for name in hidden {
             let _ = writeln!(before, "#pragma push_macro(\"{name}\")\n#undef {name}");
             let _ = writeln!(after, "#pragma pop_macro(\"{name}\")");
         }
-        format!("{{\n{before}{line}{indent}{test}\n{after}{line}{indent}")
+        format!("{{\n{before}{line}{test}\n{after}{line}")
     }
 }

@@ -13,12 +13,12 @@
 //! An array is passed by its first element, which never makes gfortran copy it. A small C function, the glue, turns
 //! the addresses of neighbouring elements into strides, tests the guards, and calls the kernel.
 
-use crate::call::Call;
+use crate::call::{Call, bare_call};
 use crate::hpf::Handover;
 use crate::source::Location;
 use crate::syntax::File;
 use crate::{Form, Unit};
-use region::{Expr, Site, Type, VarId};
+use region::{Cue, Expr, Moment, Openings, Site, Type, VarId};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -66,6 +66,39 @@ impl End {
     }
 }
 
+/// New statements before one of the user's.
+struct Opening<'u> {
+    start: &'u Location,
+    /// A label goes to the first of the new statements, unless it ends a loop.
+    keeps_label: bool,
+    lines: Vec<String>,
+}
+
+/// New statements after one of the user's, each with its label.
+struct Closing<'u> {
+    end: &'u Location,
+    lines: Vec<(String, String)>,
+}
+
+/// All new statements, by the offsets of the user's.
+#[derive(Default)]
+struct Additions<'u> {
+    openings: BTreeMap<usize, Opening<'u>>,
+    closings: BTreeMap<usize, Closing<'u>>,
+}
+
+impl<'u> Additions<'u> {
+    fn open(&mut self, start: &'u Location) -> &mut Opening<'u> {
+        self.openings.entry(start.range.start).or_insert(Opening { start, keeps_label: false, lines: Vec::new() })
+    }
+
+    fn close(&mut self, end: &'u Location, lines: Vec<String>, label: Option<u32>) {
+        let closing = self.closings.entry(end.range.end).or_insert(Closing { end, lines: Vec::new() });
+        closing.lines.extend(lines.into_iter().map(|text| (String::new(), text)));
+        closing.lines.extend(label.map(|label| (label.to_string(), "continue".into())));
+    }
+}
+
 /// New statements around a run of the user's. Those before may jump to a label after all.
 struct Frame<'u> {
     start: &'u Location,
@@ -86,6 +119,9 @@ pub struct Seams {
     /// The offsets of statements, with what they rely on: conditions, and scalars that must not change.
     pub guards: Vec<(usize, Expr)>,
     pub frozen: Vec<(usize, VarId)>,
+    pub openings: Openings,
+    /// By the offset of a loop: the labelled statements just after it, which it leaves by jumps.
+    pub landings: BTreeMap<usize, Vec<Location>>,
 }
 
 impl Unit {
@@ -120,6 +156,45 @@ impl Unit {
         frames
     }
 
+    /// What a cue can be put beside, in the region with this number.
+    pub fn openings(&self, region: usize) -> &Openings {
+        &self.seams[region].openings
+    }
+
+    /// Has [`Unit::splice`] add these calls too.
+    pub fn add_cues(&mut self, cues: Vec<Cue>) {
+        self.cues.extend(cues);
+    }
+
+    fn additions<'u>(&'u self, sites: &'u [Site]) -> Additions<'u> {
+        let mut all = Additions::default();
+        self.add_cues_at(Moment::After, &mut all);
+        self.add_cues_at(Moment::Before, &mut all);
+        for Frame { start, end, label, lines: [before, after] } in self.frames(sites) {
+            let opening = all.open(start);
+            opening.lines.extend(before);
+            opening.keeps_label = end.ends_outer_loop && start.range == end.location.range;
+            if !end.ends_outer_loop {
+                all.close(&end.location, after, Some(label));
+            }
+        }
+        self.add_cues_at(Moment::Instead, &mut all);
+        all
+    }
+
+    fn add_cues_at<'u>(&'u self, moment: Moment, all: &mut Additions<'u>) {
+        for Cue { span, function, .. } in self.cues.iter().filter(|cue| cue.moment == moment) {
+            let found = self.seams.iter().find_map(|seams| Some((seams, seams.starts.get(&span.start)?)));
+            let (seams, (list, start, _)) = found.expect("a cue stands at a statement");
+            if moment == Moment::After {
+                all.close(&seams.ends[&(*list, span.end)].location, bare_call(function), None);
+                seams.landings[&span.start].iter().for_each(|landing| all.open(landing).lines.extend(bare_call(function)));
+            } else {
+                all.open(start).lines.extend(bare_call(function));
+            }
+        }
+    }
+
     /// The C functions that the calls for `sites` go through. They belong after the kernels.
     pub fn glue(&self, sites: &[Site]) -> String {
         sites.iter().filter_map(|site| Call::new(self, site)).map(|call| call.glue()).collect()
@@ -134,12 +209,20 @@ impl Unit {
             [format!("# {} ", lines[line].number + later).as_bytes(), &file, b"\n"].concat()
         };
         let mut edits: Vec<(Range<usize>, Vec<u8>)> = vec![(0..0, format!("# 1 \"{path}\"\n").into())];
-        for Frame { start, end: &End { location: ref end, ends_outer_loop }, label, lines: [before, after] } in
-            self.frames(sites)
-        {
-            let moved = text[start.label.clone()].iter().filter(|byte| byte.is_ascii_digit());
-            let moved: String =
-                moved.filter(|_| !(ends_outer_loop && start.range == end.range)).map(|&b| char::from(b)).collect();
+        let Additions { openings, closings } = self.additions(sites);
+        for Closing { end, lines: after } in closings.into_values() {
+            let closing: String = after.iter().map(|(label, text)| self.statement(label, text)).collect();
+            let (at, later) = if end.ends_line {
+                (lines[end.last].range.end..lines.get(end.last + 1).map_or(text.len(), |next| next.range.start), 1)
+            } else {
+                let separator = text[end.range.end..].iter().position(|&byte| byte == b';');
+                (end.range.end..end.range.end + separator.map_or(0, |k| k + 1), 0)
+            };
+            edits.push((at, [b"\n", closing.as_bytes(), &marker(end.last, later)].concat()));
+        }
+        for Opening { start, keeps_label, lines: before } in openings.into_values() {
+            let moved = text[start.label.clone()].iter().filter(|byte| byte.is_ascii_digit() && !keeps_label);
+            let moved: String = moved.map(|&b| char::from(b)).collect();
             let opening = (!moved.is_empty()).then(|| self.statement(&moved, "continue"));
             let opening: String =
                 opening.into_iter().chain(before.iter().map(|text| self.statement("", text))).collect();
@@ -156,23 +239,8 @@ impl Unit {
                 let blank = |byte: &u8| if byte.is_ascii_digit() { b' ' } else { *byte };
                 edits.push((start.label.clone(), text[start.label.clone()].iter().map(blank).collect()));
             }
-            if !ends_outer_loop {
-                let closing: String = after.iter().map(|text| self.statement("", text)).collect();
-                let closing = format!("\n{closing}{}", self.statement(&label.to_string(), "continue"));
-                let rest = &text[end.range.end..];
-                let (at, later) = match end.ends_line {
-                    true => (
-                        lines[end.last].range.end..lines.get(end.last + 1).map_or(text.len(), |next| next.range.start),
-                        1,
-                    ),
-                    false => (
-                        end.range.end..end.range.end + rest.iter().position(|&byte| byte == b';').map_or(0, |k| k + 1),
-                        0,
-                    ),
-                };
-                edits.push((at, [closing.as_bytes(), &marker(end.last, later)].concat()));
-            }
         }
+        edits.sort_by_key(|(range, _)| range.start);
         let (mut output, mut copied) = (Vec::new(), 0);
         for (range, new) in edits {
             output.extend(&text[copied..range.start.max(copied)]);

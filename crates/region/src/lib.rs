@@ -18,6 +18,7 @@ mod kernel;
 mod memory;
 mod model;
 mod remark;
+mod stay;
 mod text;
 mod tree;
 mod variable;
@@ -28,5 +29,6 @@ pub use kernel::{Access, Argument, Dataflow, Guess, Kernel, Loop, Parameter, Red
 pub use memory::{Format, Heap, Layout, Memory, Pointer};
 pub use model::{Options, Scatter, Slice, Tally, kernels, kernels_with};
 pub use remark::{Label, Level, Remark, Span};
+pub use stay::{Cue, Moment, Openings, Resident, Stay, Watch, stays};
 pub use tree::{Node, NodeKind, Region};
 pub use variable::{Dimension, Home, Stride, VarId, Variable};

@@ -14,6 +14,7 @@ mod held;
 mod inline;
 mod library;
 mod loops;
+mod openings;
 mod path;
 mod pointers;
 mod returns;

@@ -27,6 +27,7 @@ impl<'t> Lowering<'_, 't> {
                 self.seams.ends.insert((number, item.range.end));
             }
             nodes.push(self.whole(item));
+            self.note_openings(item, &nodes[nodes.len() - 1]);
             given.resize(self.pointers.len() - open, nodes.len() - 1);
         }
         for (&pointer, position) in self.pointers[open..].iter().zip(given) {
@@ -96,7 +97,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// A pragma outside the region that may govern loops within it, or that limits which variables a call may name.
-    fn outer_pragma(&self) -> Option<&'_ Pragma> {
+    pub(super) fn outer_pragma(&self) -> Option<&'_ Pragma> {
         let reaches_in = |word: &String| matches!(word.trim_end_matches(')'), "collapse" | "ordered" | "tile" | "none");
         let mut pragmas = self.marked.around.iter().filter_map(|outer| self.text.directing_pragma(outer));
         pragmas.find(|pragma| pragma.words.is_empty() || pragma.words.iter().any(reaches_in))

@@ -19,6 +19,7 @@ mod inquiry;
 mod intrinsics;
 mod linear;
 mod loops;
+mod openings;
 mod power;
 mod reductions;
 mod shifts;

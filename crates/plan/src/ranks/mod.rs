@@ -6,6 +6,7 @@
 
 mod cells;
 pub(crate) mod dealing;
+mod footprint;
 mod irregular;
 mod overlap;
 mod phases;
@@ -13,6 +14,7 @@ mod territory;
 pub(crate) mod transfer;
 
 pub use dealing::Lead;
+pub use footprint::Footprint;
 pub use irregular::{Irregular, Way};
 pub use territory::{DEPTH, Territory, Wall};
 

@@ -78,7 +78,7 @@ pub fn kernels_with(region: &Region, options: Options) -> (Vec<Kernel>, Vec<Rema
     let at_end = anywhere.borrow().clone();
     let mut uses = vec![0; region.variables.len()];
     region.body.iter().for_each(|node| node.walk_variables(&mut |variable, _| uses[variable.0] += 1));
-    let mut search = Search { region, options, budget: BUDGET, uses, kernels: Vec::new(), remarks: Vec::new() };
+    let mut search = Search { region, options, budget: BUDGET, uses, loops: 0, kernels: Vec::new(), remarks: Vec::new() };
     search.list(&region.body, &at_end, Exits::with_jumps(&anywhere));
     (search.kernels, search.remarks)
 }
@@ -89,6 +89,8 @@ struct Search<'a> {
     budget: u64,
     /// How often the region mentions each variable.
     uses: Vec<usize>,
+    /// The loops around that stay as written.
+    loops: usize,
     kernels: Vec<Kernel>,
     remarks: Vec<Remark>,
 }
@@ -160,9 +162,11 @@ impl Search<'_> {
     fn look_inside(&mut self, list: &List, k: usize) {
         let node = &list.nodes[k];
         if !matches!(node.kind, NodeKind::Pieces(_)) {
+            self.loops += usize::from(is_loop(node));
             list.exits.inside(node, &list.live[k + 1], |exits, after| {
                 node.lists().into_iter().for_each(|nodes| self.list(nodes, after, exits));
             });
+            self.loops -= usize::from(is_loop(node));
         }
     }
 
@@ -176,7 +180,7 @@ impl Search<'_> {
             NodeKind::Declare(variable) => !statements::is_small(&self.region.variables[variable.0]),
             _ => Heap::is_step(node),
         };
-        let mut essential = range.filter(|k| list.nodes[*k].any(&|node| is_loop(node) || creates(node)));
+        let mut essential = range.clone().filter(|k| list.nodes[*k].any(&|node| is_loop(node) || creates(node)));
         let Some(start) = essential.next() else { return };
         let end = essential.next_back().unwrap_or(start) + 1;
         if let Some(k) = (start..end).rfind(|k| self.declares_for_later(list, *k, end)) {
@@ -187,6 +191,12 @@ impl Search<'_> {
                 self.remark(reasons::memory_lives_on(list.nodes[k].span));
             }
             return self.run(list, k + 1..end);
+        }
+        let wider = start - self.edge(list.nodes[range.start..start].iter().rev())..end + self.edge(list.nodes[end..range.end].iter());
+        if wider != (start..end)
+            && let Ok(Some(kernel)) = self.kernel(&list.nodes[wider.clone()], &list.live[wider.end])
+        {
+            return self.kernels.push(kernel);
         }
         let (nodes, variables) = (&list.nodes[start..end], &self.region.variables);
         let refusal = match self.kernel(nodes, &list.live[end]) {
@@ -214,6 +224,21 @@ impl Search<'_> {
         let cut = start + blamed.unwrap_or(nodes.len() / 2).max(1);
         self.run(list, start..cut);
         self.run(list, cut..end);
+    }
+
+    /// How many of the assignments beside some loops to take in, such as `u[0] = u[1]`. Left between the kernels of a
+    /// loop that stays as written, they would fetch the arrays from the ranks in every pass.
+    fn edge<'n>(&self, beside: impl Iterator<Item = &'n Node>) -> usize {
+        let is_plain = |node: &&Node| {
+            matches!(&node.kind, NodeKind::Assign { target, value } if !target.subscripts.is_empty() || !value.ty.is_integer())
+        };
+        let has_element = |node: &&Node| {
+            let mut found = false;
+            node.walk_places(&mut |place, _| found |= !place.subscripts.is_empty());
+            found
+        };
+        let beside = Vec::from_iter(beside.take_while(is_plain).filter(|_| self.loops > 0));
+        beside.iter().rposition(has_element).map_or(0, |last| last + 1)
     }
 
     /// A guess is the last resort, and covers one node only, because it is costly to undo.

@@ -1,0 +1,267 @@
+/* The arrays that ranks keep from call to call, each rank's storage for them, and the moves of their boxes. */
+#include "stayput.h"
+
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    stayput_array program; /* only rank 0 knows where it lies */
+    sp_piece whole;        /* around all that calls have touched */
+    long step;             /* the last stride that kernels expect of a rank's storage */
+    stayput_array own;     /* on rank 0 the program's own array, unless that is a table */
+    void *memory;
+    sp_event *history;
+} sp_kept;
+
+/* In the same order on every rank. */
+static SP_LIST(sp_kept) sp_kept_arrays;
+
+/* What one call does to one of its arrays. An event without pieces is null. */
+typedef struct {
+    long kept; /* its place among the kept arrays, or -1 if the call touches none of its elements */
+    stayput_array array;
+    sp_piece box;
+    long step;
+    sp_event *events[SP_EVENT_KINDS];
+} sp_use;
+
+static sp_piece sp_piece_of(const stayput_array *array) {
+    sp_piece piece = {0};
+    for (int d = 0; d < array->rank; d++)
+        piece.lo[d] = array->lo[d], piece.hi[d] = array->hi[d];
+    return piece;
+}
+
+static stayput_array sp_with_box(stayput_array array, const sp_piece *piece) {
+    memcpy(array.lo, piece->lo, sizeof array.lo);
+    memcpy(array.hi, piece->hi, sizeof array.hi);
+    return array;
+}
+
+/* No named scalar is larger, so none lies within an array that stays out between calls. */
+enum { SP_LARGEST_LOOSE = 64 };
+
+/* Whether its values go back after each call. */
+static int sp_is_loose(const stayput_array *array, const sp_piece *whole) {
+    stayput_array box = sp_with_box(*array, whole);
+    return !(array->flags & STAYPUT_TABLE) && sp_box_bytes(&box, -1) <= SP_LARGEST_LOOSE;
+}
+
+typedef struct {
+    stayput_notes notes; /* first, so that the kernel's pointer leads back here */
+    sp_use *uses;
+} sp_notebook;
+
+static void sp_add_piece(sp_use *use, int kind, const sp_piece *piece) {
+    sp_piece within;
+    if (use->kept >= 0 && sp_overlap(piece, &use->box, &within))
+        SP_APPEND(use->events[kind]->pieces, within);
+}
+
+static void sp_note_piece(stayput_notes *notes, int array, int written, const long *corners) {
+    sp_use *use = &((sp_notebook *)notes)->uses[array];
+    sp_piece piece = {0};
+    for (int d = 0; d < use->array.rank; d++)
+        piece.lo[d] = corners[2 * d], piece.hi[d] = corners[2 * d + 1];
+    sp_add_piece(use, written ? SP_WROTE : SP_GIVEN, &piece);
+}
+
+/* Fills in the events of a call's `uses`. */
+static void sp_find_events(const stayput_kernel *kernel, stayput_footprint *footprint, const sp_command *command, sp_use *uses) {
+    const void *values = (const char *)command + sp_values_offset(&command->grid);
+    stayput_array *stored = sp_allocate((size_t)kernel->arrays * sizeof *stored);
+    int ranks = sp_grid_size(&command->grid);
+    for (int k = 0; k < kernel->arrays * SP_EVENT_KINDS; k++)
+        uses[k / SP_EVENT_KINDS].events[k % SP_EVENT_KINDS] = sp_new_event(k % SP_EVENT_KINDS, ranks);
+    for (int rank = 0; rank < ranks; rank++) {
+        stayput_ranks place = {0};
+        sp_place(&place, &command->grid, (const long *)(command + 1), rank);
+        footprint(values, &place, &(sp_notebook){{sp_note_piece}, uses}.notes);
+        kernel->storage(values, stored, &place);
+        for (int k = 0; k < kernel->arrays; k++) {
+            sp_piece room = sp_piece_of(&stored[k]);
+            if (uses[k].kept >= 0 && !sp_is_empty(&stored[k]))
+                SP_APPEND(uses[k].events[SP_STORED]->pieces, room);
+            for (int kind = 0; kind < SP_EVENT_KINDS; kind++)
+                uses[k].events[kind]->starts[rank + 1] = uses[k].events[kind]->pieces.count;
+        }
+    }
+    for (int k = 0; k < kernel->arrays * SP_EVENT_KINDS; k++) {
+        sp_event **event = &uses[k / SP_EVENT_KINDS].events[k % SP_EVENT_KINDS];
+        if (!(*event)->pieces.count)
+            sp_free_events(*event), *event = NULL;
+    }
+    free(stored);
+}
+
+/* Widens `hull` to the pieces of a rank in these events, and says whether it then holds any. */
+static int sp_room_for(const sp_event *event, int rank, sp_piece *hull, int holds_any) {
+    const sp_piece *piece;
+    for (; event; event = event->earlier)
+        SP_EACH_PIECE(piece, event, rank) {
+            if (!holds_any)
+                *hull = *piece;
+            sp_enclose(hull, piece);
+            holds_any = 1;
+        }
+    return holds_any;
+}
+
+/* Steps `at` through the rows of a piece, from its lower corner on. Zero after the last. */
+static int sp_next_row(const sp_piece *piece, int dimensions, long *at) {
+    for (int d = dimensions - 2; d >= 0; at[d] = piece->lo[d], d--)
+        if (++at[d] <= piece->hi[d])
+            return 1;
+    return 0;
+}
+
+/* A table has pointers in all dimensions but the last, and dense rows. */
+static char *sp_locate(const stayput_array *array, const long *at) {
+    if (!(array->flags & STAYPUT_TABLE))
+        return sp_element(array, at);
+    const void *row = array->table;
+    for (int d = 0; d < array->rank - 1; d++)
+        row = ((void *const *)row)[at[d]];
+    return (char *)row + at[array->rank - 1] * array->size;
+}
+
+static long sp_row_stride(const stayput_array *array) {
+    return !array->rank || array->flags & STAYPUT_TABLE ? 1 : array->stride[array->rank - 1];
+}
+
+static long sp_row_length(const sp_piece *piece, int dimensions) {
+    return dimensions ? piece->hi[dimensions - 1] - piece->lo[dimensions - 1] + 1 : 1;
+}
+
+static void sp_copy_piece(const stayput_array *to, const stayput_array *from, const sp_piece *piece) {
+    sp_piece row = *piece;
+    do
+        sp_copy(sp_locate(to, row.lo), sp_row_stride(to) * to->size, sp_locate(from, row.lo), sp_row_stride(from) * to->size,
+                sp_row_length(piece, to->rank), to->size);
+    while (sp_next_row(piece, to->rank, row.lo));
+}
+
+static int sp_is_in_place(const sp_kept *kept, int rank) { return !rank && !(kept->program.flags & STAYPUT_TABLE); }
+
+/* Gives a rank room for all of its pieces so far, and keeps the values that it has. */
+static void sp_make_storage(sp_kept *kept, int rank) {
+    sp_piece hull, old = sp_piece_of(&kept->own);
+    if (sp_is_in_place(kept, rank)) {
+        kept->own = kept->program;
+    } else if (sp_room_for(kept->history, rank, &hull, 0) && (!kept->memory || memcmp(&hull, &old, sizeof hull))) {
+        stayput_array own = {.name = kept->program.name, .size = kept->program.size, .rank = kept->program.rank};
+        own = sp_with_box(own, &hull);
+        own.stride[own.rank ? own.rank - 1 : 0] = kept->step;
+        void *memory = sp_allocate(sp_lay_out(&own));
+        own.base = (char *)((uintptr_t)memory + (uintptr_t)own.base);
+        if (sp_on_new_memory)
+            sp_on_new_memory(&own);
+        if (kept->memory)
+            sp_copy_piece(&own, &kept->own, &old);
+        free(kept->memory);
+        kept->own = own, kept->memory = memory;
+    }
+}
+
+static void sp_forget_kept(sp_kept *kept) {
+    free(kept->memory);
+    sp_free_events(kept->history);
+}
+
+static int sp_kind_of_move(const sp_move_of *move) {
+    return move->from == SP_PROGRAM ? STAYPUT_ENTRY : move->to == SP_PROGRAM ? STAYPUT_EXIT : STAYPUT_SEND;
+}
+
+/* Sends or receives the moves of one kind that `peer` has the other end of. */
+static void sp_talk_moves(sp_call *call, const sp_moves *moves, int kind, int sending, int peer) {
+    stayput_talk talk = {.ranks = &call->ranks, .kind = kind == STAYPUT_SEND && !sending ? STAYPUT_RECEIVE : kind,
+                         .peer = peer, .sending = sending};
+    for (size_t k = 0; k < moves->count; k++) {
+        const sp_move_of *move = &moves->at[k];
+        int own = sending ? move->from : move->to, other = sending ? move->to : move->from;
+        if (sp_kind_of_move(move) != kind || stayput_max(0, own) != call->rank || stayput_max(0, other) != peer)
+            continue;
+        const sp_kept *kept = &sp_kept_arrays.at[move->array];
+        const stayput_array *array = own == SP_PROGRAM ? &kept->program : &kept->own;
+        sp_piece row = move->piece;
+        if (peer != call->rank)
+            do
+                sp_move(&talk, sp_locate(array, row.lo), sp_row_length(&row, array->rank), sp_row_stride(array), array->size);
+            while (sp_next_row(&move->piece, array->rank, row.lo));
+        else if (!sending && !sp_is_in_place(kept, call->rank))
+            sp_copy_piece(array, own == SP_PROGRAM ? &kept->own : &kept->program, &move->piece);
+    }
+    sp_pass_pending(&talk);
+    sp_flush(&talk);
+}
+
+/* Makes this rank's moves of one kind: first all that it sends, and then all that it receives. */
+static void sp_make_moves(sp_call *call, const sp_moves *moves, int kind, int ranks) {
+    char *is_peer = sp_allocate((size_t)ranks);
+    for (int sending = 1; sending >= 0; sending--) {
+        memset(is_peer, 0, (size_t)ranks);
+        for (size_t k = 0; k < moves->count; k++) {
+            const long ends[2] = {stayput_max(0, moves->at[k].to), stayput_max(0, moves->at[k].from)};
+            is_peer[ends[!sending]] |= ends[sending] == call->rank && sp_kind_of_move(&moves->at[k]) == kind;
+        }
+        for (int peer = 0; peer < ranks; peer++)
+            if (is_peer[peer])
+                sp_talk_moves(call, moves, kind, sending, peer);
+    }
+    /* These may have been sent from where they lie. */
+    if (kind != STAYPUT_SEND)
+        sp_land(0);
+    free(is_peer);
+}
+
+/* Puts the newest values back into the program's arrays, and forgets those: all of them, or just the loose ones. */
+static void sp_return_kept(sp_call *call, int all, int ranks) {
+    sp_moves moves = {0};
+    sp_pieces wanted = {0};
+    for (size_t k = 0; k < sp_kept_arrays.count; k++) {
+        const sp_kept *kept = &sp_kept_arrays.at[k];
+        if (all || sp_is_loose(&kept->program, &kept->whole)) {
+            SP_APPEND(wanted, kept->whole);
+            sp_trace(kept->history, (int)k, SP_PROGRAM, &wanted, &moves);
+        }
+    }
+    sp_make_moves(call, &moves, STAYPUT_EXIT, ranks);
+    size_t left = 0;
+    for (size_t k = 0; k < sp_kept_arrays.count; k++) {
+        sp_kept *kept = &sp_kept_arrays.at[k];
+        if (all || sp_is_loose(&kept->program, &kept->whole))
+            sp_forget_kept(kept);
+        else
+            sp_kept_arrays.at[left++] = *kept;
+    }
+    sp_kept_arrays.count = left;
+    free(moves.at), free(wanted.at);
+}
+
+/* Brings each rank the values that it reads in a call, and notes what it is about to write. It takes over the events. */
+static void sp_fetch(sp_call *call, sp_use *uses, int count, int ranks) {
+    sp_moves moves = {0};
+    for (sp_use *use = uses; use < uses + count; use++) {
+        if (use->kept == (long)sp_kept_arrays.count)
+            SP_APPEND(sp_kept_arrays, ((sp_kept){.program = use->array, .whole = use->box, .step = use->step}));
+        if (use->kept >= 0)
+            sp_enclose(&sp_kept_arrays.at[use->kept].whole, &use->box);
+    }
+    for (int kind = 0; kind < SP_EVENT_KINDS; kind++)
+        for (sp_use *use = uses; use < uses + count; use++) {
+            if (!use->events[kind])
+                continue;
+            sp_event **history = &sp_kept_arrays.at[use->kept].history;
+            if (kind == SP_GIVEN)
+                sp_plan_moves(*history, (int)use->kept, use->events[kind], call->rank, &moves);
+            sp_record_event(history, use->events[kind]);
+        }
+    for (sp_use *use = uses; use < uses + count; use++)
+        if (use->kept >= 0)
+            sp_make_storage(&sp_kept_arrays.at[use->kept], call->rank);
+    sp_make_moves(call, &moves, STAYPUT_ENTRY, ranks);
+    call->totals[SP_ENTRY_TIME] = sp_nanoseconds() - call->started;
+    sp_make_moves(call, &moves, STAYPUT_SEND, ranks);
+    free(moves.at);
+}

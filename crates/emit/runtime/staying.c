@@ -1,0 +1,167 @@
+/* A call within a stay. All ranks take part, since any may hold values that others need.
+ *
+ * In place of entry, each rank fetches what it lacks. In place of exit, only scalars go back. The command ends with each
+ * array's place among the kept ones, whether it is a table, and its box. One without a name brings all arrays back. */
+#include "stayput.h"
+
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+static int sp_turn_inside(stayput_talk *talk) { return talk->kind != STAYPUT_ENTRY && talk->kind != STAYPUT_EXIT && sp_turn(talk); }
+
+static const stayput_ranks sp_ways_in_stay = {.turn = sp_turn_inside, .move = sp_move, .strip = sp_tuned_strip};
+
+/* For the kernel's arrays, as far as every rank knows them. */
+static sp_use *sp_new_uses(const stayput_kernel *kernel, const void *values) {
+    sp_use *uses = sp_allocate((size_t)kernel->arrays * sizeof *uses);
+    stayput_array *stored = sp_allocate((size_t)kernel->arrays * sizeof *stored);
+    kernel->storage(values, stored, &(stayput_ranks){.depth = 1});
+    for (int k = 0; k < kernel->arrays; k++)
+        uses[k] = (sp_use){.array = stored[k], .step = stayput_max(1, sp_row_stride(&stored[k]))};
+    free(stored);
+    return uses;
+}
+
+/* Writes the end of a command, or reads it, or with a null `words` only measures it. It gives its bytes. */
+static size_t sp_spell_uses(sp_use *uses, int count, char *words, int reading) {
+    size_t bytes = 0;
+    for (sp_use *use = uses; use < uses + count; use++) {
+        size_t corner = (size_t)use->array.rank * sizeof(long);
+        int is_table = use->array.flags & STAYPUT_TABLE;
+        const struct { void *at; size_t size; } fields[] = {
+            {&use->kept, sizeof use->kept}, {&is_table, sizeof is_table}, {use->box.lo, corner}, {use->box.hi, corner}};
+        for (size_t k = 0; k < sizeof fields / sizeof *fields; bytes += fields[k++].size)
+            if (words)
+                memcpy(reading ? fields[k].at : words + bytes, reading ? words + bytes : fields[k].at, fields[k].size);
+        use->array.flags |= is_table;
+    }
+    return bytes;
+}
+
+static size_t sp_uses_offset(const stayput_kernel *kernel, const sp_command *command) {
+    return sp_values_offset(&command->grid) + (size_t)kernel->values_size;
+}
+
+static void sp_take_part_in_stay(stayput_kernel *kernel, const sp_command *command, sp_use *uses, sp_call *call) {
+    int computes = sp_rank < sp_grid_size(&command->grid);
+    sp_join_call(call, command, computes ? sp_rank : 0, &sp_ways_in_stay);
+    call->rank = sp_rank;
+    stayput_array *arrays = sp_allocate((size_t)kernel->arrays * sizeof *arrays);
+    for (int k = 0; k < kernel->arrays; k++)
+        arrays[k] = sp_with_box(uses[k].array, &uses[k].box);
+    sp_map_ahead(&call->grid, arrays, kernel->arrays, sp_grid_size(&call->grid));
+    sp_fetch(call, uses, kernel->arrays, sp_rank_count);
+    for (int k = 0; k < kernel->arrays; k++)
+        if (uses[k].kept >= 0)
+            arrays[k] = sp_kept_arrays.at[uses[k].kept].own;
+    if (computes)
+        kernel->spread((const char *)command + sp_values_offset(&command->grid), arrays, &call->ranks);
+    call->totals[SP_EXIT_TIME] = sp_nanoseconds() - call->started;
+    sp_end_tuning(call);
+    sp_return_kept(call, 0, sp_rank_count);
+    sp_on_new_memory = NULL;
+    free(arrays);
+}
+
+static void sp_take_part_in_return(sp_call *call) {
+    *call = (sp_call){.rank = sp_rank, .started = sp_nanoseconds()};
+    sp_return_kept(call, 1, sp_rank_count);
+}
+
+static void sp_end_outing(void) {
+    sp_call call;
+    sp_order(sp_outing.kernel, &(sp_command){0}, sizeof(sp_command), sp_rank_count);
+    sp_take_part_in_return(&call);
+    sp_collect(sp_outing.kernel, &call, sizeof(sp_command), sp_rank_count);
+    /* Within a call, the call's own time includes this. */
+    if (!sp_visit)
+        sp_outing.kernel->nanoseconds += sp_nanoseconds() - call.started;
+    sp_claimed.count = 0;
+    sp_note_return();
+}
+
+/* Runs a call if its arrays can join those that are out. */
+static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayput_array *arrays, double work) {
+    sp_use *uses = sp_new_uses(kernel, choice->values);
+    for (int k = 0; k < kernel->arrays; k++)
+        uses[k].array = arrays[k], uses[k].box = sp_piece_of(&arrays[k]);
+    sp_identify(uses, kernel->arrays);
+    size_t size, more = sp_spell_uses(uses, kernel->arrays, NULL, 0);
+    stayput_stay *stay = sp_visit->stay;
+    sp_command *command = sp_command_in_stay(choice, sp_settings.force ? sp_rank_count : stay->ranks, more, &size);
+    int runs = command && (sp_is_out || sp_grid_size(&command->grid) > 1);
+    if (runs)
+        sp_find_events(kernel, sp_visit->footprint, command, uses);
+    if ((runs = runs && sp_admit(uses, kernel->arrays, arrays, sp_visit, sp_rank_count))) {
+        if (!sp_is_out)
+            sp_note_departure(stay);
+        sp_outing.kernel = kernel;
+        sp_spell_uses(uses, kernel->arrays, (char *)command + sp_uses_offset(kernel, command), 0);
+        long bytes = kernel->totals[SP_INSIDE_BYTES];
+        sp_call call;
+        sp_order(kernel, command, size, sp_rank_count);
+        sp_take_part_in_stay(kernel, command, uses, &call);
+        sp_note_grid(kernel, &call);
+        sp_collect(kernel, &call, size, sp_rank_count);
+        sp_shared |= sp_grid_size(&call.grid) > 1;
+        /* The model does not know what lies elsewhere because the call before had another grid. */
+        double moved = (double)(kernel->totals[SP_INSIDE_BYTES] - bytes) - sp_cut_bytes(&choice->whole, &call.grid, 1);
+        stay->gain += sp_saving(choice, &call.grid, work) - 2 * fmax(0, moved) / sp_grid_size(&call.grid) * sp_machine.byte;
+    }
+    for (int k = 0; !runs && k < kernel->arrays * SP_EVENT_KINDS; k++)
+        sp_free_events(uses[k / SP_EVENT_KINDS].events[k % SP_EVENT_KINDS]);
+    if (!sp_is_out)
+        sp_forget_patterns();
+    free(uses), free(command);
+    return runs;
+}
+
+/* Until arrays are out, a call of fewer latencies than this is not worth a look. */
+enum { SP_LEAST_LATENCIES = 8 };
+
+static int sp_lead_in_stay(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work) {
+    if (!sp_visit)
+        return SP_NOT_RUN;
+    if (sp_is_out && sp_hides_scalar(&sp_claimed, arrays, kernel->arrays, sp_visit))
+        return sp_end_outing(), SP_STALE;
+    int may = sp_may_lead(kernel) && sp_are_readable(kernel, arrays);
+    if (sp_is_out && (!may || sp_outing.stay != sp_visit->stay || sp_is_futile()))
+        sp_end_outing();
+    if (!may || (!sp_is_out && !sp_settings.force && work / sp_threads() < SP_LEAST_LATENCIES * sp_machine.latency))
+        return SP_NOT_RUN;
+    sp_dealing dealing = sp_find_dealing(kernel, values, arrays);
+    sp_choice choice = {kernel, values, sp_survey(kernel, values), &dealing, sp_threads(), 0};
+    if (sp_is_out && sp_try_in_stay(kernel, &choice, arrays, work))
+        return SP_RAN;
+    if (sp_is_out)
+        sp_end_outing();
+    if (!sp_settings.force && !sp_is_time(sp_visit->stay, &choice, sp_rank_count, work))
+        return SP_NOT_RUN;
+    if (sp_try_in_stay(kernel, &choice, arrays, work))
+        return SP_RAN;
+    sp_note_failure(sp_visit->stay);
+    return SP_NOT_RUN;
+}
+
+static int sp_is_of_stay(const sp_command *command, size_t size) {
+    return !*command->name || size > sp_uses_offset(sp_kernel_of(command), command);
+}
+
+static void sp_follow_in_stay(sp_command *command) {
+    sp_call call;
+    if (*command->name) {
+        stayput_kernel *kernel = sp_kernel_of(command);
+        const sp_named_footprint *named = sp_footprints.at;
+        while (strcmp(named->name, kernel->name))
+            named++;
+        sp_use *uses = sp_new_uses(kernel, (const char *)command + sp_values_offset(&command->grid));
+        sp_spell_uses(uses, kernel->arrays, (char *)command + sp_uses_offset(kernel, command), 1);
+        sp_find_events(kernel, named->footprint, command, uses);
+        sp_take_part_in_stay(kernel, command, uses, &call);
+        free(uses);
+    } else {
+        sp_take_part_in_return(&call);
+    }
+    MPI_Send(call.totals, SP_TOTALS, MPI_LONG, 0, SP_TAG_TOTALS, MPI_COMM_WORLD);
+}

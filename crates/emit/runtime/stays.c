@@ -1,0 +1,39 @@
+/* The calls that frame a stay. They do nothing but on the thread that leads other ranks. */
+#include "stayput.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+typedef struct {
+    const char *name;
+    stayput_footprint *footprint;
+} sp_named_footprint;
+static SP_LIST(sp_named_footprint) sp_footprints;
+
+static _Thread_local int sp_leads_stays;
+static _Thread_local const stayput_visit *sp_visit;
+/* Set if there are other ranks. */
+static void (*sp_bring_back)(void);
+
+STAYPUT_API void stayput_register_footprint(const char *name, stayput_footprint *footprint) {
+    SP_APPEND(sp_footprints, ((sp_named_footprint){sp_duplicate_text(name), footprint}));
+}
+
+STAYPUT_API void stayput_enter(const stayput_visit *visit) {
+    sp_visit = sp_leads_stays ? visit : NULL;
+    /* On ranks, even a call that is too small to be looked at would cost a command and an answer. */
+    if (sp_visit)
+        sp_visit->stay->gain -= 2 * sp_machine.latency;
+}
+
+STAYPUT_API void stayput_settle(stayput_stay *stay) {
+    if (sp_is_out) {
+        int error_number = errno;
+        sp_bring_back();
+        errno = error_number;
+    }
+    if (stay && sp_leads_stays && stay->gain) {
+        stay->last_gain = stay->gain;
+        stay->gain = 0;
+    }
+}

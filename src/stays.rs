@@ -1,0 +1,51 @@
+//! Lets the kernels in a loop that stays as written leave their arrays on the ranks.
+
+use crate::front::Unit;
+use crate::panics::guard;
+use crate::pipeline::{TranslatedKernel, TranslatedRegion};
+use emit::Footprints;
+use region::{Cue, Moment, Remark, Resident, Span, Stay};
+
+const NOTE: &str = "on ranks, its arrays remain there from pass to pass once that pays";
+
+/// Changes the functions of such kernels in region `index`, and gives the calls to add around them.
+pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> Vec<Cue> {
+    let (region, openings) = (&unit.regions[index], unit.openings(index));
+    let is_repeated = |span: Span| openings.after.iter().any(|own| own.start < span.start && span.end <= own.end);
+    let find = |own: &TranslatedKernel| match is_repeated(own.kernel.span) {
+        true => guard(own.kernel.span, || Footprints::new(&own.kernel, &own.plan, &own.name)),
+        false => Ok(Err("it is not repeated".into())),
+    };
+    let footprints = match translated.kernels.iter().map(find).collect::<Result<Vec<_>, _>>() {
+        Ok(footprints) => footprints,
+        Err(bug) => {
+            translated.remarks.push(bug);
+            return Vec::new();
+        }
+    };
+    let both = translated.kernels.iter().zip(&footprints);
+    let residents: Vec<Resident> = both.map(|(own, found)| (own.kernel.span, found.as_ref().err().cloned())).collect();
+    let (stays, remarks) = region::stays(region, &residents, openings);
+    translated.remarks.extend(remarks);
+    let mut cues = Vec::new();
+    for stay in &stays {
+        let members = translated.kernels.iter_mut().zip(&footprints);
+        let members = members.filter(|(own, _)| stay.kernels.contains(&own.kernel.span));
+        cues.extend(take_in(stay, members.filter_map(|(own, found)| Some((own, found.as_ref().ok()?))).collect()));
+        let about_loop = |remark: &&mut Remark| remark.span == stay.span && remark.note.is_none();
+        translated.remarks.iter_mut().filter(about_loop).for_each(|remark| remark.note = Some(NOTE.into()));
+    }
+    cues
+}
+
+fn take_in(stay: &Stay, mut members: Vec<(&mut TranslatedKernel, &Footprints)>) -> Vec<Cue> {
+    let frame = emit::Stay { name: format!("{}_stay", members[0].0.name) };
+    members[0].0.function.text.insert_str(0, &frame.text());
+    for (own, footprints) in members {
+        own.name = frame.take_in(&own.kernel, &own.name, &mut own.function, footprints, &stay.watches);
+    }
+    let cue = |moment, function: String| move |&span: &Span| Cue { span, moment, function: function.clone() };
+    let after = [&stay.span].into_iter().map(cue(Moment::After, frame.settle()));
+    let before = stay.returns.iter().map(cue(Moment::Before, frame.settle()));
+    after.chain(before).chain(stay.kernels.iter().map(cue(Moment::Instead, frame.decline()))).collect()
+}

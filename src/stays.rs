@@ -6,7 +6,13 @@ use crate::pipeline::{TranslatedKernel, TranslatedRegion};
 use emit::Footprints;
 use region::{Cue, Moment, Remark, Resident, Span, Stay};
 
-const NOTE: &str = "on ranks, its arrays remain there from pass to pass once that pays";
+const NOTE: &str =
+    "its arrays remain on the ranks once that pays, so its kernels enter and exit once, not in each pass";
+
+/// The loops whose arrays remain on the ranks.
+pub fn loops(translated: &TranslatedRegion) -> impl Iterator<Item = Span> {
+    translated.remarks.iter().filter(|remark| remark.note.as_deref() == Some(NOTE)).map(|remark| remark.span)
+}
 
 /// Changes the functions of such kernels in region `index`, and gives the calls to add around them.
 pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> Vec<Cue> {
@@ -32,8 +38,12 @@ pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> 
         let members = translated.kernels.iter_mut().zip(&footprints);
         let members = members.filter(|(own, _)| stay.kernels.contains(&own.kernel.span));
         cues.extend(take_in(stay, members.filter_map(|(own, found)| Some((own, found.as_ref().ok()?))).collect()));
-        let about_loop = |remark: &&mut Remark| remark.span == stay.span && remark.note.is_none();
-        translated.remarks.iter_mut().filter(about_loop).for_each(|remark| remark.note = Some(NOTE.into()));
+        match translated.remarks.iter_mut().find(|remark| remark.span == stay.span && remark.note.is_none()) {
+            Some(remark) => remark.note = Some(NOTE.into()),
+            None => translated
+                .remarks
+                .push(Remark { note: Some(NOTE.into()), ..Remark::missed(stay.span, "this loop stays as written") }),
+        }
     }
     cues
 }

@@ -8,7 +8,7 @@ mod steps;
 use crate::launch::{self, Entry};
 use crate::pipeline::{TranslatedKernel, Translation};
 use crate::profile::Profile;
-use crate::{delays, sizes};
+use crate::{delays, sizes, stays};
 use anyhow::Result;
 use bound::KernelBounds;
 use plan::cost::Sizes;
@@ -74,7 +74,21 @@ pub fn report(translation: &Translation, question: &Question) -> Result<Report> 
     let remarks = translation.remarks.iter().map(remark).collect();
     let found =
         Report { version: report::VERSION, file: translation.path.clone(), remarks, regions, advice: Vec::new() };
-    Ok(Report { advice: found.advise(), ..found })
+    Ok(Report { advice: without_stays(found.clone(), translation).advise(), ..found })
+}
+
+/// A loop whose arrays remain on the ranks needs no change, and the traffic of a lone call says little about it.
+fn without_stays(mut report: Report, translation: &Translation) -> Report {
+    for (region, translated) in report.regions.iter_mut().zip(&translation.regions) {
+        for stay in stays::loops(translated) {
+            region.remarks.retain(|remark| remark.line != stay.line);
+            let kernels = region.kernels.iter_mut().zip(&translated.kernels);
+            kernels
+                .filter(|(_, own)| (stay.start..stay.end).contains(&own.kernel.span.start))
+                .for_each(|(kernel, _)| kernel.ranks = None);
+        }
+    }
+    report
 }
 
 fn measurements(run: &launch::Report, entry: &Entry) -> Measured {

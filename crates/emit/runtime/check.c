@@ -13,13 +13,6 @@ static _Thread_local struct {
     stayput_array *arrays, *results;
 } sp_pending;
 
-static char *sp_element(const stayput_array *array, const long *subscripts) {
-    long offset = 0;
-    for (int d = 0; d < array->rank; d++)
-        offset += subscripts[d] * array->stride[d];
-    return array->base + offset * array->size;
-}
-
 static void sp_each_element(const stayput_array *a, const stayput_array *b,
                             void (*each)(const stayput_array *, char *, char *)) {
     long at[STAYPUT_DIMENSIONS];
@@ -109,11 +102,11 @@ static void sp_begin_check(stayput_kernel *kernel, const void *values, const sta
         }
 }
 
-/* After it has run: puts the old values back, and keeps the new ones. */
-static void sp_undo(void) {
+/* After it has run on `arrays`: keeps the new values, and puts the old ones back where it had no shadow. */
+static void sp_undo(const stayput_array *arrays) {
     for (int k = 0; k < sp_pending.kernel->arrays; k++)
         if (sp_needs_copy(&sp_pending.arrays[k]))
-            sp_each_element(&sp_pending.arrays[k], &sp_pending.results[k], sp_swap);
+            sp_each_element(&arrays[k], &sp_pending.results[k], sp_swap);
 }
 
 STAYPUT_API void stayput_compare(stayput_kernel *kernel) {

@@ -187,6 +187,13 @@ static int sp_admit(const sp_use *uses, int count, const stayput_array *arrays, 
         is_new |= all[k].is_new && !all[k].is_loose;
         fine &= all[k].events.count <= SP_LONGEST_HISTORY;
     }
+    /* A shadow copies all of the box around the calls' own. */
+    for (int k = 0; k < count && is_new; k++)
+        if (uses[k].kept >= 0 && uses[k].array.flags & STAYPUT_UNCERTAIN) {
+            stayput_array whole = all[uses[k].kept].array;
+            whole.flags |= STAYPUT_UNCERTAIN;
+            fine = fine && sp_is_mapped(&whole);
+        }
     sp_claims claims = is_new ? (sp_claims){0} : sp_claimed;
     for (long k = 0; k < total && is_new; k++) {
         if (all[k].array.flags & STAYPUT_TABLE) {

@@ -92,6 +92,10 @@ static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const 
             slice++;
         double own = before[slice + 1] - before[slice], part = own > 0 ? (goal - before[slice]) / own : 0;
         long cut = first + slice * width + (long)(part * (double)stayput_min(width, length - slice * width) + 0.5);
+        /* A chunk that straddles a cut would need up to all of its elements sent. */
+        long chunk = whole->chunk[axis], start = whole->chunk_start[axis];
+        if (chunk && length >= 4 * chunk * boxes)
+            cut = start + stayput_floor(cut - start + chunk / 2, chunk) * chunk;
         cuts[k] = stayput_min(stayput_max(cut, k == 1 ? first + 1 : cuts[k - 1] + 1), first + length - (boxes - k));
     }
 }

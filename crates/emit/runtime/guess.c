@@ -14,8 +14,9 @@ STAYPUT_API long stayput_room(const volatile void *base, long stride, long row, 
     return stride <= 0 || (long)room < row ? 0 : ((long)room - row) / stride + 1;
 }
 
+/* To keep. A doubtful array gets a shadow instead. */
 static size_t sp_bytes_of(const stayput_array *array) {
-    return sp_is_empty(array) ? 0 : sp_interval_of(array).end - sp_interval_of(array).first;
+    return sp_is_empty(array) || array->flags & STAYPUT_DOUBTFUL ? 0 : sp_interval_of(array).end - sp_interval_of(array).first;
 }
 
 /* Copies the memory of `count` boxes to `kept`, or back. */
@@ -35,12 +36,12 @@ STAYPUT_API int stayput_attempt(stayput_kernel *kernel, const void *values, stay
         stayput_array box = written[k];
         box.flags = STAYPUT_UNCERTAIN;
         possible = sp_is_mapped(&box);
-        bytes += sp_bytes_of(&box);
+        bytes += sp_bytes_of(&written[k]);
     }
     char *kept = possible ? malloc(bytes) : NULL;
     if (kept) {
         sp_keep(written, count, kept, 0);
-        ran = stayput_run(kernel, values, arrays, work);
+        ran = sp_run(kernel, values, arrays, work, failed);
         if (ran && *failed) {
             sp_keep(written, count, kept, 1);
             ran = 0;

@@ -8,10 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A box of elements. Dimensions that the array does not have run from 0 to 0. */
-typedef struct {
-    long lo[STAYPUT_DIMENSIONS], hi[STAYPUT_DIMENSIONS];
-} sp_piece;
 typedef SP_LIST(sp_piece) sp_pieces;
 
 /* Says whether they have an element in common. */

@@ -9,7 +9,9 @@ typedef struct {
     stayput_array program; /* only rank 0 knows where it lies */
     sp_piece whole;        /* around all that calls have touched */
     long step;             /* the last stride that kernels expect of a rank's storage */
-    stayput_array own;     /* on rank 0 the program's own array, unless that is a table */
+    stayput_array own;     /* on rank 0 the program's own array or its shadow, unless that is a table */
+    int is_doubtful;
+    sp_shadow shadow;
     void *memory;
     sp_event *history;
 } sp_kept;
@@ -25,19 +27,6 @@ typedef struct {
     long step;
     sp_event *events[SP_EVENT_KINDS];
 } sp_use;
-
-static sp_piece sp_piece_of(const stayput_array *array) {
-    sp_piece piece = {0};
-    for (int d = 0; d < array->rank; d++)
-        piece.lo[d] = array->lo[d], piece.hi[d] = array->hi[d];
-    return piece;
-}
-
-static stayput_array sp_with_box(stayput_array array, const sp_piece *piece) {
-    memcpy(array.lo, piece->lo, sizeof array.lo);
-    memcpy(array.hi, piece->hi, sizeof array.hi);
-    return array;
-}
 
 /* No named scalar is larger, so none lies within an array that stays out between calls. */
 enum { SP_LARGEST_LOOSE = 64 };
@@ -108,53 +97,18 @@ static int sp_room_for(const sp_event *event, int rank, sp_piece *hull, int hold
     return holds_any;
 }
 
-/* Steps `at` through the rows of a piece, from its lower corner on. Zero after the last. */
-static int sp_next_row(const sp_piece *piece, int dimensions, long *at) {
-    for (int d = dimensions - 2; d >= 0; at[d] = piece->lo[d], d--)
-        if (++at[d] <= piece->hi[d])
-            return 1;
-    return 0;
-}
-
-/* A table has pointers in all dimensions but the last, and dense rows. */
-static char *sp_locate(const stayput_array *array, const long *at) {
-    if (!(array->flags & STAYPUT_TABLE))
-        return sp_element(array, at);
-    const void *row = array->table;
-    for (int d = 0; d < array->rank - 1; d++)
-        row = ((void *const *)row)[at[d]];
-    return (char *)row + at[array->rank - 1] * array->size;
-}
-
-static long sp_row_stride(const stayput_array *array) {
-    return !array->rank || array->flags & STAYPUT_TABLE ? 1 : array->stride[array->rank - 1];
-}
-
-static long sp_row_length(const sp_piece *piece, int dimensions) {
-    return dimensions ? piece->hi[dimensions - 1] - piece->lo[dimensions - 1] + 1 : 1;
-}
-
-static void sp_copy_piece(const stayput_array *to, const stayput_array *from, const sp_piece *piece) {
-    sp_piece row = *piece;
-    do
-        sp_copy(sp_locate(to, row.lo), sp_row_stride(to) * to->size, sp_locate(from, row.lo), sp_row_stride(from) * to->size,
-                sp_row_length(piece, to->rank), to->size);
-    while (sp_next_row(piece, to->rank, row.lo));
-}
-
 static int sp_is_in_place(const sp_kept *kept, int rank) { return !rank && !(kept->program.flags & STAYPUT_TABLE); }
 
 /* Gives a rank room for all of its pieces so far, and keeps the values that it has. */
 static void sp_make_storage(sp_kept *kept, int rank) {
     sp_piece hull, old = sp_piece_of(&kept->own);
     if (sp_is_in_place(kept, rank)) {
-        kept->own = kept->program;
+        kept->own = sp_with_box(kept->program, &kept->whole);
+        if (kept->is_doubtful)
+            sp_cast_shadow(&kept->shadow, &kept->own), kept->own = kept->shadow.now;
     } else if (sp_room_for(kept->history, rank, &hull, 0) && (!kept->memory || memcmp(&hull, &old, sizeof hull))) {
-        stayput_array own = {.name = kept->program.name, .size = kept->program.size, .rank = kept->program.rank};
-        own = sp_with_box(own, &hull);
-        own.stride[own.rank ? own.rank - 1 : 0] = kept->step;
-        void *memory = sp_allocate(sp_lay_out(&own));
-        own.base = (char *)((uintptr_t)memory + (uintptr_t)own.base);
+        stayput_array own = sp_with_box(kept->program, &hull);
+        void *memory = sp_give_memory(&own, kept->step);
         if (sp_on_new_memory)
             sp_on_new_memory(&own);
         if (kept->memory)
@@ -165,6 +119,7 @@ static void sp_make_storage(sp_kept *kept, int rank) {
 }
 
 static void sp_forget_kept(sp_kept *kept) {
+    sp_end_shadow(&kept->shadow, 1);
     free(kept->memory);
     sp_free_events(kept->history);
 }
@@ -183,7 +138,7 @@ static void sp_talk_moves(sp_call *call, const sp_moves *moves, int kind, int se
         if (sp_kind_of_move(move) != kind || stayput_max(0, own) != call->rank || stayput_max(0, other) != peer)
             continue;
         const sp_kept *kept = &sp_kept_arrays.at[move->array];
-        const stayput_array *array = own == SP_PROGRAM ? &kept->program : &kept->own;
+        const stayput_array *array = own == SP_PROGRAM && !sp_is_in_place(kept, 0) ? &kept->program : &kept->own;
         sp_piece row = move->piece;
         if (peer != call->rank)
             do
@@ -245,8 +200,16 @@ static void sp_fetch(sp_call *call, sp_use *uses, int count, int ranks) {
     for (sp_use *use = uses; use < uses + count; use++) {
         if (use->kept == (long)sp_kept_arrays.count)
             SP_APPEND(sp_kept_arrays, ((sp_kept){.program = use->array, .whole = use->box, .step = use->step}));
-        if (use->kept >= 0)
-            sp_enclose(&sp_kept_arrays.at[use->kept].whole, &use->box);
+        if (use->kept < 0)
+            continue;
+        sp_kept *kept = &sp_kept_arrays.at[use->kept];
+        sp_enclose(&kept->whole, &use->box);
+        /* What lies past the array's end counts as changed unless it comes from the shadow, so all is given anew. */
+        if (use->array.flags & STAYPUT_DOUBTFUL && !kept->is_doubtful) {
+            for (sp_event *event = kept->history; event; event = event->earlier)
+                event->kind = event->kind == SP_GIVEN ? SP_STORED : event->kind;
+            kept->is_doubtful = 1;
+        }
     }
     for (int kind = 0; kind < SP_EVENT_KINDS; kind++)
         for (sp_use *use = uses; use < uses + count; use++) {

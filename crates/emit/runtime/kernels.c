@@ -12,7 +12,7 @@ enum { SP_MESSAGES, SP_ENTRY_BYTES, SP_INSIDE_BYTES, SP_EXIT_BYTES, SP_ENTRY_TIM
 
 static stayput_kernel *sp_kernels;
 /* Set if there are other ranks. It says whether they ran the kernel. */
-static int (*sp_spread)(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work);
+static int (*sp_spread)(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work);
 
 /* Likewise within a stay. SP_STALE means that the values were read from memory that was out of date. */
 enum { SP_NOT_RUN, SP_RAN, SP_STALE };
@@ -183,9 +183,12 @@ static int sp_are_readable(const stayput_kernel *kernel, const stayput_array *ar
     return 1;
 }
 
-/* Runs a kernel from the program's arrays to the program's arrays. Zero if that was undone, for a check. */
-static int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
-    int readable = (kernel->check || sp_spread) && sp_are_readable(kernel, arrays), checking = kernel->check && readable;
+/* Runs a kernel from the program's arrays to the program's arrays. Zero if the source must run after all. */
+static int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed) {
+    int readable = (kernel->check || sp_spread || failed) && sp_are_readable(kernel, arrays), checking = kernel->check && readable;
+    for (int k = 0; k < kernel->arrays && failed && !readable; k++)
+        if (sp_is_doubtful(&arrays[k]))
+            return 0;
     for (int k = 0; k < kernel->arrays; k++)
         if (arrays[k].flags & STAYPUT_TABLE)
             stayput_take(&arrays[k]);
@@ -193,13 +196,15 @@ static int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_arra
         kernel->rows(values, arrays, &(stayput_rows){.each = sp_pack_row}, STAYPUT_ROWS_IN);
     if (checking)
         sp_begin_check(kernel, values, arrays);
+    sp_shadow *shadows = checking || failed ? sp_cast_shadows(arrays, kernel->arrays) : NULL;
     if (sp_spread && readable && sp_spread(kernel, values, arrays, work))
         sp_shared = 1;
     else
         kernel->local(values, arrays);
-    if (checking) {
-        sp_undo();
-    } else if (kernel->rows) {
+    if (checking)
+        sp_undo(arrays);
+    sp_end_shadows(shadows, arrays, kernel->arrays, failed && !*failed);
+    if (kernel->rows && !checking) {
         kernel->rows(values, arrays, &(stayput_rows){.each = sp_unpack_row}, STAYPUT_ROWS_OUT);
         for (int k = 0; k < kernel->arrays; k++)
             if (arrays[k].flags & STAYPUT_TABLE)
@@ -208,18 +213,23 @@ static int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_arra
     return !checking;
 }
 
-STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
+/* `failed` is that of a kernel that guesses, or null. */
+static int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed) {
     int error_number = errno;
     long started = sp_reports() ? sp_nanoseconds() : 0;
     if (!sp_are_apart(kernel, values, arrays))
         return 0;
     sp_shared = 0;
     int in_stay = sp_spread_in_stay ? sp_spread_in_stay(kernel, values, arrays, work) : SP_NOT_RUN;
-    int ran = in_stay == SP_NOT_RUN ? sp_run_whole(kernel, values, arrays, work) : in_stay == SP_RAN;
+    int ran = in_stay == SP_NOT_RUN ? sp_run_whole(kernel, values, arrays, work, failed) : in_stay == SP_RAN;
     if (sp_shared)
         kernel->parallel_calls++;
     if (sp_reports())
         kernel->nanoseconds += stayput_max(0, sp_nanoseconds() - started);
     errno = error_number;
     return ran;
+}
+
+STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
+    return sp_run(kernel, values, arrays, work, NULL);
 }

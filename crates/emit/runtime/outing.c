@@ -1,7 +1,8 @@
 /* When the arrays of a stay go out to the ranks, and on which grids its kernels then run.
  *
  * Nobody knows how many passes are to come. So the loop begins on rank 0, and the arrays go out once ranks would have
- * saved twice what the journey costs. They go at once if the last stretch saved that much. */
+ * saved twice what the journey costs. They go at once if the last stretch saved that much or one call alone pays, and
+ * come back if the clock shows that ranks lose time. */
 #include "stayput.h"
 
 #include <math.h>
@@ -26,11 +27,6 @@ static struct {
 
 enum { SP_MOST_PATTERNS = 32, SP_MOST_FAILURES = 30 };
 
-/* The cycles that a call saves on this grid, if its arrays are there. */
-static double sp_saving(const sp_choice *choice, const sp_grid *grid, double work) {
-    return work / choice->threads - sp_predict_inside(choice, grid);
-}
-
 /* Notes what ranks would have saved in this call, and says whether it is time for the arrays to go out. */
 static int sp_is_time(stayput_stay *stay, sp_choice *choice, int ranks, double work) {
     sp_grid best = sp_alone;
@@ -43,8 +39,10 @@ static int sp_is_time(stayput_stay *stay, sp_choice *choice, int ranks, double w
         return 0;
     if (sp_predict_ends(choice, &best) >= stay->cost)
         stay->cost = sp_predict_ends(choice, &best), stay->ranks = sp_grid_size(&best);
-    stay->gain = fmax(0, stay->gain) + sp_saving(choice, &best, work);
-    return fmax(stay->gain, stay->last_gain) > stay->cost * (double)(2L << stay->failures);
+    stay->gain = fmax(0, stay->gain) + work / choice->threads - sp_predict_inside(choice, &best);
+    if (!stay->failures && sp_pays(choice, &best, work))
+        return 1;
+    return stay->work && fmax(stay->gain, stay->last_gain) > stay->cost * (double)(2L << stay->failures);
 }
 
 static int sp_suits(const sp_pattern *pattern, const sp_choice *choice) {
@@ -96,6 +94,13 @@ static void sp_note_departure(stayput_stay *stay) {
     sp_outing.least_work = stayput_least_work;
     stayput_least_work = -STAYPUT_FAR;
     sp_is_out = 1;
+}
+
+/* For a call on ranks that `took` so many cycles. The model knows nothing of ranks that share cores or memory, nor of
+ * values that lie elsewhere because the call before had another grid. */
+static void sp_note_saving(const sp_choice *choice, double work, double took) {
+    stayput_stay *stay = sp_outing.stay;
+    stay->gain += work / choice->threads * (stay->work ? stay->took / stay->work : 1) - took;
 }
 
 /* Whether the calls since the arrays went out have lost more than it would cost to go out again. */

@@ -1,7 +1,7 @@
 /* A call within a stay. All ranks take part, since any may hold values that others need.
  *
  * In place of entry, each rank fetches what it lacks. In place of exit, only scalars go back. The command ends with each
- * array's place among the kept ones, whether it is a table, and its box. One without a name brings all arrays back. */
+ * array's place among the kept ones, its flags and its box. One without a name brings all arrays back. */
 #include "stayput.h"
 
 #include <mpi.h>
@@ -28,13 +28,11 @@ static size_t sp_spell_uses(sp_use *uses, int count, char *words, int reading) {
     size_t bytes = 0;
     for (sp_use *use = uses; use < uses + count; use++) {
         size_t corner = (size_t)use->array.rank * sizeof(long);
-        int is_table = use->array.flags & STAYPUT_TABLE;
         const struct { void *at; size_t size; } fields[] = {
-            {&use->kept, sizeof use->kept}, {&is_table, sizeof is_table}, {use->box.lo, corner}, {use->box.hi, corner}};
+            {&use->kept, sizeof use->kept}, {&use->array.flags, sizeof(int)}, {use->box.lo, corner}, {use->box.hi, corner}};
         for (size_t k = 0; k < sizeof fields / sizeof *fields; bytes += fields[k++].size)
             if (words)
                 memcpy(reading ? fields[k].at : words + bytes, reading ? words + bytes : fields[k].at, fields[k].size);
-        use->array.flags |= is_table;
     }
     return bytes;
 }
@@ -83,6 +81,7 @@ static void sp_end_outing(void) {
 
 /* Runs a call if its arrays can join those that are out. */
 static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayput_array *arrays, double work) {
+    long started = sp_nanoseconds();
     sp_use *uses = sp_new_uses(kernel, choice->values);
     for (int k = 0; k < kernel->arrays; k++)
         uses[k].array = arrays[k], uses[k].box = sp_piece_of(&arrays[k]);
@@ -98,16 +97,14 @@ static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayp
             sp_note_departure(stay);
         sp_outing.kernel = kernel;
         sp_spell_uses(uses, kernel->arrays, (char *)command + sp_uses_offset(kernel, command), 0);
-        long bytes = kernel->totals[SP_INSIDE_BYTES];
+        long entering = kernel->totals[SP_ENTRY_TIME];
         sp_call call;
         sp_order(kernel, command, size, sp_rank_count);
         sp_take_part_in_stay(kernel, command, uses, &call);
         sp_note_grid(kernel, &call);
         sp_collect(kernel, &call, size, sp_rank_count);
         sp_shared |= sp_grid_size(&call.grid) > 1;
-        /* The model does not know what lies elsewhere because the call before had another grid. */
-        double moved = (double)(kernel->totals[SP_INSIDE_BYTES] - bytes) - sp_cut_bytes(&choice->whole, &call.grid, 1);
-        stay->gain += sp_saving(choice, &call.grid, work) - 2 * fmax(0, moved) / sp_grid_size(&call.grid) * sp_machine.byte;
+        sp_note_saving(choice, work, sp_cycles_since(started + kernel->totals[SP_ENTRY_TIME] - entering));
     }
     for (int k = 0; !runs && k < kernel->arrays * SP_EVENT_KINDS; k++)
         sp_free_events(uses[k / SP_EVENT_KINDS].events[k % SP_EVENT_KINDS]);
@@ -136,8 +133,10 @@ static int sp_lead_in_stay(stayput_kernel *kernel, const void *values, const sta
         return SP_RAN;
     if (sp_is_out)
         sp_end_outing();
-    if (!sp_settings.force && !sp_is_time(sp_visit->stay, &choice, sp_rank_count, work))
+    if (!sp_settings.force && !sp_is_time(sp_visit->stay, &choice, sp_rank_count, work)) {
+        sp_timed.started = sp_nanoseconds(), sp_timed.work = work / choice.threads;
         return SP_NOT_RUN;
+    }
     if (sp_try_in_stay(kernel, &choice, arrays, work))
         return SP_RAN;
     sp_note_failure(sp_visit->stay);

@@ -24,7 +24,8 @@ enum {
     STAYPUT_RESULT = 2,    /* some of its values outlive the kernel */
     STAYPUT_UNCERTAIN = 4, /* its box may hold elements that do not exist */
     STAYPUT_TABLE = 8,     /* reached through pointers to rows; the kernel works on a packed copy */
-    STAYPUT_GUESSED = 16   /* its box reaches up to the next array, and only the elements that are read exist */
+    STAYPUT_GUESSED = 16,  /* its box reaches up to the next array, and only the elements that are read exist */
+    STAYPUT_DOUBTFUL = 32  /* written and uncertain, and its box lies within no declared bounds */
 };
 
 /* The box of elements that a kernel touches. Element (i, j) is at base + (i * stride[0] + j * stride[1]) * size. */
@@ -166,6 +167,7 @@ typedef struct {
     double shared_work, serial_work, phases, steps, live_bytes, held_bytes;
     double cut_bytes[STAYPUT_AXES]; /* for a cut just above the box */
     long first[STAYPUT_AXES], last[STAYPUT_AXES];
+    long chunk[STAYPUT_AXES], chunk_start[STAYPUT_AXES]; /* if set, some work comes in chunks of so many cells, one from there */
 } stayput_estimate;
 
 /* An array whose layout a grid can follow: along axis k, a cell is subscript dimension[k] plus offset[k]. */
@@ -253,6 +255,7 @@ typedef void stayput_footprint(const void *values, const stayput_ranks *ranks, s
 typedef struct {
     double gain, last_gain; /* the cycles that ranks save, or would have saved, in this stretch and in the last */
     double cost;            /* of dealing the arrays out and bringing them back */
+    double took, work;      /* the cycles of the last calls on rank 0 alone, as measured and as estimated */
     int ranks;              /* the best number for the kernel with that cost */
     int failures;           /* the times in a row that this did not pay */
 } stayput_stay;

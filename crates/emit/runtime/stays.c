@@ -12,6 +12,15 @@ static SP_LIST(sp_named_footprint) sp_footprints;
 
 static _Thread_local int sp_leads_stays;
 static _Thread_local const stayput_visit *sp_visit;
+/* The current call, if it runs on rank 0 and is worth timing. Each such call leaves the earlier ones this much weight. */
+static struct {
+    long started;
+    double work;
+} sp_timed;
+#define SP_RECALL 0.75
+
+static double sp_cycles_since(long started) { return (double)(sp_nanoseconds() - started) * 1e-9 / sp_machine.cycle_seconds; }
+
 /* Set if there are other ranks. */
 static void (*sp_bring_back)(void);
 
@@ -20,9 +29,15 @@ STAYPUT_API void stayput_register_footprint(const char *name, stayput_footprint 
 }
 
 STAYPUT_API void stayput_enter(const stayput_visit *visit) {
+    if (sp_visit && sp_timed.started) {
+        stayput_stay *stay = sp_visit->stay;
+        stay->took = stay->took * SP_RECALL + sp_cycles_since(sp_timed.started);
+        stay->work = stay->work * SP_RECALL + sp_timed.work;
+        sp_timed.started = 0;
+    }
     sp_visit = sp_leads_stays ? visit : NULL;
     /* On ranks, even a call that is too small to be looked at would cost a command and an answer. */
-    if (sp_visit)
+    if (sp_visit && !sp_is_out)
         sp_visit->stay->gain -= 2 * sp_machine.latency;
 }
 

@@ -67,8 +67,8 @@ static void sp_note_grid(stayput_kernel *kernel, const sp_call *call) {
     kernel->grain = call->grain;
 }
 
-static int sp_lead(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work) {
-    if (!sp_may_lead(kernel))
+static int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
+    if (!sp_may_lead(kernel) || sp_timed.started) /* a stay has chosen rank 0 */
         return 0;
     size_t size;
     int too_large = 0;
@@ -77,8 +77,12 @@ static int sp_lead(stayput_kernel *kernel, const void *values, const stayput_arr
     if (too_large && !kernel->too_large++)
         fprintf(stderr, "stayput: %s:%d runs on rank 0 alone: no grid of %d ranks fits STAYPUT_MEMORY\n", kernel->file,
                 kernel->line, sp_rank_count);
+    if (!command)
+        return 0;
     sp_inspection found = {0};
-    if (!command || (kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads()))) {
+    sp_shadow *shadows = sp_cast_shadows(arrays, kernel->arrays);
+    if (kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads())) {
+        sp_end_shadows(shadows, arrays, kernel->arrays, 0);
         free(command);
         return 0;
     }
@@ -90,6 +94,7 @@ static int sp_lead(stayput_kernel *kernel, const void *values, const stayput_arr
     sp_map_ahead(&call.grid, arrays, kernel->arrays, sp_grid_size(&call.grid));
     sp_take_part(kernel, values, arrays, &call, &found);
     sp_on_new_memory = NULL;
+    sp_end_shadows(shadows, arrays, kernel->arrays, 1);
     sp_note_grid(kernel, &call);
     sp_collect(kernel, &call, size, sp_grid_size(&command->grid));
     free(command);

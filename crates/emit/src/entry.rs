@@ -214,7 +214,8 @@ impl Writer<'_> {
             ("TABLE", table),
             ("GUESSED", self.kernel.guess.iter().flat_map(|guess| &guess.lengths).any(|each| each.0 == variable)),
         ];
-        let flags: Vec<String> = flags.iter().filter(|flag| flag.1).map(|flag| format!("STAYPUT_{}", flag.0)).collect();
+        let flags = flags.iter().filter(|flag| flag.1).map(|flag| format!("STAYPUT_{}", flag.0));
+        let flags: Vec<String> = flags.chain(self.doubt(variable)?).collect();
         let kind = match own.ty {
             Type::Int { signed: true, .. } => 'i',
             Type::Int { .. } | Type::Bool => 'u',

@@ -37,7 +37,8 @@ impl Writer<'_> {
             let strides = self.strides(array);
             let strides = if strides.is_empty() { "0".into() } else { list(strides) };
             let (fields, name) = (self.box_fields(array, &elements)?, self.printer.name(array));
-            out.line(format!("{{{fields}, .base = (char *){name}_at, .stride = {{{strides}}}}},"));
+            let flags = self.doubt(array)?.unwrap_or("0".into());
+            out.line(format!("{{{fields}, .flags = {flags}, .base = (char *){name}_at, .stride = {{{strides}}}}},"));
         }
         out.close_with(";");
         out.line(format!(

@@ -124,6 +124,8 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/settings.c"),
     include_str!("../runtime/machine.c"),
     include_str!("../runtime/arrays.c"),
+    include_str!("../runtime/pieces.c"),
+    include_str!("../runtime/shadows.c"),
     include_str!("../runtime/threads.c"),
     include_str!("../runtime/check.c"),
     include_str!("../runtime/kernels.c"),

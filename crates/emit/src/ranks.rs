@@ -252,6 +252,10 @@ impl Writer<'_> {
                 formula(&cells.first),
                 formula(&cells.last)
             ));
+            if let Some((size, start)) = spread.chunks(self.kernel, k) {
+                let start = start.spell(&|_| "0".into(), &|k| format!("p{k}"));
+                out.line(format!("estimate->chunk[{k}] = {size}, estimate->chunk_start[{k}] = {start};"));
+            }
         }
         self.visible.truncate(visible);
         Ok(self.callback("estimate", "const long *box, stayput_estimate *estimate", &out))

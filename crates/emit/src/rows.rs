@@ -1,12 +1,13 @@
 //! Arrays that are reached through tables of pointers. Their rows may lie anywhere, so the runtime is shown each
 //! run of elements: to test for overlap, to pack them for the kernel, and to put the results back.
 
-use crate::code::Code;
+use crate::code::{Code, formula};
 use crate::elements::{Run, runs};
 use crate::statement::type_name;
 use crate::writer::Writer;
 use isl::{Result, Set, UnionMap};
-use region::{Stride, VarId};
+use plan::Range;
+use region::{Expr, ExprKind, Stride, VarId};
 
 impl Writer<'_> {
     /// The name of the kernel's `rows` function, if it needs one.
@@ -73,6 +74,24 @@ impl Writer<'_> {
             elements = elements.union(&access.relation.range()?)?.coalesce()?;
         }
         Ok(elements)
+    }
+
+    /// C for the flag of an array that may be written where it has no elements, unless that cannot be.
+    pub(crate) fn doubt(&self, variable: VarId) -> Result<Option<String>> {
+        let dimensions = &self.kernel.variables[variable.0].dimensions;
+        if dimensions.is_empty() || !self.is_written(variable) || !self.is_uncertain(variable)? {
+            return Ok(None);
+        }
+        let is_unknown = |part: &Expr| matches!(&part.kind, ExprKind::Load(at) if !self.values.contains(&at.variable));
+        let (touched, mut tests) = ([self.elements(variable, false)?], Vec::new());
+        for (d, dimension) in dimensions.iter().enumerate() {
+            let Some(extent) = dimension.extent.as_ref().filter(|extent| !extent.any(&is_unknown)) else {
+                return Ok(Some("STAYPUT_DOUBTFUL".into()));
+            };
+            let Range { first, last } = Range::tight(&touched, d)?;
+            tests.push(format!("({}) < 0 || ({}) >= {}", formula(&first), formula(&last), self.printer.expr(extent)));
+        }
+        Ok(Some(format!("({} ? STAYPUT_DOUBTFUL : 0)", tests.join(" || "))))
     }
 
     /// Whether some element might not exist.

@@ -43,8 +43,14 @@ impl Writer<'_> {
         let mut out = Code::default();
         self.own_box(&mut out, spread.grid.len());
         for footprint in spread.footprints(kernel)? {
-            if let Some(why) = self.obstacle(&footprint)? {
-                return Ok(Some(format!("{why} `{}`", kernel.variables[footprint.variable.0].name)));
+            let (name, is_table) =
+                (&kernel.variables[footprint.variable.0].name, self.printer.is_table(footprint.variable));
+            if is_table && !self.has_dense_rows(footprint.variable) {
+                return Ok(Some(format!("the table `{name}` does not lead to plain rows")));
+            }
+            // The gaps of a box would be stored with it, and in a table they may not exist.
+            if !footprint.exact && (footprint.written || is_table) {
+                return Ok(Some(format!("the elements of `{name}` that it uses form no whole boxes")));
             }
             let Footprint { variable, written, sides, condition, .. } = footprint;
             let place = self.arrays.iter().position(|own| *own == variable).expect("it is the program's");
@@ -56,20 +62,6 @@ impl Writer<'_> {
         }
         self.callback("footprint", "const stayput_ranks *ranks, stayput_notes *notes", &out);
         Ok(None)
-    }
-
-    /// The start of a sentence that ends with the array's name.
-    fn obstacle(&self, &Footprint { variable, written, exact, .. }: &Footprint) -> Result<Option<&'static str>> {
-        let is_table = self.printer.is_table(variable);
-        Ok(if written && self.is_uncertain(variable)? {
-            Some("it depends on data which elements exist of")
-        } else if written && !exact {
-            Some("it writes no whole boxes of")
-        } else if is_table && !(exact && self.has_dense_rows(variable)) {
-            Some("it reads no whole boxes of")
-        } else {
-            None
-        })
     }
 
     fn has_dense_rows(&self, table: VarId) -> bool {

@@ -122,6 +122,8 @@ pub struct Seams {
     pub openings: Openings,
     /// By the offset of a loop: the labelled statements just after it, which it leaves by jumps.
     pub landings: BTreeMap<usize, Vec<Location>>,
+    /// By the offset of a logical `IF`: its test. A cue for its action goes before it, under a copy of that.
+    pub tests: BTreeMap<usize, String>,
 }
 
 impl Unit {
@@ -188,7 +190,12 @@ impl Unit {
             let (seams, (list, start, _)) = found.expect("a cue stands at a statement");
             if moment == Moment::After {
                 all.close(&seams.ends[&(*list, span.end)].location, bare_call(function), None);
-                seams.landings[&span.start].iter().for_each(|landing| all.open(landing).lines.extend(bare_call(function)));
+                seams.landings[&span.start]
+                    .iter()
+                    .for_each(|landing| all.open(landing).lines.extend(bare_call(function)));
+            } else if span.start == span.end {
+                let test = format!("{} then", seams.tests[&span.start]);
+                all.open(start).lines.extend([vec![test], bare_call(function), vec!["end if".into()]].concat());
             } else {
                 all.open(start).lines.extend(bare_call(function));
             }

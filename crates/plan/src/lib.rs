@@ -33,7 +33,9 @@ pub use check::{Violation, check};
 pub use graph::{index, variables};
 pub use order::{Order, Product, Sharing, Strip, Task};
 pub use range::{Range, holds, is_convex};
-pub use ranks::{Between, DEPTH, Delivery, Footprint, Irregular, Lead, Phase, Pipeline, Spread, Territory, Transfer, Wall, Way};
+pub use ranks::{
+    Between, DEPTH, Delivery, Footprint, Irregular, Lead, Phase, Pipeline, Spread, Territory, Transfer, Wall, Way,
+};
 pub use rewrite::prepare;
 pub use scope::Scope;
 pub use tasks::{Figure, Message, Sequence, task_cells};

@@ -92,7 +92,7 @@ impl<'a> Search<'a> {
     }
 
     fn node(&mut self, node: &Node) {
-        let has_kernels = self.kernels.iter().any(|(span, why)| why.is_none() && holds(node.span, *span));
+        let has_kernels = self.kernels.iter().any(|(span, _)| holds(node.span, *span));
         let is_part = node.span.start == node.span.end;
         if self.kernel_of(node).is_some() || !(has_kernels || is_part) {
             return;
@@ -192,7 +192,9 @@ impl<'s, 'n> Pass<'s, 'n> {
     /// Whether it is an array that a kernel might use.
     fn is_shared_array(&self, variable: VarId) -> bool {
         let own = &self.search.region.variables[variable.0];
-        !own.dimensions.is_empty() && !matches!(own.home, Home::Table(_)) && (own.may_alias || self.used.contains(&variable))
+        !own.dimensions.is_empty()
+            && !matches!(own.home, Home::Table(_))
+            && (own.may_alias || self.used.contains(&variable))
     }
 
     fn node(&mut self, node: &'n Node, seldom: bool) -> Result<(), Obstacle> {

@@ -17,6 +17,14 @@ fn stands_alone(file: &File, end: &End) -> bool {
     !end.ends_outer_loop && (file.options.form == Form::Free || begins_line && ends_line)
 }
 
+/// The `if (...)` of a statement that has its action on the same row, unless that would need a string.
+fn logical_if(file: &File, statement: &Statement) -> Option<String> {
+    let Kind::If { then, .. } = &statement.kind else { return None };
+    let text = &file.rows.rows[statement.rows.start].text;
+    let test = &text.string[..text.after_group(text.after(0, "if")?)?];
+    (matches!(&then[..], [only] if only.is_inline) && !test.contains('\'')).then(|| test.trim().into())
+}
+
 /// The labelled statements just after a loop that it jumps to, if a call can go before each.
 fn landings(file: &File, scope: ScopeId, statement: &Statement) -> Option<Vec<Location>> {
     let rows = &file.rows.rows;
@@ -46,6 +54,10 @@ impl Lowering<'_> {
         let is_alone = |row| End::of(file, row).is_some_and(|end| stands_alone(file, &end));
         if node.span.start < node.span.end && is_alone(rows.start) {
             self.seams.openings.before.push(node.span);
+            if let (NodeKind::If { then, .. }, Some(test)) = (&node.kind, logical_if(file, statement)) {
+                self.seams.openings.before.extend(then.iter().map(|inner| inner.span));
+                self.seams.tests.insert(node.span.start, test);
+            }
             if matches!(statement.kind, Kind::Do { .. })
                 && is_alone(rows.end - 1)
                 && let Some(landings) = landings(file, self.site, statement)

@@ -6,7 +6,7 @@ use super::transfer::by_statement;
 use super::{Spread, Territory};
 use crate::Range;
 use crate::scope::Scope;
-use isl::{Dim, Result, Set, UnionMap};
+use isl::{Dim, Formula, Map, Result, Set};
 use region::{Home, Kernel, VarId};
 
 /// A box of one of the program's variables, in the corners of a rank.
@@ -30,9 +30,10 @@ impl Spread {
         for (written, accesses, territory) in
             [(false, &kernel.dataflow.live_in, &self.reach), (true, &kernel.dataflow.live_out, &home)]
         {
-            for (variable, elements) in elements(&top.on_rank(territory), accesses)? {
-                for part in elements.basic_sets()? {
-                    all.push(around(kernel, variable, written, &part.to_set()?, &elements)?);
+            let (scope, accesses) = (top.on_rank(territory), by_statement(accesses)?);
+            for accesses in accesses.chunk_by(|a, b| a.1 == b.1) {
+                if kernel.variables[accesses[0].1.0].home == Home::Program {
+                    all.extend(of_variable(&scope, accesses, written)?);
                 }
             }
         }
@@ -40,17 +41,39 @@ impl Spread {
     }
 }
 
-fn elements(scope: &Scope, accesses: &UnionMap) -> Result<Vec<(VarId, Set)>> {
-    let mut all: Vec<(VarId, Set)> = Vec::new();
-    for (statement, variable, relation) in by_statement(accesses)? {
-        let own = scope.domain(statement)?.apply(&relation)?.reset_name()?;
-        match all.last_mut() {
-            _ if scope.kernel.variables[variable.0].home != Home::Program => {}
-            Some((last, known)) if *last == variable => *known = known.union(&own)?.coalesce()?,
-            _ => all.push((variable, own.coalesce()?)),
+/// More boxes than this for one variable cost more time in each call than their gaps would.
+const MOST_BOXES: usize = 32;
+
+/// `live` holds the accesses to one variable that reach out of the kernel, by statement.
+fn of_variable(scope: &Scope, live: &[(usize, VarId, Map)], written: bool) -> Result<Vec<Footprint>> {
+    let (kernel, variable) = (scope.kernel, live[0].1);
+    let elements = |statement: usize, relation: &Map| scope.domain(statement)?.apply(relation)?.reset_name();
+    let mut whole = elements(live[0].0, &live[0].2)?.coalesce()?;
+    for (statement, _, relation) in &live[1..] {
+        whole = whole.union(&elements(*statement, relation)?)?.coalesce()?;
+    }
+    let boxes = |parts: &[Set]| parts.iter().map(|part| around(kernel, variable, written, part, &whole)).collect();
+    let few: Result<Vec<Footprint>> = boxes(&convex_parts(&whole)?);
+    if few.as_ref().is_ok_and(|few| few.iter().all(|each| each.exact)) {
+        return few;
+    }
+    // The arms of a stencil make one convex set, with its corners cut off. Each access alone gives a box.
+    let mut parts = Vec::new();
+    for (statement, _, relation) in live {
+        let accesses = kernel.statements[*statement].accesses.iter();
+        for access in accesses.filter(|access| access.variable == variable && access.write == written) {
+            parts.extend(convex_parts(&elements(*statement, &access.relation.intersect(relation)?)?.coalesce()?)?);
         }
     }
-    Ok(all)
+    if parts.len() > MOST_BOXES {
+        return few;
+    }
+    let many: Vec<Footprint> = boxes(&parts)?;
+    if many.iter().all(|each| each.exact) { Ok(many) } else { few }
+}
+
+fn convex_parts(set: &Set) -> Result<Vec<Set>> {
+    set.basic_sets()?.iter().map(|part| part.to_set()).collect()
 }
 
 /// The box around one convex `part` of `whole`. Other parts may fill its gaps, as black squares do those of the red.
@@ -59,8 +82,18 @@ fn around(kernel: &Kernel, variable: VarId, written: bool, part: &Set, whole: &S
     let condition = (rank == 0 || !crate::is_convex(part)?).then(|| part.params()).transpose()?;
     let mut filled = part.space()?.universe()?;
     for d in 0..rank {
-        let line = part.project_out(Dim::SET, d + 1, rank - d - 1)?.project_out(Dim::SET, 0, d)?.remove_divs()?;
-        sides.push(Range::of(std::slice::from_ref(&line), 0)?);
+        let mut line = part.project_out(Dim::SET, d + 1, rank - d - 1)?.project_out(Dim::SET, 0, d)?;
+        if let Some(condition) = &condition {
+            // Without its divisions, a line of whole chunks would gain most of another at each end.
+            let [first, last] = [line.dim_min(0)?, line.dim_max(0)?].map(|end| Formula::of_function(&end, condition));
+            sides.push(Range { first: first?, last: last? });
+            let [above, below] =
+                ["{ [x] -> [y] : y >= x }", "{ [x] -> [y] : y <= x }"].map(|to| line.apply(&to.parse()?));
+            line = above?.intersect(&below?)?;
+        } else {
+            line = line.remove_divs()?;
+            sides.push(Range::of(std::slice::from_ref(&line), 0)?);
+        }
         filled = filled.intersect(&line.insert_dims(Dim::SET, 0, d)?.add_dims(Dim::SET, rank - d - 1)?)?;
     }
     let filled = condition.as_ref().map_or(Ok(filled.clone()), |condition| filled.intersect_params(condition))?;

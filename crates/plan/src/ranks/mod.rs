@@ -18,10 +18,11 @@ pub use footprint::Footprint;
 pub use irregular::{Irregular, Way};
 pub use territory::{DEPTH, Territory, Wall};
 
-use crate::axis::Axis;
+use crate::axis::{Axis, Linear};
 use crate::cost::Amount;
 use crate::graph::{Direction, Nest};
 use crate::order::Order;
+use crate::rewrite::chunk_size;
 use crate::scope::Scope;
 use crate::{Options, scratch, tasks};
 use cells::Cells;
@@ -242,6 +243,16 @@ impl Spread {
             .map(|(s, wall)| (wall.function.constant - self.grid[wall.grid_axis].of(s).constant).abs())
             .max()
             .unwrap_or(0)
+    }
+
+    /// If some loop that is cut into chunks runs along an axis: the cells in a chunk, and where one begins.
+    pub fn chunks(&self, kernel: &Kernel, axis: usize) -> Option<(i64, Linear)> {
+        self.grid[axis].0.iter().find_map(|(&s, cell)| {
+            let counter = cell.own_counter()?;
+            chunk_size(&kernel.statements[s].loops[counter])?;
+            let size = cell.counters[counter];
+            (size > 1).then(|| (size, Linear { counters: Vec::new(), ..cell.clone() }))
+        })
     }
 
     /// The best number of time steps for an epoch, and the most cells by which a rank's reach grows with each.

@@ -18,7 +18,7 @@ use crate::order::{Order, Sharing, Strip};
 use crate::scope::Scope;
 use crate::{Options, threads};
 use isl::{Result, UnionMap};
-use region::Kernel;
+use region::{Home, Kernel, VarId};
 use std::collections::BTreeSet;
 
 /// Some statements, with all their dependences and with the flow of values alone.
@@ -131,6 +131,22 @@ fn holds_tasks(nest: &Nest, axis: &Axis) -> bool {
     let loops = nest.statements.iter().filter(|&&s| nest.scope.freedom(s) > 0).map(|&s| axis.of(s));
     let cells: Vec<&Linear> = loops.collect();
     cells.iter().all(|cell| cell.own_counter().is_none()) && cells.iter().any(|cell| cell.constant != cells[0].constant)
+}
+
+/// Whether the statement only folds temporaries that a deeper one computes into a total. Next to that, it costs nothing.
+fn combines_partials(kernel: &Kernel, s: usize) -> bool {
+    let accesses = &kernel.statements[s].accesses;
+    let is_total = |variable: VarId| {
+        kernel.variables[variable.0].dimensions.len() < depth(kernel, s)
+            && accesses.iter().any(|access| access.write && access.variable == variable)
+    };
+    let is_partial = |variable: VarId| {
+        let mut deeper = kernel.statements.iter().filter(|other| other.loops.len() > depth(kernel, s));
+        kernel.variables[variable.0].home == Home::Temporary
+            && deeper.any(|other| other.accesses.iter().any(|access| access.write && access.variable == variable))
+    };
+    accesses.iter().any(|access| is_partial(access.variable))
+        && accesses.iter().all(|access| is_total(access.variable) || is_partial(access.variable))
 }
 
 impl Sketch<'_> {
@@ -259,7 +275,7 @@ impl<'k> Cutter<'k> {
                     self.fast_axes =
                         self.fast_axes.min(self.cells.grid.iter().take_while(|axis| spreads(axis)).count());
                 }
-            } else if nest.freedom() > 0 {
+            } else if nest.freedom() > 0 && !combines_partials(self.kernel, s) {
                 self.drawback += TAKING_TURNS.pow(depth as u32);
                 self.in_turn.insert(s);
             }

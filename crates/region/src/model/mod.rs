@@ -78,7 +78,8 @@ pub fn kernels_with(region: &Region, options: Options) -> (Vec<Kernel>, Vec<Rema
     let at_end = anywhere.borrow().clone();
     let mut uses = vec![0; region.variables.len()];
     region.body.iter().for_each(|node| node.walk_variables(&mut |variable, _| uses[variable.0] += 1));
-    let mut search = Search { region, options, budget: BUDGET, uses, loops: 0, kernels: Vec::new(), remarks: Vec::new() };
+    let mut search =
+        Search { region, options, budget: BUDGET, uses, loops: 0, kernels: Vec::new(), remarks: Vec::new() };
     search.list(&region.body, &at_end, Exits::with_jumps(&anywhere));
     (search.kernels, search.remarks)
 }
@@ -192,7 +193,8 @@ impl Search<'_> {
             }
             return self.run(list, k + 1..end);
         }
-        let wider = start - self.edge(list.nodes[range.start..start].iter().rev())..end + self.edge(list.nodes[end..range.end].iter());
+        let wider = start - self.edge(list.nodes[range.start..start].iter().rev())
+            ..end + self.edge(list.nodes[end..range.end].iter());
         if wider != (start..end)
             && let Ok(Some(kernel)) = self.kernel(&list.nodes[wider.clone()], &list.live[wider.end])
         {
@@ -229,9 +231,7 @@ impl Search<'_> {
     /// How many of the assignments beside some loops to take in, such as `u[0] = u[1]`. Left between the kernels of a
     /// loop that stays as written, they would fetch the arrays from the ranks in every pass.
     fn edge<'n>(&self, beside: impl Iterator<Item = &'n Node>) -> usize {
-        let is_plain = |node: &&Node| {
-            matches!(&node.kind, NodeKind::Assign { target, value } if !target.subscripts.is_empty() || !value.ty.is_integer())
-        };
+        let is_plain = |node: &&Node| matches!(&node.kind, NodeKind::Assign { target, value } if !target.subscripts.is_empty() || !value.ty.is_integer());
         let has_element = |node: &&Node| {
             let mut found = false;
             node.walk_places(&mut |place, _| found |= !place.subscripts.is_empty());

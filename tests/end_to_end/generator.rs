@@ -46,7 +46,7 @@ pub fn generate(seed: u64) -> Program {
         let element = if mixed_types { generator.pick(&[DOUBLE, FLOAT, integer]) } else { DOUBLE };
         generator.arrays.push(Array { element, layout, ..array(name, dimensions) });
     }
-    let region = generator.region();
+    let region = if seed % 4 == 3 { generator.staying() } else { generator.region() };
     Program { arrays: [generator.arrays, vec![generator.input, generator.scratch]].concat(), region }
 }
 
@@ -81,6 +81,30 @@ impl Generator {
         });
         region.push(Node::Block("for (int t = 0; t < steps; t++)".into(), body));
         region
+    }
+
+    /// A loop that stays as written, with code between its kernels that may or may not need their arrays.
+    fn staying(&mut self) -> Vec<Node> {
+        self.in_time_loop = true;
+        let text = |text: &str| Node::Statement(text.into());
+        let when = |test: &str, node| Node::Block(format!("if ({test})"), vec![node]);
+        let (mut body, first, second) = (Vec::new(), self.arrays[0].clone(), self.arrays[1].clone());
+        for _ in 0..self.random.random_range(1..=3) {
+            body.push(if self.chance(0.6) { self.stencil() } else { self.nest() });
+            let element = self.pick(&[&first, &second]).at(&["n / 2".into(), "m / 2".into()]);
+            let are_alike = first.element == second.element && first.layout == second.layout;
+            body.push(match self.random.random_range(0..9) {
+                0 => when("t == 3 && total < 1e300", text("break")),
+                1 => when("t % 3 == 1", text("continue")),
+                2 => when("t == 2", text(&format!("printf(\"%llx \", mix(0, {element}))"))),
+                3 => when("t % 4 == 1", text(&format!("{element} = count % 5"))),
+                4 => when("t % 2 && total < 1e300", self.stencil()),
+                5 if are_alike => text("{ __typeof__(A) spare = A; A = B; B = spare; } /* A[] and B[] */"),
+                6 => text(&format!("{element} = 1")),
+                _ => text("printf(\"%u \", count)"),
+            });
+        }
+        vec![Node::Block("for (int t = 0; t < steps && largest < 1e300; t++)".into(), body)]
     }
 
     fn nest(&mut self) -> Node {

@@ -136,11 +136,12 @@ fn translate_region(
     options: Options,
 ) -> TranslatedRegion {
     let region = &unit.regions[index];
-    let (kernels, mut remarks) =
-        match guard(region.span, || region::kernels_with(region, modelling(options.reassociate))) {
-            Ok(modelled) => modelled,
-            Err(bug) => return TranslatedRegion::as_written(region, bug),
-        };
+    let (kernels, mut remarks) = match guard(region.span, || {
+        region::kernels_among(region, modelling(options.reassociate), unit.openings(index))
+    }) {
+        Ok(modelled) => modelled,
+        Err(bug) => return TranslatedRegion::as_written(region, bug),
+    };
     // The region's tree tells apart two builds of one file whose headers differ.
     let identity = hash(&(file_identity, format!("{region:?}")));
     let mut translated = Vec::new();

@@ -38,8 +38,9 @@ pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> 
         let members = translated.kernels.iter_mut().zip(&footprints);
         let members = members.filter(|(own, _)| stay.kernels.contains(&own.kernel.span));
         cues.extend(take_in(stay, members.filter_map(|(own, found)| Some((own, found.as_ref().ok()?))).collect()));
-        match translated.remarks.iter_mut().find(|remark| remark.span == stay.span && remark.note.is_none()) {
-            Some(remark) => remark.note = Some(NOTE.into()),
+        match translated.remarks.iter_mut().find(|remark| remark.span.start == stay.span.start && remark.note.is_none())
+        {
+            Some(remark) => (remark.span, remark.note) = (stay.span, Some(NOTE.into())),
             None => translated
                 .remarks
                 .push(Remark { note: Some(NOTE.into()), ..Remark::missed(stay.span, "this loop stays as written") }),

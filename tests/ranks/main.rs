@@ -4,6 +4,7 @@ mod faults;
 mod irregular;
 mod messages;
 mod settings;
+mod stays;
 #[path = "../support/mod.rs"]
 mod support;
 

@@ -19,6 +19,9 @@ const QUIET: &str = r#"#pragma GCC diagnostic push
 #endif
 "#;
 
+/// The variable for the result of a call that a kernel takes the place of, within an expression.
+pub const RESULT: &str = "stayput_result";
+
 /// How to pass one variable, beyond what its spelling says.
 #[derive(Clone, Debug, Default)]
 pub struct Passing {
@@ -40,6 +43,8 @@ pub struct Seams {
     /// From each declaration, or each assignment to a pointer that the tree leaves out, to the last mention that needs it.
     pub lifetimes: Vec<Range<usize>>,
     pub openings: Openings,
+    /// By the start and the end of each of those calls, the type of its result.
+    pub results: HashMap<(usize, usize), Type>,
 }
 
 /// What splicing must know about the file.
@@ -122,7 +127,14 @@ impl Unit {
         for (site, call) in &calls {
             let afterwards: String = site.afterwards.iter().map(|name| format!(" {name}();")).collect();
             let (opening, closing) = (self.opening(site, call), format!(" }}{afterwards} }} }}"));
-            frames.push(Frame { span: site.span, depth: 1, opening, closing });
+            frames.push(Frame { span: site.span, depth: 2, opening, closing });
+            // A call within an expression becomes a statement, in GNU C's `({ statements; value; })`.
+            if let (span, Some(ty)) = (site.span, self.result(site.span)) {
+                let opening = format!("__extension__ ({{ {} {RESULT} = 0; ", c_type(ty));
+                frames.push(Frame { span, depth: 0, opening, closing: format!(" {RESULT}; }})") });
+                let opening = format!("{RESULT} =\n{}", self.line_marker(span));
+                frames.push(Frame { span, depth: 4, opening, closing: ";".into() });
+            }
         }
         let mut copied = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
         for (at, text) in insertions(&mut frames) {
@@ -144,11 +156,16 @@ impl Unit {
         self.sheet.cues.extend(cues);
     }
 
+    /// The type of the call with this span, if it is one within an expression.
+    fn result(&self, span: Span) -> Option<Type> {
+        self.sheet.regions.iter().find_map(|seams| seams.results.get(&(span.start, span.end)).copied())
+    }
+
     fn cue_frame(&self, &Cue { span, moment, ref function }: &Cue) -> Frame {
         let (line, call) = (self.line_marker(span), format!("{function}();"));
         let (before, after) = if moment == Moment::After { ("", &*call) } else { (&*call, "") };
         let (opening, closing) = (format!("{{ {before} {{\n{line}"), format!(" }} {after} }}"));
-        Frame { span, depth: if moment == Moment::Instead { 2 } else { 0 }, opening, closing }
+        Frame { span, depth: if moment == Moment::Instead { 3 } else { 1 }, opening, closing }
     }
 
     /// The text that puts what follows it back at the start of `span`.
@@ -167,10 +184,8 @@ impl Unit {
         let (seams, variables) = (self.sheet.regions.get(site.region)?, &self.regions.get(site.region)?.variables);
         let range = site.span.start..site.span.end;
         let outlives = |lifetime: &Range<usize>| range.contains(&lifetime.start) && lifetime.end >= range.end;
-        if range.is_empty()
-            || !seams.ends.contains(&(*seams.starts.get(&range.start)?, range.end))
-            || seams.lifetimes.iter().any(outlives)
-        {
+        let is_run = seams.starts.get(&range.start).is_some_and(|list| seams.ends.contains(&(*list, range.end)));
+        if range.is_empty() || !(is_run || self.result(site.span).is_some()) || seams.lifetimes.iter().any(outlives) {
             return None;
         }
         let (mut types, mut arguments, mut registers) = (Vec::new(), Vec::new(), Vec::new());

@@ -4,7 +4,7 @@
 //! a statement that might use an array, and after the loop, a cue brings the arrays back to rank 0. A loop in which
 //! that would happen in every pass is no stay.
 
-use crate::{Heap, Home, Label, Node, NodeKind, Region, Remark, Span, VarId};
+use crate::{Heap, Home, Label, Node, NodeKind, Openings, Region, Remark, Span, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -46,20 +46,6 @@ pub struct Cue {
     pub function: String,
 }
 
-/// What only the front end knows about a region.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Openings {
-    /// The statements that a cue can go before, and the loops that one can go after. No declaration is among them, so
-    /// the life of an array lies within one statement that is.
-    pub before: Vec<Span>,
-    pub after: Vec<Span>,
-    /// The scalars whose addresses any call in the region can take.
-    pub addressable: BTreeSet<VarId>,
-    /// The opaque statements that only print, each with the scalars that it uses.
-    pub outputs: Vec<(Node, Vec<VarId>)>,
-}
-
 /// The span of a kernel, and why its results must go back after each call if they must.
 pub type Resident = (Span, Option<String>);
 
@@ -94,7 +80,7 @@ impl<'a> Search<'a> {
     fn node(&mut self, node: &Node) {
         let has_kernels = self.kernels.iter().any(|(span, _)| holds(node.span, *span));
         let is_part = node.span.start == node.span.end;
-        if self.kernel_of(node).is_some() || !(has_kernels || is_part) {
+        if self.kernel_of(node).is_some() || !(has_kernels || is_part) || matches!(node.kind, NodeKind::Pieces(_)) {
             return;
         }
         // A loop whose bounds need variables of their own lies in a block with those.
@@ -199,17 +185,22 @@ impl<'s, 'n> Pass<'s, 'n> {
 
     fn node(&mut self, node: &'n Node, seldom: bool) -> Result<(), Obstacle> {
         match &node.kind {
-            NodeKind::Pieces(_) => {
-                let mut parts = Vec::new();
-                node.walk(&mut |part| parts.push(part));
-                parts.into_iter().try_for_each(|part| self.head(part, node.span))
-            }
+            NodeKind::Pieces(_) => self.piece(node, node.span),
             kind => {
                 self.head(node, node.span)?;
                 let seldom = seldom || matches!(kind, NodeKind::If { .. });
                 node.lists().into_iter().flatten().try_for_each(|inner| self.statement(inner, seldom))
             }
         }
+    }
+
+    /// A part of the statement at `span`.
+    fn piece(&mut self, node: &'n Node, span: Span) -> Result<(), Obstacle> {
+        if self.search.kernel_of(node).is_some() && self.search.openings.is_call(node) {
+            return self.statement(node, false);
+        }
+        self.head(node, span)?;
+        node.lists().into_iter().flatten().try_for_each(|part| self.piece(part, span))
     }
 
     /// What `node` does itself, without the nodes within it.

@@ -228,7 +228,7 @@ impl<'a, 't> Lowering<'a, 't> {
         }
     }
 
-    fn clear(&mut self, cursor: Cursor<'t>, path: &Path<'t>) -> Lowered<()> {
+    pub(super) fn clear(&mut self, cursor: Cursor<'t>, path: &Path<'t>) -> Lowered<()> {
         self.each_number(cursor, std::slice::from_ref(path), &mut |this, paths| {
             let place = this.place(cursor, &paths[0])?;
             let zero = build::whole(0, this.entries[place.variable.0].variable.ty);
@@ -251,7 +251,7 @@ impl<'a, 't> Lowering<'a, 't> {
     }
 
     /// The same object, by subscripts that writing to memory cannot change.
-    fn pinned(&mut self, cursor: Cursor, mut path: Path<'t>) -> Path<'t> {
+    pub(super) fn pinned(&mut self, cursor: Cursor, mut path: Path<'t>) -> Path<'t> {
         for step in &mut path.steps {
             if let Step::Element(element) = step
                 && let Some(subscript) = element.subscript.take_if(|subscript| !self.is_steady(subscript))
@@ -274,20 +274,26 @@ impl<'a, 't> Lowering<'a, 't> {
                 if let Some(length) = constant(length).filter(|&length| length <= MAX_UNROLLED) {
                     return (0..length).try_for_each(|k| self.each_number(cursor, &at(index(k)), each));
                 }
-                let span = self.span(cursor);
-                let (_, counter) = self.apart(|this| Ok(this.temporary("element", Type::INDEX, span)))?;
-                let subscript = build::load(counter.clone(), Type::INDEX);
-                let body = self.nodes(|this| this.each_number(cursor, &at(subscript.clone()), each))?;
-                let condition = build::binary(BinaryOp::Lt, subscript, length.clone());
-                let counter = counter.variable;
-                self.emit(
-                    span,
-                    NodeKind::For { counter, declares: true, start: index(0), condition, step: index(1), body },
-                );
-                Ok(())
+                self.each_subscript(cursor, length.clone(), |this, k| this.each_number(cursor, &at(k), each))
             }
             _ => each(self, paths),
         }
+    }
+
+    /// Emits a loop from zero up to `length`, around the nodes that `body` emits for its counter.
+    pub(super) fn each_subscript(
+        &mut self,
+        cursor: Cursor<'t>,
+        length: Expr,
+        body: impl FnOnce(&mut Self, Expr) -> Lowered<()>,
+    ) -> Lowered<()> {
+        let span = self.span(cursor);
+        let (_, counter) = self.apart(|this| Ok(this.temporary("element", Type::INDEX, span)))?;
+        let subscript = build::load(counter.clone(), Type::INDEX);
+        let body = self.nodes(|this| body(this, subscript.clone()))?;
+        let (counter, condition) = (counter.variable, build::binary(BinaryOp::Lt, subscript, length));
+        self.emit(span, NodeKind::For { counter, declares: true, start: index(0), condition, step: index(1), body });
+        Ok(())
     }
 
     /// The object that holds the value of an expression whose type is a struct.

@@ -101,11 +101,14 @@ impl<'t> Lowering<'_, 't> {
         if let Some(value) = self.library_call(call, ty)? {
             return Ok(value);
         }
-        self.sequenced_number(|this| {
+        let first = self.emitted.len();
+        let value = self.sequenced_number(|this| {
             let result = this.create_unnamed(call, &call.name(), Shape::Number(ty))?;
             this.inline(call, |this, body| this.until_return(vec![body], Some(&result)))?;
             this.read(call, &result)
-        })
+        })?;
+        self.open_call(call, first);
+        Ok(value)
     }
 
     pub(super) fn returned_struct(&mut self, call: Cursor<'t>) -> Lowered<Path<'t>> {
@@ -141,9 +144,9 @@ impl<'t> Lowering<'_, 't> {
         {
             return Ok(());
         }
-        self.sequenced(|this| match this.heap_call(call)? {
-            Some(_) => Ok(()),
-            None => this.inline(call, |this, body| this.until_return(vec![body], None)),
+        self.sequenced(|this| match this.bytes_call(call) || this.heap_call(call)?.is_some() {
+            true => Ok(()),
+            false => this.inline(call, |this, body| this.until_return(vec![body], None)),
         })
     }
 

@@ -6,6 +6,7 @@
 
 mod bounds;
 mod build;
+mod bytes;
 mod declaration;
 mod expression;
 mod finish;

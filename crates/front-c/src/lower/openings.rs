@@ -1,9 +1,10 @@
-//! Where calls can be added between the kernels of a loop, and which opaque statements only print scalars.
+//! Where calls can be added besides whole statements, and which opaque statements only print scalars.
 
-use super::Lowering;
 use super::library::{callee, is_of_library};
+use super::{Lowering, build};
 use crate::clang::Cursor;
 use crate::layout::{Item, is_loop};
+use crate::splice::RESULT;
 use clang_sys::*;
 use region::{Node, NodeKind, VarId};
 
@@ -31,6 +32,26 @@ impl<'t> Lowering<'_, 't> {
         }
     }
 
+    /// Lets a kernel take the place of a call within an expression. Its nodes are those emitted from `first` on: the
+    /// declaration of its result, and then the rest.
+    pub(super) fn open_call(&mut self, call: Cursor<'t>, first: usize) {
+        let is_written = |offset: usize| self.text.expansion_at(offset).is_none();
+        let range = self.text.reach(call).filter(|range| is_written(range.start) && is_written(range.end - 1));
+        let (Some(range), Some(&Node { kind: NodeKind::Declare(result), .. })) = (range, self.emitted.get(first))
+        else {
+            return;
+        };
+        if !self.calls.is_empty() || !self.emitted[first..].iter().any(|node| node.any(&build::is_loop)) {
+            return;
+        }
+        let (span, nodes) = (self.text.lines.span(range), self.emitted.split_off(first + 1));
+        self.emit(span, NodeKind::Pieces(nodes));
+        let entry = &mut self.entries[result.0];
+        (entry.variable.spelling, entry.passing.address) = (Some(RESULT.into()), Some(format!("&{RESULT}")));
+        self.seams.results.insert((span.start, span.end), entry.variable.ty);
+        self.seams.openings.calls.push(span);
+    }
+
     /// The variables that a statement reads, if it is a call that prints.
     fn printed(&mut self, statement: Cursor<'t>) -> Option<Vec<VarId>> {
         let call = match statement.bare() {
@@ -52,7 +73,13 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// Numbers the variables by their places in `used`.
-    pub(super) fn finish_openings(&mut self, used: &[VarId]) {
+    pub(super) fn finish_openings(&mut self, used: &[VarId], body: &[Node]) {
+        // The tree repeats a case that others fall through to, and one kernel could not stand for all copies.
+        let mut found = Vec::new();
+        body.iter().for_each(|node| {
+            node.walk(&mut |part| found.extend(self.seams.openings.is_call(part).then_some(part.span)))
+        });
+        self.seams.openings.calls.retain(|call| found.iter().filter(|span| *span == call).count() == 1);
         let mut outputs = std::mem::take(&mut self.seams.openings.outputs);
         // A scalar that is an object by itself lies within no array that stays on the ranks.
         let is_object = |id: &VarId| {

@@ -136,40 +136,42 @@ impl<'t> Lowering<'_, 't> {
         })
     }
 
-    /// A block, an `if` or a loop whose own statements can each be replaced, unless its head needs nodes of its own.
+    /// A block, an `if` or a loop whose own statements can each be replaced. If its head needs nodes of its own, it lies
+    /// in a block with those, and none of them has any text.
     fn structured(&mut self, item: &Item<'t>, lists: &[Vec<Item<'t>>]) -> Lowered<Option<NodeKind>> {
         let (&[statement], [first, rest @ ..]) = (&item.statements[..], lists) else { return Ok(None) };
-        let before = self.checkpoint();
-        let mut counts = false;
+        let (before, span) = (self.checkpoint(), Span { end: self.here.start, ..self.here });
+        let framed = |nodes: Vec<Node>, kind| match nodes.is_empty() {
+            true => kind,
+            false => NodeKind::Block(vec![Node { span, kind: NodeKind::Pieces(nodes) }, Node { span, kind }]),
+        };
         if statement.kind() == CXCursor_CompoundStmt {
             return Ok(Some(NodeKind::Block(self.list(first))));
         } else if statement.kind() == CXCursor_IfStmt {
             let (effects, condition) = self.apart(|this| this.condition(statement))?;
-            if effects.is_empty() {
-                let (known, mentions) = (self.followed.len(), before.modelled..self.modelled.len());
-                let (then, otherwise) = (self.list(first), rest.first().map_or(Vec::new(), |list| self.list(list)));
-                let Some(reason) = self.objection(statement, &condition, known) else {
-                    return Ok(Some(NodeKind::If { condition, then, otherwise }));
-                };
-                self.modelled.drain(mentions);
-                return Ok(Some(NodeKind::Opaque { reason, inside: vec![then, otherwise] }));
-            }
-        } else if is_loop(statement) {
-            let head = self.head(statement)?;
-            if head.before.is_empty() && head.steps.is_empty() && self.pointers.len() == before.pointers {
-                let repeats = !matches!(head.kind, NodeKind::Block(_));
-                let body = self.in_loop(repeats, |this| this.list(first));
-                return Ok(Some(head.around(body)));
-            }
-            counts = matches!(head.kind, NodeKind::For { .. });
-        } else {
+            let (known, mentions) = (self.followed.len(), before.modelled..self.modelled.len());
+            let (then, otherwise) = (self.list(first), rest.first().map_or(Vec::new(), |list| self.list(list)));
+            let Some(reason) = self.objection(statement, &condition, known) else {
+                return Ok(Some(framed(effects, NodeKind::If { condition, then, otherwise })));
+            };
+            self.modelled.drain(mentions);
+            return Ok(Some(NodeKind::Opaque { reason, inside: vec![then, otherwise] }));
+        } else if !is_loop(statement) {
             return Ok(None);
         }
+        let mut head = self.head(statement)?;
+        if self.pointers.len() == before.pointers {
+            let (repeats, nodes) = (!matches!(head.kind, NodeKind::Block(_)), std::mem::take(&mut head.before));
+            let body = self.in_loop(repeats, |this| this.list(first));
+            head.steps =
+                Vec::from_iter((!head.steps.is_empty()).then(|| Node { span, kind: NodeKind::Pieces(head.steps) }));
+            return Ok(Some(framed(nodes, head.around(body))));
+        }
         // As one piece it would hide its loops, which is worth it only within a loop that may be parallel.
-        let hides_loops = !counts && !self.in_loop && self.holds_loops(lists);
+        let hides_loops = !matches!(head.kind, NodeKind::For { .. }) && !self.in_loop && self.holds_loops(lists);
         self.roll_back(before);
         if hides_loops {
-            return self.refuse(statement, "the head of this statement does more than test a condition or count");
+            return self.refuse(statement, "the head of this loop declares a pointer, and does not just count");
         }
         Ok(None)
     }

@@ -41,7 +41,7 @@ mod zeros;
 pub use scatter::{Scatter, Tally};
 pub use slice::Slice;
 
-use crate::{Expr, ExprKind, Heap, Kernel, Node, NodeKind, Region, Remark, VarId};
+use crate::{Expr, ExprKind, Heap, Kernel, Node, NodeKind, Openings, Region, Remark, VarId};
 use expand::Needed;
 use liveness::{Exits, Variables, leaves_loop, used_in};
 use loops::is_loop;
@@ -74,12 +74,17 @@ pub struct Options {
 
 /// Like [`kernels`].
 pub fn kernels_with(region: &Region, options: Options) -> (Vec<Kernel>, Vec<Remark>) {
+    kernels_among(region, options, &Openings::default())
+}
+
+/// Like [`kernels_with`]. A kernel may also be one of the calls among `openings`.
+pub fn kernels_among(region: &Region, options: Options, openings: &Openings) -> (Vec<Kernel>, Vec<Remark>) {
     let anywhere = liveness::at_exits(region);
     let at_end = anywhere.borrow().clone();
     let mut uses = vec![0; region.variables.len()];
     region.body.iter().for_each(|node| node.walk_variables(&mut |variable, _| uses[variable.0] += 1));
     let mut search =
-        Search { region, options, budget: BUDGET, uses, loops: 0, kernels: Vec::new(), remarks: Vec::new() };
+        Search { region, options, openings, budget: BUDGET, uses, loops: 0, kernels: Vec::new(), remarks: Vec::new() };
     search.list(&region.body, &at_end, Exits::with_jumps(&anywhere));
     (search.kernels, search.remarks)
 }
@@ -87,6 +92,7 @@ pub fn kernels_with(region: &Region, options: Options) -> (Vec<Kernel>, Vec<Rema
 struct Search<'a> {
     region: &'a Region,
     options: Options,
+    openings: &'a Openings,
     budget: u64,
     /// How often the region mentions each variable.
     uses: Vec<usize>,
@@ -162,13 +168,34 @@ impl Search<'_> {
 
     fn look_inside(&mut self, list: &List, k: usize) {
         let node = &list.nodes[k];
-        if !matches!(node.kind, NodeKind::Pieces(_)) {
+        if matches!(node.kind, NodeKind::Pieces(_)) {
+            self.calls_within(list, k);
+        } else {
             self.loops += usize::from(is_loop(node));
             list.exits.inside(node, &list.live[k + 1], |exits, after| {
                 node.lists().into_iter().for_each(|nodes| self.list(nodes, after, exits));
             });
             self.loops -= usize::from(is_loop(node));
         }
+    }
+
+    /// In a node that has no statements with text of their own, finds the kernels that are calls.
+    fn calls_within(&mut self, list: &List, k: usize) {
+        let (node, openings) = (&list.nodes[k], self.openings);
+        if !node.lists().into_iter().flatten().any(|part| part.any(&|part| openings.is_call(part))) {
+            return;
+        }
+        list.exits.inside(node, &list.live[k + 1], |exits, after| {
+            for nodes in node.lists() {
+                let inner = List { nodes, live: exits.between(nodes, after), exits };
+                for (k, part) in nodes.iter().enumerate() {
+                    match openings.is_call(part) && !self.stays(part) {
+                        true => self.run(&inner, k..k + 1),
+                        false => self.calls_within(&inner, k),
+                    }
+                }
+            }
+        });
     }
 
     /// Finds the kernels in some nodes that hold nothing opaque.
@@ -186,11 +213,19 @@ impl Search<'_> {
         let end = essential.next_back().unwrap_or(start) + 1;
         if let Some(k) = (start..end).rfind(|k| self.declares_for_later(list, *k, end)) {
             self.run(list, start..k);
-            if list.nodes[k].any(&is_loop) {
+            if list.nodes[k].any(&|node| self.openings.is_call(node)) {
+                self.calls_within(list, k);
+            } else if list.nodes[k].any(&is_loop) {
                 self.remark(reasons::declares(&list.nodes[k]));
             } else if list.nodes[k].any(&Heap::is_step) {
                 self.remark(reasons::memory_lives_on(list.nodes[k].span));
             }
+            return self.run(list, k + 1..end);
+        }
+        // The head of a statement may have nodes of its own. No call can replace those, or the rest without them.
+        if let Some(k) = [start, end - 1].into_iter().find(|&k| list.nodes[k].span.start == list.nodes[k].span.end) {
+            self.run(list, start..k);
+            self.look_inside(list, k);
             return self.run(list, k + 1..end);
         }
         let wider = start - self.edge(list.nodes[range.start..start].iter().rev())

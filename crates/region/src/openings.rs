@@ -1,0 +1,30 @@
+//! Where a front end can add calls, besides in the place of whole statements.
+
+use crate::{Node, NodeKind, Span, VarId};
+use std::collections::BTreeSet;
+
+/// What only the front end knows about a region.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Openings {
+    /// The calls within expressions that a kernel can take the place of. Each is one [`NodeKind::Pieces`].
+    pub calls: Vec<Span>,
+    /// The statements that a cue can go before, and the loops that one can go after. No declaration is among them, so
+    /// the life of an array lies within one statement that is.
+    pub before: Vec<Span>,
+    pub after: Vec<Span>,
+    /// The scalars whose addresses any call in the region can take.
+    pub addressable: BTreeSet<VarId>,
+    /// The opaque statements that only print, each with the scalars that it uses.
+    pub outputs: Vec<(Node, Vec<VarId>)>,
+}
+
+impl Openings {
+    /// Whether `node` is one of `calls`.
+    pub fn is_call(&self, node: &Node) -> bool {
+        // A loop's test may have the very same text, and then holds the call and a `break`.
+        let NodeKind::Pieces(parts) = &node.kind else { return false };
+        let is_whole = |part: &Node| part.span == node.span && matches!(part.kind, NodeKind::Pieces(_));
+        self.calls.contains(&node.span) && !parts.iter().any(is_whole)
+    }
+}

@@ -3,6 +3,7 @@
 use crate::launch::{Entry, Report};
 use anyhow::{Context, Result, bail, ensure};
 use region::Kernel;
+use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -10,7 +11,12 @@ use std::path::Path;
 pub struct Profile {
     path: String,
     pub report: Report,
+    /// Whether the build that ran had the kernels that this one finds.
+    has_same_model: bool,
 }
+
+/// The `model` that the runtime writes. It goes up when the same source gives other kernels.
+const MODEL: u32 = 2;
 
 /// Tells versions of a source file apart, however its lines end. It is FNV-1a, so that stored values stay valid.
 pub fn checksum(source: &[u8]) -> String {
@@ -23,7 +29,12 @@ impl Profile {
     pub fn read(path: &str) -> Result<Profile> {
         let text = std::fs::read(path).with_context(|| format!("cannot read {path}"))?;
         let report = Report::parse(&text).with_context(|| format!("{path} is no profile or report of a run"))?;
-        Ok(Profile { path: path.into(), report })
+        #[derive(Deserialize)]
+        struct Head {
+            model: Option<u32>,
+        }
+        let Head { model } = serde_json::from_str(String::from_utf8_lossy(&text).trim_start_matches('\u{feff}'))?;
+        Ok(Profile { path: path.into(), report, has_same_model: model == Some(MODEL) })
     }
 
     /// For clap, which would show only the outermost cause.
@@ -55,7 +66,8 @@ impl Profile {
             let files = if files.is_empty() { "no file".into() } else { files.join(", ") };
             bail!("{path} is of other source: it records {files}, and not {name}");
         }
-        for kernel in kernels {
+        // A kernel may have grown since, and the sizes that it has gained are then not known.
+        for kernel in kernels.into_iter().filter(|_| self.has_same_model) {
             let ran = self.entry(source, kernel).is_some_and(|entry| !entry.sizes.is_empty());
             if let Some(missing) = kernel.parameters.iter().find(|parameter| ran && parameter.measured.is_none()) {
                 let (size, line) = (&missing.text, kernel.span.line);

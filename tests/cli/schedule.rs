@@ -125,6 +125,9 @@ fn a_profile_holds_the_heaviest_call_and_fits_only_its_source() {
     folder.shell(&schedule("fork.c", "later.json")).fails_saying("has version 2");
     folder.shell(&schedule("fork.c", "fork.c")).fails_saying("is no profile");
     folder.shell(&(schedule("fork.c", "long.json") + " -Dm=rows")).fails_saying("under other macros or headers");
+    // A profile of the first model names none, and may lack sizes that kernels have gained since.
+    folder.write("first.json", folder.read("long.json").replace("\"model\": 2, ", ""));
+    folder.shell(&(schedule("fork.c", "first.json") + " -Dm=rows")).succeeds();
     folder.shell("cp other.c fork.c; stayput cc -c --profile-use=long.json fork.c").fails_saying("another version");
     assert!(!folder.path("fork.o").exists());
 }

@@ -3,6 +3,7 @@
 
 #define N 42
 static double u[N][N], v[N][N];
+double tolerance = 1e-2;
 
 static double sweep(int n, double (*a)[N], double (*b)[N]) {
   double most = 0;
@@ -32,7 +33,7 @@ int main(void) {
   double change;
   next("start", pass);
 #pragma scop
-  while (pass < 9 && sweep(N - pass++, u, v) > 1e-2) printf("line %d\n", __LINE__);
+  while (pass < 9 && sweep(N - pass, u, v) > tolerance) printf("pass %d, line %d\n", pass++, __LINE__);
 #pragma endscop
   next("in a condition", pass), pass = 0;
 #pragma scop

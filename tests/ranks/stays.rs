@@ -73,5 +73,6 @@ fn arrays_go_out_once_enough_passes_have_shown_that_it_pays() {
     let prelude = format!("unset STAYPUT_FORCE; {machine}; export STAYPUT_MACHINE=machine$rank");
     let [short, long] = ["200 3 999", "200 150 999"].map(|arguments| run(&OPEN_MPI, 2, &prelude, arguments));
     assert_eq!(bytes(&short), [0; 3]);
-    assert!(long.regions.iter().all(|entry| (1..147).contains(&entry.parallel_calls)), "{long:?}");
+    // Whether they then stay out is up to the clock.
+    assert!(bytes(&long)[0] > 0 && long.regions.iter().all(|entry| entry.parallel_calls < 147), "{long:?}");
 }

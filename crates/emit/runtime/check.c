@@ -29,7 +29,8 @@ static void sp_save(const stayput_array *copy, char *own, char *copied) { memcpy
 static void sp_swap(const stayput_array *copy, char *own, char *copied) {
     char held[32];
     memcpy(held, own, (size_t)copy->size);
-    memcpy(own, copied, (size_t)copy->size);
+    if (memcmp(own, copied, (size_t)copy->size)) /* an element that is only read may lie in memory that is only read */
+        memcpy(own, copied, (size_t)copy->size);
     memcpy(copied, held, (size_t)copy->size);
 }
 

@@ -28,6 +28,12 @@ typedef struct {
     sp_event *events[SP_EVENT_KINDS];
 } sp_use;
 
+static stayput_array sp_with_box(stayput_array array, const sp_piece *piece) {
+    memcpy(array.lo, piece->lo, sizeof array.lo);
+    memcpy(array.hi, piece->hi, sizeof array.hi);
+    return array;
+}
+
 /* No named scalar is larger, so none lies within an array that stays out between calls. */
 enum { SP_LARGEST_LOOSE = 64 };
 

@@ -83,7 +83,7 @@ static void sp_write_report(const char *path, const char *what) {
         fprintf(stderr, "stayput: cannot write %s to %s: %s\n", what, path, strerror(errno));
         return;
     }
-    fprintf(out, "{\"version\": 1, \"ranks\": %ld, \"forced\": %s, \"regions\": [", stayput_max(1, sp_settings.ranks),
+    fprintf(out, "{\"version\": 1, \"model\": 2, \"ranks\": %ld, \"forced\": %s, \"regions\": [", stayput_max(1, sp_settings.ranks),
             sp_settings.force ? "true" : "false");
     for (const stayput_kernel *k = sp_kernels; k; k = k->next) {
         fputs("\n  {\"file\": ", out);

@@ -16,12 +16,6 @@ static sp_piece sp_piece_of(const stayput_array *array) {
     return piece;
 }
 
-static stayput_array sp_with_box(stayput_array array, const sp_piece *piece) {
-    memcpy(array.lo, piece->lo, sizeof array.lo);
-    memcpy(array.hi, piece->hi, sizeof array.hi);
-    return array;
-}
-
 static char *sp_element(const stayput_array *array, const long *subscripts) {
     long offset = 0;
     for (int d = 0; d < array->rank; d++)

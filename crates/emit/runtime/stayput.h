@@ -25,7 +25,7 @@ enum {
     STAYPUT_UNCERTAIN = 4, /* its box may hold elements that do not exist */
     STAYPUT_TABLE = 8,     /* reached through pointers to rows; the kernel works on a packed copy */
     STAYPUT_GUESSED = 16,  /* its box reaches up to the next array, and only the elements that are read exist */
-    STAYPUT_DOUBTFUL = 32  /* written and uncertain, and its box lies within no declared bounds */
+    STAYPUT_DOUBTFUL = 32  /* it is not certain that all that it may write exists */
 };
 
 /* The box of elements that a kernel touches. Element (i, j) is at base + (i * stride[0] + j * stride[1]) * size. */

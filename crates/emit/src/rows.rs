@@ -7,7 +7,7 @@ use crate::statement::type_name;
 use crate::writer::Writer;
 use isl::{Result, Set, UnionMap};
 use plan::Range;
-use region::{Expr, ExprKind, Stride, VarId};
+use region::{Access, Expr, ExprKind, Stride, VarId};
 
 impl Writer<'_> {
     /// The name of the kernel's `rows` function, if it needs one.
@@ -79,7 +79,18 @@ impl Writer<'_> {
     /// C for the flag of an array that may be written where it has no elements, unless that cannot be.
     pub(crate) fn doubt(&self, variable: VarId) -> Result<Option<String>> {
         let dimensions = &self.kernel.variables[variable.0].dimensions;
-        if dimensions.is_empty() || !self.is_written(variable) || !self.is_uncertain(variable)? {
+        let (certain, mut accesses) =
+            (self.elements(variable, true)?, self.kernel.statements.iter().flat_map(|s| &s.accesses));
+        let is_within = |all: bool, access: &Access| {
+            Ok(all
+                && (access.variable != variable
+                    || !access.write
+                    || access.certain
+                    || access.relation.range()?.is_subset(&certain)?))
+        };
+        // The box of a guessed array is far too large to copy.
+        let is_guessed = self.kernel.guess.iter().flat_map(|guess| &guess.lengths).any(|each| each.0 == variable);
+        if dimensions.is_empty() || is_guessed || accesses.try_fold::<_, _, Result<bool>>(true, is_within)? {
             return Ok(None);
         }
         let is_unknown = |part: &Expr| matches!(&part.kind, ExprKind::Load(at) if !self.values.contains(&at.variable));

@@ -14,7 +14,8 @@ pub struct Region {
 }
 
 /// Outside [`NodeKind::Pieces`], a node is one whole statement of the source, and its span is all of its text.
-/// So any run of neighbours can be replaced by a call.
+/// So any run of neighbours can be replaced by a call. The exception is a node with an empty span, such as the `If` of
+/// `if (++pass > 9)`, which lies in a [`NodeKind::Block`] after the nodes for its head.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Node {
     pub span: Span,

@@ -92,7 +92,7 @@ impl<'t> Lowering<'_, 't> {
             ("memset", &[target, byte, bytes]) if is_zero(byte) => (vec![target], bytes),
             _ => return false,
         };
-        let (before, effects) = (self.checkpoint(), self.effects);
+        let (before, effects) = (self.checkpoint(), self.effects.clone());
         let lowered = self.nodes(|this| this.whole_elements(call, &pointers, bytes));
         let is_done = lowered.map(|nodes| self.emitted.extend(nodes)).is_ok();
         if !is_done {

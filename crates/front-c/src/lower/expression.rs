@@ -166,7 +166,8 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn read_place(&mut self, place: Place) -> Expr {
-        self.effects.shared_reads += usize::from(!self.is_private(place.variable));
+        let is_shared = !self.is_private(place.variable);
+        self.effects.shared_reads.extend(is_shared.then_some(place.variable));
         let ty = self.entries[place.variable.0].variable.ty;
         build::load(place, ty)
     }

@@ -10,16 +10,16 @@ use crate::clang::Cursor;
 use crate::layout::substatements;
 use clang_sys::*;
 use region::{Expr, ExprKind, Label, Remark, Type, VarId};
+use std::collections::HashSet;
+use std::ops::Range;
 
-/// C leaves open when a call runs relative to the rest of its expression. These counts show when that could matter.
-#[derive(Clone, Copy, Default)]
+/// C leaves open when a call runs relative to the rest of its expression. This shows when that could matter.
+#[derive(Clone, Default)]
 pub struct Effects {
-    /// Reads of variables that a call could change.
-    pub shared_reads: usize,
-    /// Calls that change variables other than their own.
-    writing_calls: usize,
-    /// How many of `shared_reads` are in those calls or their arguments.
-    reads_within: usize,
+    /// The variables that are read, and that a call could change.
+    pub shared_reads: Vec<VarId>,
+    /// The calls that change variables other than their own: which of `shared_reads` are theirs, and what they write.
+    writing_calls: Vec<(Range<usize>, HashSet<VarId>)>,
 }
 
 enum Argument<'t> {
@@ -38,8 +38,8 @@ impl<'t> Lowering<'_, 't> {
         let outer = std::mem::take(&mut self.effects);
         let result = lower(self);
         let own = std::mem::replace(&mut self.effects, outer);
-        self.effects.shared_reads += own.shared_reads;
-        if result.is_ok() && (own.writing_calls > 1 || own.writing_calls == 1 && own.shared_reads > own.reads_within) {
+        self.effects.shared_reads.extend(&own.shared_reads);
+        if result.is_ok() && self.is_order_open(&own) {
             return self.refuse(
                 cursor,
                 "a call here changes memory, and C leaves open whether the rest of the expression sees that",
@@ -48,16 +48,24 @@ impl<'t> Lowering<'_, 't> {
         result
     }
 
+    /// Kernels test that a scalar lies apart from all that they write, unless it is behind a pointer that changes.
+    fn is_order_open(&self, Effects { shared_reads, writing_calls }: &Effects) -> bool {
+        let [(own, written)] = &writing_calls[..] else { return !writing_calls.is_empty() };
+        let moves = self.holders.iter().any(|holder| written.contains(&holder.address));
+        let mut others = shared_reads[..own.start].iter().chain(&shared_reads[own.end..]);
+        others.any(|read| moves || written.contains(read) || !self.entries[read.0].variable.dimensions.is_empty())
+    }
+
     /// Emits the nodes of a call or of a statement expression, and notes their effects.
     fn sequenced<T>(&mut self, lower: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
-        let (first_own, before) = (self.roots.len(), self.effects);
+        let (first_own, before) = (self.roots.len(), self.effects.shared_reads.len());
         let (nodes, result) = self.apart(lower)?;
         let is_own = |variable: VarId| {
             self.entries[variable.0].root.is_some_and(|root| root >= first_own && self.roots[root].is_created())
         };
-        if !build::written(&nodes).into_iter().all(is_own) {
-            self.effects.writing_calls += 1;
-            self.effects.reads_within = before.reads_within + self.effects.shared_reads - before.shared_reads;
+        let written = build::written(&nodes);
+        if !written.iter().copied().all(is_own) {
+            self.effects.writing_calls.push((before..self.effects.shared_reads.len(), written));
         }
         self.emitted.extend(nodes);
         Ok(result)

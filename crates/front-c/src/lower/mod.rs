@@ -240,7 +240,7 @@ impl<'a, 't> Lowering<'a, 't> {
 
     /// The value of an expression that is not evaluated here, such as the bound in an earlier declaration.
     fn peek(&mut self, expression: Cursor<'t>) -> Option<Expr> {
-        let (modelled, effects) = (self.modelled.len(), self.effects);
+        let (modelled, effects) = (self.modelled.len(), self.effects.clone());
         let lowered = self.apart(|this| this.value(expression));
         self.modelled.truncate(modelled);
         self.effects = effects;

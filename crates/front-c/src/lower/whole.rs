@@ -164,7 +164,7 @@ impl<'t> Lowering<'_, 't> {
             let (repeats, nodes) = (!matches!(head.kind, NodeKind::Block(_)), std::mem::take(&mut head.before));
             let body = self.in_loop(repeats, |this| this.list(first));
             head.steps =
-                Vec::from_iter((!head.steps.is_empty()).then(|| Node { span, kind: NodeKind::Pieces(head.steps) }));
+                Vec::from_iter((!head.steps.is_empty()).then_some(Node { span, kind: NodeKind::Pieces(head.steps) }));
             return Ok(Some(framed(nodes, head.around(body))));
         }
         // As one piece it would hide its loops, which is worth it only within a loop that may be parallel.

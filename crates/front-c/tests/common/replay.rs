@@ -223,9 +223,14 @@ impl Replay<'_> {
         let afterwards = (self.grain == Grain::Declined).then(|| "replay_afterwards".into());
         let site = Site { region, span, function, arguments, afterwards };
         if !self.unit.can_splice(&site) {
-            // Only a declaration, or a variable without a name, keeps a run from being replaced.
+            // Only a declaration, a variable without a name, or the lack of any text keeps a run from being replaced.
             let declares = run.iter().any(|node| matches!(node.kind, NodeKind::Declare(_) | NodeKind::Pieces(_)));
-            assert!(declares || used.difference(&declared).any(|id| variables[id.0].spelling.is_none()), "{site:?}");
+            assert!(
+                declares
+                    || span.start == span.end
+                    || used.difference(&declared).any(|id| variables[id.0].spelling.is_none()),
+                "{site:?}"
+            );
             return false;
         }
         let body =

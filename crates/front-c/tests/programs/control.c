@@ -34,7 +34,7 @@ static void loops(int n, int step) {
         if (i == 2) continue; /* stays */
         for (k = 0; k < n; k++) a[k] += i;
     }
-    for (double x = 3; x > 1; x /= 2) /* stays */
+    for (double x = 3; x > 1; x /= 2)
         for (k = 0; k < n; k++) a[k] += x;
 #pragma endscop
     printf("%d %d %d %ld\n", i, j, k, total);
@@ -59,7 +59,7 @@ static int jumps(int n) {
     }
 top: /* stays */
     for (int i = 0; i < n; i++) seen += a[i] & 1;
-    if (!again++) /* stays */
+    if (!again++)
         goto top; /* stays */
     alarm_bell = 1; /* stays */
     ticket++; /* stays */

@@ -101,7 +101,7 @@ fn too_many_statements_are_merged_or_split() {
 #[test]
 fn a_local_that_is_walked_past_its_rows_stays_in_the_program() {
     let fill = "double t[2][20], *p = &t[0][0]; for (int k = 0; k < 40; k++) p[k] = a[i + k];";
-    assert_eq!(summary_of(&format!("for (int i = 0; i < n; i++) {{ {fill} b[i] = t[1][3]; }}")), "[1] !");
+    assert_eq!(summary_of(&format!("for (int i = 0; i < n; i++) {{ {fill} b[i] = t[1][3]; }}")), "[1 0] !");
 }
 
 #[test]

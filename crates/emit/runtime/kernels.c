@@ -10,6 +10,11 @@
 
 enum { SP_MESSAGES, SP_ENTRY_BYTES, SP_INSIDE_BYTES, SP_EXIT_BYTES, SP_ENTRY_TIME, SP_EXIT_TIME, SP_TOTALS };
 
+typedef struct {
+    stayput_kernel kernel; /* first, so that its pointer leads back here */
+    sp_trial trial;
+} sp_registered;
+
 static stayput_kernel *sp_kernels;
 /* Set if there are other ranks. It says whether they ran the kernel. */
 static int (*sp_spread)(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work);
@@ -17,6 +22,8 @@ static int (*sp_spread)(stayput_kernel *kernel, const void *values, stayput_arra
 /* Likewise within a stay. SP_STALE means that the values were read from memory that was out of date. */
 enum { SP_NOT_RUN, SP_RAN, SP_STALE };
 static int (*sp_spread_in_stay)(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work);
+/* The stay that this thread is calling a kernel in. */
+static _Thread_local const stayput_visit *sp_visit;
 /* Whether this thread has arrays out on the ranks. Its kernels then follow them there, however small they are. */
 static _Thread_local int sp_is_out;
 
@@ -136,7 +143,10 @@ static const char *sp_duplicate_text(const char *text) { return sp_duplicate(tex
 /* The list holds copies, which outlive a library that is unloaded before the report. */
 STAYPUT_API stayput_kernel *stayput_register(const stayput_kernel *kernel) {
     sp_prepare();
-    stayput_kernel *copy = sp_duplicate(kernel, sizeof *kernel), **place = &sp_kernels;
+    static int count;
+    sp_registered *own = sp_allocate(sizeof *own);
+    stayput_kernel *copy = memcpy(&own->kernel, kernel, sizeof *kernel), **place = &sp_kernels;
+    sp_begin_trials(&own->trial, count++);
     copy->file = sp_duplicate_text(kernel->file);
     copy->source = sp_duplicate_text(kernel->source);
     copy->sizes = sp_duplicate(kernel->sizes, (size_t)kernel->size_count * sizeof *kernel->sizes);
@@ -173,7 +183,10 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
     if (sp_reports() && !sp_settings.forked)
         sp_note_call(kernel, work, sizes);
     /* Other threads and ranks would not share a rounding mode that the program has set. */
-    return work >= (sp_settings.force || sp_is_out ? 0 : SP_LEAST_WORK) && fegetround() == FE_TONEAREST;
+    if (work < (sp_settings.force || sp_is_out ? 0 : SP_LEAST_WORK) || fegetround() != FE_TONEAREST)
+        return 0;
+    /* A stay has a clock of its own. */
+    return sp_settings.force || kernel->check || sp_visit || !sp_prefers_source(&((sp_registered *)kernel)->trial, work);
 }
 
 static int sp_are_readable(const stayput_kernel *kernel, const stayput_array *arrays) {

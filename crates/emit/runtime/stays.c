@@ -11,7 +11,6 @@ typedef struct {
 static SP_LIST(sp_named_footprint) sp_footprints;
 
 static _Thread_local int sp_leads_stays;
-static _Thread_local const stayput_visit *sp_visit;
 /* The current call, if it runs on rank 0 and is worth timing. Each such call leaves the earlier ones this much weight. */
 static struct {
     long started;

@@ -128,6 +128,7 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/shadows.c"),
     include_str!("../runtime/threads.c"),
     include_str!("../runtime/check.c"),
+    include_str!("../runtime/trials.c"),
     include_str!("../runtime/kernels.c"),
     include_str!("../runtime/guess.c"),
     include_str!("../runtime/marks.c"),

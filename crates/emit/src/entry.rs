@@ -124,17 +124,24 @@ impl Writer<'_> {
             Argument::Value(v) => format!("{} {}", type_name(kernel.variables[v.0].ty), self.printer.name(v)),
             Argument::Address(v) => format!("const volatile void *{}_at", self.printer.name(v)),
         };
-        out.open(format!(
-            "__attribute__((visibility(\"hidden\"))) int {name}({})",
-            list(self.arguments().into_iter().map(parameter))
-        ));
-        self.inspection(&mut out);
-        kernel.guess.iter().for_each(|guess| self.lengths(&mut out, guess));
+        let parameters = list(self.arguments().into_iter().map(parameter));
+        let (public, mut estimate) =
+            (format!("__attribute__((visibility(\"hidden\"))) int {name}({parameters})"), Code::default());
         for (k, parameter) in kernel.parameters.iter().enumerate() {
-            out.line(format!("const long p{k} = {};", bare(self.printer.expr(&parameter.value))));
+            estimate.line(format!("const long p{k} = {};", bare(self.printer.expr(&parameter.value))));
         }
         let assumed = formula(&Formula::of_set(&kernel.assumptions, &"{ : }".parse()?)?);
-        out.line(format!("const double work = !({assumed}) ? -1 : {work};"));
+        estimate.line(format!("const double work = !({assumed}) ? -1 : {work};"));
+        // The shortest calls end in a function that has no registers to save.
+        let has_front = kernel.inspection.is_empty() && kernel.guess.is_none();
+        out.open(if has_front {
+            format!("STAYPUT_APART static int {name}_enter({parameters})")
+        } else {
+            public.clone()
+        });
+        self.inspection(&mut out);
+        kernel.guess.iter().for_each(|guess| self.lengths(&mut out, guess));
+        out.line(estimate.text());
         let sizes = list((0..kernel.parameters.len()).map(|k| format!("p{k}")));
         let sizes = if sizes.is_empty() { "NULL".into() } else { format!("(const long[]){{{sizes}}}") };
         out.line(format!(
@@ -167,6 +174,19 @@ impl Writer<'_> {
             (None, count) => out.line(format!("return stayput_end_sortings(sortings, {count}, {run});")),
         }
         out.close();
+        if has_front {
+            let passed = |argument| match argument {
+                Argument::Value(v) => self.printer.name(v),
+                Argument::Address(v) => format!("{}_at", self.printer.name(v)),
+            };
+            out.open(format!("\n{public}"));
+            out.line(estimate.text());
+            out.line(format!(
+                "return work < stayput_least_work ? 0 : {name}_enter({});",
+                list(self.arguments().into_iter().map(passed))
+            ));
+            out.close();
+        }
         Ok(out)
     }
 

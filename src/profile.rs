@@ -3,7 +3,6 @@
 use crate::launch::{Entry, Report};
 use anyhow::{Context, Result, bail, ensure};
 use region::Kernel;
-use serde::Deserialize;
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -29,12 +28,7 @@ impl Profile {
     pub fn read(path: &str) -> Result<Profile> {
         let text = std::fs::read(path).with_context(|| format!("cannot read {path}"))?;
         let report = Report::parse(&text).with_context(|| format!("{path} is no profile or report of a run"))?;
-        #[derive(Deserialize)]
-        struct Head {
-            model: Option<u32>,
-        }
-        let Head { model } = serde_json::from_str(String::from_utf8_lossy(&text).trim_start_matches('\u{feff}'))?;
-        Ok(Profile { path: path.into(), report, has_same_model: model == Some(MODEL) })
+        Ok(Profile { path: path.into(), report, has_same_model: Report::model(&text) == Some(MODEL) })
     }
 
     /// For clap, which would show only the outermost cause.

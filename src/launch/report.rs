@@ -3,6 +3,7 @@
 use anyhow::{Context, Result, ensure};
 use report::Bytes;
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -86,6 +87,16 @@ pub struct Task {
     pub ranks: Vec<u32>,
 }
 
+#[derive(Deserialize)]
+struct Head {
+    version: u32,
+    model: Option<u32>,
+}
+
+fn from_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    Ok(serde_json::from_str(String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}'))?)
+}
+
 impl Report {
     /// A program without kernels writes no file, which reads as an empty report.
     pub fn read(path: &Path) -> Result<Report> {
@@ -96,15 +107,14 @@ impl Report {
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Report> {
-        #[derive(Deserialize)]
-        struct Head {
-            version: u32,
-        }
-        let text = String::from_utf8_lossy(bytes);
-        let text = text.trim_start_matches('\u{feff}');
-        let Head { version } = serde_json::from_str(text)?;
+        let Head { version, .. } = from_json(bytes)?;
         ensure!(version == VERSION, "it has version {version}, and this Stayput reads version {VERSION}");
-        Ok(serde_json::from_str(text)?)
+        from_json(bytes)
+    }
+
+    /// The `model` of the build that wrote a report, if it names one.
+    pub(crate) fn model(bytes: &[u8]) -> Option<u32> {
+        from_json::<Head>(bytes).ok()?.model
     }
 
     pub fn ran_in_parallel(&self) -> bool {

@@ -93,7 +93,7 @@ impl Generator {
             body.push(if self.chance(0.6) { self.stencil() } else { self.nest() });
             let element = self.pick(&[&first, &second]).at(&["n / 2".into(), "m / 2".into()]);
             let are_alike = first.element == second.element && first.layout == second.layout;
-            body.push(match self.random.random_range(0..9) {
+            body.push(match self.random.random_range(0..12) {
                 0 => when("t == 3 && total < 1e300", text("break")),
                 1 => when("t % 3 == 1", text("continue")),
                 2 => when("t == 2", text(&format!("printf(\"%llx \", mix(0, {element}))"))),
@@ -101,6 +101,12 @@ impl Generator {
                 4 => when("t % 2 && total < 1e300", self.stencil()),
                 5 if are_alike => text("{ __typeof__(A) spare = A; A = B; B = spare; } /* A[] and B[] */"),
                 6 => text(&format!("{element} = 1")),
+                7 => when("++count % 3 == 0", self.stencil()),
+                8 if are_alike && first.layout != Layout::Flat => Node::Block(
+                    "for (int i = 0; i < n; i++)".into(),
+                    vec![text("memcpy(A[i], B[i], m * sizeof A[i][0])")],
+                ),
+                9 => text("memset(X, 0, sizeof X[0] * n)"),
                 _ => text("printf(\"%u \", count)"),
             });
         }

@@ -7,6 +7,7 @@ mod accesses;
 mod accumulate;
 mod build;
 mod dataflow;
+mod edges;
 mod expand;
 mod finals;
 mod flat;
@@ -228,9 +229,10 @@ impl Search<'_> {
             self.look_inside(list, k);
             return self.run(list, k + 1..end);
         }
-        let wider = start - self.edge(list.nodes[range.start..start].iter().rev())
-            ..end + self.edge(list.nodes[end..range.end].iter());
-        if wider != (start..end)
+        let wider = edges::widened(&list.nodes[range.clone()], start - range.start..end - range.start);
+        let wider = range.start + wider.start..range.start + wider.end;
+        if self.loops > 0
+            && wider != (start..end)
             && let Ok(Some(kernel)) = self.kernel(&list.nodes[wider.clone()], &list.live[wider.end])
         {
             return self.kernels.push(kernel);
@@ -261,19 +263,6 @@ impl Search<'_> {
         let cut = start + blamed.unwrap_or(nodes.len() / 2).max(1);
         self.run(list, start..cut);
         self.run(list, cut..end);
-    }
-
-    /// How many of the assignments beside some loops to take in, such as `u[0] = u[1]`. Left between the kernels of a
-    /// loop that stays as written, they would fetch the arrays from the ranks in every pass.
-    fn edge<'n>(&self, beside: impl Iterator<Item = &'n Node>) -> usize {
-        let is_plain = |node: &&Node| matches!(&node.kind, NodeKind::Assign { target, value } if !target.subscripts.is_empty() || !value.ty.is_integer());
-        let has_element = |node: &&Node| {
-            let mut found = false;
-            node.walk_places(&mut |place, _| found |= !place.subscripts.is_empty());
-            found
-        };
-        let beside = Vec::from_iter(beside.take_while(is_plain).filter(|_| self.loops > 0));
-        beside.iter().rposition(has_element).map_or(0, |last| last + 1)
     }
 
     /// A guess is the last resort, and covers one node only, because it is costly to undo.

@@ -175,6 +175,8 @@ static int sp_fit_memory(const sp_prospect *all, long count, int ranks) {
     return 1;
 }
 
+enum { SP_REFUSED, SP_REPEATED, SP_WITH_NEW_BOXES };
+
 /* Whether all arrays can be kept together. If so, their claims take the place of the old ones. */
 static int sp_admit(const sp_use *uses, int count, const stayput_array *arrays, const stayput_visit *visit, int ranks) {
     long total = (long)sp_kept_arrays.count;
@@ -214,5 +216,5 @@ static int sp_admit(const sp_use *uses, int count, const stayput_array *arrays, 
         sp_claimed = fine ? claims : sp_claimed;
     }
     free(all);
-    return fine;
+    return !fine ? SP_REFUSED : is_new ? SP_WITH_NEW_BOXES : SP_REPEATED;
 }

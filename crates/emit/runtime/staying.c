@@ -92,7 +92,8 @@ static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayp
     int runs = command && (sp_is_out || sp_grid_size(&command->grid) > 1);
     if (runs)
         sp_find_events(kernel, sp_visit->footprint, command, uses);
-    if ((runs = runs && sp_admit(uses, kernel->arrays, arrays, sp_visit, sp_rank_count))) {
+    int admitted = runs ? sp_admit(uses, kernel->arrays, arrays, sp_visit, sp_rank_count) : SP_REFUSED;
+    if ((runs = admitted != SP_REFUSED)) {
         if (!sp_is_out)
             sp_note_departure(stay);
         sp_outing.kernel = kernel;
@@ -104,7 +105,9 @@ static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayp
         sp_note_grid(kernel, &call);
         sp_collect(kernel, &call, size, sp_rank_count);
         sp_shared |= sp_grid_size(&call.grid) > 1;
-        sp_note_saving(choice, work, sp_cycles_since(started + kernel->totals[SP_ENTRY_TIME] - entering));
+        /* Dealing out new boxes is a part of the trip, and not of every pass. */
+        started += admitted == SP_WITH_NEW_BOXES ? kernel->totals[SP_ENTRY_TIME] - entering : 0;
+        sp_note_saving(choice, work, sp_cycles_since(started));
     }
     for (int k = 0; !runs && k < kernel->arrays * SP_EVENT_KINDS; k++)
         sp_free_events(uses[k / SP_EVENT_KINDS].events[k % SP_EVENT_KINDS]);

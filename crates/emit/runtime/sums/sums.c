@@ -1,0 +1,164 @@
+/* Adds an array of terms to a floating sum, with the bits and the flags that adding them one by one would give. */
+#include "stayput.h"
+
+#include <stdint.h>
+#include <string.h>
+
+/* The bytes of a sum and of its terms: 4 or 8. Terms that are wider than the sum have no digests. */
+typedef struct {
+    int bytes, term_bytes;
+} sp_summands;
+
+/* In terms. A block is no power of two, so that its segments fall into different sets of the cache. */
+enum { SP_BLOCK = SP_SEGMENTS * 200, SP_SHORTEST_BLOCK = SP_SEGMENTS * 16, SP_LONGEST_RESPITE = 32 * SP_BLOCK };
+
+/* Digests do not pay while a sum hovers near zero. Each failure in a row doubles the terms that go without. */
+typedef struct {
+    long left, length;
+} sp_respite;
+
+static inline sp_format sp_format_of(int bytes) { return bytes == 8 ? (sp_format){52, 11} : (sp_format){23, 8}; }
+
+static inline uint64_t sp_bits_at(int bytes, const void *number) {
+    return bytes == 8 ? *(uint64_t *)memcpy(&(uint64_t){0}, number, 8) : *(uint32_t *)memcpy(&(uint32_t){0}, number, 4);
+}
+
+static inline void sp_put_bits(int bytes, void *number, uint64_t bits) {
+    if (bytes == 8)
+        memcpy(number, &bits, 8);
+    else
+        memcpy(number, &(uint32_t){(uint32_t)bits}, 4);
+}
+
+#define SP_ONE_BY_ONE(type, term)                                                   \
+    {                                                                               \
+        type own;                                                                   \
+        memcpy(&own, sum, sizeof own);                                              \
+        for (const term *at = terms, *end = at + count; at < end; at++)             \
+            own += *at;                                                             \
+        memcpy(sum, &own, sizeof own);                                              \
+    }
+
+static void sp_add_one_by_one(sp_summands kind, void *sum, const void *terms, long count) {
+    if (kind.bytes == 8)
+        SP_ONE_BY_ONE(double, double)
+    else if (kind.term_bytes == 8)
+        SP_ONE_BY_ONE(float, double)
+    else
+        SP_ONE_BY_ONE(float, float)
+}
+
+static int sp_can_digest(sp_summands kind, const sp_environment *program) {
+    return kind.bytes == kind.term_bytes && !sp_traps(program) && sp_has_vectors();
+}
+
+/* The digests of a block's segments, for sums near `sum`. Zero if making them raised a flag that `program` does not have,
+ * which is then lowered again: only the true additions may raise it. */
+static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long length, const sp_environment *program, sp_digest *digests) {
+    sp_format format = sp_format_of(bytes);
+    uint64_t binade = sp_binade_of(format, sum), middle = sp_middle_of(format, binade);
+    sp_trial_sums trial;
+    for (int k = 0; k < SP_SEGMENTS; k++)
+        if (bytes == 8)
+            trial.wide[0][k] = middle, trial.wide[1][k] = middle + 1;
+        else
+            trial.narrow[0][k] = (uint32_t)middle, trial.narrow[1][k] = (uint32_t)middle + 1;
+    if (bytes == 8)
+        sp_try_doubles(terms, length, &trial);
+    else
+        sp_try_floats(terms, length, &trial);
+    /* A sum of floats often comes to rest on a power of two, where its terms have become too small to count. */
+    int only_grows = 0;
+    if (sp_fraction_of(format, sum) < 2) {
+        sp_survey all = sp_survey_of(bytes, terms, SP_SEGMENTS * length);
+        only_grows = binade >> format.exponent_bits ? all.greatest <= 0 : all.least >= 0;
+    }
+    for (int k = 0; k < SP_SEGMENTS; k++) {
+        uint64_t bits[4];
+        for (int n = 0; n < 4; n++)
+            bits[n] = bytes == 8 ? trial.wide[n][k] : trial.narrow[n][k];
+        digests[k] = sp_digest_of(format, binade, bits, bits + 2, only_grows);
+    }
+    if (sp_get_environment().flags == program->flags)
+        return 1;
+    sp_set_environment(program);
+    return 0;
+}
+
+/* Gives the number of terms that it added, which is a whole number of segments. */
+static long sp_add_by_digests(int bytes, void *sum, const void *terms, long length, const sp_environment *program) {
+    uint64_t bits = sp_bits_at(bytes, sum);
+    sp_digest digests[SP_SEGMENTS];
+    int done = 0;
+    if (sp_is_normal(sp_format_of(bytes), bits) && sp_digest_segments(bytes, bits, terms, length, program, digests))
+        while (done < SP_SEGMENTS && sp_apply_digest(sp_format_of(bytes), &digests[done], &bits))
+            done++;
+    sp_put_bits(bytes, sum, bits);
+    return done * length;
+}
+
+static void sp_add_up(sp_summands kind, void *sum, const char *terms, long count, sp_respite *respite) {
+    sp_environment program = sp_get_environment();
+    for (int can = sp_can_digest(kind, &program); can && count >= SP_SHORTEST_BLOCK;) {
+        long length = stayput_min(count, SP_BLOCK) / SP_SEGMENTS / SP_SEGMENTS * SP_SEGMENTS, done = stayput_min(respite->left, count);
+        if (done) {
+            sp_add_one_by_one(kind, sum, terms, done);
+            respite->left -= done, program = sp_get_environment();
+        } else if ((done = sp_add_by_digests(kind.bytes, sum, terms, length, &program)) == SP_SEGMENTS * length) {
+            respite->length /= 2;
+        } else {
+            respite->left = length + (done < 2 * length ? respite->length : 0);
+            respite->length = done < 2 * length ? stayput_min(2 * respite->length + length / 2, SP_LONGEST_RESPITE) : respite->length;
+        }
+        terms += done * kind.term_bytes, count -= done;
+    }
+    sp_add_one_by_one(kind, sum, terms, count);
+}
+
+/* Before the sum is known. A wrong guess costs time, and never a bit. */
+
+/* About what the terms will add. It raises no flag. */
+static double sp_estimate_sum(sp_summands kind, const void *terms, long count) {
+    sp_environment program = sp_get_environment();
+    volatile double total = sp_can_digest(kind, &program) ? sp_survey_of(kind.bytes, terms, count).total : 0;
+    sp_set_environment(&program);
+    return total;
+}
+
+/* Makes a digest of each whole block, for a sum that will be about `earlier`, the bits of a value that it had, plus
+ * `pending`. It raises no flag. */
+static void sp_digest_ahead(sp_summands kind, uint64_t earlier, double pending, const char *terms, long count, sp_digest *digests) {
+    sp_environment program = sp_get_environment();
+    sp_format format = sp_format_of(kind.bytes);
+    int can = sp_can_digest(kind, &program), is_at_rest = sp_is_normal(format, earlier) && !sp_fraction_of(format, earlier);
+    uint64_t guess;
+    sp_put_bits(kind.bytes, &guess, earlier);
+    pending = is_at_rest && kind.bytes == 4 ? 0 : pending;
+    for (int is_stale = 1; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
+        if (can && is_stale) {
+            sp_add_one_by_one((sp_summands){kind.bytes, 8}, &guess, &pending, 1);
+            sp_set_environment(&program);
+        }
+        uint64_t bits = sp_bits_at(kind.bytes, &guess);
+        sp_digest parts[SP_SEGMENTS];
+        int has_parts = can && sp_is_normal(format, bits) && sp_digest_segments(kind.bytes, bits, terms, SP_BLOCK / SP_SEGMENTS, &program, parts);
+        *digests = has_parts ? parts[0] : sp_no_digest;
+        for (int k = 1; k < SP_SEGMENTS && has_parts; k++)
+            *digests = sp_join_digests(digests, &parts[k]);
+        is_stale = !sp_apply_digest(format, digests, &bits);
+        pending = is_stale ? sp_estimate_sum(kind, terms, SP_BLOCK) : 0;
+        sp_put_bits(kind.bytes, &guess, bits);
+    }
+}
+
+/* As sp_add_up, with the digests that sp_digest_ahead made of the terms. */
+static void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests, sp_respite *respite) {
+    for (; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.term_bytes) {
+        uint64_t bits = sp_bits_at(kind.bytes, sum);
+        if (sp_apply_digest(sp_format_of(kind.bytes), digests++, &bits))
+            sp_put_bits(kind.bytes, sum, bits);
+        else
+            sp_add_up(kind, sum, terms, SP_BLOCK, respite);
+    }
+    sp_add_up(kind, sum, terms, count, respite);
+}

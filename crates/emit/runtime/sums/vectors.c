@@ -1,0 +1,138 @@
+/* Passes over an array of floats or doubles in vectors. They raise whatever flags they like, so callers set those aside.
+ * None may be called unless sp_has_vectors. */
+#include "stayput.h"
+
+#include <stdint.h>
+#include <string.h>
+
+typedef double sp_doubles __attribute__((vector_size(32), aligned(4), may_alias));
+typedef float sp_floats __attribute__((vector_size(32), aligned(4), may_alias));
+typedef int64_t sp_doubles_mask __attribute__((vector_size(32)));
+typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
+
+#ifdef __clang__
+#define SP_SHUFFLE(type, a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
+#else
+#define SP_SHUFFLE(type, a, b, ...) __builtin_shuffle(a, b, (type##_mask){__VA_ARGS__})
+#endif
+
+/* The lesser and the greater are `b` unless `a` beats it, so also where either is a NaN. */
+#ifdef __x86_64__
+#define SP_IN_VECTORS __attribute__((target("avx"), noinline))
+#define SP_LEAVE_VECTORS __builtin_ia32_vzeroupper()
+#define SP_LESSER(type, a, b) SP_LESSER_##type(a, b)
+#define SP_GREATER(type, a, b) SP_GREATER_##type(a, b)
+#define SP_LESSER_sp_doubles __builtin_ia32_minpd256
+#define SP_LESSER_sp_floats __builtin_ia32_minps256
+#define SP_GREATER_sp_doubles __builtin_ia32_maxpd256
+#define SP_GREATER_sp_floats __builtin_ia32_maxps256
+static int sp_has_vectors(void) { return __builtin_cpu_supports("avx"); }
+#else
+#define SP_IN_VECTORS __attribute__((noinline))
+#define SP_LEAVE_VECTORS (void)0
+#define SP_CHOICE(type, test, a, b) (type)(((test) & (type##_mask)(a)) | (~(test) & (type##_mask)(b)))
+#define SP_LESSER(type, a, b) SP_CHOICE(type, (a) < (b), a, b)
+#define SP_GREATER(type, a, b) SP_CHOICE(type, (a) > (b), a, b)
+static int sp_has_vectors(void) { return 1; }
+#endif
+
+/* A block of terms is this many segments, one for each lane. A segment's length is a multiple of it. */
+enum { SP_SEGMENTS = 8 };
+
+/* For each segment: what became of an even and an odd sum, and the least and the greatest value of the even one. */
+typedef union {
+    sp_doubles doubles[4][2];
+    sp_floats floats[4];
+    uint64_t wide[4][SP_SEGMENTS];
+    uint32_t narrow[4][SP_SEGMENTS];
+} sp_trial_sums;
+
+#define SP_ADD_TO_BOTH(type, k, x) \
+    even##k += (x), odd##k += (x), least##k = SP_LESSER(type, even##k, least##k), greatest##k = SP_GREATER(type, even##k, greatest##k)
+
+/* Transposes the next four terms of four segments, and adds them. */
+#define SP_ADD_FOUR_DOUBLES(k, at)                                                                                       \
+    {                                                                                                                    \
+        sp_doubles a = *(const sp_doubles *)(at), b = *(const sp_doubles *)((at) + length);                              \
+        sp_doubles c = *(const sp_doubles *)((at) + 2 * length), d = *(const sp_doubles *)((at) + 3 * length);           \
+        sp_doubles ac = SP_SHUFFLE(sp_doubles, a, c, 0, 1, 4, 5), bd = SP_SHUFFLE(sp_doubles, b, d, 0, 1, 4, 5);         \
+        c = SP_SHUFFLE(sp_doubles, a, c, 2, 3, 6, 7), d = SP_SHUFFLE(sp_doubles, b, d, 2, 3, 6, 7);                      \
+        a = SP_SHUFFLE(sp_doubles, ac, bd, 0, 4, 2, 6), SP_ADD_TO_BOTH(sp_doubles, k, a);                                \
+        a = SP_SHUFFLE(sp_doubles, ac, bd, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                                \
+        a = SP_SHUFFLE(sp_doubles, c, d, 0, 4, 2, 6), SP_ADD_TO_BOTH(sp_doubles, k, a);                                  \
+        a = SP_SHUFFLE(sp_doubles, c, d, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                                  \
+    }
+
+/* `sums` holds the first values too. */
+SP_IN_VECTORS static void sp_try_doubles(const double *terms, long length, sp_trial_sums *sums) {
+    sp_doubles even0 = sums->doubles[0][0], odd0 = sums->doubles[1][0], least0 = even0, greatest0 = even0;
+    sp_doubles even1 = even0, odd1 = odd0, least1 = even0, greatest1 = even0;
+    for (const double *end = terms + length; terms < end; terms += 4) {
+        SP_ADD_FOUR_DOUBLES(0, terms)
+        SP_ADD_FOUR_DOUBLES(1, terms + 4 * length)
+    }
+    sums->doubles[0][0] = even0, sums->doubles[1][0] = odd0, sums->doubles[2][0] = least0, sums->doubles[3][0] = greatest0;
+    sums->doubles[0][1] = even1, sums->doubles[1][1] = odd1, sums->doubles[2][1] = least1, sums->doubles[3][1] = greatest1;
+    SP_LEAVE_VECTORS;
+}
+
+/* Each of `a` to `d` has four terms of one segment, and then four of another. */
+#define SP_ADD_FOUR_FLOATS(a, b, c, d)                                                                                         \
+    {                                                                                                                          \
+        sp_floats ab = SP_SHUFFLE(sp_floats, a, b, 0, 8, 1, 9, 4, 12, 5, 13), cd = SP_SHUFFLE(sp_floats, c, d, 0, 8, 1, 9, 4, 12, 5, 13), x; \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13), SP_ADD_TO_BOTH(sp_floats, 0, x);                          \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15), SP_ADD_TO_BOTH(sp_floats, 0, x);                        \
+        ab = SP_SHUFFLE(sp_floats, a, b, 2, 10, 3, 11, 6, 14, 7, 15), cd = SP_SHUFFLE(sp_floats, c, d, 2, 10, 3, 11, 6, 14, 7, 15); \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13), SP_ADD_TO_BOTH(sp_floats, 0, x);                          \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15), SP_ADD_TO_BOTH(sp_floats, 0, x);                        \
+    }
+
+#define SP_PAIR_SEGMENTS(k)                                                                                            \
+    sp_floats low##k = *(const sp_floats *)(terms + k * length), late##k = *(const sp_floats *)(terms + (k + 4) * length); \
+    sp_floats early##k = SP_SHUFFLE(sp_floats, low##k, late##k, 0, 1, 2, 3, 8, 9, 10, 11);                             \
+    late##k = SP_SHUFFLE(sp_floats, low##k, late##k, 4, 5, 6, 7, 12, 13, 14, 15);
+
+SP_IN_VECTORS static void sp_try_floats(const float *terms, long length, sp_trial_sums *sums) {
+    sp_floats even0 = sums->floats[0], odd0 = sums->floats[1], least0 = even0, greatest0 = even0;
+    for (const float *end = terms + length; terms < end; terms += 8) {
+        SP_PAIR_SEGMENTS(0) SP_PAIR_SEGMENTS(1) SP_PAIR_SEGMENTS(2) SP_PAIR_SEGMENTS(3)
+        SP_ADD_FOUR_FLOATS(early0, early1, early2, early3)
+        SP_ADD_FOUR_FLOATS(late0, late1, late2, late3)
+    }
+    sums->floats[0] = even0, sums->floats[1] = odd0, sums->floats[2] = least0, sums->floats[3] = greatest0;
+    SP_LEAVE_VECTORS;
+}
+
+/* The extremes pass over NaNs, which the total does not. */
+typedef struct {
+    double least, greatest, total;
+} sp_survey;
+
+#define SP_SURVEY(name, scalar, type)                                                                                  \
+    SP_IN_VECTORS static sp_survey name(const scalar *terms, long count) {                                             \
+        enum { LANES = sizeof(type) / sizeof(scalar) };                                                                \
+        type total0 = -(type){0}, least0 = total0 + (scalar)__builtin_inf(), greatest0 = -least0;                      \
+        type total1 = total0, least1 = least0, greatest1 = greatest0;                                                  \
+        for (; count >= 2 * LANES; count -= 2 * LANES, terms += 2 * LANES) {                                           \
+            type a = *(const type *)terms, b = *(const type *)(terms + LANES);                                         \
+            total0 += a, least0 = SP_LESSER(type, a, least0), greatest0 = SP_GREATER(type, a, greatest0);              \
+            total1 += b, least1 = SP_LESSER(type, b, least1), greatest1 = SP_GREATER(type, b, greatest1);              \
+        }                                                                                                              \
+        scalar lanes[3][LANES], least = (scalar)__builtin_inf(), greatest = -least, total = (scalar)-0.0;              \
+        *(type *)lanes[0] = SP_LESSER(type, least0, least1), *(type *)lanes[1] = SP_GREATER(type, greatest0, greatest1); \
+        *(type *)lanes[2] = total0 + total1;                                                                           \
+        SP_LEAVE_VECTORS;                                                                                              \
+        for (long k = -LANES; k < count; k++) {                                                                        \
+            scalar low = k < 0 ? lanes[0][k + LANES] : terms[k], high = k < 0 ? lanes[1][k + LANES] : low;             \
+            least = low < least ? low : least, greatest = high > greatest ? high : greatest;                           \
+            total += k < 0 ? lanes[2][k + LANES] : low;                                                                \
+        }                                                                                                              \
+        return (sp_survey){least, greatest, total};                                                                    \
+    }
+
+SP_SURVEY(sp_survey_doubles, double, sp_doubles)
+SP_SURVEY(sp_survey_floats, float, sp_floats)
+
+static sp_survey sp_survey_of(int bytes, const void *terms, long count) {
+    return bytes == 8 ? sp_survey_doubles(terms, count) : sp_survey_floats(terms, count);
+}

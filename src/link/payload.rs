@@ -32,6 +32,8 @@ pub struct Payload {
     pub checksum: String,
     /// The lines whose loops are to be shared. None for all.
     pub wanted: Option<Vec<RangeInclusive<u32>>>,
+    /// The user lets floating sums be regrouped.
+    pub reassociates: bool,
     pub modules_defined: Vec<String>,
     /// The name and the hash of each file that the compiler wrote for those.
     pub modules_written: BTreeMap<String, [u8; blake3::OUT_LEN]>,
@@ -47,7 +49,8 @@ impl Payload {
     pub fn member(&self, is_editable: bool) -> share::Member<'_> {
         let wanted = self.wanted.as_deref().map_or(share::Wanted::All, share::Wanted::Lines);
         let is_loose = crate::cc::flags::loosens_arithmetic(&self.recipe.line());
-        share::Member { unit: &self.unit, wanted, is_editable, is_loose, checksum: &self.checksum }
+        let reassociates = self.reassociates;
+        share::Member { unit: &self.unit, wanted, is_editable, is_loose, reassociates, checksum: &self.checksum }
     }
 
     /// The names of the files that its modules may have.

@@ -102,6 +102,10 @@ impl Recipe {
         let mut words = self.flags.clone();
         if is_edited {
             words.extend(flags::for_openmp_library(&self.line()));
+            // A lane is one more array that a loop must be told apart from the others to run in vectors.
+            words.extend(
+                self.compiler.contains("gcc version").then(|| "--param=vect-max-version-for-alias-checks=64".into()),
+            );
             words.extend(self.fortran.iter().flat_map(|options| self.for_edited_fortran(options)));
         }
         [words, words!["-w", "-c", "-x", if self.fortran.is_some() { "f95" } else { "cpp-output" }]].concat()

@@ -53,10 +53,8 @@ pub fn read(
     let all_flags = compiler.with_own_flags(line)?;
     let reader = Reader { input, text: &text, line, all_flags: &all_flags, compiler };
     let is_kept = !all_flags.has(HIDING) && pipeline::obstacle(&all_flags, language, compiler)?.is_none();
-    // Shared loops know neither tasks nor regrouped sums.
-    let prefers_sharing = options.plan.loops
-        && !(options.everywhere || options.reassociate || flags::reassociates(&all_flags))
-        && !front::has_markers(language, &text);
+    // Shared loops know no tasks.
+    let prefers_sharing = options.plan.loops && !options.everywhere && !front::has_markers(language, &text);
     let original = if is_kept && prefers_sharing { Some(reader.read(None)?) } else { None };
     let editable = original.iter().flatten().map(|(payload, _)| payload).find(|own| own.recipe.why_fixed().is_none());
     let lines = editable.and_then(|payload| guard(Span::default(), || share::kernel_lines(&payload.unit)).ok());
@@ -83,6 +81,7 @@ pub fn read(
     let spans = translation.regions.iter().map(|region| region.span);
     let spans = spans.chain(translation.remarks.iter().map(|remark| remark.span));
     let marked = spans.filter(|_| options.plan.loops).map(|span| remarks::lines(&translation.source, span));
+    payload.reassociates = options.reassociate || flags::reassociates(&all_flags);
     payload.wanted = (!(options.auto && translation.unmarked && options.plan.loops)).then(|| marked.collect());
     Ok(Reading { translation, payload: Some(payload), modules_read })
 }
@@ -122,6 +121,7 @@ impl Reader<'_> {
             unit,
             checksum: profile::checksum(self.text),
             wanted: None,
+            reassociates: false,
             modules_defined,
             modules_written: Default::default(),
             kernels: None,

@@ -24,4 +24,4 @@ pub use outside::Outside;
 pub use pointers::{Pointers, Targets};
 pub use program::{Callee, Object, ObjectId, Place, ProcedureId, Program, Residence, each_expression, each_statement};
 pub use symbolic::{Atom, AtomId, Atoms, LoopId, Poly};
-pub use trace::{Access, Context, Nest, Obstacle, Path, Trace, Tracer};
+pub use trace::{Access, Context, Deferrable, Nest, Obstacle, Path, Trace, Tracer};

@@ -66,7 +66,7 @@ impl Solver<'_> {
                 live.extend(other);
             }
             Kind::Loop(own) => live = self.pass(own, live),
-            Kind::Kernel(body) => live = self.list(body, live),
+            Kind::Kernel(body) | Kind::Update(_, body) => live = self.list(body, live),
             Kind::Label(label) => self.has_grown |= grow(self.labels.entry(*label).or_default(), &live),
             Kind::Goto(label) => live = self.labels.get(label).cloned().unwrap_or_default(),
             Kind::Return => live = self.at_return.clone(),

@@ -12,7 +12,7 @@ typedef struct {
     int flags, error;
 } sp_environment;
 
-enum { SP_FLAG_BITS = 0x3f, SP_SSE_MASKS = 7 };
+enum { SP_FLAG_BITS = 0x3f, SP_SUBNORMAL_OPERAND = 2, SP_SSE_MASKS = 7 };
 
 static sp_environment sp_get_environment(void) {
     unsigned sse;
@@ -47,6 +47,8 @@ typedef struct {
     fenv_t modes;
     int traps, flags, error;
 } sp_environment;
+
+enum { SP_SUBNORMAL_OPERAND = 0 };
 
 extern int sp_enabled_traps(void) __asm__("fegetexcept");
 

@@ -26,6 +26,20 @@
 //! `k` is an `int`, passed by value. In a wavefront, the inner loop of the copy takes its first value, last value and
 //! step from `stayput_bounds[3]` to `[5]`. The copy has no shared loop within it, but the original may.
 //! Dormant directives must stay dormant, in the whole unit.
+//!
+//! A [deferred](SharedLoop::deferred) update appends to lanes. To subtract a term is to append its negative, but a NaN
+//! keeps its sign. `stayput_loop_lane(k)` gives a `stayput_buffer`, anew for each chunk:
+//!
+//! ```c
+//! { double total = s; stayput_loop_aim(stayput_loop, k, &total);             /* if the lane has a `total` */
+//!   …   if (lane->count >= lane->room) stayput_loop_spill(k);                /* if it `is_checked` */
+//!       ((double *)lane->at)[lane->count++] = TERM;                          /* in place of s += TERM */
+//!   …
+//!   if (stayput_loop_gathered(stayput_loop, k)->count) s = total; }
+//! ```
+//!
+//! A lane that is not checked may keep its count in a variable until the chunk ends. The lanes of a selection all go by
+//! the first one's count, and after the team the statement runs on each entry that `stayput_loop_gathered` gives.
 
 use crate::{Class, SiteId, VarId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -40,11 +54,14 @@ pub struct Edits {
     /// The names of internal procedures that had one call before a loop was copied. Compilers inline such a one whatever
     /// its size, and should still do so where the language can ask for it.
     pub inlined: BTreeSet<String>,
+    /// The sums that some shared loop defers from within a call, each with a number. If `stayput_loop_defers` holds for
+    /// that, the statement only passes each part of each term to `stayput_loop_defer_double`, `_float` or `_long`.
+    pub deferrable: BTreeMap<SiteId, u32>,
     /// Functions `void *NAME(void)` to add, each of which gives the calling thread's address of a variable.
     pub exports: BTreeMap<String, VarId>,
 }
 
-#[derive(Clone, Debug, Hash, PartialEq)]
+#[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub struct SharedLoop {
     pub site: SiteId,
     /// The name of `void *inspector(const long *inputs)`, which gives null if the original must run.
@@ -58,8 +75,30 @@ pub struct SharedLoop {
     /// Scalars that the loop only reads, of which each thread may as well have a copy.
     pub read_only: Vec<Private>,
     pub reductions: Vec<Reduction>,
+    pub lanes: Vec<Lane>,
+    /// The updates in its own text that only append to lanes, each with the first of those. A sum has one for each part,
+    /// or else the log. A selection has one for each target.
+    pub deferred: BTreeMap<SiteId, u32>,
     pub wavefront: bool,
     pub is_checked: bool,
+}
+
+/// A buffer of each thread's.
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub struct Lane {
+    pub entry: Entry,
+    /// Otherwise it has room for all that a chunk can append.
+    pub is_checked: bool,
+    /// The scalar that its terms are added to, and the offset of their part in that.
+    pub total: Option<(Private, u64)>,
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Entry {
+    /// Of this class and these bytes.
+    Number(Class, u64),
+    /// Of the log: an address plus its [tag](crate::Method::tag) in 8 bytes, and a term at the start of 8 more.
+    Addition,
 }
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq, Eq, PartialOrd, Ord)]

@@ -20,10 +20,12 @@ mod edits;
 mod expr;
 mod print;
 mod statement;
+mod update;
 
-pub use edits::{Edits, Input, Private, Reducer, Reduction, Scratch, SharedLoop};
+pub use edits::{Edits, Entry, Input, Lane, Private, Reducer, Reduction, Scratch, SharedLoop};
 pub use expr::{Class, Expr, Op, Place, RealOp};
 pub use statement::{Counted, Effect, Kind, Label, Loop, Site, SiteId, Statement};
+pub use update::{MOST_TERMS, Method, Update};
 
 use serde::{Deserialize, Serialize};
 use std::ops::Index;

@@ -1,6 +1,6 @@
 //! A unit as text, for dumps and tests. `r8[…]` is a real of 8 bytes at an address, and a scalar variable is its name.
 
-use crate::{Class, Effect, Expr, Kind, Op, Place, RealOp, Statement, Unit};
+use crate::{Class, Effect, Expr, Kind, Method, Op, Place, RealOp, Statement, Unit};
 use std::fmt::{Display, Formatter, Result};
 
 impl Display for Unit {
@@ -52,6 +52,7 @@ impl Unit {
             Kind::Goto(label) => format!("goto L{}", label.0),
             Kind::Return => "return".into(),
             Kind::Kernel(_) => "kernel".into(),
+            Kind::Update(own, _) => if let Method::Sum { .. } = own.method { "sum" } else { "selection" }.into(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Statements, and the places in the user's text that a front end can edit.
 
-use crate::{Expr, Place, Position, VarId};
+use crate::{Expr, Place, Position, Update, VarId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ pub struct Statement {
 pub struct Label(pub u32);
 
 /// Unique in its unit, and the same whenever the same text is read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct SiteId(pub u32);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -44,6 +44,8 @@ pub enum Kind {
     Return,
     /// Statements with the call of a kernel before them, which has their effects or none.
     Kernel(Vec<Statement>),
+    /// The statements for one of the user's.
+    Update(Update, Vec<Statement>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,7 +110,7 @@ impl Statement {
         match &self.kind {
             Kind::If(_, then, otherwise) => vec![then, otherwise],
             Kind::Loop(own) => vec![&own.body],
-            Kind::Kernel(body) => vec![body],
+            Kind::Kernel(body) | Kind::Update(_, body) => vec![body],
             _ => Vec::new(),
         }
     }
@@ -132,7 +134,8 @@ impl Statement {
             Kind::Loop(own) => own.counted.iter().flat_map(|own| [&own.first, &own.last, &own.step]).collect(),
             Kind::Call { callee, arguments, .. } => [callee].into_iter().chain(arguments).collect(),
             Kind::Effect(Effect::Unknown { handed, .. }, _) => handed.iter().collect(),
-            Kind::Effect(..) | Kind::Label(_) | Kind::Goto(_) | Kind::Return | Kind::Kernel(_) => Vec::new(),
+            Kind::Effect(..) | Kind::Label(_) | Kind::Goto(_) | Kind::Return => Vec::new(),
+            Kind::Kernel(_) | Kind::Update(..) => Vec::new(),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Sorts what one loop writes into shared arrays, scratch and reductions, or says why it stays sequential.
 
+use crate::deferral::Deferral;
 use crate::distance::{Distance, distance};
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
@@ -45,6 +46,7 @@ pub struct Sharing {
     pub shared: BTreeSet<AtomId>,
     pub scratch: Vec<Scratch>,
     pub read_only: Vec<Private>,
+    pub deferral: Deferral,
 }
 
 /// Whether the text of a loop is entered and left only through its head.
@@ -86,38 +88,89 @@ impl Candidate<'_> {
         self.judge_rare_paths()?;
         self.judge_exponents()?;
         let (all, mut sharing) = (self.by_base(), Sharing::default());
-        let mut carried = None;
+        // The bases whose iterations depend on each other.
+        let mut carried = Vec::new();
         for (&base, accesses) in &all {
             let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
             let mut writes = accesses.iter().filter(|own| own.is_write && !own.is_summary).peekable();
             if writes.peek().is_none() && !is_thread_private {
                 sharing.read_only.extend(self.read_only(base, accesses));
             } else if is_thread_private || !writes.all(|write| self.moves(write)) {
-                sharing.scratch.push(self.privatise(base, accesses)?);
+                match self.privatise(base, accesses) {
+                    Ok(scratch) if !matches!(self.trace.atoms[base], Atom::Unknown { .. }) => {
+                        sharing.scratch.push(scratch)
+                    }
+                    Ok(_) => carried.push((base, Refusal::new("it writes through a pointer that cannot be followed"))),
+                    Err(refusal) => carried.push((base, refusal)),
+                }
             } else if let Err(refusal) =
                 self.judge_shared(base, Trace::ROOT, &mut |distance| distance == Distance::None)
             {
                 match self.privatise(base, accesses) {
                     Ok(scratch) if !scratch.is_live => sharing.scratch.push(scratch),
-                    _ => (carried, _) = (carried.or(Some(refusal)), sharing.shared.insert(base)),
+                    _ => {
+                        carried.push((base, refusal));
+                        sharing.shared.insert(base);
+                    }
                 }
             } else {
                 sharing.shared.insert(base);
             }
         }
-        if let Some(refusal) = carried {
-            sharing.wavefront = self.is_wavefront(&sharing);
-            if !sharing.wavefront {
-                return Err(refusal);
-            }
+        let is_shared = |(base, _): &(AtomId, Refusal)| sharing.shared.contains(base);
+        sharing.wavefront = !carried.is_empty() && carried.iter().all(is_shared) && self.is_wavefront(&sharing);
+        if !sharing.wavefront {
+            self.put_off(carried, &all, &mut sharing)?;
         }
-        if sharing.shared.is_empty() && sharing.scratch.iter().all(|own| own.reduction.is_none()) {
+        let is_reduced = !sharing.deferral.lanes.is_empty() || sharing.scratch.iter().any(Scratch::is_reduced);
+        if sharing.shared.is_empty() && !is_reduced {
             return Err(Refusal::new("all its iterations write the same elements"));
         }
         let is_from_table = |base: &AtomId| !self.trace.atoms.is_invariant(&(*base).into());
         sharing.has_blocks = sharing.shared.iter().any(is_from_table) && self.trace.depth() > 2;
         self.judge_addresses(&mut sharing)?;
         Ok(sharing)
+    }
+
+    /// Defers the updates through the bases that `carried` lists, or gives the first reason that is left.
+    fn put_off(
+        &self,
+        mut carried: Vec<(AtomId, Refusal)>,
+        all: &BTreeMap<AtomId, Vec<&Access>>,
+        sharing: &mut Sharing,
+    ) -> Result<(), Refusal> {
+        let is_selection = |own: &Scratch| own.reduction.is_some_and(|own| own.class == Class::Real);
+        for own in sharing.scratch.iter_mut().filter(|own| is_selection(own) && self.runs_in_vectors(&all[&own.base])) {
+            *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
+        }
+        carried.sort_by_key(|(base, _)| sharing.shared.contains(base));
+        let mut bases = BTreeSet::new();
+        for (base, refusal) in carried {
+            if let Some(scalar) = self.deferred_scalar(base, &all[&base]) {
+                sharing.scratch.push(scalar);
+                continue;
+            }
+            let kin = all.iter().filter(|(_, own)| self.trace.family(own[0]) == self.trace.family(all[&base][0]));
+            let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
+            if is_thread_private
+                || self.own.is_implied
+                || !self.can_defer(&Vec::from_iter(kin.clone().flat_map(|(_, own)| own).copied()))
+            {
+                return Err(refusal);
+            }
+            bases.extend(kin.map(|(base, _)| *base));
+        }
+        sharing.shared.retain(|base| !bases.contains(base));
+        sharing.scratch.retain(|own| !bases.contains(&own.base));
+        // What follows a selection may look like scratch that nothing reads, or like a flag.
+        let sites =
+            |own: &Scratch| Vec::from_iter(all[&own.base].iter().filter_map(|own| Some(own.update.as_ref()?.key())));
+        let taken = BTreeSet::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred).flat_map(sites));
+        for own in sharing.scratch.iter_mut().filter(|own| sites(own).iter().any(|site| taken.contains(site))) {
+            *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
+        }
+        sharing.deferral = self.defer(&Vec::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred)), bases)?;
+        Ok(())
     }
 
     fn has_fixed_bounds(&self, id: LoopId) -> bool {
@@ -211,10 +264,7 @@ impl Candidate<'_> {
     ) -> Result<(), Refusal> {
         let mut distinct = HashSet::new();
         let all = self.trace.accesses.iter().filter(|own| !own.is_summary && !own.path.is_empty());
-        let family = |access: &Access| {
-            let (root, levels) = self.trace.levels(access);
-            (root, levels.len())
-        };
+        let family = |access: &Access| self.trace.family(access);
         let own = family(self.trace.accesses.iter().find(|own| own.base == base).expect("a base has an access"));
         let is_kin = |access: &&Access| access.base == base || (own.1 > 1 && family(access) == own);
         let kin = Vec::from_iter(

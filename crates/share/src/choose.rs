@@ -1,6 +1,7 @@
 //! Tries the loops of the program, callers first and outermost first.
 
 use crate::candidate::{Candidate, Refusal, Sharing, is_closed};
+use crate::deferral::Purpose;
 use crate::inspector::Inspectors;
 use crate::scratch::Copy;
 use crate::shape::Shape;
@@ -237,7 +238,10 @@ impl Chooser<'_> {
                     .iter()
                     .filter_map(|own| if let Copy::ThreadPrivate(key) = &own.copy { Some(key) } else { None });
                 self.asked.extend(keys.cloned());
-                (verdict(&candidate, &sharing), sharing.has_blocks)
+                // One pass of a deep nest may have more terms than a lane holds.
+                let may_overflow =
+                    !sharing.deferral.lanes.is_empty() && trace.depth() > 2 && !sharing.deferral.has(Purpose::Log);
+                (verdict(&candidate, &sharing), sharing.has_blocks || may_overflow)
             }
         }
     }
@@ -269,11 +273,13 @@ fn is_mostly_kernels(trace: &Trace) -> bool {
 }
 
 fn verdict(candidate: &Candidate, sharing: &Sharing) -> Verdict {
+    let mut named = BTreeSet::new();
     let is_array = |base| candidate.trace.accesses.iter().any(|own| own.base == base && own.offset != 0.into());
-    let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|own| own.reduction.is_some());
+    let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|own| own.is_reduced());
+    let reductions = reductions.into_iter().map(|own| &own.name).chain(&sharing.deferral.names);
     Verdict::Shared {
         wavefront: sharing.wavefront,
         scratch: others.into_iter().filter(|own| is_array(own.base)).map(|own| own.name.clone()).collect(),
-        reductions: reductions.into_iter().map(|own| own.name.clone()).collect(),
+        reductions: reductions.filter(|name| named.insert(*name)).cloned().collect(),
     }
 }

@@ -3,6 +3,7 @@
 //! where no loop can be shared at all.
 
 use crate::candidate::{Candidate, is_closed};
+use crate::deferral::Purpose;
 use crate::shape::{Shape, loops_of};
 use crate::whole::Whole;
 use crate::{Member, Outside, Wanted};
@@ -18,8 +19,8 @@ const MOST_CYCLES_FOR_AN_ACCESS: f64 = 2.5;
 
 /// The lines of the unit's own file in which a kernel is predicted to beat shared loops. Each range is whole statements.
 pub fn kernel_lines(unit: &Unit) -> Vec<RangeInclusive<u32>> {
-    let (members, outside) =
-        ([Member { unit, wanted: Wanted::All, is_editable: true, is_loose: false, checksum: "" }], Outside::default());
+    let (wanted, outside) = (Wanted::All, Outside::default());
+    let members = [Member { unit, wanted, is_editable: true, is_loose: false, reassociates: false, checksum: "" }];
     let program = Program::new(vec![unit], &outside);
     let pointers = Pointers::new(&program);
     let mut finder = Finder { whole: &Whole::new(&members, &program, &pointers), lines: Vec::new() };
@@ -42,6 +43,8 @@ enum Prospect {
     /// Nothing can be shared, but a kernel has ways of its own with scatters and with array statements.
     Slight,
     Good,
+    /// A shared loop adds up a sweep's floating sum, for which a kernel around it has no better way.
+    Sums,
 }
 
 impl Finder<'_> {
@@ -68,20 +71,31 @@ impl Finder<'_> {
         let candidate =
             own.site.as_ref().map(|site| Candidate { whole: self.whole, procedure: id, own, site, trace: &trace });
         let sharing = candidate.filter(|_| trace.is_long(Trace::ROOT)).and_then(|own| own.judge().ok());
-        let is_shared = sharing.is_some_and(|own| !own.wavefront || !is_light(&trace));
+        let has = |purpose| sharing.as_ref().is_some_and(|own| own.deferral.has(purpose));
+        if has(Purpose::Terms) && trace.depth() > 1 {
+            return Prospect::Sums;
+        }
+        // The lists of a kernel need no serial part, where it can have them.
+        let is_shared = sharing.as_ref().is_some_and(|own| !own.wavefront || !is_light(&trace)) && !has(Purpose::Log);
         let arrays = arrays(&trace);
         let is_plain = trace.exclusions.is_empty() && trace.rare_paths.is_empty() && arrays.len() <= MOST_ACCESSES;
         let computes = arrays.iter().any(|own| !own.is_write);
         // An array statement that can be shared already runs in the order of its elements.
         let may_gain = is_plain && computes && !(is_shared && own.is_implied);
-        if may_gain && is_affine(&trace) && is_light(&trace) && has_better_order(&trace, is_shared, is_hot) {
+        let is_better =
+            may_gain && is_affine(&trace) && is_light(&trace) && has_better_order(&trace, is_shared, is_hot);
+        let has_sums =
+            || trace.accesses.iter().any(|own| own.update.is_some() && trace.atoms.is_invariant(&own.offset));
+        let before = self.lines.len();
+        let within =
+            if is_shared || (is_better && !has_sums()) { Prospect::Good } else { self.list(id, &own.body, true) };
+        if is_better && within != Prospect::Sums {
+            self.lines.truncate(before);
             self.take(statement, own);
             return Prospect::Good;
         }
-        let before = self.lines.len();
-        let within = if is_shared { Prospect::Good } else { self.list(id, &own.body, true) };
         let has_work = scatters(&trace) && trace.is_long(Trace::ROOT) && (trace.depth() > 1 || !is_light(&trace));
-        if within == Prospect::Good || !(is_plain && is_hot && !has_tables(&trace) && (own.is_implied || has_work)) {
+        if within >= Prospect::Good || !(is_plain && is_hot && !has_tables(&trace) && (own.is_implied || has_work)) {
             return within;
         }
         self.lines.truncate(before);

@@ -9,10 +9,12 @@
 //! |---|---|
 //! | `choose` | The loops to try, outermost first, and the variables that become thread-private |
 //! | `candidate` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
+//! | `deferral` | The sums and selections that threads only note, to be done in order |
 //! | `kernels` | The nests that are better left to the polyhedral planner |
 
 mod candidate;
 mod choose;
+mod deferral;
 mod distance;
 mod inspector;
 mod kernels;
@@ -35,6 +37,8 @@ pub struct Member<'a> {
     pub is_editable: bool,
     /// Its flags let the compiler round as it likes.
     pub is_loose: bool,
+    /// The user lets its floating sums be regrouped.
+    pub reassociates: bool,
     /// A checksum of its source, for the run's report.
     pub checksum: &'a str,
 }

@@ -24,12 +24,19 @@ pub struct Scratch {
     /// Some read is not known to follow a write of the same iteration.
     pub is_exposed: bool,
     pub reduction: Option<ir::Reduction>,
+    /// It is a scalar whose updates are put off, so no thread uses its copy.
+    pub is_deferred: bool,
 }
 
 impl Scratch {
+    /// Whether its value after the loop comes from all iterations.
+    pub fn is_reduced(&self) -> bool {
+        self.reduction.is_some() || self.is_deferred
+    }
+
     /// Otherwise the copies need nothing of the original, and it nothing of them.
     pub fn needs_dry_run(&self) -> bool {
-        self.reduction.is_none() && (self.is_live || self.is_exposed)
+        !self.is_reduced() && (self.is_live || self.is_exposed)
     }
 }
 
@@ -48,21 +55,15 @@ impl Candidate<'_> {
             && let Some(reduction) = reduction(private, accesses).filter(|_| is_exposed || is_live)
             && self.length(private) == Some(reduction.bytes)
         {
-            return Ok(Scratch {
-                base,
-                name,
-                copy: Copy::Clause(private),
-                is_live,
-                is_exposed,
-                reduction: Some(reduction),
-            });
+            let (copy, reduction) = (Copy::Clause(private), Some(reduction));
+            return Ok(Scratch { base, name, copy, is_live, is_exposed, reduction, is_deferred: false });
         }
         if let Some((_, read)) = exposed.find(|(k, read)| !self.may_be_covered(read, &accesses[..*k], accesses)) {
             let is_sum =
                 accesses.iter().any(|own| own.is_write && own.place == read.place && own.offset == read.offset);
             return Err(match read.class {
                 Class::Real | Class::Complex if is_sum => {
-                    refuse("accumulates floating values, which keep their order", read)
+                    refuse("accumulates floating values in a way that cannot be put off", read)
                 }
                 _ => refuse("may carry a value from one iteration to the next", read),
             });
@@ -73,7 +74,7 @@ impl Candidate<'_> {
         }
         let copy =
             copy.ok_or_else(|| refuse("is written by each iteration, and threads cannot have copies of it", first))?;
-        Ok(Scratch { base, name, copy, is_live, is_exposed, reduction: None })
+        Ok(Scratch { base, name, copy, is_live, is_exposed, reduction: None, is_deferred: false })
     }
 
     pub fn object(&self, base: AtomId) -> Option<ObjectId> {

@@ -117,6 +117,12 @@ pub trait Shape {
         (1..=longest).find(moves_by).filter(|_| step.as_constant().is_some_and(|step| step.abs() == 1))
     }
 
+    /// The first pointer of an access, and the levels of pointers after it.
+    fn family(&self, access: &Access) -> (AtomId, usize) {
+        let (root, levels) = self.levels(access);
+        (root, levels.len())
+    }
+
     /// An access through tables of pointers: the first pointer, which does not change, and the offset at each level.
     fn levels(&self, access: &Access) -> (AtomId, Vec<Poly>) {
         let (atoms, mut base, mut offsets) = (&self.trace().atoms, access.base, vec![access.offset.clone()]);

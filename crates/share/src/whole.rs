@@ -90,7 +90,11 @@ impl<'w> Whole<'w> {
         each_statement(&own.body, &mut |statement| {
             is_plain &= !matches!(statement.kind, Kind::Effect(Effect::Unknown { .. }, _))
         });
-        is_plain && own.linkage == Linkage::Internal && !self.program.is_entry(id) && self.calls.get(&id) == Some(&1)
+        is_plain && own.linkage == Linkage::Internal && !self.program.is_entry(id) && self.has_one_call(id)
+    }
+
+    pub fn has_one_call(&self, id: ProcedureId) -> bool {
+        self.calls.get(&id) == Some(&1)
     }
 
     /// Whether anything may look at the program's memory once it has been told to end.

@@ -20,7 +20,14 @@ fn describe(finding: &Finding) -> String {
 fn check(name: &str, outside: &Outside) {
     let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)).unwrap();
     let unit = front_c::procedures(format!("# 1 \"{name}\"\n{text}").as_bytes(), &["-O2".into()]).unwrap();
-    let member = Member { unit: &unit, wanted: Wanted::All, is_editable: true, is_loose: false, checksum: "" };
+    let member = Member {
+        unit: &unit,
+        wanted: Wanted::All,
+        is_editable: true,
+        is_loose: false,
+        reassociates: false,
+        checksum: "",
+    };
     let (plan, kernels) = (share::plan(&[member], outside, Options::default()), share::kernel_lines(&unit));
     let (mut checked, mut wrong) = (0, String::new());
     for (line, text) in (1..).zip(text.lines()).filter(|(_, text)| text.trim_start().starts_with("for (")) {

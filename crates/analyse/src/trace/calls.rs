@@ -116,6 +116,7 @@ impl Run<'_> {
             }
             (Routine::Allocates, _) => {
                 self.spend(100.0);
+                self.trace.allocates = true;
                 let number = self.unknown().as_atom().map_or(0, |atom| atom.number());
                 return Ok(self.trace.atoms.poly(Atom::Local(None, number)));
             }

@@ -64,8 +64,7 @@ impl Run<'_> {
 
     fn open(&mut self, id: LoopId, counter: Option<AtomId>, is_implied: bool) {
         let (path, is_in_kernel) = (self.state().path.clone(), self.kernels > 0);
-        let (bounds, carried, exits) = Default::default();
-        self.trace.nests.push(Nest { path, bounds, counter, carried, exits, cycles: 0.0, is_in_kernel, is_implied });
+        self.trace.nests.push(Nest { path, counter, is_in_kernel, is_implied, ..Nest::default() });
         self.open_loops.push(id);
         self.state().push(Context::Loop(id));
     }
@@ -158,6 +157,7 @@ impl Run<'_> {
             }
             let value = value.unwrap_or_else(|| self.unknown());
             self.trace.nests[id.0].carried.push([&held.value - &base, value]);
+            self.trace.nests[id.0].carriers.push(spot);
         }
         // Growth is only known from a pass that expected all changes.
         if *changes == expected && head.is_regular == counter.is_some() {
@@ -259,6 +259,9 @@ impl Run<'_> {
                 (Change::Linear(growth), Some(travel)) => {
                     after.cells.entry(*spot).and_modify(|held| held.value = &held.value + &(growth * travel));
                 }
+                (Change::Carried, _) if let Some(value) = self.chosen_pass(id, spot, &after) => {
+                    after.cells.entry(*spot).and_modify(|held| held.value = value);
+                }
                 _ => _ = after.cells.remove(spot),
             }
         }
@@ -275,6 +278,26 @@ impl Run<'_> {
             self.state().cells.entry((base, offset.constant())).and_modify(|held| held.value = last);
         }
         Ok(())
+    }
+
+    /// The range of an integer that a pass either leaves alone or sets to its counter, as a search does.
+    fn chosen_pass(&mut self, id: LoopId, spot: &Spot, after: &State) -> Option<Poly> {
+        let (nest, atoms) = (&self.trace.nests[id.0], &self.trace.atoms);
+        let ([first, last, _], counter) = (nest.bounds.clone().filter(|_| nest.exits.is_empty())?, nest.counter?);
+        let k = nest.carriers.iter().position(|own| own == spot)?;
+        let [before, next] = nest.carried[k].clone();
+        let Atom::Select(_, a, b) = &atoms[next.as_atom()?] else { return None };
+        let is_kept = |own: &Poly| own.as_atom().is_some_and(|own| atoms[own] == Atom::Carried(id, k));
+        let shift = (if is_kept(a) { b } else { Some(a).filter(|_| is_kept(b))? } - &counter.into()).as_constant()?;
+        if after.cells.get(spot)?.value != before || [&first, &last].iter().any(|own| atoms.varies_with(own, id)) {
+            return None;
+        }
+        let [least, greatest] = [ir::Op::Minimum, ir::Op::Maximum].map(|op| {
+            let ends = self.trace.atoms.binary(op, first.plus(shift), last.plus(shift));
+            self.trace.atoms.binary(op, before.clone(), ends)
+        });
+        let chosen = self.unknown();
+        Some(self.trace.atoms.poly(Atom::Within(chosen, least, greatest)))
     }
 
     fn varies(&self, section: &Section, id: LoopId) -> bool {

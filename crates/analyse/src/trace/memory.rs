@@ -2,7 +2,7 @@
 
 use super::defined::Section;
 use super::state::Held;
-use super::{Access, Context, Outcome, Run, Trace};
+use super::{Access, Context, Deferrable, Outcome, Run, Trace};
 use crate::{Atom, AtomId, Poly, Residence};
 use ir::{Class, Expr, Op, Place};
 use std::ops::Range;
@@ -63,11 +63,17 @@ impl Run<'_> {
         let origin = (self.frame().number, std::ptr::from_ref(place));
         let source = self.trace.atoms.split(&address).filter(|_| is_known && !self.lessons.unstable.contains(&origin));
         let targets = (place.class == Class::Pointer).then(|| self.tracer.pointers.loaded(self.unit(), place));
-        let Some((base, offset)) = source.filter(|_| !self.trace.atoms.is_unknown(&address)) else {
-            return Ok(match targets {
-                Some(targets) => self.unknown_pointer(targets),
-                None => self.unknown(),
-            });
+        let Some((base, offset)) = source.clone().filter(|_| !self.trace.atoms.is_unknown(&address)) else {
+            let Some(targets) = targets else { return Ok(self.unknown()) };
+            let pointer = self.unknown_pointer(targets);
+            if let (Some(row), Some((table, _))) = (pointer.as_atom(), source)
+                && table == span.base
+                && self.trace.atoms.is_invariant(&table.into())
+            {
+                self.trace.rows.insert(row, address);
+                self.trace.accesses[recorded].iter_mut().for_each(|access| access.value = Some(row));
+            }
+            return Ok(pointer);
         };
         let field = place.field.filter(|_| !place.aliases_all);
         let atom = self.trace.atoms.intern(Atom::Load { address, class: place.class, bytes: place.bytes, field });
@@ -141,7 +147,8 @@ impl Run<'_> {
 
     pub(super) fn write(&mut self, span: &Span, place: &Place) -> Outcome {
         let alternatives = self.alternatives(span.base);
-        if alternatives.iter().any(|(base, _)| matches!(self.trace.atoms[*base], Atom::Unknown { .. })) {
+        let is_lost = alternatives.iter().any(|(base, _)| matches!(self.trace.atoms[*base], Atom::Unknown { .. }));
+        if is_lost && !self.is_target(place) {
             return self.refuse(format!("it writes through `{}`, which cannot be followed", self.name(&place.address)));
         }
         self.record(span, place, true);
@@ -204,9 +211,14 @@ impl Run<'_> {
             self.spend(0.4 * span.bytes.as_constant().map_or(64.0, |bytes| (bytes as f64 / 8.0).max(1.0)));
         }
         self.trace.has_loose_arithmetic |= place.class == Class::Complex;
-        let before = self.trace.accesses.len();
+        let (before, update) = (self.trace.accesses.len(), self.part_of_update(place, is_write));
         for (base, (offset, conditions)) in self.alternatives(span.base) {
             if self.is_own(base) {
+                self.trace.local_updates.extend(update.as_deref().map(Deferrable::key));
+                continue;
+            }
+            // Its store has another atom for the same pointer.
+            if update.is_some() && !is_write && matches!(self.trace.atoms[base], Atom::Unknown { .. }) {
                 continue;
             }
             let mut path = self.state().path.clone();
@@ -227,6 +239,7 @@ impl Run<'_> {
                 is_summary: false,
                 value: None,
                 reducer: self.reduction.and_then(|update| update.part(place)),
+                update: update.clone(),
                 name: self.name(&place.address).into(),
                 place: self.place,
                 origin: (self.frame().number, place),

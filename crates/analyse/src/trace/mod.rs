@@ -21,6 +21,9 @@ mod overlap;
 mod reductions;
 mod state;
 mod statements;
+mod updates;
+
+pub use updates::Deferrable;
 
 use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Place, Pointers, Poly, ProcedureId, Program, Targets};
 use ir::{Class, Kind, Label, Reducer, SiteId, Statement, VarId};
@@ -47,7 +50,7 @@ pub enum Context {
 pub type Path = Rc<Vec<Context>>;
 
 /// One loop, in one call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Nest {
     /// Where it begins.
     pub path: Path,
@@ -56,6 +59,8 @@ pub struct Nest {
     pub counter: Option<AtomId>,
     /// The first value of each integer that one pass hands to the next, and its value when a pass ends.
     pub carried: Vec<[Poly; 2]>,
+    /// Where each of those is held.
+    carriers: Vec<state::Spot>,
     /// The conditions, within a pass, under which it is the last.
     pub exits: Vec<Vec<Context>>,
     /// Of one pass, without the loops within it.
@@ -81,6 +86,8 @@ pub struct Access {
     pub value: Option<AtomId>,
     /// It is part of an update of this kind, with the constant of a flag, or 1 for [`ir::Reduction::takes_later`].
     pub reducer: Option<(Reducer, i64)>,
+    /// It is a target's load or store in such a statement.
+    pub update: Option<Rc<Deferrable>>,
     /// The variable or array, as the user calls it there.
     pub name: Rc<str>,
     pub place: Place,
@@ -102,7 +109,8 @@ pub struct Trace {
     pub atoms: Atoms,
     /// The first is the traced loop.
     pub nests: Vec<Nest>,
-    /// In the order of the program. Those to memory of the iteration's own are left out.
+    /// In the order of the program. Those to memory of the iteration's own are left out. Only an update writes through
+    /// an unknown pointer, and the rest then holds only if nothing else that the iteration touches lies there.
     pub accesses: Vec<Access>,
     /// Sets of conditions that do not change in the loop. If all of one set hold, the trace does not.
     pub exclusions: Vec<Vec<Context>>,
@@ -122,6 +130,12 @@ pub struct Trace {
     pub callees: BTreeSet<ProcedureId>,
     /// It has operations that a compiler may round otherwise in one copy than in another, even without contraction.
     pub has_loose_arithmetic: bool,
+    /// The updates that may change memory of the iteration's own, by their units and sites.
+    pub local_updates: BTreeSet<(usize, SiteId)>,
+    /// It allocates memory.
+    pub allocates: bool,
+    /// The unknown pointers that are loaded from a table which the loop leaves alone, each with its address there.
+    pub rows: HashMap<AtomId, Poly>,
     /// For the pointers that are loaded or unknown.
     targets: HashMap<AtomId, Targets>,
 }
@@ -189,6 +203,8 @@ struct Run<'r> {
     declared: &'r HashSet<ObjectId>,
     /// The load and the store of the reduction that is being run.
     reduction: Option<reductions::Update>,
+    /// The update that is being run, and whether its target has been loaded.
+    update: Option<(Rc<Deferrable>, bool)>,
     kernels: usize,
     place: Place,
     budget: usize,
@@ -217,7 +233,8 @@ impl Tracer<'_> {
         };
         let is_exposed =
             |own: &Access| !own.is_write && !own.is_covered && trace.atoms[own.base] == Atom::Address(object);
-        !trace.exclusions.is_empty() || trace.accesses.iter().any(is_exposed)
+        let is_lost = |own: &Access| own.is_write && matches!(trace.atoms[own.base], Atom::Unknown { .. });
+        !trace.exclusions.is_empty() || trace.accesses.iter().any(|own| is_exposed(own) || is_lost(own))
     }
 
     /// Runs `work` until it takes no load for stable that is not.
@@ -243,6 +260,7 @@ impl Tracer<'_> {
                 depth: 0,
                 declared,
                 reduction: None,
+                update: None,
                 kernels: 0,
                 place,
                 budget,

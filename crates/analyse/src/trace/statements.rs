@@ -59,6 +59,7 @@ impl Run<'_> {
             Kind::Goto(label) => self.jump(Some(*label)),
             Kind::Return => self.jump(None),
             Kind::Label(_) => Ok(()),
+            Kind::Update(update, body) => self.run_update(update, body),
             Kind::Kernel(body) => {
                 self.kernels += 1;
                 self.list(body)?;

@@ -6,7 +6,6 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
-#include <threads.h>
 
 typedef union {
     char bytes[16];
@@ -30,6 +29,9 @@ typedef struct {
     void **copies;                    /* for each thread, its copy of each scratch array */
     sp_action faults[3];
     _Atomic int has_broken_pipe;
+    int adds_in_order;
+    int is_tried;           /* its pace counts as a team's, even on one thread */
+    sp_gathering gathering; /* last, since only a loop with lanes sets it */
 } sp_shared_call;
 
 /* What one thread is doing. */
@@ -43,12 +45,6 @@ typedef struct {
 static _Thread_local sp_sharer sp_me;
 
 static int sp_goes_in_order(const stayput_shared_loop *plan) { return plan->wavefront || plan->has_rare_paths; }
-
-static void sp_await(_Atomic long *progress, long least) {
-    for (long spins = 0; atomic_load_explicit(progress, memory_order_acquire) < least; spins++)
-        if (spins > SP_SPINS)
-            thrd_yield();
-}
 
 /* Room for the bytes that a buffer holds, at the same place in a cache line as the original's. */
 static long sp_buffer_room(const sp_privacy *copies) { return (stayput_max(0, copies->touched.end - copies->touched.first) + 127) / 64 * 64; }
@@ -76,6 +72,8 @@ STAYPUT_API void stayput_loop_enter(void *loop) {
     sp_shared_call *call = loop;
     int thread = omp_get_thread_num();
     sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread, .copies = call->copies + thread * call->plan->scratch_count};
+    if (call->plan->lane_count)
+        sp_filling.all = &call->gathering, sp_filling.slot = sp_filling.slots = call->gathering.slots + thread * SP_SLOTS;
     stayput_team_enter(call->team);
     for (int k = 0; k < call->plan->scratch_count; k++)
         if (call->plan->scratch[k].own)
@@ -104,8 +102,27 @@ static long sp_own_stretch(const sp_shared_call *call) {
 
 static long sp_first_row(const sp_shared_call *call, long stretch) { return call->verdict->cuts[0].pieces * stretch / omp_get_num_threads(); }
 
+/* A thread's first batch is that of its own stretch. Zero if none is left. */
+static int sp_take_from_batch(sp_shared_call *call) {
+    sp_gathering *all = &call->gathering;
+    if (sp_me.row < 0) {
+        sp_filling.batch = sp_own_stretch(call);
+    } else if (++sp_me.row % all->chunks_in_batch && sp_me.row < call->chunks) {
+        return 1;
+    } else {
+        sp_hand_in();
+        if (omp_get_num_threads() + call->taken >= all->batches)
+            return 0;
+        sp_take_slot(all->batches > call->threads && call->threads > 1 ? SP_SLOTS : 1);
+        sp_filling.batch = omp_get_num_threads() + atomic_fetch_add(&call->taken, 1);
+    }
+    return (sp_me.row = sp_filling.batch * all->chunks_in_batch) < call->chunks;
+}
+
 /* A thread that has done its own stretch helps the others. Zero if no chunk is left. */
 static int sp_take_row(sp_shared_call *call) {
+    if (call->adds_in_order)
+        return sp_take_from_batch(call);
     if (call->plan->has_rare_paths)
         return (sp_me.row = atomic_fetch_add(&call->taken, 1)) < call->chunks;
     for (long threads = omp_get_num_threads(); sp_me.stretches < threads; sp_me.stretches++) {
@@ -134,6 +151,8 @@ static long sp_own_chunk(void) { return sp_me.row * sp_me.call->verdict->cuts[1]
 
 static void sp_end_chunk(sp_shared_call *call) {
     stayput_team_mark(call->team, sp_own_chunk());
+    if (call->plan->lane_count)
+        sp_keep_rest(sp_me.row);
     if (sp_own_chunk() == call->chunks - 1)
         sp_move_results(call->plan, call->verdict->copies, sp_me.copies, call->results);
     if (call->plan->has_rare_paths)
@@ -158,7 +177,7 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     if (!(call->plan->wavefront ? sp_take_tile(call) : sp_take_row(call))) {
         sp_pass_on_broken_pipe(call);
         stayput_team_leave(call->team, 0);
-        sp_me.call = NULL;
+        sp_me.call = NULL, sp_filling.all = NULL;
         return 0;
     }
     sp_ends_of_piece(&cuts[0], sp_me.row, &bounds[0], &bounds[1]), sp_ends_of_piece(&cuts[1], sp_me.strip, &bounds[3], &bounds[4]);
@@ -166,15 +185,24 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     return 1;
 }
 
+/* A thread that is adding a batch has its turn already. */
+static void sp_await_earlier_rows(void) {
+    for (long row = 0; sp_me.call && sp_me.call->team && !sp_filling.is_adding && row < sp_me.row; row++)
+        sp_await(&sp_me.call->progress[row].column, 1);
+}
+
 /* The iteration may be about to end the program, and gfortran then tells the exceptions so far. */
 STAYPUT_API void stayput_turn(void) {
     sp_shared_call *call = sp_me.call;
-    if (!call || !call->team || !call->plan->has_rare_paths)
+    if (!call || !call->plan->has_rare_paths)
         return;
-    for (long row = 0; row < sp_me.row; row++)
-        sp_await(&call->progress[row].column, 1);
+    sp_await_earlier_rows();
+    if (call->adds_in_order)
+        sp_catch_up();
+    if (!call->team)
+        return;
     sp_me.has_had_turn = 1;
     sp_environment own = sp_get_environment();
-    own.flags |= call->flags;
+    own.flags |= call->flags | (call->adds_in_order ? call->gathering.flags : 0);
     sp_set_environment(&own);
 }

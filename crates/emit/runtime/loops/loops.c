@@ -43,7 +43,7 @@ static void sp_restore_faults(const sp_shared_call *call) {
 /* Returning runs the instruction again, with the program's own handler. */
 static void sp_fault_in_turn(int number) {
     (void)number;
-    stayput_turn();
+    sp_await_earlier_rows();
     sp_restore_faults(sp_guarded_call);
 }
 
@@ -78,13 +78,20 @@ static int sp_equip(sp_shared_call *call, int threads) {
     size_t partials = (size_t)(plan->reduction_count * (call->chunks + 1)) * sizeof *call->partials;
     size_t copies = (size_t)(threads * plan->scratch_count) * sizeof *call->copies;
     size_t results = sp_move_results(plan, call->verdict->copies, NULL, NULL);
-    if (!(call->progress = aligned_alloc(64, (progress + buffers + partials + copies + results + 63) / 64 * 64)))
+    size_t gathering = sp_gathering_bytes(plan, call->chunks, threads);
+    const sp_appending *appending = call->verdict->appending;
+    long batch = sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
+    if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
+        return 0;
+    if (!(call->progress = aligned_alloc(64, (progress + buffers + partials + copies + gathering + results + 63) / 64 * 64)))
         return 0;
     memset(call->progress, 0, progress);
     call->buffers = (char *)call->progress + progress;
     call->partials = (sp_partial *)(call->buffers + buffers);
     call->copies = (void **)((char *)call->partials + partials);
-    call->results = (char *)call->copies + copies;
+    call->results = (char *)call->copies + copies + gathering;
+    if (plan->lane_count)
+        sp_begin_gathering(&call->gathering, plan, appending, call->chunks, batch, threads, (char *)call->copies + copies);
     return 1;
 }
 
@@ -94,12 +101,15 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     sp_verdict *verdict = site ? sp_judge(site, plan, inputs) : NULL;
     if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
         return 0;
-    *call = (sp_shared_call){.plan = plan, .verdict = verdict, .chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces};
-    int is_alone = !sp_settings.force && sp_step_pace(&verdict->pace, sp_nanoseconds);
+    memset(call, 0, offsetof(sp_shared_call, gathering));
+    call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
+    call->adds_in_order = sp_has_lanes_in_order(plan);
+    int is_alone = !sp_settings.force && sp_step_pace(&verdict->pace, plan->lane_count ? sp_threads() : 0, sp_nanoseconds);
     int threads = is_alone ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
-    if (threads == 1 && !plan->rounds_otherwise && !plan->check && !sp_settings.force)
+    if (threads == 1 && (is_alone || !plan->gains_alone) && !plan->rounds_otherwise && !plan->check && !sp_settings.force)
         return 0;
     verdict->calls++;
+    call->is_tried = !is_alone && plan->gains_alone;
     return sp_equip(call, threads) ? threads : sp_equip(call, 1);
 }
 
@@ -107,13 +117,15 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
 static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
     sp_shared_call *call = &sp_own_call;
     sp_environment program = sp_set_aside();
-    call->threads = sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs);
-    if (call->threads && !sp_hold_signals(call->verdict->work, &program))
-        call->threads = 0, free(call->progress);
-    if (call->threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
-        call->threads = 1;
+    /* An addition that is put off would trap later than the source's, after what an iteration prints. */
+    int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
+    int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs);
+    if (threads && !sp_hold_signals(call->verdict->work, &program))
+        threads = 0, free(call->progress);
+    if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
+        threads = 1;
     sp_set_environment(&program);
-    return call->threads;
+    return call->threads = threads;
 }
 
 STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long *inputs) {
@@ -142,10 +154,17 @@ STAYPUT_API long stayput_loop_close(void *loop) {
     sp_shared_call *call = loop;
     const sp_chunking *cut = call->verdict->cuts;
     sp_move_results(call->plan, call->verdict->copies, NULL, call->results);
+    if (call->plan->lane_count) {
+        sp_finish_gathering(&call->gathering);
+        call->verdict->appending->spills += call->gathering.has_spilled && call->verdict->appending->spills < 2;
+        /* Selections have run since the team ended. */
+        if (call->team)
+            call->team->flags |= sp_get_environment().flags;
+    }
     stayput_team_close(call->team);
     sp_environment program = sp_set_aside();
     long nanoseconds = sp_nanoseconds() - call->started;
-    if (call->team)
+    if (call->team || call->is_tried)
         call->verdict->pace.in_team = nanoseconds;
     if (sp_reports()) {
         call->plan->record->nanoseconds += nanoseconds;

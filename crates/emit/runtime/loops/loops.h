@@ -18,7 +18,8 @@ enum {
 enum {
     STAYPUT_SIGNED = 1,
     STAYPUT_DECLARED = 2, /* it lies within a variable, and so can be read on any path */
-    STAYPUT_DENSE = 4     /* times the elements by which it moves on in each pass of `nest`, if those are few */
+    STAYPUT_ANY = 4,      /* it is any one of the elements in the range of its address */
+    STAYPUT_DENSE = 8     /* times the elements by which it moves on in each pass of `nest`, if those are few */
 };
 
 typedef struct {
@@ -79,6 +80,24 @@ typedef struct {
     char kind; /* as in stayput_array */
 } stayput_reduction;
 
+/* A buffer of each thread's, for the operands of updates that are put off. Followers come right after their candidates. */
+enum { STAYPUT_TERMS, STAYPUT_LOG, STAYPUT_REGROUPED, STAYPUT_LOWEST, STAYPUT_HIGHEST, STAYPUT_FOLLOWER };
+typedef struct {
+    int purpose, bytes, sum_bytes;
+    int most; /* a node: the entries of one pass; or -1 if the user's text checks for room */
+    int sum;  /* a node: where its terms go; or -1 */
+} stayput_lane;
+
+typedef struct {
+    long count, room; /* in entries */
+    void *at;
+} stayput_buffer;
+
+/* An entry of the log. The highest byte of its address says what it adds to what. */
+typedef struct {
+    unsigned long to, term;
+} stayput_addition;
+
 typedef struct {
     const char *file, *source, *profile;
     int line, check;
@@ -89,8 +108,11 @@ typedef struct {
     int rounds_otherwise; /* the copy may give other bits than the original */
     int is_excluded;    /* a node that is not zero if it takes a path that was not analysed */
     int stack_bytes;    /* a node */
+    int gains_alone;    /* the copy may beat the original on one thread */
     stayput_tree work;
-    int input_count, node_count, nest_count, carried_count, section_count, tree_count, scratch_count, reduction_count;
+    stayput_tree appended; /* its cycles are the bytes that go to lanes */
+    unsigned long called;  /* a bit for each update that it puts off from within a call */
+    int input_count, node_count, nest_count, carried_count, section_count, tree_count, scratch_count, reduction_count, lane_count;
     const stayput_node *nodes;
     const stayput_nest *nests;
     const int *carried, *terms;
@@ -99,6 +121,7 @@ typedef struct {
     const stayput_tree *trees; /* of the sections that iterations may meet in */
     const stayput_scratch *scratch;
     const stayput_reduction *reductions;
+    const stayput_lane *lanes;
 
     /* Kept by the runtime. */
     int number;
@@ -117,6 +140,15 @@ void stayput_loop_start(void *loop, int reduction, const void *value);
 void stayput_loop_seed(int reduction, void *value);
 void stayput_loop_partial(int reduction, const void *value);
 int stayput_loop_result(void *loop, int reduction, void *value);
+void stayput_loop_aim(void *loop, int lane, void *sum);
+stayput_buffer *stayput_loop_lane(int lane);
+void stayput_loop_spill(int lane);
+/* After the team. The count of a sum's lane only says whether it had any term. */
+stayput_buffer *stayput_loop_gathered(void *loop, int lane);
+int stayput_loop_defers(int number);
+void stayput_loop_defer_double(long to, double term, int subtracts);
+void stayput_loop_defer_float(long to, float term, int subtracts);
+void stayput_loop_defer_long(long to, long term, int subtracts);
 long stayput_loop_close(void *loop);
 void stayput_loop_compare(void);
 /* Within a shared loop: returns when all earlier iterations are done. */

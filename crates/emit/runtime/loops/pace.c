@@ -15,6 +15,7 @@ typedef struct {
     long trial;              /* when the last one that it took part in began */
     long least[2], timed[2]; /* the least time and the number of calls in that, alone and in a team */
     long in_team;            /* the time of the last call in a team, up to its own end */
+    long long_calls, long_trial;
     int is_alone;
 } sp_pace;
 
@@ -25,13 +26,30 @@ static _Thread_local struct {
     int half;
 } sp_pacing = {.trial = SP_BEFORE_TRIALS};
 
-/* Counts a call at the time that `clock` gives, and says whether it runs alone. */
-static int sp_step_pace(sp_pace *pace, long (*clock)(void)) {
+/* Long calls of a loop with lanes may lose too. Now and then two are timed as they run, and one the other way. That one
+ * may take `threads` times as long, so the first trial waits for eight times so many calls. */
+static int sp_step_long_pace(sp_pace *pace, int threads, long now) {
+    pace->long_trial = pace->long_trial ? pace->long_trial : 8 * threads;
+    long since = pace->long_calls++ - pace->long_trial;
+    if (since == 0)
+        pace->least[0] = pace->least[1] = STAYPUT_FAR;
+    if (since == 3)
+        pace->is_alone = pace->least[0] < pace->least[1] - pace->least[1] / 16, pace->long_trial *= 4;
+    if (since < 0 || since > 2)
+        return pace->is_alone;
+    sp_pacing.timed = pace, sp_pacing.started = now, sp_pacing.half = pace->is_alone == (since == 2);
+    return !sp_pacing.half;
+}
+
+/* Counts a call at the time that `clock` gives, and says whether it runs alone. A loop with lanes gives its `threads`. */
+static int sp_step_pace(sp_pace *pace, int threads, long (*clock)(void)) {
     sp_pace *last = sp_pacing.timed;
     long now = last ? clock() : 0;
     if (last)
         last->least[sp_pacing.half] = stayput_min(last->least[sp_pacing.half], now - sp_pacing.started), last->timed[sp_pacing.half]++;
     sp_pacing.timed = NULL;
+    if (pace->in_team > SP_LONGEST_TRIED && threads)
+        return sp_step_long_pace(pace, threads, now ? now : clock());
     if (pace->in_team > SP_LONGEST_TRIED && !pace->is_alone)
         return 0;
     long half = stayput_min(SP_SHORTEST_HALF + sp_pacing.trial / 32, SP_LONGEST_HALF), since = sp_pacing.calls++ - sp_pacing.trial;
@@ -41,7 +59,7 @@ static int sp_step_pace(sp_pace *pace, long (*clock)(void)) {
         /* Near a tie the team stays, unless it is very short: one thread draws all data into its own cache. */
         if (pace->timed[0] > 1 && pace->timed[1] > 1)
             pace->is_alone = pace->least[0] < pace->least[1] + SP_LEAST_GAIN - pace->in_team / 16;
-        *pace = (sp_pace){sp_pacing.trial, {STAYPUT_FAR, STAYPUT_FAR}, {0, 0}, pace->in_team, pace->is_alone};
+        *pace = (sp_pace){sp_pacing.trial, {STAYPUT_FAR, STAYPUT_FAR}, {0, 0}, pace->in_team, pace->long_calls, pace->long_trial, pace->is_alone};
     }
     if (since < 0 || since >= 2 * half || !pace->in_team)
         return pace->is_alone;

@@ -15,6 +15,18 @@ STAYPUT_API void stayput_loop_partial(int reduction, const void *value) {
     memcpy(sp_partials_of(sp_me.call, reduction) + 1 + sp_own_chunk(), value, (size_t)sp_me.call->plan->reductions[reduction].bytes);
 }
 
+STAYPUT_API void stayput_loop_aim(void *loop, int lane, void *sum) {
+    sp_gathering *all = &((sp_shared_call *)loop)->gathering;
+    all->totals[lane].at = sum;
+    atomic_init(&all->totals[lane].seen, all->totals[lane].first = sp_bits_at(all->plan->lanes[lane].sum_bytes, sum));
+}
+
+STAYPUT_API stayput_buffer *stayput_loop_gathered(void *loop, int lane) {
+    sp_gathering *all = &((sp_shared_call *)loop)->gathering;
+    sp_finish_gathering(all);
+    return &all->totals[lane].result;
+}
+
 #define SP_AS(type, partial) (*(type *)memcpy(&(type){0}, partial, sizeof(type)))
 
 static sp_wide sp_integer_of(const stayput_reduction *own, const sp_partial *value) {

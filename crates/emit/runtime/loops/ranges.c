@@ -21,7 +21,7 @@ typedef struct {
 } sp_reading;
 
 /* Each page is a multiple of this. */
-enum { SP_LEAST_PAGE = 4096, SP_REMEMBERED_PAGES = 64 };
+enum { SP_LEAST_PAGE = 4096, SP_REMEMBERED_PAGES = 64, SP_LONGEST_TABLE = 8 << 20 };
 
 typedef struct {
     sp_range value;
@@ -163,7 +163,7 @@ static void sp_note_reading(sp_inspector *own, sp_memo *memo, const char *first,
 
 /* Widens `values` by the elements from `first` up to `end`, which lie in one page. Zero if it cannot be read. */
 static int sp_read_page(sp_inspector *own, const stayput_node *node, sp_memo *memo, const char *first, const char *end, sp_range *values) {
-    int is_doubtful = own->doubts && !(node->b & STAYPUT_DECLARED);
+    int is_doubtful = node->b & STAYPUT_ANY || (own->doubts && !(node->b & STAYPUT_DECLARED));
     uintptr_t page = (uintptr_t)first / SP_LEAST_PAGE, *known = &own->readable[page % SP_REMEMBERED_PAGES];
     if (is_doubtful && *known != page && (own->fuel -= 50, !stayput_is_readable(first, 1)))
         return 0;
@@ -182,7 +182,8 @@ static int sp_read_page(sp_inspector *own, const stayput_node *node, sp_memo *me
 static sp_range sp_load(sp_inspector *own, const stayput_node *node, sp_memo *memo, sp_range address) {
     long bytes = node->c, length = address.hi - address.lo, end = address.hi + bytes;
     sp_range values = {INT64_MAX, INT64_MIN}, passes = node->b >= STAYPUT_DENSE && own->scans ? own->counters[node->nest] : (sp_range){0, 0};
-    int is_known = length == (passes.hi - passes.lo) * bytes * (node->b / STAYPUT_DENSE) && sp_is_bounded(address) && address.lo >= SP_LEAST_PAGE && !(address.lo % bytes);
+    int is_whole = node->b & STAYPUT_ANY ? length <= SP_LONGEST_TABLE : length == (passes.hi - passes.lo) * bytes * (node->b / STAYPUT_DENSE);
+    int is_known = is_whole && sp_is_bounded(address) && address.lo >= SP_LEAST_PAGE && !(address.lo % bytes);
     for (long at = address.lo, next; is_known && at < end; at = next) {
         next = stayput_min(end, (at / SP_LEAST_PAGE + 1) * SP_LEAST_PAGE);
         is_known = own->fuel > 0 && sp_read_page(own, node, memo, (const char *)at, (const char *)next, &values);

@@ -32,6 +32,7 @@ typedef struct sp_verdict {
     sp_chunking cuts[2];
     sp_pace pace;
     sp_privacy *copies;
+    sp_appending *appending;
     long *inputs;
     sp_reading *readings;
     size_t reading_count;
@@ -78,6 +79,7 @@ static void sp_forget_sites(void *sites) {
         }
     free(own->at);
     *own = (sp_sites){NULL, 0};
+    sp_forget_slots();
 }
 
 static pthread_key_t sp_sites_key;
@@ -138,21 +140,24 @@ static int sp_measure_cut(sp_inspector *own, int nest, sp_chunking *cut) {
     return cut->passes >= own->plan->least_passes;
 }
 
-static void sp_cut_into(sp_chunking *cut, double pieces) {
-    cut->size = sp_ceiling(cut->passes, stayput_min(cut->passes, (long)pieces));
+static void sp_cut_into(sp_chunking *cut, double pieces, long longest) {
+    cut->size = sp_ceiling(cut->passes, pieces < (double)cut->passes ? (long)pieces : cut->passes);
     if (cut->size > 4 * SP_VECTOR_PASSES)
         cut->size = sp_ceiling(cut->size, SP_VECTOR_PASSES) * SP_VECTOR_PASSES;
+    cut->size = stayput_min(cut->size, longest);
     cut->pieces = sp_ceiling(cut->passes, cut->size);
 }
 
 /* The chunks follow from the sizes alone, so the same instructions compute each element on any number of threads. */
-static void sp_make_chunks(sp_verdict *verdict, int is_wavefront) {
-    double chunks = verdict->work / SP_CHUNK_WORK, strips = SP_FEW_CHUNKS;
+static void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) {
+    double chunks = verdict->work / SP_CHUNK_WORK, strips = SP_FEW_CHUNKS, appended = verdict->appending->bytes / SP_CHUNK_BYTES;
     while (strips < SP_MOST_STRIPS && 4 * strips * strips < chunks)
         strips++;
     chunks = chunks < SP_FEW_CHUNKS ? SP_FEW_CHUNKS : chunks > SP_MOST_CHUNKS ? SP_MOST_CHUNKS : chunks;
-    sp_cut_into(&verdict->cuts[0], is_wavefront ? 2 * strips : chunks);
-    sp_cut_into(&verdict->cuts[1], is_wavefront ? strips : 1);
+    /* A light loop fills a lane's few blocks in less than a chunk's work. */
+    chunks = appended > chunks || (appended > SP_FEW_CHUNKS && 4 * appended > chunks) ? appended : chunks;
+    sp_cut_into(&verdict->cuts[0], is_wavefront ? 2 * strips : chunks, longest);
+    sp_cut_into(&verdict->cuts[1], is_wavefront ? strips : 1, STAYPUT_FAR);
 }
 
 /* Sets the bounds and the work, and says whether they are worth an inspection. */
@@ -173,7 +178,10 @@ static int sp_is_large(sp_inspector *own, sp_verdict *verdict) {
 static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     sp_inspector *own = &site->inspector;
     const stayput_shared_loop *plan = own->plan;
-    sp_make_chunks(verdict, plan->wavefront);
+    long longest = sp_measure_lanes(own, verdict->appending);
+    if (!longest)
+        return 0;
+    sp_make_chunks(verdict, plan->wavefront, longest);
     sp_range stack = sp_evaluate_in_doubt(own, plan->stack_bytes);
     verdict->stack_bytes = stack.hi;
     for (int k = 0; k < plan->scratch_count; k++) {
@@ -205,12 +213,14 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     sp_inspector *own = &site->inspector;
     sp_verdict measured = {0}, *verdict;
     size_t copies = (size_t)plan->scratch_count * sizeof(sp_privacy), values = (size_t)plan->input_count * sizeof *inputs;
+    size_t lanes = sizeof *verdict->appending + (size_t)plan->lane_count * sizeof *verdict->appending->of;
     sp_reset_inspector(own, plan, inputs);
-    if (!sp_is_large(own, &measured) || !(verdict = calloc(1, sizeof *verdict + copies + values)))
+    if (!sp_is_large(own, &measured) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
         return NULL;
     *verdict = measured;
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
+    verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);
     long fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES);
     own->fuel = fuel = fuel > site->needs ? fuel : 0;
     verdict->is_shared = fuel && sp_inspect_call(site, verdict) && own->fuel > 0;

@@ -5,7 +5,7 @@ static long pace_clock(void) { return pace_time; }
 static long run_in_turn(sp_pace paces[2], const long times[2][2], long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
-        int is_alone = sp_step_pace(&paces[k % 2], pace_clock);
+        int is_alone = sp_step_pace(&paces[k % 2], 0, pace_clock);
         pace_time += times[k % 2][is_alone] + 1000;
         paces[k % 2].in_team = is_alone ? paces[k % 2].in_team : times[k % 2][0];
         alone += is_alone;

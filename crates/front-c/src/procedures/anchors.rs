@@ -1,6 +1,6 @@
 //! What editing must know of the text, beyond the unit. All positions are numbers of tokens.
 
-use ir::{SiteId, VarId};
+use ir::{Method, Place, SiteId, VarId};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
@@ -21,6 +21,30 @@ pub struct Anchors {
 pub enum Anchor {
     Call(Range<usize>),
     Loop(Box<LoopText>),
+    Update(Box<UpdateText>),
+}
+
+/// An [`ir::Update`]: an expression whose value is not used, or an `if`.
+pub struct UpdateText {
+    pub tokens: Range<usize>,
+    pub is_statement: bool,
+    pub operands: Operands,
+    /// Its first.
+    pub target: Place,
+    pub method: Method,
+}
+
+pub enum Operands {
+    /// The target and the terms.
+    Sum(Range<usize>, Vec<Term>),
+    /// For each target, all the places where its new value stands.
+    Selection(Vec<Vec<Range<usize>>>),
+}
+
+pub struct Term {
+    /// None for the 1 of `++` and `--`.
+    pub tokens: Option<Range<usize>>,
+    pub subtracts: bool,
 }
 
 /// A `for` statement.
@@ -64,9 +88,10 @@ impl Anchors {
     }
 
     pub fn loop_text(&self, site: SiteId) -> Option<&LoopText> {
-        match self.sites.get(site.0 as usize)? {
-            Anchor::Loop(text) => Some(text),
-            Anchor::Call(_) => None,
-        }
+        if let Anchor::Loop(text) = self.sites.get(site.0 as usize)? { Some(text) } else { None }
+    }
+
+    pub fn update_text(&self, site: SiteId) -> Option<&UpdateText> {
+        if let Anchor::Update(text) = self.sites.get(site.0 as usize)? { Some(text) } else { None }
     }
 }

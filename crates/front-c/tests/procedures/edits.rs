@@ -35,6 +35,7 @@ fn share(unit: &Unit, own: &Loop) -> SharedLoop {
             .collect(),
         wavefront: site.is_perfect_nest && own.body.iter().any(is_marked),
         is_checked: true,
+        ..SharedLoop::default()
     }
 }
 

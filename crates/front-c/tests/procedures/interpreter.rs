@@ -158,6 +158,7 @@ impl Machine<'_> {
             }
             Kind::Goto(label) => return Some(Jump::To(*label)),
             Kind::Return => return Some(Jump::Return),
+            Kind::Update(_, body) => return self.list(body, entry),
             Kind::Effect(..) | Kind::Kernel(_) => panic!("{statement:?}"),
         }
         None

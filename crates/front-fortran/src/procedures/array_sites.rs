@@ -19,7 +19,7 @@ use ir::{Class, Counted, Loop};
 use std::rc::Rc;
 
 /// A statement on at most this many elements is never worth threads.
-const FEW_ELEMENTS: u64 = 64;
+pub const FEW_ELEMENTS: u64 = 64;
 /// The intrinsics with array results that gfortran always gives a temporary.
 const SHIFTS: &str = "cshift eoshift";
 
@@ -86,8 +86,7 @@ impl Lowering<'_> {
             kind => kind.clone(),
         };
         let (calls, counter) = (self.frame.calls, self.temporary("section", Class::Signed, 8));
-        let (cuts, operands, bindings) = Default::default();
-        let mut cutter = Cutter { row, pass: counter.clone().load(), cuts, operands, bindings };
+        let mut cutter = Cutter::new(row, counter.clone().load());
         let part = self.cut_statement(&whole, &mut cutter)?;
         let (_, first) = cutter.operands.first().ok_or("a statement without arrays")?;
         require(size(&first.count()).is_none_or(|count| count > FEW_ELEMENTS))?;
@@ -134,7 +133,7 @@ impl Lowering<'_> {
 
     fn on_arrays(&mut self, kind: &Kind) -> Lowered<()> {
         match kind {
-            Kind::Assign(left, right) => self.assignment(left, right, false),
+            Kind::Assign(left, right) => self.whole_assignment(left, right),
             Kind::Call(callee, arguments) => self.subroutine(callee, arguments),
             Kind::Where(arms) => self.masked(arms),
             _ => require(false),

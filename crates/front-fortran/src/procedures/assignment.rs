@@ -28,6 +28,14 @@ pub enum Showing {
 }
 
 impl Lowering<'_> {
+    /// One that is a statement of its own, and so may be a sum.
+    pub(super) fn whole_assignment(&mut self, left: &Term, right: &Term) -> Lowered<()> {
+        match self.frame.sum.clone() {
+            Some(update) => self.sum(update, left, right),
+            None => self.assignment(left, right, false),
+        }
+    }
+
     pub(super) fn assignment(&mut self, left: &Term, right: &Term, is_masked: bool) -> Lowered<()> {
         let start = self.out.len();
         let value = self.when(if is_masked { Expr::unknown() } else { 1.into() }, |this| this.value(right))?;

@@ -29,10 +29,18 @@ impl Lowering<'_> {
             self.attempt(row..row + 1, true, |this| this.arithmetic_if(condition, labels));
             return;
         }
-        let condition = self.head(statement, |this| this.condition(condition)).unwrap_or_else(Expr::unknown);
-        let [then, otherwise] = [then, otherwise].map(|list| self.capture(|this| this.list(list)).1);
-        self.row = row;
-        self.emit(Kind::If(condition, then, otherwise));
+        let selection = otherwise.is_empty().then(|| self.selection_site(statement, condition, then).ok()).flatten();
+        let condition = if selection.is_some() { condition.clone() } else { self.with_totals(statement, condition) };
+        let ((), body) = self.capture(|this| {
+            let condition = this.head(statement, |this| this.condition(&condition)).unwrap_or_else(Expr::unknown);
+            let [then, otherwise] = [then, otherwise].map(|list| this.capture(|this| this.list(list)).1);
+            this.row = row;
+            this.emit(Kind::If(condition, then, otherwise));
+        });
+        match selection {
+            Some(update) => self.emit(Kind::Update(update, body)),
+            None => self.out.extend(body),
+        }
     }
 
     pub(super) fn select(&mut self, statement: &Statement, selector: &Term, cases: &[Case]) {

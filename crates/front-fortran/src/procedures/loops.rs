@@ -46,7 +46,7 @@ fn counters(body: &[ir::Statement]) -> BTreeSet<VarId> {
     all
 }
 
-fn has_effects(statements: &[ir::Statement]) -> bool {
+pub fn has_effects(statements: &[ir::Statement]) -> bool {
     let mut found = false;
     for statement in statements {
         statement.walk(&mut |inner| found |= matches!(inner.kind, Kind::Call { .. } | Kind::Effect(..)));

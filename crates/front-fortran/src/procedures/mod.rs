@@ -3,7 +3,7 @@
 //! `types`, `overlays` and `entities` say where data lies, `value` and `descriptor` what an expression or an array is,
 //! and `procedure` and `statement` drive the rest. A statement that any of them refuses becomes an unknown effect, in
 //! `unreadable`. `sites` says what can be spelled before a loop, and `edit` spells it. `array_sites` and `slices` make
-//! loops of array statements for that.
+//! loops of array statements for that, `reduction_sites` of `SUM` and its kin, and `updates` finds what can be put off.
 //!
 //! Calls follow gfortran, with these exceptions, on which a caller and its callee agree through the interface.
 //!
@@ -35,6 +35,7 @@ mod overlays;
 mod procedure;
 mod purity;
 mod reach;
+mod reduction_sites;
 mod reductions;
 mod sites;
 mod slices;
@@ -42,6 +43,7 @@ mod statement;
 mod storage;
 mod types;
 mod unreadable;
+mod updates;
 mod value;
 
 pub use edit::edit;

@@ -39,6 +39,8 @@ pub struct Frame {
     pub turn: Option<(usize, bool)>,
     pub can_have_sites: bool,
     pub showing: Showing,
+    /// The site of the assignment that is being lowered, if that is a sum.
+    pub sum: Option<ir::Update>,
     pub calls: Tally,
     pub wants_constant: bool,
     /// How deeply statement functions are nested.
@@ -69,7 +71,7 @@ pub fn for_lists(list: &mut Vec<Statement>, each: &mut dyn FnMut(&mut Vec<Statem
         match &mut statement.kind {
             Kind::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|inner| for_lists(inner, each)),
             Kind::Loop(own) => for_lists(&mut own.body, each),
-            Kind::Kernel(body) => for_lists(body, each),
+            Kind::Kernel(body) | Kind::Update(_, body) => for_lists(body, each),
             _ => {}
         }
     }

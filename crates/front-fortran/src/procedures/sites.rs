@@ -3,7 +3,9 @@
 use super::Lowering;
 use super::array_sites::Sections;
 use super::entities::Entity;
+use super::reduction_sites::Reduction;
 use super::types::Type;
+use super::updates::UpdateAnchor;
 use crate::scope::{Found, Role, ScopeId, ScopeKind, is_listed};
 use ir::{Expr, Kind, Site, SiteId, Statement, VarId};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -62,6 +64,7 @@ pub enum Copying {
     /// By other bounds. It keeps its step, if that is this constant.
     Loop(Head, Option<i64>),
     Sections(Sections),
+    Reduction(Box<Reduction>),
 }
 
 pub struct LoopAnchor {
@@ -79,6 +82,7 @@ pub struct LoopAnchor {
 pub struct Anchors {
     sites: u32,
     pub loops: HashMap<SiteId, LoopAnchor>,
+    pub updates: HashMap<SiteId, UpdateAnchor>,
     /// As [`super::procedure::Frame::turn`].
     pub turns: HashMap<SiteId, (usize, bool)>,
     /// The variable of a whole `COMMON` block, a scope that declares it, and its name.
@@ -93,7 +97,7 @@ pub struct Anchors {
 }
 
 impl Anchors {
-    fn next(&mut self) -> SiteId {
+    pub fn next(&mut self) -> SiteId {
         self.sites += 1;
         SiteId(self.sites - 1)
     }

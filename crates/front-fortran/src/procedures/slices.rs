@@ -34,15 +34,53 @@ pub fn cut_bounds(row: usize, k: usize) -> [String; 2] {
     ["from", "to"].map(|end| format!("stayput_row{row}_{end}{k}"))
 }
 
+/// The loops over the elements of a statement's operands, whose subscripts are `from + position * step`.
+pub struct Elements {
+    pub row: usize,
+    pub cuts: Vec<Cut>,
+    /// An operand, and the rank of all.
+    pub first: String,
+    pub rank: usize,
+}
+
+/// The variable that counts the elements of dimension `k`, from 0.
+fn position(row: usize, k: usize) -> String {
+    format!("stayput_row{row}_position{k}")
+}
+
+impl Elements {
+    pub fn position(&self, k: usize) -> String {
+        position(self.row, k)
+    }
+}
+
 pub struct Cutter {
     pub row: usize,
+    /// The names are the texts of single elements, and not of a chunk's parts.
+    by_elements: bool,
     /// The number of the pass, from 0.
-    pub pass: Expr,
+    pass: Expr,
     /// Operands that are cut alike share one, so that gfortran still sees that they are the same elements.
     pub cuts: Vec<Cut>,
     /// Each as the user wrote it.
     pub operands: Vec<(String, Value)>,
     pub bindings: Vec<(String, Value)>,
+}
+
+impl Cutter {
+    pub fn new(row: usize, pass: Expr) -> Cutter {
+        Cutter { row, by_elements: false, pass, cuts: Vec::new(), operands: Vec::new(), bindings: Vec::new() }
+    }
+
+    pub fn by_elements(row: usize, pass: Expr) -> Cutter {
+        Cutter { by_elements: true, ..Cutter::new(row, pass) }
+    }
+
+    /// None if it has met no array.
+    pub fn elements(&self) -> Option<Elements> {
+        let (first, value) = self.operands.first()?;
+        Some(Elements { row: self.row, cuts: self.cuts.clone(), first: first.clone(), rank: value.axes.len() })
+    }
 }
 
 pub fn spelled(term: &Term) -> Lowered<String> {
@@ -148,7 +186,7 @@ impl Lowering<'_> {
         self.cut(term, cutter)
     }
 
-    fn is_intrinsic_named(&mut self, name: &str) -> bool {
+    pub(super) fn is_intrinsic_named(&mut self, name: &str) -> bool {
         self.find(name).is_ok_and(|found| {
             let is_variable = found.symbol.ty.is_some() || !found.symbol.shape.is_empty();
             !is_variable && self.means_intrinsic(&found, is_intrinsic_function)
@@ -184,16 +222,22 @@ impl Lowering<'_> {
         };
         let range =
             |(k, own): (usize, &Term)| if let Term::Triplet(range) = own { Some((k, range.clone())) } else { None };
-        let (k, range) = subscripts.iter().enumerate().rev().find_map(range).ok_or("an array without dimensions")?;
-        let whole = spelled(whole)?;
-        let start =
-            range.first.as_ref().map(spelled).transpose()?.map_or(Start::Lower(whole.clone(), k + 1), Start::Given);
-        let cut = Cut { start, step: range.step.as_ref().map(spelled).transpose()? };
-        let known = cutter.cuts.iter().position(|own| *own == cut);
-        let bounds = cut_bounds(cutter.row, known.unwrap_or(cutter.cuts.len()));
+        let (ranges, whole) = (Vec::from_iter(subscripts.iter().enumerate().filter_map(range)), spelled(whole)?);
+        let last = ranges.len().checked_sub(1).ok_or("an array without dimensions")?;
         let mut subscripts = subscripts.iter().map(spelled).collect::<Lowered<Vec<_>>>()?;
-        subscripts[k] = bounds.into_iter().chain(cut.step.clone()).collect::<Vec<_>>().join(":");
-        cutter.cuts.extend(known.is_none().then_some(cut));
+        for (dimension, (k, range)) in ranges.into_iter().enumerate().skip(if cutter.by_elements { 0 } else { last }) {
+            let start =
+                range.first.as_ref().map(spelled).transpose()?.map_or(Start::Lower(whole.clone(), k + 1), Start::Given);
+            let cut = Cut { start, step: range.step.as_ref().map(spelled).transpose()? };
+            let known = cutter.cuts.iter().position(|own| *own == cut);
+            let [from, to] = cut_bounds(cutter.row, known.unwrap_or(cutter.cuts.len()));
+            subscripts[k] = match (cutter.by_elements, &cut.step) {
+                (true, Some(step)) => format!("{from} + {} * ({step})", position(cutter.row, dimension)),
+                (true, None) => format!("{from} + {}", position(cutter.row, dimension)),
+                (false, step) => [from, to].into_iter().chain(step.clone()).collect::<Vec<_>>().join(":"),
+            };
+            cutter.cuts.extend(known.is_none().then_some(cut));
+        }
         Ok(format!("{whole}({})", subscripts.join(", ")))
     }
 }

@@ -39,6 +39,8 @@ impl Lowering<'_> {
         let is_else_if = statement.is_inline && matches!(statement.kind, syntax::Kind::If { .. });
         self.frame.turn =
             (!is_else_if && !self.file.rows.rows[self.row].is_added).then_some((self.row, statement.is_inline));
+        self.frame.sum = self.sum_site(statement).ok();
+        let bindings = self.frame.bindings.len();
         match &statement.kind {
             syntax::Kind::Do { control, body, .. } => self.do_loop(statement, control, body),
             syntax::Kind::If { condition, then, otherwise } => {
@@ -51,13 +53,17 @@ impl Lowering<'_> {
                 self.construct(statement, |this| this.scoped(statement, *scope, lists))
             }
             _ if self.array_site(statement) => {}
+            syntax::Kind::Assign(left, right) => {
+                let right = self.with_totals(statement, right);
+                self.attempt(statement.rows.clone(), true, |this| this.whole_assignment(left, &right));
+            }
             _ => _ = self.attempt(statement.rows.clone(), true, |this| this.simple(statement)),
         }
+        self.frame.bindings.truncate(bindings);
     }
 
     fn simple(&mut self, statement: &Statement) -> Lowered<()> {
         match &statement.kind {
-            syntax::Kind::Assign(left, right) => self.assignment(left, right, false),
             syntax::Kind::Call(callee, arguments) => {
                 self.subroutine(callee, arguments)?;
                 let labels = self.jumps_of(statement.rows.start);

@@ -9,9 +9,7 @@ pub fn statements(unit: &Unit) -> Vec<&ir::Statement> {
 }
 
 pub fn shared(site: &Site, inspector: &str) -> SharedLoop {
-    let (inputs, private, scratch, read_only, reductions) = Default::default();
-    let (site, inspector) = (site.id, inspector.into());
-    SharedLoop { site, inspector, inputs, private, scratch, read_only, reductions, wavefront: false, is_checked: false }
+    SharedLoop { site: site.id, inspector: inspector.into(), ..SharedLoop::default() }
 }
 
 /// Its loops have the inspector `decline`.

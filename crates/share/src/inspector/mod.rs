@@ -1,6 +1,7 @@
 //! Writes a shared loop as the tables of `runtime/loops.h`, and as the edits that call them.
 
 mod coverage;
+mod lanes;
 mod nodes;
 mod sections;
 mod steps;
@@ -12,7 +13,7 @@ use crate::shape::Shape;
 use crate::whole::Whole;
 use crate::{Options, Plan};
 use analyse::{Context, LoopId, Trace};
-use ir::{Edits, Position, Private, Reduction, SharedLoop};
+use ir::{Edits, Position, Private, SharedLoop, SiteId};
 use nodes::{Node, Nodes, Source};
 use std::collections::BTreeMap;
 use steps::{Leaf, Pace, Steps, Tree};
@@ -63,6 +64,8 @@ pub struct Inspectors<'i> {
     edits: Vec<Edits>,
     text: String,
     count: usize,
+    /// The numbers of the updates that loops defer from within calls.
+    deferrable: Vec<(usize, SiteId)>,
     /// The C names of the symbols and exported functions that the text uses.
     declared: BTreeMap<Source, String>,
 }
@@ -70,7 +73,15 @@ pub struct Inspectors<'i> {
 impl<'i> Inspectors<'i> {
     pub fn new(whole: &'i Whole, options: Options<'i>) -> Inspectors<'i> {
         let edits = vec![Edits::default(); whole.members.len()];
-        Inspectors { whole, options, edits, text: String::new(), count: 0, declared: BTreeMap::new() }
+        Inspectors {
+            whole,
+            options,
+            edits,
+            text: String::new(),
+            count: 0,
+            deferrable: Vec::new(),
+            declared: BTreeMap::new(),
+        }
     }
 
     pub fn add(&mut self, candidate: &Candidate, sharing: &Sharing, position: Position) -> Result<(), Refusal> {
@@ -90,8 +101,9 @@ impl<'i> Inspectors<'i> {
                 registered.extend(clause(own).map(|private| ir::Scratch { private, number }));
             }
         }
+        let lanes = tables.lanes(self.number_called(sharing)?)?;
         let name = format!("stayput_loop_{:08x}_{}", self.options.salt as u32, self.count);
-        self.write(&name, &mut tables, position);
+        self.write(&name, &mut tables, &lanes, position);
         let unit = candidate.procedure.unit;
         self.edits[unit].loops.push(SharedLoop {
             site: candidate.site.id,
@@ -101,14 +113,29 @@ impl<'i> Inspectors<'i> {
             scratch: registered,
             read_only: sharing.read_only.clone(),
             reductions: sharing.scratch.iter().filter_map(|own| own.reduction).collect(),
+            lanes: sharing.deferral.lanes.iter().map(|own| own.written).collect(),
+            deferred: sharing.deferral.own.clone(),
             wavefront: sharing.wavefront,
             is_checked,
         });
         trace.rare_paths.iter().for_each(|(unit, site, _)| _ = self.edits[*unit].turns.insert(*site));
         let callees = trace.callees.iter().filter(|id| id.unit == unit && self.whole.is_inlined(**id));
         self.edits[unit].inlined.extend(callees.map(|id| self.whole.program.procedure(*id).name.clone()));
+        for (number, key) in (0..).zip(&self.deferrable).filter(|(_, key)| sharing.deferral.called.contains(key)) {
+            self.edits[key.0].deferrable.insert(key.1, number);
+        }
         self.count += 1;
         Ok(())
+    }
+
+    /// Gives a bit for each update that the loop defers from within a call.
+    fn number_called(&mut self, sharing: &Sharing) -> Result<u64, Refusal> {
+        sharing.deferral.called.iter().try_fold(0, |bits, key| {
+            let number = self.deferrable.iter().position(|own| own == key).unwrap_or(self.deferrable.len());
+            let bit = 1u64.checked_shl(number as u32).ok_or(Refusal::new("too many procedures add to sums"))?;
+            self.deferrable.extend((number == self.deferrable.len()).then_some(*key));
+            Ok(bits | bit)
+        })
     }
 
     pub fn finish(mut self) -> Plan {
@@ -160,12 +187,8 @@ impl Tables<'_> {
         let all = self.trace.exclusions.iter().map(|conditions| &conditions[..]);
         let mut any = self.nodes.any_of(all);
         // The copy reads the scalar of a reduction, which need not be allocated.
-        for own in self
-            .sharing
-            .scratch
-            .iter()
-            .filter(|own| matches!(own.reduction, Some(Reduction { private: Private::Target(_), .. })))
-        {
+        let is_target = |own: &&Scratch| own.is_reduced() && matches!(own.copy, Copy::Clause(Private::Target(_)));
+        for own in self.sharing.scratch.iter().filter(is_target) {
             let is_null = [Context::If(own.base.into(), false)];
             let is_null = self.nodes.any_of([&is_null[..]].into_iter());
             any = self.nodes.sum(any, is_null);

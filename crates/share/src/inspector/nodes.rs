@@ -48,7 +48,8 @@ pub struct Nodes<'n> {
 
 const SIGNED: Node = 1;
 const DECLARED: Node = 2;
-const DENSE: Node = 4;
+const ANY: Node = 4;
+const DENSE: Node = 8;
 
 impl<'n> Nodes<'n> {
     pub fn new(candidate: &'n Candidate) -> Nodes<'n> {
@@ -92,7 +93,7 @@ impl<'n> Nodes<'n> {
         }
     }
 
-    fn product(&mut self, a: Node, b: Node) -> Node {
+    pub fn product(&mut self, a: Node, b: Node) -> Node {
         if self.is(a, 1) { b } else { self.operation("MULTIPLY", &[a, b], [a, b], 0) }
     }
 
@@ -115,6 +116,19 @@ impl<'n> Nodes<'n> {
         }
         terms.sort_by_key(|own| self.rows[*own].nest);
         terms.into_iter().fold(self.constant(poly.constant()), |all, own| self.sum(all, own))
+    }
+
+    /// The range of the pointers among which an unknown one was loaded.
+    pub fn row(&mut self, address: &Poly) -> Node {
+        let address = self.poly(address);
+        self.operation("LOAD", &[address], [address, ANY], 8)
+    }
+
+    /// The number of passes of a loop whose counter goes at most so far, by this step.
+    pub fn passes(&mut self, distance: &Poly, step: i64) -> Node {
+        let [reach, step, none] = [self.poly(&distance.plus(step)), self.constant(step), self.constant(0)];
+        let passes = self.binary(Op::Divide, reach, step);
+        self.binary(Op::Maximum, passes, none)
     }
 
     /// Not zero if all conditions of any of the paths hold.

@@ -27,6 +27,8 @@ struct Group<'g> {
     writes: Vec<&'g Access>,
     targets: Vec<Targets>,
     is_scratch: bool,
+    /// Its writes are put off, so nothing else may touch what they do.
+    is_deferred: bool,
     is_start: bool,
     /// Given when some other pointer may reach it, or it is shared.
     number: Option<usize>,
@@ -46,11 +48,6 @@ struct Kind {
 }
 
 impl<'t> Tables<'t> {
-    fn family(&self, access: &Access) -> Family {
-        let (root, levels) = self.trace.levels(access);
-        (root, levels.len())
-    }
-
     fn is_start(&self, base: AtomId) -> bool {
         self.trace.atoms.is_invariant(&base.into()) && self.trace.targets(base).is_start()
     }
@@ -63,10 +60,12 @@ impl<'t> Tables<'t> {
                 own.is_write && seen.insert((own.base, &own.offset, &own.bytes, own.class, own.aliases_all))
             })
         {
-            let (family, is_scratch) = (self.family(write), !self.sharing.shared.contains(&write.base));
+            let (family, is_scratch) = (self.trace.family(write), !self.sharing.shared.contains(&write.base));
             let (writes, targets, is_start) = (Vec::new(), Vec::new(), self.is_start(write.base));
-            let group =
-                all.entry(family).or_insert(Group { family, writes, targets, is_scratch, is_start, number: None });
+            let is_deferred = self.sharing.deferral.holds(write);
+            let is_scratch = is_scratch && !is_deferred;
+            let new = Group { family, writes, targets, is_scratch, is_deferred, is_start, number: None };
+            let group = all.entry(family).or_insert(new);
             group.writes.push(write);
             group.targets.extend(bases.insert(write.base).then(|| self.trace.targets(write.base)));
         }
@@ -175,7 +174,7 @@ impl<'t> Tables<'t> {
         relied_on: &BTreeSet<AtomId>,
         others: &BTreeSet<usize>,
     ) -> Result<Option<Kind>, Refusal> {
-        let family = self.family(access);
+        let family = self.trace.family(access);
         // Rows may overlap in any way, so offsets only tell fields apart from a pointer that does not change.
         let is_other_field =
             |own: &Group| family.1 == 1 && own.writes.iter().all(|write| self.trace.never_meet(write, access));
@@ -200,15 +199,39 @@ impl<'t> Tables<'t> {
             return Err(Refusal::at(why, access.place));
         }
         let each = self.loops_to_spell_out(access, needs_offset && !(is_whole_object && own.is_none()));
+        let is_copied = self.candidate.clause(access.base).is_some_and(|own| self.sharing.read_only.contains(&own));
+        let is_stable = is_copied || access.value.is_some_and(|atom| relied_on.contains(&atom));
+        Ok(Some(Kind { is_stable, ..self.kind(access, each, meets) }))
+    }
+
+    /// For a deferred write, which has a section only to keep the `rivals` of its group away.
+    fn kind_of_update(
+        &self,
+        access: &Access,
+        rivals: &BTreeSet<bool>,
+        meets: BTreeSet<usize>,
+    ) -> Result<Kind, Refusal> {
+        let needs_ends = !self.is_start(access.base) || rivals.contains(&false);
+        let is_known = |poly: &Poly| self.trace.is_bounded(poly, true) && self.nodes.can_reach_all(poly);
+        let is_whole_object =
+            self.candidate.object(access.base).is_some_and(|own| self.candidate.whole.program[own].bytes.is_some());
+        let has_base = is_known(self.trace.rows.get(&access.base).unwrap_or(&access.base.into()));
+        if !has_base || (needs_ends && !is_whole_object && !is_known(&access.offset)) {
+            let why = format!("no test on entry can tell that it only adds to the elements of `{}`", access.name);
+            return Err(Refusal::at(why, access.place));
+        }
+        let each = self.loops_to_spell_out(access, needs_ends && !is_whole_object);
+        Ok(Kind { is_stable: true, ..self.kind(access, each, meets) })
+    }
+
+    fn kind(&self, access: &Access, each: BTreeMap<LoopId, Pace>, meets: BTreeSet<usize>) -> Kind {
         let spell_out = |turn| {
             let Turn::Loop(id, pace) = turn else { return turn };
             Turn::Loop(id, each.get(&id).copied().unwrap_or(pace))
         };
         let path = self.simplified(self.within(&access.path)).into_iter().map(spell_out).collect();
         let (symbolic, is_write) = ([access.offset.symbolic(), access.bytes.symbolic()], access.is_write);
-        let is_copied = self.candidate.clause(access.base).is_some_and(|own| self.sharing.read_only.contains(&own));
-        let is_stable = is_copied || access.value.is_some_and(|atom| relied_on.contains(&atom));
-        Ok(Some(Kind { each, path, base: access.base, symbolic, is_write, is_stable, meets }))
+        Kind { each, path, base: access.base, symbolic, is_write, is_stable: false, meets }
     }
 
     /// The bytes by which a section moves with each shared counter, if nothing else about it depends on them.
@@ -236,21 +259,45 @@ impl<'t> Tables<'t> {
         let mut kinds = BTreeMap::<Kind, Vec<(i64, i64)>>::new();
         let mut reached = BTreeMap::new();
         let mut guards = BTreeMap::<AtomId, BTreeSet<usize>>::new();
+        // For each group: whether each access that may reach it goes through the start of an object.
+        let (mut rivals, mut updates) = (BTreeMap::<usize, BTreeSet<bool>>::new(), Vec::new());
         for access in self.trace.accesses.iter().filter(|own| !own.is_summary && (own.is_write || !own.path.is_empty()))
         {
             let key = (access.base, access.class, access.aliases_all, self.can_place(access));
             let others: &BTreeSet<usize> = reached.entry(key).or_insert_with(|| {
-                let family = self.family(access);
+                let family = self.trace.family(access);
                 (0..groups.len())
                     .filter(|k| groups[*k].family != family && self.may_reach(access, &groups[*k]))
                     .collect()
             });
+            let deferral = &self.sharing.deferral;
+            if deferral.holds(access) {
+                // Entries of the log keep their order among themselves. Any other write is held against this one.
+                let has_terms = |k: &usize| groups[*k].is_deferred && !deferral.is_logged(access);
+                let (meets, own) = (
+                    others.iter().copied().filter(has_terms),
+                    groups.iter().position(|own| own.family == self.trace.family(access)),
+                );
+                for k in meets.clone() {
+                    rivals.entry(k).or_default().insert(self.is_start(access.base));
+                }
+                updates.extend(own.filter(|_| access.is_write).map(|own| (access, own, BTreeSet::from_iter(meets))));
+                continue;
+            }
+            others.iter().for_each(|k| _ = rivals.entry(*k).or_default().insert(self.is_start(access.base)));
             if self.sharing.scratch.iter().any(|own| own.base == access.base) {
                 guards.entry(access.base).or_default().extend(others);
             } else if let Some(kind) = self.kind_of(access, &groups, &relied_on, others)? {
                 let first = access.offset.constant();
                 kinds.entry(kind).or_default().push((first, first.saturating_add(access.bytes.constant())));
             }
+        }
+        for (access, own, meets) in
+            updates.into_iter().filter(|(_, own, meets)| rivals.contains_key(own) || !meets.is_empty())
+        {
+            let kind = self.kind_of_update(access, rivals.get(&own).unwrap_or(&BTreeSet::new()), meets)?;
+            let first = access.offset.constant();
+            kinds.entry(kind).or_default().push((first, first.saturating_add(access.bytes.constant())));
         }
         let tested =
             BTreeSet::from_iter(kinds.keys().flat_map(|own| &own.meets).chain(guards.values().flatten()).copied());
@@ -266,6 +313,7 @@ impl<'t> Tables<'t> {
         let lone = BTreeSet::from_iter(
             groups
                 .iter()
+                .filter(|own| !own.is_deferred)
                 .map(|own| own.family.0)
                 .filter(|base| kinds.keys().filter(|own| own.base == *base).all(is_lone)),
         );
@@ -285,9 +333,12 @@ impl<'t> Tables<'t> {
                 {
                     self.nodes.constant(LONE_ADDRESS)
                 }
+                _ if let Some(address) = self.trace.rows.get(&kind.base) => self.nodes.row(address),
                 _ => self.nodes.atom(kind.base),
             };
-            let (is_write, is_stable, is_start) = (kind.is_write, kind.is_stable, self.is_start(kind.base));
+            // Without a number, nothing is held against its group.
+            let (is_write, is_stable, is_start) =
+                (kind.is_write && group.is_some(), kind.is_stable, self.is_start(kind.base));
             let common = Section {
                 base,
                 is_write,

@@ -1,5 +1,6 @@
 //! The tables of a loop as C, with the function that the user's text calls.
 
+use super::lanes::Lanes;
 use super::nodes::{Node, Source};
 use super::steps::Tree;
 use super::{Inspectors, Tables};
@@ -18,7 +19,7 @@ fn quoted(text: &str) -> String {
     format!("\"{}\"", text.bytes().map(escape).collect::<String>())
 }
 
-fn or_none(number: Option<usize>) -> i64 {
+pub(super) fn or_none(number: Option<usize>) -> i64 {
     number.map_or(-1, |number| number as i64)
 }
 
@@ -163,7 +164,7 @@ impl Inspectors<'_> {
         self.declared.entry(source.clone()).or_insert(name + "_get").clone()
     }
 
-    pub(super) fn write(&mut self, name: &str, tables: &mut Tables, position: Position) {
+    pub(super) fn write(&mut self, name: &str, tables: &mut Tables, lanes: &Lanes, position: Position) {
         let (work, is_excluded, stack_bytes) = (tables.work(), tables.is_excluded(), tables.stack_bytes());
         let (nests, reductions) = (tables.nests(), tables.reductions());
         let mut scratch = Vec::new();
@@ -195,8 +196,13 @@ impl Inspectors<'_> {
             ("least_passes", if tables.sharing.has_blocks { FEW_PASSES as usize + 1 } else { 2 }),
             (
                 "rounds_otherwise",
-                (tables.trace.has_loose_arithmetic || self.whole.members.iter().any(|own| own.is_loose)).into(),
+                (tables.trace.has_loose_arithmetic
+                    || lanes.regroups
+                    || self.whole.members.iter().any(|own| own.is_loose))
+                .into(),
             ),
+            ("gains_alone", lanes.gains_alone.into()),
+            ("lane_count", lanes.rows.len()),
             ("is_excluded", is_excluded),
             ("stack_bytes", stack_bytes),
             ("input_count", inputs.len()),
@@ -227,6 +233,10 @@ impl Inspectors<'_> {
         }
         *out += &(tables.expressions(&nests) + &tables.accesses());
         *out += &(table("scratch", "stayput_scratch", scratch) + &table("reductions", "stayput_reduction", reductions));
+        if !lanes.rows.is_empty() {
+            let _ = writeln!(out, "    .appended = {}, .called = {:#x},", tree(lanes.appended), lanes.called);
+            *out += &table("lanes", "stayput_lane", lanes.rows.iter().cloned());
+        }
         let _ = writeln!(out, "}};\n");
         let _ = writeln!(
             out,

@@ -1,6 +1,7 @@
 //! Writes [`Edits`] into preprocessed text. Line markers keep each of the user's tokens on its own line.
 
 mod shared;
+mod updates;
 
 pub use shared::is_reserved;
 
@@ -26,6 +27,8 @@ enum Rank {
 #[derive(Clone)]
 struct Patch {
     bytes: Range<usize>,
+    /// What it replaces, or opens or closes.
+    whole: Range<usize>,
     rank: Rank,
     text: Vec<u8>,
 }
@@ -48,13 +51,14 @@ fn mismatch() -> Error {
 fn around(bytes: Range<usize>, opening: impl Into<Vec<u8>>, closing: impl Into<Vec<u8>>) -> [Patch; 2] {
     let Range { start, end } = bytes;
     [
-        Patch { bytes: start..start, rank: Rank::Opening, text: opening.into() },
-        Patch { bytes: end..end, rank: Rank::Closing(Reverse(start)), text: closing.into() },
+        Patch { bytes: start..start, whole: start..end, rank: Rank::Opening, text: opening.into() },
+        Patch { bytes: end..end, whole: start..end, rank: Rank::Closing(Reverse(start)), text: closing.into() },
     ]
 }
 
 fn sort(patches: &mut [Patch]) {
-    patches.sort_by_key(|patch| (patch.bytes.start, patch.rank));
+    let is_closing = |patch: &Patch| matches!(patch.rank, Rank::Closing(_));
+    patches.sort_by_key(|own| (own.bytes.start, (!is_closing(own)).then_some(Reverse(own.whole.end)), own.rank));
 }
 
 pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edits) -> Result<Vec<u8>, Error> {
@@ -70,6 +74,9 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
         edits.loops.iter().flat_map(shared::addressed).filter_map(|id| anchors.registers.get(&id)).collect();
     registers.into_iter().for_each(|&keyword| editor.remove_register(keyword));
     sort(&mut editor.patches);
+    let deferrable = edits.deferrable.iter().map(|(site, number)| editor.make_deferrable(*site, *number));
+    editor.patches.extend(deferrable.collect::<Result<Vec<_>, Error>>()?.concat());
+    sort(&mut editor.patches);
     let mut patches = editor.patches.clone();
     for shared in &edits.loops {
         patches.extend(editor.share(shared)?);
@@ -78,14 +85,8 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
     let first = source.directives_before(0).iter().find(|directive| !directive.words.is_empty());
     let first = first.map(|own| (own.bytes.start, own.line)).or(source.tokens.first().map(|own| (own.start, own.line)));
     if let Some((at, line)) = first {
-        patches.insert(
-            0,
-            Patch {
-                bytes: at..at,
-                rank: Rank::Opening,
-                text: [shared::RUNTIME.as_bytes(), &source.marker(line)].concat(),
-            },
-        );
+        let text = [shared::RUNTIME.as_bytes(), updates::RUNTIME.as_bytes(), &source.marker(line)].concat();
+        patches.push(Patch { bytes: at..at, whole: at..usize::MAX, rank: Rank::Opening, text });
     }
     sort(&mut patches);
     let mut output = editor.render(0..editor.text.len(), &patches);
@@ -107,14 +108,19 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
 
 impl Editor<'_> {
     fn replacing(&self, token: usize, text: impl Into<Vec<u8>>) -> Patch {
-        Patch { bytes: self.source.bytes(token..token + 1), rank: Rank::Replacing, text: text.into() }
+        let bytes = self.source.bytes(token..token + 1);
+        Patch { whole: bytes.clone(), bytes, rank: Rank::Replacing, text: text.into() }
     }
 
     /// `bytes` of the text with `patches`, which are in order. One that replaces text hides those within it.
     fn render(&self, bytes: Range<usize>, patches: &[Patch]) -> Vec<u8> {
-        let (mut output, mut copied) = (Vec::new(), bytes.start);
+        let (mut output, mut copied, mut hidden) = (Vec::new(), bytes.start, 0..0);
         for patch in patches {
-            if patch.bytes.start >= copied {
+            // What closes at the end of replaced text may have opened within it.
+            if patch.bytes.start >= copied
+                && !(hidden.start <= patch.whole.start && patch.whole.end <= hidden.end && patch.whole != hidden)
+            {
+                hidden = if patch.rank == Rank::Replacing { patch.bytes.clone() } else { hidden };
                 output.extend(&self.text[copied..patch.bytes.start]);
                 output.extend(&patch.text);
                 copied = patch.bytes.end;
@@ -128,7 +134,8 @@ impl Editor<'_> {
     fn copy(&self, tokens: Range<usize>, mut more: Vec<Patch>) -> Vec<u8> {
         let bytes = self.source.bytes(tokens.clone());
         let before = |offset: usize| self.patches.partition_point(|patch| patch.bytes.start < offset);
-        more.extend_from_slice(&self.patches[before(bytes.start)..before(bytes.end)]);
+        let is_within = |patch: &&Patch| bytes.start <= patch.whole.start && patch.whole.end <= bytes.end;
+        more.extend(self.patches[before(bytes.start)..before(bytes.end + 1)].iter().filter(is_within).cloned());
         sort(&mut more);
         [self.source.marker(self.source.tokens[tokens.start].line), self.render(bytes, &more)].concat()
     }
@@ -154,7 +161,7 @@ impl Editor<'_> {
         for (Declarator { specifiers, commas, .. }, chosen) in declarations.into_values() {
             let keyword = |number: usize| if chosen.contains(&number) { " __thread " } else { " " };
             let at = self.source.tokens[specifiers.end].start;
-            self.patches.push(Patch { bytes: at..at, rank: Rank::Opening, text: keyword(0).into() });
+            self.patches.push(Patch { bytes: at..at, whole: at..at + 1, rank: Rank::Opening, text: keyword(0).into() });
             let repeated = self.source.words(specifiers.clone()).collect::<Vec<_>>().join(" ");
             for (k, &comma) in commas.iter().enumerate().filter(|&(k, _)| keyword(k) != keyword(k + 1)) {
                 self.patches.push(self.replacing(comma, format!("; {repeated}{}", keyword(k + 1))));

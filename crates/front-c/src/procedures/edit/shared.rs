@@ -1,6 +1,6 @@
 //! The shared copy of a loop, as [`ir::Edits`] lays it out. It is C89 with GNU's keywords.
 
-use super::{Editor, Patch, Rank, around, mismatch};
+use super::{Editor, Patch, Rank, around, mismatch, updates};
 use crate::Error;
 use crate::procedures::anchors::LoopText;
 use crate::procedures::tokens::Directive;
@@ -61,7 +61,12 @@ impl Editor<'_> {
             let rest = [b";", &source.marker(source.tokens[prelude.end - 1].line)[..]].concat();
             // It must come before a patch that opens its first token, to hide that one too.
             let bytes = source.tokens[prelude.start - 1].start..source.bytes(prelude).end;
-            patches.push(Patch { bytes, rank: Rank::Replacing, text: [b"(", &rest[..]].concat() });
+            patches.push(Patch {
+                whole: bytes.clone(),
+                bytes,
+                rank: Rank::Replacing,
+                text: [b"(", &rest[..]].concat(),
+            });
         }
         let (inspector, count) = (&shared.inspector, shared.inputs.len().max(1));
         let mut test = format!(
@@ -123,19 +128,34 @@ impl Editor<'_> {
             partials += &format!("{copy} = {name}; stayput_loop_partial({k}, &{v}); }} ");
             after += &format!("{copy}; if (stayput_loop_result(stayput_loop, {k}, &{v})) {name} = {v}; }} ");
         }
+        let [opening, closing] = updates::around_chunk(&shared.lanes);
+        (seeds, partials) = (opening + &seeds, closing + &partials);
+        let mut totals = String::new();
+        for (k, (private, offset)) in shared.lanes.iter().enumerate().filter_map(|(k, own)| Some((k, own.total?))) {
+            let (name, total) =
+                (self.name(text, variable(private))?, format!("stayput_loop_total{}", variable(private).0));
+            if offset == 0 {
+                totals += &format!("__typeof__({name}) {total} = {name}; ");
+            }
+            before += &format!("stayput_loop_aim(stayput_loop, {k}, (char *)&{total} + {offset}); ");
+            after += &format!("if (stayput_loop_gathered(stayput_loop, {k})->count) {name} = {total}; ");
+        }
         if !text.declares_counter {
             after += &format!("{} = ({})", self.name(text, text.counter)?, text.ty);
         }
         let marker = self.source.marker(self.source.tokens[text.tokens.start].line);
         let pragma = format!("#pragma omp parallel num_threads(stayput_loop_threads(stayput_loop)){clauses}");
-        let mut team = [before.as_bytes(), &marker, pragma.as_bytes(), &marker].concat();
+        let mut team = [totals.as_bytes(), before.as_bytes(), &marker, pragma.as_bytes(), &marker].concat();
         team.extend(format!("{{ {inside}while (stayput_loop_next(stayput_loop_bounds)) {{ {seeds}").bytes());
         team.extend(self.head(text, 0)?);
         team.extend(inner.map(|inner| self.head(inner, 3)).transpose()?.unwrap_or_default());
-        team.extend(self.body(inner.unwrap_or(text)));
+        let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
+        team.extend(self.body(inner.unwrap_or(text), deferred.collect::<Result<_, _>>()?));
         team.extend(marker);
         let closing = if inner.is_some() { "} }" } else { "}" };
-        team.extend(format!("{closing} {partials}}} }} {after}stayput_loop_close(stayput_loop);").bytes());
+        team.extend(format!("{closing} {partials}}} }} ").bytes());
+        team.extend(self.selections(shared)?);
+        team.extend(format!("{after}stayput_loop_close(stayput_loop);").bytes());
         Ok(team)
     }
 
@@ -164,22 +184,21 @@ impl Editor<'_> {
     }
 
     /// The inspector has made sure that no jump out of the copy is reached. OpenMP lets none stand, so they trap.
-    fn body(&self, text: &LoopText) -> Vec<u8> {
-        let mut traps = Vec::new();
+    fn body(&self, text: &LoopText, mut patches: Vec<Patch>) -> Vec<u8> {
         for &keyword in &text.exits {
             let word = self.source.word(keyword);
-            traps.push(
+            patches.push(
                 self.replacing(
                     keyword,
                     if word == "return" { "for (__builtin_trap();;) " } else { "__builtin_trap()" },
                 ),
             );
-            traps.extend((word == "goto").then(|| self.replacing(keyword + 1, "")));
+            patches.extend((word == "goto").then(|| self.replacing(keyword + 1, "")));
         }
         let labels: String = text.labels.iter().map(|label| format!("__label__ {label}; ")).collect();
         // The pragmas before a body that is a loop belong to it.
         let hints = self.source.directives_before(text.body).iter().filter(|directive| directive.is_hint());
         let hints: Vec<u8> = hints.flat_map(|hint| [b"\n", &self.text[hint.bytes.clone()]].concat()).collect();
-        [b"{ ", labels.as_bytes(), &hints, &self.copy(text.body..text.tokens.end, traps), b" }"].concat()
+        [b"{ ", labels.as_bytes(), &hints, &self.copy(text.body..text.tokens.end, patches), b" }"].concat()
     }
 }

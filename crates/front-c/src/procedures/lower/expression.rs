@@ -164,6 +164,7 @@ impl<'t> Lowering<'t> {
                 binary(CXBinaryOperator_Sub, (-1).into(), self.value(operand)?, shape, false)
             }
             _ if is_step(operator) => {
+                let start = self.out.len();
                 let object = self.object(operand, true)?;
                 let mut old = self.read(&object);
                 let is_late = matches!(operator, CXUnaryOperator_PostInc | CXUnaryOperator_PostDec);
@@ -174,6 +175,9 @@ impl<'t> Lowering<'t> {
                 let operator = if is_upward { CXBinaryOperator_Add } else { CXBinaryOperator_Sub };
                 let new = self.updated(operator, object.ty, old.clone(), 1.into(), Shape::INT);
                 let new = self.assign(&object, new, is_used && !is_late);
+                if !is_used {
+                    self.offer_assignment(expression, &object, start, false);
+                }
                 if is_used && is_late { old } else { new }
             }
             _ if shape.form == Form::Opaque => Expr::real(vec![self.value(operand)?], 1),
@@ -195,6 +199,7 @@ impl<'t> Lowering<'t> {
             _ if operator == CXBinaryOperator_Assign || assigning(operator).is_some() => {
                 let (first, object) = self.apart(|this| this.object(left, true))?;
                 let (second, value) = self.apart(|this| this.value(right))?;
+                let (start, is_plain) = (self.out.len(), first.is_empty());
                 self.unsequenced(vec![(first, &object.address), (second, &value)]);
                 let value = match assigning(operator) {
                     Some(operator) => {
@@ -203,7 +208,11 @@ impl<'t> Lowering<'t> {
                     }
                     None => convert(value, right_type.shape, left_type.shape),
                 };
-                return Ok(self.assign(&object, value, is_used));
+                let value = self.assign(&object, value, is_used);
+                if !is_used {
+                    self.offer_assignment(expression, &object, start, is_plain);
+                }
+                return Ok(value);
             }
             _ => {}
         }

@@ -17,6 +17,7 @@ mod order;
 mod statement;
 mod symbols;
 mod types;
+mod updates;
 
 use super::anchors::Anchors;
 use super::dialect::Dialect;

@@ -47,6 +47,7 @@ impl<'t> Lowering<'t> {
                 return Ok(end);
             }
             (CXCursor_IfStmt, &[test, then, ref otherwise @ ..]) => {
+                let (first, written) = (self.out.len(), (test, then));
                 let test = self.condition(test)?;
                 let (then, mut end) = self.apart(|this| this.statement(then))?;
                 let mut rest = Vec::new();
@@ -54,6 +55,9 @@ impl<'t> Lowering<'t> {
                     (rest, end) = self.apart(|this| this.statement(otherwise))?;
                 }
                 self.emit(Kind::If(test, then, rest));
+                if otherwise.is_empty() {
+                    self.offer_condition(start..end, written.0, written.1, first);
+                }
                 return Ok(end);
             }
             (CXCursor_ForStmt, _) => return self.for_loop(children, start),

@@ -4,6 +4,7 @@
 //! around the copy would not do, since gfortran makes an undeclared name local to the block that first uses it.
 
 mod exports;
+mod lanes;
 mod sections;
 mod shared_loop;
 mod spelling;
@@ -40,6 +41,7 @@ pub fn edit(text: &[u8], options: &Options, edits: &Edits) -> Result<Vec<u8>, Er
         let turns = if is_inline { &mut editor.additions.inside } else { &mut editor.additions.turns };
         turns.insert(row, bare_call("stayput_turn"));
     }
+    edits.deferrable.iter().try_for_each(|(site, number)| editor.make_deferrable(*site, *number))?;
     edits.loops.iter().try_for_each(|shared| editor.share(shared))?;
     edits.exports.iter().try_for_each(|(name, id)| editor.export(name, *id))?;
     for (scope, lines) in editor.declarations {

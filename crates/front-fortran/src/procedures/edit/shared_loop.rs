@@ -1,12 +1,14 @@
 //! The shared copy of a loop, as [`ir::Edits`] shows it in C. Addresses are passed as integers.
 
 use super::spelling::inquiring;
-use super::writer::{Change, Piece};
+use super::writer::{Change, Instead, Piece};
 use super::{Editor, lines, stale};
 use crate::Error;
+use crate::procedures::reduction_sites::Reduction;
 use crate::procedures::sites::{Copying, Head, LoopAnchor, Spelling};
+use crate::procedures::updates::UpdateAnchor;
 use crate::scope::Role;
-use ir::{Input, Private, SharedLoop};
+use ir::{Input, Private, SharedLoop, SiteId};
 use std::collections::{BTreeSet, HashMap};
 
 /// The runtime's functions: the kind of each one's result, or 0, and those of its arguments.
@@ -21,6 +23,8 @@ const RUNTIME: [(&str, u8, &[u8]); 9] = [
     ("close", 8, &[8]),
     ("compare", 0, &[]),
 ];
+const FOR_LANES: [(&str, u8, &[u8]); 4] =
+    [("aim", 0, &[8, 4, 8]), ("lane", 8, &[4]), ("spill", 0, &[4]), ("gathered", 8, &[8, 4])];
 
 /// The interface of a C function of integers. An argument of kind 0 is an array of 64-bit integers.
 ///
@@ -44,10 +48,13 @@ fn variable(private: Private) -> ir::VarId {
 }
 
 /// The statements of one shared loop, whose own variables begin with `prefix`.
-struct Sharing<'s> {
-    shared: &'s SharedLoop,
+pub(super) struct Sharing<'s> {
+    pub shared: &'s SharedLoop,
     anchor: &'s LoopAnchor,
-    prefix: String,
+    pub updates: &'s HashMap<SiteId, UpdateAnchor>,
+    pub prefix: String,
+    /// The definitions of the types that its variables have.
+    pub types: Vec<String>,
     /// The declarations of the variables that each thread has.
     own: Vec<(String, String)>,
 }
@@ -57,9 +64,25 @@ impl<'s> Sharing<'s> {
         self.anchor.spellings.get(&id).ok_or_else(stale)
     }
 
-    fn new_variable(&mut self, ty: &str, name: &str, shape: &str) -> String {
+    /// The name and the type of a scalar of the user's.
+    pub fn scalar(&self, private: Private) -> Result<(&'s str, String), Error> {
+        let Spelling { name, entity, .. } = self.spelling(variable(private))?;
+        Ok((name, entity.value.as_ref().map_err(|_| stale())?.ty.spelling()))
+    }
+
+    pub fn reduction(&self) -> Option<&'s Reduction> {
+        if let Copying::Reduction(own) = &self.anchor.copying { Some(own) } else { None }
+    }
+
+    pub fn add_variable(&mut self, name: &str, declaration: String) {
+        if self.own.iter().all(|own| own.0 != name) {
+            self.own.push((name.into(), declaration));
+        }
+    }
+
+    pub fn new_variable(&mut self, ty: &str, name: &str, shape: &str) -> String {
         let name = format!("{}_{name}", self.prefix);
-        self.own.push((name.clone(), format!("{ty} :: {name}{shape}")));
+        self.add_variable(&name, format!("{ty} :: {name}{shape}"));
         name
     }
 
@@ -85,21 +108,33 @@ impl<'s> Sharing<'s> {
             let subscripts = sections.subscripts(row, &format!("{}_bounds", self.prefix));
             return Ok((subscripts, lines([turn, sections.statements.clone()].concat())));
         }
-        let (mut replaced, mut copies) = (HashMap::new(), Vec::new());
+        if let Some(Reduction { elements, mask, update, .. }) = self.reduction() {
+            let (test, end) = mask.as_ref().map(|mask| (format!("if ({mask}) then"), "end if".into())).unzip();
+            let body = test.into_iter().chain(self.deferred(*update)?).chain(end).collect();
+            return Ok((
+                Vec::new(),
+                lines(self.over_elements(elements, Some(&format!("{}_bounds", self.prefix)), body)),
+            ));
+        }
+        let (mut replaced, mut copies, mut instead) = (HashMap::new(), Vec::new(), Instead::new());
+        for site in self.shared.deferred.keys() {
+            let UpdateAnchor { rows, is_inline, .. } = self.updates.get(site).ok_or_else(stale)?;
+            instead.extend(rows.clone().map(|row| (row, (Vec::new(), false))));
+            instead.insert(rows.start, (self.deferred(*site)?, *is_inline));
+        }
         for (own, at) in [anchor].into_iter().chain(inner).zip([1, 4]) {
             let (head, statements) = self.head(own, at)?;
             replaced.insert(own.rows.start, head);
             copies.extend(statements);
         }
-        Ok((copies, Piece::Copy { rows: anchor.rows.clone(), replaced }))
+        Ok((copies, Piece::Copy { rows: anchor.rows.clone(), replaced, instead }))
     }
 
     /// The statements of all reductions: before the team, before and after each chunk, and after the team.
     fn reductions(&mut self) -> Result<[Vec<String>; 4], Error> {
-        let (mut all, handle): ([Vec<String>; 4], _) = (Default::default(), format!("{}_loop", self.prefix));
+        let (mut all, handle) = (self.lanes()?, format!("{}_loop", self.prefix));
         for (k, reduction) in self.shared.reductions.iter().enumerate() {
-            let Spelling { name, entity, .. } = self.spelling(variable(reduction.private))?;
-            let ty = entity.value.as_ref().map_err(|_| stale())?.ty.spelling();
+            let (name, ty) = self.scalar(reduction.private)?;
             let (value, status) =
                 (self.new_variable(&ty, &format!("value{k}"), ""), format!("{}_bounds(1)", self.prefix));
             let call = |text: String| inquiring("", &format!("{text}{k}_4, loc({value}))"));
@@ -119,7 +154,9 @@ impl Editor<'_> {
     pub(super) fn share(&mut self, shared: &SharedLoop) -> Result<(), Error> {
         let loops = &self.lowering.anchors.loops;
         let (anchor, prefix) = (loops.get(&shared.site).ok_or_else(stale)?, format!("stayput_site{}", shared.site.0));
-        let mut sharing = Sharing { shared, anchor, prefix: prefix.clone(), own: Vec::new() };
+        let updates = &self.lowering.anchors.updates;
+        let mut sharing =
+            Sharing { shared, anchor, updates, prefix: prefix.clone(), types: Vec::new(), own: Vec::new() };
         let (bounds, handle) = (sharing.new_variable("integer(8)", "bounds", "(6)"), format!("{prefix}_loop"));
         let inner =
             shared.wavefront.then(|| anchor.inner.and_then(|id| loops.get(&id)).ok_or_else(stale)).transpose()?;
@@ -129,9 +166,10 @@ impl Editor<'_> {
         let (counter, sections) = match &anchor.copying {
             Copying::Loop(head, _) => (head.counter.as_ref(), None),
             Copying::Sections(sections) => (None, Some(sections)),
+            Copying::Reduction(_) => (None, None),
         };
         let [starts, seeds, partials, results] = sharing.reductions()?;
-        let mut opening = Vec::new();
+        let mut opening = Vec::from_iter(sharing.reduction().map(|own| format!("{} = 0", own.totals[0].0)));
         for (k, input) in shared.inputs.iter().enumerate() {
             let (Input::Value(id) | Input::Address(id), slot) = (*input, format!("{prefix}_inputs({})", k + 1));
             opening.push(sharing.spelling(id)?.input(&slot, matches!(input, Input::Address(_))).ok_or_else(stale)?);
@@ -159,7 +197,9 @@ impl Editor<'_> {
         let pieces = vec![lines([opening, copies, seeds].concat()), copy, lines(closing)];
         let check = shared.is_checked.then(|| format!("{guard}call stayput_loop_compare()"));
         let ending: Vec<_> = check.into_iter().chain(["end if".into()]).collect();
-        if let Some(anew) = sections.and_then(|own| own.written_anew(&pieces, &ending)) {
+        if let Some(reduction) = sharing.reduction() {
+            self.put_before(anchor, reduction, pieces, ending);
+        } else if let Some(anew) = sections.and_then(|own| own.written_anew(&pieces, &ending)) {
             self.additions.instead.insert(row, anew);
         } else {
             self.additions.before.insert(row, pieces);
@@ -167,6 +207,30 @@ impl Editor<'_> {
         }
         self.declare_for(&sharing);
         Ok(())
+    }
+
+    /// Computes a reduction before its statement, which then names the result.
+    fn put_before(&mut self, anchor: &LoopAnchor, reduction: &Reduction, pieces: Vec<Piece>, ending: Vec<String>) {
+        let (Reduction { original, totals, .. }, row) = (reduction, anchor.rows.start);
+        let results = Vec::from_iter(totals.iter().skip(usize::from(totals.len() > 1)).map(|own| &own.0[..]));
+        let (mut text, mut result) = (format!("{} = {original}", results[0]), results[0].to_owned());
+        if reduction.is_array {
+            let copies = (1..).zip(&results).map(|(k, name)| format!("{name} = stayput_found({k})\n"));
+            text = format!("associate (stayput_found => {original})\n{}end associate", copies.collect::<String>());
+            result = format!("[{}]", results.join(", "));
+        }
+        self.additions
+            .before
+            .entry(row)
+            .or_default()
+            .extend(pieces.into_iter().chain([lines([vec![text], ending].concat())]));
+        self.additions
+            .changes
+            .entry(self.lowering.file.rows.rows[row].statement)
+            .or_default()
+            .push((reduction.bytes.clone(), result));
+        let scope = self.lowering.scopes.procedure(anchor.scope);
+        totals.iter().for_each(|(name, ty)| self.declare(scope, format!("{} :: {name}", ty.spelling())));
     }
 
     fn clauses(&self, sharing: &Sharing) -> Result<String, Error> {
@@ -193,14 +257,18 @@ impl Editor<'_> {
             .collect())
     }
 
-    fn declare_for(&mut self, Sharing { shared, anchor, prefix, own }: &Sharing) {
+    fn declare_for(&mut self, Sharing { shared, anchor, prefix, types, own, .. }: &Sharing) {
         let scope = self.lowering.scopes.procedure(anchor.scope);
-        for (name, result, arguments) in RUNTIME.into_iter().chain([("next", 4, &[0][..])]) {
+        let for_lanes = FOR_LANES.into_iter().filter(|_| !shared.lanes.is_empty());
+        for (name, result, arguments) in RUNTIME.into_iter().chain([("next", 4, &[0][..])]).chain(for_lanes) {
             let name = format!("stayput_loop_{name}");
             self.declare(scope, interface(&name, &name, result, arguments));
         }
         self.declare(scope, interface(&format!("{prefix}_inspect"), &shared.inspector, 8, &[0]));
         self.declare(scope, format!("integer(8) :: {prefix}_loop, {prefix}_inputs({})", shared.inputs.len().max(1)));
-        own.iter().for_each(|(_, declaration)| self.declare(scope, declaration.clone()));
+        types
+            .iter()
+            .chain(own.iter().map(|own| &own.1))
+            .for_each(|declaration| self.declare(scope, declaration.clone()));
     }
 }

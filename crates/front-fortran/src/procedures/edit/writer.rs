@@ -22,11 +22,14 @@ const WIDTH: usize = 64;
 /// What takes the place of part of a statement.
 pub type Change = (Range<usize>, String);
 
+/// By rows: the lines that replace a statement, or else the action of its logical `IF`.
+pub type Instead = HashMap<usize, (Vec<String>, bool)>;
+
 pub enum Piece {
     /// New statements and directives. One string may hold several, on lines of their own.
     Lines(Vec<String>),
     /// These rows again, with new labels and names, and with changes to some.
-    Copy { rows: Range<usize>, replaced: HashMap<usize, Change> },
+    Copy { rows: Range<usize>, replaced: HashMap<usize, Change>, instead: Instead },
 }
 
 /// All by the rows of the user's statements.
@@ -37,8 +40,10 @@ pub struct Additions {
     pub turns: HashMap<usize, Vec<String>>,
     /// Before the action of a logical `IF`.
     pub inside: HashMap<usize, Vec<String>>,
-    /// A copy has none of these three. The first replaces a statement, or else the action of its logical `IF`.
-    pub instead: HashMap<usize, (Vec<String>, bool)>,
+    pub deferrable: Instead,
+    /// A copy has none of these four. The changes are by the index of a statement, and of bytes of the whole text.
+    pub instead: Instead,
+    pub changes: HashMap<usize, Vec<Change>>,
     pub before: HashMap<usize, Vec<Piece>>,
     pub after: HashMap<usize, Vec<String>>,
 }
@@ -49,6 +54,8 @@ struct Renaming {
     names: HashMap<String, String>,
     /// By the index of a statement.
     changes: HashMap<usize, Change>,
+    /// None for the original.
+    instead: Option<Instead>,
 }
 
 pub struct Writer<'w> {
@@ -85,7 +92,7 @@ impl<'w> Writer<'w> {
             for row in own.clone() {
                 self.new_lines(self.additions.declarations.get(&row));
             }
-            own.for_each(|row| self.row(row, &plain, true));
+            own.for_each(|row| self.row(row, &plain));
         }
         self.comments(self.gap(self.file.source.statements.len()));
         self.out
@@ -119,8 +126,8 @@ impl<'w> Writer<'w> {
         self.expected = Some(k);
     }
 
-    fn row(&mut self, row: usize, renaming: &Renaming, is_original: bool) {
-        let (own, additions) = (&self.file.rows.rows[row], self.additions);
+    fn row(&mut self, row: usize, renaming: &Renaming) {
+        let (own, additions, is_original) = (&self.file.rows.rows[row], self.additions, renaming.instead.is_none());
         let mut label = self.file.source.statements[own.statement].label;
         if !is_original {
             label = label.and_then(|label| renaming.labels.get(&label).copied());
@@ -129,7 +136,8 @@ impl<'w> Writer<'w> {
             Action::Landing(_) => return,
             _ if own.is_added => self.new_line(None, "end do"),
             _ => {
-                let instead = additions.instead.get(&row).filter(|_| is_original);
+                let instead = renaming.instead.as_ref().unwrap_or(&additions.instead).get(&row);
+                let instead = instead.or(additions.deferrable.get(&row));
                 if additions.turns.contains_key(&row)
                     || instead.is_some()
                     || (is_original && additions.before.contains_key(&row))
@@ -141,7 +149,7 @@ impl<'w> Writer<'w> {
                     self.mark(self.location(own.statement).first);
                     match piece {
                         Piece::Lines(lines) => self.new_lines(Some(lines)),
-                        Piece::Copy { rows, replaced } => self.copy(rows.clone(), replaced),
+                        Piece::Copy { rows, replaced, instead } => self.copy(rows.clone(), replaced, instead),
                     }
                 }
                 match instead {
@@ -173,8 +181,8 @@ impl<'w> Writer<'w> {
         self.piece(label, test.clone(), &[(test.end..test.end, " then".into())]);
     }
 
-    fn copy(&mut self, rows: Range<usize>, replaced: &HashMap<usize, Change>) {
-        let mut renaming = Renaming::default();
+    fn copy(&mut self, rows: Range<usize>, replaced: &HashMap<usize, Change>, instead: &Instead) {
+        let mut renaming = Renaming { instead: Some(instead.clone()), ..Renaming::default() };
         self.copies += 1;
         for row in rows.clone() {
             let own = &self.file.rows.rows[row];
@@ -192,7 +200,7 @@ impl<'w> Writer<'w> {
         }
         let statement = |row: &usize| self.file.rows.rows[*row].statement;
         renaming.changes = replaced.iter().map(|(row, change)| (statement(row), change.clone())).collect();
-        rows.for_each(|row| self.row(row, &renaming, false));
+        rows.for_each(|row| self.row(row, &renaming));
     }
 
     fn statement(&mut self, k: usize, label: Option<u32>, renaming: &Renaming, inside: Option<&Vec<String>>) {
@@ -212,8 +220,10 @@ impl<'w> Writer<'w> {
         }
         let name = construct_name(text);
         changes.extend(name.and_then(|name| Some((name.clone(), renaming.names.get(&text.string[name])?.clone()))));
+        let mut changes: Vec<_> = changes.into_iter().map(|(range, new)| (text.origin(range), new)).collect();
+        let results = self.additions.changes.get(&k).filter(|_| renaming.instead.is_none() && inside.is_none());
+        changes.extend(results.into_iter().flatten().cloned());
         changes.sort_by_key(|change| change.0.start);
-        let changes: Vec<_> = changes.into_iter().map(|(range, new)| (text.origin(range), new)).collect();
         let start = text.origin(0..1).start;
         self.comments(location.lead.max(self.gap(k).start)..location.first);
         self.mark(location.first);

@@ -1,0 +1,62 @@
+//! Marks the loads and stores that a shared loop could put off.
+
+use super::{Outcome, Path, Run};
+use ir::{Class, Method, Place, SiteId, Statement, Update};
+use std::rc::Rc;
+
+/// The cycles that a floating addition waits for the one before it, beyond those of any other.
+const LATENCY: f64 = 2.0;
+
+/// One [`Update`], in one call.
+#[derive(Debug)]
+pub struct Deferrable {
+    pub unit: usize,
+    pub update: Update,
+    /// What leads to the statement.
+    pub path: Path,
+    /// The procedure that holds it, unless it is in the traced loop's own text.
+    pub callee: Option<crate::ProcedureId>,
+}
+
+impl Deferrable {
+    pub fn key(&self) -> (usize, SiteId) {
+        (self.unit, self.update.site)
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn run_update(&mut self, update: &Update, body: &[Statement]) -> Outcome {
+        let (unit, path) = (self.unit(), self.state().path.clone());
+        let callee = (self.frame().number > 0).then(|| self.frame().procedure);
+        let own = Rc::new(Deferrable { unit, update: update.clone(), path, callee });
+        // A kernel would do the update itself.
+        let outer = std::mem::replace(&mut self.update, (self.kernels == 0).then_some((own, false)));
+        let before = self.trace.accesses.len();
+        self.list(body)?;
+        self.update = outer;
+        let is_fixed = |own: &super::Access| {
+            own.update.is_some() && self.trace.atoms.is_invariant(&(&own.offset + &own.base.into()))
+        };
+        let is_floating = matches!(update.targets[0].class, Class::Real | Class::Complex);
+        if is_floating && self.state.is_some() && self.trace.accesses[before..].iter().any(is_fixed) {
+            self.spend(LATENCY);
+        }
+        Ok(())
+    }
+
+    /// Whether the update that is being run stores to `place`. A callee of that update does not count.
+    pub(super) fn is_target(&self, place: &Place) -> bool {
+        self.update.as_ref().is_some_and(|(own, _)| {
+            own.callee == (self.frame().number > 0).then(|| self.frame().procedure)
+                && own.update.targets.contains(place)
+        })
+    }
+
+    /// A second load of a sum's target belongs to a term.
+    pub(super) fn part_of_update(&mut self, place: &Place, is_write: bool) -> Option<Rc<Deferrable>> {
+        let is_target = self.is_target(place);
+        let (own, is_loaded) = self.update.as_mut().filter(|_| is_target)?;
+        let is_sum = matches!(own.update.method, Method::Sum { .. });
+        (is_write || !is_sum || !std::mem::replace(is_loaded, true)).then(|| own.clone())
+    }
+}

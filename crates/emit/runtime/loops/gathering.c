@@ -1,0 +1,261 @@
+/* Does the updates that the threads of one call have noted, in the source's order.
+ *
+ * Threads take batches of chunks in order. One whose turn has not come digests its terms and goes on with another slot.
+ * Whoever hands in a batch adds all those that are then due, so no thread waits for another to look up from its work. */
+#include "loops.h"
+
+#include <stdatomic.h>
+#include <string.h>
+#include <threads.h>
+
+typedef struct {
+    char *at;
+    _Atomic uint64_t seen; /* its bits after some recent batch */
+    uint64_t first;
+    _Atomic int hovers;    /* digests have failed for long */
+    sp_respite respite;
+    stayput_buffer result;
+} sp_total;
+
+typedef struct {
+    const stayput_shared_loop *plan;
+    sp_slot *slots;
+    long chunks, chunks_in_batch, batches;
+    char *kept;            /* for each lane that is not in order, and each chunk: what is left of its entries */
+    sp_slot *_Atomic *due; /* a ring of the batches that are handed in */
+    long ring;
+    _Atomic int has_spilled, is_finished;
+    _Alignas(64) _Atomic long added; /* the number of batches */
+    _Atomic int is_adding, flags;
+    sp_total totals[SP_LANES];
+} sp_gathering;
+
+/* What one thread is filling. */
+static _Thread_local struct {
+    sp_gathering *all;
+    sp_slot *slots, *slot;
+    long batch;
+    int is_adding;
+} sp_filling;
+
+static void sp_await(_Atomic long *progress, long least) {
+    for (long spins = 0; atomic_load_explicit(progress, memory_order_acquire) < least; spins++)
+        if (spins > SP_SPINS)
+            thrd_yield();
+}
+
+/* A count, and the entries. */
+enum { SP_REST_BYTES = 8 + 8 * SP_MOST_SIFTED };
+
+static size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads) {
+    size_t bytes = plan->lane_count ? (size_t)threads * SP_SLOTS * sizeof(sp_slot *) : 0;
+    for (int k = 0; k < plan->lane_count; k++)
+        bytes += sp_is_in_order(&plan->lanes[k]) ? 0 : (size_t)chunks * SP_REST_BYTES;
+    return bytes;
+}
+
+static void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, const sp_appending *appending, long chunks,
+                               long chunks_in_batch, int threads, char *memory) {
+    all->plan = plan, all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
+    all->chunks = chunks, all->chunks_in_batch = chunks_in_batch, all->batches = sp_ceiling(chunks, chunks_in_batch);
+    all->due = memset(memory, 0, (size_t)all->ring * sizeof *all->due);
+    all->kept = (char *)(all->due + all->ring);
+    atomic_init(&all->has_spilled, 0), atomic_init(&all->is_finished, 0), atomic_init(&all->added, 0);
+    atomic_init(&all->is_adding, 0), atomic_init(&all->flags, 0);
+    memset(all->totals, 0, (size_t)plan->lane_count * sizeof *all->totals);
+    for (int k = 0; k < plan->lane_count; k++)
+        all->totals[k].at = appending->of[k].sum;
+}
+
+#define SP_ADD_AT(type, term_type)                                                \
+    {                                                                             \
+        type own;                                                                 \
+        term_type term;                                                           \
+        memcpy(&own, to, sizeof own), memcpy(&term, &entry->term, sizeof term);   \
+        own += term;                                                              \
+        memcpy(to, &own, sizeof own);                                             \
+    }
+
+/* The tags are those of `ir::Method::tag`. */
+static void sp_replay(const stayput_addition *entry, long count) {
+    for (const stayput_addition *end = entry + count; entry < end; entry++) {
+        char *to = (char *)entry->to;
+        if (__builtin_expect(!(entry->to >> 56), 1)) {
+            SP_ADD_AT(double, double)
+            continue;
+        }
+        to = (char *)(entry->to & ((1UL << 56) - 1));
+        switch (entry->to >> 56) {
+        case 1: SP_ADD_AT(float, float) break;
+        case 2: SP_ADD_AT(float, double) break;
+        case 3: SP_ADD_AT(uint8_t, uint64_t) break;
+        case 4: SP_ADD_AT(uint16_t, uint64_t) break;
+        case 5: SP_ADD_AT(uint32_t, uint64_t) break;
+        default: SP_ADD_AT(uint64_t, uint64_t)
+        }
+    }
+}
+
+static sp_summands sp_summands_of(const stayput_lane *lane) { return (sp_summands){lane->sum_bytes, lane->bytes}; }
+
+/* It must be the slot's turn. A sum that gets no term is not touched. */
+static void sp_add_slot(sp_gathering *all, sp_slot *slot) {
+    sp_filling.is_adding = 1;
+    for (int k = 0; k < all->plan->lane_count; k++) {
+        const stayput_lane *row = &all->plan->lanes[k];
+        sp_lane *lane = &slot->lanes[k];
+        sp_total *total = &all->totals[k];
+        if (!sp_is_in_order(row) || !lane->open.count)
+            continue;
+        if (row->purpose == STAYPUT_LOG) {
+            sp_replay(lane->open.at, lane->open.count);
+        } else {
+            if (lane->has_digests)
+                sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->open.count, lane->digests, &total->respite);
+            else
+                sp_add_up(sp_summands_of(row), total->at, lane->open.at, lane->open.count, &total->respite);
+            atomic_store_explicit(&total->seen, sp_bits_at(row->sum_bytes, total->at), memory_order_relaxed);
+            atomic_store_explicit(&total->hovers, total->respite.length > 4 * SP_BLOCK, memory_order_relaxed);
+        }
+        total->result.count = 1, lane->open.count = lane->has_digests = 0;
+    }
+    if (all->plan->has_rare_paths)
+        all->flags |= sp_get_environment().flags;
+    sp_filling.is_adding = 0;
+}
+
+static double sp_value_of(int bytes, uint64_t bits) {
+    union { double twice; float single; } number;
+    sp_put_bits(bytes, &number, bits);
+    return bytes == 8 ? number.twice : (double)number.single;
+}
+
+/* Each batch before this one is taken to add as much as those that are added did, or else as this one. */
+static void sp_digest_slot(sp_gathering *all, sp_slot *slot, long batch) {
+    for (int k = 0; k < all->plan->lane_count; k++) {
+        const stayput_lane *row = &all->plan->lanes[k];
+        sp_lane *lane = &slot->lanes[k];
+        if (row->purpose != STAYPUT_TERMS || lane->open.count < SP_BLOCK || all->totals[k].hovers)
+            continue;
+        long added = all->added;
+        uint64_t seen = all->totals[k].seen;
+        sp_environment program = sp_set_aside();
+        volatile double pending = added ? (sp_value_of(row->sum_bytes, seen) - sp_value_of(row->sum_bytes, all->totals[k].first)) / (double)added
+                                        : sp_estimate_sum(sp_summands_of(row), lane->open.at, lane->open.count);
+        pending *= (double)(batch - added);
+        sp_set_environment(&program);
+        sp_digest_ahead(sp_summands_of(row), seen, pending, lane->open.at, lane->open.count, lane->digests);
+        lane->has_digests = 1;
+    }
+}
+
+static void sp_hand_in(void) {
+    sp_gathering *all = sp_filling.all;
+    if (all->added != sp_filling.batch)
+        sp_digest_slot(all, sp_filling.slot, sp_filling.batch);
+    sp_filling.slot->is_busy = 1;
+    all->due[sp_filling.batch % all->ring] = sp_filling.slot;
+    while (all->due[all->added % all->ring] && !atomic_exchange(&all->is_adding, 1)) {
+        for (sp_slot *slot; (slot = all->due[all->added % all->ring]); slot->is_busy = 0) {
+            sp_add_slot(all, slot);
+            all->due[all->added % all->ring] = NULL;
+            all->added++;
+        }
+        all->is_adding = 0;
+    }
+}
+
+/* The first that is free, which is the likeliest to be in the cache. */
+static void sp_take_slot(int usable) {
+    for (long spins = 0;; spins++) {
+        if (!(sp_filling.slot = &sp_filling.slots[spins % usable])->is_busy)
+            return;
+        if (spins > SP_SPINS)
+            thrd_yield();
+    }
+}
+
+/* Waits for the batch's turn, and adds what it has so far. */
+static void sp_catch_up(void) {
+    sp_await(&sp_filling.all->added, sp_filling.batch);
+    sp_add_slot(sp_filling.all, sp_filling.slot);
+}
+
+static int sp_followers_of(const stayput_shared_loop *plan, int k) {
+    int count = 0;
+    while (k + count + 1 < plan->lane_count && plan->lanes[k + count + 1].purpose == STAYPUT_FOLLOWER)
+        count++;
+    return count;
+}
+
+static void sp_thin_out(int k) {
+    const stayput_shared_loop *plan = sp_filling.all->plan;
+    if (plan->lanes[k].purpose == STAYPUT_REGROUPED)
+        sp_regroup(&plan->lanes[k], &sp_filling.slot->lanes[k].open);
+    else if (plan->lanes[k].purpose != STAYPUT_FOLLOWER)
+        sp_sift(&plan->lanes[k], &sp_filling.slot->lanes[k], sp_followers_of(plan, k));
+}
+
+/* At the end of a chunk. */
+static void sp_keep_rest(long chunk) {
+    const stayput_shared_loop *plan = sp_filling.all->plan;
+    char *kept = sp_filling.all->kept + chunk * SP_REST_BYTES;
+    for (long k = 0, count = 0; k < plan->lane_count; k++) {
+        stayput_buffer *lane = &sp_filling.slot->lanes[k].open;
+        if (sp_is_in_order(&plan->lanes[k]))
+            continue;
+        sp_thin_out((int)k);
+        count = plan->lanes[k].purpose == STAYPUT_FOLLOWER ? count : lane->count;
+        memcpy(kept, &count, 8), memcpy(kept + 8, lane->at, (size_t)(count * plan->lanes[k].bytes));
+        lane->count = 0, kept += sp_filling.all->chunks * SP_REST_BYTES;
+    }
+}
+
+/* After the team: joins what the chunks have kept, and adds that up for a regrouped sum. */
+static void sp_finish_gathering(sp_gathering *all) {
+    char *kept = all->kept;
+    for (int k = 0; k < all->plan->lane_count && !all->is_finished; k++) {
+        const stayput_lane *row = &all->plan->lanes[k];
+        stayput_buffer *result = &all->totals[k].result;
+        if (sp_is_in_order(row))
+            continue;
+        result->at = kept;
+        for (long chunk = 0, count; chunk < all->chunks; chunk++, kept += SP_REST_BYTES, result->count += count) {
+            memcpy(&count, kept, 8);
+            memmove((char *)result->at + result->count * row->bytes, kept + 8, (size_t)(count * row->bytes));
+        }
+        if (row->purpose == STAYPUT_REGROUPED && result->count)
+            sp_add_one_by_one(sp_summands_of(row), all->totals[k].at, result->at, result->count);
+    }
+    all->is_finished = 1;
+}
+
+STAYPUT_API stayput_buffer *stayput_loop_lane(int lane) { return &sp_filling.slot->lanes[lane].open; }
+
+STAYPUT_API void stayput_loop_spill(int lane) {
+    if (!sp_is_in_order(&sp_filling.all->plan->lanes[lane])) {
+        sp_thin_out(lane);
+        return;
+    }
+    sp_filling.all->has_spilled |= sp_filling.all->added != sp_filling.batch;
+    sp_catch_up();
+}
+
+STAYPUT_API int stayput_loop_defers(int number) { return sp_filling.all && sp_filling.all->plan->called >> number & 1; }
+
+static inline void sp_log(long to, const void *term, size_t bytes) {
+    int k = 0;
+    while (sp_filling.all->plan->lanes[k].purpose != STAYPUT_LOG)
+        k++;
+    stayput_buffer *log = &sp_filling.slot->lanes[k].open;
+    if (log->count >= log->room)
+        stayput_loop_spill(k);
+    stayput_addition *entry = (stayput_addition *)log->at + log->count++;
+    entry->to = (unsigned long)to, memcpy(&entry->term, term, bytes);
+}
+
+STAYPUT_API void stayput_loop_defer_double(long to, double term, int subtracts) { sp_log(to, &(double){subtracts && term == term ? -term : term}, 8); }
+
+STAYPUT_API void stayput_loop_defer_float(long to, float term, int subtracts) { sp_log(to, &(float){subtracts && term == term ? -term : term}, 4); }
+
+STAYPUT_API void stayput_loop_defer_long(long to, long term, int subtracts) { sp_log(to, &(uint64_t){subtracts ? -(uint64_t)term : (uint64_t)term}, 8); }

@@ -1,0 +1,201 @@
+//! Sites for `SUM`, `DOT_PRODUCT`, `MAXVAL`, `MINVAL`, `MAXLOC` and `MINLOC` of whole arrays.
+//!
+//! Each becomes a loop before its statement, over the elements in their order, as gfortran makes it:
+//!
+//! ```text
+//! r = sqrt(sum(a**2))      for p = 0 to n - 1: total = total + a(1 + p)**2
+//!                          r = sqrt(total)
+//! ```
+
+use super::array_sites::FEW_ELEMENTS;
+use super::entities::Entity;
+use super::intrinsics::arranged;
+use super::reductions::transformational_keywords;
+use super::sites::{Copying, LoopAnchor, Part, Spelling};
+use super::slices::{Cutter, Elements, Node, require, spelled, with_operands};
+use super::types::Type;
+use super::updates::{UpdateAnchor, sum_of};
+use super::value::{Axis, Value, difference, size};
+use super::{Lowered, Lowering};
+use crate::scope::{Found, Symbol, is_listed};
+use crate::syntax::{Argument, Statement, Term};
+use ir::{Class, Counted, Expr, Loop, Method, SiteId};
+use std::ops::Range;
+use std::rc::Rc;
+
+/// What `edit` needs to write the copy of such a loop.
+pub struct Reduction {
+    pub intrinsic: String,
+    /// The call, and its bytes in the text.
+    pub original: String,
+    pub bytes: Range<usize>,
+    pub elements: Elements,
+    pub mask: Option<String>,
+    /// Its targets are the value, and for a position then its subscripts.
+    pub update: SiteId,
+    /// The names of those, with their types.
+    pub totals: Vec<(String, Type)>,
+    pub is_array: bool,
+}
+
+/// The elements that a call reduces, its mask, and whether it names a dimension.
+type Operands = (Term, Option<Term>, bool);
+
+impl Lowering<'_> {
+    /// `term` with names for its reductions, whose loops this adds. The names last until `bindings` is cut back.
+    pub(super) fn with_totals(&mut self, statement: &Statement, term: &Term) -> Term {
+        let is_wanted = "sum dot_product maxval minval maxloc minloc".split(' ').any(|name| term.mentions(name));
+        let calls = self.frame.calls;
+        // The order of a function with effects would change.
+        if !is_wanted
+            || statement.is_inline
+            || !self.frame.can_have_sites
+            || self.probe(term).is_err()
+            || self.frame.calls.impure != calls.impure
+        {
+            return term.clone();
+        }
+        self.name_totals(statement, term).unwrap_or_else(|_| term.clone())
+    }
+
+    fn name_totals(&mut self, statement: &Statement, term: &Term) -> Lowered<Term> {
+        let function = if let Term::Apply(name, ..) = term { name.last_name().unwrap_or_default() } else { "" };
+        let is_lazy =
+            function == "merge" || matches!(term, Term::Binary(operator, ..) if is_listed(".and. .or.", operator));
+        Ok(match self.node(term)? {
+            Node::Elementwise if !is_lazy => with_operands(term, &mut |own| self.name_totals(statement, own))?,
+            Node::Function => {
+                let bindings = self.frame.bindings.len();
+                let (result, list) = self.capture(|this| this.reduction_site(statement, term));
+                self.frame.bindings.truncate(bindings);
+                let Ok((name, value)) = result else { return Ok(term.clone()) };
+                self.out.extend(list);
+                self.frame.bindings.push((name.clone(), value));
+                Term::Name(name)
+            }
+            _ => term.clone(),
+        })
+    }
+
+    fn reduced(&mut self, intrinsic: &str, arguments: &[Argument]) -> Lowered<Operands> {
+        require(
+            self.is_intrinsic_named(intrinsic) && is_listed("sum dot_product maxval minval maxloc minloc", intrinsic),
+        )?;
+        let [Some(first), second, mask, None, None] =
+            arranged(arguments, transformational_keywords(intrinsic).ok_or("")?)?
+        else {
+            return Err(String::new());
+        };
+        let Some(second) = second else { return Ok((first.clone(), mask.cloned(), false)) };
+        let (own, other) = (self.probe(first)?.0, self.probe(second)?.0);
+        if intrinsic == "dot_product" {
+            let [mut left, right] = [first, second].map(|own| Term::Parentheses(own.clone().into()));
+            if let Type::Complex(_) = own.ty {
+                require(self.is_intrinsic_named("conjg"))?;
+                let argument = Argument { keyword: None, term: first.clone(), text: String::new() };
+                left = Term::Apply(Term::Name("conjg".into()).into(), vec![argument], Default::default());
+            }
+            return Ok((Term::Binary("*".into(), left.into(), right.into()), None, false));
+        }
+        match other.ty {
+            Type::Logical(_) if mask.is_none() => Ok((first.clone(), Some(second.clone()), false)),
+            _ => require(own.axes.len() == 1 && *second == Term::integer(1))
+                .map(|()| (first.clone(), mask.cloned(), true)),
+        }
+    }
+
+    /// A variable that `edit` declares.
+    fn total(&mut self, name: String, intrinsic: &str, ty: &Type) -> Lowered<(ir::VarId, Spelling)> {
+        let value = self.array_buffer(intrinsic, ty, Vec::new());
+        let Expr::Address(id) = value.stored()?.address else { return Err(String::new()) };
+        let place = self.place(&value)?;
+        self.store(&place, Expr::unknown());
+        let symbol = Symbol { name: name.clone(), identity: name.clone(), ..Symbol::default() };
+        let found = Rc::new(Found { scope: self.scope, symbol });
+        let entity = Rc::new(Entity { found, value: Ok(value), parts: vec![(id, Part::Whole)], argument: None });
+        Ok((id, Spelling { name, entity, part: Part::Whole }))
+    }
+
+    /// Gives a name for the result, and its value.
+    fn reduction_site(&mut self, statement: &Statement, call: &Term) -> Lowered<(String, Value)> {
+        let Term::Apply(function, arguments, span) = call else { return Err(String::new()) };
+        let (intrinsic, row, named) =
+            (function.last_name().unwrap_or_default(), statement.rows.start, self.frame.named.len());
+        let (array, mask, has_dimension) = self.reduced(intrinsic, arguments)?;
+        let (calls, counter) = (self.frame.calls, self.temporary("section", Class::Signed, 8));
+        let mut cutter = Cutter::by_elements(row, counter.clone().load());
+        let (array, mask) = (self.cut(&array, &mut cutter)?, mask.map(|own| self.cut(&own, &mut cutter)).transpose()?);
+        let (elements, (_, first)) = (cutter.elements().ok_or("")?, cutter.operands[0].clone());
+        require(size(&first.count()).is_none_or(|count| count > FEW_ELEMENTS))?;
+        self.frame.bindings.extend(cutter.bindings);
+        let ty = self.probe(&array)?.0.ty;
+        let method = match (intrinsic, &ty) {
+            ("sum" | "dot_product", Type::Real(_) | Type::Complex(_)) => {
+                sum_of(&ty, std::slice::from_ref(&ty)).ok_or("")?
+            }
+            (_, Type::Real(4 | 8)) => Method::Selection { is_greatest: intrinsic.starts_with("max") },
+            _ => return Err(String::new()),
+        };
+        let rank = if intrinsic.ends_with("loc") { first.axes.len() } else { 0 };
+        let prefix = format!("stayput_row{row}_total{}", span.start);
+        let totals = Vec::from_iter(
+            (0..=rank).map(|k| (format!("{prefix}_{k}"), if k == 0 { ty.clone() } else { self.default_integer() })),
+        );
+        let variables =
+            totals.iter().map(|(name, ty)| self.total(name.clone(), intrinsic, ty)).collect::<Lowered<Vec<_>>>()?;
+        let values = Vec::from_iter(variables.iter().filter_map(|(_, own)| own.entity.value.clone().ok()));
+        let places = values.iter().map(|own| self.place(own)).collect::<Lowered<Vec<_>>>()?;
+        let new = [spelled(&array)?].into_iter().chain((0..rank).map(|k| format!("{} + 1", elements.position(k))));
+        let (scope, rows, original) = (self.scope, row..row + 1, spelled(call)?);
+        let update = self.update_site(UpdateAnchor {
+            scope,
+            rows: 0..0,
+            is_inline: false,
+            target: places[0].clone(),
+            method,
+            targets: totals.iter().map(|own| own.0.clone()).collect(),
+            values: new.map(|own| (own, false)).collect(),
+            original: String::new(),
+            elements: None,
+        });
+        let reduction = Reduction {
+            intrinsic: intrinsic.into(),
+            original,
+            bytes: span.start..span.end,
+            elements,
+            mask: mask.as_ref().map(spelled).transpose()?,
+            update: update.site,
+            totals,
+            is_array: rank > 0 && !has_dimension,
+        };
+        let (result, body) = self.capture(|this| {
+            let value = this.value(&array)?;
+            let (element, test) = (this.element(&value)?, mask.as_ref().map(|own| this.value(own)).transpose()?);
+            let test = test.map_or(Ok(1.into()), |own| this.element(&own))?;
+            let update = ir::Update { can_be_called: false, ..update };
+            this.for_each(&value.axes, |this| this.when(test, |this| this.emit_update(update, places, element)));
+            require(this.frame.calls.not_elemental == calls.not_elemental)
+        });
+        result?;
+        let result = match &values[..] {
+            _ if reduction.is_array => {
+                Value::unknown(self.default_integer(), vec![Axis::counting((rank as i64).into())])
+            }
+            [value] | [_, value] => value.clone(),
+            _ => return Err(String::new()),
+        };
+        let mut spellings = self.spellings_since(named);
+        let ids = Vec::from_iter(variables.iter().map(|own| own.0));
+        spellings.extend(variables);
+        let copying = Copying::Reduction(reduction.into());
+        let mut site =
+            self.site(LoopAnchor { scope, rows, copying, inner: None, spellings, counters: Default::default() });
+        site.privatisable.extend(ids);
+        let last = difference(first.axes[first.axes.len() - 1].extent.clone(), 1.into(), 0);
+        let counted = Some(Counted { counter, first: 0.into(), last, step: 1.into(), direction: None });
+        self.emit(ir::Kind::Loop(
+            Loop { counted, body, site: Some(site), has_directive: false, is_implied: true }.into(),
+        ));
+        Ok((prefix, result))
+    }
+}

@@ -9,6 +9,7 @@
 //!
 //! [`dump`] shows what each has found.
 
+mod allocators;
 mod dump;
 mod library;
 mod liveness;
@@ -16,12 +17,14 @@ mod outside;
 mod pointers;
 mod program;
 mod symbolic;
+mod targets;
 mod trace;
 
 pub use dump::dump;
 pub use liveness::Liveness;
 pub use outside::Outside;
-pub use pointers::{Pointers, Targets};
+pub use pointers::Pointers;
 pub use program::{Callee, Object, ObjectId, Place, ProcedureId, Program, Residence, each_expression, each_statement};
 pub use symbolic::{Atom, AtomId, Atoms, LoopId, Poly};
+pub use targets::Targets;
 pub use trace::{Access, Context, Deferrable, Nest, Obstacle, Path, Trace, Tracer};

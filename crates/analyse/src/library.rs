@@ -20,6 +20,8 @@ pub enum Routine {
     Stops,
     /// It may do anything, but keeps no pointer and stores none.
     Forgets,
+    /// Likewise, and it returns a pointer into its first argument.
+    Searches,
 }
 
 /// Each also stands for its forms that end in `f` and `l`. `lgamma` is missing, since it sets `signgam`.
@@ -43,7 +45,7 @@ const MATHEMATICS: [(&str, Routine); 6] = [
     ("modf", Routine::Splits(8)),
 ];
 
-const OTHERS: [(&str, Routine); 13] = [
+const OTHERS: [(&str, Routine); 14] = [
     ("abs labs llabs imaxabs", Routine::Absolute),
     ("popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll ffs bswap32 bswap64", Routine::Pure(1)),
     ("malloc calloc aligned_alloc memalign valloc", Routine::Allocates),
@@ -56,6 +58,7 @@ const OTHERS: [(&str, Routine); 13] = [
     ("fprintf __fprintf_chk fflush", Routine::Prints(Some(0))),
     ("fputs fputc putc", Routine::Prints(Some(1))),
     ("exit _exit _Exit abort __assert_fail", Routine::Stops),
+    ("strcpy strncpy strcat strncat strchr strrchr strstr memchr fgets __strcpy_chk __strncpy_chk", Routine::Searches),
     (
         "fread fwrite read write scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf __isoc99_sscanf __isoc23_scanf \
          __isoc23_fscanf __isoc23_sscanf sprintf snprintf fopen fclose fseek ftell strlen strcmp strncmp memcmp atoi \

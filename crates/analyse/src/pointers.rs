@@ -1,94 +1,44 @@
 //! Points-to analysis of the whole program, by inclusion (Andersen): blind to order and to callers, with a cell for
-//! each field.
+//! each field. A call through a pointer leads to the procedures that the pointer may point at.
 //!
 //! It also finds the pointers that always hold the *start* of an object. Two of those are equal, or they reach
 //! different objects, and one comparison at run time tells which. That separates what this analysis merges: buffers that
-//! swap, and all the arrays that come from one wrapper around `malloc`.
+//! swap, and all the arrays that come from one call of `malloc`.
 
+use crate::allocators::allocators;
 use crate::library::Routine;
 use crate::program::{each_expression, each_statement};
-use crate::{Callee, ObjectId, ProcedureId, Program, Residence};
+use crate::targets::{Offset, Target};
+use crate::{Callee, ObjectId, ProcedureId, Program, Residence, Targets};
 use ir::{Class, Effect, Expr, Kind, Op, Place, Statement};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 /// A pointer with more targets than this lets them escape, which keeps the analysis about linear.
 const MOST_TARGETS: usize = 128;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-enum Target {
-    Object(ObjectId),
-    /// All that the statement with this number allocates.
-    Heap(usize),
-    Procedure(ProcedureId),
-    Constant,
-}
+/// Where a pointer is held: its field in its innermost record, and its offset in the whole object. Either may be unknown.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Cell(Option<u64>, Option<i64>);
 
-/// What a pointer may point at.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Targets {
-    known: BTreeSet<Target>,
-    /// Also at all that has escaped, and at the memory of unseen code.
-    is_open: bool,
-    /// Perhaps not at the start.
-    is_inner: bool,
-}
-
-impl Targets {
-    pub fn object(id: ObjectId) -> Targets {
-        Targets::of(Target::Object(id))
+impl Cell {
+    fn may_be(self, other: Cell) -> bool {
+        self.0.zip(other.0).is_none_or(|(a, b)| a == b) && self.1.zip(other.1).is_none_or(|(a, b)| a.abs_diff(b) < 8)
     }
 
-    pub fn unknown() -> Targets {
-        Targets { known: BTreeSet::new(), is_open: true, is_inner: true }
-    }
-
-    fn of(target: Target) -> Targets {
-        Targets { known: [target].into(), ..Targets::default() }
-    }
-
-    /// Says whether it grew.
-    fn add(&mut self, other: &Targets) -> bool {
-        let before = (self.known.len(), self.is_open, self.is_inner);
-        self.known.extend(&other.known);
-        (self.is_open, self.is_inner) = (self.is_open || other.is_open, self.is_inner || other.is_inner);
-        before != (self.known.len(), self.is_open, self.is_inner)
-    }
-
-    pub fn is_start(&self) -> bool {
-        !self.is_inner && !self.known.is_empty()
-    }
-
-    /// Completes "it points …".
-    pub(crate) fn show(&self, program: &Program) -> String {
-        let name = |target: &Target| match target {
-            Target::Object(id) => &program[*id].name[..],
-            Target::Heap(_) => "the heap",
-            Target::Procedure(id) => &program.procedure(*id).name,
-            Target::Constant => "constant data",
-        };
-        let names = Vec::from_iter(self.known.iter().map(name).chain(self.is_open.then_some("what has escaped")));
-        match (names.is_empty(), self.is_inner) {
-            (true, _) => "nowhere".into(),
-            (_, true) => format!("into {}", names.join(", ")),
-            (_, false) => format!("at the start of {}", names.join(", ")),
-        }
-    }
-
-    pub(crate) fn only_procedure(&self) -> Option<ProcedureId> {
-        match (self.known.first(), self.known.len(), self.is_open) {
-            (Some(Target::Procedure(id)), 1, false) => Some(*id),
-            _ => None,
-        }
+    /// Of one pointer at `address`.
+    fn of(address: &Targets, field: Option<u64>) -> Cell {
+        Cell(field, if let Offset::Bytes(at) = address.offset { Some(at) } else { None })
     }
 }
 
 pub struct Pointers<'p> {
     program: &'p Program<'p>,
-    /// What each object holds, by field. What is stored under no field may be in any.
-    cells: HashMap<Target, BTreeMap<Option<u64>, Targets>>,
+    /// What each object holds.
+    cells: HashMap<Target, BTreeMap<Cell, Targets>>,
     escaped: BTreeSet<Target>,
     /// The objects whose address may outlive the call that it was passed to.
     captured: BTreeSet<Target>,
+    allocators: BTreeSet<ProcedureId>,
     has_grown: bool,
 }
 
@@ -96,14 +46,15 @@ fn holds_pointers(place: &Place) -> bool {
     matches!(place.class, Class::Pointer | Class::Bytes)
 }
 
-fn field_of(place: &Place) -> Option<u64> {
-    place.field.filter(|_| !place.aliases_all)
+fn cell_of(place: &Place, address: &Targets) -> Cell {
+    let cell = Cell::of(address, place.field.filter(|_| !place.aliases_all));
+    if place.class == Class::Pointer { cell } else { Cell(cell.0, None) }
 }
 
 impl<'p> Pointers<'p> {
     pub fn new(program: &'p Program<'p>) -> Pointers<'p> {
         let (cells, escaped, captured) = Default::default();
-        let mut own = Pointers { program, cells, escaped, captured, has_grown: true };
+        let mut own = Pointers { program, cells, escaped, captured, allocators: allocators(program), has_grown: true };
         let all = statements_of(program);
         let statements = Vec::from_iter(all.iter().copied().filter(|(.., statement)| may_move_pointers(statement)));
         let externals = || {
@@ -118,15 +69,18 @@ impl<'p> Pointers<'p> {
         own.escaped.extend(externals().filter(is_shared).map(|(id, _)| Target::Object(id)));
         let thread_local = program.objects().filter(|(_, object)| object.residence == Residence::ThreadLocal);
         own.escaped.extend(thread_local.map(|(id, _)| Target::Object(id)));
-        let entries = Vec::from_iter(program.procedures().into_iter().filter(|id| program.is_entry(*id)));
+        let entries = Vec::from_iter(program.procedures().into_iter().filter(|id| program.is_called_by_name(*id)));
         while std::mem::take(&mut own.has_grown) {
             entries.iter().for_each(|id| own.enter_from_outside(*id));
             for (number, &(unit, owner, statement)) in statements.iter().enumerate() {
                 own.apply(unit, owner, statement, number);
             }
             for target in own.escaped.clone() {
-                let held = own.contents(target, None);
+                let held = own.contents(target, Cell::default());
                 own.escape(&held);
+                if let Target::Procedure(id) = target {
+                    own.enter_from_outside(id);
+                }
             }
             if !own.has_grown {
                 own.escape_punned(&all);
@@ -179,12 +133,10 @@ impl<'p> Pointers<'p> {
         match &statement.kind {
             Kind::Store(place, value) => self.assign(unit, place, self.value(unit, value, place.class)),
             Kind::Call { callee, arguments, result, .. } => {
-                let callee = match callee {
-                    Expr::Procedure(symbol) => self.program.callee(unit, symbol),
-                    _ => Callee::Unseen,
-                };
-                let returned = self.call(unit, callee, arguments, number);
-                result.iter().for_each(|result| self.assign(unit, result, returned.clone()));
+                for callee in self.callees(unit, callee) {
+                    let returned = self.call(unit, callee, arguments, number);
+                    result.iter().for_each(|result| self.assign(unit, result, returned.clone()));
+                }
             }
             Kind::Effect(Effect::Unknown { handed, escapes: true, .. }, _) => {
                 self.escape_all(unit, handed);
@@ -193,6 +145,19 @@ impl<'p> Pointers<'p> {
             }
             _ => {}
         }
+    }
+
+    /// Data can only be run once unseen code has had it.
+    fn callees(&self, unit: usize, callee: &Expr) -> Vec<Callee> {
+        if let Expr::Procedure(symbol) = callee {
+            return vec![self.program.callee(unit, symbol)];
+        }
+        let targets = self.of(unit, callee);
+        let callee = |target: &Target| match target {
+            Target::Procedure(id) => Some(Callee::Defined(*id)),
+            _ => self.escaped.contains(target).then_some(Callee::Unseen),
+        };
+        targets.known.iter().filter_map(callee).chain(targets.is_open.then_some(Callee::Unseen)).collect()
     }
 
     /// Gives what the call returns.
@@ -207,22 +172,24 @@ impl<'p> Pointers<'p> {
                 }
                 self.escape_all(unit, arguments.get(procedure.parameters.len()..).unwrap_or_default());
                 let result = procedure.result.as_ref().filter(|result| holds_pointers(result));
-                result.map_or(Targets::unknown(), |result| self.loaded(id.unit, result))
+                let returned = result.map_or(Targets::unknown(), |result| self.loaded(id.unit, result));
+                if self.allocators.contains(&id) { new } else { returned }
             }
             Callee::Library(Routine::Allocates) => new,
             Callee::Library(Routine::AllocatesAligned) => {
-                self.store(&first, None, new);
+                self.store(&first, Cell::default(), new);
                 Targets::default()
             }
             Callee::Library(Routine::Reallocates) => {
-                self.store(&new, None, self.load(&first, None));
+                self.store(&new, Cell::default(), self.held(&first, Cell::default()));
                 new
             }
             Callee::Library(Routine::Copies) => {
-                self.store(&first, None, self.load(&second, None));
+                self.store(&first, Cell::default(), self.held(&second, Cell::default()));
                 first
             }
             Callee::Library(Routine::Fills) => first,
+            Callee::Library(Routine::Searches) => first.moved(None),
             Callee::Library(_) => Targets::unknown(),
             Callee::Unseen => {
                 self.escape_all(unit, arguments);
@@ -234,16 +201,16 @@ impl<'p> Pointers<'p> {
     fn assign(&mut self, unit: usize, place: &Place, value: Targets) {
         if holds_pointers(place) {
             let holders = self.of(unit, &place.address);
-            self.store(&holders, field_of(place), value);
+            self.store(&holders, cell_of(place, &holders), value);
         }
     }
 
-    fn store(&mut self, holders: &Targets, field: Option<u64>, value: Targets) {
+    fn store(&mut self, holders: &Targets, cell: Cell, value: Targets) {
         if holders.is_open {
             self.escape(&value);
         }
         for holder in holders.known.iter().filter(|holder| **holder != Target::Constant) {
-            let cell = self.cells.entry(*holder).or_default().entry(field).or_default();
+            let cell = self.cells.entry(*holder).or_default().entry(cell).or_default();
             if cell.known.len() > MOST_TARGETS {
                 self.has_grown |= cell.add(&Targets::unknown());
                 self.escape(&value);
@@ -266,10 +233,10 @@ impl<'p> Pointers<'p> {
         }
     }
 
-    fn contents(&self, holder: Target, field: Option<u64>) -> Targets {
+    fn contents(&self, holder: Target, cell: Cell) -> Targets {
         let mut all = if self.escaped.contains(&holder) { Targets::unknown() } else { Targets::default() };
         let cells = self.cells.get(&holder).into_iter().flatten();
-        for (_, held) in cells.filter(|(own, _)| field.is_none() || own.is_none() || **own == field) {
+        for (_, held) in cells.filter(|(own, _)| own.may_be(cell)) {
             all.add(held);
         }
         all
@@ -277,13 +244,18 @@ impl<'p> Pointers<'p> {
 
     /// What a pointer may point at that is loaded from this field of one of `holders`.
     pub fn load(&self, holders: &Targets, field: Option<u64>) -> Targets {
+        self.held(holders, Cell(field, None))
+    }
+
+    fn held(&self, holders: &Targets, cell: Cell) -> Targets {
         let mut all = if holders.is_open { Targets::unknown() } else { Targets::default() };
-        holders.known.iter().for_each(|holder| _ = all.add(&self.contents(*holder, field)));
+        holders.known.iter().for_each(|holder| _ = all.add(&self.contents(*holder, cell)));
         all
     }
 
     pub fn loaded(&self, unit: usize, place: &Place) -> Targets {
-        self.load(&self.of(unit, &place.address), field_of(place))
+        let holders = self.of(unit, &place.address);
+        self.held(&holders, cell_of(place, &holders))
     }
 
     /// Of an expression that is a pointer.
@@ -298,15 +270,17 @@ impl<'p> Pointers<'p> {
             Expr::Integer(0) => Targets::default(),
             Expr::Address(id) => {
                 let (object, offset) = self.program.home(unit, *id);
-                Targets { is_inner: offset != 0, ..Targets::object(object) }
+                Targets::object(object).moved(offset.try_into().ok())
             }
             Expr::Procedure(symbol) => match self.program.callee(unit, symbol) {
                 Callee::Defined(id) => Targets::of(Target::Procedure(id)),
                 _ => Targets::unknown(),
             },
-            Expr::Constant => Targets { is_inner: true, ..Targets::of(Target::Constant) },
+            Expr::Constant => Targets::of(Target::Constant).moved(None),
             Expr::Load(place) if holds_pointers(place) => self.loaded(unit, place),
-            Expr::Binary(Op::Offset, base, _) => Targets { is_inner: true, ..self.of(unit, base) },
+            Expr::Binary(Op::Offset, base, bytes) => {
+                self.of(unit, base).moved(if let Expr::Integer(bytes) = **bytes { Some(bytes) } else { None })
+            }
             Expr::Select(_, a, b) => {
                 let mut both = self.value(unit, a, class);
                 both.add(&self.value(unit, b, class));

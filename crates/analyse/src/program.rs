@@ -61,8 +61,9 @@ pub struct Program<'a> {
     homes: Vec<Vec<(ObjectId, u64)>>,
     /// By the unit that alone can name them, and their symbol.
     definitions: HashMap<(Option<usize>, &'a str), Vec<ProcedureId>>,
-    /// The procedures that may be called from code that is unseen, or through a pointer.
+    /// The procedures that unseen code may call by name, and those whose address is taken.
     entries: BTreeSet<ProcedureId>,
+    addressed: BTreeSet<ProcedureId>,
     /// The symbols of all procedures that some unit names.
     mentioned: BTreeSet<&'a str>,
 }
@@ -70,8 +71,8 @@ pub struct Program<'a> {
 impl<'a> Program<'a> {
     pub fn new(units: Vec<&'a Unit>, outside: &'a Outside) -> Program<'a> {
         let homes = units.iter().map(|unit| vec![(ObjectId(0), 0); unit.variables.len()]).collect();
-        let (objects, definitions, entries, mentioned) = Default::default();
-        let mut program = Program { units, outside, objects, homes, definitions, entries, mentioned };
+        let (objects, definitions, entries, addressed, mentioned) = Default::default();
+        let mut program = Program { units, outside, objects, homes, definitions, entries, addressed, mentioned };
         program.find_objects();
         for id in program.procedures() {
             let own = program.procedure(id);
@@ -157,7 +158,7 @@ impl<'a> Program<'a> {
                     if let Callee::Defined(id) = self.callee(unit, symbol)
                         && !called.is_some_and(|called| std::ptr::eq(called, expr))
                     {
-                        self.entries.insert(id);
+                        self.addressed.insert(id);
                     }
                 }
                 _ => {}
@@ -201,7 +202,13 @@ impl<'a> Program<'a> {
         }
     }
 
+    /// Whether it may be called from code that is unseen, or through a pointer.
     pub fn is_entry(&self, id: ProcedureId) -> bool {
+        self.is_called_by_name(id) || self.addressed.contains(&id)
+    }
+
+    /// By unseen code.
+    pub(crate) fn is_called_by_name(&self, id: ProcedureId) -> bool {
         self.entries.contains(&id)
     }
 

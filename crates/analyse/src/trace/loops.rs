@@ -266,12 +266,16 @@ impl Run<'_> {
             }
         }
         let certainly_runs = passes.as_ref().and_then(Poly::as_constant).is_some_and(|passes| passes > 0);
+        let (is_shifting, mut filled) = (!self.trace.atoms.is_invariant(&head.evaluated[0]), Vec::new());
         for section in end.iter().filter(|_| passes.is_some()).flat_map(|end| end.defined.sections()) {
             let whole =
                 if self.varies(&section, id) { self.filled(&section, id) } else { certainly_runs.then_some(section) };
+            filled.extend(whole.iter().filter(|own| is_shifting && !after.defined.covers(own)).cloned());
             whole.iter().for_each(|section| after.defined.add(section));
         }
         self.state = Some(after);
+        // A dry run could not tell that such a loop writes the same bytes wherever its counter begins.
+        filled.into_iter().filter(|_| id != super::Trace::ROOT).for_each(|section| self.sum_up(section));
         let last = travel.map_or_else(|| self.unknown(), |travel| &head.evaluated[0] + &travel);
         let address = self.evaluate(&counted.counter.address)?;
         if let Some((base, offset)) = self.trace.atoms.split(&address) {

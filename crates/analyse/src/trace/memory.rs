@@ -248,7 +248,7 @@ impl Run<'_> {
         before..self.trace.accesses.len()
     }
 
-    /// Notes that both branches of an `if` have written `section`.
+    /// Notes that both branches of an `if`, or the passes of a loop, have written `section`.
     pub(super) fn sum_up(&mut self, section: Section) {
         let path = self.state().path.clone();
         let written = self.trace.accesses.iter().rfind(|access| access.base == section.base && access.is_write);

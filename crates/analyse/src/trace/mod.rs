@@ -80,7 +80,7 @@ pub struct Access {
     pub path: Path,
     /// This iteration has certainly written all of it before.
     pub is_covered: bool,
-    /// A write that only sums up those of both branches of an `if`.
+    /// A write that only sums up those of both branches of an `if`, or of the passes of a loop.
     pub is_summary: bool,
     /// The atom that stands for what it reads. That is right only if no store of the loop reaches these bytes.
     pub value: Option<AtomId>,

@@ -108,6 +108,8 @@ static int sp_take_from_batch(sp_shared_call *call) {
     if (sp_me.row < 0) {
         sp_filling.batch = sp_own_stretch(call);
     } else if (++sp_me.row % all->chunks_in_batch && sp_me.row < call->chunks) {
+        if (all->starts)
+            sp_keep_up();
         return 1;
     } else {
         sp_hand_in();

@@ -5,6 +5,7 @@
 #include "loops.h"
 
 #include <stdatomic.h>
+#include <stdlib.h>
 #include <string.h>
 #include <threads.h>
 
@@ -24,6 +25,11 @@ typedef struct {
     char *kept;            /* for each lane that is not in order, and each chunk: what is left of its entries */
     sp_slot *_Atomic *due; /* a ring of the batches that are handed in */
     long ring;
+    uint64_t *starts;      /* set if each thread has one stretch */
+    struct sp_outlook {
+        _Alignas(64) _Atomic long is_set;
+        double adds[SP_LANES]; /* about what a stretch adds to each sum; for the first, what it leaves */
+    } *outlooks;
     _Atomic int has_spilled, is_finished;
     _Alignas(64) _Atomic long added; /* the number of batches */
     _Atomic int is_adding, flags;
@@ -48,17 +54,27 @@ static void sp_await(_Atomic long *progress, long least) {
 enum { SP_REST_BYTES = 8 + 8 * SP_MOST_SIFTED };
 
 static size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads) {
-    size_t bytes = plan->lane_count ? (size_t)threads * SP_SLOTS * sizeof(sp_slot *) : 0;
+    size_t bytes = plan->lane_count ? (size_t)threads * (SP_SLOTS * sizeof(sp_slot *) + sizeof(struct sp_outlook)) + 64 : 0;
     for (int k = 0; k < plan->lane_count; k++)
         bytes += sp_is_in_order(&plan->lanes[k]) ? 0 : (size_t)chunks * SP_REST_BYTES;
     return bytes;
 }
 
-static void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, const sp_appending *appending, long chunks,
+static void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
                                long chunks_in_batch, int threads, char *memory) {
     all->plan = plan, all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
     all->chunks = chunks, all->chunks_in_batch = chunks_in_batch, all->batches = sp_ceiling(chunks, chunks_in_batch);
-    all->due = memset(memory, 0, (size_t)all->ring * sizeof *all->due);
+    all->outlooks = (struct sp_outlook *)(memory + -(uintptr_t)memory % 64);
+    for (int k = 0; k < threads; k++)
+        atomic_init(&all->outlooks[k].is_set, 0);
+    all->due = memset(all->outlooks + threads, 0, (size_t)all->ring * sizeof *all->due);
+    int has_stretches = threads > 1 && all->batches <= threads && !plan->has_rare_paths;
+    if (has_stretches && appending->stretches != threads) {
+        free(appending->starts);
+        appending->starts = calloc((size_t)(threads * plan->lane_count), sizeof *appending->starts);
+        appending->stretches = appending->starts ? threads : 0;
+    }
+    all->starts = has_stretches ? appending->starts : NULL;
     all->kept = (char *)(all->due + all->ring);
     atomic_init(&all->has_spilled, 0), atomic_init(&all->is_finished, 0), atomic_init(&all->added, 0);
     atomic_init(&all->is_adding, 0), atomic_init(&all->flags, 0);
@@ -110,49 +126,101 @@ static void sp_add_slot(sp_gathering *all, sp_slot *slot) {
         if (row->purpose == STAYPUT_LOG) {
             sp_replay(lane->open.at, lane->open.count);
         } else {
-            if (lane->has_digests)
-                sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->open.count, lane->digests, &total->respite);
-            else
-                sp_add_up(sp_summands_of(row), total->at, lane->open.at, lane->open.count, &total->respite);
+            sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->digested, lane->digests, &total->respite);
+            sp_add_up(sp_summands_of(row), total->at, (char *)lane->open.at + lane->digested * row->bytes, lane->open.count - lane->digested, &total->respite);
             atomic_store_explicit(&total->seen, sp_bits_at(row->sum_bytes, total->at), memory_order_relaxed);
             atomic_store_explicit(&total->hovers, total->respite.length > 4 * SP_BLOCK, memory_order_relaxed);
         }
-        total->result.count = 1, lane->open.count = lane->has_digests = 0;
+        total->result.count = 1, lane->open.count = lane->digested = 0;
     }
     if (all->plan->has_rare_paths)
         all->flags |= sp_get_environment().flags;
     sp_filling.is_adding = 0;
 }
 
-static double sp_value_of(int bytes, uint64_t bits) {
-    union { double twice; float single; } number;
-    sp_put_bits(bytes, &number, bits);
-    return bytes == 8 ? number.twice : (double)number.single;
+/* The sum before this thread's batch. Each that is pending is taken to add as much as the others did, or else as this one. */
+static uint64_t sp_guess_sum(const sp_gathering *all, int k) {
+    const stayput_lane *row = &all->plan->lanes[k];
+    const stayput_buffer *terms = &sp_filling.slot->lanes[k].open;
+    if (all->starts)
+        return all->starts[sp_filling.batch * all->plan->lane_count + k];
+    long added = all->added;
+    uint64_t seen = all->totals[k].seen;
+    if (sp_is_at_rest(row->sum_bytes, seen))
+        return seen;
+    sp_environment program = sp_set_aside();
+    double sum = sp_value_of(row->sum_bytes, seen);
+    double each = added ? (sum - sp_value_of(row->sum_bytes, all->totals[k].first)) / (double)added : sp_estimate_sum(sp_summands_of(row), terms->at, terms->count);
+    volatile uint64_t guess = sp_bits_of(row->sum_bytes, sum + each * (double)(sp_filling.batch - added));
+    sp_set_environment(&program);
+    return guess;
 }
 
-/* Each batch before this one is taken to add as much as those that are added did, or else as this one. */
-static void sp_digest_slot(sp_gathering *all, sp_slot *slot, long batch) {
+/* Digests the whole blocks that are new, while they are in the cache. */
+static void sp_digest_slot(const sp_gathering *all) {
     for (int k = 0; k < all->plan->lane_count; k++) {
         const stayput_lane *row = &all->plan->lanes[k];
-        sp_lane *lane = &slot->lanes[k];
-        if (row->purpose != STAYPUT_TERMS || lane->open.count < SP_BLOCK || all->totals[k].hovers)
+        sp_lane *lane = &sp_filling.slot->lanes[k];
+        long count = (lane->open.count - lane->digested) / SP_BLOCK * SP_BLOCK;
+        if (row->purpose != STAYPUT_TERMS || !count || all->totals[k].hovers)
             continue;
-        long added = all->added;
-        uint64_t seen = all->totals[k].seen;
-        sp_environment program = sp_set_aside();
-        volatile double pending = added ? (sp_value_of(row->sum_bytes, seen) - sp_value_of(row->sum_bytes, all->totals[k].first)) / (double)added
-                                        : sp_estimate_sum(sp_summands_of(row), lane->open.at, lane->open.count);
-        pending *= (double)(batch - added);
-        sp_set_environment(&program);
-        sp_digest_ahead(sp_summands_of(row), seen, pending, lane->open.at, lane->open.count, lane->digests);
-        lane->has_digests = 1;
+        if (!lane->digested)
+            lane->guess[0] = lane->guess[1] = sp_guess_sum(all, k);
+        lane->guess[1] = sp_digest_from(sp_summands_of(row), lane->guess[1], (char *)lane->open.at + lane->digested * row->bytes, count,
+                                        lane->digests + lane->digested / SP_BLOCK, 0);
+        lane->digested += count;
     }
+}
+
+/* At the end of a chunk that others follow in its batch. */
+static void sp_keep_up(void) {
+    if (sp_filling.batch)
+        sp_digest_slot(sp_filling.all);
+    else
+        sp_add_slot(sp_filling.all, sp_filling.slot);
+}
+
+/* Stretches end at about the same time. Each tells what it adds, and mends the digests that the last call misled. */
+static void sp_end_stretch(sp_gathering *all) {
+    long batch = sp_filling.batch;
+    sp_environment program = sp_set_aside();
+    for (int k = 0; k < all->plan->lane_count; k++) {
+        const sp_lane *lane = &sp_filling.slot->lanes[k];
+        int bytes = all->plan->lanes[k].sum_bytes;
+        double adds = lane->digested ? sp_value_of(bytes, lane->guess[1]) - sp_value_of(bytes, lane->guess[0]) : 0;
+        all->outlooks[batch].adds[k] = batch ? adds : bytes ? sp_value_of(bytes, all->totals[k].seen) : 0;
+    }
+    all->outlooks[batch].is_set = 1;
+    for (long earlier = 0; earlier < batch; earlier++)
+        sp_await(&all->outlooks[earlier].is_set, 1);
+    uint64_t *starts = all->starts + batch * all->plan->lane_count;
+    for (int k = 0; k < all->plan->lane_count; k++) {
+        double sum = 0;
+        for (long earlier = 0; earlier < batch; earlier++)
+            sum += all->outlooks[earlier].adds[k];
+        starts[k] = sp_bits_of(all->plan->lanes[k].sum_bytes, sum);
+    }
+    sp_set_environment(&program);
+    for (int k = 0; k < all->plan->lane_count && batch > 1; k++) {
+        sp_lane *lane = &sp_filling.slot->lanes[k];
+        if (lane->digested)
+            sp_digest_from(sp_summands_of(&all->plan->lanes[k]), starts[k], lane->open.at, lane->digested, lane->digests, 1);
+    }
+    /* Its terms are in its own cache. */
+    sp_await(&all->added, batch);
 }
 
 static void sp_hand_in(void) {
     sp_gathering *all = sp_filling.all;
+    if (all->starts) {
+        sp_keep_up();
+        sp_end_stretch(all);
+        sp_add_slot(all, sp_filling.slot);
+        all->added++;
+        return;
+    }
     if (all->added != sp_filling.batch)
-        sp_digest_slot(all, sp_filling.slot, sp_filling.batch);
+        sp_digest_slot(all);
     sp_filling.slot->is_busy = 1;
     all->due[sp_filling.batch % all->ring] = sp_filling.slot;
     while (all->due[all->added % all->ring] && !atomic_exchange(&all->is_adding, 1)) {

@@ -8,19 +8,20 @@ enum {
     SP_SLOTS = 3,                    /* of each thread: it fills one while the others wait for their turn */
     SP_CHUNK_BYTES = 16 * SP_BLOCK,  /* what a chunk should append, so that it stays in the first cache */
     SP_BATCH_BYTES = 3 * SP_CHUNK_BYTES,
-    SP_STRETCH_BYTES = 256 << 10,    /* a short call's threads each take one stretch, if that appends no more */
     SP_LEAST_ROOM = 256 << 10,       /* of a lane that is checked */
     SP_MOST_ROOM = 4 << 20
 };
 
-/* In cycles. */
+/* In cycles: a short call, and a light loop's work for each byte that it appends. */
 #define SP_SHORT_CALL 1e6
+#define SP_LIGHT_WORK 4.0
 
 typedef struct {
     stayput_buffer open;
     long bytes;         /* that are allocated for entries */
-    sp_digest *digests; /* of its blocks, in the same allocation */
-    int has_digests;
+    sp_digest *digests; /* of its first blocks, in the same allocation */
+    long digested;      /* the terms in those */
+    uint64_t guess[2];  /* the bits that the sum is expected to have before and after them */
 } sp_lane;
 
 /* The lanes of one batch of chunks. */
@@ -41,6 +42,8 @@ static _Thread_local sp_slots sp_own_slots;
 typedef struct {
     double bytes; /* that all passes append, by an estimate */
     int spills;   /* the calls in which a thread had to wait for lack of room */
+    int stretches;
+    uint64_t *starts; /* for each of those and each lane: the bits of the sum before it, in the last call */
     struct {
         long most; /* the entries of one pass */
         char *sum;
@@ -80,16 +83,21 @@ static long sp_measure_lanes(sp_inspector *own, sp_appending *appending) {
     return longest;
 }
 
-/* The chunks that a thread takes at a time. */
+/* The chunks that a thread takes at a time. Where caches matter more than balance, that is one stretch for each thread,
+ * which then meets its own data again in the next loop. */
 static long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, double work, int threads) {
     if (threads == 1 || plan->has_rare_paths || !sp_has_lanes_in_order(plan))
         return 1;
     long batch = stayput_min((long)(SP_BATCH_BYTES / (appending->bytes / (double)cut->pieces + 1)), cut->pieces / (16 * threads));
-    if (work < SP_SHORT_CALL && appending->bytes < (double)threads * SP_STRETCH_BYTES)
-        batch = sp_ceiling(cut->pieces, threads);
-    for (int k = 0; k < plan->lane_count; k++)
-        batch = stayput_min(batch, SP_MOST_ROOM / plan->lanes[k].bytes / cut->size / stayput_max(1, appending->of[k].most));
-    return stayput_max(1, batch);
+    long longest = STAYPUT_FAR, stretch = sp_ceiling(cut->pieces, threads);
+    int is_light = work < SP_LIGHT_WORK * appending->bytes;
+    for (int k = 0; k < plan->lane_count; k++) {
+        longest = stayput_min(longest, SP_MOST_ROOM / plan->lanes[k].bytes / cut->size / stayput_max(1, appending->of[k].most));
+        is_light &= plan->lanes[k].most >= 0;
+    }
+    if ((work < SP_SHORT_CALL || is_light) && stretch <= longest && appending->bytes < 2.0 * threads * SP_MOST_ROOM)
+        return stretch;
+    return stayput_max(1, stayput_min(batch, longest));
 }
 
 /* The entries that a lane must hold. Where that decides how a sum is regrouped, it follows from the input alone. */

@@ -79,7 +79,7 @@ static int sp_equip(sp_shared_call *call, int threads) {
     size_t copies = (size_t)(threads * plan->scratch_count) * sizeof *call->copies;
     size_t results = sp_move_results(plan, call->verdict->copies, NULL, NULL);
     size_t gathering = sp_gathering_bytes(plan, call->chunks, threads);
-    const sp_appending *appending = call->verdict->appending;
+    sp_appending *appending = call->verdict->appending;
     long batch = sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
     if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
         return 0;
@@ -104,7 +104,7 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     memset(call, 0, offsetof(sp_shared_call, gathering));
     call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
     call->adds_in_order = sp_has_lanes_in_order(plan);
-    int is_alone = !sp_settings.force && sp_step_pace(&verdict->pace, plan->lane_count ? sp_threads() : 0, sp_nanoseconds);
+    int is_alone = !sp_settings.force && sp_step_pace(verdict->pace, plan->lane_count ? sp_threads() : 0, sp_nanoseconds);
     int threads = is_alone ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (threads == 1 && (is_alone || !plan->gains_alone) && !plan->rounds_otherwise && !plan->check && !sp_settings.force)
         return 0;
@@ -165,7 +165,7 @@ STAYPUT_API long stayput_loop_close(void *loop) {
     sp_environment program = sp_set_aside();
     long nanoseconds = sp_nanoseconds() - call->started;
     if (call->team || call->is_tried)
-        call->verdict->pace.in_team = nanoseconds;
+        call->verdict->pace->in_team = nanoseconds;
     if (sp_reports()) {
         call->plan->record->nanoseconds += nanoseconds;
         call->plan->record->parallel_calls += !!call->team;

@@ -10,7 +10,7 @@ enum { SP_LONGEST_TRIED = 300000, SP_LEAST_GAIN = 500 };
 /* In calls: before the first trial, and the shortest and the longest half of one. */
 enum { SP_BEFORE_TRIALS = 96, SP_SHORTEST_HALF = 32, SP_LONGEST_HALF = 1024 };
 
-/* Of the calls with the same inputs. */
+/* Of the calls of one loop that have about the same work. */
 typedef struct {
     long trial;              /* when the last one that it took part in began */
     long least[2], timed[2]; /* the least time and the number of calls in that, alone and in a team */

@@ -20,8 +20,6 @@ static double sp_candidate(const sp_sieve *own, long k) {
     return own->bytes == 8 ? ((const double *)own->terms)[k] : (double)((const float *)own->terms)[k];
 }
 
-static uint64_t sp_bits_of(int bytes, double value) { return bytes == 8 ? sp_bits_at(8, &value) : sp_bits_at(4, &(float){(float)value}); }
-
 /* Keeps them in order, and each once. */
 static void sp_keep_candidate(sp_sieve *own, long k) {
     long at = 0;

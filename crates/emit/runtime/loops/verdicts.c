@@ -19,7 +19,8 @@ enum {
     SP_FIRST_FUEL = 50000, SP_FORCED_FUEL = 1 << 28,
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
     SP_PATIENCE = 256, /* the short calls in a row after which some calls are not looked at */
-    SP_LONGEST_REST = 255
+    SP_LONGEST_REST = 255,
+    SP_SIZES = 64 /* of calls, each a quarter larger than the one before */
 };
 
 typedef struct sp_verdict {
@@ -30,7 +31,7 @@ typedef struct sp_verdict {
     long calls; /* that were shared */
     long stack_bytes;
     sp_chunking cuts[2];
-    sp_pace pace;
+    sp_pace *pace;
     sp_privacy *copies;
     sp_appending *appending;
     long *inputs;
@@ -43,6 +44,7 @@ typedef struct sp_verdict {
 typedef struct {
     sp_inspector inspector;
     sp_verdict *buckets[SP_BUCKETS];
+    sp_pace paces[SP_SIZES];
     long count, bytes;
     long fuel, needs; /* an inspection begins only with twice the fuel that the last one ran out of */
     long failures, rest; /* the calls in a row that were not shared, and those that are yet to go unseen */
@@ -56,11 +58,9 @@ typedef struct {
 static _Thread_local sp_sites sp_own_sites;
 
 static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
-    if (sp_pacing.timed == &verdict->pace)
-        sp_pacing.timed = NULL;
     for (int k = 0; k < scratch_count; k++)
         free(verdict->copies[k].stretches);
-    free(verdict->readings), free(verdict);
+    free(verdict->appending->starts), free(verdict->readings), free(verdict);
 }
 
 static void sp_forget_verdicts(sp_site *site, int scratch_count) {
@@ -80,6 +80,7 @@ static void sp_forget_sites(void *sites) {
     free(own->at);
     *own = (sp_sites){NULL, 0};
     sp_forget_slots();
+    sp_pacing.timed = NULL;
 }
 
 static pthread_key_t sp_sites_key;
@@ -218,6 +219,9 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     if (!sp_is_large(own, &measured) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
         return NULL;
     *verdict = measured;
+    verdict->pace = site->paces;
+    for (double work = SP_LEAST_SHARED_WORK; work < verdict->work && verdict->pace < site->paces + SP_SIZES - 1; work *= 1.25)
+        verdict->pace++;
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
     verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);

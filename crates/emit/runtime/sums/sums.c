@@ -30,6 +30,14 @@ static inline void sp_put_bits(int bytes, void *number, uint64_t bits) {
         memcpy(number, &(uint32_t){(uint32_t)bits}, 4);
 }
 
+static uint64_t sp_bits_of(int bytes, double value) { return bytes == 8 ? sp_bits_at(8, &value) : sp_bits_at(4, &(float){(float)value}); }
+
+static double sp_value_of(int bytes, uint64_t bits) {
+    union { double twice; float single; } number;
+    sp_put_bits(bytes, &number, bits);
+    return bytes == 8 ? number.twice : (double)number.single;
+}
+
 #define SP_ONE_BY_ONE(type, term)                                                   \
     {                                                                               \
         type own;                                                                   \
@@ -77,6 +85,8 @@ static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long l
         uint64_t bits[4];
         for (int n = 0; n < 4; n++)
             bits[n] = bytes == 8 ? trial.wide[n][k] : trial.narrow[n][k];
+        if (bytes == 8)
+            bits[2] &= ~0xffffffffUL, bits[3] |= 0xffffffffUL;
         digests[k] = sp_digest_of(format, binade, bits, bits + 2, only_grows);
     }
     if (sp_get_environment().flags == program->flags)
@@ -125,30 +135,37 @@ static double sp_estimate_sum(sp_summands kind, const void *terms, long count) {
     return total;
 }
 
-/* Makes a digest of each whole block, for a sum that will be about `earlier`, the bits of a value that it had, plus
- * `pending`. It raises no flag. */
-static void sp_digest_ahead(sp_summands kind, uint64_t earlier, double pending, const char *terms, long count, sp_digest *digests) {
+/* A sum of floats that has come to rest on a power of two is likely to stay there. */
+static int sp_is_at_rest(int bytes, uint64_t sum) { return bytes == 4 && sp_is_normal(sp_format_of(4), sum) && !sp_fraction_of(sp_format_of(4), sum); }
+
+/* Makes a digest of each whole block, for a sum whose bits will be about `guess`, and gives the guess after them. If it
+ * `mends`, it keeps the digests that are for the right binade. It raises no flag. */
+static uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests, int mends) {
     sp_environment program = sp_get_environment();
     sp_format format = sp_format_of(kind.bytes);
-    int can = sp_can_digest(kind, &program), is_at_rest = sp_is_normal(format, earlier) && !sp_fraction_of(format, earlier);
-    uint64_t guess;
-    sp_put_bits(kind.bytes, &guess, earlier);
-    pending = is_at_rest && kind.bytes == 4 ? 0 : pending;
-    for (int is_stale = 1; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
-        if (can && is_stale) {
-            sp_add_one_by_one((sp_summands){kind.bytes, 8}, &guess, &pending, 1);
-            sp_set_environment(&program);
+    for (int can = sp_can_digest(kind, &program); count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
+        if (!mends || digests->binade != sp_binade_of(format, guess)) {
+            sp_digest parts[SP_SEGMENTS];
+            int has_parts = can && sp_is_normal(format, guess) && sp_digest_segments(kind.bytes, guess, terms, SP_BLOCK / SP_SEGMENTS, &program, parts);
+            *digests = has_parts ? parts[0] : sp_no_digest;
+            for (int k = 1; k < SP_SEGMENTS && has_parts; k++)
+                *digests = sp_join_digests(digests, &parts[k]);
         }
-        uint64_t bits = sp_bits_at(kind.bytes, &guess);
-        sp_digest parts[SP_SEGMENTS];
-        int has_parts = can && sp_is_normal(format, bits) && sp_digest_segments(kind.bytes, bits, terms, SP_BLOCK / SP_SEGMENTS, &program, parts);
-        *digests = has_parts ? parts[0] : sp_no_digest;
-        for (int k = 1; k < SP_SEGMENTS && has_parts; k++)
-            *digests = sp_join_digests(digests, &parts[k]);
-        is_stale = !sp_apply_digest(format, digests, &bits);
-        pending = is_stale ? sp_estimate_sum(kind, terms, SP_BLOCK) : 0;
-        sp_put_bits(kind.bytes, &guess, bits);
+        if (can && !sp_apply_digest(format, digests, &guess)) {
+            volatile uint64_t next = sp_bits_of(kind.bytes, sp_value_of(kind.bytes, guess) + sp_survey_of(kind.bytes, terms, SP_BLOCK).total);
+            sp_set_environment(&program);
+            guess = next;
+        }
     }
+    return guess;
+}
+
+/* As sp_digest_from, for a sum that will be about `earlier`, the bits of a value that it had, plus `pending`. */
+static inline void sp_digest_ahead(sp_summands kind, uint64_t earlier, double pending, const char *terms, long count, sp_digest *digests) {
+    sp_environment program = sp_set_aside();
+    volatile uint64_t guess = sp_is_at_rest(kind.bytes, earlier) ? earlier : sp_bits_of(kind.bytes, sp_value_of(kind.bytes, earlier) + pending);
+    sp_set_environment(&program);
+    sp_digest_from(kind, guess, terms, count, digests, 0);
 }
 
 /* As sp_add_up, with the digests that sp_digest_ahead made of the terms. */

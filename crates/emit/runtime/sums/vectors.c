@@ -18,7 +18,7 @@ typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 
 /* The lesser and the greater are `b` unless `a` beats it, so also where either is a NaN. */
 #ifdef __x86_64__
-#define SP_IN_VECTORS __attribute__((target("avx"), noinline))
+#define SP_IN_VECTORS __attribute__((target("avx2"), noinline))
 #define SP_LEAVE_VECTORS __builtin_ia32_vzeroupper()
 #define SP_LESSER(type, a, b) SP_LESSER_##type(a, b)
 #define SP_GREATER(type, a, b) SP_GREATER_##type(a, b)
@@ -26,7 +26,7 @@ typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 #define SP_LESSER_sp_floats __builtin_ia32_minps256
 #define SP_GREATER_sp_doubles __builtin_ia32_maxpd256
 #define SP_GREATER_sp_floats __builtin_ia32_maxps256
-static int sp_has_vectors(void) { return __builtin_cpu_supports("avx"); }
+static int sp_has_vectors(void) { return __builtin_cpu_supports("avx2"); }
 #else
 #define SP_IN_VECTORS __attribute__((noinline))
 #define SP_LEAVE_VECTORS (void)0
@@ -36,10 +36,20 @@ static int sp_has_vectors(void) { return __builtin_cpu_supports("avx"); }
 static int sp_has_vectors(void) { return 1; }
 #endif
 
+/* Of each 32 bits, as integers. That orders the floats of one sign, and the doubles by their upper halves, and unlike a
+ * floating comparison it need not wait for an adder. */
+#if defined __x86_64__ && !defined __clang__
+#define SP_LOWER_WORDS(a, b) __builtin_ia32_pminsd256(a, b)
+#define SP_HIGHER_WORDS(a, b) __builtin_ia32_pmaxsd256(a, b)
+#else
+#define SP_LOWER_WORDS(a, b) ((((a) < (b)) & (a)) | (~((a) < (b)) & (b)))
+#define SP_HIGHER_WORDS(a, b) ((((a) > (b)) & (a)) | (~((a) > (b)) & (b)))
+#endif
+
 /* A block of terms is this many segments, one for each lane. A segment's length is a multiple of it. */
 enum { SP_SEGMENTS = 8 };
 
-/* For each segment: what became of an even and an odd sum, and the least and the greatest value of the even one. */
+/* For each segment: what became of an even and an odd sum, and the lowest and the highest words of the even one. */
 typedef union {
     sp_doubles doubles[4][2];
     sp_floats floats[4];
@@ -48,7 +58,8 @@ typedef union {
 } sp_trial_sums;
 
 #define SP_ADD_TO_BOTH(type, k, x) \
-    even##k += (x), odd##k += (x), least##k = SP_LESSER(type, even##k, least##k), greatest##k = SP_GREATER(type, even##k, greatest##k)
+    even##k += (x), odd##k += (x), least##k = (type)SP_LOWER_WORDS((sp_floats_mask)even##k, (sp_floats_mask)least##k), \
+    greatest##k = (type)SP_HIGHER_WORDS((sp_floats_mask)even##k, (sp_floats_mask)greatest##k)
 
 /* Transposes the next four terms of four segments, and adds them. */
 #define SP_ADD_FOUR_DOUBLES(k, at)                                                                                       \

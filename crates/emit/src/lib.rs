@@ -138,7 +138,7 @@ pub fn unit(functions: &[Function]) -> String {
 
 /// A translation unit of the inspectors of shared loops.
 pub fn inspectors(text: &str) -> String {
-    joined(&[&[SHARED_LOOPS[0], text]])
+    joined(&[&[LOOPS_HEADER, text]])
 }
 
 /// Files of the runtime. Each uses only those before it.
@@ -168,8 +168,9 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/sorting.c"),
     include_str!("../runtime/stays.c"),
 ];
+const LOOPS_HEADER: &str = include_str!("../runtime/loops/loops.h");
 const SHARED_LOOPS: &[&str] = &[
-    include_str!("../runtime/loops/loops.h"),
+    LOOPS_HEADER,
     include_str!("../runtime/loops/ranges.c"),
     include_str!("../runtime/loops/steps.c"),
     include_str!("../runtime/loops/coverage.c"),
@@ -221,14 +222,19 @@ fn joined(files: &[&[&str]]) -> String {
         .fold(text, |text, name| text.replace(&format!("#include \"{name}\"\n"), ""))
 }
 
+fn runtime_with(more: &[&str], mpi: bool) -> String {
+    let ranks: &[&[&str]] = if mpi { &[GRID, MPI] } else { &[] };
+    joined(&[THREADS, more, &ranks.concat()])
+}
+
 /// The runtime as one translation unit.
 pub fn runtime(mpi: bool) -> String {
-    if mpi { joined(&[THREADS, SHARED_LOOPS, GRID, MPI]) } else { joined(&[THREADS, SHARED_LOOPS]) }
+    runtime_with(SHARED_LOOPS, mpi)
 }
 
 /// The part of the runtime that kernels need.
 pub fn kernel_runtime(mpi: bool) -> String {
-    if mpi { joined(&[THREADS, GRID, MPI]) } else { joined(&[THREADS]) }
+    runtime_with(&[], mpi)
 }
 
 /// An MPI program that measures the machine, and prints a file for `$STAYPUT_MACHINE`.

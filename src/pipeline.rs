@@ -83,8 +83,21 @@ pub fn translate(
     options: Options,
     lines: Option<&[RangeInclusive<u32>]>,
 ) -> Result<Translation> {
-    let (path, language) = (&input.path, input.language().unwrap_or_default());
     let read = front::read(input, &source, line, compiler, options.auto)?;
+    translate_read(input, source, read, line, compiler, options, lines)
+}
+
+/// The same, for what the front end has `read` already.
+pub fn translate_read(
+    input: &Input,
+    source: Vec<u8>,
+    read: Result<Unit, Remark>,
+    line: &CommandLine,
+    compiler: &Compiler,
+    options: Options,
+    lines: Option<&[RangeInclusive<u32>]>,
+) -> Result<Translation> {
+    let (path, language) = (&input.path, input.language().unwrap_or_default());
     let mut translation = Translation::as_written(input, source);
     let all_flags = compiler.with_own_flags(line)?;
     let mut unit = match read {

@@ -34,11 +34,18 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let is_folder = names_folder || !args.source.is_one_file();
     let options = args.choices.options(args.mpi, false);
     let options = pipeline::Options { everywhere: options.everywhere || !is_folder, ..options };
+    let (all, line) = (args.source.first.remarks, CommandLine::parse(args.source.first.flags()?));
+    let (sources, input) = (args.source.sources()?, args.source.first.input());
+    let refuse =
+        |path: &PathBuf| sources.iter().try_for_each(|source| cc::refuse_overwriting(&source.file, Some(path)));
+    refuse(&args.output)?;
+    if !is_folder && input.is_fortran() {
+        standalone::fortran::paths(&input, &line, &args.output).iter().try_for_each(refuse)?;
+    }
     let program = match args.source.plan(args.mpi, options)? {
         Ok(program) => program,
         Err(code) => return Ok(code),
     };
-    let (all, line) = (args.source.first.remarks, CommandLine::parse(args.source.first.flags()?));
     let mpi = args.mpi && !program.readings.iter().any(|reading| reading.translation.calls_mpi());
     let files = match is_folder {
         true => standalone::folder::files(&program, &line, mpi)?
@@ -47,9 +54,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
             .collect(),
         false => kernels_only(&args, &program, &line, mpi, options)?,
     };
-    for path in files.iter().map(|(path, _)| path).chain([&args.output]) {
-        program.sources.iter().try_for_each(|source| cc::refuse_overwriting(&source.file, Some(path)))?;
-    }
+    // Which files a folder gets depends on the plan.
+    files.iter().try_for_each(|(path, _)| refuse(path))?;
     let findings = if is_folder { &program.plan.findings[..] } else { &[] };
     for (number, reading) in program.readings.iter().enumerate() {
         let shared = program.member(number).map(|(member, payload)| payload.shared_lines(member, findings));
@@ -95,12 +101,12 @@ fn for_other_char(
     let is_unsigned =
         stated.map_or(std::ffi::c_char::MIN != 0, |flag| listed(&flag, "-fsigned-char -fno-unsigned-char"));
     let flag = if is_unsigned { "-funsigned-char" } else { "-fsigned-char" };
-    let (source, line) = (&args.source.first, CommandLine::parse([line.words(), vec![flag.into()]].concat()));
-    let (input, text, compiler) = (source.input(), source.read()?, Compiler::for_language(Language::C, args.mpi)?);
-    let read = front::read(&input, &text, &line, &compiler, options.auto)?;
-    if read.is_ok_and(|read| format!("{:?}", read.regions) == format!("{:?}", unit.regions)) {
+    let line = CommandLine::parse([line.words(), vec![flag.into()]].concat());
+    let (input, compiler) = (args.source.first.input(), Compiler::for_language(Language::C, args.mpi)?);
+    let read = front::read(&input, &own.source, &line, &compiler, options.auto)?;
+    if read.as_ref().is_ok_and(|read| read.regions == unit.regions) {
         return Ok(None);
     }
-    let translation = pipeline::translate(&input, text, &line, &compiler, options, None)?;
+    let translation = pipeline::translate_read(&input, own.source.clone(), read, &line, &compiler, options, None)?;
     Ok(Some(OtherChar { is_unsigned, translation }))
 }

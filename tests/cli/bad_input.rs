@@ -79,6 +79,11 @@ fn the_input_is_never_overwritten() {
         folder.shell(script).fails_saying("would overwrite");
         assert_eq!(folder.read("scale.c"), SCALE);
     }
+    // Before any compiler has looked at the source.
+    folder.write("broken.c", "int (").write("broken.f90", "end end");
+    for arguments in ["broken.c -o broken.c", "broken.f90 -o broken.c", "main.c broken.c -o broken.c"] {
+        folder.shell(&format!("stayput emit {arguments}")).fails_saying("would overwrite");
+    }
 }
 
 #[test]

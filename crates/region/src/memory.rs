@@ -3,7 +3,7 @@
 use crate::{Expr, ExprKind, Node, NodeKind, Span, VarId};
 
 /// What a tree alone does not say about where its arrays lie. The default is that they never move.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Memory {
     pub pointers: Vec<Pointer>,
     /// Local arrays whose later subscripts may run past their extents, from one row into the next.
@@ -12,7 +12,7 @@ pub struct Memory {
 }
 
 /// How the user wants an array dealt out among ranks. Each call finds the figures by the array's address.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Layout {
     pub variable: VarId,
     /// One for each dimension. `None` if the array takes whatever layout its caller gave it.
@@ -30,7 +30,7 @@ pub enum Format {
 }
 
 /// A pointer that the tree assigns, or whose value it gives to another.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Pointer {
     /// An unsigned 64-bit scalar. The tree only copies it, chooses it by a condition, compares it with zero, sets it
     /// to zero, and uses it in a [`Heap`] operation.

@@ -4,7 +4,7 @@ use crate::{Expr, Memory, Place, Remark, Span, VarId, Variable};
 use std::collections::BTreeSet;
 
 /// The code between a pair of markers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Region {
     pub function: String,
     /// From the opening marker to the closing one.

@@ -1,6 +1,7 @@
 /* The life of a process around a kernel. The argument names the case. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <fenv.h>
 #include <math.h>
 #include <pthread.h>
@@ -10,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -99,6 +101,20 @@ static void show(void) {
     fflush(stdout);
 }
 
+/* Each way in which a search of PATH fails, and then a script without a first line, in the current folder. */
+static void search(void) {
+    char *words[] = {"script", "one", "two", NULL};
+    mkdir("denied", 0700), close(creat("denied/script", 0600));
+    int script = creat("script", 0700);
+    dprintf(script, "echo $# $2\n"), close(script);
+    const char *paths[] = {"missing", "denied:missing", "script"};
+    for (int k = 0; k < 3; k++)
+        setenv("PATH", paths[k], 1), execvp("script", words), printf("%d\n", errno);
+    execvp("", words), printf("%d\n", errno);
+    fexecve(-1, words, words), printf("%d\n", errno);
+    fflush(stdout), setenv("PATH", "denied:missing::/bin", 1), execvp("script", words);
+}
+
 static void note(int number) { warned = number; }
 static void jump(int number) { siglongjmp(back, number); }
 static void show_and_leave(int number) { show(), _exit(number == SIGFPE ? 3 : 0); }
@@ -115,6 +131,7 @@ static long mapped_megabytes(void) {
 int main(int argc, char **argv) {
     int error = errno, flags = fetestexcept(FE_ALL_EXCEPT), status;
 #define CASE(name) if (argc > 1 && !strcmp(argv[1], name))
+    char *words[] = {"sh", "-c", "echo $A", NULL}, *variables[] = {"A=b", NULL};
     ballast[0] = 1;
     CASE("start") {
         sigset_t blocked;
@@ -196,7 +213,11 @@ int main(int argc, char **argv) {
     CASE("waves") waves();
     CASE("failed-exec") printf("%d\n", execl("/", "/", NULL) * errno), relax(3, 100);
     show();
-    CASE("_exit") _exit(0);
+    CASE("_exit") printf("never flushed"), _exit(0);
     CASE("exec") execlp("echo", "echo", "plotted", NULL);
-    CASE("exec-with-variables") execle("/bin/sh", "sh", "-c", "echo $A; exit 4", NULL, (char *[]){"A=b", NULL});
+    CASE("exec-with-variables") execle("/bin/sh", "sh", "-c", "echo $A; exit 4", NULL, variables);
+    CASE("execvpe") execvpe("sh", words, variables);
+    CASE("fexecve") fexecve(open("/bin/sh", O_RDONLY), words, variables);
+    CASE("execveat") execveat(open("/bin", O_RDONLY), "sh", words, variables, 0);
+    CASE("search") search();
 }

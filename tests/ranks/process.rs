@@ -82,6 +82,11 @@ fn rank_0_may_end_in_any_way_and_start_other_programs() {
 }
 
 #[test]
+fn every_kind_of_exec_ends_the_other_ranks() {
+    ["execvpe", "fexecve", "execveat", "search"].into_iter().for_each(|case| _ = on_ranks(&OPEN_MPI, "", case));
+}
+
+#[test]
 fn ranks_with_unlike_libm_share_only_kernels_without_it() {
     let ranks = |prelude| {
         let called = on_ranks(&OPEN_MPI, prelude, "waves").regions.into_iter().filter(|entry| entry.calls > 0);

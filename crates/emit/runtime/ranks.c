@@ -5,8 +5,10 @@
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <stdio_ext.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -110,7 +112,17 @@ static void sp_join_job(sp_launch launch) {
     else
         sp_leader = getpid();
     if (!sp_rank && sp_rank_count > 1)
-        sp_spread = sp_lead, sp_spread_in_stay = sp_lead_in_stay, sp_bring_back = sp_end_outing, sp_leads_stays = 1;
+        sp_spread = sp_lead, sp_spread_in_stay = sp_lead_in_stay, sp_bring_back = sp_end_outing, sp_leads_ranks = 1;
+}
+
+/* MPICH takes away the buffer of standard output. Each printf would be a system call, and _exit would discard nothing. */
+static void sp_restore_output(size_t bytes, int by_lines) {
+    struct stat file;
+    if (bytes == 1 || __fbufsize(stdout) != 1 || fstat(STDOUT_FILENO, &file))
+        return;
+    by_lines |= !bytes && isatty(STDOUT_FILENO);
+    bytes = bytes ? bytes : file.st_blksize > 0 && file.st_blksize < BUFSIZ ? (size_t)file.st_blksize : BUFSIZ;
+    setvbuf(stdout, sp_allocate(bytes), by_lines ? _IOLBF : _IOFBF, bytes);
 }
 
 /* Batch systems and launchers send a signal to every rank, and it is for the program on rank 0 to act on. So the others,
@@ -122,9 +134,12 @@ static void sp_join_job_unseen(sp_launch launch) {
     sp_action actions[SIGSYS + 1];
     for (int number = 1; number <= SIGSYS; number++)
         actions[number] = sp_exchange_action(number, NULL);
+    size_t buffered = __fbufsize(stdout);
+    int by_lines = __flbf(stdout) != 0;
     sp_join_job(launch);
     if (sp_rank)
         _Exit(EXIT_SUCCESS); /* the program's own exit handlers belong to rank 0 */
+    sp_restore_output(buffered, by_lines);
     for (int number = 1; number <= SIGSYS; number++)
         sp_exchange_action(number, &actions[number]);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

@@ -3,7 +3,8 @@
 use crate::support::Folder;
 
 /// Makes the same short call often enough for it to be timed both ways, and prints how many results differ.
-const REPEATED: &str = r#"#include <math.h>
+const REPEATED: &str = r#"#include <fenv.h>
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 enum { N = 64 };
@@ -17,6 +18,9 @@ int main(int argc, char **argv) {
     for (int i = 0; i < N; i++)
         for (int j = 0; j < N; j++)
             a[i][j] = 1.0 / (1 + i + j), b[i][j] = 1.0 / (3 + i * j);
+#ifdef ROUNDING
+    fesetround(ROUNDING);
+#endif
     int others = 0;
     for (int call = 0; call < 150; call++) {
         work(N * argc - 1);
@@ -37,11 +41,13 @@ fn assert_one_answer(flags: &str, loops: &str) -> String {
     let loops = format!("for (int i = 0; i < n; i++) {loops}");
     folder.write("work.c", REPEATED.replace("LOOPS", &loops));
     folder.shell(&format!("stayput cc -O3 -march=native {flags} work.c -lm")).succeeds_silently();
-    let answer = |settings| folder.launch(&folder.path("a.out"), 1, settings, "");
+    let answer = |settings: &str| folder.launch(&folder.path("a.out"), 1, settings, "");
     let (forced, report) = answer("OMP_NUM_THREADS=3 STAYPUT_FORCE=1 STAYPUT_TILE=3");
     assert!(forced.out.starts_with("0 differ") && report.ran_in_parallel(), "{forced:?}");
-    for settings in ["OMP_NUM_THREADS=1", "OMP_NUM_THREADS=2"] {
-        assert_eq!(answer(settings).0.out, forced.out, "{settings}");
+    for settings in
+        [1, 2].into_iter().flat_map(|k| [0, 1].map(|force| format!("OMP_NUM_THREADS={k} STAYPUT_FORCE={force}")))
+    {
+        assert_eq!(answer(&settings).0.out, forced.out, "{settings}");
     }
     forced.out
 }
@@ -76,6 +82,22 @@ fn an_emitted_file_fuses_in_no_variant() {
 fn a_regrouped_sum_never_gives_way_to_the_source() {
     let sum = "for (int k = 0; k < 8; k++) for (int j = 0; j < n; j++) c[0][0] += a[i][j] * b[k][j] + 1.0 / (j + 7)";
     assert_one_answer("--reassociate", &format!("c[i][0] = 0; for (int i = 0; i < n; i++) {sum};"));
+}
+
+#[test]
+fn products_with_a_matrix_and_its_transpose_have_one_answer() {
+    let update = "for (int j = 0; j < n; j++) c[i][j] = a[i][j] + a[0][i] * b[1][j] + a[1][i] * b[2][j];";
+    let each = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++)";
+    let products =
+        format!("{each} c[N - 1][i] += 1.2 * c[j][i] * b[3][j]; {each} c[i][N - 1] += 1.5 * c[i][j] * c[N - 1][j];");
+    assert_one_answer("", &format!("{{ c[N - 1][i] = c[i][N - 1] = 0; {update} }} {products}"));
+}
+
+#[test]
+fn constants_that_only_one_variant_folds_round_alike_in_every_call() {
+    let body =
+        "{ c[i][j] = 0; for (int k = 0; k < 4; k++) { double w = 0.83; c[i][j] += 0.35 * w * w / (k + a[i][j]); } }";
+    assert_one_answer("-O0 -ffp-contract=off -DROUNDING=FE_TOWARDZERO", &format!("for (int j = 0; j < n; j++) {body}"));
 }
 
 #[test]

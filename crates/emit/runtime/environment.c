@@ -12,7 +12,7 @@ typedef struct {
     int flags, error;
 } sp_environment;
 
-enum { SP_FLAG_BITS = 0x3f, SP_SSE_MASKS = 7 };
+enum { SP_FLAG_BITS = 0x3f, SP_SSE_MASKS = 7, SP_SSE_ROUNDING = 0x6000, SP_X87_ROUNDING = 0xc00 };
 
 static sp_environment sp_get_environment(void) {
     unsigned sse;
@@ -38,6 +38,8 @@ static void sp_set_environment(const sp_environment *wanted) {
 
 static int sp_traps(const sp_environment *own) { return (int)~(own->sse >> SP_SSE_MASKS & own->x87) & SP_FLAG_BITS; }
 
+static int sp_rounds_to_nearest(const sp_environment *own) { return !(own->sse & SP_SSE_ROUNDING) && !(own->x87 & SP_X87_ROUNDING); }
+
 static void sp_stop_traps(sp_environment own) {
     own.sse |= SP_FLAG_BITS << SP_SSE_MASKS, own.x87 |= SP_FLAG_BITS;
     sp_set_environment(&own);
@@ -45,13 +47,13 @@ static void sp_stop_traps(sp_environment own) {
 #else
 typedef struct {
     fenv_t modes;
-    int traps, flags, error;
+    int rounding, traps, flags, error;
 } sp_environment;
 
 extern int sp_enabled_traps(void) __asm__("fegetexcept");
 
 static sp_environment sp_get_environment(void) {
-    sp_environment own = {.traps = sp_enabled_traps(), .flags = fetestexcept(FE_ALL_EXCEPT), .error = errno};
+    sp_environment own = {.rounding = fegetround(), .traps = sp_enabled_traps(), .flags = fetestexcept(FE_ALL_EXCEPT), .error = errno};
     fegetenv(&own.modes);
     return own;
 }
@@ -63,6 +65,8 @@ static void sp_set_environment(const sp_environment *wanted) {
 }
 
 static int sp_traps(const sp_environment *own) { return own->traps; }
+
+static int sp_rounds_to_nearest(const sp_environment *own) { return own->rounding == FE_TONEAREST; }
 
 static void sp_stop_traps(sp_environment own) { feholdexcept(&own.modes); }
 #endif

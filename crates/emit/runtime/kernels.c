@@ -198,12 +198,15 @@ static void sp_note_call(stayput_kernel *kernel, double work, const long *sizes)
     pthread_mutex_unlock(&lock);
 }
 
-static int sp_is_worth(stayput_kernel *kernel, double work) {
+static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment *program) {
     if (work < (sp_settings.force || sp_is_out || kernel->rounds_otherwise ? 0 : SP_LEAST_WORK))
         return 0;
     /* What changes a bit depends on the program and its input alone. */
     if (kernel->rounds_otherwise)
         return sp_settings.force || sp_is_in_stay || work >= SP_LEAST_WORK;
+    /* A compiler rounds to nearest what it folds, and may fold more in one of the two. */
+    if (!sp_rounds_to_nearest(program))
+        return 1;
     /* A stay has a clock of its own. */
     return sp_settings.force || kernel->check || sp_visit || !sp_prefers_source(&((sp_registered *)kernel)->trial, work);
 }
@@ -214,7 +217,8 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
     sp_environment program = sp_set_aside();
     if (sp_reports() && !sp_settings.forked)
         sp_note_call(kernel, work, sizes);
-    int is_worth = sp_is_worth(kernel, work);
+    sp_needs_ranks = 0;
+    int is_worth = sp_is_worth(kernel, work, &program);
     sp_set_environment(&program);
     return is_worth;
 }

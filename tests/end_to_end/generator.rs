@@ -335,7 +335,8 @@ impl Generator {
             let weight = format!("{}0.{weight}{}", self.pick(&["", "", "-"]), if wanted == FLOAT { "f" } else { "" });
             match self.random.random_range(0..16) {
                 0 => format!("{weight} * sqrt(fabs({value}))"),
-                1 => format!("{weight} * ({value} < 0 ? 0.5 : {value})"),
+                // With another constant the compiler would fold the product, and round it to nearest in every mode.
+                1 => format!("{weight} * ({value} < 0 ? 0.0 : {value})"),
                 _ => format!("{weight} * {value}"),
             }
         };

@@ -124,8 +124,9 @@ impl Display for Program {
             Layout::Rows => format!(", {}_rows", array.name),
             _ => format!(", (void *){}", array.name),
         };
-        // Past most of the usual tiles, where that takes little time.
-        let large = if depth(&self.region) <= 2 { "{200, 270, 1}" } else { "{50, 18, 3}" };
+        // Past most of the usual tiles, where that takes little time, and the pages that are written fit the limit.
+        let is_flat = depth(&self.region) <= 2 && used.iter().all(|array| array.dimensions <= 2);
+        let large = if is_flat { "{200, 270, 1}" } else { "{50, 18, 3}" };
         let text = include_str!("template.c")
             .replace("FLAGS\n", &self.flags.map_or(String::new(), |flags| format!("// flags: {flags}\n")))
             .replace("LARGE", large)

@@ -73,6 +73,7 @@ int main(void) {
     start(4), roots(), show("exact");
     start(4), errno = ENOENT, roots(), show("an earlier error");
     start(3), x[N - 2][5] = 0, divide(), show("by zero");
+    start(3), x[N - 2][5] = 0x1p-1070, divide(), show("too large");
     fesetround(FE_UPWARD), start(3), divide(), fesetround(FE_TONEAREST), show("upward");
 #ifdef __x86_64__
     _MM_SET_ROUNDING_MODE(_MM_ROUND_UP), start(7), divide(), _MM_SET_ROUNDING_MODE(_MM_ROUND_NEAREST), show("SSE upward");

@@ -12,7 +12,17 @@ end module
 
 program large_local_array
   use medians
+  use, intrinsic :: iso_c_binding
+  interface
+    integer(c_int) function setrlimit(resource, limits) bind(c)
+      import
+      integer(c_int), value :: resource
+      integer(c_long) :: limits(2)
+    end function
+  end interface
+  integer(c_int), parameter :: rlimit_data = 2
   real(8) :: a(20000)
+  print *, setrlimit(rlimit_data, [400000000_c_long, 400000000_c_long])
   n = 20 + command_argument_count()
   a = [(i, i = 1, 20000)]
   !$pragma scop

@@ -45,7 +45,26 @@ static void shorten(int n, double d[n][n]) {
 #pragma endscop
 }
 
+static void untab(int n, char *text) {
+#pragma scop
+    for (int i = 0; i < n; i++)
+        if (text[i] == '\t') text[i] = ' ';
+#pragma endscop
+}
+
+/* A private mapping shows later changes to its file only in pages that were never stored to. */
+static void leave_a_file_clean(void) {
+    FILE *file = tmpfile();
+    fwrite(drawn(N * N), sizeof(double), N * N, file), fflush(file);
+    double *mapped = mmap(NULL, N * N * sizeof *mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE, fileno(file), 0);
+    clamp(N, (void *)mapped, 1);
+    rewind(file), fwrite(drawn(N * N), sizeof(double), N * N, file), fflush(file);
+    show("mapped", mapped, N * N * sizeof *mapped);
+}
+
 int main(void) {
+    static const char text[N * N] = "no tabs";
+    untab(N * N, (char *)text), leave_a_file_clean();
     double *a = drawn(N * N), *fixed = constant(a, N * N * sizeof *a), *rows[N], largest = 0;
     long over = 0;
     clamp(N, (void *)fixed, 1), clamp(N, (void *)a, 0.4);

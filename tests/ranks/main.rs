@@ -2,6 +2,7 @@
 
 mod faults;
 mod irregular;
+mod memory;
 mod messages;
 mod process;
 mod settings;

@@ -116,6 +116,18 @@ fn slurms_tasks_run_the_program_once() {
     }
 }
 
+#[test]
+fn what_starts_in_a_shell_of_srun_is_no_task() {
+    let step = "SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_STEP_NUM_TASKS=2 SLURM_PROCID=1 SLURM_PTY_PORT=1";
+    for mpi in BOTH {
+        let folder = Folder::new();
+        let shell = format!("UCX_TLS=self,sm {step} script -qec \"'{}' none >out\" /dev/null", spread(mpi).display());
+        let done = folder.shell(&shell);
+        assert_eq!(done.out, "");
+        assert_as_plain(&Done { out: folder.read("out"), ..done }, "none");
+    }
+}
+
 const LIBRARY: &str = "void fill(int n, double *a) {
 #pragma scop
     for (int i = 0; i < n; i++) a[i] = 1.0 / (i + 1);
@@ -140,6 +152,40 @@ fn a_library_with_kernels_can_be_unloaded() {
         "stayput cc -fPIC -shared fill.c -o libfill.so; cc host.c -o host; OMP_WAIT_POLICY=active {THREADS} ./host"
     ));
     assert_eq!(done.succeeds().out, "0.001 1\n".repeat(3));
+}
+
+#[test]
+fn an_unloaded_library_leaves_no_buffers_with_the_workers() {
+    let library = "void fold(int n, int m, double *a) {
+        #pragma scop
+            for (int i = 0; i < n; i++) {
+                double t[m];
+                for (int k = 0; k < m; k++) t[k] = a[i] * k;
+                for (int k = 0; k < m; k++) a[i] += t[m - 1 - k];
+            }
+        #pragma endscop
+        }";
+    let host = r#"#include <dlfcn.h>
+        #include <malloc.h>
+        #include <stdio.h>
+        static double a[12];
+        int main(void) {
+            long before;
+            for (int round = 0; round < 10; round++) {
+                void *library = dlopen("./libfold.so", RTLD_NOW);
+                ((void (*)(int, int, double *))dlsym(library, "fold"))(12, 50000, a);
+                dlclose(library);
+                long used = mallinfo2().uordblks + mallinfo2().hblkhd;
+                before = round ? before : used;
+                if (used > before + 200000) return printf("%ld more bytes\n", used - before);
+            }
+        }"#;
+    let folder = Folder::new();
+    folder.write("fold.c", library).write("host.c", host);
+    folder.shell("stayput cc -fPIC -shared fold.c -o libfold.so; cc host.c -o host").succeeds_silently();
+    let (done, report) = folder.launch(&folder.path("host"), 1, THREADS, "");
+    done.succeeds_silently();
+    assert!(report.ran_in_parallel());
 }
 
 #[test]

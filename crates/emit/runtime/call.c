@@ -26,7 +26,8 @@ typedef struct {
 
 /* What ends a worker's part. The error is sent only if there is one. */
 typedef struct {
-    long totals[SP_TOTALS], flags;
+    long totals[SP_TOTALS];
+    int flags, keeps_promise; /* the latter of free memory */
     sp_error error;
 } sp_reply;
 enum { SP_REPLY_BYTES = offsetof(sp_reply, error) };
@@ -47,18 +48,16 @@ static sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, 
     return command;
 }
 
-/* The command for the best grid of at most `ranks`, or none if the kernel should stay on rank 0. */
-static sp_command *sp_command_for(const stayput_kernel *kernel, const void *values, const sp_dealing *dealing, double work,
-                                  int ranks, int threads, size_t *size, int *too_large) {
+/* The command for the best grid of at most `ranks`, or none if the kernel should stay on rank 0. It makes the survey. */
+static sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *size) {
     if (!sp_settings.force && work < sp_machine.rank_start)
         return NULL;
-    sp_choice choice = {kernel, values, sp_survey(kernel, values), dealing, threads, 0};
-    sp_grid grid = sp_choose_grid(&choice, ranks, work);
-    *too_large = choice.too_large;
+    choice->whole = sp_survey(choice->kernel, choice->values);
+    sp_grid grid = sp_choose_grid(choice, ranks, work);
     if (sp_grid_size(&grid) == 1)
         return NULL;
-    sp_command *command = sp_new_command(&choice, &grid, 0, size);
-    sp_choose_cuts(&choice, &grid, (long *)(command + 1));
+    sp_command *command = sp_new_command(choice, &grid, 0, size);
+    sp_choose_cuts(choice, &grid, (long *)(command + 1));
     return command;
 }
 

@@ -184,6 +184,12 @@ static void sp_ask(int array, long offset, long count, void *values) {
     sp_open.figures[array][SP_REMOTE_READS]++;
 }
 
+/* The rest of the call may need all that this rank has promised. Its margin covers small steps. */
+static int sp_has_room_for_tail(long bytes, long wanted) {
+    enum { STEP = 64 << 10 };
+    return wanted / STEP <= bytes / STEP || sp_can_allocate((size_t)(wanted + sp_promised));
+}
+
 /* All that lies between two elements of an array exists, and nobody writes it. */
 static void sp_get_beyond(int array, long offset, void *value) {
     sp_blocks *blocks = &sp_open.found->copies.blocks[array];
@@ -193,7 +199,7 @@ static void sp_get_beyond(int array, long offset, void *value) {
     int above = offset > blocks->last;
     long size = blocks->size, distance = above ? offset - blocks->last : blocks->first - offset, *length = &own->tail_length[above];
     long more = distance - *length, allowed = stayput_min(blocks->spare, SP_FREE_GROWTH + own->earned);
-    if (more > stayput_min(allowed, SP_MOST_BYTES) / size) {
+    if (more > stayput_min(allowed, SP_MOST_BYTES) / size || !sp_has_room_for_tail(*length * size, distance * size)) {
         own->earned += SP_GROWTH_PER_MISS;
         sp_ask(array, offset, 1, value);
         return;

@@ -60,10 +60,11 @@ static long sp_list_runs(const stayput_marks *marks, long *place) {
     return count;
 }
 
-/* The marked rows; all rows if there are no marks to go by. */
+/* The marked rows; all rows if there are no marks to go by. Without memory, `runs` is null. */
 static stayput_wants sp_runs_of(const stayput_marks *marks) {
     stayput_wants wants = {.count = marks ? sp_list_runs(marks, NULL) : 1};
-    wants.runs = sp_allocate((size_t)(wants.count + 1) * sizeof(long[2]));
+    if ((marks && marks->is_short) || !(wants.runs = malloc((size_t)(wants.count + 1) * sizeof(long[2]))))
+        return (stayput_wants){0};
     if (marks)
         sp_list_runs(marks, wants.runs);
     else
@@ -110,12 +111,13 @@ static double sp_surplus(const sp_inspection *found, const stayput_array *arrays
     return surplus;
 }
 
-static void sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, const void *values, const stayput_array *arrays,
-                         const sp_command *command, int whole) {
-    int count = found->copies.arrays, ranks = found->copies.ranks;
+/* Zero if there is no memory. */
+static int sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, const void *values, const stayput_array *arrays,
+                        const sp_command *command, int whole) {
+    int count = found->copies.arrays, ranks = found->copies.ranks, has_memory = 1;
     stayput_marks *marks = sp_allocate((size_t)count * sizeof *marks);
     stayput_array *own = sp_allocate((size_t)kernel->arrays * sizeof *own);
-    for (int rank = 0; rank < ranks; rank++) {
+    for (int rank = 0; rank < ranks && has_memory; rank++) {
         sp_call call;
         sp_join_call(&call, command, rank, &(stayput_ranks){0});
         sp_clear_marks(marks, count);
@@ -123,6 +125,7 @@ static void sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, con
             found->inspector->inspect(values, arrays, &call.ranks, marks);
         for (int k = 0; k < count; k++) {
             found->irregular.wants[k * ranks + rank] = sp_runs_of(whole ? NULL : &marks[k]);
+            has_memory &= found->irregular.wants[k * ranks + rank].runs != NULL;
             found->written[k * ranks + rank][0] = whole ? -STAYPUT_FAR : marks[k].first_written;
             found->written[k * ranks + rank][1] = whole ? STAYPUT_FAR : marks[k].last_written;
             free(marks[k].rows);
@@ -135,6 +138,7 @@ static void sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, con
         found->other_bytes = stayput_max(found->other_bytes, bytes < STAYPUT_FAR ? (long)bytes : STAYPUT_FAR);
     }
     free(own), free(marks);
+    return has_memory;
 }
 
 static void sp_count_copy(stayput_irregular *irregular, int array, int put, long offset, void *own, long step, long count) {
@@ -212,13 +216,14 @@ static long sp_room(const sp_inspection *found, const stayput_array *arrays) {
  * before each direct read costs this many cycles, mostly because fewer cache misses can then overlap. */
 enum { SP_WINDOW_BYTE = 4, SP_DIRECT_READ = 48 };
 
-/* Zero if the kernel should stay on rank 0 after all. */
+/* Zero if the kernel should stay on rank 0 after all. Either way, the caller ends the inspection. */
 static int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *values, const stayput_array *arrays,
                       const sp_command *command, double work, int threads) {
     sp_begin_inspection(found, kernel->inspector, sp_grid_size(&command->grid));
     stayput_estimate whole = sp_survey(kernel, values);
     int sends_whole = !sp_settings.force && sp_surplus(found, arrays, whole.phases, 1) * sp_machine.byte < 0.02 * work;
-    sp_find_rows(found, kernel, values, arrays, command, sends_whole);
+    if (!sp_find_rows(found, kernel, values, arrays, command, sends_whole))
+        return 0;
     int goes = sp_take_census(found, values, arrays, command) && !(kernel->inspector->failed && *kernel->inspector->failed);
     long room = goes ? sp_room(found, arrays) : -1;
     if (room >= 0)
@@ -230,10 +235,7 @@ static int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const 
         whole.shared_work += found->inspector->ways[k].dimension == STAYPUT_DIRECT ? SP_DIRECT_READ * census->reads : 0;
     }
     sp_choice choice = {.kernel = kernel, .values = values, .whole = whole, .dealing = &(sp_dealing){0}, .threads = threads};
-    if (room >= 0 && (sp_settings.force || sp_pays(&choice, &command->grid, work)))
-        return 1;
-    sp_end_inspection(found);
-    return 0;
+    return room >= 0 && (sp_settings.force || sp_pays(&choice, &command->grid, work));
 }
 
 /* What a worker is told: the blocks of each array; then for each array and rank, a count of runs and the runs.

@@ -17,24 +17,24 @@ typedef struct {
     double reads;
     long stride[STAYPUT_DIMENSIONS];
     _Bool *rows; /* whether each of the `count` rows from `first` on is touched */
+    int is_short; /* of memory, so that some rows are not marked */
 } stayput_marks;
 
-/* Makes room for marking these rows. */
-void stayput_widen(stayput_marks *marks, long first, long last);
+/* Makes room for marking these rows. Zero if there is no memory. */
+int stayput_widen(stayput_marks *marks, long first, long last);
 
 static inline void stayput_mark_row(stayput_marks *marks, long row) {
     if (row == marks->latest)
         return;
-    if ((unsigned long)row - (unsigned long)marks->first >= (unsigned long)marks->count)
-        stayput_widen(marks, row, row);
+    if ((unsigned long)row - (unsigned long)marks->first >= (unsigned long)marks->count && !stayput_widen(marks, row, row))
+        return;
     marks->rows[row - marks->first] = 1;
     marks->latest = row;
 }
 
 static inline void stayput_mark_rows(stayput_marks *marks, long first, long last, int written) {
-    if (first > last)
+    if (first > last || !stayput_widen(marks, first, last))
         return;
-    stayput_widen(marks, first, last);
     for (long row = first; row <= last; row++)
         marks->rows[row - marks->first] = 1;
     marks->first_written = written ? stayput_min(marks->first_written, first) : marks->first_written;

@@ -60,6 +60,9 @@ static void sp_find_room(void) {
     long room = sp_rank ? stayput_max(1, stayput_min(addresses, data) / 2) : STAYPUT_FAR;
     MPI_Allreduce(MPI_IN_PLACE, &room, 1, MPI_LONG, MPI_MIN, MPI_COMM_WORLD);
     sp_settings.room = room < STAYPUT_FAR / 4 ? room : 0;
+    sp_most_threads = sp_threads();
+    MPI_Allreduce(MPI_IN_PLACE, &sp_most_threads, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+    sp_promises = sp_zeros((size_t)sp_rank_count, sizeof *sp_promises);
 }
 
 /* Weak, since a static program has none. The handle is RTLD_NEXT. */

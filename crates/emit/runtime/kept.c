@@ -105,11 +105,19 @@ static int sp_room_for(const sp_event *event, int rank, sp_piece *hull, int hold
 
 static int sp_is_in_place(const sp_kept *kept, int rank) { return !rank && !(kept->program.flags & STAYPUT_TABLE); }
 
+/* Whether rank 0 must cast a new one, to hold the box `whole`. */
+static int sp_needs_shadow(const sp_kept *kept, const sp_piece *whole, int is_doubtful) {
+    sp_piece held = sp_piece_of(&kept->shadow.real);
+    return is_doubtful && (!kept->shadow.memory[0] || memcmp(whole, &held, sizeof held));
+}
+
 /* Gives a rank room for all of its pieces so far, and keeps the values that it has. */
 static void sp_make_storage(sp_kept *kept, int rank) {
     sp_piece hull, old = sp_piece_of(&kept->own);
+    int grows = 0;
     if (sp_is_in_place(kept, rank)) {
         kept->own = sp_with_box(kept->program, &kept->whole);
+        grows = sp_needs_shadow(kept, &kept->whole, kept->is_doubtful);
         if (kept->is_doubtful && !sp_cast_shadow(&kept->shadow, &kept->own, 0))
             sp_fail("out of memory: there is no room for a copy of `%s`", kept->own.name);
         kept->own = kept->is_doubtful ? kept->shadow.now : kept->own;
@@ -121,8 +129,10 @@ static void sp_make_storage(sp_kept *kept, int rank) {
         if (kept->memory)
             sp_copy_piece(&own, &kept->own, &old);
         free(kept->memory);
-        kept->own = own, kept->memory = memory;
+        kept->own = own, kept->memory = memory, grows = 1;
     }
+    if (grows && !sp_is_loose(&kept->program, &kept->whole))
+        sp_has_grown = 1;
 }
 
 static void sp_forget_kept(sp_kept *kept) {

@@ -230,13 +230,14 @@ static int sp_begin_call(const stayput_kernel *kernel, double work, sp_environme
     sp_latest.number = 0;
     long workers = kernel->rounds_otherwise ? 1 : sp_threads() * stayput_max(1, sp_settings.ranks);
     if (!(kernel->speculates && sp_traps(program)) && sp_hold_signals(work / (double)workers, program))
-        return 1;
+        return sp_begin_using_buffers(), 1;
     sp_set_environment(program);
     return 0;
 }
 
 /* The flags and errno of the kernel's statements count only if it `ran`, and the source will not. */
 static int sp_end_call(sp_environment *program, int ran) {
+    sp_end_using_buffers();
     if (ran)
         program->flags = sp_program.flags, program->error = sp_latest.number ? sp_latest.number : program->error;
     sp_set_environment(program);

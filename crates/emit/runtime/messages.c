@@ -9,6 +9,8 @@
 
 /* The most chunks on their way on entry and exit, and from earlier strips and phases. */
 enum { SP_CHUNKS_AHEAD = 4, SP_CHUNKS_BEHIND = 32 };
+/* The bytes that are left free for MPI's own buffers. */
+enum { SP_LIBRARY_BYTES = 4 << 20 };
 enum { SP_TAG_COMMAND, SP_TAG_DATA, SP_TAG_SECOND_LANE, SP_TAG_TOTALS, SP_TAG_INSPECTION, SP_TAG_REQUEST, SP_TAG_ANSWER,
        SP_TAG_GRAIN /* and one more for each further pipeline */ };
 
@@ -76,9 +78,34 @@ static void sp_land(int most) {
     }
 }
 
+static void sp_free_spare_chunks(void) {
+    for (sp_chunk *own; (own = sp_spare); free(own))
+        sp_spare = own->next;
+}
+
+/* Among dealt boxes, nothing else bounds how far a rank runs ahead. So without memory it waits for a chunk to land, but
+ * not for ever, since the receiver might be waiting likewise. */
+static void sp_add_chunk(void) {
+    enum { PATIENCE_SECONDS = 60 };
+    static int waited_in_vain;
+    size_t bytes = sizeof(sp_chunk) + (size_t)sp_settings.piece;
+    if (sp_flying_count > SP_CHUNKS_BEHIND && !waited_in_vain && !sp_can_allocate(bytes + SP_LIBRARY_BYTES)) {
+        for (long until = sp_nanoseconds() + PATIENCE_SECONDS * 1000000000L; !sp_spare && sp_nanoseconds() < until; thrd_yield()) {
+            sp_land(sp_flying_count);
+            if (sp_while_waiting)
+                sp_while_waiting();
+        }
+        waited_in_vain = !sp_spare;
+    }
+    if (!sp_spare)
+        sp_recycle(sp_allocate(bytes)), sp_has_grown = 1;
+}
+
 static sp_chunk *sp_fresh_chunk(void) {
-    sp_chunk *chunk = sp_spare ? sp_spare : sp_allocate(sizeof *chunk + (size_t)sp_settings.piece);
-    sp_spare = sp_spare ? sp_spare->next : NULL;
+    if (!sp_spare)
+        sp_add_chunk();
+    sp_chunk *chunk = sp_spare;
+    sp_spare = chunk->next;
     return chunk;
 }
 

@@ -42,7 +42,9 @@ static void sp_work(void) {
     for (int size = 1; size;) {
         sp_command *command = sp_allocate((size_t)(size = sp_await_command()));
         MPI_Recv(command, size, MPI_BYTE, 0, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        if (size && sp_is_of_stay(command, (size_t)size))
+        if (size == sizeof(sp_question))
+            sp_answer_for_room((const sp_question *)command);
+        else if (size && sp_is_of_stay(command, (size_t)size))
             sp_follow_in_stay(command);
         else if (size)
             sp_follow(sp_kernel_of(command), command);

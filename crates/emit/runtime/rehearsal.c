@@ -66,9 +66,9 @@ STAYPUT_API void stayput_rehearse(const stayput_kernel *kernel, const void *valu
     sp_read_machine();
     sp_settings.force = force;
     size_t size;
-    int too_large;
     sp_dealing dealing = sp_as_written(kernel, values);
-    sp_command *command = sp_command_for(kernel, values, &dealing, work, ranks, 1, &size, &too_large);
+    sp_choice choice = {.kernel = kernel, .values = values, .dealing = &dealing, .threads = 1};
+    sp_command *command = sp_command_for(&choice, work, ranks, &size);
     if (!command) {
         puts("null");
         return;
@@ -98,8 +98,7 @@ STAYPUT_API void stayput_rehearse(const stayput_kernel *kernel, const void *valu
     for (int k = 0; k < kernel->axes; k++)
         printf("%s%d", k ? ", " : "\"shape\": [", grid->shape[k]);
     printf("], ");
-    stayput_estimate whole = sp_survey(kernel, values);
-    sp_print_boxes(kernel, &whole, command);
+    sp_print_boxes(kernel, &choice.whole, command);
     puts("}");
     free(sp_sent), free(arrays), free(command);
 }

@@ -82,6 +82,40 @@ static void sp_end_outing(void) {
     sp_note_return();
 }
 
+/* The bytes of the storage that a rank takes anew for the array of `use`, which other uses may share. */
+static double sp_growth(const sp_use *use, const sp_use *uses, int count, int rank) {
+    int is_known = use->kept < (long)sp_kept_arrays.count;
+    sp_kept kept = is_known ? sp_kept_arrays.at[use->kept] : (sp_kept){.program = use->array, .whole = use->box};
+    sp_piece before = {0}, after, whole = kept.whole;
+    int held = sp_room_for(kept.history, rank, &before, 0), holds = held, is_doubtful = kept.is_doubtful;
+    after = before;
+    for (const sp_use *own = uses; own < uses + count; own++) {
+        if (own->kept != use->kept)
+            continue;
+        sp_enclose(&whole, &own->box);
+        is_doubtful |= own->array.flags & STAYPUT_DOUBTFUL;
+        for (int kind = 0; kind < SP_EVENT_KINDS; kind++)
+            holds = sp_room_for(own->events[kind], rank, &after, holds);
+    }
+    int is_in_place = sp_is_in_place(&kept, rank);
+    stayput_array box = sp_with_box(kept.program, is_in_place ? &whole : &after);
+    if (is_in_place)
+        return sp_needs_shadow(&kept, &whole, is_doubtful) ? sp_stored_bytes(&box, sp_row_stride(&box)) + sp_box_bytes(&box, -1) : 0;
+    return holds && (!held || memcmp(&before, &after, sizeof after)) ? sp_stored_bytes(&box, use->step) : 0;
+}
+
+/* If a call repeats earlier ones, only rank 0 may have to take more for its arrays. */
+static int sp_has_room_in_stay(const sp_choice *choice, const sp_command *command, const sp_use *uses, int repeats) {
+    sp_need growth = {0}, need = sp_need_of_call(choice, command, NULL, sp_rank_count);
+    for (int rank = 0, count = choice->kernel->arrays; rank < (repeats ? 1 : sp_rank_count); rank++) {
+        double bytes = 0;
+        for (const sp_use *use = uses; use < uses + count; use++)
+            bytes += use->kept < 0 ? 0 : sp_growth(use, uses, count, rank);
+        sp_raise_need(&growth, rank, bytes);
+    }
+    return sp_agree_on_room(choice->kernel, (sp_need){need.leader + growth.leader, need.worker + growth.worker}, sp_rank_count);
+}
+
 /* Runs a call if its arrays can join those that are out. */
 static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayput_array *arrays, double work) {
     long started = sp_nanoseconds();
@@ -96,7 +130,7 @@ static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayp
     if (runs)
         sp_find_events(kernel, sp_visit->footprint, command, uses);
     int admitted = runs ? sp_admit(uses, kernel->arrays, arrays, sp_visit, sp_rank_count) : SP_REFUSED;
-    if ((runs = admitted != SP_REFUSED)) {
+    if ((runs = admitted != SP_REFUSED && sp_has_room_in_stay(choice, command, uses, admitted == SP_REPEATED))) {
         if (!sp_is_out)
             sp_note_departure(stay);
         sp_outing.kernel = kernel;
@@ -115,7 +149,7 @@ static int sp_try_in_stay(stayput_kernel *kernel, sp_choice *choice, const stayp
     for (int k = 0; !runs && k < kernel->arrays * SP_EVENT_KINDS; k++)
         sp_free_events(uses[k / SP_EVENT_KINDS].events[k % SP_EVENT_KINDS]);
     if (!sp_is_out)
-        sp_forget_patterns();
+        sp_forget_patterns(), sp_claimed.count = 0;
     free(uses), free(command);
     return runs;
 }

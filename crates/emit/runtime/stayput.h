@@ -57,7 +57,8 @@ static inline long stayput_fit(long size, double bytes_each) {
 static inline double stayput_tile_bytes(double least, double points) {
     return least > STAYPUT_TILE_BYTES ? least : least * points < STAYPUT_TILE_BYTES ? least * points : STAYPUT_TILE_BYTES;
 }
-/* Whether there is memory for temporaries of so many bytes `once`, and so many for `each` thread. */
+/* Whether there is memory for temporaries of so many bytes `once`, and so many for `each` thread. Where ranks might
+ * share them it says yes, and stayput_run has the last word. */
 int stayput_has_room(double once, double each);
 
 /* What a kernel's `rows` function reports runs of elements to: where they lie in the program, and their subscripts.
@@ -288,6 +289,8 @@ typedef struct stayput_kernel {
     void (*lead)(const void *values, int which, stayput_lead *lead);
     void (*estimate)(const void *values, const long *box, stayput_estimate *estimate);
     void (*storage)(const void *values, stayput_array *arrays, const stayput_ranks *ranks);
+    /* The most bytes that a rank's temporaries take `once`, and for `each` thread. Null if there are none. */
+    void (*temporaries)(const void *values, const stayput_ranks *ranks, double *once, double *each);
     void (*spread)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
     const struct stayput_inspector *inspector; /* if some arrays are inspected or global */
 

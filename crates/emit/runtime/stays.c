@@ -9,7 +9,6 @@ typedef struct {
 } sp_named_footprint;
 static SP_LIST(sp_named_footprint) sp_footprints;
 
-static _Thread_local int sp_leads_stays;
 /* The current call, if it runs on rank 0 and is worth timing. Each such call leaves the earlier ones this much weight. */
 static struct {
     long started;
@@ -28,7 +27,7 @@ STAYPUT_API void stayput_register_footprint(const char *name, stayput_footprint 
 
 STAYPUT_API void stayput_enter(const stayput_visit *visit) {
     sp_is_in_stay = visit != NULL;
-    if (!sp_leads_stays)
+    if (!sp_leads_ranks)
         return;
     sp_environment program = sp_set_aside();
     if (sp_visit && sp_timed.started) {
@@ -51,7 +50,7 @@ STAYPUT_API void stayput_settle(stayput_stay *stay) {
         sp_bring_back();
         sp_set_environment(&program);
     }
-    if (stay && sp_leads_stays && stay->gain) {
+    if (stay && sp_leads_ranks && stay->gain) {
         stay->last_gain = stay->gain;
         stay->gain = 0;
     }

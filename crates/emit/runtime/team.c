@@ -48,6 +48,13 @@ static int sp_may_lead(const stayput_kernel *kernel) {
            !sp_running && !sp_settings.forked && !omp_in_parallel();
 }
 
+static int sp_agree_on_room(const stayput_kernel *kernel, sp_need need, int ranks) {
+    sp_running = kernel;
+    int have_room = sp_have_room(need, ranks);
+    sp_running = NULL;
+    return have_room;
+}
+
 /* Sends a command to the workers among the first `ranks`. */
 static void sp_order(const stayput_kernel *kernel, const sp_command *command, size_t size, int ranks) {
     sp_running = kernel;
@@ -62,7 +69,7 @@ static void sp_take_environment(const sp_command *command) {
 }
 
 static void sp_send_reply(const sp_call *call) {
-    sp_reply reply = {.flags = sp_program.flags};
+    sp_reply reply = {.flags = sp_program.flags, .keeps_promise = sp_keeps_promise()};
     memcpy(reply.totals, call->totals, sizeof reply.totals);
     sp_merge_error(&reply.error, &sp_latest);
     MPI_Send(&reply, reply.error.number ? (int)sizeof reply : SP_REPLY_BYTES, MPI_BYTE, 0, SP_TAG_TOTALS, MPI_COMM_WORLD);
@@ -72,7 +79,9 @@ static void sp_receive_reply(sp_call *call, int rank) {
     sp_reply reply = {0};
     MPI_Recv(&reply, sizeof reply, MPI_BYTE, rank, SP_TAG_TOTALS, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     memcpy(call->totals, reply.totals, sizeof reply.totals);
-    sp_program.flags |= (int)reply.flags;
+    sp_program.flags |= reply.flags;
+    if (!reply.keeps_promise)
+        sp_promises[rank].promised = 0;
     sp_merge_error(&sp_latest, &reply.error);
 }
 
@@ -97,14 +106,21 @@ static void sp_note_grid(stayput_kernel *kernel, const sp_call *call) {
     kernel->grain = call->grain;
 }
 
+static int sp_has_room_for_call(const sp_choice *choice, const sp_command *command, const sp_inspection *found) {
+    int ranks = sp_grid_size(&command->grid);
+    sp_need need = sp_need_of_call(choice, command, found, ranks);
+    double more = sp_need_of_inspection(found);
+    return sp_agree_on_room(choice->kernel, (sp_need){need.leader + more, need.worker + more}, ranks);
+}
+
 static int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
     if (!sp_may_lead(kernel) || sp_timed.started) /* a stay has chosen rank 0 */
         return 0;
     size_t size;
-    int too_large = 0;
     sp_dealing dealing = sp_find_dealing(kernel, values, arrays);
-    sp_command *command = sp_command_for(kernel, values, &dealing, work, sp_rank_count, sp_threads(), &size, &too_large);
-    if (too_large && sp_worker_bytes() == sp_settings.memory && !kernel->too_large++)
+    sp_choice choice = {.kernel = kernel, .values = values, .dealing = &dealing, .threads = sp_threads()};
+    sp_command *command = sp_command_for(&choice, work, sp_rank_count, &size);
+    if (choice.too_large && sp_worker_bytes() == sp_settings.memory && !kernel->too_large++)
         fprintf(stderr, "stayput: %s:%d runs on rank 0 alone: no grid of %d ranks fits STAYPUT_MEMORY\n", kernel->file,
                 kernel->line, sp_rank_count);
     if (!command)
@@ -113,7 +129,9 @@ static int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *ar
     sp_shadows shadows;
     if (!sp_cast_shadows(&shadows, kernel, values, arrays, STAYPUT_DOUBTFUL))
         return free(command), 0;
-    if (kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads())) {
+    if ((kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads())) ||
+        !sp_has_room_for_call(&choice, command, &found)) {
+        sp_end_inspection(&found);
         sp_end_shadows(&shadows, 0);
         free(command);
         return 0;

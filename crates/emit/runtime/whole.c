@@ -40,11 +40,11 @@ static int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_arra
     if (ran) {
         if (may_spread && readable && sp_spread(kernel, values, arrays, work))
             sp_shared = 1;
-        else
+        else if ((ran = !sp_needs_ranks))
             kernel->local(values, arrays);
-        ran = !failed || !*failed;
+        ran = ran && (!failed || !*failed);
         sp_end_shadows(&shadows, ran);
-        if (!ran)
+        if (!ran && failed)
             sp_walk_snapshot(&old, sp_restore_row);
     }
     free(old.memory);

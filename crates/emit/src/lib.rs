@@ -195,6 +195,7 @@ const MPI: &[&str] = &[
     include_str!("../runtime/inspect.c"),
     include_str!("../runtime/messages.c"),
     include_str!("../runtime/tuning.c"),
+    include_str!("../runtime/room.c"),
     include_str!("../runtime/global.c"),
     include_str!("../runtime/pages.c"),
     include_str!("../runtime/team.c"),

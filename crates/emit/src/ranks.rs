@@ -20,8 +20,9 @@ impl Writer<'_> {
     pub(crate) fn spread(&mut self, spread: &Spread) -> Result<String> {
         let (estimate, storage) = (self.estimate(spread)?, self.storage(spread)?);
         // A rehearsal has no data to inspect.
-        let mut inspector = String::new();
+        let (mut inspector, mut temporaries) = (String::new(), String::new());
         if !self.rehearsing {
+            temporaries = self.temporaries(spread)?;
             self.printer.irregular = spread.irregular.clone();
             inspector = self.irregular(spread)?;
         }
@@ -32,7 +33,7 @@ impl Writer<'_> {
         let (axes, fast_axes, (depth, slope)) = (spread.grid.len(), spread.fast_axes, spread.epochs());
         Ok(format!(
             ".axes = {axes}, .fast_axes = {fast_axes}, .cyclic = {cyclic}, .depth = {depth}, .slope = {slope}, \
-             .overhang = {}, .calls_libm = {},\n.estimate = {estimate}, .storage = {storage}, .spread = {run},{inspector}{leads}",
+             .overhang = {}, .calls_libm = {},\n.estimate = {estimate}, .storage = {storage}, .spread = {run},{temporaries}{inspector}{leads}",
             spread.overhang(),
             u8::from(crate::errors::calls_libm(self.kernel))
         ))

@@ -3,8 +3,8 @@
 use crate::code::{Code, amount};
 use crate::writer::Writer;
 use isl::Result;
-use plan::cost::{Amount, Buffer, buffers};
-use plan::{Order, Scope, Strip};
+use plan::cost::{Amount, Buffer, Term, buffers};
+use plan::{Order, Range, Scope, Spread, Strip};
 
 /// The runtime's `STAYPUT_TILE_BYTES`.
 const TILE_BYTES: f64 = (8 << 20) as f64;
@@ -29,27 +29,52 @@ pub(crate) fn strip_size(strips: &[Strip], body: &Order, scope: &Scope) -> Resul
     Ok(size)
 }
 
-fn require_room(buffers: &[Buffer], order: &Order) -> String {
+/// C for the bytes that temporaries take once, and for each thread. `outside` gives those of a buffer outside all tiles.
+fn bytes_of(
+    buffers: &[Buffer],
+    order: &Order,
+    outside: impl Fn(&Buffer) -> Result<String>,
+) -> Result<Option<(String, String)>> {
     let (mut once, mut each) = (vec!["0".to_owned()], vec!["0".to_owned()]);
     for buffer in buffers.iter().filter(|buffer| buffer.growth().is_some() || !is_at_most(&buffer.least, 16.0)) {
         match buffer.growth() {
             Some(growth) => each.push(format!("stayput_tile_bytes({}, {growth:e})", amount(&buffer.least))),
-            None => once.push(amount(&buffer.least)),
+            None => once.push(outside(buffer)?),
         }
     }
     each.extend(order.any(&|node| matches!(node, Order::Product(_))).then(|| "STAYPUT_TILE_BYTES".into()));
-    if once.len() + each.len() == 2 {
-        return String::new();
-    }
-    format!("if (!stayput_has_room({},\n    {}))\n    return 0;", once.join(" + "), each.join(" + "))
+    Ok((once.len() + each.len() > 2).then(|| (once.join(" + "), each.join(" + "))))
 }
 
 impl Writer<'_> {
+    /// Writes the function that bounds a rank's temporaries, and gives the field of the kernel's description for it.
+    pub(crate) fn temporaries(&mut self, spread: &Spread) -> Result<String> {
+        let (kernel, axes) = (self.kernel, spread.grid.len());
+        let (scope, statements) = (Scope::new(kernel, axes).on_rank(&spread.reach), spread.order.statements());
+        // One is no larger than on all ranks together, nor than all that this rank ever touches of it.
+        let on_rank = |buffer: &Buffer| {
+            let (own, touched) = (&kernel.variables[buffer.variable.0], scope.touched(&statements, buffer.variable)?);
+            let sides = (0..own.dimensions.len()).map(|d| Range::tight(&touched, d)).collect::<Result<_>>()?;
+            let hull = Amount(vec![Term { factor: own.ty.bytes() as f64, sides }]);
+            Ok(format!("fmin({}, {})", amount(&buffer.least), amount(&hull)))
+        };
+        let all = buffers(&Scope::new(kernel, axes), &spread.order)?;
+        let Some((once, each)) = bytes_of(&all, &spread.order, on_rank)? else { return Ok(String::new()) };
+        let (visible, mut out) = (self.visible.len(), Code::default());
+        self.own_box(&mut out, axes);
+        out.line(format!("*once = {once};\n*each = {each};"));
+        self.visible.truncate(visible);
+        let name = self.callback("temporaries", "const stayput_ranks *ranks, double *once, double *each", &out);
+        Ok(format!(" .temporaries = {name},"))
+    }
+
     /// Leaves the entry function if a temporary would have many large copies even in the smallest tiles, or if
     /// the memory cannot be had. Once the kernel has begun to store, it is too late for the source.
     pub(crate) fn require_little_scratch(&self, out: &mut Code, order: &Order) -> Result<()> {
         let mut large = buffers(&Scope::new(self.kernel, 0), order)?;
-        out.line(require_room(&large, order));
+        if let Some((once, each)) = bytes_of(&large, order, |buffer| Ok(amount(&buffer.least)))? {
+            out.line(format!("if (!stayput_has_room({once},\n    {each}))\n    return 0;"));
+        }
         large.retain(|buffer| !is_at_most(&buffer.least, TILE_BYTES) && amount(&buffer.least) != amount(&buffer.copy));
         for buffer in large {
             let mut arrays = vec!["0".to_owned()];

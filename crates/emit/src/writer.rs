@@ -9,7 +9,8 @@ use region::{Home, Kernel, Type, VarId};
 use std::collections::BTreeSet;
 
 /// The roles of the functions for ranks that hold none of the user's arithmetic.
-const BOOKKEEPING: [&str; 7] = ["footprint", "spread", "transfer", "gets", "puts", "storage", "estimate"];
+const BOOKKEEPING: [&str; 8] =
+    ["footprint", "spread", "transfer", "gets", "puts", "storage", "temporaries", "estimate"];
 
 pub(crate) struct Writer<'k> {
     pub kernel: &'k Kernel,

@@ -25,8 +25,7 @@ static sp_command *command_for_cube(cube own, int ranks) {
     const stayput_kernel kernel = {.name = "", .axes = 3, .arrays = 1, .values_size = sizeof own, .estimate = estimate_cube,
                                    .storage = store_rows};
     size_t size;
-    int too_large;
-    return sp_command_for(&kernel, &own, &(sp_dealing){0}, 0, ranks, 1, &size, &too_large);
+    return sp_command_for(&(sp_choice){.kernel = &kernel, .values = &own, .dealing = &(sp_dealing){0}, .threads = 1}, 0, ranks, &size);
 }
 
 static double volume(const long *box) {

@@ -9,10 +9,11 @@ use crate::order::{Order, Strip};
 use crate::range::Range;
 use crate::scope::Scope;
 use isl::{Dim, Formula, Result, Set};
-use region::Dimension;
+use region::{Dimension, VarId};
 
 /// The storage of one temporary, on one thread.
 pub struct Buffer {
+    pub variable: VarId,
     /// Its bytes if each strip around it has one value.
     pub least: Amount,
     /// The bytes of one copy.
@@ -63,7 +64,7 @@ pub fn buffers(scope: &Scope, order: &Order) -> Result<Vec<Buffer>> {
             Amount(vec![Term { factor: own.ty.bytes() as f64, sides }])
         };
         let copy = bytes(&sides[own.dimensions.iter().take_while(|each| **each == Dimension::of_copies()).count()..]);
-        found.push(Buffer { least: bytes(&sides), copy, strips: Vec::new() });
+        found.push(Buffer { variable: *variable, least: bytes(&sides), copy, strips: Vec::new() });
     }
     Ok(found)
 }

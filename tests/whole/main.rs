@@ -1,7 +1,7 @@
 //! Programs of several files, built with `--auto` and by the plain compiler, must behave alike.
 //!
 //! Each file or folder in `programs` is a test. The first line of one of its files says what else is expected:
-//! `expect: parallel`, or just `expect: same`. A Fortran statement whose line ends in `! shared` must run in parallel.
+//! `expect: parallel`, or just `expect: same`. A statement whose line ends in `! shared` or `// shared` must run in parallel.
 //!
 //! The others are random, in C and in Fortran: `$STAYPUT_RANDOM_PROGRAMS` of each, from the seed `$STAYPUT_RANDOM_SEED` on.
 //! A program holds `$STAYPUT_RANDOM_CASES` independent hot loops. A loop that fails is saved as a program of its own.
@@ -77,7 +77,8 @@ fn test_stored(path: &Path) -> Result<(), Failed> {
         first_lines.extend(String::from_utf8_lossy(&text).lines().next());
         let name = file.file_name().unwrap().to_str().unwrap();
         for (line, number) in String::from_utf8_lossy(&text).lines().zip(1..) {
-            marked.extend(line.ends_with("! shared").then(|| (name.to_owned(), number)));
+            marked
+                .extend((line.ends_with("! shared") || line.ends_with("// shared")).then(|| (name.to_owned(), number)));
         }
         folder.write(name, text);
     }

@@ -62,7 +62,9 @@ const OTHERS: [(&str, Routine); 14] = [
     (
         "fread fwrite read write scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf __isoc99_sscanf __isoc23_scanf \
          __isoc23_fscanf __isoc23_sscanf sprintf snprintf fopen fclose fseek ftell strlen strcmp strncmp memcmp atoi \
-         atol atof time clock gettimeofday clock_gettime getrusage rand srand drand48 perror omp_get_wtime",
+         atol atof time clock gettimeofday clock_gettime getrusage rand srand drand48 perror omp_get_wtime \
+         strcasecmp strncasecmp strnlen strspn strcspn atoll feof ferror fgetc getc rewind remove rename open close \
+         stat access getenv gethostname strftime nanosleep random srandom srand48 lrand48 rand_r erand48",
         Routine::Forgets,
     ),
 ];

@@ -67,6 +67,11 @@ pub fn is_closed(own: &Loop, procedure: &ir::Procedure) -> bool {
     !returns && arriving == targets.len() && targets.iter().all(|label| labels.contains(label))
 }
 
+/// Whether each iteration is known to write the same elements before it reads any.
+fn is_filled(accesses: &[&Access]) -> bool {
+    accesses.iter().any(|own| own.is_summary) && accesses.iter().all(|own| own.is_write || own.is_covered)
+}
+
 impl Candidate<'_> {
     pub fn unit(&self) -> &Unit {
         self.whole.program.units[self.procedure.unit]
@@ -107,7 +112,7 @@ impl Candidate<'_> {
                 self.judge_shared(base, Trace::ROOT, &mut |distance| distance == Distance::None)
             {
                 match self.privatise(base, accesses) {
-                    Ok(scratch) if !scratch.is_live => sharing.scratch.push(scratch),
+                    Ok(scratch) if !scratch.is_live || is_filled(accesses) => sharing.scratch.push(scratch),
                     _ => {
                         carried.push((base, refusal));
                         sharing.shared.insert(base);

@@ -59,6 +59,13 @@ static int sp_has_lanes_in_order(const stayput_shared_loop *plan) {
     return 0;
 }
 
+static int sp_has_log(const stayput_shared_loop *plan) {
+    for (int k = 0; k < plan->lane_count; k++)
+        if (plan->lanes[k].purpose == STAYPUT_LOG)
+            return 1;
+    return 0;
+}
+
 static void sp_forget_slots(void) {
     for (int k = 0; k < sp_own_slots.count * SP_LANES; k++)
         free(sp_own_slots.at[k / SP_LANES].lanes[k % SP_LANES].open.at);

@@ -96,7 +96,7 @@ static int sp_equip(sp_shared_call *call, int threads) {
 }
 
 /* Gives the threads to ask for, or zero if the original must run. */
-static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
+static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs, const sp_environment *program) {
     sp_shared_call *call = &sp_own_call;
     sp_verdict *verdict = site ? sp_judge(site, plan, inputs) : NULL;
     if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
@@ -106,7 +106,9 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     call->adds_in_order = sp_has_lanes_in_order(plan);
     int is_alone = !sp_settings.force && sp_step_pace(verdict->pace, plan->lane_count ? sp_threads() : 0, sp_nanoseconds);
     int threads = is_alone ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
-    if (threads == 1 && (is_alone || !plan->gains_alone) && !plan->rounds_otherwise && !plan->check && !sp_settings.force)
+    /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
+    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program);
+    if (threads == 1 && (is_alone || !plan->gains_alone) && !rounds_otherwise && !plan->check && !sp_settings.force)
         return 0;
     verdict->calls++;
     call->is_tried = !is_alone && plan->gains_alone;
@@ -119,7 +121,7 @@ static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, 
     sp_environment program = sp_set_aside();
     /* An addition that is put off would trap later than the source's, after what an iteration prints. */
     int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
-    int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs);
+    int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs, &program);
     if (threads && !sp_hold_signals(call->verdict->work, &program))
         threads = 0, free(call->progress);
     if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))

@@ -18,6 +18,7 @@ enum {
     SP_VECTOR_PASSES = 16, /* long chunks are multiples of this */
     SP_FIRST_FUEL = 50000, SP_FORCED_FUEL = 1 << 28,
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
+    SP_WORK_FOR_A_LOG = 16, /* times the least of a shared call: the last batch of a log is added when all else is done */
     SP_PATIENCE = 256, /* the short calls in a row after which some calls are not looked at */
     SP_LONGEST_REST = 255,
     SP_SIZES = 64 /* of calls, each a quarter larger than the one before */
@@ -173,7 +174,7 @@ static int sp_is_large(sp_inspector *own, sp_verdict *verdict) {
     own->doubts = own->plan->has_rare_paths;
     sp_walk_tree(&walk, own->plan->work);
     verdict->work = walk.cycles;
-    return sp_settings.force || walk.cycles >= SP_LEAST_SHARED_WORK;
+    return sp_settings.force || walk.cycles >= SP_LEAST_SHARED_WORK * (sp_has_log(own->plan) ? SP_WORK_FOR_A_LOG : 1);
 }
 
 static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {

@@ -10,9 +10,9 @@ typedef struct {
 } sp_summands;
 
 /* In terms. A block is no power of two, so that its segments fall into different sets of the cache. */
-enum { SP_BLOCK = SP_SEGMENTS * 200, SP_SHORTEST_BLOCK = SP_SEGMENTS * 16, SP_LONGEST_RESPITE = 32 * SP_BLOCK };
+enum { SP_BLOCK = SP_SEGMENTS * 200, SP_SHORTEST_BLOCK = SP_SEGMENTS * 16, SP_LONGEST_RESPITE = 12 * SP_BLOCK };
 
-/* Digests do not pay while a sum hovers near zero. Each failure in a row doubles the terms that go without. */
+/* Digests do not pay while a sum hovers near zero. Each failure in a row adds to the terms that go without. */
 typedef struct {
     long left, length;
 } sp_respite;
@@ -95,11 +95,22 @@ static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long l
     return 0;
 }
 
+/* Those leave a positive zero as it is. It raises no flag. */
+static int sp_are_zeros(int bytes, const void *terms, long count, const sp_environment *program) {
+    sp_survey all = sp_survey_of(bytes, terms, count);
+    volatile int are_zeros = all.least == 0 && all.greatest == 0 && all.total == 0;
+    are_zeros &= sp_get_environment().flags == program->flags;
+    sp_set_environment(program);
+    return are_zeros;
+}
+
 /* Gives the number of terms that it added, which is a whole number of segments. */
 static long sp_add_by_digests(int bytes, void *sum, const void *terms, long length, const sp_environment *program) {
     uint64_t bits = sp_bits_at(bytes, sum);
     sp_digest digests[SP_SEGMENTS];
     int done = 0;
+    if (!bits && sp_rounds_to_nearest(program))
+        return sp_are_zeros(bytes, terms, SP_SEGMENTS * length, program) * SP_SEGMENTS * length;
     if (sp_is_normal(sp_format_of(bytes), bits) && sp_digest_segments(bytes, bits, terms, length, program, digests))
         while (done < SP_SEGMENTS && sp_apply_digest(sp_format_of(bytes), &digests[done], &bits))
             done++;
@@ -118,7 +129,7 @@ static void sp_add_up(sp_summands kind, void *sum, const char *terms, long count
             respite->length /= 2;
         } else {
             respite->left = length + (done < 2 * length ? respite->length : 0);
-            respite->length = done < 2 * length ? stayput_min(2 * respite->length + length / 2, SP_LONGEST_RESPITE) : respite->length;
+            respite->length = done < 2 * length ? stayput_min(respite->length + respite->length / 4 + length, SP_LONGEST_RESPITE) : respite->length;
         }
         terms += done * kind.term_bytes, count -= done;
     }

@@ -42,3 +42,11 @@ fn its_own_tests_pass() {
     let done = Command::new(program).env_clear().output().unwrap();
     assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
 }
+
+#[test]
+fn digests_are_exact_for_all_numbers_of_a_tiny_format() {
+    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime");
+    let files = ["stayput.h", "sums/digests.c"].map(|name| std::fs::read_to_string(runtime.join(name)).unwrap());
+    let text = files.concat().replace("#include \"stayput.h\"", "") + include_str!("tiny_format.c");
+    assert!(Command::new(compile("cc -O2", "tiny", &text)).status().unwrap().success());
+}

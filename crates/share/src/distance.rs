@@ -3,8 +3,9 @@
 //! It reads the coefficients of two offsets as the strides of an array's dimensions, and takes each subscript to stay
 //! within its dimension. Nothing rests on that but the choice of a loop.
 
-use crate::shape::Shape;
+use crate::shape::{FEW_PASSES, Shape};
 use analyse::{Access, Atom, AtomId, LoopId, Poly, Trace};
+use ir::Op;
 
 /// A longer distance is more likely a step to another plane.
 const LONGEST_DISTANCE: i64 = 8;
@@ -85,7 +86,13 @@ impl Pair<'_> {
         let dimensions = [self.dimensions(&self.write), self.dimensions(&self.other)].concat();
         let Some(&atom) = tied.first() else { return Distance::Any };
         if tied.iter().any(|other| *other != atom) || !matches!(self.trace.atoms[atom], Atom::Counter(_)) {
-            let is_scatter = matches!(self.trace.atoms[atom], Atom::Load { .. }) && dimensions.is_empty() && is_update;
+            // An update of a few neighbouring elements, at a subscript that may well repeat.
+            let may_repeat =
+                matches!(self.trace.atoms[atom], Atom::Load { .. } | Atom::Binary(Op::Divide | Op::Remainder, ..));
+            let is_short =
+                |(atom, _): &(AtomId, Poly)| self.trace.constant_range(*atom).is_some_and(|(a, b)| b - a < FEW_PASSES);
+            let has_counter = tied.iter().any(|own| matches!(self.trace.atoms[*own], Atom::Counter(_)));
+            let is_scatter = may_repeat && !has_counter && dimensions.iter().all(is_short) && is_update;
             return if own == theirs && !is_scatter { Distance::None } else { Distance::Any };
         }
         let stride = own.coefficient(atom);

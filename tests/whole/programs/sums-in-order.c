@@ -6,6 +6,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#define PAIR(x, y) __builtin_complex((double)(x), (double)(y))
+
 enum { KINDS = 9 };
 struct totals { int n; double mass, moment[2]; };
 
@@ -47,19 +49,19 @@ static double complex several(int n, const double *a) {
         down = down - a[k] + a[k + 1];
         if (k % 3) down -= a[k];
     }
-    return CMPLX(up, down);
+    return PAIR(up, down);
 }
 
 static double complex narrow(int n, const float *f, const double *a) {
     float plain = 0, wide = 0;
     for (int k = 0; k < n; k++) plain += f[k], wide += a[k]; // shared
-    return CMPLX(plain, wide);
+    return PAIR(plain, wide);
 }
 
 static double complex of_pairs(int n, const double *a) {
-    double complex sum = CMPLX(0, -0.0);
+    double complex sum = PAIR(0, -0.0);
     for (int k = 0; k < n - 1; k++) { // shared
-        if (k > n / 2) sum -= CMPLX(a[k], a[k + 1]);
+        if (k > n / 2) sum -= PAIR(a[k], a[k + 1]);
         sum += a[k];
     }
     return sum;
@@ -110,12 +112,12 @@ int main(int argc, char **argv) {
         show("narrow", narrow(n * n, f, a));
         show("complex", of_pairs(n * n, a));
         through_pointers(a, &all, round % 2 ? &alone : round % 4 ? &all.mass : NULL);
-        show("pointers", CMPLX(all.mass, all.moment[1]));
+        show("pointers", PAIR(all.mass, all.moment[1]));
         show("alone", alone);
         show("rows", rows(n, first, a));
         show("triangle", triangle(n, a));
         running(n * n, out, round % 2 ? &alone : &out[n]);
-        show("running", CMPLX(alone, out[n]));
+        show("running", PAIR(alone, out[n]));
         fesetround(FE_TONEAREST);
     }
 }

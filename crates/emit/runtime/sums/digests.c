@@ -32,7 +32,7 @@ static inline int sp_is_normal(sp_format format, uint64_t bits) {
 static inline uint64_t sp_middle_of(sp_format format, uint64_t binade) { return (2 * binade + 1) << (format.fraction_bits - 1); }
 
 /* Whether the sum stays in the binade, and off its lower end, below which numbers lie closer. */
-static inline int sp_fits(sp_format format, const sp_digest *digest, uint64_t sum) {
+static inline int sp_digest_fits(sp_format format, const sp_digest *digest, uint64_t sum) {
     long fraction = sp_fraction_of(format, sum);
     return sp_binade_of(format, sum) == digest->binade && (fraction + digest->low > 0 || !digest->low) &&
            fraction + digest->high < 1L << format.fraction_bits;
@@ -46,7 +46,7 @@ static inline sp_digest sp_digest_of(sp_format format, uint64_t binade, const ui
         return sp_no_digest;
     long a = (long)(extremes[0] - middle), b = (long)(extremes[1] - middle);
     sp_digest digest = {binade, {(long)(last[0] - middle), (long)(last[1] - middle - 1)}, only_grows ? 0 : stayput_min(a, b) - 1, stayput_max(a, b) + 1};
-    return sp_fits(format, &digest, middle) && sp_fits(format, &digest, middle + 1) ? digest : sp_no_digest;
+    return sp_digest_fits(format, &digest, middle) && sp_digest_fits(format, &digest, middle + 1) ? digest : sp_no_digest;
 }
 
 /* Of the terms of `a`, and then those of `b`. */
@@ -62,7 +62,7 @@ static sp_digest sp_join_digests(const sp_digest *a, const sp_digest *b) {
 
 /* Zero if the terms must be added in another way. */
 static inline int sp_apply_digest(sp_format format, const sp_digest *digest, uint64_t *sum) {
-    int fits = sp_fits(format, digest, *sum);
+    int fits = sp_digest_fits(format, digest, *sum);
     *sum += fits ? (uint64_t)digest->step[*sum & 1] : 0;
     return fits;
 }

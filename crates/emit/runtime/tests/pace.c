@@ -13,7 +13,22 @@ static long run_in_turn(sp_pace paces[2], const long times[2][2], long calls) {
     return alone;
 }
 
+/* Calls a loop with lanes, which takes so many milliseconds in a team and alone. Counts the calls that run alone. */
+static long run_long_calls(sp_pace *pace, long in_team, long by_itself, long calls) {
+    long alone = 0;
+    for (long k = 0; k < calls; k++) {
+        int is_alone = sp_step_pace(pace, 2, pace_clock);
+        pace_time += (is_alone ? by_itself : in_team) * 1000000;
+        pace->in_team = is_alone ? pace->in_team : in_team * 1000000;
+        alone += is_alone;
+    }
+    return alone;
+}
+
 static void test_pace(void) {
+    sp_pace slow = {0};
+    assert(run_long_calls(&slow, 5, 9, 16) == 0 && run_long_calls(&slow, 5, 9, 40) == 1);
+    assert(run_long_calls(&slow, 9, 5, 150) > 130 && run_long_calls(&slow, 5, 9, 800) < 60);
     sp_pace paces[2] = {{0}, {0}};
     run_in_turn(paces, (const long[2][2]){{9000, 6000}, {35000, 60000}}, 200);
     assert(paces[0].is_alone && !paces[1].is_alone);

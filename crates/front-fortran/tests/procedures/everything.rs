@@ -1,6 +1,6 @@
 //! Edits that ask for all that a unit offers.
 
-use ir::{Edits, Input, Kind, Private, Scratch, SharedLoop, Site, Storage, Unit, VarId};
+use ir::{Edits, Entry, Input, Kind, Lane, Loop, Method, Private, Scratch, SharedLoop, Site, Storage, Unit, VarId};
 
 pub fn statements(unit: &Unit) -> Vec<&ir::Statement> {
     let mut all = Vec::new();
@@ -10,6 +10,24 @@ pub fn statements(unit: &Unit) -> Vec<&ir::Statement> {
 
 pub fn shared(site: &Site, inspector: &str) -> SharedLoop {
     SharedLoop { site: site.id, inspector: inspector.into(), ..SharedLoop::default() }
+}
+
+/// Puts off all the updates of a loop, unless it is an array statement.
+fn with_lanes(own: &Loop, mut shared: SharedLoop) -> SharedLoop {
+    let mut note = |statement: &ir::Statement| {
+        let Kind::Update(update, _) = &statement.kind else { return };
+        let entries = match update.method {
+            Method::Sum { .. } => vec![Entry::Addition],
+            Method::Selection { .. } => update.targets.iter().map(|own| Entry::Number(own.class, own.bytes)).collect(),
+        };
+        let is_scalar = matches!(update.targets[0].address, ir::Expr::Address(_));
+        if !own.is_implied || is_scalar {
+            shared.deferred.insert(update.site, shared.lanes.len() as u32);
+            shared.lanes.extend(entries.into_iter().map(|entry| Lane { entry, is_checked: true, total: None }));
+        }
+    };
+    own.body.iter().for_each(|statement| statement.walk(&mut note));
+    shared
 }
 
 /// Its loops have the inspector `decline`.
@@ -23,15 +41,17 @@ pub fn everything(unit: &Unit) -> Edits {
                 let variables = site.privatisable.iter().map(|id| Private::Variable(*id));
                 let private: Vec<_> =
                     variables.chain(site.privatisable_targets.iter().map(|id| Private::Target(*id))).collect();
-                SharedLoop {
+                let shared = SharedLoop {
                     inputs: values.chain(site.addresses.iter().map(|id| Input::Address(*id))).collect(),
                     scratch: private.iter().zip(0..).map(|(&private, number)| Scratch { private, number }).collect(),
                     private,
                     wavefront: site.is_perfect_nest,
                     is_checked: true,
                     ..shared(site, "decline")
-                }
+                };
+                with_lanes(own, shared)
             })),
+            Kind::Update(update, _) if update.can_be_called => _ = edits.deferrable.insert(update.site, 0),
             _ => {}
         }
     }

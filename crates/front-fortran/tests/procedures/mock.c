@@ -55,3 +55,8 @@ __attribute__((destructor)) static void report(void) {
     fprintf(stderr, "%d loops, %d turns, %d privates, %d comparisons, %d probes",
             loops, turns, privates, comparisons, probes);
 }
+
+/* No loop here runs with lanes. */
+int stayput_loop_defers(void) { return 0; }
+#define NEVER(name) void stayput_loop_##name(void) { __builtin_trap(); }
+NEVER(aim) NEVER(lane) NEVER(spill) NEVER(gathered) NEVER(defer_double) NEVER(defer_float) NEVER(defer_long)

@@ -32,8 +32,10 @@ static double smooth(int n, double *work) {
     for (int y = 0; y < n; y++) // `t` may be read after the loop, and not each iteration sets it
         if (grid[y][0] > 0)
             t = grid[y][1], grid[y][2] = t;
-    for (int y = 0; y < n; y++) // `sum` accumulates floating values, which keep their order
+    for (int y = 0; y < n; y++) // shared, reduces sum
         sum += grid[y][0];
+    for (int y = 0; y < n; y++) // `sum` accumulates floating values in a way that cannot be put off
+        sum = sum / 2 + grid[y][0];
     for (int y = 0; y < n; y++) { // shared, reduces largest count any
         if (grid[y][0] > largest)
             largest = grid[y][0];

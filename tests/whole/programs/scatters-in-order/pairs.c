@@ -36,7 +36,7 @@ static void bins(int n, const double *place) {
     for (int i = 0; i < n; i++) { // shared
         double x = exp(sin(place[i])) + cos(place[i]);
         int bin = (int)(x * 1000 + 7000) % 7;
-        narrow[bin] += (float)x, wide[bin] -= x, waves[bin] += CMPLX(x, place[i]);
+        narrow[bin] += (float)x, wide[bin] -= x, waves[bin] += __builtin_complex(x, place[i]);
         small[bin]++, counts[6 - bin] -= i;
     }
     for (int bin = 0; bin < 7; bin++)

@@ -40,6 +40,7 @@ pub fn steps(kernel: &Kernel, order: &Order) -> Vec<Step> {
             return all;
         }
         Order::Statement(s) => format!("line {}", kernel.statements[*s].span.line),
+        Order::Sum(s) => format!("line {}, its terms added in order, by digests", kernel.statements[*s].span.line),
         Order::Tasks(tasks) => {
             let task = |(k, task): (usize, &plan::Task)| {
                 let after: String = task.after.iter().map(|earlier| format!(", after {}", earlier + 1)).collect();
@@ -56,6 +57,7 @@ pub fn steps(kernel: &Kernel, order: &Order) -> Vec<Step> {
                 Sharing::Serial => "tiles in turn",
                 Sharing::Parallel => "tiles shared among threads",
                 Sharing::Pipeline => "tiles in a pipeline of threads",
+                Sharing::InTurn => "tiles shared among threads, which add in turn",
                 Sharing::Epochs => "epochs",
             };
             format!("{how}, of up to {}", strips.iter().map(strip).collect::<Vec<_>>().join(" and "))
@@ -84,6 +86,7 @@ pub fn steps(kernel: &Kernel, order: &Order) -> Vec<Step> {
 
 fn phase_heading(kernel: &Kernel, phase: &Phase) -> String {
     let mut what = match &phase.pipeline {
+        None if phase.chain.is_some() => "all ranks together, each with its own terms".to_owned(),
         None if phase.spreads => "all ranks at once".to_owned(),
         None => "the rank that owns it".to_owned(),
         Some(pipeline) if !pipeline.overlaps => {
@@ -154,7 +157,7 @@ impl Uses<'_> {
             Order::Loop { axis, vector: true, .. } => self.add_along(axis, &statements, "in vectors"),
             Order::Tiles { strips, sharing, .. } => {
                 let what = match sharing {
-                    Sharing::Parallel => "shared among threads",
+                    Sharing::Parallel | Sharing::InTurn => "shared among threads",
                     Sharing::Pipeline => "pipelined among threads",
                     Sharing::Serial | Sharing::Epochs => "tiled",
                 };

@@ -52,7 +52,7 @@ static sp_command *sp_command_for(const stayput_kernel *kernel, const void *valu
                                   int ranks, int threads, size_t *size, int *too_large) {
     if (!sp_settings.force && work < sp_machine.rank_start)
         return NULL;
-    sp_choice choice = {kernel, values, sp_survey(kernel, values), dealing, threads, 0};
+    sp_choice choice = {kernel, values, sp_whole_estimate(kernel, values), dealing, threads, 0};
     sp_grid grid = sp_choose_grid(&choice, ranks, work);
     *too_large = choice.too_large;
     if (sp_grid_size(&grid) == 1)

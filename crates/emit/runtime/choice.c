@@ -79,9 +79,15 @@ static long sp_worker_bytes(void) {
     return stayput_min(sp_settings.memory ? sp_settings.memory : STAYPUT_FAR, sp_settings.room ? sp_settings.room : STAYPUT_FAR);
 }
 
-/* Whether every worker's copies of the program's arrays stay within that. */
-static int sp_fits(const sp_choice *choice, const sp_grid *grid) {
+/* The terms of sums may take so many times the bytes of the program's arrays, and so many more on each rank. */
+enum { SP_TERMS_PER_ARRAY = 4, SP_SPARE_TERM_BYTES = 32 << 20 };
+
+/* Whether every worker's terms, and its copies of the program's arrays, stay within that. */
+static int sp_fits_memory(const sp_choice *choice, const sp_grid *grid) {
     const stayput_kernel *kernel = choice->kernel;
+    double terms = choice->whole.term_bytes / sp_grid_size(grid);
+    if (terms > SP_TERMS_PER_ARRAY * choice->whole.live_bytes / sp_grid_size(grid) + SP_SPARE_TERM_BYTES)
+        return 0;
     if (sp_worker_bytes() == STAYPUT_FAR || kernel->inspector) /* only its inspection finds out what such a kernel holds */
         return 1;
     long *cuts = sp_allocate((size_t)sp_cut_count(grid) * sizeof *cuts);
@@ -92,7 +98,7 @@ static int sp_fits(const sp_choice *choice, const sp_grid *grid) {
         stayput_ranks ranks = {0};
         sp_place(&ranks, grid, cuts, rank);
         kernel->storage(choice->values, arrays, &ranks);
-        bytes = 0;
+        bytes = terms;
         for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++) {
             double own = (double)array->size;
             for (int d = 0; d < array->rank; d++)
@@ -123,7 +129,7 @@ static sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
             int is_better = more > 0 || (!more && sp_cut_bytes(whole, &grid, weight) < sp_cut_bytes(whole, &best, weight));
             if (is_better && sp_allows(choice->dealing, &grid, ranks)) {
                 sp_furnish(choice, &grid, lean);
-                if (sp_fits(choice, &grid))
+                if (sp_fits_memory(choice, &grid))
                     best = grid;
                 else
                     refused = 1;

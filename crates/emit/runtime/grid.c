@@ -52,7 +52,7 @@ static stayput_estimate sp_slab(const stayput_kernel *kernel, const void *values
 static long sp_cells(const stayput_estimate *whole, int axis) { return whole->last[axis] - whole->first[axis] + 1; }
 
 /* The figures for the whole kernel, with each cut in the middle of its axis. */
-static stayput_estimate sp_survey(const stayput_kernel *kernel, const void *values) {
+static stayput_estimate sp_whole_estimate(const stayput_kernel *kernel, const void *values) {
     stayput_estimate ends = sp_slab(kernel, values, &(stayput_estimate){0}, 0, 0, 1);
     for (int k = 0; k < STAYPUT_AXES; k++)
         if (ends.last[k] < ends.first[k])

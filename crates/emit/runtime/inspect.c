@@ -216,7 +216,7 @@ enum { SP_WINDOW_BYTE = 4, SP_DIRECT_READ = 48 };
 static int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *values, const stayput_array *arrays,
                       const sp_command *command, double work, int threads) {
     sp_begin_inspection(found, kernel->inspector, sp_grid_size(&command->grid));
-    stayput_estimate whole = sp_survey(kernel, values);
+    stayput_estimate whole = sp_whole_estimate(kernel, values);
     int sends_whole = !sp_settings.force && sp_surplus(found, arrays, whole.phases, 1) * sp_machine.byte < 0.02 * work;
     sp_find_rows(found, kernel, values, arrays, command, sends_whole);
     int goes = sp_take_census(found, values, arrays, command) && !(kernel->inspector->failed && *kernel->inspector->failed);

@@ -10,7 +10,7 @@
 /* The most chunks on their way on entry and exit, and from earlier strips and phases. */
 enum { SP_CHUNKS_AHEAD = 4, SP_CHUNKS_BEHIND = 32 };
 enum { SP_TAG_COMMAND, SP_TAG_DATA, SP_TAG_SECOND_LANE, SP_TAG_TOTALS, SP_TAG_INSPECTION, SP_TAG_REQUEST, SP_TAG_ANSWER,
-       SP_TAG_GRAIN /* and one more for each further pipeline */ };
+       SP_TAG_SUM, SP_TAG_GRAIN /* and one more for each further pipeline */ };
 
 typedef struct sp_chunk {
     struct sp_chunk *next;

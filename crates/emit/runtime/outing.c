@@ -88,6 +88,15 @@ static void sp_forget_patterns(void) {
         free(sp_outing.patterns.at[--sp_outing.patterns.count].cuts);
 }
 
+/* Kernels that share a grid with a sum would make its terms travel by a cut across rows, so that counts as dearer than
+ * any other. */
+static void sp_keep_to_strips(stayput_stay *stay, sp_choice *choice) {
+    if (choice->kernel->adds_in_strips && !stay->in_strips)
+        stay->in_strips = 1, sp_forget_patterns();
+    for (int k = 1; k < STAYPUT_AXES && stay->in_strips; k++)
+        choice->whole.cut_bytes[k] += choice->whole.held_bytes;
+}
+
 static void sp_note_departure(stayput_stay *stay) {
     sp_outing.stay = stay;
     sp_outing.gain_before = stay->gain;

@@ -48,7 +48,7 @@ static sp_dealing sp_as_written(const stayput_kernel *kernel, const void *values
     stayput_lead lead = {0};
     if (kernel->leads)
         kernel->lead(values, 0, &lead);
-    stayput_estimate whole = sp_survey(kernel, values);
+    stayput_estimate whole = sp_whole_estimate(kernel, values);
     sp_dealing dealing = {0};
     for (int k = 0; k < kernel->axes; k++)
         if (lead.format[k]) {
@@ -98,7 +98,7 @@ STAYPUT_API void stayput_rehearse(const stayput_kernel *kernel, const void *valu
     for (int k = 0; k < kernel->axes; k++)
         printf("%s%d", k ? ", " : "\"shape\": [", grid->shape[k]);
     printf("], ");
-    stayput_estimate whole = sp_survey(kernel, values);
+    stayput_estimate whole = sp_whole_estimate(kernel, values);
     sp_print_boxes(kernel, &whole, command);
     puts("}");
     free(sp_sent), free(arrays), free(command);

@@ -11,7 +11,7 @@
 
 static int sp_turn_inside(stayput_talk *talk) { return talk->kind != STAYPUT_ENTRY && talk->kind != STAYPUT_EXIT && sp_turn(talk); }
 
-static const stayput_ranks sp_ways_in_stay = {.turn = sp_turn_inside, .move = sp_move, .strip = sp_tuned_strip};
+static const stayput_ranks sp_ways_in_stay = {.turn = sp_turn_inside, .move = sp_move, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
 
 /* For the kernel's arrays, as far as every rank knows them. */
 static sp_use *sp_new_uses(const stayput_kernel *kernel, const void *values) {
@@ -134,7 +134,8 @@ static int sp_lead_in_stay(stayput_kernel *kernel, const void *values, const sta
     if (!may || (!sp_is_out && !sp_settings.force && work / sp_threads() < SP_LEAST_LATENCIES * sp_machine.latency))
         return SP_NOT_RUN;
     sp_dealing dealing = sp_find_dealing(kernel, values, arrays);
-    sp_choice choice = {kernel, values, sp_survey(kernel, values), &dealing, sp_threads(), 0};
+    sp_choice choice = {kernel, values, sp_whole_estimate(kernel, values), &dealing, sp_threads(), 0};
+    sp_keep_to_strips(sp_visit->stay, &choice);
     if (sp_is_out && sp_try_in_stay(kernel, &choice, arrays, work))
         return SP_RAN;
     if (sp_is_out)

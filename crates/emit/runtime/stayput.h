@@ -163,6 +163,33 @@ void stayput_follow(const stayput_tiles *tiles, long task);
 /* The size of the pieces of a strip: at most `size`, and small enough for a pipeline of that many threads. */
 long stayput_piece(long first, long last, long size, int threads);
 
+/* Floating sums in kernels */
+
+/* The terms for one total, in their order. The bytes of a sum and of a term are 4 or 8. */
+typedef struct {
+    int bytes, term_bytes;
+    void *total;
+    char *first; /* null until some are listed, even if none of those is taken */
+    long count;
+} stayput_terms;
+
+/* Appends those that are `taken`, or with null all. They lie after the earlier ones in one buffer, and move up to them. */
+void stayput_list_terms(stayput_terms *terms, void *total, void *first, const unsigned char *taken, long count);
+/* As if one by one. Without any terms, the total is not touched. */
+void stayput_add_terms(const stayput_terms *terms);
+
+/* What threads share of a sum. It begins as zeros, and changes only how long they take. */
+typedef struct {
+    _Atomic unsigned long bits; /* of the sum after about that tile */
+    _Atomic long tile;
+    _Atomic int hovers;
+    long respite[2];
+} stayput_running;
+
+/* Likewise, after the terms of all earlier tiles, which are tasks. Each tile comes to each sum, as `which` rises. */
+void stayput_add_in_turn(const stayput_terms *terms, stayput_running *running, const stayput_tiles *tiles,
+                         const stayput_tile *tile, long which);
+
 /* Ranks */
 
 typedef struct stayput_ranks stayput_ranks;
@@ -237,11 +264,14 @@ struct stayput_ranks {
     /* These set the next strip, which is the same along a pipeline, and the next part. Zero when none is left. */
     int (*strip)(stayput_ranks *ranks, stayput_pipe *pipe);
     int (*part)(stayput_ranks *ranks, stayput_part *part);
+    /* Adds the terms of all ranks, in the order of the ranks or `backward`. The total is taken from the first rank that
+     * has listed any, and is left on the last. */
+    void (*add)(stayput_ranks *ranks, const stayput_terms *terms, int backward);
 };
 
 /* The cost model's figures for one box, in cycles and bytes. */
 typedef struct {
-    double shared_work, serial_work, phases, steps, live_bytes, held_bytes;
+    double shared_work, serial_work, phases, steps, live_bytes, held_bytes, term_bytes;
     double cut_bytes[STAYPUT_AXES]; /* for a cut just above the box */
     long first[STAYPUT_AXES], last[STAYPUT_AXES];
     long chunk[STAYPUT_AXES], chunk_start[STAYPUT_AXES]; /* if set, some work comes in chunks of so many cells, one from there */
@@ -283,6 +313,7 @@ typedef struct stayput_kernel {
     int axes, fast_axes, cyclic;
     long depth, slope; /* the best length of an epoch, and the cells by which a halo grows in each step */
     int calls_libm;    /* for results that may differ between its versions and between processors */
+    int adds_in_strips; /* a cut along any axis but the first would make the terms of a sum travel */
     long overhang;     /* the cells by which a rank reaches past its box besides */
     int leads, dealable; /* the latter if it can follow a cyclic layout along axis 0 */
     void (*lead)(const void *values, int which, stayput_lead *lead);
@@ -337,6 +368,7 @@ typedef struct {
     double took, work;      /* the cycles of the last calls on rank 0 alone, as measured and as estimated */
     int ranks;              /* the best number for the kernel with that cost */
     int failures;           /* the times in a row that this did not pay */
+    int in_strips;          /* one of its kernels adds in strips, so all keep to those */
 } stayput_stay;
 
 /* A scalar that the code between the kernels uses, and that might lie within an array. */

@@ -24,7 +24,7 @@ static void sp_note_tasks(stayput_kernel *kernel, const sp_call *call) {
 /* On rank 0: the kernel that the other ranks are in the middle of. */
 static const stayput_kernel *_Atomic sp_running;
 
-static const stayput_ranks sp_ways = {.turn = sp_turn, .move = sp_move, .strip = sp_tuned_strip};
+static const stayput_ranks sp_ways = {.turn = sp_turn, .move = sp_move, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
 
 static void sp_compute_part(const stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call) {
     sp_begin_computing();

@@ -32,6 +32,7 @@ mod statement;
 mod stay;
 mod steady;
 mod stores;
+mod sums;
 mod tiles;
 mod writer;
 
@@ -161,6 +162,7 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/shadows.c"),
     include_str!("../runtime/snapshots.c"),
     include_str!("../runtime/threads.c"),
+    include_str!("../runtime/sums/terms.c"),
     include_str!("../runtime/check.c"),
     include_str!("../runtime/trials.c"),
     include_str!("../runtime/whole.c"),
@@ -196,6 +198,7 @@ const MPI: &[&str] = &[
     include_str!("../runtime/replicate.c"),
     include_str!("../runtime/inspect.c"),
     include_str!("../runtime/messages.c"),
+    include_str!("../runtime/sums/ranks.c"),
     include_str!("../runtime/tuning.c"),
     include_str!("../runtime/global.c"),
     include_str!("../runtime/pages.c"),

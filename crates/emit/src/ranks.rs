@@ -2,6 +2,7 @@
 
 use crate::code::{Code, amount, formula, list};
 use crate::elements::Run;
+use crate::sums::Company;
 use crate::writer::Writer;
 use isl::Result;
 use plan::cost::{SpreadCost, work};
@@ -32,9 +33,10 @@ impl Writer<'_> {
         let (axes, fast_axes, (depth, slope)) = (spread.grid.len(), spread.fast_axes, spread.epochs());
         Ok(format!(
             ".axes = {axes}, .fast_axes = {fast_axes}, .cyclic = {cyclic}, .depth = {depth}, .slope = {slope}, \
-             .overhang = {}, .calls_libm = {},\n.estimate = {estimate}, .storage = {storage}, .spread = {run},{inspector}{leads}",
+             .overhang = {}, .calls_libm = {}, .adds_in_strips = {},\n.estimate = {estimate}, .storage = {storage}, .spread = {run},{inspector}{leads}",
             spread.overhang(),
-            u8::from(crate::errors::calls_libm(self.kernel))
+            u8::from(crate::errors::calls_libm(self.kernel)),
+            u8::from(spread.adds_in_strips())
         ))
     }
 
@@ -110,6 +112,9 @@ impl Writer<'_> {
     }
 
     fn compute(&mut self, out: &mut Code, phase: &Phase, scope: &Scope) -> Result<()> {
+        if let (Some(chain), Order::Sum(statement), false) = (phase.chain, &phase.body, self.rehearsing) {
+            return self.sum(out, *statement, &phase.inside(scope), Company::Ranks(chain));
+        }
         let in_rounds = self.in_rounds;
         each_round(out, in_rounds, |out| self.order(out, &phase.body, &phase.inside(scope)))
     }
@@ -242,6 +247,7 @@ impl Writer<'_> {
             ("steps", &cost.steps),
             ("live_bytes", &cost.live_bytes),
             ("held_bytes", &cost.held_bytes),
+            ("term_bytes", &cost.term_bytes),
         ] {
             out.line(format!("estimate->{field} = {};", amount(value)));
         }

@@ -8,6 +8,8 @@ use plan::{Order, Scope, Strip};
 
 /// The runtime's `STAYPUT_TILE_BYTES`.
 const TILE_BYTES: f64 = (8 << 20) as f64;
+/// What the terms of a tile may take of the second-level cache.
+const TERMS_BYTES: f64 = (128 << 10) as f64;
 /// Partial results, such as one for each row, may also take the bytes of the program's arrays divided by this.
 const ARRAYS_PER_BUFFER: u32 = 8;
 
@@ -27,6 +29,13 @@ pub(crate) fn strip_size(strips: &[Strip], body: &Order, scope: &Scope) -> Resul
         }
     }
     Ok(size)
+}
+
+/// `size` for the `strip` of `tiles`, or less, so that the terms of a tile are still in the cache when they are added.
+pub(crate) fn within_cache(size: String, tiles: &Order, strip: &Strip, scope: &Scope) -> Result<String> {
+    let whole = buffers(scope, tiles)?.into_iter().filter(|buffer| buffer.growth() == Some(strip.size as f64));
+    let bytes = Amount(whole.flat_map(|buffer| buffer.least.0).collect());
+    Ok(format!("stayput_fit({size}, {} * ({}))", TILE_BYTES / TERMS_BYTES, amount(&bytes)))
 }
 
 fn require_room(buffers: &[Buffer], order: &Order) -> String {

@@ -2,8 +2,9 @@
 
 use crate::code::{Code, amount, formula, list, literal};
 use crate::loops::is_plain;
-use crate::scratch::strip_size;
+use crate::scratch::{strip_size, within_cache};
 use crate::statement::type_name;
+use crate::sums::Company;
 use crate::writer::{Writer, declare};
 use isl::{Formula, Result, Set};
 use plan::{DEPTH, Order, Range, Scope, Sharing, Strip, Task};
@@ -34,9 +35,7 @@ impl Writer<'_> {
             Order::Tiles { strips, sharing: Sharing::Serial | Sharing::Epochs, body } => {
                 self.serial_tiles(out, order, strips, body, scope)?
             }
-            Order::Tiles { strips, sharing, body } => {
-                self.shared_tiles(out, order, strips, *sharing == Sharing::Pipeline, body, scope)?
-            }
+            Order::Tiles { strips, sharing, body } => self.shared_tiles(out, order, strips, *sharing, body, scope)?,
             Order::Scratch { variable, body } => self.scratch(out, *variable, body, scope)?,
             Order::Choice { condition, then, otherwise } => {
                 out.open(format!("if ({})", formula(&Formula::of_set(condition, &scope.context()?)?)));
@@ -46,6 +45,7 @@ impl Writer<'_> {
                 out.close();
             }
             Order::Product(product) => self.product(out, product, scope)?,
+            Order::Sum(statement) => self.sum(out, *statement, scope, Company::Threads)?,
             Order::Phase(phase) => self.phase(out, phase, scope)?,
         }
         self.visible.truncate(visible);
@@ -90,10 +90,11 @@ impl Writer<'_> {
         out: &mut Code,
         order: &Order,
         strips: &[Strip],
-        pipeline: bool,
+        sharing: Sharing,
         body: &Order,
         scope: &Scope,
     ) -> Result<()> {
+        let (pipeline, in_turn) = (sharing == Sharing::Pipeline, sharing == Sharing::InTurn);
         let taken = if pipeline { &strips[..1] } else { strips };
         let ranges: Vec<Range> = taken.iter().map(|strip| range(scope, order, &strip.axis)).collect::<Result<_>>()?;
         out.open("");
@@ -105,7 +106,8 @@ impl Writer<'_> {
         ));
         let (outer, out, mut inside, mut sizes) = (out, &mut Code::default(), scope.clone(), Vec::new());
         for (k, strip) in taken.iter().enumerate() {
-            sizes.push(strip_size(&strips[k..], body, &inside)?);
+            let size = strip_size(&strips[k..], body, &inside)?;
+            sizes.push(if in_turn { within_cache(size, order, strip, scope)? } else { size });
             let level = inside.level();
             self.constants(
                 out,
@@ -125,13 +127,18 @@ impl Writer<'_> {
             self.order(out, body, &inside.strip(&along.axis))?;
             out.line(format!("stayput_post(&tiles, &tile, hi{level});"));
             out.close();
+        } else if in_turn {
+            let around = std::mem::replace(&mut self.in_turn, body.sums_in_turn());
+            outer.line(format!("stayput_running running[{}] = {{0}};", self.in_turn.len()));
+            self.order(out, body, &inside)?;
+            self.in_turn = around;
         } else {
             self.order(out, body, &inside)?;
         }
-        let brief = !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_)));
+        let brief = in_turn || !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_)));
         let each = |text: &dyn Fn(usize) -> String| Vec::from_iter((0..taken.len()).map(text));
         // Asking the runtime would take as long as a short loop itself.
-        let has_shortcut = brief && !pipeline;
+        let has_shortcut = brief && sharing == Sharing::Parallel;
         if has_shortcut {
             let fits = |k: usize| match sizes[k] == taken[k].size.to_string() {
                 true => String::new(),
@@ -144,9 +151,10 @@ impl Writer<'_> {
             outer.otherwise();
         }
         outer.line(format!(
-            "stayput_tiles tiles = {{.strips = {}, .pipeline = {}, .size = {{{}}}, .first = {{{}}}, .last = {{{}}}, .work = work}};",
+            "stayput_tiles tiles = {{.strips = {}, .{} = {}, .size = {{{}}}, .first = {{{}}}, .last = {{{}}}, .work = work}};",
             taken.len(),
-            u8::from(pipeline),
+            if in_turn { "tasks" } else { "pipeline" },
+            u8::from(pipeline || in_turn),
             list(&sizes),
             list(each(&|k| format!("whole.lo[{k}]"))),
             list(each(&|k| format!("whole.hi[{k}]"))),

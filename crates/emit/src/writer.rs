@@ -35,6 +35,8 @@ pub(crate) struct Writer<'k> {
     pub pipelines: usize,
     /// Whether each phase is written as a loop over the boxes of a rank.
     pub in_rounds: bool,
+    /// The sums that the threads of the tiles around add to in turn.
+    pub in_turn: Vec<usize>,
     outlined: usize,
 }
 
@@ -90,6 +92,7 @@ impl<'k> Writer<'k> {
             counting: false,
             pipelines: 0,
             in_rounds: false,
+            in_turn: Vec::new(),
             outlined: 0,
         };
         for (ty, name, _) in writer.inputs() {

@@ -25,6 +25,7 @@ mod ranks;
 mod rewrite;
 mod scope;
 mod scratch;
+mod sums;
 mod tasks;
 mod threads;
 
@@ -34,7 +35,8 @@ pub use graph::{index, variables};
 pub use order::{Order, Product, Sharing, Strip, Task};
 pub use range::{Range, holds, is_convex};
 pub use ranks::{
-    Between, DEPTH, Delivery, Footprint, Irregular, Lead, Phase, Pipeline, Spread, Territory, Transfer, Wall, Way,
+    Between, Chain, DEPTH, Delivery, Footprint, Irregular, Lead, Phase, Pipeline, Spread, Territory, Transfer, Wall,
+    Way,
 };
 pub use rewrite::prepare;
 pub use scope::Scope;

@@ -36,6 +36,8 @@ pub enum Order {
         otherwise: Box<Order>,
     },
     Product(Product),
+    /// Like [`Order::Statement`], for one that is a [`Sum`](region::Sum). Its terms are added as one list, which uses them up.
+    Sum(usize),
     /// Each rank computes its part, and then passes on what others will read.
     Phase(Box<Phase>),
 }
@@ -63,6 +65,8 @@ pub enum Sharing {
     Parallel,
     /// Of two strips, a thread takes a piece of the first and walks along the second, staying behind its predecessor.
     Pipeline,
+    /// Threads take the pieces of one strip in order. Each waits for the piece before it only at [`Order::sums_in_turn`].
+    InTurn,
     /// Every rank takes all pieces of one strip in turn. Their size is the parameter `depth`.
     Epochs,
 }
@@ -92,7 +96,7 @@ impl Order {
 
     pub fn children(&self) -> Vec<&Order> {
         match self {
-            Order::Statement(_) | Order::Product(_) => Vec::new(),
+            Order::Statement(_) | Order::Product(_) | Order::Sum(_) => Vec::new(),
             Order::Sequence(parts) => parts.iter().collect(),
             Order::Tasks(tasks) => tasks.iter().map(|task| &task.body).collect(),
             Order::Loop { body, .. } | Order::Tiles { body, .. } | Order::Scratch { body, .. } => vec![body],
@@ -103,7 +107,7 @@ impl Order {
 
     pub fn children_mut(&mut self) -> Vec<&mut Order> {
         match self {
-            Order::Statement(_) | Order::Product(_) => Vec::new(),
+            Order::Statement(_) | Order::Product(_) | Order::Sum(_) => Vec::new(),
             Order::Sequence(parts) => parts.iter_mut().collect(),
             Order::Tasks(tasks) => tasks.iter_mut().map(|task| &mut task.body).collect(),
             Order::Loop { body, .. } | Order::Tiles { body, .. } | Order::Scratch { body, .. } => vec![body],
@@ -120,7 +124,9 @@ impl Order {
     /// The statements below, each once, in source order.
     pub fn statements(&self) -> Vec<usize> {
         let mut all = match self {
-            Order::Statement(statement) | Order::Product(Product { statement, .. }) => vec![*statement],
+            Order::Statement(statement) | Order::Sum(statement) | Order::Product(Product { statement, .. }) => {
+                vec![*statement]
+            }
             _ => self.children().into_iter().flat_map(Order::statements).collect(),
         };
         all.sort_unstable();
@@ -128,9 +134,23 @@ impl Order {
         all
     }
 
+    /// The sums that each run of this node comes to exactly once, in their order.
+    pub fn sums_in_turn(&self) -> Vec<usize> {
+        match self {
+            Order::Sum(statement) => vec![*statement],
+            Order::Sequence(_) | Order::Scratch { .. } => {
+                self.children().into_iter().flat_map(Order::sums_in_turn).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     pub fn uses_threads(&self) -> bool {
         self.any(&|order| {
-            matches!(order, Order::Tasks(_) | Order::Tiles { sharing: Sharing::Parallel | Sharing::Pipeline, .. })
+            matches!(
+                order,
+                Order::Tasks(_) | Order::Tiles { sharing: Sharing::Parallel | Sharing::Pipeline | Sharing::InTurn, .. }
+            )
         })
     }
 

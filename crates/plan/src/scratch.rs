@@ -35,7 +35,11 @@ impl Temporary<'_> {
 
     fn sink(&self, order: &mut Order) -> Result<()> {
         let passes = match &*order {
-            Order::Statement(_) | Order::Product(_) | Order::Choice { .. } | Order::Loop { vector: true, .. } => false,
+            Order::Statement(_)
+            | Order::Product(_)
+            | Order::Sum(_)
+            | Order::Choice { .. }
+            | Order::Loop { vector: true, .. } => false,
             Order::Sequence(_) | Order::Tasks(_) | Order::Scratch { .. } => true,
             Order::Loop { axis, .. } => self.stays_within([axis])?,
             Order::Tiles { strips, .. } => self.stays_within(strips.iter().map(|strip| &strip.axis))?,

@@ -2,7 +2,7 @@
 //!
 //! In every set and map, statement `k` is `Sk`, variable `k` is `Vk`, and parameter `k` is `pk`.
 
-use crate::{Expr, Layout, Node, Scatter, Span, VarId, Variable};
+use crate::{Expr, Layout, Node, Place, Scatter, Span, VarId, Variable};
 use isl::{Map, Set, UnionMap, UnionSet};
 use std::collections::BTreeMap;
 
@@ -175,6 +175,22 @@ pub struct Statement {
     pub accesses: Vec<Access>,
     /// Another way to run it, if it only accumulates in the scalars that it both reads and writes.
     pub reduction: Option<Reduction>,
+    /// Missing in a kernel that is fresh from a region.
+    pub sum: Option<Sum>,
+}
+
+/// The body of a statement that only adds stored terms to a floating total: `total += terms[counters]`.
+#[derive(Clone, Debug)]
+pub struct Sum {
+    pub total: Place,
+    /// A temporary that no other statement reads.
+    pub terms: VarId,
+    /// Another of the same shape, which is 0 for a term to be skipped and otherwise 1.
+    pub taken: Option<VarId>,
+    /// The terms of an instance. If they are several, they differ in a last subscript.
+    pub slots: usize,
+    /// The outermost of its loops that walks through arrays, unlike a time loop.
+    pub along: usize,
 }
 
 /// A way to regroup a statement's instances. [`Dataflow::all`] still orders them as in the source.

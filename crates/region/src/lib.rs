@@ -29,10 +29,10 @@ mod walk;
 
 pub use expr::{BinaryOp, Expr, ExprKind, Place, Precision, Type, UnaryOp};
 pub use kernel::{
-    Access, Argument, Dataflow, Gate, Guess, Kernel, Loop, Parameter, Reduction, Site, Sorting, Statement,
+    Access, Argument, Dataflow, Gate, Guess, Kernel, Loop, Parameter, Reduction, Site, Sorting, Statement, Sum,
 };
 pub use memory::{Format, Heap, Layout, Memory, Pointer};
-pub use model::{Options, Scatter, Slice, Tally, kernels, kernels_among, kernels_with};
+pub use model::{Options, Scatter, Slice, Tally, Term, kernels, kernels_among, kernels_with};
 pub use openings::Openings;
 pub use remark::{Label, Level, Remark, Span};
 pub use stay::{Cue, Moment, Resident, Stay, Watch, stays};

@@ -106,6 +106,21 @@ impl Node {
     }
 }
 
+impl Place {
+    /// In a kernel: the first dimension from which on no counter is in its subscripts.
+    pub fn fixed_from(&self) -> usize {
+        let mut first = 0;
+        for subscript in &self.subscripts {
+            subscript.walk(&mut |part| {
+                if let ExprKind::Counter(dimension) = part.kind {
+                    first = first.max(dimension + 1);
+                }
+            });
+        }
+        first
+    }
+}
+
 impl Expr {
     /// Calls `each` on all within this expression and then on itself.
     pub fn rewrite(&mut self, each: &mut dyn FnMut(&mut Expr)) {

@@ -139,7 +139,10 @@ impl Checker<'_> {
                     Some(pipeline) => sender.strip(&pipeline.grain).domain(from)?,
                     None => scope.domain(from)?.subtract(&receiver.domain(from)?)?,
                 };
-                during.add(values.variable, values.between(&writers, &receiver.domain(to)?)?);
+                // The total is all that flows within a chain.
+                if phase.chain.is_none() {
+                    during.add(values.variable, values.between(&writers, &receiver.domain(to)?)?);
+                }
             }
             if self.spread.irregular.gets(scope.kernel, to, values.variable).is_none() {
                 after.add(values.variable, values.between(&sender.domain(from)?, &later)?);

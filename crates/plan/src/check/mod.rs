@@ -8,6 +8,7 @@
 
 mod messages;
 mod shape;
+mod sums;
 
 use crate::axis::Axis;
 use crate::graph::{Edge, Nest, touches};
@@ -92,7 +93,7 @@ fn take_turns(spread: &Spread, order: &Order, nest: &Nest) -> Verdict {
             let grid: Vec<Axis> = spread.grid.iter().map(|axis| axis.only(&nest.statements)).collect();
             let is_plain = phase.owns == Territory::home(&grid) && phase.gets.is_empty() && phase.puts.is_empty();
             let is_near = phase.transfers.is_empty() || phase.distances.first().is_some_and(Option::is_some);
-            ensure(is_plain && is_near, "dealt boxes cannot pass on the values of a phase")?;
+            ensure(is_plain && is_near && phase.chain.is_none(), "dealt boxes cannot pass on the values of a phase")?;
             return axes.iter().try_for_each(|axis| forward(nest.kernel(), &nest.edges, axis, Violation::Reordered));
         }
         Order::Loop { axis, .. } => nest.step(axis)?,
@@ -133,6 +134,7 @@ fn walk(order: &Order, nest: &Nest) -> Verdict {
     let (kernel, edges) = (nest.kernel(), &nest.edges[..]);
     match order {
         Order::Statement(_) => Ok(()),
+        Order::Sum(statement) => sums::list(*statement, nest),
         Order::Sequence(_) => parts(order, nest, &|_, _| true),
         Order::Tasks(tasks) => parts(order, nest, &|earlier, later| tasks[later].after.contains(&earlier)),
         Order::Loop { axis, vector, body } => {
@@ -147,6 +149,7 @@ fn walk(order: &Order, nest: &Nest) -> Verdict {
                 match sharing {
                     Sharing::Parallel => level(kernel, edges, &strip.axis, Violation::Race)?,
                     Sharing::Pipeline => forward(kernel, edges, &strip.axis, Violation::Race)?,
+                    Sharing::InTurn => sums::turns(body, &strip.axis, nest)?,
                     Sharing::Serial | Sharing::Epochs => forward(kernel, edges, &strip.axis, Violation::Reordered)?,
                 }
             }
@@ -176,6 +179,7 @@ fn walk(order: &Order, nest: &Nest) -> Verdict {
                     forward(kernel, edges, &phase.owns.lower_axis(0), Violation::Reordered)?;
                 }
             }
+            phase.chain.iter().try_for_each(|chain| sums::chain(phase, *chain, nest))?;
             if phase.edges_first {
                 ensure(
                     phase.pipeline.is_none() && phase.computes == phase.owns,

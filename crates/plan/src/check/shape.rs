@@ -32,6 +32,7 @@ fn walk(kernel: &Kernel, order: &Order, around: &Around) -> Verdict {
             ensure(!strips.is_empty(), "tiles have no strips")?;
             ensure(strips.iter().all(|strip| strip.size > 0), "a strip has no size")?;
             ensure(*sharing != Sharing::Pipeline || strips.len() == 2, "a pipeline of threads needs two strips")?;
+            ensure(*sharing != Sharing::InTurn || strips.len() == 1, "threads take turns along several strips")?;
             ensure(*sharing != Sharing::Epochs || around.together, "one rank has epochs of its own")?;
             let statements = order.statements();
             strips.iter().try_for_each(|strip| measures(kernel, &strip.axis, &statements))?;
@@ -53,7 +54,7 @@ fn walk(kernel: &Kernel, order: &Order, around: &Around) -> Verdict {
             phase.pipeline.iter().try_for_each(|pipeline| measures(kernel, &pipeline.grain, &order.statements()))?;
             inside.together = false;
         }
-        Order::Statement(_) | Order::Sequence(_) | Order::Product(_) => {}
+        Order::Statement(_) | Order::Sequence(_) | Order::Product(_) | Order::Sum(_) => {}
     }
     order.children().into_iter().try_for_each(|child| walk(kernel, child, &inside))
 }

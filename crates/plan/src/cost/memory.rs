@@ -99,7 +99,7 @@ impl Walk<'_> {
         let footprint = self.footprint(order, scope, false)?;
         match order {
             _ if footprint <= self.cache_bytes => Ok(footprint),
-            Order::Statement(_) => Ok(footprint),
+            Order::Statement(_) | Order::Sum(_) => Ok(footprint),
             Order::Product(product) => self.product(product, scope),
             Order::Loop { axis, body, .. } => Ok(self.sampled(axis, None, &[], body, scope)?.max(footprint)),
             Order::Tiles { strips, body, .. } => {

@@ -81,6 +81,8 @@ fn tied_dimensions(set: &Set) -> Result<Vec<usize>> {
 
 /// Processor cycles for one multiply-add in register tiles.
 const PRODUCT_CYCLES: f64 = 0.12;
+/// The same for one term of a sum that is added by digests.
+const TERM_CYCLES: f64 = 1.0;
 /// The operations that a core can do in the time that one byte takes from main memory.
 pub const MACHINE_INTENSITY: f64 = 2.0 * MACHINE.memory_byte / PRODUCT_CYCLES;
 /// The work that a kernel must have, for each instance of a scatter that is sorted on entry.
@@ -190,6 +192,7 @@ struct Setting {
 fn rate(kernel: &Kernel, order: &Order, mut setting: Setting, cycles: &mut BTreeMap<usize, f64>) {
     let (statement, own) = match order {
         Order::Product(product) => (product.statement, PRODUCT_CYCLES),
+        Order::Sum(s) => (*s, TERM_CYCLES * kernel.statements[*s].body.len() as f64),
         Order::Statement(s) => {
             let members = if applies_scatter(kernel, *s) { region::Sorting::BLOCK as f64 / UNKNOWN_TRIPS } else { 1.0 };
             let computing = members * body_cycles(&kernel.statements[*s].body, setting.vector);
@@ -262,6 +265,8 @@ pub struct SpreadCost {
     pub held_bytes: Amount,
     /// The bytes of the values that enter and leave the kernel, each counted once.
     pub live_bytes: Amount,
+    /// The bytes of the terms that ranks keep until they add them together.
+    pub term_bytes: Amount,
     /// For each axis, the bytes that a cut adds. On axis 0 the cut is between the cells `hi0` and `to_lo0`.
     pub cut_bytes: Vec<Amount>,
 }
@@ -275,6 +280,7 @@ impl SpreadCost {
             phases: none.clone(),
             steps: none.clone(),
             held_bytes: none.clone(),
+            term_bytes: none.clone(),
             live_bytes: none,
             cut_bytes: Vec::new(),
         };
@@ -309,6 +315,12 @@ impl SpreadCost {
             Order::Loop { axis, .. } => around(axis, false)?,
             Order::Tiles { strips, sharing: Sharing::Epochs, .. } => around(&strips[0].axis, true)?,
             Order::Phase(phase) => {
+                for own in phase.body.sums_in_turn().into_iter().map(|s| &top.kernel.statements[s]) {
+                    let Some(sum) = &own.sum else { continue };
+                    let bytes = sum.slots * top.kernel.variables[sum.terms.0].ty.bytes();
+                    self.term_bytes
+                        .add_around(bytes as f64, &own.domain.project_out(Dim::SET, 0, sum.along)?.remove_divs()?)?;
+                }
                 let epochs = loops.iter().filter(|(_, epochs)| *epochs).count();
                 let waits = if epochs > 0 { &mut self.steps } else { &mut self.phases };
                 waits.add(1.0, loops.iter().map(|(range, _)| range.clone()).collect());

@@ -109,6 +109,7 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
             links.extend(Edge::split(flow)?.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]));
         }
     }
+    links.retain(|link| [link.0, link.1].iter().all(|&s| kernel.statements[s].sum.is_none()));
     // The last values of a scratch array leave from wherever they were computed.
     for (s, place) in places.iter_mut().enumerate() {
         let feeds = |&(own, other): &(usize, usize)| own == s && shared_depth(kernel, s, other) > 0;
@@ -126,6 +127,7 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
     for (statement, place) in places.iter_mut().enumerate().filter(|(_, place)| place.is_none()) {
         *place = longest(kernel, statement, laid_out)?;
     }
+    follow_terms(kernel, &mut places);
     let axis = |k: usize| {
         let of = |s: usize| {
             places[s].as_ref().and_then(|place| place.get(k)).cloned().unwrap_or(Linear::zero(depth(kernel, s)))
@@ -133,6 +135,27 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
         Axis((0..count).map(|s| (s, of(s))).collect())
     };
     Ok((0..places.iter().flatten().map(Vec::len).max().unwrap_or(0)).map(axis).collect())
+}
+
+/// Puts the additions of each sum where its terms are, but in whole rows, so that a rank has one stretch of them.
+fn follow_terms(kernel: &Kernel, places: &mut [Option<Vec<Linear>>]) {
+    for (s, sum) in kernel.statements.iter().enumerate().filter_map(|(s, own)| Some((s, own.sum.as_ref()?))) {
+        let is_row = |linear: &Linear| linear.own_counter() == Some(sum.along);
+        let adders = Vec::from_iter((0..s).filter(|&other| crate::graph::touches(kernel, other, sum.terms)));
+        for &adder in &adders {
+            let mut writes = kernel.statements[adder].accesses.iter().filter(|access| access.write);
+            let is_free = writes.all(|access| kernel.variables[access.variable.0].home == Home::Temporary);
+            if is_free && !places[adder].iter().flatten().any(is_row) {
+                places[adder] = Some(vec![Linear::counter(depth(kernel, adder), sum.along)]);
+            }
+        }
+        let (mut place, zero) = (vec![], Linear::zero(depth(kernel, s)));
+        for linear in adders.first().and_then(|&adder| places[adder].as_ref()).into_iter().flatten() {
+            let is_kept = linear.own_counter() < Some(sum.along) || (is_row(linear) && !place.iter().any(is_row));
+            place.push(if is_kept && linear.counters.len() == zero.counters.len() { linear } else { &zero }.clone());
+        }
+        places[s] = Some(place);
+    }
 }
 
 /// Whether the statement reads only temporaries, in one iteration of its outermost loop.

@@ -129,7 +129,8 @@ fn phase_takes_turns(spread: &Spread, phase: &Phase, nest: &Nest) -> Result<bool
     let grid: Vec<Axis> = spread.grid.iter().map(|axis| axis.only(&nest.statements)).collect();
     // Without a distance, every box would have to ask every other.
     let is_near = phase.transfers.is_empty() || phase.distances[0].is_some();
-    let mut holds = is_near && phase.owns == Territory::home(&grid) && phase.computes == phase.owns;
+    let mut holds =
+        is_near && phase.chain.is_none() && phase.owns == Territory::home(&grid) && phase.computes == phase.owns;
     for axis in &grid[..if phase.pipeline.is_some() { grid.len() } else { 1 }] {
         holds = holds && nest.direction(axis)? != Direction::Back;
     }

@@ -65,6 +65,8 @@ pub struct Phase {
     /// Whether it spans many cells, unlike the pivot of an elimination.
     pub spreads: bool,
     pub pipeline: Option<Pipeline>,
+    /// Set if the body is one [`Order::Sum`], whose total passes from rank to rank.
+    pub chain: Option<Chain>,
     /// Within the rank's territory and, in a pipeline, one strip of the grain.
     pub body: Order,
     /// Values for later phases, sent when this one is over.
@@ -76,6 +78,14 @@ pub struct Phase {
     pub distances: Vec<Option<i64>>,
     /// Whether a rank may compute its box in parts: the edges, whose values it sends at once, and then the interior.
     pub edges_first: bool,
+}
+
+/// The additions of a sum cross one axis of the grid, one way, so each rank has one stretch of them. The total is taken
+/// from the rank with the first and left on the one with the last. What passes in between is up to the runtime.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Chain {
+    pub axis: usize,
+    pub backward: bool,
 }
 
 /// Within a phase, values that cross between ranks one way. Before each strip of the grain a rank receives
@@ -146,6 +156,23 @@ pub struct Delivery {
 }
 
 impl Phase {
+    /// One that spreads, and has neither a body nor messages yet.
+    fn new(computes: Territory, owns: Territory) -> Phase {
+        Phase {
+            computes,
+            owns,
+            spreads: true,
+            pipeline: None,
+            chain: None,
+            body: Order::Sequence(Vec::new()),
+            transfers: Vec::new(),
+            gets: Vec::new(),
+            puts: Vec::new(),
+            distances: Vec::new(),
+            edges_first: false,
+        }
+    }
+
     pub(crate) fn moves(&self, variable: VarId) -> bool {
         let within = self.pipeline.iter().flat_map(|pipeline| &pipeline.transfers);
         self.transfers.iter().chain(within).any(|transfer| transfer.variable == variable)
@@ -234,6 +261,11 @@ impl Spread {
         let Order::Phase(phase) = order else { return None };
         let is_alone = [&phase.transfers, &phase.gets, &phase.puts].iter().all(|others| others.is_empty());
         phase.pipeline.as_ref().filter(|_| is_alone && phase.owns == Territory::home(&self.grid))
+    }
+
+    /// Whether a cut along any axis but the first would make the terms of a sum travel.
+    pub fn adds_in_strips(&self) -> bool {
+        self.order.any(&|node| matches!(node, Order::Phase(phase) if phase.chain.is_some_and(|chain| chain.axis == 0)))
     }
 
     /// The most cells by which a rank's reach passes its box, besides those that grow with an epoch.

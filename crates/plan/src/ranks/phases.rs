@@ -6,10 +6,12 @@
 //! 4. *Sliding boxes*: for an epoch, the walls between ranks move with time, so that all dependences cross one way.
 //! 5. A loop that all ranks step through together, with phases inside.
 //!
+//! The additions of a floating sum get a phase of their own, after the one that computes its terms.
+//!
 //! Within an epoch a rank tiles time as it would alone. An epoch of one step is a plain halo exchange.
 
 use super::cells::Cells;
-use super::{DEPTH, Phase, Pipeline, Spread, Territory};
+use super::{Chain, DEPTH, Phase, Pipeline, Spread, Territory};
 use crate::axis::{Axis, Linear, depth};
 use crate::cost::{Sizes, instance_cycles};
 use crate::delays::lean;
@@ -40,6 +42,7 @@ enum Sketch<'k> {
     Loop(Axis, Box<Sketch<'k>>),
     Epochs(Strip, Box<Sketch<'k>>),
     Phase { nest: Box<Nest<'k>>, computes: Territory, owns: Territory, pipeline: Option<Pipeline> },
+    Sum { statement: usize, owns: Territory, chain: Chain },
 }
 
 pub(super) struct Layout<'k> {
@@ -157,24 +160,17 @@ impl Sketch<'_> {
             }
             Sketch::Loop(axis, body) => Order::each(&axis, body.finish(options)?),
             Sketch::Epochs(strip, body) => Order::tiles(&[strip], Sharing::Epochs, body.finish(options)?),
+            Sketch::Sum { statement, owns, chain } => {
+                let body = Order::Sum(statement);
+                Order::Phase(Box::new(Phase { chain: Some(chain), body, ..Phase::new(owns.clone(), owns) }))
+            }
             Sketch::Phase { nest, computes, owns, pipeline } => {
                 let spreads = nest.varies(&owns.lower_axis(0)) || holds_tasks(&nest, &owns.lower_axis(0));
                 let mut edges_first = spreads && pipeline.is_none() && computes == owns;
                 for k in 0..nest.scope.axes() {
                     edges_first = edges_first && nest.direction(&owns.lower_axis(k))? == Direction::Level;
                 }
-                let mut phase = Phase {
-                    spreads,
-                    computes,
-                    owns,
-                    pipeline,
-                    body: Order::Sequence(Vec::new()),
-                    transfers: Vec::new(),
-                    gets: Vec::new(),
-                    puts: Vec::new(),
-                    distances: Vec::new(),
-                    edges_first,
-                };
+                let mut phase = Phase { spreads, pipeline, edges_first, ..Phase::new(computes, owns) };
                 phase.body = threads::arrange(&Nest { scope: phase.inside(&nest.scope), ..*nest }, options)?;
                 Order::Phase(Box::new(phase))
             }
@@ -190,6 +186,12 @@ impl<'k> Cutter<'k> {
             match groups.last_mut() {
                 Some((last, true)) if parallel && self.is_parallel(&whole.part(&[&last[..], &cluster].concat()))? => {
                     last.extend(cluster)
+                }
+                Some((last, is_plain))
+                    if self.is_parallel_but_for_sums(&whole.part(&[&last[..], &cluster].concat()))? =>
+                {
+                    last.extend(cluster);
+                    *is_plain = false;
                 }
                 _ => groups.push((cluster, parallel)),
             }
@@ -207,6 +209,11 @@ impl<'k> Cutter<'k> {
         Ok(true)
     }
 
+    /// Whether the terms of its sums can be computed in one phase with the rest of their loop.
+    fn is_parallel_but_for_sums(&self, part: &Part) -> Result<bool> {
+        part.all.sums_apart()?.map_or(Ok(false), |apart| self.is_parallel(&part.part(&apart.rest.statements)))
+    }
+
     fn grid(&self, nest: &Nest) -> Vec<Axis> {
         self.cells.grid.iter().map(|axis| axis.only(&nest.statements)).collect()
     }
@@ -216,14 +223,19 @@ impl<'k> Cutter<'k> {
         if self.is_parallel(part)? {
             return Ok(self.phase(nest, home.clone(), home, None));
         }
+        if let Some(sketch) = self.sums(part)? {
+            return Ok(sketch);
+        }
+        // Ranks step together through a loop around a sum.
+        let may_overlap = nest.sums().is_empty() || nest.statements.len() == 1;
         let time = nest.shared_loops().into_iter().next();
         let is_time = time.as_ref().is_some_and(|time| self.cell_axis_of(nest, time).is_none());
-        let pipeline = self.pipeline(part)?;
+        let pipeline = if may_overlap { self.pipeline(part)? } else { None };
         if pipeline.as_ref().is_some_and(|pipeline| pipeline.overlaps) {
             return Ok(self.phase(nest, home.clone(), home, pipeline));
         }
         if let (Some(time), true, true) =
-            (&time, is_time, self.options.may_skew(nest) && !super::dealing::may_be_cyclic(self.kernel))
+            (&time, is_time && may_overlap, self.options.may_skew(nest) && !super::dealing::may_be_cyclic(self.kernel))
         {
             if let Some(sketch) = self.deep_halos(part, time)? {
                 return Ok(sketch);
@@ -248,6 +260,32 @@ impl<'k> Cutter<'k> {
             _ if pipeline.is_some() => Ok(self.phase(nest, home.clone(), home, pipeline)),
             _ => Err(isl::Error::Invalid("a cycle of dependences outside any loop".into())),
         }
+    }
+
+    /// The terms of the sums of a loop, and then the additions of each.
+    fn sums(&mut self, part: &Part<'k>) -> Result<Option<Sketch<'k>>> {
+        let Some(apart) = part.all.sums_apart()? else { return Ok(None) };
+        if let [statement] = part.all.statements[..] {
+            let owns = Territory::home(&self.grid(&part.all));
+            return Ok(self.chain(&part.all)?.map(|chain| Sketch::Sum { statement, owns, chain }));
+        }
+        let mut parts = vec![self.cut(&part.part(&apart.rest.statements))?];
+        for s in apart.sums {
+            parts.push(self.group(&part.part(&[s]))?);
+        }
+        Ok(Some(Sketch::Sequence(parts)))
+    }
+
+    fn chain(&self, nest: &Nest) -> Result<Option<Chain>> {
+        let mut crossings = Vec::new();
+        for (axis, cell) in self.cells.grid.iter().enumerate() {
+            match (nest.direction(cell)?, nest.direction(&cell.reversed())?) {
+                (Direction::Level, _) => {}
+                (Direction::Back, Direction::Back) => return Ok(None),
+                (direction, _) => crossings.push(Chain { axis, backward: direction == Direction::Back }),
+            }
+        }
+        Ok(crossings.pop().filter(|_| crossings.is_empty()))
     }
 
     /// The grid axis that counts with the same loop as `axis`, on the deepest statements.

@@ -6,6 +6,7 @@ mod owners;
 mod regroup;
 mod split;
 mod tally;
+mod terms;
 
 pub(crate) use chunks::chunk_size;
 
@@ -14,7 +15,8 @@ use region::{Expr, ExprKind, Kernel, Node, Type};
 
 /// The kernel to plan in place of `kernel`. A rewrite that fails or runs out of budget is left out.
 pub fn prepare(mut kernel: Kernel, options: &Options) -> Kernel {
-    for rewrite in [in_place::rewrite, tally::rewrite, owners::rewrite, regroup::rewrite, split::rewrite] {
+    let sums = if options.loops { terms::rewrite } else { |_: &Kernel| Ok(None) };
+    for rewrite in [in_place::rewrite, tally::rewrite, owners::rewrite, sums, regroup::rewrite, split::rewrite] {
         if let Ok(Some(better)) = isl::with_budget(options.budget / 10, || rewrite(&kernel)) {
             kernel = better;
         }

@@ -13,7 +13,7 @@ use isl::{Dim, Result, Set};
 use region::{Access, Dimension, Home, Kernel, Node, Reduction, Statement, VarId};
 
 /// The iterations in a chunk.
-const CHUNK: i64 = 256;
+pub(super) const CHUNK: i64 = 256;
 
 pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
     let whole = Nest::whole(Scope::new(kernel, 0))?;
@@ -50,9 +50,15 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
     let users = others.filter(|&other| reduction.totals.iter().any(|&total| touches(kernel, other, total)));
     let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
     let level = users.map(shared).chain(private).max().unwrap_or(0);
-    if level >= depth {
+    if level >= depth || within_serial_loops(whole, s, level)?.is_none() {
         return Ok(None);
     }
+    Ok((level + 1 < depth || may_leave(whole, s, level)?).then_some(level))
+}
+
+/// The cycle of statement `s` within one iteration of its first `level` loops, unless one of those is parallel.
+pub(super) fn within_serial_loops<'k>(whole: &Nest<'k>, s: usize, level: usize) -> Result<Option<Nest<'k>>> {
+    let (kernel, shared) = (whole.kernel(), |other: usize| shared_depth(whole.kernel(), s, other));
     let cycle = whole.components().into_iter().find(|cycle| cycle.contains(&s)).unwrap_or_default();
     let mut nest = whole.part(&cycle);
     for d in 0..level {
@@ -63,7 +69,7 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
         }
         nest = nest.step(&axis)?;
     }
-    Ok((level + 1 < depth || may_leave(whole, s, level)?).then_some(level))
+    Ok(Some(nest))
 }
 
 /// The start, the update and the combination. The first and the last get loops of their own, at `places`.
@@ -98,6 +104,7 @@ fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [us
         body: subscripted(body),
         accesses,
         reduction: None,
+        sum: None,
     };
     let start = around(places[0], &reduction.start, partials(&groups, true)?);
     let mut accesses = partials(&groups, false)?;

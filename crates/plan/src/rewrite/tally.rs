@@ -166,6 +166,7 @@ fn redirect(
         body: vec![Node { span, kind }],
         accesses,
         reduction: None,
+        sum: None,
     };
     let clear = NodeKind::Assign { target: element(partial, 0), value: tally.identity() };
     // A bin that nothing was added to may not exist.

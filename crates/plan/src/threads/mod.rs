@@ -8,6 +8,7 @@ pub(crate) mod band;
 pub(crate) mod points;
 pub(crate) mod product;
 mod sizes;
+mod sums;
 
 use crate::axis::{Axis, is_skewed};
 use crate::graph::{Direction, Nest, variables};
@@ -43,7 +44,14 @@ pub(crate) fn arrange(nest: &Nest, options: &Options) -> Result<Order> {
 
 /// Sweeps over the same arrays are fused if they can be lined up point by point, so that memory is crossed once.
 fn worth_fusing(nest: &Nest, first: &[usize], second: &[usize], options: &Options) -> Result<bool> {
-    let (kernel, both) = (nest.kernel(), nest.part(&[first, second].concat()));
+    let (kernel, mut both) = (nest.kernel(), nest.part(&[first, second].concat()));
+    if !both.sums().is_empty() {
+        let Some(apart) = both.sums_apart()?.filter(|apart| apart.rest.sums().is_empty()) else { return Ok(false) };
+        if !sums::takes_turns(&both)? {
+            return Ok(false);
+        }
+        both = apart.rest;
+    }
     let arrays = variables(kernel, first);
     let freedom = both.freedom();
     let spans_the_sweep = |v: &region::VarId| arrays.contains(v) && kernel.variables[v.0].dimensions.len() >= freedom;
@@ -68,6 +76,9 @@ fn worth_fusing(nest: &Nest, first: &[usize], second: &[usize], options: &Option
 fn tile(nest: &Nest, options: &Options) -> Result<Order> {
     if nest.freedom() == 0 {
         return points::arrange(nest, &[]);
+    }
+    if !nest.sums().is_empty() {
+        return sums::arrange(nest, options);
     }
     let band = band::find(nest, options)?;
     let (mut free, mut crossed) = (Vec::new(), Vec::new());

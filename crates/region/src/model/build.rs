@@ -180,7 +180,22 @@ fn finish(state: &mut State, k: usize, draft: &Draft, position: Vec<usize>) -> R
         body: draft.body.clone(),
         accesses: draft.accesses.iter().map(name).collect::<Result<_>>()?,
         reduction: reduction(state, draft),
+        sum: None,
     })
+}
+
+/// Whether floating sums, which can be parted from their terms, are all that its instances share.
+fn only_sums(kernel: &Kernel, statement: &Statement) -> Result<bool> {
+    let sums = statement.sums(&kernel.variables);
+    let mut holds = !sums.is_empty() && kernel.guess.is_none();
+    for write in
+        statement.accesses.iter().filter(|own| own.write && sums.iter().all(|sum| sum.variable != own.variable))
+    {
+        for other in statement.accesses.iter().filter(|other| other.variable == write.variable) {
+            holds = holds && other.relation.is_equal(&write.relation)? && write.relation.is_injective()?;
+        }
+    }
+    Ok(holds)
 }
 
 /// A statement that hides its loops or subscripts is worth keeping only inside a loop that is parallel or can be
@@ -198,7 +213,8 @@ fn refuse_if_coarse(kernel: &Kernel, drafts: &[Draft]) -> Result<()> {
             let only_accumulates = kernel.statements[from].reduction.as_ref().is_some_and(|reduction| {
                 drafts[from].accesses.iter().all(|access| !access.write || reduction.totals.contains(&access.variable))
             });
-            dependences.extend((from != to || !only_accumulates).then_some(map));
+            let is_free = from == to && (only_accumulates || only_sums(kernel, &kernel.statements[from])?);
+            dependences.extend((!is_free).then_some(map));
         }
         let mut in_parallel_loop = false;
         for level in 0..draft.loops.len() {

@@ -37,10 +37,12 @@ mod slice;
 mod state;
 mod statements;
 mod steps;
+mod terms;
 mod zeros;
 
 pub use scatter::{Scatter, Tally};
 pub use slice::Slice;
+pub use terms::Term;
 
 use crate::{Expr, ExprKind, Heap, Kernel, Node, NodeKind, Openings, Region, Remark, VarId};
 use expand::Needed;

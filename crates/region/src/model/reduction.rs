@@ -11,7 +11,9 @@ use super::integers::{apply, counter, limits, load, not, scalar, select};
 use super::liveness::{Exits, Variables, used_in};
 use super::loops::is_loop;
 use super::state::{Draft, State};
-use crate::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, Reduction, Span, Type, UnaryOp, VarId};
+use crate::{
+    BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, Reduction, Span, Statement, Type, UnaryOp, VarId, Variable,
+};
 use std::collections::BTreeMap;
 
 /// The most operations in a symbolic value.
@@ -27,6 +29,19 @@ pub fn reduction(state: &mut State, draft: &Draft) -> Option<Reduction> {
             return Some(reduction);
         }
         totals.retain(|total| depth(state, total) < deepest);
+    }
+}
+
+impl Statement {
+    /// The [`Statement::reduction`] of a body that has been rewritten, with its partial results added to `variables`.
+    pub fn exact_reduction(&self, variables: &mut Vec<Variable>) -> Option<Reduction> {
+        let mut state = State::new(variables.clone(), Default::default(), Default::default()).ok()?;
+        let Statement { span, loops, domain, body, accesses, .. } = self.clone();
+        let draft =
+            Draft { span, loops: loops.into_iter().enumerate().collect(), domain, body, accesses, coarse: None };
+        let found = reduction(&mut state, &draft)?;
+        *variables = state.variables;
+        Some(found)
     }
 }
 

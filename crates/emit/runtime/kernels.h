@@ -44,6 +44,34 @@ STAYPUT_EXTREME(double, fmin, <)
 STAYPUT_EXTREME(float, fmaxf, >)
 STAYPUT_EXTREME(float, fminf, <)
 
+/* Minima and maxima in vectors. The last two gather the lanes in `all`, and are zero if the best tie with different bits. */
+#define STAYPUT_EACH_LANE(lanes) for (unsigned lane = 0; lane < sizeof lanes / sizeof *lanes; lane++)
+#define STAYPUT_FILL_LANES(lanes, all) STAYPUT_EACH_LANE(lanes) lanes[lane] = all
+#define STAYPUT_BITS_OF_LANES(lanes, all) __extension__({ STAYPUT_EACH_LANE(lanes) all |= lanes[lane]; 1; })
+#define STAYPUT_BEST_OF_LANES(lanes, beats, all) \
+    __extension__({ \
+        int agree = 1; \
+        STAYPUT_EACH_LANE(lanes) all = lanes[lane] beats all ? lanes[lane] : all; \
+        if (all == 0) \
+            STAYPUT_EACH_LANE(lanes) agree &= lanes[lane] != 0 || !__builtin_memcmp(&lanes[lane], &all, sizeof all); \
+        agree; \
+    })
+
+/* A number, or zero for a NaN. gcc 12 turns quiet comparisons into vector ones that raise a flag, so these use none. */
+#define STAYPUT_NUMBERS(type, bits, infinity) \
+    static inline bits stayput_nan_bit_##type(type x) { \
+        const union { type real; bits whole; } in = {x}; \
+        return (infinity - (in.whole & (bits)-1 >> 1)) >> (8 * sizeof x - 1); \
+    } \
+    static inline int stayput_is_nan_##type(type x) { return (int)stayput_nan_bit_##type(x); } \
+    static inline type stayput_number_##type(type x) { \
+        union { type real; bits whole; } own = {x}; \
+        own.whole &= stayput_nan_bit_##type(x) - 1; \
+        return own.real; \
+    }
+STAYPUT_NUMBERS(float, unsigned, 0x7f800000u)
+STAYPUT_NUMBERS(double, unsigned long, 0x7ff0000000000000ul)
+
 /* What the user's compiler does with arguments that it knows. `is_constant` says whether it knows the exponent. */
 #define STAYPUT_POWERS_2(powi, k) case k: return powi(x, k); case k + 1: return powi(x, k + 1);
 #define STAYPUT_POWERS_8(powi, k) \

@@ -20,6 +20,7 @@ mod fusing;
 mod guess;
 mod inspection;
 mod irregular;
+mod lanes;
 mod leads;
 mod loops;
 mod product;

@@ -92,7 +92,11 @@ impl Writer<'_> {
             let width = lane.map_or(String::new(), |bytes| format!(" simdlen(STAYPUT_VECTOR_BYTES / {bytes})"));
             out.line(format!("#pragma omp simd{width}"));
         }
-        out.open(format!("for (long {at} = {}; {at} <= {}; {at}++)", hull("first", "min"), hull("last", "max")));
+        let first = match parts {
+            [(statement, counters, _)] if !vector && self.in_lanes(out, at, *statement, counters) => "rest".into(),
+            _ => hull("first", "min"),
+        };
+        out.open(format!("for (long {at} = {first}; {at} <= {}; {at}++)", hull("last", "max")));
         for (statement, counters, range) in parts {
             let guard = ranges.iter().position(|known| *known == range).filter(|_| ranges.len() > 1);
             self.instance(

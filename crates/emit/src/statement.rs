@@ -58,6 +58,8 @@ pub(crate) struct Printer<'k> {
     pub stored: Vec<VarId>,
     /// Temporaries that hold one value at a time.
     pub single: BTreeSet<VarId>,
+    /// Temporaries that have a value for each `lane` of a vector.
+    pub in_lanes: BTreeSet<VarId>,
     pub fuses: bool,
     /// See [`Kernel::interleaves_stores`].
     pub guards_products: bool,
@@ -130,6 +132,9 @@ impl Printer<'_> {
     }
 
     pub(crate) fn place(&self, place: &Place) -> String {
+        if self.in_lanes.contains(&place.variable) {
+            return format!("{}_lanes[lane]", self.name(place.variable));
+        }
         self.element(place.variable, &self.subscripts(place))
     }
 

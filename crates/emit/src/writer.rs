@@ -70,6 +70,7 @@ impl<'k> Writer<'k> {
             prefix: name.into(),
             stored,
             single: BTreeSet::new(),
+            in_lanes: BTreeSet::new(),
             fuses: false,
             guards_products: kernel.interleaves_stores(),
             rewritable: BTreeSet::new(),

@@ -6,8 +6,9 @@
 use crate::axis::{Axis, depth};
 use crate::graph::{Direction, Nest};
 use crate::order::{Order, Sharing, Strip};
+use crate::rewrite::chunk_size;
 use isl::Result;
-use region::{Expr, ExprKind, Kernel, Place};
+use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place};
 
 /// Enough independent chains to fill the floating-point units, and few enough for the ways of a cache.
 const INTERLEAVED_ROWS: i64 = 6;
@@ -28,17 +29,47 @@ fn has_recurrence(nest: &Nest, band: &[Axis]) -> Result<bool> {
     let (outer, inner) = if contiguity(nest, a) > contiguity(nest, b) { (b, a) } else { (a, b) };
     let row = nest.step(outer)?;
     for component in row.components() {
-        if row.part(&component).direction(inner)? != Direction::Level && !is_integer_sum(nest.kernel(), &component) {
+        if row.part(&component).direction(inner)? != Direction::Level && !is_quick(nest.kernel(), &component) {
             return Ok(true);
         }
     }
     Ok(false)
 }
 
+/// Whether the cycle has no latency to hide, and does best along memory.
+fn is_quick(kernel: &Kernel, cycle: &[usize]) -> bool {
+    matches!(cycle, [only] if is_integer_sum(kernel, *only) || only_picks(kernel, *only))
+}
+
+/// Whether all that passes along its innermost loop are temporaries that take no arithmetic, such as a row's maximum.
+fn only_picks(kernel: &Kernel, statement: usize) -> bool {
+    let own = &kernel.statements[statement];
+    let is_carried = |place: &Place| {
+        let mut accesses = own.accesses.iter().filter(|access| access.variable == place.variable);
+        accesses.clone().any(|access| access.write) && accesses.any(|access| !access.write)
+    };
+    // `fmax` takes as long as an addition unless its loop is in vectors, which it cannot be beside branches or calls.
+    let calls = |part: &Expr| matches!(&part.kind, ExprKind::Call(name, _) if !["fabs", "fmax", "fmin"].iter().any(|own| name.starts_with(own)));
+    let is_straight =
+        own.body.iter().all(|node| node.lists().is_empty() && !node.expressions().iter().any(|expr| expr.any(&calls)));
+    let computes = |part: &Expr| {
+        let is_slow_call = matches!(part.kind, ExprKind::Call(..)) && !is_straight;
+        let is_arithmetic = (is_slow_call || matches!(part.kind, ExprKind::Binary(..))) && !part.ty.is_integer();
+        is_arithmetic && part.any(&|operand| matches!(&operand.kind, ExprKind::Load(place) if is_carried(place)))
+    };
+    let hinders = |node: &Node| {
+        let is_kept = |place: &Place| {
+            kernel.variables[place.variable.0].home == Home::Temporary && place.fixed_from() < own.loops.len()
+        };
+        matches!(&node.kind, NodeKind::Assign { target, .. } if is_carried(target) && !is_kept(target))
+            || node.expressions().iter().any(|expr| expr.any(&computes))
+    };
+    !own.body.iter().any(|node| node.any(&hinders))
+}
+
 /// The C compiler vectorises these by itself.
-fn is_integer_sum(kernel: &Kernel, cycle: &[usize]) -> bool {
-    let [only] = cycle else { return false };
-    let (own, mut plain) = (&kernel.statements[*only], true);
+fn is_integer_sum(kernel: &Kernel, statement: usize) -> bool {
+    let (own, mut plain) = (&kernel.statements[statement], true);
     let mut look = |place: &Place, written: bool| {
         let moves = place.subscripts.iter().any(|subscript| uses(subscript, own.loops.len() - 1));
         plain &= !written || (!moves && kernel.variables[place.variable.0].ty.is_integer());
@@ -110,11 +141,12 @@ pub(super) fn contiguity(nest: &Nest, axis: &Axis) -> i64 {
 }
 
 fn counter_contiguity(kernel: &Kernel, statement: usize, counter: usize) -> i64 {
-    let mut score = 0;
+    let (mut score, counts_chunks) = (0, chunk_size(&kernel.statements[statement].loops[counter]).is_some());
     let mut rate = |place: &Place, written: bool| {
         let Some((last, others)) = place.subscripts.split_last() else { return };
         score += match (others.iter().any(|subscript| uses(subscript, counter)), uses(last, counter), written) {
             (true, _, _) => -4,
+            (false, true, _) if counts_chunks => -4,
             (false, true, true) => 3,
             (false, true, false) => 2,
             (false, false, _) => 0,

@@ -176,7 +176,7 @@ fn translate_region(
             profile: options.record.map(str::to_owned),
             check: options.check,
             fuses: unit.fuses(&kernel),
-            rounds_otherwise: unit.may_round_otherwise(&kernel, options.reassociate),
+            rounds_otherwise: unit.may_round_otherwise(&kernel),
         };
         match guard(span, || translate_kernel(kernel, naming, options, &mut remarks)) {
             Ok(Some(kernel)) if !unit.can_splice(&kernel.site(index)) => {
@@ -196,6 +196,7 @@ fn translate_kernel(
     remarks: &mut Vec<Remark>,
 ) -> Option<TranslatedKernel> {
     let kernel = plan::prepare(kernel, &options.plan);
+    let naming = emit::Options { rounds_otherwise: naming.rounds_otherwise || kernel.is_reassociated, ..naming };
     let outcome = plan::plan(&kernel, &plan::Options { ranks: options.ranks, ..options.plan });
     remarks.extend(outcome.remarks);
     let plan = outcome.plan?;

@@ -83,12 +83,11 @@ impl Unit {
         self.arithmetic.contracts && kernel.inspection.is_empty() && accesses.all(|access| access.certain)
     }
 
-    /// Whether `kernel` may give other bits than the source that it stands for. `reassociate` lets it regroup sums.
-    pub fn may_round_otherwise(&self, kernel: &Kernel, reassociate: bool) -> bool {
+    /// Whether `kernel` may give other bits than the source that it stands for.
+    pub fn may_round_otherwise(&self, kernel: &Kernel) -> bool {
         // Fortran leaves open what `MIN` and `MAX` pick.
         let leaves_choices = matches!(self.front, Front::Fortran(_));
         ((self.arithmetic.is_loose || self.fuses(kernel)) && kernel.has_floating_numbers())
-            || (reassociate && kernel.has_floating_reduction())
             || (leaves_choices && kernel.has_floating_choice())
             || kernel.has_inexact_calls()
             || kernel.has_complex_products()

@@ -6,6 +6,7 @@ mod messages;
 mod process;
 mod settings;
 mod stays;
+mod sums;
 #[path = "../support/mod.rs"]
 mod support;
 

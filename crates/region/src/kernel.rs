@@ -36,6 +36,8 @@ pub struct Kernel {
     pub assumptions: Set,
     /// In source order. None has an empty domain.
     pub statements: Vec<Statement>,
+    /// Whether a rewrite has used a [`Reduction`] that rounds otherwise.
+    pub is_reassociated: bool,
     pub dataflow: Dataflow,
 }
 
@@ -212,6 +214,7 @@ pub struct Reduction {
     pub update: Vec<Node>,
     /// Reads only `partials` and `totals`, and writes only `totals`.
     pub combine: Vec<Node>,
+    pub rounds_otherwise: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -19,12 +19,6 @@ impl Kernel {
         self.computes(|expr| !expr.ty.is_integer())
     }
 
-    pub fn has_floating_reduction(&self) -> bool {
-        let mut totals =
-            self.statements.iter().flat_map(|statement| &statement.reduction).flat_map(|each| &each.totals);
-        totals.any(|total| !self.variables[total.0].ty.is_integer())
-    }
-
     /// Whether it calls a function that a compiler may compute itself, or in vectors, with other last bits.
     pub fn has_inexact_calls(&self) -> bool {
         let is_exact = |name: &str| EXACT.split_whitespace().any(|known| known == name);

@@ -6,6 +6,7 @@
 
 use super::chunks::{in_chunks, may_leave};
 use super::counter;
+use super::terms::is_one_long_sum;
 use crate::axis::Axis;
 use crate::graph::{Direction, Nest, shared_depth, touches};
 use crate::scope::Scope;
@@ -18,6 +19,7 @@ pub(super) const CHUNK: i64 = 256;
 pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
     let whole = Nest::whole(Scope::new(kernel, 0))?;
     let (count, mut variables, mut statements) = (kernel.statements.len(), kernel.variables.clone(), Vec::new());
+    let mut is_reassociated = false;
     for (s, statement) in kernel.statements.iter().enumerate() {
         // Each statement gets places of its own before and after each of its loops.
         let position = statement.position.iter().map(|place| (4 * place + 1) * count).collect();
@@ -25,6 +27,7 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
         if let Some(reduction) = &statement.reduction
             && let Some(level) = level(&whole, s, reduction)?
         {
+            is_reassociated |= reduction.rounds_otherwise;
             let beside = update.position[level] + s;
             update.body.clone_from(&reduction.update);
             if level + 1 == statement.loops.len() {
@@ -39,7 +42,9 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
             statements.push(update);
         }
     }
-    (statements.len() > count).then(|| kernel.rebuilt(variables, statements)).transpose()
+    (statements.len() > count)
+        .then(|| Ok(Kernel { is_reassociated, ..kernel.rebuilt(variables, statements)? }))
+        .transpose()
 }
 
 /// The outermost loop that the reduction has to itself, unless a loop around that is parallel already.
@@ -51,6 +56,9 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
     let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
     let level = users.map(shared).chain(private).max().unwrap_or(0);
     if level >= depth || within_serial_loops(whole, s, level)?.is_none() {
+        return Ok(None);
+    }
+    if reduction.rounds_otherwise && !is_one_long_sum(kernel, s, level)? {
         return Ok(None);
     }
     Ok((level + 1 < depth || may_leave(whole, s, level)?).then_some(level))

@@ -3,6 +3,8 @@
 //! Before: `for i { d = f(i); b[i] = d; if (d > 0) s += d * d; }`.
 //! After: `for i { d = f(i); b[i] = d; taken[i] = d > 0; terms[i] = d * d; }`, which is parallel, and in the same loop
 //! a statement of its own, `if (taken[i]) s += terms[i];`. Several terms of one iteration get a further subscript.
+//!
+//! This is quicker than partial sums, so it also comes first where the user allows those.
 
 use super::chunks::{in_chunks, may_leave};
 use super::counter;
@@ -69,8 +71,7 @@ fn find(whole: &Nest, s: usize, total: Place) -> Result<Option<Found>> {
     let users = whole.statements.iter().copied().filter(|&other| touches(kernel, other, total.variable));
     let (adders, others): (Vec<usize>, Vec<usize>) = users.partition(|&other| shared_depth(kernel, s, other) == depth);
     let level = others.iter().map(|&other| shared_depth(kernel, s, other)).fold(total.fixed_from(), usize::max);
-    let is_regrouped = own.reduction.as_ref().is_some_and(|reduction| reduction.totals.contains(&total.variable));
-    if adders[0] != s || is_regrouped || !is_convex(&own.domain)? {
+    if adders[0] != s || !is_convex(&own.domain)? {
         return Ok(None);
     }
     let mut terms = Vec::new();
@@ -79,28 +80,31 @@ fn find(whole: &Nest, s: usize, total: Place) -> Result<Option<Found>> {
         let Some(more) = other.terms(&total).filter(|_| is_alike) else { return Ok(None) };
         terms.extend(more);
     }
-    if terms.len() > MOST_SLOTS
-        || terms.iter().any(|term| term.value.ty != terms[0].value.ty)
-        || fixed_volume(&own.domain.project_out(Dim::SET, 0, level)?).is_some_and(|count| count < LEAST_TERMS)
-    {
+    let is_uniform = terms.len() <= MOST_SLOTS && terms.iter().all(|term| term.value.ty == terms[0].value.ty);
+    if !is_uniform || !is_one_long_sum(kernel, s, level)? {
         return Ok(None);
-    }
-    // Many sums, one for each row of an array, do better side by side or in a pipeline.
-    let mut along = depth;
-    for walked in own.accesses.iter().map(|access| counters_in_space(kernel, access)) {
-        let walked = walked?;
-        let Some(&first) = walked.iter().filter(|&&d| d >= level).min() else { continue };
-        if walked.iter().any(|&d| d < level) {
-            return Ok(None);
-        }
-        along = along.min(first);
     }
     let Some(inside) = within_serial_loops(whole, s, level)? else { return Ok(None) };
     let is_tied = |cycle: &Vec<usize>| cycle.contains(&s) && cycle.iter().any(|other| !adders.contains(other));
     if level + 1 == depth && inside.components().iter().any(is_tied) {
         return Ok(None);
     }
-    Ok(Some(Found { total, adders, level, along: if along < depth { along } else { level } }))
+    let walked = own.accesses.iter().map(|access| counters_in_space(kernel, access)).collect::<Result<Vec<_>>>()?;
+    let along = walked.concat().into_iter().filter(|&d| d >= level).min().unwrap_or(level);
+    Ok(Some(Found { total, adders, level, along }))
+}
+
+/// Whether the loops from `level` inwards are long, and those around them do not pick the rows that they walk along.
+/// A sum for each row of an array does better in a pipeline.
+pub(super) fn is_one_long_sum(kernel: &Kernel, s: usize, level: usize) -> Result<bool> {
+    let own = &kernel.statements[s];
+    for access in &own.accesses {
+        let walked = counters_in_space(kernel, access)?;
+        if walked.iter().any(|&d| d < level) && walked.iter().any(|&d| d >= level) {
+            return Ok(false);
+        }
+    }
+    Ok(fixed_volume(&own.domain.project_out(Dim::SET, 0, level)?).is_none_or(|count| count >= LEAST_TERMS))
 }
 
 /// The counters that the subscripts follow. That leaves out copies of a temporary, and a choice of buffer like `t % 2`.

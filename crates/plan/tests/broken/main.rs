@@ -2,6 +2,7 @@
 
 mod dropped;
 mod ranks;
+mod sums;
 mod threads;
 
 use plan::{Axis, Options, Order, Plan, Violation};

@@ -80,6 +80,7 @@ pub fn kernel(region: &Region, nodes: &[Node], mut needed: Needed, options: Opti
         origins: state.origins,
         layouts: region.memory.layouts.clone(),
         statements,
+        is_reassociated: false,
         variables: state.variables,
         parameters: state.parameters.list,
         dataflow,

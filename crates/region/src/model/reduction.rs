@@ -55,7 +55,9 @@ fn regrouped(state: &mut State, draft: &Draft, totals: Vec<VarId>) -> Option<Red
     let is_stored = |total| draft.accesses.iter().any(|own| own.variable == total && own.write && own.certain);
     let combine = regrouper.groups.iter().map(|group| regrouper.combine(group, is_stored(group.totals[0]))).collect();
     let partials = (known..regrouper.state.variables.len()).map(VarId).collect();
-    Some(Reduction { totals: regrouper.totals, partials, start: regrouper.start, update, combine })
+    let rounds = |group: &Group| matches!(group.method, Method::Ring(_)) && !group.partials[0].ty.is_integer();
+    let rounds_otherwise = regrouper.groups.iter().any(rounds);
+    Some(Reduction { totals: regrouper.totals, partials, start: regrouper.start, update, combine, rounds_otherwise })
 }
 
 /// The scalars whose values pass from one instance to the next.

@@ -1,0 +1,77 @@
+//! Floating sums keep their bits on ranks, and move no array.
+
+use crate::support::{Folder, repository};
+use crate::{BOTH, Mpi, OPEN_MPI, SYNCHRONOUS, build};
+use stayput::launch::Report;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+/// The plain build, and one for each of [`BOTH`].
+static PROGRAMS: LazyLock<(PathBuf, [PathBuf; 2])> = LazyLock::new(|| {
+    let source = repository().join("tests/ranks/sums.c");
+    let emitted = build("stayput emit --mpi", &source, "emitted-sums.c");
+    let for_ranks = |mpi: &Mpi| {
+        let compiler = format!("mpicc.{} -O0 -fopenmp -ffp-contract=off {SYNCHRONOUS}", mpi.name);
+        build(&compiler, &emitted, &format!("kinds-of-sums-{}", mpi.name))
+    };
+    (build("cc -O1 -ffp-contract=off", &source, "kinds-of-sums-plain"), BOTH.map(for_ranks))
+});
+
+#[track_caller]
+fn run(mpi: &Mpi, ranks: u32, prelude: &str, arguments: &str) -> Report {
+    let program = &PROGRAMS.1[usize::from(mpi.name != OPEN_MPI.name)];
+    let (done, report) = mpi.launch(program, ranks, prelude, arguments);
+    assert_eq!(done.succeeds().out, Folder::new().launch(&PROGRAMS.0, 1, "", arguments).0.out);
+    assert!(report.regions.iter().all(|entry| entry.parallel_calls == entry.calls), "{report:?}");
+    report
+}
+
+/// The bytes inside, and on entry and exit, of each pass after the third.
+fn bytes_of_a_pass(ranks: u32, size: u64) -> [u64; 2] {
+    let [few, many] = [3, 8].map(|passes| {
+        let report = run(&OPEN_MPI, ranks, "", &format!("{size} {passes}"));
+        let each = report.regions.iter().map(|entry| [entry.bytes.inside, entry.bytes.entry + entry.bytes.exit]);
+        each.fold([0; 2], |all, own| [all[0] + own[0], all[1] + own[1]])
+    });
+    [0, 1].map(|k| (many[k] - few[k]) / 5)
+}
+
+#[test]
+fn a_pass_moves_its_halos_and_a_few_words_for_each_sum() {
+    // On four and on nine ranks the first kernel alone would choose squares.
+    for (ranks, size) in [(2, 202), (4, 402), (9, 402)] {
+        let ([inside, ends], workers) = (bytes_of_a_pass(ranks, size), u64::from(ranks) - 1);
+        let for_sums = inside - 2 * workers * (size - 2) * 8;
+        assert!(
+            for_sums <= 2 * workers * 140 && ends <= workers * 1200,
+            "{for_sums} and {ends} bytes on {ranks} ranks"
+        );
+    }
+}
+
+#[test]
+fn any_tree_gives_the_bits_when_every_send_is_synchronous() {
+    for (mpi, ranks) in BOTH.into_iter().zip([7, 5]) {
+        run(mpi, ranks, "export OMP_NUM_THREADS=2", "311 3");
+        run(mpi, ranks, "export STAYPUT_PIECE=64", "6 3");
+    }
+}
+
+#[test]
+fn regrouping_gives_one_answer_on_any_threads_and_ranks() {
+    let source = repository().join("tests/ranks/regrouped.c");
+    let emitted = build("stayput emit --mpi --reassociate", &source, "emitted-regrouped.c");
+    let program = build("mpicc.openmpi -O0 -fopenmp -ffp-contract=off", &emitted, "kinds-regrouped");
+    let answer = |ranks, prelude| {
+        let (done, report) = OPEN_MPI.launch(&program, ranks, prelude, "211");
+        assert!(ranks == 1 || report.regions.iter().all(|entry| entry.parallel_calls == 1), "{report:?}");
+        done.succeeds().out
+    };
+    let alone = answer(1, "unset STAYPUT_FORCE");
+    for (ranks, prelude) in [(1, "export OMP_NUM_THREADS=3 STAYPUT_TILE=5"), (2, "export OMP_NUM_THREADS=2"), (6, "")] {
+        assert_eq!(answer(ranks, prelude), alone, "{ranks} ranks, {prelude}");
+    }
+    let plain =
+        Folder::new().launch(&build("cc -ffp-contract=off", &source, "kinds-regrouped-plain"), 1, "", "211").0.out;
+    assert!(plain.lines().next() == alone.lines().next() && plain != alone, "{plain}{alone}");
+}

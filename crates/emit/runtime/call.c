@@ -52,7 +52,7 @@ static sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, 
 static sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *size) {
     if (!sp_settings.force && work < sp_machine.rank_start)
         return NULL;
-    choice->whole = sp_survey(choice->kernel, choice->values);
+    choice->whole = sp_whole_estimate(choice->kernel, choice->values);
     sp_grid grid = sp_choose_grid(choice, ranks, work);
     if (sp_grid_size(&grid) == 1)
         return NULL;

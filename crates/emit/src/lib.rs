@@ -20,6 +20,7 @@ mod fusing;
 mod guess;
 mod inspection;
 mod irregular;
+mod lanes;
 mod leads;
 mod loops;
 mod product;
@@ -32,6 +33,7 @@ mod statement;
 mod stay;
 mod steady;
 mod stores;
+mod sums;
 mod tiles;
 mod writer;
 
@@ -161,6 +163,7 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/shadows.c"),
     include_str!("../runtime/snapshots.c"),
     include_str!("../runtime/threads.c"),
+    include_str!("../runtime/sums/terms.c"),
     include_str!("../runtime/check.c"),
     include_str!("../runtime/trials.c"),
     include_str!("../runtime/whole.c"),
@@ -200,6 +203,7 @@ const MPI: &[&str] = &[
     include_str!("../runtime/replicate.c"),
     include_str!("../runtime/inspect.c"),
     include_str!("../runtime/messages.c"),
+    include_str!("../runtime/sums/ranks.c"),
     include_str!("../runtime/tuning.c"),
     include_str!("../runtime/room.c"),
     include_str!("../runtime/global.c"),

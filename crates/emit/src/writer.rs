@@ -36,6 +36,8 @@ pub(crate) struct Writer<'k> {
     pub pipelines: usize,
     /// Whether each phase is written as a loop over the boxes of a rank.
     pub in_rounds: bool,
+    /// The sums that the threads of the tiles around add to in turn.
+    pub in_turn: Vec<usize>,
     outlined: usize,
 }
 
@@ -69,6 +71,7 @@ impl<'k> Writer<'k> {
             prefix: name.into(),
             stored,
             single: BTreeSet::new(),
+            in_lanes: BTreeSet::new(),
             fuses: false,
             guards_products: kernel.interleaves_stores(),
             rewritable: BTreeSet::new(),
@@ -91,6 +94,7 @@ impl<'k> Writer<'k> {
             counting: false,
             pipelines: 0,
             in_rounds: false,
+            in_turn: Vec::new(),
             outlined: 0,
         };
         for (ty, name, _) in writer.inputs() {

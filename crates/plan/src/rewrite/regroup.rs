@@ -6,6 +6,7 @@
 
 use super::chunks::{in_chunks, may_leave};
 use super::counter;
+use super::terms::is_one_long_sum;
 use crate::axis::Axis;
 use crate::graph::{Direction, Nest, shared_depth, touches};
 use crate::scope::Scope;
@@ -13,11 +14,12 @@ use isl::{Dim, Result, Set};
 use region::{Access, Dimension, Home, Kernel, Node, Reduction, Statement, VarId};
 
 /// The iterations in a chunk.
-const CHUNK: i64 = 256;
+pub(super) const CHUNK: i64 = 256;
 
 pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
     let whole = Nest::whole(Scope::new(kernel, 0))?;
     let (count, mut variables, mut statements) = (kernel.statements.len(), kernel.variables.clone(), Vec::new());
+    let mut is_reassociated = false;
     for (s, statement) in kernel.statements.iter().enumerate() {
         // Each statement gets places of its own before and after each of its loops.
         let position = statement.position.iter().map(|place| (4 * place + 1) * count).collect();
@@ -25,6 +27,7 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
         if let Some(reduction) = &statement.reduction
             && let Some(level) = level(&whole, s, reduction)?
         {
+            is_reassociated |= reduction.rounds_otherwise;
             let beside = update.position[level] + s;
             update.body.clone_from(&reduction.update);
             if level + 1 == statement.loops.len() {
@@ -39,7 +42,9 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
             statements.push(update);
         }
     }
-    (statements.len() > count).then(|| kernel.rebuilt(variables, statements)).transpose()
+    (statements.len() > count)
+        .then(|| Ok(Kernel { is_reassociated, ..kernel.rebuilt(variables, statements)? }))
+        .transpose()
 }
 
 /// The outermost loop that the reduction has to itself, unless a loop around that is parallel already.
@@ -50,9 +55,18 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
     let users = others.filter(|&other| reduction.totals.iter().any(|&total| touches(kernel, other, total)));
     let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
     let level = users.map(shared).chain(private).max().unwrap_or(0);
-    if level >= depth {
+    if level >= depth || within_serial_loops(whole, s, level)?.is_none() {
         return Ok(None);
     }
+    if reduction.rounds_otherwise && !is_one_long_sum(kernel, s, level)? {
+        return Ok(None);
+    }
+    Ok((level + 1 < depth || may_leave(whole, s, level)?).then_some(level))
+}
+
+/// The cycle of statement `s` within one iteration of its first `level` loops, unless one of those is parallel.
+pub(super) fn within_serial_loops<'k>(whole: &Nest<'k>, s: usize, level: usize) -> Result<Option<Nest<'k>>> {
+    let (kernel, shared) = (whole.kernel(), |other: usize| shared_depth(whole.kernel(), s, other));
     let cycle = whole.components().into_iter().find(|cycle| cycle.contains(&s)).unwrap_or_default();
     let mut nest = whole.part(&cycle);
     for d in 0..level {
@@ -63,7 +77,7 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
         }
         nest = nest.step(&axis)?;
     }
-    Ok((level + 1 < depth || may_leave(whole, s, level)?).then_some(level))
+    Ok(Some(nest))
 }
 
 /// The start, the update and the combination. The first and the last get loops of their own, at `places`.
@@ -98,6 +112,7 @@ fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [us
         body: subscripted(body),
         accesses,
         reduction: None,
+        sum: None,
     };
     let start = around(places[0], &reduction.start, partials(&groups, true)?);
     let mut accesses = partials(&groups, false)?;

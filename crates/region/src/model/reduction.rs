@@ -11,7 +11,9 @@ use super::integers::{apply, counter, limits, load, not, scalar, select};
 use super::liveness::{Exits, Variables, used_in};
 use super::loops::is_loop;
 use super::state::{Draft, State};
-use crate::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, Reduction, Span, Type, UnaryOp, VarId};
+use crate::{
+    BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, Reduction, Span, Statement, Type, UnaryOp, VarId, Variable,
+};
 use std::collections::BTreeMap;
 
 /// The most operations in a symbolic value.
@@ -30,6 +32,19 @@ pub fn reduction(state: &mut State, draft: &Draft) -> Option<Reduction> {
     }
 }
 
+impl Statement {
+    /// The [`Statement::reduction`] of a body that has been rewritten, with its partial results added to `variables`.
+    pub fn exact_reduction(&self, variables: &mut Vec<Variable>) -> Option<Reduction> {
+        let mut state = State::new(variables.clone(), Default::default(), Default::default()).ok()?;
+        let Statement { span, loops, domain, body, accesses, .. } = self.clone();
+        let draft =
+            Draft { span, loops: loops.into_iter().enumerate().collect(), domain, body, accesses, coarse: None };
+        let found = reduction(&mut state, &draft)?;
+        *variables = state.variables;
+        Some(found)
+    }
+}
+
 fn regrouped(state: &mut State, draft: &Draft, totals: Vec<VarId>) -> Option<Reduction> {
     let known = state.variables.len();
     let mut regrouper = Regrouper { state, span: draft.span, totals, groups: Vec::new(), start: Vec::new() };
@@ -40,7 +55,9 @@ fn regrouped(state: &mut State, draft: &Draft, totals: Vec<VarId>) -> Option<Red
     let is_stored = |total| draft.accesses.iter().any(|own| own.variable == total && own.write && own.certain);
     let combine = regrouper.groups.iter().map(|group| regrouper.combine(group, is_stored(group.totals[0]))).collect();
     let partials = (known..regrouper.state.variables.len()).map(VarId).collect();
-    Some(Reduction { totals: regrouper.totals, partials, start: regrouper.start, update, combine })
+    let rounds = |group: &Group| matches!(group.method, Method::Ring(_)) && !group.partials[0].ty.is_integer();
+    let rounds_otherwise = regrouper.groups.iter().any(rounds);
+    Some(Reduction { totals: regrouper.totals, partials, start: regrouper.start, update, combine, rounds_otherwise })
 }
 
 /// The scalars whose values pass from one instance to the next.

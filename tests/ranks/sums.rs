@@ -75,3 +75,20 @@ fn regrouping_gives_one_answer_on_any_threads_and_ranks() {
         Folder::new().launch(&build("cc -ffp-contract=off", &source, "kinds-regrouped-plain"), 1, "", "211").0.out;
     assert!(plain.lines().next() == alone.lines().next() && plain != alone, "{plain}{alone}");
 }
+
+#[test]
+fn terms_that_would_dwarf_the_arrays_stay_on_rank_0() {
+    let folder = Folder::new();
+    folder.write(
+        "series.c",
+        "#include <stdio.h>\n#include <stdlib.h>\nint main(int argc, char **argv) {\nint n = atoi(argv[argc - 1]);\n\
+         double sum = 0;\n#pragma scop\nfor (int k = 1; k <= n; k++) sum += 1.0 / k;\n#pragma endscop\n\
+         printf(\"%.6f\\n\", sum);\n}\n",
+    );
+    let emitted = build("stayput emit --mpi", &folder.path("series.c"), "emitted-series.c");
+    let program = build("mpicc.openmpi -O0 -fopenmp", &emitted, "kinds-series");
+    for (terms, sum, ranks) in [("1000000", "14.392727\n", 2), ("10000000", "16.695311\n", 1)] {
+        let (done, report) = OPEN_MPI.launch(&program, 2, "", terms);
+        assert_eq!((done.succeeds().out.as_str(), report.regions[0].ranks), (sum, ranks));
+    }
+}

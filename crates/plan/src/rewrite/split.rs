@@ -29,7 +29,10 @@ fn cut_once(kernel: &Kernel) -> Result<Option<Kernel>> {
         let deep: Vec<usize> =
             whole.statements.iter().copied().filter(|&s| kernel.statements[s].loops.len() > level).collect();
         let path = |s: usize| &kernel.statements[s].position[..=level];
-        for inside in deep.chunk_by(|&a, &b| path(a) == path(b)).filter(|inside| inside.len() <= MOST_IN_LOOP) {
+        let may_cut = |inside: &&[usize]| {
+            inside.len() <= MOST_IN_LOOP && inside.iter().all(|&s| kernel.statements[s].sum.is_none())
+        };
+        for inside in deep.chunk_by(|&a, &b| path(a) == path(b)).filter(may_cut) {
             if let Some(pivot) = pivot(&whole.part(inside).edges, level)? {
                 return cut(kernel, inside, level, pivot).map(Some);
             }

@@ -49,8 +49,8 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
         |own: &Statement| Statement { position: own.position.iter().map(|at| 2 * at).collect(), ..own.clone() };
     let (mut variables, mut statements) =
         (kernel.variables.clone(), Vec::from_iter(kernel.statements.iter().map(spaced)));
-    for s in 0..statements.len() {
-        if !make_way(&whole, s, &sums, &mut statements[s])? {
+    for (s, statement) in statements.iter_mut().enumerate() {
+        if !make_way(&whole, s, &sums, statement)? {
             sums.retain(|found| !found.adders.contains(&s));
         }
     }

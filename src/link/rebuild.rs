@@ -125,7 +125,7 @@ impl Rebuilder<'_> {
             Ok(text) => text,
             Err(why) => return Ok(Err(why)),
         };
-        let (path, flags) = (Path::new(&recipe.path), recipe.flags(true));
+        let (path, flags) = (Path::new(&recipe.path), recipe.flags(Some(&self.edits[k])));
         let key = (Bytes::new(&text), modules, &flags, &recipe.compiler, &recipe.path, &recipe.folder);
         self.cache.get_or_make(Some(key), || {
             write(modules)?;

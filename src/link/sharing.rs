@@ -116,7 +116,7 @@ impl Linker<'_> {
         self.program
             .units
             .iter()
-            .for_each(|unit| (&unit.recipe.text, &unit.recipe.modules, unit.recipe.flags(false)).hash(&mut hasher));
+            .for_each(|unit| (&unit.recipe.text, &unit.recipe.modules, unit.recipe.flags(None)).hash(&mut hasher));
         self.line.output().and_then(Path::file_name).filter(|_| self.program.outside.is_interposable).hash(&mut hasher);
         hasher.finish()
     }

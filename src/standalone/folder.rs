@@ -43,7 +43,12 @@ pub fn files(program: &Planned, extra: &CommandLine, mpi: bool) -> Result<BTreeM
         let ending =
             recipe.fortran.as_ref().map_or("i", |options| if options.form == Form::Fixed { "f" } else { "f90" });
         let level = if source.input().is_fortran() { Vec::new() } else { words!["-O3"] };
-        folder.compile(source.language(), [level, recipe.flags(is_edited)].concat(), format!("{stem}.{ending}"), text);
+        folder.compile(
+            source.language(),
+            [level, recipe.flags(is_edited.then_some(edits))].concat(),
+            format!("{stem}.{ending}"),
+            text,
+        );
         if reading.translation.is_spliced() {
             folder.compile(
                 Language::C,

@@ -74,11 +74,23 @@ static void visit(const struct array *a, long k, unsigned long long *hash) {
     }
 }
 
+/* The stacks of new threads count too. */
+static void allow_more(long bytes) {
+    static long allowed;
+    if (!allowed) {
+        FILE *sizes = fopen("/proc/self/statm", "r");
+        if (fscanf(sizes, "%*d %*d %*d %*d %*d %ld", &allowed) != 1) abort();
+        fclose(sizes), allowed *= page;
+    }
+    setrlimit(RLIMIT_DATA, &(struct rlimit){allowed += bytes, RLIM_INFINITY});
+}
+
 static void on_fault(int number, siginfo_t *fault, void *context) {
     for (struct array *a = arrays; a < next; a++) {
         long k = (long)((unsigned long)((char *)fault->si_addr - a->pages) / page);
         if (k < 1 || k >= a->count - 1) continue;
-        mprotect(a->pages + k * page, page, PROT_READ | PROT_WRITE);
+        if (mprotect(a->pages + k * page, page, PROT_READ | PROT_WRITE))
+            allow_more(1 << 20), mprotect(a->pages + k * page, page, PROT_READ | PROT_WRITE);
         a->rights[k] = a->rights[k] ? PROT_READ | PROT_WRITE : PROT_READ;
         if (a->rights[k] == PROT_READ) visit(a, k, NULL), mprotect(a->pages + k * page, page, PROT_READ);
         return;
@@ -144,20 +156,11 @@ MAKE_ALL
     show();
 }
 
-/* The stacks of new threads count too. */
-static void allow_only(long bytes) {
-    long pages;
-    FILE *sizes = fopen("/proc/self/statm", "r");
-    if (fscanf(sizes, "%*d %*d %*d %*d %*d %ld", &pages) == 1)
-        setrlimit(RLIMIT_DATA, &(struct rlimit){pages * page + bytes, pages * page + bytes});
-    fclose(sizes);
-}
-
 int main(int argc, char **argv) {
     static const int sizes[][3] = {{0, 0, 1}, {0, 5, 2}, {6, 0, 2}, {5, 5, 0}, {1, 1, 1}, {2, 3, 2}, {3, 4, 5}, {4, 4, 4},
                                    {5, 3, 3}, {8, 9, 9}, {17, 7, 3}, {15, 16, 5}, {33, 31, 2}, {32, 65, 2}, {24, 29, 2}, LARGE};
     page = sysconf(_SC_PAGESIZE);
-    allow_only(128 << 20);
+    allow_more(128 << 20);
     if (argc > 4)
         run = atoi(argv[4]), try_size(atoi(argv[1]), atoi(argv[2]), atoi(argv[3]));
     else

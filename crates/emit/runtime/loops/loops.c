@@ -98,20 +98,22 @@ static int sp_equip(sp_shared_call *call, int threads) {
 /* Gives the threads to ask for, or zero if the original must run. */
 static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs, const sp_environment *program) {
     sp_shared_call *call = &sp_own_call;
-    sp_verdict *verdict = site ? sp_judge(site, plan, inputs) : NULL;
+    /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
+    int needs_copy = plan->rounds_otherwise || !sp_rounds_to_nearest(program) || plan->check || sp_settings.force;
+    if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
+        return 0;
+    sp_verdict *verdict = sp_judge(site, plan, inputs);
     if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
         return 0;
     memset(call, 0, offsetof(sp_shared_call, gathering));
     call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
     call->adds_in_order = sp_has_lanes_in_order(plan);
-    int is_alone = !sp_settings.force && sp_step_pace(verdict->pace, plan->lane_count ? sp_threads() : 0, sp_nanoseconds);
-    int threads = is_alone ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
-    /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
-    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program);
-    if (threads == 1 && (is_alone || !plan->gains_alone) && !rounds_otherwise && !plan->check && !sp_settings.force)
+    sp_way way = sp_settings.force ? SP_IN_TEAM : sp_step_pace(verdict->pace, plan, sp_threads(), sp_nanoseconds);
+    int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
+    if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
         return 0;
     verdict->calls++;
-    call->is_tried = !is_alone && plan->gains_alone;
+    call->is_tried = way == SP_IN_TEAM && plan->gains_alone;
     return sp_equip(call, threads) ? threads : sp_equip(call, 1);
 }
 

@@ -10,59 +10,77 @@ enum { SP_LONGEST_TRIED = 300000, SP_LEAST_GAIN = 500 };
 /* In calls: before the first trial, and the shortest and the longest half of one. */
 enum { SP_BEFORE_TRIALS = 96, SP_SHORTEST_HALF = 32, SP_LONGEST_HALF = 1024 };
 
+/* How a call runs. On one thread the copy is a team of one, and it is tried alone only if it may gain so. */
+typedef enum { SP_IN_TEAM, SP_AS_WRITTEN, SP_ALONE, SP_WAYS } sp_way;
+
 /* Of the calls of one loop that have about the same work. */
 typedef struct {
-    long trial;              /* when the last one that it took part in began */
-    long least[2], timed[2]; /* the least time and the number of calls in that, alone and in a team */
-    long in_team;            /* the time of the last call in a team, up to its own end */
+    long trial;                          /* when the last one that it took part in began */
+    long least[SP_WAYS], timed[SP_WAYS]; /* the least time and the number of calls in that */
+    long in_team;                        /* the time of the last call in a team, up to its own end */
     long long_calls, long_trial;
-    int is_alone;
+    sp_way way;
 } sp_pace;
 
 static _Thread_local struct {
     long calls, trial;
     sp_pace *timed; /* the call that is being timed */
     long started;
-    int half;
+    sp_way way;
 } sp_pacing = {.trial = SP_BEFORE_TRIALS};
+
+static void sp_clear_times(sp_pace *pace) {
+    for (int way = 0; way < SP_WAYS; way++)
+        pace->least[way] = STAYPUT_FAR, pace->timed[way] = 0;
+}
+
+static sp_way sp_time_call(sp_pace *pace, sp_way way, long now) {
+    sp_pacing.timed = pace, sp_pacing.started = now;
+    return sp_pacing.way = way;
+}
 
 /* Long calls of a loop with lanes may lose too. Now and then two are timed as they run, and one the other way. That one
  * may take `threads` times as long, so the first trial waits for eight times so many calls. */
-static int sp_step_long_pace(sp_pace *pace, int threads, long now) {
+static sp_way sp_step_long_pace(sp_pace *pace, int threads, long now) {
     pace->long_trial = pace->long_trial ? pace->long_trial : 8 * threads;
-    long since = pace->long_calls++ - pace->long_trial;
+    long since = pace->long_calls++ - pace->long_trial, *least = pace->least;
     if (since == 0)
-        pace->least[0] = pace->least[1] = STAYPUT_FAR;
+        sp_clear_times(pace);
     if (since == 3)
-        pace->is_alone = pace->least[0] < pace->least[1] - pace->least[1] / 16, pace->long_trial *= 4;
+        pace->way = least[SP_AS_WRITTEN] < least[SP_IN_TEAM] - least[SP_IN_TEAM] / 16 ? SP_AS_WRITTEN : SP_IN_TEAM, pace->long_trial *= 4;
     if (since < 0 || since > 2)
-        return pace->is_alone;
-    sp_pacing.timed = pace, sp_pacing.started = now, sp_pacing.half = pace->is_alone == (since == 2);
-    return !sp_pacing.half;
+        return pace->way;
+    return sp_time_call(pace, (pace->way == SP_AS_WRITTEN) == (since < 2) ? SP_AS_WRITTEN : SP_IN_TEAM, now);
 }
 
-/* Counts a call at the time that `clock` gives, and says whether it runs alone. A loop with lanes gives its `threads`. */
-static int sp_step_pace(sp_pace *pace, int threads, long (*clock)(void)) {
+/* Near a tie the team stays, unless it is very short: one thread draws all data into its own cache. */
+static sp_way sp_quickest_way(const sp_pace *pace) {
+    sp_way alone = pace->timed[SP_ALONE] > 1 && pace->least[SP_ALONE] < pace->least[SP_AS_WRITTEN] ? SP_ALONE : SP_AS_WRITTEN;
+    if (pace->timed[SP_IN_TEAM] < 2 || pace->timed[alone] < 2)
+        return pace->way;
+    return pace->least[alone] < pace->least[SP_IN_TEAM] + SP_LEAST_GAIN - pace->in_team / 16 ? alone : SP_IN_TEAM;
+}
+
+/* Counts a call at the time that `clock` gives. `threads` are those that it could have. */
+static sp_way sp_step_pace(sp_pace *pace, const stayput_shared_loop *plan, int threads, long (*clock)(void)) {
     sp_pace *last = sp_pacing.timed;
     long now = last ? clock() : 0;
     if (last)
-        last->least[sp_pacing.half] = stayput_min(last->least[sp_pacing.half], now - sp_pacing.started), last->timed[sp_pacing.half]++;
+        last->least[sp_pacing.way] = stayput_min(last->least[sp_pacing.way], now - sp_pacing.started), last->timed[sp_pacing.way]++;
     sp_pacing.timed = NULL;
-    if (pace->in_team > SP_LONGEST_TRIED && threads)
+    if (pace->in_team > SP_LONGEST_TRIED && plan->lane_count)
         return sp_step_long_pace(pace, threads, now ? now : clock());
-    if (pace->in_team > SP_LONGEST_TRIED && !pace->is_alone)
-        return 0;
+    if (pace->in_team > SP_LONGEST_TRIED && pace->way == SP_IN_TEAM)
+        return SP_IN_TEAM;
     long half = stayput_min(SP_SHORTEST_HALF + sp_pacing.trial / 32, SP_LONGEST_HALF), since = sp_pacing.calls++ - sp_pacing.trial;
     if (since >= 2 * half)
         sp_pacing.trial *= 4;
     if (pace->trial != sp_pacing.trial) {
-        /* Near a tie the team stays, unless it is very short: one thread draws all data into its own cache. */
-        if (pace->timed[0] > 1 && pace->timed[1] > 1)
-            pace->is_alone = pace->least[0] < pace->least[1] + SP_LEAST_GAIN - pace->in_team / 16;
-        *pace = (sp_pace){sp_pacing.trial, {STAYPUT_FAR, STAYPUT_FAR}, {0, 0}, pace->in_team, pace->long_calls, pace->long_trial, pace->is_alone};
+        pace->way = sp_quickest_way(pace), pace->trial = sp_pacing.trial;
+        sp_clear_times(pace);
     }
     if (since < 0 || since >= 2 * half || !pace->in_team)
-        return pace->is_alone;
-    sp_pacing.timed = pace, sp_pacing.started = now ? now : clock(), sp_pacing.half = since < half;
-    return since >= half;
+        return pace->way;
+    sp_way alone = plan->gains_alone && pace->timed[SP_ALONE] < pace->timed[SP_AS_WRITTEN] ? SP_ALONE : SP_AS_WRITTEN;
+    return sp_time_call(pace, since < half ? SP_IN_TEAM : alone, now ? now : clock());
 }

@@ -50,7 +50,7 @@ static int sp_is_bounded(sp_range range) { return range.lo > -STAYPUT_FAR && ran
 static int sp_is_true(sp_range range) { return range.lo > 0 || range.hi < 0; }
 static int sp_is_false(sp_range range) { return !range.lo && !range.hi; }
 
-static sp_range sp_between(sp_wide lo, sp_wide hi) {
+static inline sp_range sp_between(sp_wide lo, sp_wide hi) {
     if (lo >= STAYPUT_FAR || hi <= -STAYPUT_FAR)
         return sp_anything;
     return (sp_range){lo < -STAYPUT_FAR ? -STAYPUT_FAR : (long)lo, hi > STAYPUT_FAR ? STAYPUT_FAR : (long)hi};
@@ -58,12 +58,15 @@ static sp_range sp_between(sp_wide lo, sp_wide hi) {
 
 static sp_range sp_either(sp_range a, sp_range b) { return (sp_range){stayput_min(a.lo, b.lo), stayput_max(a.hi, b.hi)}; }
 
-static sp_range sp_sum(sp_range a, sp_range b) {
+static inline sp_range sp_sum(sp_range a, sp_range b) {
     return sp_between(a.lo == -STAYPUT_FAR || b.lo == -STAYPUT_FAR ? -STAYPUT_FAR : a.lo + b.lo,
                       a.hi == STAYPUT_FAR || b.hi == STAYPUT_FAR ? STAYPUT_FAR : a.hi + b.hi);
 }
 
-static sp_range sp_product(sp_range a, sp_range b) {
+static inline sp_range sp_product(sp_range a, sp_range b) {
+    long point;
+    if (sp_is_point(a) && sp_is_point(b) && !__builtin_mul_overflow(a.lo, b.lo, &point) && point > -STAYPUT_FAR && point < STAYPUT_FAR)
+        return (sp_range){point, point};
     sp_wide corners[] = {(sp_wide)a.lo * b.hi, (sp_wide)a.hi * b.lo, (sp_wide)a.hi * b.hi}, lo = (sp_wide)a.lo * b.lo, hi = lo;
     for (int k = 0; k < 3; k++)
         lo = corners[k] < lo ? corners[k] : lo, hi = corners[k] > hi ? corners[k] : hi;
@@ -191,7 +194,18 @@ static sp_range sp_load(sp_inspector *own, const stayput_node *node, sp_memo *me
     return sp_wrapped(is_known ? sp_between(values.lo, values.hi) : sp_anything, 8 * bytes, node->b & STAYPUT_SIGNED);
 }
 
-static sp_range sp_evaluate(sp_inspector *own, int number);
+static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo);
+
+static inline __attribute__((always_inline)) sp_range sp_evaluate(sp_inspector *own, int number) {
+    const stayput_node *node = &own->plan->nodes[number];
+    sp_memo *memo = &own->memos[number];
+    if (memo->stamp < (node->nest < 0 ? own->began : own->changed[node->nest])) {
+        own->fuel -= node->op != STAYPUT_CONSTANT;
+        memo->value = sp_compute(own, node, memo);
+        memo->stamp = own->clock;
+    }
+    return memo->value;
+}
 
 static sp_range sp_evaluate_in_doubt(sp_inspector *own, int number) {
     own->doubts++;
@@ -202,6 +216,8 @@ static sp_range sp_evaluate_in_doubt(sp_inspector *own, int number) {
 
 static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo) {
     switch (node->op) {
+    case STAYPUT_CONSTANT:
+        return sp_between(node->c, node->c);
     case STAYPUT_INPUT:
         return sp_between(own->inputs[node->c], own->inputs[node->c]);
     case STAYPUT_UNKNOWN:
@@ -232,19 +248,6 @@ static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo 
     default:
         return sp_apply(node->op, a, sp_evaluate(own, node->b));
     }
-}
-
-static sp_range sp_evaluate(sp_inspector *own, int number) {
-    const stayput_node *node = &own->plan->nodes[number];
-    if (node->op == STAYPUT_CONSTANT)
-        return sp_between(node->c, node->c);
-    sp_memo *memo = &own->memos[number];
-    if (memo->stamp < (node->nest < 0 ? own->began : own->changed[node->nest])) {
-        own->fuel--;
-        memo->value = sp_compute(own, node, memo);
-        memo->stamp = own->clock;
-    }
-    return memo->value;
 }
 
 static void sp_set_counter(sp_inspector *own, int nest, sp_range range) {

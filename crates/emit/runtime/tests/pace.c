@@ -5,7 +5,7 @@ static long pace_clock(void) { return pace_time; }
 static long run_in_turn(sp_pace paces[2], const long times[2][2], long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
-        int is_alone = sp_step_pace(&paces[k % 2], 0, pace_clock);
+        int is_alone = sp_step_pace(&paces[k % 2], &(stayput_shared_loop){0}, 2, pace_clock) == SP_AS_WRITTEN;
         pace_time += times[k % 2][is_alone] + 1000;
         paces[k % 2].in_team = is_alone ? paces[k % 2].in_team : times[k % 2][0];
         alone += is_alone;
@@ -17,7 +17,7 @@ static long run_in_turn(sp_pace paces[2], const long times[2][2], long calls) {
 static long run_long_calls(sp_pace *pace, long in_team, long by_itself, long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
-        int is_alone = sp_step_pace(pace, 2, pace_clock);
+        int is_alone = sp_step_pace(pace, &(stayput_shared_loop){.lane_count = 1}, 2, pace_clock) == SP_AS_WRITTEN;
         pace_time += (is_alone ? by_itself : in_team) * 1000000;
         pace->in_team = is_alone ? pace->in_team : in_team * 1000000;
         alone += is_alone;
@@ -31,9 +31,13 @@ static void test_pace(void) {
     assert(run_long_calls(&slow, 9, 5, 150) > 130 && run_long_calls(&slow, 5, 9, 800) < 60);
     sp_pace paces[2] = {{0}, {0}};
     run_in_turn(paces, (const long[2][2]){{9000, 6000}, {35000, 60000}}, 200);
-    assert(paces[0].is_alone && !paces[1].is_alone);
+    assert(paces[0].way == SP_AS_WRITTEN && paces[1].way == SP_IN_TEAM);
     /* A later trial notices a change, and trials take a small part of all calls. */
     assert(run_in_turn(paces, (const long[2][2]){{7000, 12000}, {35000, 60000}}, 100000) < 2500);
-    assert(!paces[0].is_alone && !paces[1].is_alone);
+    assert(paces[0].way == SP_IN_TEAM && paces[1].way == SP_IN_TEAM);
+    sp_pace light = {.in_team = 9000};
+    for (long k = 0; k < 400000; k++)
+        pace_time += (const long[]){9000, 17000, 6000}[sp_step_pace(&light, &(stayput_shared_loop){.gains_alone = 1}, 2, pace_clock)];
+    assert(light.way == SP_ALONE);
     sp_pacing.timed = NULL;
 }

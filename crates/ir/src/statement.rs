@@ -100,6 +100,8 @@ pub struct Site {
     /// All of the loop's own text must then mean the copy: no other name may reach the original.
     pub privatisable: BTreeSet<VarId>,
     pub privatisable_targets: BTreeSet<VarId>,
+    /// Those of both whose copy is an array or a record, however small. Such a one cannot be assigned as a number.
+    pub aggregates: BTreeSet<VarId>,
     /// Its body is one loop with a site, and the two can be a [`crate::SharedLoop::wavefront`].
     pub is_perfect_nest: bool,
 }

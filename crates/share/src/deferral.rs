@@ -111,7 +111,7 @@ impl Candidate<'_> {
 
     /// The scalar that `base` is, if only the loop's own text names it, and only in updates.
     pub fn deferred_scalar(&self, base: AtomId, accesses: &[&Access]) -> Option<Scratch> {
-        let private = self.clause(base)?;
+        let private = self.clause(base).filter(|own| self.is_scalar(*own))?;
         let all = statements(accesses);
         let is_whole = |own: &&Access| {
             own.update.is_some()

@@ -52,6 +52,7 @@ impl Candidate<'_> {
         let is_live = !is_counter && first.is_write && self.is_live(base, is_exposed);
         let copy = self.copy(base, is_counter);
         if let Some(Copy::Clause(private)) = copy
+            && self.is_scalar(private)
             && let Some(reduction) = reduction(private, accesses).filter(|_| is_exposed || is_live)
             && self.length(private) == Some(reduction.bytes)
         {
@@ -102,6 +103,11 @@ impl Candidate<'_> {
             }
             _ => None,
         }
+    }
+
+    pub fn is_scalar(&self, private: Private) -> bool {
+        let (Private::Variable(id) | Private::Target(id)) = private;
+        !self.site.aggregates.contains(&id)
     }
 
     /// The bytes of a copy, if they are a constant.

@@ -130,7 +130,7 @@ pub struct Trace {
     pub callees: BTreeSet<ProcedureId>,
     /// It has operations that a compiler may round otherwise in one copy than in another, even without contraction.
     pub has_loose_arithmetic: bool,
-    /// The updates that may change memory of the iteration's own, by their units and sites.
+    /// The updates that may change memory of the iteration's own or run in a kernel, by their units and sites.
     pub local_updates: BTreeSet<(usize, SiteId)>,
     /// It allocates memory.
     pub allocates: bool,

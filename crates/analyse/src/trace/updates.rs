@@ -29,7 +29,8 @@ impl Run<'_> {
         let (unit, path) = (self.unit(), self.state().path.clone());
         let callee = (self.frame().number > 0).then(|| self.frame().procedure);
         let own = Rc::new(Deferrable { unit, update: update.clone(), path, callee });
-        // A kernel would do the update itself.
+        // A kernel would do the update itself, so no other call may put it off either.
+        self.trace.local_updates.extend((self.kernels > 0).then(|| own.key()));
         let outer = std::mem::replace(&mut self.update, (self.kernels == 0).then_some((own, false)));
         let before = self.trace.accesses.len();
         self.list(body)?;

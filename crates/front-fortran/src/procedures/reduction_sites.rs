@@ -17,7 +17,7 @@ use super::types::Type;
 use super::updates::{UpdateAnchor, sum_of};
 use super::value::{Axis, Value, difference, size};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, Symbol, is_listed};
+use crate::scope::{Found, ScopeKind, Symbol, is_listed};
 use crate::syntax::{Argument, Statement, Term};
 use ir::{Class, Counted, Expr, Loop, Method, SiteId};
 use std::ops::Range;
@@ -50,12 +50,19 @@ impl Lowering<'_> {
         if !is_wanted
             || statement.is_inline
             || !self.frame.can_have_sites
+            || self.would_share_totals()
             || self.probe(term).is_err()
             || self.frame.calls.impure != calls.impure
         {
             return term.clone();
         }
         self.name_totals(statement, term).unwrap_or_else(|_| term.clone())
+    }
+
+    /// Whether the totals would be static, in a procedure that several threads may call at once.
+    fn would_share_totals(&self) -> bool {
+        let total = Found { scope: self.scopes.procedure(self.scope), symbol: Symbol::default() };
+        self.scopes[total.scope].kind != ScopeKind::Program && self.is_static(&total, Some(16))
     }
 
     fn name_totals(&mut self, statement: &Statement, term: &Term) -> Lowered<Term> {
@@ -122,6 +129,8 @@ impl Lowering<'_> {
         let (intrinsic, row, named) =
             (function.last_name().unwrap_or_default(), statement.rows.start, self.frame.named.len());
         let (array, mask, has_dimension) = self.reduced(intrinsic, arguments)?;
+        // An absent mask selects all elements.
+        require(!mask.as_ref().is_some_and(|own| self.is_optional(own)))?;
         let (calls, counter) = (self.frame.calls, self.temporary("section", Class::Signed, 8));
         let mut cutter = Cutter::by_elements(row, counter.clone().load());
         let (array, mask) = (self.cut(&array, &mut cutter)?, mask.map(|own| self.cut(&own, &mut cutter)).transpose()?);

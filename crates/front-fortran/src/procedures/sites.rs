@@ -116,8 +116,8 @@ impl Lowering<'_> {
         let (id, last_line) = (self.anchors.next(), self.positions[anchor.rows.end - 1].line);
         let is_perfect_nest = anchor.inner.is_some();
         self.anchors.loops.insert(id, anchor);
-        let (values, addresses, privatisable, privatisable_targets) = Default::default();
-        Site { id, last_line, values, addresses, privatisable, privatisable_targets, is_perfect_nest }
+        let (values, addresses, privatisable, privatisable_targets, aggregates) = Default::default();
+        Site { id, last_line, values, addresses, privatisable, privatisable_targets, aggregates, is_perfect_nest }
     }
 
     /// The spellings of what has been looked up since `named` had this length, and is in reach here.
@@ -155,6 +155,8 @@ impl Lowering<'_> {
         {
             site.privatisable.extend((own.part == Part::Whole).then_some(id));
             site.privatisable_targets.extend(self.unit[*id].target_bytes.as_ref().map(|_| id));
+            let is_number = own.entity.value.as_ref().is_ok_and(|own| own.axes.is_empty() && own.ty.record().is_none());
+            site.aggregates.extend((!is_number).then_some(id));
         }
         let mut has_calls = false;
         let is_call =

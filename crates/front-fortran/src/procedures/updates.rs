@@ -7,7 +7,7 @@ use super::slices::{Cutter, Elements, require, spelled};
 use super::types::Type;
 use super::value::{Value, computed};
 use super::{Lowered, Lowering};
-use crate::scope::{ScopeId, generic_key, is_listed};
+use crate::scope::{Role, ScopeId, generic_key, is_listed};
 use crate::syntax::{self, Statement, Term};
 use ir::{Expr, Kind, MOST_TERMS, Method, Place, Update};
 use std::ops::Range;
@@ -78,6 +78,18 @@ impl Lowering<'_> {
         Update { site, targets: Vec::new(), method, can_be_called }
     }
 
+    /// Whether it is the name of a variable, which then means the same outside the constructs around it.
+    fn is_variable(&self, term: &Term) -> bool {
+        let Term::Name(name) = term else { return false };
+        self.scopes.find(self.scope, name).is_ok_and(|own| matches!(own.symbol.role, Role::Variable))
+    }
+
+    /// Whether it names something that need not be there.
+    fn may_be_missing(&self, term: &Term) -> bool {
+        let Term::Name(name) = term else { return term.parts().iter().any(|own| self.may_be_missing(own)) };
+        self.scopes.find(self.scope, name).is_ok_and(|own| own.symbol.is("optional pointer allocatable"))
+    }
+
     /// The site of an assignment, if it is a sum.
     pub(super) fn sum_site(&mut self, statement: &Statement) -> Lowered<Update> {
         let syntax::Kind::Assign(left, right) = &statement.kind else { return Err(String::new()) };
@@ -105,17 +117,8 @@ impl Lowering<'_> {
         )?;
         let (rows, original) = (statement.rows.clone(), format!("{} = {}", spelled(left)?, spelled(right)?));
         let (scope, is_inline, target) = (self.scope, statement.is_inline, self.place(&target)?);
-        Ok(self.update_site(UpdateAnchor {
-            scope,
-            rows,
-            is_inline,
-            target,
-            method,
-            targets,
-            values,
-            original,
-            elements,
-        }))
+        let anchor = UpdateAnchor { scope, rows, is_inline, target, method, targets, values, original, elements };
+        Ok(self.update_site(anchor))
     }
 
     /// Lowers the assignment that `update` is the site of.
@@ -177,6 +180,7 @@ impl Lowering<'_> {
             let ((own, _), (new, effects)) = (self.probe(target)?, self.probe(value)?);
             let is_free = all.iter().all(|(other, _)| !value.mentions(other.last_name().unwrap_or_default()));
             require(is_free && !has_effects(&effects) && is_selected(&own, &new, k == 0, all.len() > 1))?;
+            require(self.is_variable(target) && (k == 0 || !self.may_be_missing(value)))?;
             require(
                 k == 0
                     || (is_harmless(value, matches!(own.ty, Type::Integer(_))) && !names.contains(&spelled(target)?)),

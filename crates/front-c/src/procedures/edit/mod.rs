@@ -70,8 +70,8 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
         editor.patches.extend(around(source.bytes(tokens.clone()), "(stayput_turn(), ", ")"));
     }
     editor.make_thread_private(&edits.thread_private);
-    let registers: BTreeSet<_> =
-        edits.loops.iter().flat_map(shared::addressed).filter_map(|id| anchors.registers.get(&id)).collect();
+    let addressed = edits.loops.iter().flat_map(|own| shared::addressed(own).chain(updates::logged(anchors, own)));
+    let registers: BTreeSet<_> = addressed.filter_map(|id| anchors.registers.get(&id)).collect();
     registers.into_iter().for_each(|&keyword| editor.remove_register(keyword));
     sort(&mut editor.patches);
     let deferrable = edits.deferrable.iter().map(|(site, number)| editor.make_deferrable(*site, *number));

@@ -2,8 +2,8 @@
 
 use super::{Editor, Patch, Rank, around, mismatch};
 use crate::Error;
-use crate::procedures::anchors::{Operands, Term, UpdateText};
-use ir::{Class, Entry, Lane, Method, SharedLoop, SiteId};
+use crate::procedures::anchors::{Anchors, Operands, Term, UpdateText};
+use ir::{Class, Entry, Expr, Lane, Method, Op, SharedLoop, SiteId, VarId};
 use std::ops::Range;
 
 pub const RUNTIME: &str = "struct stayput_loop_lane { long count, room; void *at; } *stayput_loop_lane(int), \
@@ -61,6 +61,19 @@ pub fn around_chunk(lanes: &[Lane]) -> [String; 2] {
     [opening, closing]
 }
 
+/// The variables whose addresses the sums of a loop take.
+pub fn logged(anchors: &Anchors, shared: &SharedLoop) -> impl Iterator<Item = VarId> {
+    let sites = shared.deferred.iter().filter(|(_, first)| shared.lanes[**first as usize].total.is_none());
+    sites.filter_map(|(site, _)| {
+        let text = anchors.update_text(*site).filter(|own| matches!(own.method, Method::Sum { .. }))?;
+        let mut address = &text.target.address;
+        while let Expr::Binary(Op::Offset, base, _) = address {
+            address = base;
+        }
+        if let Expr::Address(id) = address { Some(*id) } else { None }
+    })
+}
+
 /// One part of one term, in the variable or expression `value`.
 struct Part {
     number: usize,
@@ -109,7 +122,7 @@ impl Editor<'_> {
     /// The patches that let a sum be put off from within a call.
     pub(super) fn make_deferrable(&self, site: SiteId, number: u32) -> Result<[Patch; 2], Error> {
         let (text, mut opening) =
-            (self.update(site)?, format!("(void)__extension__({{ if (stayput_loop_defers({number})) {{ ").into_bytes());
+            (self.update(site)?, format!("(__extension__({{ if (stayput_loop_defers({number})) {{ ").into_bytes());
         let (ty, parts) = self.operands(text, false, &mut opening)?;
         for Part { number, value, subtracts } in parts {
             let (function, offset) = (ty.trim_start_matches("unsigned "), number as u64 * text.target.part_bytes());
@@ -119,19 +132,23 @@ impl Editor<'_> {
             );
         }
         opening.extend([b"} else", &self.source.marker(self.source.tokens[text.tokens.start].line)[..]].concat());
-        Ok(around(self.source.bytes(text.tokens.clone()), opening, "; })"))
+        Ok(around(self.source.bytes(text.tokens.clone()), opening, "; 0; }))"))
     }
 
-    /// The patch for the copy of a loop that makes an update append to the lanes from the `first` on.
+    /// The patch for the copy of a loop that makes an update append to the lanes from the `first` on. It has a value,
+    /// since it may be an operand of `&&`.
     pub(super) fn defer(&self, lanes: &[Lane], site: SiteId, first: usize) -> Result<Patch, Error> {
-        let (text, mut out) = (self.update(site)?, b"(void)__extension__({ ".to_vec());
+        let (text, mut out) = (self.update(site)?, b"(__extension__({ ".to_vec());
         match &text.operands {
             Operands::Selection(values) => {
                 out.extend(check(lanes, first).bytes());
                 for (k, value) in (first..).zip(values) {
+                    // The comparison converts an integer to its target's type, which is not the lane's.
+                    let cast = format!("({})", type_of(text.target.class, text.target.bytes));
                     out.extend(
-                        [next_entry(lanes, k, first).as_bytes(), b" = ", &self.text_of(&value[0]), b"; "].concat(),
+                        format!("{} = {}", next_entry(lanes, k, first), if k == first { &cast } else { "" }).bytes(),
                     );
+                    out.extend([&self.text_of(&value[0])[..], b"; "].concat());
                 }
                 out.extend(format!("{}++; ", count(lanes, first)).bytes());
             }
@@ -150,7 +167,7 @@ impl Editor<'_> {
                 }
             }
         }
-        out.extend(if text.is_statement { "});" } else { "})" }.bytes());
+        out.extend(if text.is_statement { "0; }));" } else { "0; }))" }.bytes());
         out.extend(self.source.marker(self.source.tokens[text.tokens.end - 1].line));
         let bytes = self.source.bytes(text.tokens.clone());
         Ok(Patch { whole: bytes.clone(), bytes, rank: Rank::Replacing, text: out })

@@ -218,6 +218,7 @@ impl<'t> Lowering<'t> {
         let mut privatisable = having(|own| own.is_privatisable);
         privatisable.extend(text.declares_counter.then_some(text.counter));
         let privatisable_targets = having(|own| own.is_privatisable && own.is_pointer);
+        let aggregates = having(|own| own.is_privatisable && own.is_aggregate);
         let is_thread_local = self.unit[text.counter].storage == Storage::ThreadLocal;
         if !self.frame.allows_sites || is_thread_local || !privatisable.contains(&text.counter) || !self.can_copy(&text)
         {
@@ -239,6 +240,6 @@ impl<'t> Lowering<'t> {
         let (last_line, is_perfect_nest) = (self.source.tokens[text.tokens.end - 1].line.number, text.inner.is_some());
         let addresses = text.outer.clone();
         let id = self.anchors.add(Anchor::Loop(text.into()));
-        Some(Site { id, last_line, values, addresses, privatisable, privatisable_targets, is_perfect_nest })
+        Some(Site { id, last_line, values, addresses, privatisable, privatisable_targets, aggregates, is_perfect_nest })
     }
 }

@@ -32,6 +32,7 @@ pub struct Usable {
     pub has_value: bool,
     pub is_privatisable: bool,
     pub is_pointer: bool,
+    pub is_aggregate: bool,
     /// The temporaries for the lengths in its type, which are spelled through it.
     pub lengths: Vec<VarId>,
 }
@@ -219,6 +220,7 @@ impl<'t> Lowering<'t> {
             has_value: (is_pointer || ty.shape.is_integer()) && !ty.is_volatile(),
             is_privatisable: can_copy && !is_const && !ty.is_volatile(),
             is_pointer,
+            is_aggregate: matches!(ty.form(), Form::Array | Form::Record | Form::Opaque),
             lengths: Vec::new(),
         };
         self.usable.insert(id, usable);

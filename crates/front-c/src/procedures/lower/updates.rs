@@ -115,6 +115,13 @@ impl<'t> Lowering<'t> {
         let Some((terms, method)) = terms.and_then(|terms| sum_of(own, &terms).map(|method| (terms, method))) else {
             return;
         };
+        // Compilers differ on whether an integer adds a zero to the imaginary part.
+        let is_widened = |(value, own, _): &(Option<Cursor>, Shape, bool)| {
+            own.form == Form::Complex && value.is_none_or(|value| shape(value.bare()).form != Form::Complex)
+        };
+        if terms.iter().any(is_widened) {
+            return;
+        }
         let term = |(value, shape, mut subtracts): (Option<Cursor<'t>>, Shape, bool)| {
             // Compilers make `s + -x` a subtraction, in which a NaN keeps its sign.
             let is_negation =

@@ -46,6 +46,11 @@ fn address(anchor: &UpdateAnchor, part: usize) -> String {
     )
 }
 
+/// A module may bring in a `loc` of its own. No scope around a sum mentions that name.
+fn with_loc(statements: String) -> String {
+    format!("block\nintrinsic loc\n{statements}\nend block")
+}
+
 impl Sharing<'_> {
     fn view(&self, k: usize, ty: &Type) -> String {
         format!("{}_lane{k}_{}%at", self.prefix, word(ty))
@@ -160,7 +165,10 @@ impl Sharing<'_> {
                     let to = format!("{}(2 * {count} - 1) = {}", self.view(first, &WORD), address(anchor, part));
                     self.append(
                         first,
-                        vec![to, format!("{}({per_word} * (2 * {count} - 1) + 1) = {term}", self.view(first, &ty))],
+                        vec![
+                            with_loc(to),
+                            format!("{}({per_word} * (2 * {count} - 1) + 1) = {term}", self.view(first, &ty)),
+                        ],
                     )
                 } else {
                     self.append(
@@ -207,8 +215,7 @@ impl Editor<'_> {
         self.declare(scope, format!("interface\n{test}\nend function\nend interface"));
         let mut lines = vec![format!("if (stayput_loop_defers({number}_4) /= 0) then")];
         for (value, subtracts) in &anchor.values {
-            lines.push(format!("associate (stayput_term => ({value}), stayput_to => {})", address(anchor, 0)));
-            lines.push("block\nintrinsic aimag, cmplx, int, real".into());
+            let head = format!("associate (stayput_term => ({value}), stayput_to => {})", address(anchor, 0));
             let call = |(k, part): (u64, &String)| {
                 format!(
                     "call {name}(stayput_to + {}, {part}, {}_4)",
@@ -216,7 +223,10 @@ impl Editor<'_> {
                     u8::from(*subtracts)
                 )
             };
-            lines.extend((0..).zip(&parts).map(call).chain(["end block\nend associate".into()]));
+            let calls = Vec::from_iter((0..).zip(&parts).map(call)).join("\n");
+            lines.push(with_loc(format!(
+                "{head}\nblock\nintrinsic aimag, cmplx, int, real\n{calls}\nend block\nend associate"
+            )));
         }
         lines.push(format!("else\n{}\nend if", anchor.original));
         self.additions.deferrable.insert(anchor.rows.start, (lines, anchor.is_inline));

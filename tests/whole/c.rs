@@ -73,7 +73,8 @@ impl Writer<'_> {
     }
 
     fn declaration(&self, variable: &Variable, name: &str, is_pointer: bool) -> String {
-        let ty = if matches!(variable.shape, Shape::Subscripts | Shape::Integer) { "int" } else { "double" };
+        let ty =
+            if matches!(variable.shape, Shape::Subscripts | Shape::Counts | Shape::Integer) { "int" } else { "double" };
         match (variable.shape, self.layout) {
             (Shape::Grid, _) if !is_pointer => format!("double {name}[SIDE][SIDE]"),
             (Shape::Grid, Layout::Rows) => format!("double **{name}"),
@@ -190,6 +191,7 @@ impl Writer<'_> {
     fn noting(&self, variable: &Variable, name: &str) -> String {
         match variable.is_scalar() {
             true => format!("  note({name});\n"),
+            false if variable.shape == Shape::Counts => format!("  for (int k = 0; k < SIDE; k++) note({name}[k]);\n"),
             false => format!("  note_all((double *){name}, {});\n", variable.length()),
         }
     }
@@ -267,9 +269,11 @@ impl Writer<'_> {
             }
             text.extend(is_pointer.then(|| format!("  {name} = malloc({} * sizeof *{name});\n", variable.length())));
             if variable.shape != Shape::Subscripts {
-                text.extend(
-                    (!variable.is_scalar()).then(|| format!("  fill((double *){name}, {});\n", variable.length())),
-                );
+                text += &match variable.shape {
+                    Shape::Real | Shape::Integer => String::new(),
+                    Shape::Counts => format!("  memset({name}, 0, SIDE * sizeof *{name});\n"),
+                    _ => format!("  fill((double *){name}, {});\n", variable.length()),
+                };
                 ending.extend(variable.is_live.then(|| self.noting(variable, &name)));
             }
         }

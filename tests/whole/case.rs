@@ -9,6 +9,7 @@
 //! | `V`, `P` | a long vector of reals, and one of subscripts |
 //! | `W`, `T`, `K` | a row, a real and an integer, mostly for scratch |
 //! | `R`, `S` | a real and an integer, mostly for reductions |
+//! | `H` | a row of integers, for counts |
 //! | `U`, `X` | a row and a real of which each procedure has its own |
 //! | `I`, `J` | the counters of the hot loop and of those within it, from 2 to `n + 1` and to `m + 1` |
 
@@ -27,6 +28,7 @@ pub enum Shape {
     Grid,
     Reals(usize),
     Subscripts,
+    Counts,
     Real,
     Integer,
 }
@@ -94,14 +96,14 @@ impl Dice {
 impl Variable {
     /// Whether the hot procedure declares it.
     pub fn is_local(&self) -> bool {
-        self.home == Home::Passed && !matches!(self.name, 'A'..='C' | 'V' | 'P')
+        self.home == Home::Passed && !matches!(self.name, 'A'..='C' | 'V' | 'P' | 'H')
     }
 
     pub fn length(&self) -> usize {
         match self.shape {
             Shape::Grid => SIDE * SIDE,
             Shape::Reals(length) => length,
-            Shape::Subscripts => SIDE,
+            Shape::Subscripts | Shape::Counts => SIDE,
             Shape::Real | Shape::Integer => 1,
         }
     }
@@ -127,13 +129,14 @@ impl Case {
                 'V' => Shape::Reals(LONG),
                 'W' => Shape::Reals(SIDE),
                 'P' => Shape::Subscripts,
+                'H' => Shape::Counts,
                 'T' | 'R' => Shape::Real,
                 _ => Shape::Integer,
             };
             let home = if shape == Shape::Grid && dice.chance(0.8) { grids } else { dice.pick(&homes) };
             Variable { name, shape, home, is_live: !"WTK".contains(name) || dice.chance(0.35) }
         };
-        let variables = "ABCVPWTKRS".chars().map(variable).collect();
+        let variables = "ABCVPWTKRSH".chars().map(variable).collect();
         let apart = [0, 2 * SIDE * SIDE, 4 * SIDE * SIDE];
         let call = |k: usize| {
             let mut offsets = apart;

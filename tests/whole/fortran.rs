@@ -47,7 +47,7 @@ pub fn program(cases: &[Case]) -> Program {
 }
 
 fn base_type(variable: &Variable) -> &'static str {
-    if matches!(variable.shape, Shape::Subscripts | Shape::Integer) { "integer" } else { "real(8)" }
+    if matches!(variable.shape, Shape::Subscripts | Shape::Counts | Shape::Integer) { "integer" } else { "real(8)" }
 }
 
 fn bounds(variable: &Variable) -> String {
@@ -69,6 +69,7 @@ fn name(variable: &Variable) -> String {
 fn noting(variable: &Variable) -> String {
     match variable.is_scalar() {
         true => format!("  call note(dble({}))\n", name(variable)),
+        false if variable.shape == Shape::Counts => format!("  call note_all(dble({}), {SIDE})\n", name(variable)),
         false => format!("  call note_all({}, {})\n", name(variable), variable.length()),
     }
 }
@@ -76,7 +77,7 @@ fn noting(variable: &Variable) -> String {
 fn filling(variable: &Variable) -> String {
     match variable.shape {
         Shape::Subscripts => String::new(),
-        Shape::Real | Shape::Integer => format!("  {} = 0\n", name(variable)),
+        Shape::Real | Shape::Integer | Shape::Counts => format!("  {} = 0\n", name(variable)),
         _ => format!("  call fill({}, {})\n", name(variable), variable.length()),
     }
 }

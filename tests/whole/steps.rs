@@ -125,7 +125,7 @@ impl Writer<'_> {
     }
 
     fn idiom(&mut self) -> Vec<Step> {
-        let steps = match self.dice.below(16) {
+        let steps = match self.dice.below(21) {
             0..3 => self.sweep(),
             3..5 => self.scalar_scratch(),
             5..8 => self.row_scratch(),
@@ -133,6 +133,9 @@ impl Writer<'_> {
             11 => self.scatter(),
             12 => self.whole_row(),
             13 => self.search(),
+            14..16 => self.sum(),
+            16 | 17 => self.accumulation(),
+            18 => self.selection(),
             _ => self.rare_path(),
         };
         if self.dice.chance(0.15) { vec![If(self.test("3"), steps, Vec::new())] } else { steps }
@@ -249,6 +252,70 @@ impl Writer<'_> {
             3 => vec![over("2", "min(m,16)+1", vec![update(&inner)])],
             _ => vec![update(&target)],
         }
+    }
+
+    /// Adds to `target` in one of the ways that keep their order.
+    fn addition(&mut self, target: &str, column: &str) -> Step {
+        let (x, y, test) = (self.input(column), self.input(column), self.test(column));
+        let safe = [
+            format!("{target} + {x}"),
+            format!("{target} + {x}*{y}"),
+            format!("{target} - {x}"),
+            format!("sqrt({x}) + {target}"),
+            format!("{target} - {x} + quarter*{y}"),
+        ];
+        let misses =
+            [format!("{x} - {target}"), format!("half*{target} + {x}"), format!("{target} + {x}/(1 + abs({target}))")];
+        let step = set(target, self.mostly(&safe, &misses));
+        if self.dice.chance(0.3) { when(test, step) } else { step }
+    }
+
+    fn sum(&mut self) -> Vec<Step> {
+        let (column, target) = (self.dice.pick(&["3", "J", "J"]), self.dice.pick(&["R", "R", "T", "V(3)", "W(flag)"]));
+        let mut steps = Vec::from_iter((0..self.dice.pick(&[1, 1, 2])).map(|_| self.addition(target, column)));
+        if self.hazard() {
+            steps.push(self.put(column, &format!("abs({target})")));
+        }
+        if column == "J" { vec![self.along(steps)] } else { steps }
+    }
+
+    /// Several passes add to one element.
+    fn accumulation(&mut self) -> Vec<Step> {
+        let column = self.dice.pick(&["3", "J"]);
+        let subscript = self
+            .dice
+            .pick(&["P(I)", "mod(I,5)", "I/2", &format!("P({column})"), &format!("mod(P({column})*I,7)")])
+            .to_owned();
+        let mut steps = match self.dice.below(4) {
+            0 => vec![set(
+                format!("H({subscript})"),
+                format!("H({subscript}) {}", self.dice.pick(&["+ 1", "- I", "+ P(I)"])),
+            )],
+            1 => vec![self.addition(&format!("W({subscript})"), column), self.addition("W(I)", column)],
+            _ => vec![self.addition(&format!("W({subscript})"), column)],
+        };
+        // A loop that does little but add stays sequential.
+        let work = format!("slow({}, I)", self.input(column));
+        steps.push(self.put(column, &work));
+        if self.hazard() {
+            steps.push(self.put(column, "abs(W(2))"));
+        }
+        if column == "J" { vec![self.along(steps)] } else { steps }
+    }
+
+    fn selection(&mut self) -> Vec<Step> {
+        let (x, operator) = (self.input("J"), self.dice.pick(&[">", ">=", "<", "<="]));
+        let place = self.mostly(&["I", "J", "I*24 + J", "7"], &["S + 1", "P(J)", "K"]);
+        let mut then = vec![set("R", &x), set("S", place)];
+        then.extend(self.dice.chance(0.4).then(|| set("K", "J")));
+        then.rotate_left(self.dice.below(2));
+        let step = match self.dice.below(4) {
+            0 => If(format!("P(J) {operator} S"), vec![set("S", "P(J)"), set("K", "I")], Vec::new()),
+            1 => If(format!("R {operator} {x}"), then, Vec::new()),
+            _ => If(format!("{x} {operator} R"), then, Vec::new()),
+        };
+        let step = if self.dice.chance(0.3) { when(self.test("J"), step) } else { step };
+        vec![self.along(vec![step])]
     }
 
     fn whole_row(&mut self) -> Vec<Step> {

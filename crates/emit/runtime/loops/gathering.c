@@ -114,14 +114,15 @@ static void sp_replay(const stayput_addition *entry, long count) {
 
 static sp_summands sp_summands_of(const stayput_lane *lane) { return (sp_summands){lane->sum_bytes, lane->bytes}; }
 
-/* It must be the slot's turn. A sum that gets no term is not touched. */
-static void sp_add_slot(sp_gathering *all, sp_slot *slot) {
+/* It must be the slot's turn. A sum that gets no term is not touched. Within a chunk, a lane that is not checked must stay
+ * as it is, since the user's text has its count. */
+static void sp_add_slot(sp_gathering *all, sp_slot *slot, int is_within_chunk) {
     sp_filling.is_adding = 1;
     for (int k = 0; k < all->plan->lane_count; k++) {
         const stayput_lane *row = &all->plan->lanes[k];
         sp_lane *lane = &slot->lanes[k];
         sp_total *total = &all->totals[k];
-        if (!sp_is_in_order(row) || !lane->open.count)
+        if (!sp_is_in_order(row) || !lane->open.count || (is_within_chunk && row->most >= 0))
             continue;
         if (row->purpose == STAYPUT_LOG) {
             sp_replay(lane->open.at, lane->open.count);
@@ -177,7 +178,7 @@ static void sp_keep_up(void) {
     if (sp_filling.batch)
         sp_digest_slot(sp_filling.all);
     else
-        sp_add_slot(sp_filling.all, sp_filling.slot);
+        sp_add_slot(sp_filling.all, sp_filling.slot, 0);
 }
 
 /* Stretches end at about the same time. Each tells what it adds, and mends the digests that the last call misled. */
@@ -215,7 +216,7 @@ static void sp_hand_in(void) {
     if (all->starts) {
         sp_keep_up();
         sp_end_stretch(all);
-        sp_add_slot(all, sp_filling.slot);
+        sp_add_slot(all, sp_filling.slot, 0);
         all->added++;
         return;
     }
@@ -225,7 +226,7 @@ static void sp_hand_in(void) {
     all->due[sp_filling.batch % all->ring] = sp_filling.slot;
     while (all->due[all->added % all->ring] && !atomic_exchange(&all->is_adding, 1)) {
         for (sp_slot *slot; (slot = all->due[all->added % all->ring]); slot->is_busy = 0) {
-            sp_add_slot(all, slot);
+            sp_add_slot(all, slot, 0);
             all->due[all->added % all->ring] = NULL;
             all->added++;
         }
@@ -246,7 +247,7 @@ static void sp_take_slot(int usable) {
 /* Waits for the batch's turn, and adds what it has so far. */
 static void sp_catch_up(void) {
     sp_await(&sp_filling.all->added, sp_filling.batch);
-    sp_add_slot(sp_filling.all, sp_filling.slot);
+    sp_add_slot(sp_filling.all, sp_filling.slot, 1);
 }
 
 static int sp_followers_of(const stayput_shared_loop *plan, int k) {

@@ -98,7 +98,7 @@ impl Lowering<'_> {
         let is_counter = matches!((&target.ty, left), (Type::Integer(_), Term::Name(_)))
             && matches!(target.stored()?.address, Expr::Address(id) if self.unit[id].storage == ir::Storage::Automatic);
         let has_own_loc = self.scopes.chain(self.scope).any(|id| self.scopes[id].mentioned.contains("loc"));
-        require(!has_effects(&finding) && !(is_counter && target.axes.is_empty()) && !has_own_loc)?;
+        require(!(has_effects(&finding) || has_own_loc || (is_counter && target.axes.is_empty())))?;
         let types = terms.iter().map(|(own, _)| Ok(self.probe(own)?.0.ty)).collect::<Lowered<Vec<_>>>()?;
         let method = sum_of(&target.ty, &types).ok_or("")?;
         let (mut cutter, calls) = (Cutter::by_elements(statement.rows.start, 0.into()), self.frame.calls);

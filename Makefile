@@ -8,7 +8,7 @@ LLVM = 19
 
 INSTALL = sh scripts/install-packages.sh
 
-.PHONY: build deb demo test test-all bench replication simulate twins compile-time lint
+.PHONY: build deb demo test test-all bench replication simulate sums twins compile-time lint
 
 build:
 	@$(INSTALL) $(BUILD_PACKAGES)
@@ -41,6 +41,10 @@ replication:
 simulate:
 	@$(INSTALL) $(BUILD_PACKAGES) libsimgrid-dev
 	cargo bench --locked --bench simulated -- $(ONLY)
+
+sums:
+	@$(INSTALL) $(BUILD_PACKAGES)
+	cargo bench --locked --bench sums
 
 twins:
 	@$(INSTALL) $(BUILD_PACKAGES) gfortran

@@ -202,24 +202,18 @@ fn a_dry_run_prints_the_commands_and_writes_nothing() {
 }
 
 #[test]
-fn an_unmarked_sum_is_shared_only_if_it_may_be_regrouped() {
+fn an_unmarked_sum_is_shared_whether_or_not_it_may_be_regrouped() {
     let folder = Folder::new();
-    let source = "#include <stdio.h>
+    let source = "#include <math.h>
+        #include <stdio.h>
         int main(void) {
             double sum = 0;
-            for (int i = 0; i < 100000; i++) sum += i * 0.5;
+            for (int i = 0; i < 100000; i++) sum += sqrt(i * 0.25 * i);
             printf(\"%.1f\\n\", sum);
         }";
     folder.write("sum.c", source);
-    for (flags, shared) in
-        [("", false), ("--reassociate", true), ("-ffast-math", true), ("-Ofast -fno-fast-math", false)]
-    {
-        folder.shell(&format!("stayput cc --auto {flags} sum.c")).succeeds_silently();
-        if shared {
-            assert_parallel(&folder, "a.out", 1, "2499975000.0\n");
-        } else {
-            let (done, report) = folder.launch(&folder.path("a.out"), 1, "STAYPUT_FORCE=1 OMP_NUM_THREADS=2", "");
-            assert_eq!((done.out.as_str(), report.ran_in_parallel()), ("2499975000.0\n", false));
-        }
+    for flags in ["", "--reassociate", "-ffast-math", "-Ofast -fno-fast-math"] {
+        folder.shell(&format!("stayput cc --auto {flags} sum.c -lm")).succeeds_silently();
+        assert_parallel(&folder, "a.out", 1, "2499975000.0\n");
     }
 }

@@ -30,13 +30,19 @@ static void test_pace(void) {
     assert(run_long_calls(&slow, 5, 9, 16) == 0 && run_long_calls(&slow, 5, 9, 40) == 1);
     assert(run_long_calls(&slow, 9, 5, 150) > 130 && run_long_calls(&slow, 5, 9, 800) < 60);
     sp_pace paces[2] = {{0}, {0}};
-    run_in_turn(paces, (const long[2][2]){{9000, 6000}, {35000, 60000}}, 200);
+    run_in_turn(paces, (const long[2][2]){{9000, 4000}, {35000, 60000}}, 200);
     assert(paces[0].way == SP_AS_WRITTEN && paces[1].way == SP_IN_TEAM);
     /* A later trial notices a change, and trials take a small part of all calls. */
     assert(run_in_turn(paces, (const long[2][2]){{7000, 12000}, {35000, 60000}}, 100000) < 2500);
     assert(paces[0].way == SP_IN_TEAM && paces[1].way == SP_IN_TEAM);
+    /* A loop that loses a little follows the rest, either way. */
+    run_in_turn(paces, (const long[2][2]){{7000, 6000}, {35000, 60000}}, 400000);
+    assert(paces[0].way == SP_IN_TEAM && paces[1].way == SP_IN_TEAM);
+    run_in_turn(paces, (const long[2][2]){{7000, 8500}, {35000, 20000}}, 1600000);
+    assert(paces[0].way == SP_AS_WRITTEN && paces[1].way == SP_AS_WRITTEN);
+    sp_pacing.calls = 0, sp_pacing.trial = SP_BEFORE_TRIALS;
     sp_pace light = {.in_team = 9000};
-    for (long k = 0; k < 400000; k++)
+    for (long k = 0; k < 1000; k++)
         pace_time += (const long[]){9000, 17000, 6000}[sp_step_pace(&light, &(stayput_shared_loop){.gains_alone = 1}, 2, pace_clock)];
     assert(light.way == SP_ALONE);
     sp_pacing.timed = NULL;

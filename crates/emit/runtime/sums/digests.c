@@ -40,7 +40,7 @@ static inline int sp_digest_fits(sp_format format, const sp_digest *digest, uint
 
 /* From the two sums' last values, and the least and the greatest that the even one had, its first included. The odd one
  * is never more than one unit ahead or behind. `only_grows` if no term has the opposite sign, zeros apart. */
-static inline sp_digest sp_digest_of(sp_format format, uint64_t binade, const uint64_t last[2], const uint64_t extremes[2], int only_grows) {
+static inline __attribute__((always_inline)) sp_digest sp_digest_of(sp_format format, uint64_t binade, const uint64_t last[2], const uint64_t extremes[2], int only_grows) {
     uint64_t middle = sp_middle_of(format, binade);
     if (sp_binade_of(format, last[0]) != binade || sp_binade_of(format, extremes[0]) != binade || sp_binade_of(format, extremes[1]) != binade)
         return sp_no_digest;

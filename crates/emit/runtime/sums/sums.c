@@ -66,29 +66,22 @@ static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long l
     sp_format format = sp_format_of(bytes);
     uint64_t binade = sp_binade_of(format, sum), middle = sp_middle_of(format, binade);
     sp_trial_sums trial;
-    for (int k = 0; k < SP_SEGMENTS; k++)
-        if (bytes == 8)
-            trial.wide[0][k] = middle, trial.wide[1][k] = middle + 1;
-        else
-            trial.narrow[0][k] = (uint32_t)middle, trial.narrow[1][k] = (uint32_t)middle + 1;
     if (bytes == 8)
-        sp_try_doubles(terms, length, &trial);
+        sp_try_doubles(terms, length, (int64_t)middle, &trial);
     else
-        sp_try_floats(terms, length, &trial);
+        sp_try_floats(terms, length, (int32_t)middle, &trial);
     /* A sum of floats often comes to rest on a power of two, where its terms have become too small to count. */
     int only_grows = 0;
     if (sp_fraction_of(format, sum) < 2) {
         sp_survey all = sp_survey_of(bytes, terms, SP_SEGMENTS * length);
         only_grows = binade >> format.exponent_bits ? all.greatest <= 0 : all.least >= 0;
     }
-    for (int k = 0; k < SP_SEGMENTS; k++) {
-        uint64_t bits[4];
-        for (int n = 0; n < 4; n++)
-            bits[n] = bytes == 8 ? trial.wide[n][k] : trial.narrow[n][k];
-        if (bytes == 8)
-            bits[2] &= ~0xffffffffUL, bits[3] |= 0xffffffffUL;
-        digests[k] = sp_digest_of(format, binade, bits, bits + 2, only_grows);
-    }
+    for (int k = 0; k < SP_SEGMENTS && bytes == 8; k++)
+        digests[k] = sp_digest_of(sp_format_of(8), binade, (uint64_t[]){trial.wide[0][k], trial.wide[1][k]},
+                                  (uint64_t[]){trial.wide[2][k] & ~0xffffffffUL, trial.wide[3][k] | 0xffffffffUL}, only_grows);
+    for (int k = 0; k < SP_SEGMENTS && bytes == 4; k++)
+        digests[k] = sp_digest_of(sp_format_of(4), binade, (uint64_t[]){trial.narrow[0][k], trial.narrow[1][k]},
+                                  (uint64_t[]){trial.narrow[2][k], trial.narrow[3][k]}, only_grows);
     if (sp_get_environment().flags == program->flags)
         return 1;
     sp_set_environment(program);
@@ -121,7 +114,8 @@ static long sp_add_by_digests(int bytes, void *sum, const void *terms, long leng
 static void sp_add_up(sp_summands kind, void *sum, const char *terms, long count, sp_respite *respite) {
     sp_environment program = sp_get_environment();
     for (int can = sp_can_digest(kind, &program); can && count >= SP_SHORTEST_BLOCK;) {
-        long length = stayput_min(count, SP_BLOCK) / SP_SEGMENTS / SP_SEGMENTS * SP_SEGMENTS, done = stayput_min(respite->left, count);
+        long most = respite->length > SP_BLOCK / 16 ? SP_BLOCK : 5 * SP_BLOCK / 2, in_vector = kind.bytes == 8 ? 4 : 8;
+        long length = stayput_min(count, most) / SP_SEGMENTS & -in_vector, done = stayput_min(respite->left, count);
         if (done) {
             sp_add_one_by_one(kind, sum, terms, done);
             respite->left -= done, program = sp_get_environment();

@@ -46,7 +46,7 @@ static int sp_has_vectors(void) { return 1; }
 #define SP_HIGHER_WORDS(a, b) ((((a) > (b)) & (a)) | (~((a) > (b)) & (b)))
 #endif
 
-/* A block of terms is this many segments, one for each lane. A segment's length is a multiple of it. */
+/* A block of terms is this many segments, one for each lane. A segment is a whole number of vectors. */
 enum { SP_SEGMENTS = 8 };
 
 /* For each segment: what became of an even and an odd sum, and the lowest and the highest words of the even one. */
@@ -74,9 +74,10 @@ typedef union {
         a = SP_SHUFFLE(sp_doubles, c, d, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                                  \
     }
 
-/* `sums` holds the first values too. */
-SP_IN_VECTORS static void sp_try_doubles(const double *terms, long length, sp_trial_sums *sums) {
-    sp_doubles even0 = sums->doubles[0][0], odd0 = sums->doubles[1][0], least0 = even0, greatest0 = even0;
+/* `even` has the bits of the first even sum. */
+SP_IN_VECTORS static void sp_try_doubles(const double *terms, long length, int64_t even, sp_trial_sums *sums) {
+    sp_doubles_mask first = (sp_doubles_mask){0} + even;
+    sp_doubles even0 = (sp_doubles)first, odd0 = (sp_doubles)(first + 1), least0 = even0, greatest0 = even0;
     sp_doubles even1 = even0, odd1 = odd0, least1 = even0, greatest1 = even0;
     for (const double *end = terms + length; terms < end; terms += 4) {
         SP_ADD_FOUR_DOUBLES(0, terms)
@@ -103,8 +104,9 @@ SP_IN_VECTORS static void sp_try_doubles(const double *terms, long length, sp_tr
     sp_floats early##k = SP_SHUFFLE(sp_floats, low##k, late##k, 0, 1, 2, 3, 8, 9, 10, 11);                             \
     late##k = SP_SHUFFLE(sp_floats, low##k, late##k, 4, 5, 6, 7, 12, 13, 14, 15);
 
-SP_IN_VECTORS static void sp_try_floats(const float *terms, long length, sp_trial_sums *sums) {
-    sp_floats even0 = sums->floats[0], odd0 = sums->floats[1], least0 = even0, greatest0 = even0;
+SP_IN_VECTORS static void sp_try_floats(const float *terms, long length, int32_t even, sp_trial_sums *sums) {
+    sp_floats_mask first = (sp_floats_mask){0} + even;
+    sp_floats even0 = (sp_floats)first, odd0 = (sp_floats)(first + 1), least0 = even0, greatest0 = even0;
     for (const float *end = terms + length; terms < end; terms += 8) {
         SP_PAIR_SEGMENTS(0) SP_PAIR_SEGMENTS(1) SP_PAIR_SEGMENTS(2) SP_PAIR_SEGMENTS(3)
         SP_ADD_FOUR_FLOATS(early0, early1, early2, early3)

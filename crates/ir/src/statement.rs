@@ -104,6 +104,8 @@ pub struct Site {
     pub aggregates: BTreeSet<VarId>,
     /// Its body is one loop with a site, and the two can be a [`crate::SharedLoop::wavefront`].
     pub is_perfect_nest: bool,
+    /// The variables that its copy adds are automatic, so several of the program's threads may run it at once.
+    pub is_reentrant: bool,
 }
 
 impl Statement {

@@ -206,6 +206,9 @@ impl Chooser<'_> {
             _ if own.counted.is_none() => return sequential(Refusal::new("it has no counter")),
             _ if !is_closed(own, whole.program.procedure(id)) => return sequential(Refusal::new("it may end early")),
             None => return sequential(Refusal::new("its text cannot be copied")),
+            Some(site) if !site.is_reentrant && whole.has_threads() => {
+                return sequential(Refusal::new("the program has threads, and all locals of its procedure are static"));
+            }
             Some(site) => site,
         };
         let trace = self.traces.entry(statement).or_insert_with(|| whole.tracer.trace(id, statement).map(Rc::new));

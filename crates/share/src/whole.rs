@@ -77,13 +77,16 @@ impl<'w> Whole<'w> {
         ends.max().unwrap_or(u64::MAX / 2)
     }
 
+    pub fn has_threads(&self) -> bool {
+        let starters = "pthread_create thrd_create timer_create clone GOMP_parallel __kmpc_fork_call dlopen";
+        self.program.may_call(starters) || self.program.units.iter().any(|unit| unit.has_threads)
+    }
+
     /// The program's own threads would no longer see each other's values, and unseen code would not link.
     pub fn can_be_thread_private(&self, key: &SymbolKey) -> bool {
-        let starters = "pthread_create thrd_create timer_create clone GOMP_parallel __kmpc_fork_call dlopen";
-        let has_threads = self.program.may_call(starters) || self.program.units.iter().any(|unit| unit.has_threads);
         let can_edit = |(k, own, _): &(usize, &Symbol, _)| own.can_be_thread_private && self.members[*k].is_editable;
         let all = self.thread_private.iter().filter(|other| *other != key).chain([key]);
-        !has_threads
+        !self.has_threads()
             && (key.0.is_some() || !self.program.is_named_outside(&key.1))
             && self.declarations(key).iter().all(can_edit)
             && all.fold(0u64, |sum, key| sum.saturating_add(self.bytes(key))) <= MOST_THREAD_PRIVATE_BYTES

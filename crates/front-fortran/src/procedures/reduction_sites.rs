@@ -17,7 +17,7 @@ use super::types::Type;
 use super::updates::{UpdateAnchor, sum_of};
 use super::value::{Axis, Value, difference, size};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, ScopeKind, Symbol, is_listed};
+use crate::scope::{Found, Symbol, is_listed};
 use crate::syntax::{Argument, Statement, Term};
 use ir::{Class, Counted, Expr, Loop, Method, SiteId};
 use std::ops::Range;
@@ -50,19 +50,13 @@ impl Lowering<'_> {
         if !is_wanted
             || statement.is_inline
             || !self.frame.can_have_sites
-            || self.would_share_totals()
+            || !self.is_reentrant()
             || self.probe(term).is_err()
             || self.frame.calls.impure != calls.impure
         {
             return term.clone();
         }
         self.name_totals(statement, term).unwrap_or_else(|_| term.clone())
-    }
-
-    /// Whether the totals would be static, in a procedure that several threads may call at once.
-    fn would_share_totals(&self) -> bool {
-        let total = Found { scope: self.scopes.procedure(self.scope), symbol: Symbol::default() };
-        self.scopes[total.scope].kind != ScopeKind::Program && self.is_static(&total, Some(16))
     }
 
     fn name_totals(&mut self, statement: &Statement, term: &Term) -> Lowered<Term> {

@@ -114,10 +114,20 @@ impl Lowering<'_> {
     /// Its sets are filled by [`Lowering::complete_site`].
     pub(super) fn site(&mut self, anchor: LoopAnchor) -> Site {
         let (id, last_line) = (self.anchors.next(), self.positions[anchor.rows.end - 1].line);
-        let is_perfect_nest = anchor.inner.is_some();
+        let (is_perfect_nest, is_reentrant) = (anchor.inner.is_some(), self.is_reentrant());
         self.anchors.loops.insert(id, anchor);
         let (values, addresses, privatisable, privatisable_targets, aggregates) = Default::default();
-        Site { id, last_line, values, addresses, privatisable, privatisable_targets, aggregates, is_perfect_nest }
+        Site {
+            id,
+            last_line,
+            values,
+            addresses,
+            privatisable,
+            privatisable_targets,
+            aggregates,
+            is_perfect_nest,
+            is_reentrant,
+        }
     }
 
     /// The spellings of what has been looked up since `named` had this length, and is in reach here.

@@ -64,6 +64,12 @@ impl Lowering<'_> {
         !found.symbol.is("result") && bytes.is_some_and(is_kept)
     }
 
+    /// Whether each of the threads that may run this procedure at once would have its own of a variable that is added.
+    pub(super) fn is_reentrant(&self) -> bool {
+        let added = Found { scope: self.scopes.procedure(self.scope), symbol: scope::Symbol::default() };
+        self.scopes[added.scope].kind == ScopeKind::Program || !self.is_static(&added, Some(16))
+    }
+
     /// Whether a namelist or a statement function reaches it under another name.
     pub(super) fn is_grouped(&self, found: &Found) -> bool {
         let scopes = self.scopes.chain(self.scope).chain([found.scope]);

@@ -240,6 +240,16 @@ impl<'t> Lowering<'t> {
         let (last_line, is_perfect_nest) = (self.source.tokens[text.tokens.end - 1].line.number, text.inner.is_some());
         let addresses = text.outer.clone();
         let id = self.anchors.add(Anchor::Loop(text.into()));
-        Some(Site { id, last_line, values, addresses, privatisable, privatisable_targets, aggregates, is_perfect_nest })
+        Some(Site {
+            id,
+            last_line,
+            values,
+            addresses,
+            privatisable,
+            privatisable_targets,
+            aggregates,
+            is_perfect_nest,
+            is_reentrant: true,
+        })
     }
 }

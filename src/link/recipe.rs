@@ -102,21 +102,13 @@ impl Recipe {
         let mut words = self.flags.clone();
         if let Some(edits) = edits {
             words.extend(flags::for_openmp_library(&self.line()));
-            words.extend(self.tuning(edits));
+            // A lane is one more array that a loop must tell apart from the others to run in vectors.
+            if self.compiler.contains("gcc version") && edits.loops.iter().any(|own| !own.lanes.is_empty()) {
+                words.push("--param=vect-max-version-for-alias-checks=64".into());
+            }
             words.extend(self.fortran.iter().flat_map(|options| self.for_edited_fortran(options)));
         }
         [words, words!["-w", "-c", "-x", if self.fortran.is_some() { "f95" } else { "cpp-output" }]].concat()
-    }
-
-    /// Keeps gcc from giving up what it did for the original, on account of what the edits add.
-    fn tuning(&self, edits: &ir::Edits) -> Vec<OsString> {
-        // A lane is one more array that a loop must tell apart from the others to run in vectors.
-        let has_lanes = edits.loops.iter().any(|own| !own.lanes.is_empty());
-        let inlines =
-            edits.has_small_procedure && self.line().last("-O*").is_some_and(|level| listed(&level, "-O3 -Ofast"));
-        let wanted = [(has_lanes, "vect-max-version-for-alias-checks=64"), (inlines, "max-inline-insns-auto=100")];
-        let wanted = wanted.into_iter().filter(|own| own.0 && self.compiler.contains("gcc version"));
-        wanted.map(|own| format!("--param={}", own.1).into()).collect()
     }
 
     /// `-fopenmp` alone would move large local arrays from static memory to the stack.

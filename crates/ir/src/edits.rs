@@ -54,8 +54,6 @@ pub struct Edits {
     /// The names of internal procedures that had one call before a loop was copied. Compilers inline such a one whatever
     /// its size, and should still do so where the language can ask for it.
     pub inlined: BTreeSet<String>,
-    /// A procedure with a shared loop was small enough for its callers in the unit to inline it.
-    pub has_small_procedure: bool,
     /// The sums that some shared loop defers from within a call, each with a number. If `stayput_loop_defers` holds for
     /// that, the statement only passes each part of each term to `stayput_loop_defer_double`, `_float` or `_long`.
     pub deferrable: BTreeMap<SiteId, u32>,
@@ -76,8 +74,6 @@ pub struct SharedLoop {
     pub scratch: Vec<Scratch>,
     /// Scalars that the loop only reads, of which each thread may as well have a copy.
     pub read_only: Vec<Private>,
-    /// Those of them that point at memory which the loop reaches in no other way, or which nothing in it writes.
-    pub restricted: BTreeSet<VarId>,
     pub reductions: Vec<Reduction>,
     pub lanes: Vec<Lane>,
     /// The updates in its own text that only append to lanes, each with the first of those. A sum has one for each part,

@@ -6,7 +6,7 @@ use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::whole::Whole;
 use analyse::{Access, Atom, AtomId, Context, LoopId, Place, ProcedureId, Targets, Trace, each_statement};
-use ir::{Class, Kind, Loop, Op, Private, Site, Unit, VarId};
+use ir::{Class, Kind, Loop, Op, Private, Site, Unit};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// A wavefront's inner loop.
@@ -334,25 +334,6 @@ impl Candidate<'_> {
         let bytes = self.length(private).filter(|bytes| *bytes <= 16)?;
         let is_whole = |own: &&Access| own.offset == 0.into() && own.bytes.as_constant() == Some(bytes as i64);
         (accesses.iter().all(is_whole) && !self.is_stored(base)).then_some(private)
-    }
-
-    /// The pointers among `read_only` of which the points-to analysis shows that they could be `restrict`. The compiler
-    /// may have known that in the user's procedure, but would not in the one that it makes of the copy.
-    pub fn restricted(&self, sharing: &Sharing) -> BTreeSet<VarId> {
-        let all =
-            Vec::from_iter(self.by_base().into_iter().map(|(base, own)| (base, own.iter().any(|own| own.is_write))));
-        let restricted = |&(base, is_written): &(AtomId, bool)| {
-            let Atom::Load { address, .. } = &self.trace.atoms[base] else { return None };
-            let holder = self.clause(address.as_atom()?).filter(|own| sharing.read_only.contains(own))?;
-            let targets = self.trace.targets(base);
-            let is_apart = |&(other, writes): &(AtomId, bool)| {
-                other == base
-                    || !(is_written || writes)
-                    || !self.whole.pointers.may_alias(&targets, &self.trace.targets(other))
-            };
-            if let Private::Variable(id) = holder { all.iter().all(is_apart).then_some(id) } else { None }
-        };
-        all.iter().filter_map(restricted).collect()
     }
 
     fn is_stored(&self, base: AtomId) -> bool {

@@ -1,10 +1,8 @@
 //! What planning knows of the whole program.
 
 use crate::Member;
-use analyse::{
-    Callee, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_expression, each_statement,
-};
-use ir::{Effect, Expr, Kind, Linkage, Op, Statement, Storage, Symbol};
+use analyse::{Callee, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement};
+use ir::{Effect, Expr, Kind, Linkage, Statement, Storage, Symbol};
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,9 +11,6 @@ const BUDGET: usize = 2_000_000;
 const BUDGET_FOR_EACH_STATEMENT: usize = 20;
 /// Each thread of the process has its own copy of these, taken from its stack.
 const MOST_THREAD_PRIVATE_BYTES: u64 = 4 << 20;
-
-/// The elements that a procedure names, for compilers to inline it at `-O3`.
-const MOST_INLINED_ACCESSES: usize = 12;
 
 /// A symbol, with the unit that alone can name it.
 pub type SymbolKey = (Option<usize>, String);
@@ -99,20 +94,6 @@ impl<'w> Whole<'w> {
             is_plain &= !matches!(statement.kind, Kind::Effect(Effect::Unknown { .. }, _))
         });
         is_plain && own.linkage == Linkage::Internal && !self.program.is_entry(id) && self.has_one_call(id)
-    }
-
-    /// Whether a compiler might inline it for its size, in a caller that it can see.
-    pub fn is_small(&self, id: ProcedureId) -> bool {
-        let (mut accesses, mut is_called) = (0, false);
-        each_statement(&self.program.procedure(id).body, &mut |statement| {
-            each_expression(statement, &mut |expr| {
-                accesses += usize::from(matches!(expr, Expr::Binary(Op::Offset, ..)))
-            })
-        });
-        for caller in self.program.units[id.unit].procedures.iter().filter(|_| accesses <= MOST_INLINED_ACCESSES) {
-            each_statement(&caller.body, &mut |statement| is_called |= callee(self.program, id, statement) == Some(id));
-        }
-        is_called
     }
 
     pub fn has_one_call(&self, id: ProcedureId) -> bool {

@@ -112,7 +112,6 @@ impl<'i> Inspectors<'i> {
             private: sharing.scratch.iter().filter_map(clause).collect(),
             scratch: registered,
             read_only: sharing.read_only.clone(),
-            restricted: candidate.restricted(sharing),
             reductions: sharing.scratch.iter().filter_map(|own| own.reduction).collect(),
             lanes: sharing.deferral.lanes.iter().map(|own| own.written).collect(),
             deferred: sharing.deferral.own.clone(),
@@ -122,7 +121,6 @@ impl<'i> Inspectors<'i> {
         trace.rare_paths.iter().for_each(|(unit, site, _)| _ = self.edits[*unit].turns.insert(*site));
         let callees = trace.callees.iter().filter(|id| id.unit == unit && self.whole.is_inlined(**id));
         self.edits[unit].inlined.extend(callees.map(|id| self.whole.program.procedure(*id).name.clone()));
-        self.edits[unit].has_small_procedure |= self.whole.is_small(candidate.procedure);
         for (number, key) in (0..).zip(&self.deferrable).filter(|(_, key)| sharing.deferral.called.contains(key)) {
             self.edits[key.0].deferrable.insert(key.1, number);
         }

@@ -102,13 +102,6 @@ impl Editor<'_> {
             // OpenMP does not let a clause name a variable that is `__thread`.
             match (self.thread_private.contains(&id), private.contains(&id)) {
                 (false, true) => clauses += &format!(" private({name})"),
-                // gcc heeds `restrict` in what a region is handed, and not in its own variables.
-                (false, false) if shared.restricted.contains(&id) => {
-                    let copy = format!("stayput_loop_{}", id.0);
-                    before += &format!("__typeof__(&*{name}) __restrict {copy} = {name}; ");
-                    clauses += &format!(" firstprivate({copy})");
-                    inside += &format!("__typeof__({name}) {name} = {copy}; ");
-                }
                 (false, false) => clauses += &format!(" firstprivate({name})"),
                 (true, true) => inside += &format!("__typeof__({name}) {name}; "),
                 (true, false) => {

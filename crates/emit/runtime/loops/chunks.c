@@ -7,6 +7,9 @@
 #include <stdatomic.h>
 #include <string.h>
 
+/* In cycles. In a shorter call, a chunk's data take longer to reach another thread than that would save. */
+#define SP_LEAST_WORK_TO_HELP 3e5
+
 typedef union {
     char bytes[16];
     long double widest;
@@ -70,6 +73,10 @@ STAYPUT_API void *stayput_loop_buffer(int scratch) {
 
 STAYPUT_API void stayput_loop_enter(void *loop) {
     sp_shared_call *call = loop;
+    /* The caller has just written these, and their misses may as well overlap. */
+    for (size_t at = 0; at < offsetof(sp_shared_call, gathering.totals); at += 64)
+        __builtin_prefetch((char *)call + at);
+    __builtin_prefetch(call->team);
     int thread = omp_get_thread_num();
     sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread, .copies = call->copies + thread * call->plan->scratch_count};
     if (call->plan->lane_count)
@@ -127,6 +134,10 @@ static int sp_take_row(sp_shared_call *call) {
         return sp_take_from_batch(call);
     if (call->plan->has_rare_paths)
         return (sp_me.row = atomic_fetch_add(&call->taken, 1)) < call->chunks;
+    if (call->verdict->work < SP_LEAST_WORK_TO_HELP) {
+        sp_me.row = sp_me.row < 0 ? sp_first_row(call, sp_own_stretch(call)) : sp_me.row + 1;
+        return sp_me.row < sp_first_row(call, sp_own_stretch(call) + 1);
+    }
     for (long threads = omp_get_num_threads(); sp_me.stretches < threads; sp_me.stretches++) {
         long stretch = (sp_own_stretch(call) + sp_me.stretches) % threads;
         sp_me.row = sp_first_row(call, stretch) + atomic_fetch_add(&call->progress[stretch].column, 1);

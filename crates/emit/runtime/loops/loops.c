@@ -112,7 +112,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
         return 0;
-    verdict->calls++;
+    if (plan->check)
+        verdict->calls++;
     call->is_tried = way == SP_IN_TEAM && plan->gains_alone;
     return sp_equip(call, threads) ? threads : sp_equip(call, 1);
 }

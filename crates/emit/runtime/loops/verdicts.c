@@ -29,7 +29,7 @@ typedef struct sp_verdict {
     int is_shared, level;
     int is_starved; /* the inspector ran out of fuel, or had too little to begin */
     double work;
-    long calls; /* that were shared */
+    long calls; /* that were checked */
     long stack_bytes;
     sp_chunking cuts[2];
     sp_pace *pace;
@@ -249,14 +249,15 @@ static sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, cons
             *link = verdict->next, sp_forget_verdict(verdict, plan->scratch_count);
         else
             link = &verdict->next;
-    if (verdict)
-        *link = verdict->next;
     if (verdict && verdict->is_starved && site->fuel > site->needs)
-        sp_forget_verdict(verdict, plan->scratch_count), verdict = NULL;
-    if (verdict || (verdict = sp_make_verdict(site, plan, inputs))) {
+        *link = verdict->next, sp_forget_verdict(verdict, plan->scratch_count), verdict = NULL;
+    /* One that is first already is not written to, since the workers have it in their caches. */
+    if (verdict && link != bucket)
+        *link = verdict->next, verdict->next = *bucket, *bucket = verdict;
+    if (!verdict && (verdict = sp_make_verdict(site, plan, inputs)))
         verdict->next = *bucket, *bucket = verdict;
+    if (verdict)
         site->fuel = stayput_min(site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES), STAYPUT_FAR);
-    }
     site->failures = verdict && (verdict->is_shared || verdict->is_starved) ? 0 : site->failures + 1;
     site->rest = sp_settings.force ? 0 : stayput_min(site->failures / SP_PATIENCE * 15, SP_LONGEST_REST);
     return verdict && verdict->is_shared ? verdict : NULL;

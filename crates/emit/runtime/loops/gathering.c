@@ -93,23 +93,44 @@ static void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *pla
     }
 
 /* The tags are those of `ir::Method::tag`. */
+static inline void sp_replay_entry(const stayput_addition *entry) {
+    char *to = (char *)(entry->to & ((1UL << 56) - 1));
+    switch (entry->to >> 56) {
+    case 0: SP_ADD_AT(double, double) break;
+    case 1: SP_ADD_AT(float, float) break;
+    case 2: SP_ADD_AT(float, double) break;
+    case 3: SP_ADD_AT(uint8_t, uint64_t) break;
+    case 4: SP_ADD_AT(uint16_t, uint64_t) break;
+    case 5: SP_ADD_AT(uint32_t, uint64_t) break;
+    default: SP_ADD_AT(uint64_t, uint64_t)
+    }
+}
+
+#define SP_ADD_EIGHT(type)                                                   \
+    _Pragma("GCC unroll 8") for (int k = 0; k < 8; k++, entry++) {           \
+        char *to = (char *)(addresses[k] & ((1UL << 56) - 1));               \
+        SP_ADD_AT(type, type)                                                \
+    }
+
+/* Addresses are read eight at a time, since a load may have to wait until each earlier store has its address. */
 static void sp_replay(const stayput_addition *entry, long count) {
-    for (const stayput_addition *end = entry + count; entry < end; entry++) {
-        char *to = (char *)entry->to;
-        if (__builtin_expect(!(entry->to >> 56), 1)) {
-            SP_ADD_AT(double, double)
-            continue;
-        }
-        to = (char *)(entry->to & ((1UL << 56) - 1));
-        switch (entry->to >> 56) {
-        case 1: SP_ADD_AT(float, float) break;
-        case 2: SP_ADD_AT(float, double) break;
-        case 3: SP_ADD_AT(uint8_t, uint64_t) break;
-        case 4: SP_ADD_AT(uint16_t, uint64_t) break;
-        case 5: SP_ADD_AT(uint32_t, uint64_t) break;
-        default: SP_ADD_AT(uint64_t, uint64_t)
+    const stayput_addition *end = entry + count;
+    while (end - entry >= 8) {
+        unsigned long addresses[8], others = 0;
+        _Pragma("GCC unroll 8") for (int k = 0; k < 8; k++)
+            addresses[k] = entry[k].to, others |= addresses[k] ^ entry->to;
+        unsigned long tag = (others >> 56 ? -1UL : entry->to) >> 56;
+        if (tag == 0) {
+            SP_ADD_EIGHT(double)
+        } else if (tag == 1) {
+            SP_ADD_EIGHT(float)
+        } else {
+            for (int k = 0; k < 8; k++)
+                sp_replay_entry(entry++);
         }
     }
+    while (entry < end)
+        sp_replay_entry(entry++);
 }
 
 static sp_summands sp_summands_of(const stayput_lane *lane) { return (sp_summands){lane->sum_bytes, lane->bytes}; }

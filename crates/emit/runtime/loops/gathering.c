@@ -119,6 +119,10 @@ static void sp_replay(const stayput_addition *entry, long count) {
         unsigned long addresses[8], others = 0;
         _Pragma("GCC unroll 8") for (int k = 0; k < 8; k++)
             addresses[k] = entry[k].to, others |= addresses[k] ^ entry->to;
+        if (end - entry >= 136) {
+            _Pragma("GCC unroll 8") for (int k = 128; k < 136; k++)
+                __builtin_prefetch((char *)(entry[k].to & ((1UL << 56) - 1)), 1);
+        }
         unsigned long tag = (others >> 56 ? -1UL : entry->to) >> 56;
         if (tag == 0) {
             SP_ADD_EIGHT(double)

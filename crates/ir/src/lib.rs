@@ -95,7 +95,7 @@ pub enum Linkage {
     /// Other units can name it, but no shared library exports it.
     Hidden,
     External,
-    /// Another definition may take its place. That holds for C's `inline` without `static` too.
+    /// Another definition may take its place. That holds for C's inline definitions too.
     Weak,
 }
 

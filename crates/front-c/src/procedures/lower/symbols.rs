@@ -59,10 +59,18 @@ impl<'t> Global<'t> {
         last.and_then(|(cursor, _)| cursor.asm_label()).unwrap_or_else(|| name.into())
     }
 
+    /// Whether an `inline` function is defined for other files too, by the rules of both C99 and GNU C89.
+    fn is_emitted(&self, source: &Source) -> bool {
+        let says = |own: &Declaration, key| source.words(own.head()).any(|word| word.trim_matches('_') == key);
+        self.declarations.iter().any(|(_, own)| !says(own, "inline"))
+            && self.declarations.iter().all(|(_, own)| !(says(own, "inline") && says(own, "extern")))
+    }
+
     pub fn linkage(&self, source: &Source, cursor: Cursor) -> Linkage {
         match () {
             _ if !cursor.is_external() => Linkage::Internal,
-            _ if self.has_attribute(source, &["weak"]) || cursor.is_inline() => Linkage::Weak,
+            _ if self.has_attribute(source, &["weak"]) => Linkage::Weak,
+            _ if cursor.is_inline() && !self.is_emitted(source) => Linkage::Weak,
             _ if cursor.is_hidden() => Linkage::Hidden,
             _ => Linkage::External,
         }

@@ -18,7 +18,7 @@ static int members[CENTRES];
 int main(void) {
     unsigned state = 1;
     for (int k = 0; k < POINTS * AXES; k++) points[k / AXES][k % AXES] = ((state = state * 69069 + 1) >> 8) * 1e-5f;
-    for (int k = 0; k < POINTS; k++) {
+    for (int k = 0; k < POINTS; k++) { // shared
         int nearest = 0;
         float least = 1e30f;
         for (int c = 0; c < CENTRES; c++) {

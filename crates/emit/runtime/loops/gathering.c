@@ -314,6 +314,8 @@ static void sp_finish_gathering(sp_gathering *all) {
         if (sp_is_in_order(row))
             continue;
         result->at = kept;
+        for (long chunk = 0; chunk < stayput_min(all->chunks, 32); chunk++)
+            __builtin_prefetch(kept + chunk * SP_REST_BYTES), __builtin_prefetch(kept + chunk * SP_REST_BYTES + 15);
         for (long chunk = 0, count; chunk < all->chunks; chunk++, kept += SP_REST_BYTES, result->count += count) {
             memcpy(&count, kept, 8);
             memmove((char *)result->at + result->count * row->bytes, kept + 8, (size_t)(count * row->bytes));

@@ -2,6 +2,7 @@
 #include "loops.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     SP_LANES = 24,
@@ -34,6 +35,10 @@ typedef struct {
 typedef struct {
     sp_slot *at;
     int count;
+    /* What each lane was last given. To look at a worker's slot would take that out of the worker's cache. */
+    struct sp_equipment {
+        long room, entry_bytes, threads, step;
+    } given[SP_LANES];
 } sp_slots;
 
 static _Thread_local sp_slots sp_own_slots;
@@ -70,7 +75,7 @@ static void sp_forget_slots(void) {
     for (int k = 0; k < sp_own_slots.count * SP_LANES; k++)
         free(sp_own_slots.at[k / SP_LANES].lanes[k % SP_LANES].open.at);
     free(sp_own_slots.at);
-    sp_own_slots = (sp_slots){NULL, 0};
+    sp_own_slots = (sp_slots){0};
 }
 
 /* Gives the most passes that a chunk may have, which is zero if one pass is too much. */
@@ -145,12 +150,13 @@ static int sp_equip_slots(const stayput_shared_loop *plan, const sp_appending *a
     for (int k = 0; k < plan->lane_count; k++) {
         long room = sp_room_of(plan, appending, k, cut, batch);
         int step = threads > 1 && sp_has_lanes_in_order(plan) && batch * threads < cut->pieces ? 1 : SP_SLOTS;
-        for (int slot = 0; slot < threads * SP_SLOTS; slot += step) {
-            sp_lane *lane = &own->at[slot].lanes[k];
-            /* A worker's slot stays in that worker's cache, unless it changes. */
-            if ((lane->open.room != room || lane->bytes < room * plan->lanes[k].bytes) && !sp_equip_lane(lane, room, plan->lanes[k].bytes))
+        struct sp_equipment wanted = {room, plan->lanes[k].bytes, threads, step};
+        if (!memcmp(&own->given[k], &wanted, sizeof wanted))
+            continue;
+        for (int slot = 0; slot < threads * SP_SLOTS; slot += step)
+            if (!sp_equip_lane(&own->at[slot].lanes[k], room, wanted.entry_bytes))
                 return sp_forget_slots(), 0;
-        }
+        own->given[k] = wanted;
     }
     return 1;
 }

@@ -67,9 +67,10 @@ impl Generator {
     }
 
     fn region(&mut self) -> Vec<Node> {
-        match self.random.random_range(0..10) {
+        match self.random.random_range(0..12) {
             0..2 => return self.rotating(),
             2 => return self.through_memory(),
+            3..6 => return self.several(2, Self::for_lanes),
             _ => {}
         }
         if self.chance(0.55) {

@@ -11,6 +11,7 @@ mod compare;
 mod generator;
 mod idioms;
 mod labels;
+mod lanes;
 mod program;
 #[path = "../support/mod.rs"]
 mod support;

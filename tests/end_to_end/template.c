@@ -23,6 +23,8 @@ static unsigned long long mix(unsigned long long hash, double value) {
     return hash ^ hash >> 29;
 }
 
+static const int offsets[] = {-1, 0, 2, 1};
+
 __attribute__((noinline)) static void kernel(int n, int m, int steps, int ePARAMETERS) {
     double total = 0.5, last = 0.25, largest = -2;
     unsigned count = 7;

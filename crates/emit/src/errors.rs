@@ -96,7 +96,7 @@ fn gather_roots(expr: &mut Expr) {
     expr.operands_mut().into_iter().take(always).for_each(gather_roots);
 }
 
-fn gather_roots_in(nodes: &mut [Node]) {
+pub(crate) fn gather_roots_in(nodes: &mut [Node]) {
     for node in nodes {
         node.expressions_mut().into_iter().for_each(gather_roots);
         if !matches!(node.kind, NodeKind::If { .. }) {

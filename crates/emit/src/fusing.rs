@@ -1,6 +1,6 @@
 //! Fused multiply-adds, for a user who asks for them. They are spelled out, so that every variant of a loop has the same.
 
-use region::{BinaryOp, Expr, ExprKind, Precision, Type};
+use region::{BinaryOp, Expr, ExprKind, Precision, Type, UnaryOp};
 
 /// `a × b + c`, with signs.
 pub(crate) struct Fused<'e> {
@@ -23,6 +23,18 @@ impl<'e> Fused<'e> {
         };
         let has_instruction = matches!(expr.ty, Type::Real(Precision::Single | Precision::Double));
         fused(right, left, [sign, "", ""]).or_else(|| fused(left, right, ["", "", sign])).filter(|_| has_instruction)
+    }
+
+    /// Turns each in `expr` into a call, which stays one when the counters are renamed.
+    pub(crate) fn spell_out(expr: &mut Expr) {
+        if let Some(Fused { operands, signs }) = Fused::of(expr) {
+            let signed = |(operand, sign): (&Expr, &str)| match sign {
+                "" => operand.clone(),
+                _ => Expr { ty: operand.ty, kind: ExprKind::Unary(UnaryOp::Neg, Box::new(operand.clone())) },
+            };
+            expr.kind = ExprKind::Call("STAYPUT_FMA".into(), operands.into_iter().zip(signs).map(signed).collect());
+        }
+        expr.operands_mut().into_iter().for_each(Fused::spell_out);
     }
 
     /// A call of the macro `name`, with each operand as `text` writes it.

@@ -35,6 +35,7 @@ mod steady;
 mod stores;
 mod sums;
 mod tiles;
+mod vectors;
 mod writer;
 
 pub use stay::{Footprints, Stay};
@@ -128,14 +129,13 @@ fn refusal(writer: &Writer) -> isl::Result<Option<String>> {
 
 const HEADERS: [&str; 2] = [include_str!("../runtime/stayput.h"), include_str!("../runtime/irregular.h")];
 
+const KERNEL_HEADERS: &[&str] =
+    &[include_str!("../runtime/kernels.h"), include_str!("../runtime/errors.h"), include_str!("../runtime/vectors.h")];
+
 /// A translation unit of kernels.
 pub fn unit(functions: &[Function]) -> String {
     let kernels = functions.iter().map(|function| function.text.as_str());
-    [&joined(&[&[include_str!("../runtime/kernels.h"), include_str!("../runtime/errors.h")]])[..]]
-        .into_iter()
-        .chain(kernels)
-        .collect::<Vec<_>>()
-        .join("\n")
+    [&joined(&[KERNEL_HEADERS])[..]].into_iter().chain(kernels).collect::<Vec<_>>().join("\n")
 }
 
 /// A translation unit of the inspectors of shared loops.

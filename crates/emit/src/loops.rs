@@ -5,14 +5,18 @@
 
 use crate::code::{Code, formula};
 use crate::errors::gathering;
+use crate::stores::is_box;
 use crate::writer::Writer;
 use isl::{Result, Set};
-use plan::{Order, Range, Scope, holds, is_convex};
+use plan::{Axis, Order, Range, Scope, holds, is_convex};
 use region::{Expr, ExprKind};
 
-/// Whether the order is only loops and sequences of statements.
+/// Whether the order is only loops and sequences of statements, with no loop inside a vector loop.
 pub(crate) fn is_plain(order: &Order) -> bool {
-    !order.any(&|node| !matches!(node, Order::Statement(_) | Order::Sequence(_) | Order::Loop { .. }))
+    !order.any(&|node| match node {
+        Order::Loop { vector, body, .. } => *vector && body.has_loops(),
+        _ => !matches!(node, Order::Statement(_) | Order::Sequence(_)),
+    })
 }
 
 impl Writer<'_> {
@@ -28,7 +32,7 @@ impl Writer<'_> {
         let at = format!("at{}", scope.level());
         match order {
             Order::Sequence(parts) => parts.iter().try_for_each(|part| self.loops(out, part, scope, known)),
-            Order::Loop { axis, body, .. } if body.any(&|node| matches!(node, Order::Loop { .. })) => {
+            Order::Loop { axis, body, .. } if body.has_loops() => {
                 let (inside, steady) = (scope.step(axis), self.steady_rows(axis, body, scope)?);
                 // A steady stretch may leave the counter past its last value.
                 let values = if steady.is_some() { None } else { common_values(&inside, &order.statements())? };
@@ -47,13 +51,26 @@ impl Writer<'_> {
                 out.close();
                 Ok(())
             }
+            Order::Loop { vector: true, .. } if self.vector_loop(out, order, scope, known)? => Ok(()),
             Order::Loop { axis, vector, body } => {
                 let (inside, mut parts) = (scope.step(axis), Vec::new());
                 for statement in in_turn(body) {
-                    let Some((counters, runs)) = single_instance(&inside, statement)? else {
-                        return self.scan(out, order, scope);
+                    let Some(counters) = counters(&inside, statement)? else { return self.scan(out, order, scope) };
+                    let runs = inside.domain(statement)?.params()?;
+                    let range = match is_convex(&runs)? {
+                        true => exact_range(&runs, &at, known)?,
+                        false
+                            if runs.basic_set_count()? > 2
+                                || runs.intersect(known)?.is_empty()?
+                                || has_gaps(axis, &[statement], scope)? =>
+                        {
+                            return self.scan(out, order, scope);
+                        }
+                        false => {
+                            Range::ends(&scope.domain(statement)?.apply(&axis.map(self.kernel, statement)?)?, known)?
+                        }
                     };
-                    parts.push((statement, counters, exact_range(&runs, &at, known)?));
+                    parts.push((statement, counters, range));
                 }
                 self.innermost(out, &at, *vector, &parts);
                 Ok(())
@@ -147,7 +164,7 @@ fn common_values(scope: &Scope, statements: &[usize]) -> Result<Option<Set>> {
 }
 
 /// The values of the parameter `at` in a convex set, wherever `known` holds.
-fn exact_range(values: &Set, at: &str, known: &Set) -> Result<Range> {
+pub(crate) fn exact_range(values: &Set, at: &str, known: &Set) -> Result<Range> {
     let simpler = values.gist(known)?;
     Range::of_parameter(if is_convex(&simpler)? { &simpler } else { values }, at)
 }
@@ -164,6 +181,16 @@ pub(crate) fn in_turn(order: &Order) -> Vec<usize> {
 /// The counters of the one instance that the scope leaves, and the convex set of parameters for which it exists.
 pub(crate) fn single_instance(scope: &Scope, statement: usize) -> Result<Option<(Vec<String>, Set)>> {
     let runs = scope.domain(statement)?.params()?;
-    let simple = scope.freedom(statement) == 0 && is_convex(&runs)?;
-    Ok(if simple { scope.counters(statement)?.map(|counters| (counters, runs)) } else { None })
+    Ok(if is_convex(&runs)? { counters(scope, statement)?.map(|counters| (counters, runs)) } else { None })
+}
+
+fn counters(scope: &Scope, statement: usize) -> Result<Option<Vec<String>>> {
+    Ok(scope.counters(statement)?.map(|counters| counters.iter().map(formula).collect()))
+}
+
+/// Whether a statement skips values of the axis. isl then finds the stride.
+pub(crate) fn has_gaps(axis: &Axis, statements: &[usize], scope: &Scope) -> Result<bool> {
+    statements.iter().try_fold(false, |found, &statement| {
+        Ok(found || !is_box(&scope.domain(statement)?.apply(&axis.map(scope.kernel, statement)?)?)?)
+    })
 }

@@ -7,8 +7,14 @@ use crate::fusing::Fused;
 use crate::irregular::offset;
 use crate::stores::as_choice;
 use plan::{Irregular, Way};
-use region::{BinaryOp, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Precision, Stride, Type, UnaryOp, VarId};
+use region::{
+    BinaryOp, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Precision, Stride, Type, UnaryOp, VarId, trip_count,
+};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// A loop is unrolled if it has at most so many iterations, and so many with the unrolled loops within it.
+const LONGEST_UNROLLED: i128 = 16;
+const MOST_COPIES: i128 = 80;
 
 pub(crate) fn type_name(ty: Type) -> String {
     match ty {
@@ -39,6 +45,7 @@ fn identifier(text: &str) -> String {
 }
 
 /// What a slice does when it touches an array.
+#[derive(Clone)]
 pub(crate) enum Mark {
     /// The call lacks its last argument, the subscript in this dimension.
     Row {
@@ -50,16 +57,19 @@ pub(crate) enum Mark {
     },
 }
 
+#[derive(Clone)]
 pub(crate) struct Printer<'k> {
     pub kernel: &'k Kernel,
-    /// The kernel's name, which begins those at file scope.
-    pub prefix: String,
+    /// The variables that have names of generated code's own.
+    pub names: BTreeMap<VarId, String>,
     /// The variables that statements reach through pointers.
     pub stored: Vec<VarId>,
     /// Temporaries that hold one value at a time.
     pub single: BTreeSet<VarId>,
     /// Temporaries that have a value for each `lane` of a vector.
     pub in_lanes: BTreeSet<VarId>,
+    /// Locals that are explicit vectors, of which a `lane` is meant.
+    pub vectors: BTreeSet<VarId>,
     pub fuses: bool,
     /// See [`Kernel::interleaves_stores`].
     pub guards_products: bool,
@@ -77,10 +87,8 @@ pub(crate) struct Printer<'k> {
 
 impl Printer<'_> {
     pub(crate) fn name(&self, variable: VarId) -> String {
-        match &self.kernel.guess {
-            Some(guess) if guess.failed == variable => format!("{}_failed", self.prefix),
-            _ => format!("{}_{}", identifier(&self.kernel.variables[variable.0].name), variable.0),
-        }
+        let own = || format!("{}_{}", identifier(&self.kernel.variables[variable.0].name), variable.0);
+        self.names.get(&variable).cloned().unwrap_or_else(own)
     }
 
     pub(crate) fn counter(&self, dimension: usize) -> String {
@@ -135,7 +143,8 @@ impl Printer<'_> {
         if self.in_lanes.contains(&place.variable) {
             return format!("{}_lanes[lane]", self.name(place.variable));
         }
-        self.element(place.variable, &self.subscripts(place))
+        let lane = if self.vectors.contains(&place.variable) { "[lane]" } else { "" };
+        self.element(place.variable, &self.subscripts(place)) + lane
     }
 
     /// The variable's number among the irregular arrays, and its way.
@@ -194,8 +203,7 @@ impl Printer<'_> {
             ExprKind::Select(condition, a, b) => format!("({} ? {} : {})", part(condition), part(a), part(b)),
             ExprKind::Convert(a) => format!("(({ty}){})", part(a)),
             ExprKind::Call(name, arguments) => {
-                let own = if matches!(name.as_str(), "fmax" | "fmin" | "fmaxf" | "fminf") { "stayput_" } else { "" };
-                format!("{own}{name}({})", list(arguments.iter().map(|argument| bare(part(argument)))))
+                format!("{}({})", function_name(name), list(arguments.iter().map(|argument| bare(part(argument)))))
             }
         }
     }
@@ -218,24 +226,10 @@ impl Printer<'_> {
         match &node.kind {
             NodeKind::Declare(variable) => out.line(self.declaration(*variable)),
             NodeKind::Assign { target, value } => out.line(format!("{} = {};", self.place(target), whole(value))),
-            NodeKind::For { counter, declares, start, condition, step, body } => {
-                let (name, ty) = (self.element(*counter, &[]), type_name(self.kernel.variables[counter.0].ty));
-                let declared = if *declares { format!("{ty} ") } else { String::new() };
-                let advance = match step.kind {
-                    ExprKind::Int(step @ -0x7fff_ffff..=0x7fff_ffff) => format!("{name} += {step}"),
-                    _ => format!("{name} += {}", whole(step)),
-                };
-                if matches!(&condition.kind, ExprKind::Binary(_, _, bound) if matches!(bound.kind, ExprKind::Int(_)))
-                    && matches!(start.kind, ExprKind::Int(_))
-                    && body.last().is_none_or(|last| last.kind != NodeKind::Break)
-                {
-                    out.line("#pragma GCC unroll 8");
-                }
-                self.block(
-                    out,
-                    format!("for ({declared}{name} = {}; {}; {advance})", whole(start), whole(condition)),
-                    body,
-                );
+            NodeKind::For { body, .. } => {
+                self.open_loop(out, node);
+                self.nodes(out, body);
+                out.close();
             }
             NodeKind::While { condition, body } => self.block(out, format!("while ({})", whole(condition)), body),
             // A branch around a store keeps a loop from being vectorised, or makes it use slow masked stores.
@@ -272,13 +266,51 @@ impl Printer<'_> {
             (Home::Table(values), Some(_)) => {
                 format!("static const {ty} {name}[] = {{{}}};", list(values.iter().map(|value| bare(self.expr(value)))))
             }
-            (_, None) => format!("{ty} {name};"),
-            (_, Some(first)) => {
-                let extent = first.extent.as_ref().expect("a local array has an extent");
-                format!("{ty} {name}[{} * {}];", self.expr(extent), self.stride(variable, 0))
-            }
+            _ => format!("{ty} {};", self.declarator(variable)),
         }
     }
+
+    /// A local's name, and its length if it is an array.
+    pub(crate) fn declarator(&self, variable: VarId) -> String {
+        let length = self.kernel.variables[variable.0].dimensions.first().map(|first| {
+            let extent = first.extent.as_ref().expect("a local array has an extent");
+            format!("[{} * {}]", self.expr(extent), self.stride(variable, 0))
+        });
+        self.name(variable) + &length.unwrap_or_default()
+    }
+
+    /// Writes the head of a `for` loop, and says whether the C compiler is asked to unroll it whole.
+    pub(crate) fn open_loop(&self, out: &mut Code, node: &Node) -> bool {
+        let NodeKind::For { counter, declares, start, condition, step, body } = &node.kind else {
+            unreachable!("only a loop has a head")
+        };
+        let whole = |expr: &Expr| bare(self.expr(expr));
+        let (name, ty) = (self.element(*counter, &[]), type_name(self.kernel.variables[counter.0].ty));
+        let declared = if *declares { format!("{ty} ") } else { String::new() };
+        let advance = match step.kind {
+            ExprKind::Int(step @ -0x7fff_ffff..=0x7fff_ffff) => format!("{name} += {step}"),
+            _ => format!("{name} += {}", whole(step)),
+        };
+        let is_unrolled = copies(node).is_some() && body.last().is_none_or(|last| last.kind != NodeKind::Break);
+        if is_unrolled {
+            out.line(format!("#pragma GCC unroll {LONGEST_UNROLLED}"));
+        }
+        out.open(format!("for ({declared}{name} = {}; {}; {advance})", whole(start), whole(condition)));
+        is_unrolled
+    }
+}
+
+/// The copies of the innermost body in `node` once its loops are unrolled. None if it is a loop that stays one.
+fn copies(node: &Node) -> Option<i128> {
+    let inner = node.lists().into_iter().flatten().filter_map(copies).max().unwrap_or(1);
+    let own = if node.counter().is_some() { trip_count(node).filter(|count| *count <= LONGEST_UNROLLED)? } else { 1 };
+    Some(own * inner).filter(|all| *all <= MOST_COPIES)
+}
+
+/// The C function for a call.
+pub(crate) fn function_name(name: &str) -> String {
+    let own = if matches!(name, "fmax" | "fmin" | "fmaxf" | "fminf") { "stayput_" } else { "" };
+    format!("{own}{name}")
 }
 
 /// Without the parentheses around the whole, if there are any.

@@ -24,10 +24,7 @@ impl Writer<'_> {
             return Ok(None);
         };
         let (level, inside) = (scope.level(), scope.step(front).step(rows));
-        if strip + 1 != level
-            || scope.strip_level(rows) != Some(strip)
-            || point.any(&|node| matches!(node, Order::Loop { .. }))
-        {
+        if strip + 1 != level || scope.strip_level(rows) != Some(strip) || point.has_loops() {
             return Ok(None);
         }
         let (at, row, mut bounds) = (format!("at{level}"), format!("at{}", level + 1), Code::default());

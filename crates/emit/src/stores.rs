@@ -70,7 +70,7 @@ impl Writer<'_> {
     }
 }
 
-fn is_box(set: &Set) -> Result<bool> {
+pub(crate) fn is_box(set: &Set) -> Result<bool> {
     let (set, count) = (set.reset_name()?, set.dim(Dim::SET)?);
     let mut around = set.space()?.universe()?;
     for d in 0..count {

@@ -21,6 +21,7 @@ impl Writer<'_> {
             Order::Statement(_) => unreachable!("a statement is plain"),
             Order::Sequence(parts) => parts.iter().try_for_each(|part| self.order(out, part, scope))?,
             Order::Tasks(tasks) => self.tasks(out, order, tasks, scope)?,
+            Order::Loop { vector: true, .. } if self.vector_loop_apart(out, order, scope)? => {}
             Order::Loop { axis, body, .. } => {
                 let (range, at) = (range(scope, order, axis)?, format!("at{}", scope.level()));
                 out.open(format!(

@@ -68,10 +68,11 @@ impl<'k> Writer<'k> {
         let arrays = stored.iter().copied().filter(of_program).collect();
         let printer = Printer {
             kernel,
-            prefix: name.into(),
+            names: kernel.guess.iter().map(|guess| (guess.failed, format!("{name}_failed"))).collect(),
             stored,
             single: BTreeSet::new(),
             in_lanes: BTreeSet::new(),
+            vectors: BTreeSet::new(),
             fuses: false,
             guards_products: kernel.interleaves_stores(),
             rewritable: BTreeSet::new(),

@@ -121,6 +121,7 @@ methods!(Set {
     insert_dims = isl_set_insert_dims(take, plain kind: Dim, plain first: usize, plain count: usize) -> Set;
     project_out = isl_set_project_out(take, plain kind: Dim, plain first: usize, plain count: usize) -> Set;
     eliminate = isl_set_eliminate(take, plain kind: Dim, plain first: usize, plain count: usize) -> Set;
+    drop_constraints_involving = isl_set_drop_constraints_involving_dims(take, plain kind: Dim, plain first: usize, plain count: usize) -> Set;
     move_dims = isl_set_move_dims(take, plain to: Dim, plain at: usize, plain from: Dim, plain first: usize, plain count: usize) -> Set;
     fix = isl_set_fix_si(take, plain kind: Dim, plain position: usize, plain value: i32) -> Set;
     align_params = isl_set_align_params(take, take model: &Space) -> Set;

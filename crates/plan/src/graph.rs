@@ -1,6 +1,7 @@
 //! Dependences between statements, and a part of a kernel that is still to be ordered.
 
 use crate::axis::{Axis, depth};
+use crate::range::fixed_volume;
 use crate::scope::Scope;
 use isl::{Dim, Map, Result, UnionMap};
 use petgraph::algo::tarjan_scc;
@@ -167,6 +168,17 @@ impl<'k> Nest<'k> {
 
     pub fn varies(&self, axis: &Axis) -> bool {
         self.statements.iter().any(|&s| self.scope.varies(s, axis.of(s)))
+    }
+
+    /// Whether the axis has too few values for threads or vectors whatever the sizes, as one over components has.
+    pub fn is_short(&self, axis: &Axis) -> Result<bool> {
+        const SHORT: i64 = 8;
+        let (kernel, mut holds) = (self.kernel(), true);
+        for s in self.deepest().into_iter().filter(|s| axis.0.contains_key(s)) {
+            let values = kernel.statements[s].domain.apply(&axis.map(kernel, s)?)?;
+            holds &= fixed_volume(&values).is_some_and(|count| count <= SHORT);
+        }
+        Ok(holds)
     }
 
     /// The loops of the source around all the statements, outermost first.

@@ -42,6 +42,7 @@ pub use rewrite::prepare;
 pub use scope::Scope;
 pub use tasks::{Figure, Message, Sequence, task_cells};
 pub use threads::product::Update;
+pub use threads::vectors::fit_vectors;
 
 use graph::Nest;
 use region::{Kernel, Level, Remark};

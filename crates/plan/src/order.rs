@@ -145,6 +145,10 @@ impl Order {
         }
     }
 
+    pub fn has_loops(&self) -> bool {
+        self.any(&|order| matches!(order, Order::Loop { .. }))
+    }
+
     pub fn uses_threads(&self) -> bool {
         self.any(&|order| {
             matches!(

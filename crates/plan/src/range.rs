@@ -72,6 +72,14 @@ fn trimmed(line: &Set) -> Result<Set> {
 }
 
 impl Range {
+    /// The least and the greatest element of a set of one dimension, wherever `known` holds. isl takes long for these.
+    pub fn ends(line: &Set, known: &Set) -> Result<Range> {
+        let (present, within) = (Formula::of_set(&line.params()?, known)?, known.intersect(&line.params()?)?);
+        let [first, last] = [line.dim_min(0)?, line.dim_max(0)?].map(|end| Formula::of_function(&end, &within));
+        let guards = [present];
+        Ok(Range { first: guarded(&guards, first?, FAR), last: guarded(&guards, last?, -FAR) })
+    }
+
     /// The values of the parameter `name` in a convex set of parameters without divisions. This is exact.
     pub fn of_parameter(set: &Set, name: &str) -> Result<Range> {
         let named: Set = format!("[{name}] -> {{ [{name}] }}").parse()?;
@@ -149,7 +157,7 @@ fn floor(dividend: Formula, divisor: i64) -> Formula {
     if divisor == 1 { dividend } else { Formula::Apply(Op::FloorDiv, vec![dividend, Formula::Int(divisor)]) }
 }
 
-fn affine(terms: &[(i64, String)], sign: i64, constant: i64) -> Formula {
+pub(crate) fn affine(terms: &[(i64, String)], sign: i64, constant: i64) -> Formula {
     let mut terms: Vec<(i64, Formula)> = terms
         .iter()
         .filter(|term| term.0 != 0)

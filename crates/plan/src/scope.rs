@@ -5,9 +5,9 @@
 //! The corners of a rank's box are such parameters too.
 
 use crate::axis::{Axis, Linear, coordinates, depth, notation, rank};
-use crate::range::Range;
+use crate::range::{Range, affine};
 use crate::ranks::Territory;
-use isl::{Result, Set};
+use isl::{Formula, Result, Set};
 use region::{Kernel, VarId};
 
 #[derive(Clone, Debug)]
@@ -155,11 +155,18 @@ impl<'k> Scope<'k> {
     }
 
     /// Each dimension of a statement in terms of the enclosing loops, if they single out an instance without division.
-    pub fn counters(&self, statement: usize) -> Result<Option<Vec<String>>> {
+    pub fn counters(&self, statement: usize) -> Result<Option<Vec<Formula>>> {
+        if self.freedom(statement) > 0 {
+            return Ok(None);
+        }
         let steps: Vec<Linear> = self.steps(statement).cloned().collect();
         let levels: Vec<usize> = (0..self.level()).filter(|&k| matches!(self.levels[k], Level::Step(_))).collect();
         let inverse = coordinates(self.kernel, statement, &steps)?.reverse()?;
-        let spell = |linear: Linear| linear.spell(&|k| format!("at{}", levels[k]), &|k| format!("p{k}"));
+        let spell = |linear: Linear| {
+            let steps = linear.counters.iter().zip(&levels).map(|(factor, level)| (*factor, format!("at{level}")));
+            let parameters = linear.parameters.iter().map(|(k, factor)| (*factor, format!("p{k}")));
+            affine(&Vec::from_iter(steps.chain(parameters)), 1, linear.constant)
+        };
         (0..depth(self.kernel, statement)).map(|d| Ok(Linear::of_output(&inverse, d)?.map(spell))).collect()
     }
 

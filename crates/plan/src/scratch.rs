@@ -33,13 +33,15 @@ impl Temporary<'_> {
         Ok(true)
     }
 
+    fn is_small(&self) -> bool {
+        self.kernel.variables[self.variable.0].one_copy().is_small()
+    }
+
     fn sink(&self, order: &mut Order) -> Result<()> {
         let passes = match &*order {
-            Order::Statement(_)
-            | Order::Product(_)
-            | Order::Sum(_)
-            | Order::Choice { .. }
-            | Order::Loop { vector: true, .. } => false,
+            Order::Statement(_) | Order::Product(_) | Order::Sum(_) | Order::Choice { .. } => false,
+            // Around inner loops, it can stay in registers.
+            Order::Loop { vector: true, body, .. } if !body.has_loops() || !self.is_small() => false,
             Order::Sequence(_) | Order::Tasks(_) | Order::Scratch { .. } => true,
             Order::Loop { axis, .. } => self.stays_within([axis])?,
             Order::Tiles { strips, .. } => self.stays_within(strips.iter().map(|strip| &strip.axis))?,

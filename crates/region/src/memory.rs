@@ -8,6 +8,8 @@ pub struct Memory {
     pub pointers: Vec<Pointer>,
     /// Local arrays whose later subscripts may run past their extents, from one row into the next.
     pub walked: Vec<VarId>,
+    /// Variables that stand for another object whenever the second of the pair changes, as `planes[c].width` does.
+    pub chosen: Vec<(VarId, VarId)>,
     pub layouts: Vec<Layout>,
 }
 

@@ -1,6 +1,10 @@
 //! Scalars and arrays, and where they live.
 
+use crate::integers::constant;
 use crate::{Expr, Type};
+
+/// The most elements of an array that is local to a statement.
+const LARGEST_LOCAL: i128 = 256;
 
 /// An index into the `variables` of a region or a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -65,6 +69,25 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// A scalar that the user's program cannot see.
+    pub fn hidden(name: String, ty: Type, home: Home) -> Variable {
+        let (dimensions, spelling, record, firsts) = Default::default();
+        Variable { name, ty, dimensions, home, spelling, may_alias: false, record, observed: false, firsts }
+    }
+
+    /// Whether it has few enough elements to be local to a statement.
+    pub fn is_small(&self) -> bool {
+        let size =
+            self.dimensions.iter().try_fold(1i128, |size, each| size.checked_mul(constant(each.extent.as_ref()?)?));
+        size.is_some_and(|size| size <= LARGEST_LOCAL)
+    }
+
+    /// The local that one iteration's copy of a temporary amounts to.
+    pub fn one_copy(&self) -> Variable {
+        let dimensions = self.dimensions.iter().skip_while(|each| **each == Dimension::of_copies()).cloned().collect();
+        Variable { dimensions, ..Variable::hidden(self.name.clone(), self.ty, Home::Local) }
+    }
+
     /// Whether `firsts` tells how its elements are written. It does not once the model has given it other dimensions.
     pub fn is_columnwise(&self) -> bool {
         !self.firsts.is_empty() && self.firsts.len() == self.dimensions.len()

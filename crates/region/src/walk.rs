@@ -3,6 +3,11 @@
 use crate::{BinaryOp, Expr, ExprKind, Node, NodeKind, Place, VarId};
 
 impl Node {
+    /// That of a `for` loop.
+    pub fn counter(&self) -> Option<VarId> {
+        if let NodeKind::For { counter, .. } = self.kind { Some(counter) } else { None }
+    }
+
     /// The lists of nodes directly within this one.
     pub fn lists(&self) -> Vec<&Vec<Node>> {
         match &self.kind {
@@ -128,11 +133,15 @@ impl Expr {
         each(self);
     }
 
+    /// The operands that are evaluated whatever the values are.
+    pub fn certain_operands(&self) -> Vec<&Expr> {
+        let chooses = matches!(self.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
+        self.operands().into_iter().take(if chooses { 1 } else { usize::MAX }).collect()
+    }
+
     /// Calls `each` on every place that this expression reads whatever the values are.
     pub fn walk_certain_places<'a>(&'a self, each: &mut dyn FnMut(&'a Place)) {
-        let operands = self.operands();
-        let chooses = matches!(self.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
-        operands[..if chooses { 1 } else { operands.len() }].iter().for_each(|part| part.walk_certain_places(each));
+        self.certain_operands().into_iter().for_each(|part| part.walk_certain_places(each));
         if let ExprKind::Load(place) = &self.kind {
             each(place);
         }

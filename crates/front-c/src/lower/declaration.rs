@@ -17,6 +17,9 @@ const MAX_TABLE: i128 = 65_536;
 /// What to do with one number of an object, given its paths within each of the objects that are walked together.
 type EachNumber<'f, 'a, 't> = &'f mut dyn FnMut(&mut Lowering<'a, 't>, &[Path<'t>]) -> Lowered<()>;
 
+/// Three for each neighbour in a cube, and some to spare.
+const MOST_OFFSETS: i128 = 96;
+
 fn element<'t>(array: &Path<'t>, subscript: Expr) -> Option<Path<'t>> {
     array.clone().target()?.moved(subscript)
 }
@@ -141,6 +144,14 @@ impl<'a, 't> Lowering<'a, 't> {
         let first = std::iter::successors(Some(path.clone()), |path| path.clone().target()).last()?;
         self.place(definition, &first).ok()?;
         Some(Binding::Object(path))
+    }
+
+    /// A short table of integers, whose values the model can then put into subscripts.
+    pub(super) fn offsets(&mut self, declaration: Cursor<'t>) -> Option<Binding<'t>> {
+        let shape = Shape::of(declaration.definition()?.ty(), &mut |_, _| None);
+        let (Shape::Array(..), &Shape::Number(ty)) = (&shape, shape.innermost()) else { return None };
+        constant(&shape.size_in(ty)?).filter(|length| ty.is_integer() && *length <= MOST_OFFSETS)?;
+        self.table(declaration)
     }
 
     fn table_values(&mut self, shape: &Shape, items: &mut VecDeque<Cursor<'t>>, values: &mut Vec<Expr>) -> Option<()> {

@@ -79,7 +79,8 @@ impl Lowering<'_, '_> {
         self.separate_bounds(&mut body, &pointers);
         let (used, stays) = (self.used(&body, &pointers), opaque_spans(&body));
         let modelled: HashSet<Key> = self.modelled.iter().copied().collect();
-        let mut records = Vec::new();
+        let choosers = |id: &VarId| Vec::from_iter(self.entries[id.0].choosers.iter().map(|chooser| (*id, *chooser)));
+        let (mut chosen, mut records) = (Vec::from_iter(used.iter().flat_map(choosers)), Vec::new());
         let mut variables = Vec::new();
         for id in &used {
             let entry = &self.entries[id.0];
@@ -100,7 +101,10 @@ impl Lowering<'_, '_> {
         let mut walked: Vec<VarId> = used.iter().copied().filter(|id| self.walked.contains(id)).collect();
         let of_pointers =
             pointers.iter_mut().flat_map(|pointer| pointer.targets.iter_mut().chain([&mut pointer.address]));
-        of_pointers.chain(&mut walked).for_each(change);
+        of_pointers
+            .chain(&mut walked)
+            .chain(chosen.iter_mut().flat_map(|(own, chooser)| [own, chooser]))
+            .for_each(change);
         let lifetimes: Vec<_> =
             self.declarations().filter_map(|scoped| Some(scoped.scope.start..self.last_mention(scoped)?)).collect();
         self.seams.lifetimes.extend(lifetimes);
@@ -111,7 +115,7 @@ impl Lowering<'_, '_> {
                 span,
                 variables,
                 body,
-                memory: Memory { pointers, walked, ..Memory::default() },
+                memory: Memory { pointers, walked, chosen, ..Memory::default() },
             },
             self.seams,
         )
@@ -125,6 +129,7 @@ impl Lowering<'_, '_> {
             node.walk(&mut |part| used.extend(if let NodeKind::Declare(id) = part.kind { Some(id) } else { None }));
         }
         for id in used.clone() {
+            used.extend(&self.entries[id.0].choosers);
             sizes(&mut self.entries[id.0].variable)
                 .for_each(|size| size.walk_places(&mut |place| _ = used.insert(place.variable)));
         }

@@ -7,6 +7,7 @@
 mod bounds;
 mod build;
 mod bytes;
+mod chosen;
 mod declaration;
 mod expression;
 mod finish;
@@ -71,6 +72,8 @@ struct GivenUp {
     held: HashSet<Key>,
     /// Whether no pointer can be held.
     holding: bool,
+    /// The records that a call picks for its kernel.
+    chosen: HashSet<chosen::Choice>,
 }
 
 struct Lowering<'a, 't> {
@@ -82,6 +85,8 @@ struct Lowering<'a, 't> {
     to_give_up: HashSet<Occurrence>,
     /// Local pointers that this round finds must be held.
     to_hold: HashSet<Key>,
+    /// Records that this round finds a call must pick.
+    to_choose: HashSet<chosen::Choice>,
     holders: Vec<Holder<'t>>,
     /// The path that first led to each variable. A test for null has that of the pointer's target.
     routes: Vec<(VarId, Path<'t>)>,
@@ -136,6 +141,18 @@ pub fn region<'t>(text: &Text<'t>, usage: &Usage, marked: &Marked<'t>) -> (Regio
             given_up.holding = holding_rounds >= MAX_ROUNDS;
             continue;
         }
+        // A held pointer might be the chosen record's.
+        if !lowering.to_choose.is_empty()
+            && given_up.chosen.is_empty()
+            && lowering.holders.iter().all(|own| own.is_block)
+        {
+            given_up.chosen = lowering.to_choose;
+            continue;
+        }
+        if !given_up.chosen.is_empty() && !given_up.holding && lowering.holders.iter().any(|own| !own.is_block) {
+            given_up.holding = true;
+            continue;
+        }
         let Some(pointers) = lowering.held_pointers(&body) else {
             given_up.holding = true;
             continue;
@@ -160,6 +177,7 @@ impl<'a, 't> Lowering<'a, 't> {
             given_up,
             to_give_up: HashSet::new(),
             to_hold: HashSet::new(),
+            to_choose: HashSet::new(),
             holders: Vec::new(),
             routes: Vec::new(),
             walked: Vec::new(),

@@ -92,6 +92,7 @@ impl<'t> Lowering<'_, 't> {
         }
         let is_addressable = |id: &VarId| {
             self.entries[id.0].passing.address.is_some()
+                && self.entries[id.0].choosers.is_empty()
                 && self.declaration_of(*id).is_some_and(|declaration| self.can_name(declaration))
         };
         let addressable = used.iter().enumerate().filter(|(_, id)| is_addressable(id)).map(|(k, _)| VarId(k)).collect();

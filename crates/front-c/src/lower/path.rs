@@ -8,7 +8,7 @@ use super::shape::Shape;
 use super::{Binding, Lowered, Lowering};
 use crate::clang::Cursor;
 use clang_sys::*;
-use region::{Expr, Type, UnaryOp};
+use region::{Expr, Type, UnaryOp, VarId};
 
 #[derive(Clone)]
 pub struct Element<'t> {
@@ -20,6 +20,8 @@ pub struct Element<'t> {
     pub shape: Shape<'t>,
     /// Whether a cast or a parameter has given it another shape than the declared one.
     pub reshaped: bool,
+    /// In place of `subscript`: a variable that the call evaluates, and its name. See [`super::chosen`].
+    pub chooser: Option<(VarId, String)>,
 }
 
 #[derive(Clone)]
@@ -59,10 +61,17 @@ impl<'t> Path<'t> {
                 // A last field declared with one element often has more.
                 let open_ended = matches!(self.steps.last(), Some(Step::Field(_)));
                 let extent = length.filter(|length| !open_ended || constant(length) > Some(1));
-                Element { indirect: false, subscript: Some(index(0)), extent, shape: *shape, reshaped: false }
+                Element {
+                    indirect: false,
+                    subscript: Some(index(0)),
+                    extent,
+                    shape: *shape,
+                    reshaped: false,
+                    chooser: None,
+                }
             }
             Shape::Pointer(shape) => {
-                Element { indirect: true, subscript: None, extent: None, shape: *shape, reshaped: false }
+                Element { indirect: true, subscript: None, extent: None, shape: *shape, reshaped: false, chooser: None }
             }
             _ => return None,
         };
@@ -104,8 +113,14 @@ impl<'t> Path<'t> {
         let same_numbers = *self.shape.innermost() == Shape::Number(number);
         let alone = after_subscript.count() == 0;
         let last = self.last_element()?;
-        let mut view =
-            Element { indirect: false, subscript: Some(index(0)), extent: None, shape: shape.clone(), reshaped: true };
+        let mut view = Element {
+            indirect: false,
+            subscript: Some(index(0)),
+            extent: None,
+            shape: shape.clone(),
+            reshaped: true,
+            chooser: None,
+        };
         if last.subscript.as_ref().is_none_or(|subscript| constant(subscript) == Some(0)) && (same_numbers || alone) {
             view.indirect = last.indirect;
             *last = view;

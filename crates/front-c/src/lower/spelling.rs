@@ -23,6 +23,9 @@ impl Spelling {
         let mut spelling = Spelling { text: name.into(), guards: Vec::new() };
         let mut steps = steps.iter().peekable();
         while let Some(step) = steps.next() {
+            if let Step::Element(Element { chooser: Some((_, chooser)), .. }) = step {
+                spelling.text = format!("({} + {chooser})", spelling.text);
+            }
             let text = &spelling.text;
             if matches!(step, Step::Element(Element { indirect: true, .. })) {
                 spelling.guards.push(text.clone());

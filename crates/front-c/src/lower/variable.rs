@@ -52,6 +52,8 @@ pub struct Entry {
     pub record: Option<String>,
     /// The declarations whose array bounds rely on it to stay the same.
     pub sizes: Vec<Occurrence>,
+    /// The variables whose values say which object it is.
+    pub choosers: Vec<VarId>,
 }
 
 impl<'t> Lowering<'_, 't> {
@@ -89,6 +91,9 @@ impl<'t> Lowering<'_, 't> {
     fn existing(&mut self, mention: Cursor<'t>, declaration: Cursor<'t>) -> Lowered<Binding<'t>> {
         if let Some(value) = self.constant_value(declaration) {
             return Ok(Binding::Value(value));
+        }
+        if let Some(table) = self.offsets(declaration) {
+            return Ok(table);
         }
         let register = self.register_keyword(declaration);
         if declaration.is_register() && register.is_none() {
@@ -177,9 +182,11 @@ impl<'t> Lowering<'_, 't> {
     /// The place of the number at `path`, which `cursor` designates.
     pub(super) fn place(&mut self, cursor: Cursor, path: &Path<'t>) -> Lowered<Place> {
         let Shape::Number(ty) = path.shape else { return self.unusable(cursor, path) };
+        let path = &self.with_choosers(path);
         let (base, rest) = path.steps.split_at(base_length(&path.steps));
         let name = self.name_of(path);
         if !is_safe(base) {
+            self.note_choosers(path.root, base);
             let pointer =
                 base.iter().rev().find_map(|step| if let Step::Field(name) = step { Some(name) } else { None });
             let name = pointer.unwrap_or(&name);
@@ -193,9 +200,12 @@ impl<'t> Lowering<'_, 't> {
 
     fn variable(&mut self, path: &Path<'t>, name: String, ty: Type, dimensions: Vec<Dimension>) -> VarId {
         let root = &self.roots[path.root];
+        let choosers = Vec::from_iter(elements(&path.steps).filter_map(|element| Some(element.chooser.as_ref()?.0)));
         let same = |entry: &Entry| {
             let strides = entry.variable.dimensions.iter().map(|dimension| &dimension.stride);
-            entry.route == name && entry.variable.ty == ty && strides.eq(dimensions.iter().map(|d| &d.stride))
+            (&entry.route, &entry.choosers) == (&name, &choosers)
+                && entry.variable.ty == ty
+                && strides.eq(dimensions.iter().map(|d| &d.stride))
         };
         if let Some(&known) = root.variables.iter().find(|known| same(&self.entries[known.0])) {
             if root.is_created() && dimensions.iter().skip(1).any(|dimension| dimension.extent.is_none()) {
@@ -232,6 +242,7 @@ impl<'t> Lowering<'_, 't> {
             route: name.clone(),
             record: in_record.then(|| Spelling::of(&root.name, base).text),
             sizes: Vec::new(),
+            choosers,
             variable: unflagged(name, ty, dimensions, root.home.clone(), root.visible.then_some(spelling)),
         };
         self.routes.push((VarId(self.entries.len()), path.clone()));
@@ -251,6 +262,7 @@ impl<'t> Lowering<'_, 't> {
             route: String::new(),
             record: None,
             sizes: Vec::new(),
+            choosers: Vec::new(),
         });
         build::load(Place { variable: VarId(self.entries.len() - 1), subscripts: Vec::new(), span: self.here }, ty)
     }
@@ -334,15 +346,5 @@ impl<'t> Lowering<'_, 't> {
 }
 
 fn unflagged(name: String, ty: Type, dimensions: Vec<Dimension>, home: Home, spelling: Option<String>) -> Variable {
-    Variable {
-        name,
-        ty,
-        dimensions,
-        home,
-        spelling,
-        may_alias: false,
-        record: None,
-        observed: false,
-        firsts: Vec::new(),
-    }
+    Variable { dimensions, spelling, ..Variable::hidden(name, ty, home) }
 }

@@ -3,6 +3,7 @@
 mod chunks;
 mod in_place;
 mod owners;
+mod picks;
 mod regroup;
 mod split;
 mod tally;

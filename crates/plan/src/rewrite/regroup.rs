@@ -5,8 +5,8 @@
 //! A reduction over a single loop is first cut into chunks.
 
 use super::chunks::{in_chunks, may_leave};
-use super::counter;
 use super::terms::is_one_long_sum;
+use super::{counter, picks};
 use crate::axis::Axis;
 use crate::graph::{Direction, Nest, shared_depth, touches};
 use crate::scope::Scope;
@@ -37,7 +37,10 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
                 variables[partial.0].dimensions = vec![Dimension::of_copies(); level + 1];
                 variables[partial.0].home = Home::Temporary;
             }
-            statements.extend(parts(update, reduction, level, [beside - count, beside + 2 * count])?);
+            let [start, update, combine] = parts(update, reduction, level, [beside - count, beside + 2 * count])?;
+            statements.extend(
+                [vec![start], picks::apart(update, &reduction.partials, &mut variables)?, vec![combine]].concat(),
+            );
         } else {
             statements.push(update);
         }
@@ -47,14 +50,17 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
         .transpose()
 }
 
-/// The outermost loop that the reduction has to itself, unless a loop around that is parallel already.
+/// The outermost long loop that the reduction has to itself, unless a loop around that is parallel already.
 fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>> {
     let kernel = whole.kernel();
     let (depth, shared) = (kernel.statements[s].loops.len(), |other: usize| shared_depth(kernel, s, other));
     let others = whole.statements.iter().copied().filter(|&other| other != s);
     let users = others.filter(|&other| reduction.totals.iter().any(|&total| touches(kernel, other, total)));
     let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
-    let level = users.map(shared).chain(private).max().unwrap_or(0);
+    let (mut level, own) = (users.map(shared).chain(private).max().unwrap_or(0), whole.part(&[s]));
+    while level + 2 < depth && own.is_short(&Axis::counter(kernel, &[s], level))? && !reduction.rounds_otherwise {
+        level += 1;
+    }
     if level >= depth || within_serial_loops(whole, s, level)?.is_none() {
         return Ok(None);
     }

@@ -126,15 +126,8 @@ fn redirect(
     let (outer, rank) = (level + 1, total.dimensions.len());
     let bin = Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) };
     variables.push(Variable {
-        name: format!("{}_part", total.name),
-        ty: tally.ty,
         dimensions: [vec![Dimension::of_copies(); outer], vec![bin; rank]].concat(),
-        home: Home::Temporary,
-        spelling: None,
-        may_alias: false,
-        record: None,
-        observed: false,
-        firsts: Vec::new(),
+        ..Variable::hidden(format!("{}_part", total.name), tally.ty, Home::Temporary)
     });
     let inner = update.loops.len() - outer;
     let chunk = update.domain.reset_name()?.identity()?.project_out(Dim::Out, outer, inner)?;

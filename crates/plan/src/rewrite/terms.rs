@@ -203,17 +203,8 @@ fn part(found: &Found, variables: &mut Vec<Variable>, statements: &mut [Statemen
         let dense = Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) };
         let mut dimensions = vec![Dimension::of_copies(); *along];
         dimensions.resize(depth + usize::from(slots > 1), dense);
-        variables.push(Variable {
-            name: format!("{}_{role}", variables[total.variable.0].name),
-            ty,
-            dimensions,
-            home: Home::Temporary,
-            spelling: None,
-            may_alias: false,
-            record: None,
-            observed: false,
-            firsts: Vec::new(),
-        });
+        let name = format!("{}_{role}", variables[total.variable.0].name);
+        variables.push(Variable { dimensions, ..Variable::hidden(name, ty, Home::Temporary) });
         Buffer { variable: VarId(variables.len() - 1), ty, depth, slots }
     };
     let terms = buffer("terms", all[0].value.ty);

@@ -9,6 +9,7 @@ pub(crate) mod points;
 pub(crate) mod product;
 mod sizes;
 mod sums;
+pub(crate) mod vectors;
 
 use crate::axis::{Axis, is_skewed};
 use crate::graph::{Direction, Nest, variables};
@@ -80,6 +81,9 @@ fn tile(nest: &Nest, options: &Options) -> Result<Order> {
     if !nest.sums().is_empty() {
         return sums::arrange(nest, options);
     }
+    if let Some(lanes) = vectors::find(nest)? {
+        return lanes.arrange(nest);
+    }
     let band = band::find(nest, options)?;
     let (mut free, mut crossed) = (Vec::new(), Vec::new());
     for axis in &band {
@@ -87,7 +91,10 @@ fn tile(nest: &Nest, options: &Options) -> Result<Order> {
     }
     match (free.len(), crossed.as_slice()) {
         (0, []) => points::arrange(nest, &[]),
-        (0, [only]) => Ok(Order::each(only, arrange(&nest.step(only)?, options)?)),
+        (0, [only]) if let Some(order) = in_epochs(nest, only, options)? => Ok(order),
+        (0, [first, rest @ ..]) if rest.is_empty() || (rest.len() == 1 && nest.is_short(first)?) => {
+            Ok(Order::each(first, arrange(&nest.step(first)?, options)?))
+        }
         (0, _) => {
             let mut strips = sizes::choose(nest, &band)?;
             // Tangled tiles are slow. In one row of the pipeline, they would hold up all threads but one. The rows
@@ -112,6 +119,42 @@ fn tile(nest: &Nest, options: &Options) -> Result<Order> {
             layers(nest, &band, &[], (&shared, Sharing::Parallel), &after)
         }
     }
+}
+
+/// Time tiles for sweeps that also keep a small result for each step, such as its largest change. A few steps at a
+/// time, the statements that begin and combine those results run before and after the sweeps.
+fn in_epochs(nest: &Nest, time: &Axis, options: &Options) -> Result<Option<Order>> {
+    const STEPS: i64 = 32;
+    let (epoch, components) = (nest.strip(time), nest.components());
+    let is_sweep = |own: &Vec<usize>| nest.part(own).freedom() == nest.freedom();
+    let (before, rest) = components.split_at(components.iter().position(is_sweep).unwrap_or(0));
+    let (sweeps, after) = rest.split_at(rest.iter().rposition(is_sweep).map_or(0, |last| last + 1));
+    // What lies between two sweeps goes first if it waits for neither, and last if neither waits for it.
+    let (mut before, mut after, mut inside) = (before.concat(), after.concat(), sweeps.concat());
+    for own in sweeps.iter().filter(|own| !is_sweep(own)) {
+        let enters = nest
+            .edges
+            .iter()
+            .any(|edge| own.contains(&edge.to) && !own.contains(&edge.from) && !before.contains(&edge.from));
+        inside.retain(|s| !own.contains(s));
+        (if enters { &mut after } else { &mut before }).extend(own);
+    }
+    let sweeps = epoch.part(&inside);
+    let is_awaited = nest.edges.iter().any(|edge| after.contains(&edge.from) && !after.contains(&edge.to));
+    if inside.len() == nest.statements.len()
+        || is_awaited
+        || nest.freedom() < 3
+        || band::find(&sweeps, options)?.len() < nest.freedom()
+    {
+        return Ok(None);
+    }
+    let around = |statements: &[usize]| {
+        (!statements.is_empty()).then(|| points::arrange(&epoch.part(statements), &[])).transpose()
+    };
+    let body = Order::sequence(
+        [around(&before)?, Some(tile(&sweeps, options)?), around(&after)?].into_iter().flatten().collect(),
+    );
+    Ok(Some(Order::tiles(&[Strip { axis: time.clone(), size: STEPS }], Sharing::Serial, body)))
 }
 
 /// Serial strips, then the shared ones, then serial ones again, around the points of a tile.

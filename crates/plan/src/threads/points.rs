@@ -91,7 +91,7 @@ fn nest_loops(nest: &Nest, band: &[Axis]) -> Result<Order> {
     }
     // Ties go to the loop that was innermost in the source.
     let Some(best) = (0..legal.len()).max_by_key(|&k| contiguity(nest, &legal[k])) else {
-        return source_order(nest);
+        return source_order(nest, &|part| arrange(part, &[]));
     };
     let inner = legal.remove(best);
     match legal.first() {
@@ -115,19 +115,19 @@ fn interleave(nest: &Nest, rows: &Axis, along: &Axis) -> Result<Order> {
     Ok(Order::tiles(&[Strip { axis: rows.clone(), size: INTERLEAVED_ROWS }], Sharing::Serial, body))
 }
 
-/// The source's own order, which keeps any dependences.
-fn source_order(nest: &Nest) -> Result<Order> {
+/// The outermost loop or sequence of the source's own order, which keeps any dependences, around what `inside` gives.
+pub(super) fn source_order(nest: &Nest, inside: &dyn Fn(&Nest) -> Result<Order>) -> Result<Order> {
     if let [only] = nest.statements[..] {
         return Ok(Order::Statement(only));
     }
     if let Some(axis) = nest.shared_loops().first() {
-        return Ok(Order::each(axis, arrange(&nest.step(axis)?, &[])?));
+        return Ok(Order::each(axis, inside(&nest.step(axis)?)?));
     }
     let (kernel, shared) = (nest.kernel(), nest.source_loops().len());
     let parts = nest
         .statements
         .chunk_by(|&a, &b| kernel.statements[a].position[shared] == kernel.statements[b].position[shared]);
-    Ok(Order::sequence(parts.map(|part| arrange(&nest.part(part), &[])).collect::<Result<_>>()?))
+    Ok(Order::sequence(parts.map(|part| inside(&nest.part(part))).collect::<Result<_>>()?))
 }
 
 /// How well a loop along `axis` walks through memory: the higher the better.

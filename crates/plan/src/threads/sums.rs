@@ -7,14 +7,10 @@ use super::points;
 use crate::Options;
 use crate::graph::Nest;
 use crate::order::{Order, Sharing, Strip};
-use crate::range::fixed_volume;
-use crate::sums::Apart;
 use isl::Result;
 
 /// The most iterations in a strip. Fewer are taken where their terms would outgrow the cache.
 const STRIP: i64 = 1 << 14;
-/// A loop that is never longer than this, such as one over components, has too few strips for the threads.
-const SHORT: i64 = 8;
 
 pub(super) fn arrange(nest: &Nest, options: &Options) -> Result<Order> {
     let Some(outer) = nest.shared_loops().into_iter().next() else { return points::arrange(nest, &[]) };
@@ -22,7 +18,7 @@ pub(super) fn arrange(nest: &Nest, options: &Options) -> Result<Order> {
         Some(apart) if apart.rest.statements.is_empty() => {
             return Ok(Order::sequence(apart.sums.into_iter().map(Order::Sum).collect()));
         }
-        Some(apart) if !is_short(&apart)? => apart,
+        Some(apart) if !nest.is_short(&apart.outer)? => apart,
         _ => return Ok(Order::each(&outer, super::arrange(&nest.step(&outer)?, options)?)),
     };
     let mut terms = super::arrange(&apart.rest.strip(&outer), &Options { tasks: false, ..*options })?;
@@ -36,11 +32,5 @@ pub(super) fn arrange(nest: &Nest, options: &Options) -> Result<Order> {
 
 /// Whether threads would take strips of the nest in turn.
 pub(super) fn takes_turns(nest: &Nest) -> Result<bool> {
-    nest.sums_apart()?.map_or(Ok(false), |apart| Ok(apart.is_parallel()? && !is_short(&apart)?))
-}
-
-fn is_short(apart: &Apart) -> Result<bool> {
-    let (kernel, s) = (apart.rest.kernel(), apart.sums[0]);
-    let values = kernel.statements[s].domain.apply(&apart.outer.map(kernel, s)?)?;
-    Ok(fixed_volume(&values).is_some_and(|count| count <= SHORT))
+    nest.sums_apart()?.map_or(Ok(false), |apart| Ok(apart.is_parallel()? && !nest.is_short(&apart.outer)?))
 }

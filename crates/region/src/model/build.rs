@@ -4,7 +4,7 @@ use super::Options;
 use super::dataflow::{Analysis, named, positions, statement, written};
 use super::expand::{Needed, carries, expand};
 use super::finals::keep_last_values;
-use super::flat::{restore_dimensions, rows_overlap};
+use super::flat::{restore_dimensions, rows_overlap, unify_strides};
 use super::guess::guard;
 use super::inspect::inspection;
 use super::liveness::{Variables, declared_in, used_in, written_in};
@@ -29,6 +29,7 @@ pub fn kernel(region: &Region, nodes: &[Node], mut needed: Needed, options: Opti
         let mut simple = simplify(&mut state, nodes, &needed.live)?;
         require_names(&state, &simple, &declared)?;
         planes::separate(&mut state, &mut simple)?;
+        unify_strides(&mut state, &mut simple)?;
         rows::split_loops(&mut state, &mut simple, &needed.live, constant_rows)?;
         let guessed = restore_dimensions(&mut state, &mut simple, constant_rows);
         match drafts(&mut state, &simple, &needed.live, grain) {
@@ -123,6 +124,12 @@ fn seen_from(region: &Region, nodes: &[Node]) -> Result<Vec<Variable>> {
                 variable.home = Home::Program;
             }
             let moves = region.memory.owner(*id).is_some_and(|(pointer, _)| written.contains(&pointer.address));
+            let changes = |(own, chooser): &(VarId, VarId)| {
+                own == id && (written.contains(chooser) || declared.contains(chooser))
+            };
+            if let Some((_, chooser)) = region.memory.chosen.iter().find(|pair| changes(pair)) {
+                return Err(reasons::chosen(variable, &region.variables[chooser.0], node.span).into());
+            }
             if variable.home == Home::Program && variable.spelling.is_none() && !moves {
                 return Err(reasons::unnamed(variable, node.span).into());
             }

@@ -81,6 +81,36 @@ pub fn restore_dimensions(state: &mut State, nodes: &mut [Node], constants: bool
     with_constant_rows
 }
 
+/// Assumes that two variables are equal where each is the length of one array's rows, as `in->width` and `out->width`
+/// are in neighbouring loops, and keeps only the first.
+pub fn unify_strides(state: &mut State, nodes: &mut [Node]) -> Result<()> {
+    let mut uses = BTreeMap::new();
+    collect(nodes, &mut Vec::new(), &mut uses);
+    let lone_stride = |each: &Use| match &strides(state, std::slice::from_ref(each), false)?[..] {
+        [Polynomial(terms)]
+            if let [(1, monomial)] = &terms[..]
+                && let [part] = &monomial[..] =>
+        {
+            matches!(part.kind, ExprKind::Load(_)).then(|| part.clone())
+        }
+        _ => None,
+    };
+    let written = uses.iter().filter(|(variable, _)| state.written.contains(variable));
+    let pair = written.map(|(_, uses)| Vec::from_iter(uses.iter().filter_map(lone_stride))).find_map(|all| {
+        Some((all.first()?.clone(), all.iter().find(|other| **other != all[0] && other.ty == all[0].ty)?.clone()))
+    });
+    let Some((kept, other)) = pair else { return Ok(()) };
+    state.assume(apply(BinaryOp::Eq, kept.clone(), other.clone()))?;
+    for node in nodes.iter_mut() {
+        node.rewrite_expressions(&mut |expr| {
+            if *expr == other {
+                *expr = kept.clone();
+            }
+        });
+    }
+    unify_strides(state, nodes)
+}
+
 /// The variables that the heads of loops read.
 fn in_bounds(nodes: &[Node]) -> Variables {
     let mut read = Variables::new();

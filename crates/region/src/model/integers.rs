@@ -1,6 +1,7 @@
 //! What C's integer expressions can be: their constant values, their ranges, and forms of them that cannot trap.
 
 use crate::{BinaryOp, Expr, ExprKind, Place, Span, Type, UnaryOp, VarId};
+use isl::{Error, Formula, Op};
 
 /// The least and the greatest value, both included.
 pub type Range = (i128, i128);
@@ -230,5 +231,42 @@ fn defused(expr: &Expr) -> Option<Expr> {
             Some(select(divisor_is(0), zero(), result))
         }
         _ => None,
+    }
+}
+
+/// One of isl's formulas, with what each of its names stands for.
+pub fn of_formula(formula: &Formula, named: &mut dyn FnMut(&str) -> Option<Expr>) -> isl::Result<Expr> {
+    let unknown = || Error::Invalid(format!("a formula that is not understood: {formula:?}"));
+    let (op, arguments) = match formula {
+        Formula::Int(value) => return Ok(index((*value).into())),
+        Formula::Name(name) => return named(name).ok_or_else(unknown),
+        Formula::Apply(op, arguments) => (op, arguments),
+    };
+    let values: Vec<Expr> = arguments.iter().map(|argument| of_formula(argument, named)).collect::<isl::Result<_>>()?;
+    let pick = |op, a: Expr, b: Expr| select(apply(op, a.clone(), b.clone()), a, b);
+    let combine = |a: Expr, b: Expr| match op {
+        Op::Max => pick(BinaryOp::Gt, a, b),
+        Op::Min => pick(BinaryOp::Lt, a, b),
+        Op::FloorDiv => {
+            let rounded_up = apply(BinaryOp::Lt, apply(BinaryOp::Rem, a.clone(), b.clone()), index(0));
+            apply(BinaryOp::Sub, apply(BinaryOp::Div, a, b), rounded_up.convert(Type::INDEX))
+        }
+        Op::And => apply(BinaryOp::And, a, b),
+        Op::Or => apply(BinaryOp::Or, a, b),
+        Op::Add => apply(BinaryOp::Add, a, b),
+        Op::Sub | Op::Neg => apply(BinaryOp::Sub, a, b),
+        Op::Mul => apply(BinaryOp::Mul, a, b),
+        Op::Div => apply(BinaryOp::Div, a, b),
+        Op::Rem => apply(BinaryOp::Rem, a, b),
+        Op::Le => apply(BinaryOp::Le, a, b),
+        Op::Lt => apply(BinaryOp::Lt, a, b),
+        Op::Ge => apply(BinaryOp::Ge, a, b),
+        Op::Gt => apply(BinaryOp::Gt, a, b),
+        Op::Eq | Op::Select => apply(BinaryOp::Eq, a, b),
+    };
+    match (op, values.as_slice()) {
+        (Op::Neg, [a]) => Ok(combine(index(0), a.clone())),
+        (Op::Select, [test, a, b]) => Ok(select(test.clone(), a.clone(), b.clone())),
+        _ => values.into_iter().reduce(combine).ok_or_else(unknown),
     }
 }

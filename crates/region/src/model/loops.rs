@@ -128,8 +128,8 @@ fn iterations(node: &Node) -> Option<i128> {
     Some(own.saturating_mul(inner))
 }
 
-/// An estimate that is good for choosing, and for nothing else.
-fn trip_count(node: &Node) -> Option<i128> {
+/// The iterations of a loop, if they are a constant. It is good for choosing, and for nothing else.
+pub fn trip_count(node: &Node) -> Option<i128> {
     let NodeKind::For { counter, start, step, .. } = &node.kind else { return None };
     let (op, bound) = bound_of(node.expressions()[1], *counter)?;
     let distance = Polynomial::of(bound, 32)?.plus(-1, &Polynomial::of(start, 32)?).as_constant()?;

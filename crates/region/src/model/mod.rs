@@ -14,7 +14,7 @@ mod flat;
 mod guess;
 mod induction;
 mod inspect;
-mod integers;
+pub mod integers;
 mod linear;
 mod liveness;
 mod loops;
@@ -38,8 +38,10 @@ mod state;
 mod statements;
 mod steps;
 mod terms;
+mod unroll;
 mod zeros;
 
+pub use loops::trip_count;
 pub use scatter::{Scatter, Tally};
 pub use slice::Slice;
 pub use terms::Term;
@@ -208,7 +210,7 @@ impl Search<'_> {
         }
         // An array that is created in a kernel need never be whole.
         let creates = |node: &Node| match node.kind {
-            NodeKind::Declare(variable) => !statements::is_small(&self.region.variables[variable.0]),
+            NodeKind::Declare(variable) => !self.region.variables[variable.0].is_small(),
             _ => Heap::is_step(node),
         };
         let mut essential = range.clone().filter(|k| list.nodes[*k].any(&|node| is_loop(node) || creates(node)));
@@ -313,6 +315,10 @@ impl Search<'_> {
         for pointer in &self.region.memory.pointers {
             on_reentry.remove(&pointer.address);
             live.extend(pointer.targets.iter().any(|target| self.uses[target.0] > 0).then_some(pointer.address));
+        }
+        for (_, chooser) in &self.region.memory.chosen {
+            on_reentry.remove(chooser);
+            live.insert(*chooser);
         }
         Needed { on_reentry, live }
     }

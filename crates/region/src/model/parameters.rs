@@ -1,8 +1,8 @@
 //! The parameters of a kernel, and what is assumed of them.
 
-use super::integers::{Range, apply, counter, harmless, index, limits, range, select, within};
-use crate::{BinaryOp, Expr, Parameter, Type, Variable};
-use isl::{Dim, Error, Formula, Map, Op, Result, Set, UnionMap};
+use super::integers::{Range, counter, harmless, limits, of_formula, range, within};
+use crate::{Expr, Parameter, Variable};
+use isl::{Dim, Formula, Map, Result, Set, UnionMap};
 
 /// No parameter is further from zero, which leaves 64-bit loop arithmetic room for skews and tiles.
 pub const LARGEST: i128 = 1 << 50;
@@ -137,42 +137,10 @@ impl Parameters {
     }
 
     fn expr(&self, formula: &Formula) -> Result<Expr> {
-        let unknown = || Error::Invalid(format!("a formula that is not understood: {formula:?}"));
-        let (op, arguments) = match formula {
-            Formula::Int(value) => return Ok(index((*value).into())),
-            Formula::Name(name) => {
-                let k: usize = name[1..].parse().map_err(|_| unknown())?;
-                return Ok(if name.starts_with('c') { counter(k) } else { self.list[k].value.clone() });
-            }
-            Formula::Apply(op, arguments) => (op, arguments),
-        };
-        let values: Vec<Expr> = arguments.iter().map(|argument| self.expr(argument)).collect::<Result<_>>()?;
-        let pick = |op, a: Expr, b: Expr| select(apply(op, a.clone(), b.clone()), a, b);
-        let combine = |a: Expr, b: Expr| match op {
-            Op::Max => pick(BinaryOp::Gt, a, b),
-            Op::Min => pick(BinaryOp::Lt, a, b),
-            Op::FloorDiv => {
-                let rounded_up = apply(BinaryOp::Lt, apply(BinaryOp::Rem, a.clone(), b.clone()), index(0));
-                apply(BinaryOp::Sub, apply(BinaryOp::Div, a, b), rounded_up.convert(Type::INDEX))
-            }
-            Op::And => apply(BinaryOp::And, a, b),
-            Op::Or => apply(BinaryOp::Or, a, b),
-            Op::Add => apply(BinaryOp::Add, a, b),
-            Op::Sub | Op::Neg => apply(BinaryOp::Sub, a, b),
-            Op::Mul => apply(BinaryOp::Mul, a, b),
-            Op::Div => apply(BinaryOp::Div, a, b),
-            Op::Rem => apply(BinaryOp::Rem, a, b),
-            Op::Le => apply(BinaryOp::Le, a, b),
-            Op::Lt => apply(BinaryOp::Lt, a, b),
-            Op::Ge => apply(BinaryOp::Ge, a, b),
-            Op::Gt => apply(BinaryOp::Gt, a, b),
-            Op::Eq | Op::Select => apply(BinaryOp::Eq, a, b),
-        };
-        match (op, values.as_slice()) {
-            (Op::Neg, [a]) => Ok(combine(index(0), a.clone())),
-            (Op::Select, [test, a, b]) => Ok(select(test.clone(), a.clone(), b.clone())),
-            _ => values.into_iter().reduce(combine).ok_or_else(unknown),
-        }
+        of_formula(formula, &mut |name| {
+            let k: usize = name[1..].parse().ok()?;
+            Some(if name.starts_with('c') { counter(k) } else { self.list[k].value.clone() })
+        })
     }
 }
 

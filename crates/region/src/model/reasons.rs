@@ -72,6 +72,13 @@ pub fn unnamed(variable: &Variable, span: Span) -> Remark {
     Remark::missed(span, format!("this stays as written: `{}` cannot be named here", variable.name))
 }
 
+pub fn chosen(variable: &Variable, chooser: &Variable, span: Span) -> Remark {
+    Remark::missed(
+        span,
+        format!("this stays as written: `{}` lies elsewhere for each `{}`", variable.name, chooser.name),
+    )
+}
+
 pub fn overlapping(variable: &Variable, span: Span) -> Remark {
     let name = &variable.name;
     Remark {

@@ -5,11 +5,11 @@
 
 use super::integers::{load, scalar, select};
 use super::liveness::{Exits, Variables, used_in, written_in};
-use super::loops::is_loop;
+use super::loops::{bound_of, is_loop};
 use super::pointers::{Blocks, Depth, assume_allocated, decided};
 use super::probes::when;
 use super::state::{Result, State};
-use super::{induction, position, reasons, rotation, steps};
+use super::{induction, position, reasons, rotation, steps, unroll};
 use crate::{Expr, ExprKind, Heap, Home, Node, NodeKind, Place, VarId, Variable};
 use std::collections::BTreeMap;
 
@@ -141,6 +141,12 @@ impl Substitution<'_> {
         if Heap::is_step(&node) {
             return self.blocks.step(self.state, &node, self.depth, known);
         }
+        if self.has_static_head(&node)
+            && let Some(copies) = unroll::unrolled(self.state, &node)
+        {
+            self.state.written.extend(written_in(&copies));
+            return self.list(copies, known);
+        }
         let replacement = match &mut node.kind {
             NodeKind::If { condition, then, otherwise } => {
                 assume_allocated(self.state, condition, [then, otherwise])?;
@@ -162,6 +168,13 @@ impl Substitution<'_> {
             Some(nodes) => self.list(nodes, known),
             None => self.rest(&mut node, known).map(|()| vec![node]),
         }
+    }
+
+    /// Whether it is a loop within another, between bounds that it cannot change.
+    fn has_static_head(&self, node: &Node) -> bool {
+        let NodeKind::For { counter, start, condition, .. } = &node.kind else { return false };
+        let is_static = |(_, bound)| self.is_static(start) && self.is_static(bound);
+        self.depth.loops > 0 && bound_of(condition, *counter).is_some_and(is_static)
     }
 
     /// The test that decides which buffers `node` works on, if there is one. Each side gets a copy of the node.
@@ -198,6 +211,7 @@ impl Substitution<'_> {
                 });
             }
             substitute(expr, known);
+            expr.rewrite(&mut |part| unroll::look_up(&self.state.variables, part));
             self.blocks.settle(expr);
         };
         if let NodeKind::For { start, .. } = &mut node.kind {

@@ -157,8 +157,7 @@ impl State {
 
     /// A new scalar, which the user's program cannot see.
     pub fn add_scalar(&mut self, name: String, ty: Type, home: Home) -> VarId {
-        let (dimensions, spelling, record, firsts) = Default::default();
-        self.add(Variable { name, ty, dimensions, home, spelling, may_alias: false, record, observed: false, firsts })
+        self.add(Variable::hidden(name, ty, home))
     }
 
     /// A new variable for which the user's code passes `origin`.

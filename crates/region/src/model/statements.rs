@@ -4,20 +4,18 @@
 //! scalar to each other share one, so that the scalar needs no storage and causes no dependence.
 
 use super::accesses;
-use super::integers::{constant, counter, load, scalar};
+use super::integers::{counter, load, scalar};
 use super::liveness::{Exits, Variables, used_in, written_in};
 use super::loops::{Counted, is_loop, is_short, runs_through};
 use super::reasons;
 use super::slice::deciding;
 use super::state::{Draft, Refusal, Result, Scope, State};
-use crate::{Access, ExprKind, Home, Node, NodeKind, Span, VarId, Variable};
+use crate::{Access, ExprKind, Home, Node, NodeKind, Span, VarId};
 use isl::Dim;
 
 /// The most statements in a kernel, and the most loops around one of them.
 pub const MOST_STATEMENTS: usize = 100;
 pub const MOST_LOOPS: usize = 10;
-/// The most elements of an array that is local to a statement.
-const LARGEST_LOCAL: i128 = 256;
 
 /// Which neighbours become one statement.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,15 +37,9 @@ impl State {
     /// Whether `variable` is small enough to be local to a statement.
     pub fn can_be_local(&self, variable: VarId) -> bool {
         let known = &self.variables[variable.0];
-        (known.dimensions.is_empty() || known.home == Home::Local && is_small(known))
+        (known.dimensions.is_empty() || known.home == Home::Local && known.is_small())
             && !self.zeroed.contains(&variable)
     }
-}
-
-pub fn is_small(variable: &Variable) -> bool {
-    let size =
-        variable.dimensions.iter().try_fold(1i128, |size, each| size.checked_mul(constant(each.extent.as_ref()?)?));
-    size.is_some_and(|size| size <= LARGEST_LOCAL)
 }
 
 /// Whether `node` is an innermost loop whose subscripts follow from a scalar that each iteration hands to the next.

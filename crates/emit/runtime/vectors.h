@@ -104,6 +104,17 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #define STAYPUT_ROOTS(bytes, type, suffix, kind, x) STAYPUT_BY_LANE(bytes, type, sqrt##suffix(x[lane]))
 #endif
 
+#ifdef __AVX__
+#define STAYPUT_WHOLES(bytes, type, name, kind, mode, x) \
+    __extension__({ \
+        type wholes = x; \
+        __asm__ volatile("vroundp" #kind " {%1, %0, %0|%0, %0, %1}" : "+x"(wholes) : "i"(mode)); \
+        wholes; \
+    })
+#else
+#define STAYPUT_WHOLES(bytes, type, name, kind, mode, x) STAYPUT_BY_LANE(bytes, type, name(x[lane]))
+#endif
+
 #define STAYPUT_NOTE_ROOTS(x, roots) \
     if (__builtin_expect(STAYPUT_ANY(__builtin_convertvector(roots != roots, v_mask)), 0) && \
         STAYPUT_ANY(__builtin_convertvector((roots != roots) & (x == x), v_mask))) \

@@ -128,7 +128,7 @@ impl Writer<'_> {
     /// Takes the whole vectors of a loop `at` from `first0` to `last0`, if it is such. The rest then begins at `rest`.
     pub(crate) fn in_lanes(&mut self, out: &mut Code, at: &str, statement: usize, counters: &[String]) -> bool {
         let (kernel, Some((innermost, outer))) = (self.kernel, counters.split_last()) else { return false };
-        let is_row = innermost == at && !outer.iter().any(|counter| counter.contains(at));
+        let is_row = !outer.iter().any(|counter| counter.contains(at));
         let is_plain = is_row && !self.complex && self.printer.irregular.0.is_empty();
         let Some((all, body)) = gathered(kernel, &kernel.statements[statement]).filter(|_| is_plain) else {
             return false;
@@ -144,7 +144,7 @@ impl Writer<'_> {
         out.open(format!("for (; rest + {} <= last0; rest += {LANES})", LANES - 1));
         out.line("#pragma omp simd");
         out.open(format!("for (long lane = 0; lane < {LANES}; lane++)"));
-        out.line(format!("const long {} = rest + lane;", self.printer.counter(outer.len())));
+        out.line(format!("const long {at} = rest + lane, {} = {innermost};", self.printer.counter(outer.len())));
         self.printer.in_lanes = all.iter().flat_map(Gathered::places).map(|place| place.variable).collect();
         self.printer.nodes(out, &body);
         self.printer.in_lanes.clear();

@@ -279,9 +279,9 @@ impl Printer<'_> {
         self.name(variable) + &length.unwrap_or_default()
     }
 
-    /// Writes the head of a `for` loop, and says whether the C compiler is asked to unroll it whole.
-    pub(crate) fn open_loop(&self, out: &mut Code, node: &Node) -> bool {
-        let NodeKind::For { counter, declares, start, condition, step, body } = &node.kind else {
+    /// Writes the head of a `for` loop.
+    pub(crate) fn open_loop(&self, out: &mut Code, node: &Node) {
+        let NodeKind::For { counter, declares, start, condition, step, .. } = &node.kind else {
             unreachable!("only a loop has a head")
         };
         let whole = |expr: &Expr| bare(self.expr(expr));
@@ -291,18 +291,21 @@ impl Printer<'_> {
             ExprKind::Int(step @ -0x7fff_ffff..=0x7fff_ffff) => format!("{name} += {step}"),
             _ => format!("{name} += {}", whole(step)),
         };
-        let is_unrolled = copies(node).is_some() && body.last().is_none_or(|last| last.kind != NodeKind::Break);
-        if is_unrolled {
+        if is_unrolled(node) {
             out.line(format!("#pragma GCC unroll {LONGEST_UNROLLED}"));
         }
         out.open(format!("for ({declared}{name} = {}; {}; {advance})", whole(start), whole(condition)));
-        is_unrolled
     }
 }
 
-/// The copies of the innermost body in `node` once its loops are unrolled. None if it is a loop that stays one.
+/// Whether the C compiler is asked to unroll a loop whole.
+pub(crate) fn is_unrolled(node: &Node) -> bool {
+    copies(node).is_some() && node.lists()[0].last().is_none_or(|last| last.kind != NodeKind::Break)
+}
+
+/// The copies of the innermost body in `node` once its loops are unrolled. None if a loop in it stays one.
 fn copies(node: &Node) -> Option<i128> {
-    let inner = node.lists().into_iter().flatten().filter_map(copies).max().unwrap_or(1);
+    let inner = node.lists().into_iter().flatten().try_fold(1, |most, inner| Some(copies(inner)?.max(most)))?;
     let own = if node.counter().is_some() { trip_count(node).filter(|count| *count <= LONGEST_UNROLLED)? } else { 1 };
     Some(own * inner).filter(|all| *all <= MOST_COPIES)
 }

@@ -3,6 +3,7 @@
 use crate::writer::Writer;
 use isl::{Dim, Result, Set};
 use region::{Access, Expr, ExprKind, Home, Node, NodeKind, Place, Statement, VarId};
+use std::collections::BTreeSet;
 
 impl Writer<'_> {
     fn accesses(&self, variable: VarId) -> impl Iterator<Item = &Access> {
@@ -31,6 +32,17 @@ impl Writer<'_> {
     /// Whether some element might not exist.
     pub(crate) fn is_uncertain(&self, variable: VarId) -> Result<bool> {
         self.may_skip(variable, |_| true)
+    }
+
+    /// The arrays that these statements read at exact subscripts, all of whose elements the kernel is certain to use.
+    pub(crate) fn whole_arrays(&self, statements: &[usize]) -> Result<BTreeSet<VarId>> {
+        let (mut whole, mut vague) = (BTreeSet::new(), BTreeSet::new());
+        for access in statements.iter().flat_map(|s| &self.kernel.statements[*s].accesses).filter(|own| !own.certain) {
+            let is_own = self.kernel.variables[access.variable.0].home == Home::Program;
+            let is_whole = is_own && access.relation.is_single_valued()? && !self.is_uncertain(access.variable)?;
+            (if is_whole { &mut whole } else { &mut vague }).insert(access.variable);
+        }
+        Ok(&whole - &vague)
     }
 
     /// Whether the source may leave alone an element that it could store to.

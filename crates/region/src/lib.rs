@@ -32,7 +32,9 @@ pub use kernel::{
     Access, Argument, Dataflow, Gate, Guess, Kernel, Loop, Parameter, Reduction, Site, Sorting, Statement, Sum,
 };
 pub use memory::{Format, Heap, Layout, Memory, Pointer};
-pub use model::{Options, Scatter, Slice, Tally, Term, integers, kernels, kernels_among, kernels_with, trip_count};
+pub use model::{
+    Options, Scatter, Slice, Tally, Term, integers, is_long_loop, kernels, kernels_among, kernels_with, trip_count,
+};
 pub use openings::Openings;
 pub use remark::{Label, Level, Remark, Span};
 pub use stay::{Cue, Moment, Resident, Stay, Watch, stays};

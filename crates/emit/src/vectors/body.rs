@@ -17,6 +17,8 @@ pub(super) struct Frame {
     pub names: BTreeMap<VarId, String>,
     /// The counters of inner loops that pass over the whole vector loop's range, and not over a window around a point.
     pub sweeps: Variables,
+    /// The arrays of which every element exists that is read under a condition on data.
+    pub whole: Variables,
 }
 
 impl Frame {

@@ -1,12 +1,13 @@
 //! Nodes as C in explicit vectors, with a lane for each of several neighbouring iterations.
 //!
 //! What is the same in all lanes stays scalar, inner loops included. A condition that differs between lanes becomes a
-//! mask. Code under a mask runs only if some lane takes it, and the other lanes compute on zeros and touch no memory,
+//! mask. The lanes outside it compute on zeros and touch no memory,
 //! so no flag is raised and no element is touched that the source leaves alone.
 
 use super::body::{Frame, Variables, dependents, mentions};
+use super::branches::Side;
 use crate::code::Code;
-use crate::statement::{Printer, bare, type_name};
+use crate::statement::{Printer, bare, is_unrolled, type_name};
 use region::integers::constant;
 use region::{BinaryOp, Expr, ExprKind, Node, NodeKind, Place, Precision, Type, UnaryOp, VarId};
 use std::collections::BTreeSet;
@@ -39,6 +40,10 @@ pub(super) struct Vectors<'v> {
     pub mask: Option<String>,
     /// What all lanes have evaluated by now, and would again with the same flags.
     pub certain: Vec<Expr>,
+    /// Whether a condition on counters has a part in the mask.
+    pub is_fenced: bool,
+    /// Whether no lane may take part.
+    pub may_be_idle: bool,
     pub needs: &'v mut Needs,
     named: usize,
 }
@@ -91,8 +96,21 @@ impl<'v> Vectors<'v> {
         by_lane.vectors = &varying - &Variables::from([counter]);
         let (mask, certain, mut assigned) = (None, Vec::new(), frame.locals(nodes));
         nodes.iter().for_each(|node| node.walk(&mut |node| assigned.retain(|local| node.counter() != Some(*local))));
-        let mut vectors =
-            Vectors { frame, scalar, by_lane, counter, varying, assigned, bytes, mask, certain, needs, named: 0 };
+        let mut vectors = Vectors {
+            frame,
+            scalar,
+            by_lane,
+            counter,
+            varying,
+            assigned,
+            bytes,
+            mask,
+            certain,
+            is_fenced: false,
+            may_be_idle: false,
+            needs,
+            named: 0,
+        };
         for local in frame.locals(nodes) {
             let declaration = match vectors.varying.contains(&local) {
                 true => {
@@ -139,7 +157,7 @@ impl<'v> Vectors<'v> {
         format!("t{}", self.named)
     }
 
-    fn list(&mut self, out: &mut Code, nodes: &[Node]) {
+    pub fn list(&mut self, out: &mut Code, nodes: &[Node]) {
         let known = self.certain.len();
         nodes.iter().for_each(|node| self.node(out, node));
         self.certain.truncate(known);
@@ -158,14 +176,11 @@ impl<'v> Vectors<'v> {
                 self.store(out, target, value.ty, vector);
             }
             NodeKind::If { condition, then, otherwise } => {
-                let (sides, mut is_strided) = ([then, otherwise], false);
-                node.walk_places(&mut |place, _| is_strided |= self.is_strided(place));
-                self.branch(out, condition, sides.map(|side| !side.is_empty()), is_strided, &mut |this, out, side| {
-                    this.list(out, sides[side]);
-                });
+                self.branch(out, condition, [then, otherwise].map(|side| Side::Nodes(side)));
             }
             _ => {
-                self.needs.defeats_compilers |= !self.scalar.open_loop(out, node);
+                self.needs.defeats_compilers |= !is_unrolled(node);
+                self.scalar.open_loop(out, node);
                 self.list(out, node.lists()[0]);
                 out.close();
             }
@@ -186,66 +201,8 @@ impl<'v> Vectors<'v> {
         }
     }
 
-    fn is_strided(&self, place: &Place) -> bool {
+    pub fn is_strided(&self, place: &Place) -> bool {
         !self.frame.is_local(place.variable) && !matches!(self.step(place).as_deref(), Some("0" | "1"))
-    }
-
-    pub fn has_strided_load(&self, expr: &Expr) -> bool {
-        expr.any(&|part| matches!(&part.kind, ExprKind::Load(place) if self.is_strided(place)))
-    }
-
-    /// Writes those sides of a branch that are `wanted`. Where lanes seldom part, or a mask is dear, each side also
-    /// gets a copy for all lanes.
-    pub fn branch(
-        &mut self,
-        out: &mut Code,
-        condition: &Expr,
-        wanted: [bool; 2],
-        is_dear: bool,
-        side: &mut dyn FnMut(&mut Self, &mut Code, usize),
-    ) {
-        let mut write = |this: &mut Self, out: &mut Code, head: String, k: usize, mask: Option<String>| {
-            let (outer, known) = (std::mem::replace(&mut this.mask, mask), this.certain.len());
-            out.open(head);
-            side(this, out, k);
-            out.close();
-            this.mask = outer;
-            this.certain.truncate(known);
-        };
-        if !self.varies(condition) {
-            write(self, out, format!("if ({})", bare(self.scalar.expr(condition))), 0, self.mask.clone());
-            if wanted[1] {
-                write(self, out, "else".into(), 1, self.mask.clone());
-            }
-            return;
-        }
-        let holds = self.truth(out, condition);
-        self.learn(condition);
-        let within = self.mask.as_ref().map_or(String::new(), |mask| format!(" & {mask}"));
-        let taken = self.named(out, "const v_mask", format!("{holds}{within}"));
-        let masks = [taken.clone(), self.named(out, "const v_mask", format!("~{taken}{within}"))];
-        let is_data = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if place.variable != self.counter && self.varies(part));
-        let has_copies = self.mask.is_none() && (is_dear || !condition.any(&is_data));
-        let sides = || (0..2).filter(|k| wanted[*k]);
-        if has_copies {
-            for (turn, k) in sides().enumerate() {
-                write(
-                    self,
-                    out,
-                    format!("{}if (STAYPUT_ALL({}))", if turn > 0 { "else " } else { "" }, masks[k]),
-                    k,
-                    None,
-                );
-            }
-            out.open("else");
-        }
-        let cost = (self.needs.in_vectors, self.needs.one_by_one);
-        sides().for_each(|k| write(self, out, format!("if (STAYPUT_ANY({}))", masks[k]), k, Some(masks[k].clone())));
-        if has_copies {
-            (self.needs.in_vectors, self.needs.one_by_one) = cost;
-            out.close();
-        }
-        self.count(2, 3);
     }
 
     /// By how much an integer grows from lane to lane, if that is a constant.
@@ -263,7 +220,7 @@ impl<'v> Vectors<'v> {
     }
 
     /// C for the elements from one lane's to the next one's, if they lie evenly.
-    fn step(&self, place: &Place) -> Option<String> {
+    pub fn step(&self, place: &Place) -> Option<String> {
         let mut terms = Vec::new();
         for (d, subscript) in place.subscripts.iter().enumerate() {
             match (self.growth(subscript)?, self.scalar.fixed_stride(place.variable, d)) {
@@ -314,7 +271,7 @@ impl<'v> Vectors<'v> {
             return self.masked(expr.ty, element);
         }
         self.count_access(place, matches!(step.as_str(), "1" | "2"));
-        match self.mask.clone().filter(|_| !self.certain.contains(expr)) {
+        match self.mask.clone().filter(|_| !self.certain.contains(expr) && !self.exists(place, None)) {
             Some(mask) => {
                 let widest = if expr.ty.bytes() == bytes { "_WIDEST" } else { "" };
                 format!("STAYPUT_LOAD_SOME{widest}({bytes}, {ty}, &{element}, {step}, {mask})")

@@ -8,6 +8,7 @@
 //! what can be evaluated anywhere.
 
 use super::body::{Frame, Variables, mentions};
+use crate::statement::is_unrolled;
 use region::integers::{
     apply, constant, harmless, index, is_comparison, limits, never_wraps, not, select, sum, within,
 };
@@ -47,8 +48,54 @@ struct Splitter<'f> {
 pub(super) fn of(frame: &mut Frame, nodes: &[Node], counter: VarId) -> Interior {
     let (mut splitter, mut nodes) =
         (Splitter { frame, counter, windows: Variables::new(), slice: Vec::new(), starts: Vec::new() }, nodes.to_vec());
+    unroll_windows(&mut nodes);
     splitter.list(&mut nodes);
     Interior { slice: splitter.slice, starts: splitter.starts, nodes }
+}
+
+/// Writes out the short loops whose counters are in choices among subscripts, so that those can be made ahead.
+fn unroll_windows(nodes: &mut Vec<Node>) {
+    for mut node in std::mem::take(nodes) {
+        let (own, mut chooses) = (Variables::from_iter(node.counter()), false);
+        let is_choice = |part: &Expr| is_piecewise(part) && mentions(part, &own);
+        node.walk_places(&mut |place, _| chooses |= place.subscripts.iter().any(|subscript| subscript.any(&is_choice)));
+        let values = counter_values(&node).filter(|_| chooses && is_unrolled(&node));
+        node.lists_mut().into_iter().for_each(unroll_windows);
+        let Some(values) = values else {
+            nodes.push(node);
+            continue;
+        };
+        for (value, mut copy) in
+            values.into_iter().flat_map(|value| node.lists()[0].iter().map(move |part| (value, part.clone())))
+        {
+            copy.rewrite_expressions(&mut |expr| {
+                if matches!(&expr.kind, ExprKind::Load(place) if own.contains(&place.variable)) {
+                    *expr = Expr::int(value, expr.ty);
+                }
+            });
+            nodes.push(copy);
+        }
+    }
+}
+
+/// Those of a loop whose head has only constants.
+fn counter_values(node: &Node) -> Option<Vec<i128>> {
+    let NodeKind::For { start, condition, step, .. } = &node.kind else { return None };
+    let (mut values, mut next) = (Vec::new(), constant(start)?);
+    while values.len() as i128 <= LONGEST_WINDOW && within((next, next), limits(start.ty)) {
+        let mut test = condition.clone();
+        test.rewrite(&mut |expr| {
+            if matches!(&expr.kind, ExprKind::Load(place) if Some(place.variable) == node.counter()) {
+                *expr = Expr::int(next, expr.ty);
+            }
+        });
+        if constant(&test)? == 0 {
+            return Some(values);
+        }
+        values.push(next);
+        next += constant(step)?;
+    }
+    None
 }
 
 fn call(name: &str, arguments: Vec<Expr>) -> Expr {
@@ -147,6 +194,16 @@ impl Splitter<'_> {
         })
     }
 
+    /// A level value in a form that may be evaluated anywhere, as the plan's own formulas may.
+    fn anywhere(&self, expr: &Expr) -> Expr {
+        let is_given = |part: &Expr| match &part.kind {
+            ExprKind::Load(place) => !self.frame.names.contains_key(&place.variable),
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => constant(divisor).is_none_or(|own| own <= 0),
+            _ => false,
+        };
+        if expr.any(&is_given) { harmless(expr) } else { expr.clone().convert(Type::INDEX) }
+    }
+
     fn moves(&self, expr: &Expr) -> bool {
         mentions(expr, &Variables::from([self.counter]))
     }
@@ -240,7 +297,7 @@ impl Splitter<'_> {
     /// The condition in the stretch's first iteration, which it then is in all.
     fn test(&mut self, condition: &Expr) -> Option<Expr> {
         Some(match &condition.kind {
-            _ if self.is_level(condition) => apply(BinaryOp::Ne, harmless(condition), index(0)),
+            _ if self.is_level(condition) => apply(BinaryOp::Ne, self.anywhere(condition), index(0)),
             ExprKind::Unary(UnaryOp::Not, a) => not(self.test(a)?),
             ExprKind::Convert(a) if condition.ty == Type::Bool || a.ty == Type::Bool => self.test(a)?,
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => apply(*op, self.test(a)?, self.test(b)?),
@@ -279,7 +336,7 @@ impl Splitter<'_> {
         let Type::Int { bits: ..=64, .. } = expr.ty else { return None };
         let zero = Line::level(index(0));
         let (line, is_exact) = match &expr.kind {
-            _ if self.is_level(expr) => (Line::level(harmless(expr)), true),
+            _ if self.is_level(expr) => (Line::level(self.anywhere(expr)), true),
             ExprKind::Load(place) if place.variable == self.counter => (Line { step: 1, ..zero }, true),
             ExprKind::Convert(a) => (self.line(a)?, within(limits(a.ty), limits(expr.ty))),
             ExprKind::Unary(UnaryOp::Neg, a) => (zero.plus(-1, &self.line(a)?), never_wraps(expr.ty)),

@@ -4,6 +4,7 @@
 //! The interior is written in [`explicit`] vectors, unless what is left of it is plain enough for `omp simd`.
 
 mod body;
+mod branches;
 mod explicit;
 mod interior;
 mod jam;
@@ -74,7 +75,8 @@ impl Writer<'_> {
         if !is_fit || (!has_loops && statements.iter().all(|s| is_straight(&self.kernel.statements[*s], self))) {
             return Ok(false);
         }
-        let mut frame = Frame { kernel: self.kernel.clone(), names: Default::default(), sweeps: Default::default() };
+        let (names, sweeps, whole) = (Default::default(), Default::default(), self.whole_arrays(&statements)?);
+        let mut frame = Frame { kernel: self.kernel.clone(), names, sweeps, whole };
         let mut lowering =
             Lowering { frame: &mut frame, across: Vec::new(), fuses: self.printer.fuses, reads: Vec::new() };
         let (mut body, mut inside, mut known, mut loops) = (order, scope.clone(), known.clone(), Vec::new());
@@ -96,7 +98,9 @@ impl Writer<'_> {
         let mut row = Row { frame: &mut frame, model: &self.printer, along: &along, bytes, needs: &mut needs };
         match loops.pop() {
             Some(rows) => row.in_register_tiles(&mut text, &nodes, &rows),
-            None if has_loops => row.write(&mut text, &nodes, Some(copies(&nodes))),
+            None if has_loops || nodes.iter().any(|node| node.any(&region::is_long_loop)) => {
+                row.write(&mut text, &nodes, Some(copies(&nodes)))
+            }
             None => {
                 row.write(&mut text, &nodes, Some(1));
                 if !row.needs.defeats_compilers || 5 * row.needs.in_vectors > 4 * row.needs.one_by_one {

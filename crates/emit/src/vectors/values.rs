@@ -1,5 +1,6 @@
 //! Expressions in explicit vectors. Under a mask, the other lanes of a floating value are zeros.
 
+use super::branches::Side;
 use super::explicit::Vectors;
 use crate::code::{Code, list};
 use crate::statement::{function_name, type_name};
@@ -8,6 +9,18 @@ use region::{BinaryOp, Expr, ExprKind, Precision, Type, UnaryOp};
 
 /// The instructions that could run in the time of a division or a square root.
 const DIVISION: usize = 10;
+
+/// The functions that round to a whole number, and their modes in x86's instruction.
+const ROUNDINGS: [(&str, u8); 5] = [("floor", 9), ("ceil", 10), ("trunc", 11), ("rint", 4), ("nearbyint", 12)];
+
+/// Whether it is a constant by which a zero can be divided.
+fn is_positive(expr: &Expr) -> bool {
+    match &expr.kind {
+        ExprKind::Real(digits) => digits.parse::<f32>().is_ok_and(f32::is_normal),
+        ExprKind::Convert(a) => constant(a).is_some_and(|number| (1..1 << 24).contains(&number)),
+        _ => false,
+    }
+}
 
 fn is_test(expr: &Expr) -> bool {
     match &expr.kind {
@@ -27,7 +40,7 @@ impl Vectors<'_> {
     /// C for the vector of `expr`. What it needs first is written to `out`.
     pub fn value(&mut self, out: &mut Code, expr: &Expr) -> String {
         let ty = self.ty(expr.ty);
-        if !self.varies(expr) {
+        if self.is_scalar(expr) {
             return self.masked(expr.ty, format!("STAYPUT_SPLAT({}, {ty}, {})", self.bytes, self.scalar.expr(expr)));
         }
         if is_test(expr) {
@@ -56,6 +69,11 @@ impl Vectors<'_> {
         };
         self.count(1, 1);
         vector
+    }
+
+    /// Whether it is computed once for all lanes. That takes a lane that needs it, unless it is quiet.
+    fn is_scalar(&self, expr: &Expr) -> bool {
+        !self.varies(expr) && (!self.may_be_idle || self.is_quiet(expr, None))
     }
 
     fn operands(&mut self, out: &mut Code, operands: &[&Expr]) -> Vec<String> {
@@ -93,12 +111,15 @@ impl Vectors<'_> {
                 self.scalar.expr(&Expr::int(number, b.ty))
             );
         }
-        let (left, mut right) = (self.value(out, a), self.value(out, b));
+        let left = self.value(out, a);
+        let outer = self.mask.take_if(|_| divides && is_positive(b));
+        let mut right = self.value(out, b);
         if let (Some(mask), true) = (self.mask.clone(), divides) {
             let vector = self.ty(ty);
             let one = format!("STAYPUT_SPLAT({}, {vector}, 1)", self.bytes);
             right = format!("STAYPUT_BLEND({}, {mask}, {right}, {one})", self.types(ty));
         }
+        self.mask = self.mask.take().or(outer);
         let cost = if divides { DIVISION } else { 1 };
         self.count(cost, cost);
         format!("({left} {symbol} {right})")
@@ -112,6 +133,12 @@ impl Vectors<'_> {
                 let (x, types) = (self.value(out, arguments[0]), self.types(ty));
                 self.count(1, 1);
                 format!("STAYPUT_MAGNITUDES({types}, {x})")
+            }
+            own if let Some((_, mode)) = ROUNDINGS.iter().find(|known| known.0 == own) => {
+                let x = self.operands(out, &arguments).concat();
+                self.needs.defeats_compilers = true;
+                self.count(1, 1);
+                format!("STAYPUT_WHOLES({bytes}, {vector}, {name}, {}, {mode}, {x})", if is_single { "s" } else { "d" })
             }
             own @ ("fmax" | "fmin") => {
                 let (both, types) = (list(self.operands(out, &arguments)), self.types(ty));
@@ -136,26 +163,8 @@ impl Vectors<'_> {
         }
     }
 
-    /// Whether evaluating it where the source would not can be told by nothing. `after` has just been evaluated.
-    fn is_quiet(&self, expr: &Expr, after: Option<&Expr>) -> bool {
-        let parts = || expr.operands().into_iter().all(|operand| self.is_quiet(operand, after));
-        match &expr.kind {
-            _ if self.certain.contains(expr) || after.is_some_and(|known| evaluates(known, expr)) => true,
-            ExprKind::Load(place) => {
-                let is_element = |subscript: &Expr| constant(subscript).is_none();
-                let is_stored = self.scalar.stored.contains(&place.variable);
-                !is_stored && !place.subscripts.iter().any(is_element)
-            }
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem | BinaryOp::Shl | BinaryOp::Shr, ..) => false,
-            ExprKind::Call(name, _) => matches!(name.as_str(), "fabs" | "fabsf") && parts(),
-            ExprKind::Convert(a) if constant(a).is_some_and(|number| number.abs() < 1 << 24) => true,
-            ExprKind::Binary(_, a, _) | ExprKind::Convert(a) => a.ty.is_integer() && expr.ty.is_integer() && parts(),
-            ExprKind::Unary(UnaryOp::Not, a) | ExprKind::Select(a, ..) => a.ty.is_integer() && parts(),
-            _ => parts(),
-        }
-    }
-
     fn choice(&mut self, out: &mut Code, condition: &Expr, sides: [&Expr; 2]) -> String {
+        self.needs.defeats_compilers |= sides.iter().any(|side| self.loads_anew(side, condition));
         let ty = sides[0].ty;
         if self.varies(condition) && sides.iter().all(|side| self.is_quiet(side, Some(condition))) {
             let holds = self.truth(out, condition);
@@ -166,11 +175,7 @@ impl Vectors<'_> {
         }
         let vector = self.ty(ty);
         let chosen = self.named(out, &vector, "{0}".into());
-        let is_dear = sides.iter().any(|side| self.has_strided_load(side));
-        self.branch(out, condition, [true; 2], is_dear, &mut |this, out, k| {
-            let side = this.value(out, sides[k]);
-            this.set(out, &chosen, ty, side);
-        });
+        self.branch(out, condition, sides.map(|side| Side::Value(&chosen, side)));
         chosen
     }
 
@@ -178,14 +183,15 @@ impl Vectors<'_> {
     pub fn truth(&mut self, out: &mut Code, expr: &Expr) -> String {
         let tested = |part: &Expr| part.clone().convert(Type::Bool).convert(Type::INT);
         let compared = match &expr.kind {
-            _ if !self.varies(expr) => {
+            _ if self.is_scalar(expr) => {
                 return format!("STAYPUT_SPLAT({}, v_mask, {} ? -1 : 0)", self.bytes, self.scalar.expr(expr));
             }
             ExprKind::Unary(UnaryOp::Not, a) => return format!("(~{})", self.truth(out, a)),
             ExprKind::Convert(a) if expr.ty == Type::Bool || (is_test(a) && expr.ty.is_integer()) => {
                 return self.truth(out, a);
             }
-            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if self.is_quiet(&tested(b), None) => {
+            ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if self.is_quiet(&tested(b), Some(a)) => {
+                self.needs.defeats_compilers |= self.loads_anew(b, a);
                 let (a, b) = (self.truth(out, a), self.truth(out, b));
                 return format!("({a} {} {b})", if *op == BinaryOp::And { "&" } else { "|" });
             }
@@ -204,9 +210,4 @@ impl Vectors<'_> {
         self.count(1, 1);
         format!("__builtin_convertvector({compared}, v_mask)")
     }
-}
-
-/// Whether evaluating `whole` always evaluates `part`.
-fn evaluates(whole: &Expr, part: &Expr) -> bool {
-    whole == part || whole.certain_operands().into_iter().any(|operand| evaluates(operand, part))
 }

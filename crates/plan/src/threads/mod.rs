@@ -55,7 +55,10 @@ fn worth_fusing(nest: &Nest, first: &[usize], second: &[usize], options: &Option
     }
     let arrays = variables(kernel, first);
     let freedom = both.freedom();
-    let spans_the_sweep = |v: &region::VarId| arrays.contains(v) && kernel.variables[v.0].dimensions.len() >= freedom;
+    let memory = |v: &region::VarId| kernel.variables[v.0].record.ok_or(*v);
+    let spans_the_sweep = |v: &region::VarId| {
+        arrays.iter().any(|own| memory(own) == memory(v)) && kernel.variables[v.0].dimensions.len() >= freedom
+    };
     if options.simple
         || freedom == 0
         || both.statements.len() > MOST_FUSED

@@ -19,7 +19,7 @@ pub(super) fn choose(nest: &Nest, band: &[Axis]) -> Result<Vec<Strip>> {
     let grids = variables(kernel, &nest.statements)
         .into_iter()
         .map(|v| &kernel.variables[v.0])
-        .filter(|v| !v.dimensions.is_empty());
+        .filter(|v| !v.one_copy().dimensions.is_empty());
     let elements: Vec<i64> = grids.map(|variable| variable.ty.bytes() as i64).collect();
     let (point_bytes, widest) = (elements.iter().sum::<i64>().max(4), elements.iter().fold(4, |a, &b| a.max(b)));
     let inner = (0..band.len()).max_by_key(|&k| points::contiguity(nest, &band[k]));

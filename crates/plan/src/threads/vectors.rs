@@ -10,11 +10,11 @@ use crate::axis::{Axis, Linear, depth};
 use crate::graph::{Direction, Nest};
 use crate::order::{Order, Sharing, Strip};
 use isl::Result;
-use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Type, trip_count};
+use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Type, VarId};
 
 /// These have instructions, and cannot set `errno`. Each comes also with `f`.
-const EXACT: [&str; 11] =
-    ["fabs", "fmax", "fmin", "floor", "ceil", "trunc", "round", "rint", "copysign", "abs", "labs"];
+const EXACT: [&str; 12] =
+    ["fabs", "fmax", "fmin", "floor", "ceil", "trunc", "round", "rint", "nearbyint", "copysign", "abs", "labs"];
 /// The loads of single elements that take the place of a vector's.
 const GATHER: usize = 6;
 
@@ -44,8 +44,15 @@ pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
     };
     // Among other errors, it would matter which root failed last.
     let roots: &[&str] = if (0..kernel.statements.len()).any(|s| calls(s, &["sqrt"])) { &[] } else { &["sqrt"] };
+    let differs = |part: &Expr, counter: VarId| match &part.kind {
+        ExprKind::Load(place) => {
+            place.variable != counter
+                && (!place.subscripts.is_empty() || kernel.variables[place.variable.0].home != Home::Program)
+        }
+        kind => matches!(kind, ExprKind::Counter(_)),
+    };
     let is_uneven = |node: &Node| match node.kind {
-        NodeKind::For { .. } => trip_count(node).is_none(),
+        NodeKind::For { counter, .. } => node.expressions().iter().any(|head| head.any(&|part| differs(part, counter))),
         ref kind => matches!(kind, NodeKind::While { .. } | NodeKind::Break | NodeKind::Continue),
     };
     let fits = |&s: &usize| {

@@ -5,7 +5,7 @@
 //! The strides are the factors of the counters, and the subscripts are quotients of polynomials. Any such split
 //! names the same address. A poor guess only makes rows overlap, which generated code tests on entry.
 
-use super::integers::{apply, bits, constant, harmless, index, limits};
+use super::integers::{apply, bits, constant, harmless, index, limits, select};
 use super::liveness::Variables;
 use super::loops::is_loop;
 use super::polynomial::{Monomial, Polynomial, quotient};
@@ -48,10 +48,18 @@ pub fn restore_dimensions(state: &mut State, nodes: &mut [Node], constants: bool
         if known.home != Home::Program && !is_local {
             continue;
         }
-        let Some(strides) = strides(state, &uses, constants) else { continue };
+        let sides = |each: &Use| {
+            Vec::from_iter(
+                alternatives(state, &each.subscript)
+                    .into_iter()
+                    .map(|subscript| Use { subscript, counters: each.counters.clone() }),
+            )
+        };
+        let Some(strides) = strides(state, &Vec::from_iter(uses.iter().flat_map(sides)), constants) else { continue };
         // Nothing tests on entry whether the rows of a local overlap, so their lengths must be assumed.
         let Some(lengths) = (if is_local { row_lengths(&strides) } else { Some(Vec::new()) }) else { continue };
-        let split: Option<Vec<_>> = uses.iter().map(|each| subscripts(&each.subscript, &strides, &bounds)).collect();
+        let split: Option<Vec<_>> =
+            uses.iter().map(|each| chosen_subscripts(state, &each.subscript, &strides, &bounds)).collect();
         let Some(split) = split else { continue };
         for node in nodes.iter_mut() {
             node.rewrite_places(&mut |place, _| {
@@ -63,7 +71,7 @@ pub fn restore_dimensions(state: &mut State, nodes: &mut [Node], constants: bool
                 }
             });
         }
-        if uses.iter().any(|each| width(&each.subscript) == 32) {
+        if uses.iter().flat_map(|each| alternatives(state, &each.subscript)).any(|each| width(&each) == 32) {
             state.narrow.insert(variable, strides.len() + 1);
         }
         with_constant_rows.extend(strides.iter().all(|stride| stride.as_constant().is_some()).then_some(variable));
@@ -293,6 +301,45 @@ pub fn divide(dividend: &Polynomial, divisor: &Polynomial) -> Option<(Polynomial
         whole = whole.plus(1, &step);
     }
     None
+}
+
+/// A subscript that chooses between rows, as `y > 0 ? at - n : at` and `at + (y > 0 ? -n : 0)` do: the test, and the
+/// whole subscript on each side.
+fn choice_of_rows(state: &State, subscript: &Expr) -> Option<(Expr, [Expr; 2])> {
+    let has_row = |part: &Expr| matches!(&part.kind, ExprKind::Binary(BinaryOp::Mul, a, b) if state.is_invariant(a) != state.is_invariant(b) && constant(a).or(constant(b)).is_none());
+    let is_step = |a: &Expr, b: &Expr| constant(a) == Some(0) && constant(b).is_none() && state.is_invariant(b);
+    match &subscript.kind {
+        ExprKind::Select(test, a, b)
+            if !state.is_invariant(test) && (a.any(&has_row) || b.any(&has_row) || is_step(a, b) || is_step(b, a)) =>
+        {
+            Some(((**test).clone(), [(**a).clone(), (**b).clone()]))
+        }
+        ExprKind::Convert(_) | ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub, ..) if subscript.ty.is_integer() => {
+            let mut operands = subscript.operands().into_iter().enumerate();
+            let (k, (test, sides)) = operands.find_map(|(k, operand)| Some((k, choice_of_rows(state, operand)?)))?;
+            let whole = |side: Expr| {
+                let mut whole = subscript.clone();
+                *whole.operands_mut()[k] = side;
+                whole
+            };
+            Some((test, sides.map(whole)))
+        }
+        _ => None,
+    }
+}
+
+fn alternatives(state: &State, subscript: &Expr) -> Vec<Expr> {
+    choice_of_rows(state, subscript).map_or_else(
+        || vec![subscript.clone()],
+        |(_, sides)| sides.iter().flat_map(|side| alternatives(state, side)).collect(),
+    )
+}
+
+/// [`subscripts`], with each choice of rows left to the dimensions that it changes.
+fn chosen_subscripts(state: &State, subscript: &Expr, strides: &[Polynomial], bounds: &Variables) -> Option<Vec<Expr>> {
+    let Some((test, sides)) = choice_of_rows(state, subscript) else { return subscripts(subscript, strides, bounds) };
+    let [then, otherwise] = sides.map(|side| chosen_subscripts(state, &side, strides, bounds));
+    Some(then?.into_iter().zip(otherwise?).map(|(a, b)| if a == b { a } else { select(test.clone(), a, b) }).collect())
 }
 
 /// One subscript for each of `strides`, and one for the rest.

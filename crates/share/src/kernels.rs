@@ -1,13 +1,13 @@
 //! Predicts where a polyhedral kernel beats shared loops. A shared loop runs as fast on each thread as the user's own,
-//! and costs next to nothing to plan. So a kernel must gain by more than threads: by reuse, by another order of loops, or
-//! where no loop can be shared at all.
+//! and costs next to nothing to plan. So a kernel must gain by more than threads: by reuse, by another order of loops, by
+//! vectors where compilers make none, or where no loop can be shared at all.
 
 use crate::candidate::{Candidate, is_closed};
 use crate::deferral::Purpose;
 use crate::shape::{Shape, loops_of};
 use crate::whole::Whole;
 use crate::{Member, Outside, Wanted};
-use analyse::{Access, Atom, LoopId, Pointers, ProcedureId, Program, Trace, each_statement};
+use analyse::{Access, Atom, AtomId, LoopId, Pointers, ProcedureId, Program, Trace, each_statement};
 use ir::{Class, Kind, Loop, Statement, Unit};
 use std::collections::HashSet;
 use std::ops::RangeInclusive;
@@ -84,6 +84,7 @@ impl Finder<'_> {
         let may_gain = is_plain && computes && !(is_shared && own.is_implied);
         let is_better =
             may_gain && is_affine(&trace) && is_light(&trace) && has_better_order(&trace, is_shared, is_hot);
+        let is_better = is_better || (may_gain && is_shared && is_hot && !has(Purpose::Terms) && gains_vectors(&trace));
         let has_sums =
             || trace.accesses.iter().any(|own| own.update.is_some() && trace.atoms.is_invariant(&own.offset));
         let before = self.lines.len();
@@ -137,14 +138,22 @@ fn adds_up(trace: &Trace) -> bool {
     scalars().any(|own| !own.is_write && !own.is_covered && written.contains(&(own.base, &own.offset)))
 }
 
+fn is_simple(trace: &Trace, atom: AtomId) -> bool {
+    matches!(trace.atoms[atom], Atom::Counter(_)) || trace.atoms.is_invariant(&atom.into())
+}
+
 fn is_affine(trace: &Trace) -> bool {
-    let is_simple = |atom| matches!(trace.atoms[atom], Atom::Counter(_)) || trace.atoms.is_invariant(&atom.into());
+    has_subscripts_of(trace, &|atom| is_simple(trace, atom))
+}
+
+/// Whether all loops are counted, and `is_allowed` holds for all that subscripts are sums and products of.
+fn has_subscripts_of(trace: &Trace, is_allowed: &dyn Fn(AtomId) -> bool) -> bool {
     let has_bounds = |id: &LoopId| {
         trace.nests[id.0].bounds.iter().any(|own| {
             own[2].as_constant().is_some() && trace.is_bounded(&own[0], false) && trace.is_bounded(&own[1], false)
         })
     };
-    let is_plain = |own: &&Access| trace.levels(own).1.iter().all(|offset| offset.atoms().all(is_simple));
+    let is_plain = |own: &&Access| trace.levels(own).1.iter().all(|offset| offset.atoms().all(is_allowed));
     trace.live_loops().iter().all(|id| has_bounds(id) && trace.nests[id.0].exits.is_empty())
         && arrays(trace).iter().all(is_plain)
 }
@@ -153,6 +162,45 @@ fn is_light(trace: &Trace) -> bool {
     let varying = trace.accesses.iter().filter(|own| own.offset.as_constant().is_none());
     let accesses: f64 = varying.filter_map(|own| loops_of(&own.path).last()).map(|id| trace.passes(id)).sum();
     trace.live_loops().into_iter().map(|id| trace.cycles(id)).sum::<f64>() <= MOST_CYCLES_FOR_AN_ACCESS * accesses
+}
+
+/// Whether compilers leave the nest scalar, and a kernel does not: for a wrap or a clamp at the ends of its rows, or
+/// because it only accumulates in its innermost loop, from elements that it reads again and again.
+fn gains_vectors(trace: &Trace) -> bool {
+    let depth = trace.depth();
+    let long_loops = |own: &Access| Vec::from_iter(loops_of(&own.path).filter(|id| trace.is_long(*id)));
+    let deepest = Vec::from_iter(arrays(trace).into_iter().filter(|own| long_loops(own).len() == depth));
+    let moves = |own: &Access, id: &LoopId| trace.atoms.varies_with(&own.offset, *id);
+    let is_data = |atom| {
+        matches!(trace.atoms[atom], Atom::Load { .. }) && trace.atoms.loops(atom).iter().any(|id| trace.is_long(*id))
+    };
+    let is_piecewise = |atom: AtomId| {
+        !trace.atoms.is_unknown(&atom.into())
+            && !trace
+                .atoms
+                .any(&atom.into(), &mut |part| is_data(part) || matches!(trace.atoms[part], Atom::Carried(..)))
+    };
+    if depth < 2 || trace.has_loose_arithmetic || has_tables(trace) || !has_subscripts_of(trace, &is_piecewise) {
+        return false;
+    }
+    let has_boundary = |own: &&Access| {
+        let is_edge = |atom: AtomId, id| {
+            matches!(trace.atoms[atom], Atom::Select(..) | Atom::Binary(..)) && trace.atoms.loops(atom).contains(id)
+        };
+        long_loops(own).last().is_some_and(|id| own.offset.atoms().any(|atom| is_edge(atom, id)))
+    };
+    let is_read_again = |own: &&Access| {
+        let (loops, stride) =
+            (long_loops(own), |id: &LoopId| trace.nests[id.0].counter.map(|counter| own.offset.coefficient(counter)));
+        let slides = |id: &LoopId| loops.iter().any(|other| other != id && stride(other) == stride(id));
+        if own.is_write {
+            loops.last().is_some_and(|id| !moves(own, id))
+        } else {
+            loops.iter().any(|id| !moves(own, id) || slides(id))
+        }
+    };
+    let adds_reals = deepest.iter().any(|own| own.class == Class::Real);
+    deepest.iter().any(has_boundary) || (adds_reals && deepest.iter().all(is_read_again))
 }
 
 fn has_better_order(trace: &Trace, is_shared: bool, is_hot: bool) -> bool {

@@ -127,7 +127,7 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     let all = nest.deepest().into_iter().map(|statement| Accumulation::of(nest, statement, &free));
     let Some(all) = all.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
     // A product with one sum does better with packed panels.
-    if all.iter().all(|own| own.inner.len() == 1) && product::stands_alone(nest)? {
+    if all.iter().all(|own| own.inner.len() == 1) && product::find(nest).is_some() {
         return Ok(None);
     }
     let (axis, mut long) = (|d: usize| Axis::counter(kernel, &nest.statements, d), Vec::new());

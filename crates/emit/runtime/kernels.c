@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,12 +12,12 @@ enum { SP_MESSAGES, SP_ENTRY_BYTES, SP_INSIDE_BYTES, SP_EXIT_BYTES, SP_ENTRY_TIM
 
 typedef struct {
     stayput_kernel kernel; /* first, so that its pointer leads back here */
-    sp_trial trial;
+    sp_pace *paces, *_Atomic last_pace; /* the latter is that of its last call */
     void (*local)(const void *values, const stayput_array *arrays);
 } sp_registered;
 
 /* The kernel that this thread is calling. */
-static _Thread_local const sp_registered *sp_called;
+static _Thread_local sp_registered *sp_called;
 
 /* Takes the place of each kernel's `local`, so that nothing can run it outside the program's environment. */
 static void sp_compute_locally(const void *values, const stayput_array *arrays) {
@@ -162,10 +163,10 @@ static const char *sp_duplicate_text(const char *text) { return sp_duplicate(tex
 STAYPUT_API stayput_kernel *stayput_register(const stayput_kernel *kernel) {
     sp_environment program = sp_set_aside();
     sp_prepare();
-    static int count;
     sp_registered *own = sp_allocate(sizeof *own);
     stayput_kernel *copy = memcpy(&own->kernel, kernel, sizeof *kernel), **place = &sp_kernels;
-    sp_begin_trials(&own->trial, count++);
+    own->paces = NULL;
+    own->last_pace = NULL;
     own->local = kernel->local, copy->local = sp_compute_locally;
     copy->file = sp_duplicate_text(kernel->file);
     copy->source = sp_duplicate_text(kernel->source);
@@ -198,17 +199,51 @@ static void sp_note_call(stayput_kernel *kernel, double work, const long *sizes)
     pthread_mutex_unlock(&lock);
 }
 
+/* Only the first thread that comes here makes trials. The others follow their results. */
+static int sp_makes_trials(void) {
+    static atomic_flag is_taken = ATOMIC_FLAG_INIT;
+    static _Thread_local enum { SP_NEW, SP_TRIES, SP_FOLLOWS } role;
+    if (role == SP_NEW)
+        role = atomic_flag_test_and_set(&is_taken) ? SP_FOLLOWS : SP_TRIES;
+    return role == SP_TRIES;
+}
+
+/* Whether the clock may choose. A stay has a clock of its own, and a compiler rounds to nearest what it folds. */
+static int sp_is_paced(const stayput_kernel *kernel, const sp_environment *program) {
+    return !sp_settings.force && !kernel->check && !kernel->rounds_otherwise && !sp_visit && sp_rounds_to_nearest(program);
+}
+
+/* When this thread began the entry of the kernel that it is about to call, if that is not now. */
+static _Thread_local long sp_entry_began;
+
+static int sp_prefers_source(sp_registered *own) {
+    sp_pace *pace = own->last_pace;
+    sp_doubts doubts = {.may_lose_when_long = own->kernel.has_dear_entry};
+    return pace && (sp_makes_trials() ? sp_step_pace(pace, doubts, sp_threads(), sp_nanoseconds) : pace->way) == SP_AS_WRITTEN;
+}
+
+STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
+    sp_environment program = sp_set_aside();
+    int may = kernel && !(sp_is_paced(kernel, &program) && sp_prefers_source((sp_registered *)kernel));
+    sp_entry_began = may ? sp_nanoseconds() : 0;
+    if (kernel && !may && sp_reports())
+        kernel->calls++;
+    sp_set_environment(&program);
+    return may;
+}
+
 static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment *program) {
     if (work < (sp_settings.force || sp_is_out || kernel->rounds_otherwise ? 0 : SP_LEAST_WORK))
         return 0;
     /* What changes a bit depends on the program and its input alone. */
     if (kernel->rounds_otherwise)
         return sp_settings.force || sp_is_in_stay || work >= SP_LEAST_WORK;
-    /* A compiler rounds to nearest what it folds, and may fold more in one of the two. */
-    if (!sp_rounds_to_nearest(program))
+    if (!sp_is_paced(kernel, program))
         return 1;
-    /* A stay has a clock of its own. */
-    return sp_settings.force || kernel->check || sp_visit || !sp_prefers_source(&((sp_registered *)kernel)->trial, work);
+    sp_registered *own = (sp_registered *)kernel;
+    if (sp_makes_trials() && (own->paces || (own->paces = calloc(SP_SIZES, sizeof *own->paces))))
+        own->last_pace = sp_pace_for(own->paces, work);
+    return kernel->inspects || !sp_prefers_source(own);
 }
 
 STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *sizes) {
@@ -224,10 +259,11 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
 }
 
 /* All that a call does to the program's memory lies between this and sp_end_call. Zero if the source must run instead. */
-static int sp_begin_call(const stayput_kernel *kernel, double work, sp_environment *program) {
+static int sp_begin_call(stayput_kernel *kernel, double work, sp_environment *program) {
     sp_program = *program = sp_set_aside();
-    sp_called = (const sp_registered *)kernel;
+    sp_called = (sp_registered *)kernel;
     sp_latest.number = 0;
+    sp_entry_began = kernel->inspects ? sp_entry_began : sp_nanoseconds();
     long workers = kernel->rounds_otherwise ? 1 : sp_threads() * stayput_max(1, sp_settings.ranks);
     if (!(kernel->speculates && sp_traps(program)) && sp_hold_signals(work / (double)workers, program))
         return sp_begin_using_buffers(), 1;
@@ -238,6 +274,11 @@ static int sp_begin_call(const stayput_kernel *kernel, double work, sp_environme
 /* The flags and errno of the kernel's statements count only if it `ran`, and the source will not. */
 static int sp_end_call(sp_environment *program, int ran) {
     sp_end_using_buffers();
+    long nanoseconds = stayput_max(1, sp_nanoseconds() - sp_entry_began);
+    if (sp_called->last_pace && sp_makes_trials())
+        sp_called->last_pace->in_team = nanoseconds;
+    if (sp_reports())
+        sp_called->kernel.nanoseconds += nanoseconds;
     if (ran)
         program->flags = sp_program.flags, program->error = sp_latest.number ? sp_latest.number : program->error;
     sp_set_environment(program);
@@ -247,7 +288,6 @@ static int sp_end_call(sp_environment *program, int ran) {
 
 /* `failed` is that of a kernel that guesses, or null. */
 static int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed) {
-    long started = sp_reports() ? sp_nanoseconds() : 0;
     if (!sp_are_apart(kernel, values, arrays))
         return 0;
     sp_shared = 0;
@@ -258,8 +298,6 @@ static int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arr
         sp_hold_results(ran), ran = 0;
     if (sp_shared)
         kernel->parallel_calls++;
-    if (sp_reports())
-        kernel->nanoseconds += stayput_max(0, sp_nanoseconds() - started);
     return ran;
 }
 

@@ -306,6 +306,8 @@ typedef struct stayput_kernel {
     int line, arrays, check;
     int rounds_otherwise; /* than the source may */
     int speculates;       /* it may compute what the source does not, which must not trap */
+    int inspects;         /* its subscripts, before it knows its work */
+    int has_dear_entry;   /* it goes through or copies arrays on one thread */
     long values_size;
     void (*local)(const void *values, const stayput_array *arrays);
     void (*rows)(const void *values, const stayput_array *arrays, stayput_rows *job, int which);
@@ -345,6 +347,8 @@ typedef struct stayput_kernel {
 stayput_kernel *stayput_register(const stayput_kernel *kernel);
 /* Below this much work, stayput_worth would do nothing and say no. */
 extern _Atomic double stayput_least_work;
+/* Comes before a kernel `inspects`. Zero if the source has been the quicker, and must run. */
+int stayput_may_inspect(stayput_kernel *kernel);
 /* Counts a call, and says whether that many cycles of work are worth looking at. Less than none never are. */
 int stayput_worth(stayput_kernel *kernel, double work, const long *sizes);
 /* Runs the kernel if its arrays pass their tests. Zero means that the caller must run the original code. */

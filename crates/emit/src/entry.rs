@@ -53,6 +53,14 @@ impl Writer<'_> {
 
         let count = self.arrays.len() + self.exposed().len();
         let (tables, reported) = self.reported(plan, options)?;
+        let (inspects, packs) =
+            (!self.kernel.inspection.is_empty(), self.arrays.iter().any(|own| self.printer.is_table(*own)));
+        let flags = [
+            ("speculates", crate::errors::speculates(self.kernel, plan)),
+            ("rounds_otherwise", options.rounds_otherwise),
+            ("inspects", inspects),
+            ("has_dear_entry", inspects || packs || self.kernel.guess.is_some() || !self.kernel.sortings.is_empty()),
+        ];
         let out = &mut self.functions;
         out.line(format!("static stayput_kernel *{name}_kernel;\n\n"));
         out.open(format!("__attribute__((constructor(101))) static void {name}_register(void)"));
@@ -66,12 +74,7 @@ impl Writer<'_> {
         ));
         out.line(format!(".arrays = {count}, .values_size = sizeof({name}_values), .local = {local},{rows}\n{spread}"));
         out.line(reported);
-        if crate::errors::speculates(self.kernel, plan) {
-            out.line(".speculates = 1,");
-        }
-        if options.rounds_otherwise {
-            out.line(".rounds_otherwise = 1,");
-        }
+        flags.iter().filter(|flag| flag.1).for_each(|(name, _)| out.line(format!(".{name} = 1,")));
         out.close_with(";");
         out.line(format!("{name}_kernel = stayput_register(&kernel);"));
         out.close();

@@ -195,6 +195,7 @@ impl Writer<'_> {
             return Ok(());
         }
         self.require_assumptions(out)?;
+        out.line(format!("if (!stayput_may_inspect({}_kernel))\n    return 0;", self.name));
         let is_element = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if !place.subscripts.is_empty());
         let is_opening =
             |node: &&Node| node.lists().is_empty() && !node.expressions().iter().any(|own| own.any(&is_element));

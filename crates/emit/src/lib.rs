@@ -47,8 +47,9 @@ use writer::Writer;
 
 /// The runtime's `STAYPUT_DIMENSIONS`.
 const MOST_DIMENSIONS: usize = 8;
-/// The operations of isl that writing one kernel may take.
+/// The operations of isl that writing one kernel may take, and one without messages.
 const BUDGET: u64 = 60_000_000;
+const BUDGET_FOR_THREADS: u64 = 8_000_000;
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
@@ -81,7 +82,7 @@ pub struct Function {
 
 pub fn kernel(kernel: &Kernel, plan: &Plan, options: &Options) -> Result<Function, Remark> {
     let kernel = &errors::with_checked_roots(kernel);
-    isl::with_budget(BUDGET, || {
+    isl::with_budget(if plan.spread.is_some() { BUDGET } else { BUDGET_FOR_THREADS }, || {
         let mut writer = Writer::new(kernel, &options.name);
         writer.printer.fuses = options.fuses;
         let failed = |error| match error {
@@ -165,7 +166,7 @@ const THREADS: &[&str] = &[
     include_str!("../runtime/threads.c"),
     include_str!("../runtime/sums/terms.c"),
     include_str!("../runtime/check.c"),
-    include_str!("../runtime/trials.c"),
+    include_str!("../runtime/policy.c"),
     include_str!("../runtime/whole.c"),
     include_str!("../runtime/kernels.c"),
     include_str!("../runtime/guess.c"),
@@ -182,7 +183,6 @@ const SHARED_LOOPS: &[&str] = &[
     include_str!("../runtime/loops/coverage.c"),
     include_str!("../runtime/loops/writes.c"),
     include_str!("../runtime/loops/dependences.c"),
-    include_str!("../runtime/loops/pace.c"),
     include_str!("../runtime/loops/lanes.c"),
     include_str!("../runtime/loops/sifting.c"),
     include_str!("../runtime/loops/gathering.c"),

@@ -164,8 +164,8 @@ fn is_light(trace: &Trace) -> bool {
     trace.live_loops().into_iter().map(|id| trace.cycles(id)).sum::<f64>() <= MOST_CYCLES_FOR_AN_ACCESS * accesses
 }
 
-/// Whether compilers leave the nest scalar, and a kernel does not: for a wrap or a clamp at the ends of its rows, or
-/// because it only accumulates in its innermost loop, from elements that it reads again and again.
+/// Whether compilers leave the nest scalar, and a kernel does not: for a wrap or a clamp at the ends of its rows, for
+/// a square root that may set `errno`, or because it only accumulates in its innermost loop, from elements that it reads again and again.
 fn gains_vectors(trace: &Trace) -> bool {
     let depth = trace.depth();
     let long_loops = |own: &Access| Vec::from_iter(loops_of(&own.path).filter(|id| trace.is_long(*id)));
@@ -200,7 +200,7 @@ fn gains_vectors(trace: &Trace) -> bool {
         }
     };
     let adds_reals = deepest.iter().any(|own| own.class == Class::Real);
-    deepest.iter().any(has_boundary) || (adds_reals && deepest.iter().all(is_read_again))
+    deepest.iter().any(has_boundary) || trace.takes_roots || (adds_reals && deepest.iter().all(is_read_again))
 }
 
 fn has_better_order(trace: &Trace, is_shared: bool, is_hot: bool) -> bool {

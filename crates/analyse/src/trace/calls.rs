@@ -107,7 +107,10 @@ impl Run<'_> {
         let base = |run: &Self, k: usize| Some(run.trace.atoms[run.trace.atoms.split(values.get(k)?)?.0].clone());
         let bytes = |pointer: &Expr| Place::new(pointer.clone(), Class::Bytes, 0);
         match (routine, arguments) {
-            (Routine::Pure(cycles), _) => self.compute(cycles),
+            (Routine::Pure(cycles), _) => {
+                self.trace.takes_roots |= name.trim_start_matches("__builtin_").starts_with("sqrt");
+                self.compute(cycles)
+            }
             (Routine::Splits(length), [_, pointer]) => {
                 self.store(&Place { bytes: length.into(), ..bytes(pointer) }, Vec::new())?
             }

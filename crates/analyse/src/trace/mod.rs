@@ -132,6 +132,8 @@ pub struct Trace {
     pub has_loose_arithmetic: bool,
     /// The updates that may change memory of the iteration's own or run in a kernel, by their units and sites.
     pub local_updates: BTreeSet<(usize, SiteId)>,
+    /// It calls the C library for a square root.
+    pub takes_roots: bool,
     /// It allocates memory.
     pub allocates: bool,
     /// The unknown pointers that are loaded from a table which the loop leaves alone, each with its address there.

@@ -108,7 +108,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     memset(call, 0, offsetof(sp_shared_call, gathering));
     call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
     call->adds_in_order = sp_has_lanes_in_order(plan);
-    sp_way way = sp_settings.force ? SP_IN_TEAM : sp_step_pace(verdict->pace, plan, sp_threads(), sp_nanoseconds);
+    sp_doubts doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone};
+    sp_way way = sp_settings.force ? SP_IN_TEAM : sp_step_pace(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
     int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
         return 0;

@@ -20,8 +20,7 @@ enum {
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
     SP_WORK_FOR_A_LOG = 16, /* times the least of a shared call: the last batch of a log is added when all else is done */
     SP_PATIENCE = 256, /* the short calls in a row after which some calls are not looked at */
-    SP_LONGEST_REST = 255,
-    SP_SIZES = 64 /* of calls, each a quarter larger than the one before */
+    SP_LONGEST_REST = 255
 };
 
 typedef struct sp_verdict {
@@ -220,9 +219,7 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     if (!sp_is_large(own, &measured) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
         return NULL;
     *verdict = measured;
-    verdict->pace = site->paces;
-    for (double work = SP_LEAST_SHARED_WORK; work < verdict->work && verdict->pace < site->paces + SP_SIZES - 1; work *= 1.25)
-        verdict->pace++;
+    verdict->pace = sp_pace_for(site->paces, verdict->work);
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
     verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);

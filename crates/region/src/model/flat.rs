@@ -55,7 +55,9 @@ pub fn restore_dimensions(state: &mut State, nodes: &mut [Node], constants: bool
                     .map(|subscript| Use { subscript, counters: each.counters.clone() }),
             )
         };
-        let Some(strides) = strides(state, &Vec::from_iter(uses.iter().flat_map(sides)), constants) else { continue };
+        let all = Vec::from_iter(uses.iter().flat_map(sides));
+        let Some(mut strides) = strides(state, &all, constants) else { continue };
+        strides.splice(..0, plane_stride(state, &all, &strides, &bounds));
         // Nothing tests on entry whether the rows of a local overlap, so their lengths must be assumed.
         let Some(lengths) = (if is_local { row_lengths(&strides) } else { Some(Vec::new()) }) else { continue };
         let split: Option<Vec<_>> =
@@ -222,6 +224,27 @@ fn strides(state: &State, uses: &[Use], constants: bool) -> Option<Vec<Polynomia
         (Reverse(degree), Reverse(each.stride.as_constant()), each.depth)
     });
     (!chosen.is_empty()).then(|| chosen.into_iter().map(|each| each.stride).collect())
+}
+
+/// The `area` of `a[k]`, `a[area + k]` and `a[2 * area + k]`, where it has no part in the rows or the loops.
+fn plane_stride(state: &State, uses: &[Use], rows: &[Polynomial], bounds: &Variables) -> Option<Polynomial> {
+    let terms = Vec::from_iter(uses.iter().filter_map(|each| polynomial(&each.subscript)).flat_map(|sum| sum.0));
+    let is_free = |part: &Expr| {
+        let is_bound = |inner: &Expr| matches!(&inner.kind, ExprKind::Load(place) if bounds.contains(&place.variable));
+        let is_in_row = rows.iter().flat_map(|row| &row.0).any(|(_, monomial)| monomial.contains(part));
+        state.is_invariant(part) && !part.any(&is_bound) && !is_in_row
+    };
+    let is_plane = |monomial: &Monomial| {
+        let factors = Vec::from_iter(terms.iter().filter(|term| term.1 == *monomial).map(|term| term.0));
+        !monomial.is_empty()
+            && monomial.iter().all(is_free)
+            && factors.contains(&2)
+            && factors.iter().all(|factor| *factor > 0)
+    };
+    terms
+        .iter()
+        .find(|(factor, monomial)| *factor == 1 && is_plane(monomial))
+        .map(|term| Polynomial::term(1, term.1.clone()))
 }
 
 /// The subscript without the lone `i` of `i * n - i + j`, which moves along the row and is no part of its stride.

@@ -5,7 +5,7 @@ static long pace_clock(void) { return pace_time; }
 static long run_in_turn(sp_pace paces[2], const long times[2][2], long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
-        int is_alone = sp_step_pace(&paces[k % 2], &(stayput_shared_loop){0}, 2, pace_clock) == SP_AS_WRITTEN;
+        int is_alone = sp_step_pace(&paces[k % 2], (sp_doubts){0}, 2, pace_clock) == SP_AS_WRITTEN;
         pace_time += times[k % 2][is_alone] + 1000;
         paces[k % 2].in_team = is_alone ? paces[k % 2].in_team : times[k % 2][0];
         alone += is_alone;
@@ -13,11 +13,11 @@ static long run_in_turn(sp_pace paces[2], const long times[2][2], long calls) {
     return alone;
 }
 
-/* Calls a loop with lanes, which takes so many milliseconds in a team and alone. Counts the calls that run alone. */
+/* Calls a loop that may lose when long, which takes so many milliseconds in a team and alone. Counts the calls that run alone. */
 static long run_long_calls(sp_pace *pace, long in_team, long by_itself, long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
-        int is_alone = sp_step_pace(pace, &(stayput_shared_loop){.lane_count = 1}, 2, pace_clock) == SP_AS_WRITTEN;
+        int is_alone = sp_step_pace(pace, (sp_doubts){.may_lose_when_long = 1}, 2, pace_clock) == SP_AS_WRITTEN;
         pace_time += (is_alone ? by_itself : in_team) * 1000000;
         pace->in_team = is_alone ? pace->in_team : in_team * 1000000;
         alone += is_alone;
@@ -25,7 +25,7 @@ static long run_long_calls(sp_pace *pace, long in_team, long by_itself, long cal
     return alone;
 }
 
-static void test_pace(void) {
+static void test_policy(void) {
     sp_pace slow = {0};
     assert(run_long_calls(&slow, 5, 9, 16) == 0 && run_long_calls(&slow, 5, 9, 40) == 1);
     assert(run_long_calls(&slow, 9, 5, 150) > 130 && run_long_calls(&slow, 5, 9, 800) < 60);
@@ -43,7 +43,16 @@ static void test_pace(void) {
     sp_pacing.calls = 0, sp_pacing.trial = SP_BEFORE_TRIALS;
     sp_pace light = {.in_team = 9000};
     for (long k = 0; k < 1000; k++)
-        pace_time += (const long[]){9000, 17000, 6000}[sp_step_pace(&light, &(stayput_shared_loop){.gains_alone = 1}, 2, pace_clock)];
+        pace_time += (const long[]){9000, 17000, 6000}[sp_step_pace(&light, (sp_doubts){.may_gain_alone = 1}, 2, pace_clock)];
     assert(light.way == SP_ALONE);
+
+    /* An original that is far behind is given up early, and a team that is quick only now and then loses. */
+    sp_pacing.calls = 0, sp_pacing.trial = SP_BEFORE_TRIALS;
+    assert(run_in_turn((sp_pace[2]){{0}, {0}}, (const long[2][2]){{9000, 90000}, {9000, 90000}}, 200) <= 6);
+    sp_pacing.calls = 0, sp_pacing.trial = SP_BEFORE_TRIALS, sp_pacing.timed = NULL, sp_pacing.gain = 0;
+    sp_pace uneven = {.in_team = 9000};
+    for (long k = 0; k < 200; k++)
+        pace_time += sp_step_pace(&uneven, (sp_doubts){0}, 2, pace_clock) == SP_AS_WRITTEN ? 10000 : k % 8 ? 12000 : 8000;
+    assert(uneven.way == SP_AS_WRITTEN);
     sp_pacing.timed = NULL;
 }

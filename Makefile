@@ -26,7 +26,7 @@ test:
 
 test-all:
 	@$(INSTALL) $(TEST_PACKAGES)
-	STAYPUT_RANDOM_PROGRAMS=48 cargo test --workspace --locked --no-fail-fast -- --include-ignored
+	STAYPUT_RANDOM_PROGRAMS=48 STAYPUT_RANDOM_GAP=1 cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
 # make bench ONLY="lu matmul:2000" measures just those examples, the second at another size.
 bench:

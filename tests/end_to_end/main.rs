@@ -5,7 +5,7 @@
 //! One parallel region is enough, unless the line adds `in every region`.
 //! A build for ranks takes four times as long, so without `--include-ignored` only a line with `test: ranks` gets it.
 //! The others are random programs: `$STAYPUT_RANDOM_PROGRAMS` of them, from the seed `$STAYPUT_RANDOM_SEED` on.
-//! With `$STAYPUT_RANDOM_GAP`, only one seed in so many is built for ranks.
+//! One seed in `$STAYPUT_RANDOM_GAP` is built for ranks.
 
 mod compare;
 mod generator;
@@ -25,6 +25,7 @@ use std::process::ExitCode;
 use std::sync::Mutex;
 
 const RANDOM_PROGRAMS: u64 = 8;
+const RANDOM_GAP: u64 = 4;
 
 /// Builds that may be spent on making one failing program smaller.
 const REDUCTION_ATTEMPTS: u64 = 30;
@@ -84,7 +85,7 @@ fn try_program(program: &Program, ranks: bool) -> Result<Parallel, Fault> {
 
 fn test_random(seed: u64) -> Result<(), Failed> {
     let program = generator::generate(seed);
-    let ranks = seed.is_multiple_of(setting("STAYPUT_RANDOM_GAP", 1));
+    let ranks = seed.is_multiple_of(setting("STAYPUT_RANDOM_GAP", RANDOM_GAP));
     let fault = match try_program(&program, ranks) {
         Ok(parallel) => {
             RANDOM_RESULTS.lock()?.push((ranks, parallel));

@@ -38,13 +38,37 @@ static void convolve(int n, int m, int gap, const double *weight, const double *
 #pragma endscop
 }
 
+/* Loops that make no pass, or far fewer than one of their bounds says. */
+static void short_windows(int n, int taps, int none, const double *weight, const double *in, double *out) {
+#pragma scop
+    for (int x = 0; x < n; x++) {
+        double sum = 0;
+        for (int c = 0; c < taps && c <= x; c++) {
+            for (int k = 0; k < none; k++) sum += (in[x] * weight[k] + in[x]) * in[x + k];
+            if (weight[c] > 0) sum += in[x] * in[x - c];
+        }
+        for (int q = -1; q < 2u; q++) sum += in[x + across[q + 1]];
+        out[x] = sum;
+    }
+#pragma endscop
+}
+
+static void ragged(int n, const double *in, double *out) {
+    static const int lengths[] = {3, 1, 4};
+#pragma scop
+    for (int row = 0; row < n; row++)
+        for (int k = 0; k < 3; k++)
+            for (int i = 0; i < lengths[k]; i++) out[12 * row + 4 * k + i] = in[i] + row;
+#pragma endscop
+}
+
 static void halve(plane *to, const plane *from) {
     for (int y = 0; y < from->height; y++)
         for (int x = 0; x < from->width; x++) to->pixel[y * from->width + x] = 0.5f * from->pixel[y * from->width + x] + x;
 }
 
 /* The planes have their own sizes, and the last call's kernel must see the counter that the first left. */
-static void each_plane(int count, plane *planes, plane *spare) {
+static void each_plane(int count, signed char wrapped, plane *planes, plane *spare) {
     int c;
 #pragma scop
     for (c = 0; c < count; c++) {
@@ -55,6 +79,7 @@ static void each_plane(int count, plane *planes, plane *spare) {
     c = c % count;
     halve(&planes[c], spare);
     c = 0;
+    for (int k = 0; k < spare->width; k++) planes[(unsigned char)wrapped].pixel[k] += k;
 #pragma endscop
 }
 
@@ -66,11 +91,12 @@ int main(void) {
         char wall[n * m];
         for (int k = 0; k < n * m; k++) wall[k] = draw() > 0.45;
         stream(n, m, wall, a, b), diffuse(n, m, b, a), convolve(n, m, 1 + s % 3, weight, a, b);
-        show("a", a, 4 * n * m * sizeof *a), show("b", b, 4 * n * m * sizeof *b);
+        short_windows(n * m, 2147483647, 0, drawn(n * m), b, a), ragged(n, drawn(4), weight = drawn(12 * n));
+        show("ragged", weight, 12 * n * sizeof *weight), show("a", a, 4 * n * m * sizeof *a), show("b", b, 4 * n * m * sizeof *b);
 
         float pixels[4][n * m];
         for (int k = 0; k < 4 * n * m; k++) pixels[k % 4][k / 4] = draw();
-        plane planes[] = {{m, n, pixels[0]}, {n, m, pixels[1]}, {m, n, pixels[2]}}, spare = {m, n, pixels[3]};
-        each_plane(3, planes, &spare), show("planes", pixels, sizeof pixels);
+        plane planes[201] = {{m, n, pixels[0]}, {n, m, pixels[1]}, {m, n, pixels[2]}, [200] = {m, n, pixels[1]}}, spare = {m, n, pixels[3]};
+        each_plane(3, -56, planes, &spare), show("planes", pixels, sizeof pixels);
     }
 }

@@ -31,6 +31,17 @@ static void guarded(int n, double least, double scale, const double *nowhere, co
 #pragma endscop
 }
 
+/* The compiler rounds a constant to nearest, whatever the program's mode. */
+static void constant(int n, const double *x, float *y) {
+#pragma scop
+    for (int i = 0; i < n; i++) {
+        float chosen = y[i];
+        if (x[i] > 0) chosen = 0.1;
+        y[i] = fmaxf(chosen, -1);
+    }
+#pragma endscop
+}
+
 static void report(const char *name, const void *data, size_t bytes) {
     int flags = fetestexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW), error = errno;
     printf("flags %d errno %d ", flags, error), show(name, data, bytes);
@@ -55,4 +66,8 @@ int main(void) {
     for (int i = 0; i < USED; i++) y[i] = x[i] > 0 ? 1 + i : 0;
     guarded(N, 0, INFINITY, NULL, x, y, z), report("valid", z, USED * sizeof *z);
     guarded(N, -0.25, INFINITY, NULL, x, y, z), report("invalid", y, USED * sizeof *y);
+
+    static float rounded[N];
+    fesetround(FE_DOWNWARD), constant(N, x, rounded), fesetround(FE_TONEAREST);
+    report("constant", rounded, sizeof rounded);
 }

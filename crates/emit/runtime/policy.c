@@ -109,15 +109,15 @@ static int sp_is_far_behind(const sp_pace *pace) {
     return pace->timed[SP_AS_WRITTEN] > 1 && pace->least[SP_AS_WRITTEN] / 3 > pace->least[SP_IN_TEAM];
 }
 
-/* Counts a call at the time that `clock` gives. `threads` are those that it could have. */
-static sp_way sp_step_pace(sp_pace *pace, sp_doubts doubts, int threads, long (*clock)(void)) {
+/* Counts a call at the time that `read_clock` gives. `threads` are those that it could have. */
+static sp_way sp_step_pace(sp_pace *pace, sp_doubts doubts, int threads, long (*read_clock)(void)) {
     sp_pace *last = sp_pacing.timed;
-    long now = last ? clock() : 0;
+    long now = last ? read_clock() : 0;
     if (last)
         sp_end_timed_call(last, now);
     sp_pacing.timed = NULL;
     if (pace->in_team > SP_LONGEST_TRIED && doubts.may_lose_when_long)
-        return sp_step_long_pace(pace, threads, now ? now : clock());
+        return sp_step_long_pace(pace, threads, now ? now : read_clock());
     if (pace->in_team > SP_LONGEST_TRIED && pace->way == SP_IN_TEAM)
         return sp_pacing.gain += pace->in_team / 2, SP_IN_TEAM;
     long half = stayput_min(SP_SHORTEST_HALF + sp_pacing.trial / 32, SP_LONGEST_HALF), since = sp_pacing.calls++ - sp_pacing.trial;
@@ -133,5 +133,5 @@ static sp_way sp_step_pace(sp_pace *pace, sp_doubts doubts, int threads, long (*
     if (sp_is_far_behind(pace))
         return SP_IN_TEAM;
     sp_way alone = doubts.may_gain_alone && pace->timed[SP_ALONE] < pace->timed[SP_AS_WRITTEN] ? SP_ALONE : SP_AS_WRITTEN;
-    return sp_time_call(pace, since < half ? SP_IN_TEAM : alone, now ? now : clock());
+    return sp_time_call(pace, since < half ? SP_IN_TEAM : alone, now ? now : read_clock());
 }

@@ -80,11 +80,12 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #else
 #define STAYPUT_LOAD_SOME_WIDEST STAYPUT_LOAD_SOME
 #endif
-/* Branches on a mask are hard to predict, so the others store to a spare element. */
+/* Branches on a mask are hard to predict, so the others store to a spare element. Compilers make a branch of `?:`, and
+ * lose track of an address that is computed as a number. */
 #define STAYPUT_STORE_SOME(bytes, type, first, step, mask, x) \
     __extension__({ \
-        __typeof__(*(first)) spare[1], *const to = first; \
-        STAYPUT_FOR_LANES(bytes, *(__typeof__(to))((long)spare + (((long)(to + lane * step) - (long)spare) & mask[lane])) = x[lane]); \
+        __typeof__(*(first)) spare[lanes], *const to = first, *const either[2] = {spare, to}; \
+        STAYPUT_FOR_LANES(bytes, either[mask[lane] & 1][step == 1 ? lane : lane * step & mask[lane]] = x[lane]); \
     })
 
 /* `suffix` is that of the C library's function, and `kind` that of the instruction. */

@@ -36,6 +36,7 @@ impl Writer<'_> {
             literal(&options.file)
         ));
         self.values_type();
+        self.tables.iter().for_each(|table| self.functions.line(self.printer.declaration(*table)));
         if let Some(guess) = &self.kernel.guess {
             // It is never cleared, so calls from several threads can share it, and a wrong guess is not repeated.
             self.functions.line(format!("static _Atomic int {};\n\n", self.printer.name(guess.failed)));

@@ -37,7 +37,7 @@ pub(crate) fn type_name(ty: Type) -> String {
     }
 }
 
-fn identifier(text: &str) -> String {
+pub(crate) fn identifier(text: &str) -> String {
     let words: Vec<&str> =
         text.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).take(3).collect();
     let name = words.join("_");
@@ -262,7 +262,7 @@ impl Printer<'_> {
         let (own, name) = (&self.kernel.variables[variable.0], self.name(variable));
         let ty = type_name(own.ty);
         match (&own.home, own.dimensions.first()) {
-            (Home::Table(values), None) => format!("const {ty} {name} = {};", self.expr(&values[0])),
+            (Home::Table(values), None) => format!("static const {ty} {name} = {};", self.expr(&values[0])),
             (Home::Table(values), Some(_)) => {
                 format!("static const {ty} {name}[] = {{{}}};", list(values.iter().map(|value| bare(self.expr(value)))))
             }
@@ -304,7 +304,7 @@ pub(crate) fn is_unrolled(node: &Node) -> bool {
 }
 
 /// The copies of the innermost body in `node` once its loops are unrolled. None if a loop in it stays one.
-fn copies(node: &Node) -> Option<i128> {
+pub(crate) fn copies(node: &Node) -> Option<i128> {
     let inner = node.lists().into_iter().flatten().try_fold(1, |most, inner| Some(copies(inner)?.max(most)))?;
     let own = if node.counter().is_some() { trip_count(node).filter(|count| *count <= LONGEST_UNROLLED)? } else { 1 };
     Some(own * inner).filter(|all| *all <= MOST_COPIES)

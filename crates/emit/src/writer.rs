@@ -4,7 +4,7 @@
 //! that is the one place where C compilers reliably use `restrict`, and OpenMP's outlining would lose it.
 
 use crate::code::{Code, list};
-use crate::statement::{Printer, type_name};
+use crate::statement::{Printer, identifier, type_name};
 use region::{Home, Kernel, Type, VarId};
 use std::collections::BTreeSet;
 
@@ -24,6 +24,8 @@ pub(crate) struct Writer<'k> {
     pub arrays: Vec<VarId>,
     /// The scalars that the kernel only reads.
     pub values: Vec<VarId>,
+    /// The constant data that it reads.
+    pub tables: Vec<VarId>,
     /// gcc's vectoriser fuses complex products even under `-ffp-contract=off`, so it is kept away from them.
     pub complex: bool,
     /// The level and the size of the innermost serial strip, if it is short enough to unroll.
@@ -61,6 +63,11 @@ impl<'k> Writer<'k> {
             size.walk_places(&mut |place| _ = mentioned.insert(place.variable));
         }
         let of_program = |v: &VarId| kernel.variables[v.0].home == Home::Program;
+        let is_table = |v: &VarId| matches!(kernel.variables[v.0].home, Home::Table(_));
+        let tables = Vec::from_iter(mentioned.iter().copied().filter(is_table));
+        let own_tables =
+            tables.iter().map(|v| (*v, format!("{name}_{}_{}", identifier(&kernel.variables[v.0].name), v.0)));
+        let failed = kernel.guess.iter().map(|guess| (guess.failed, format!("{name}_failed")));
         let values: Vec<VarId> = mentioned
             .into_iter()
             .filter(|v| of_program(v) && !stored.contains(v) && kernel.variables[v.0].dimensions.is_empty())
@@ -68,7 +75,7 @@ impl<'k> Writer<'k> {
         let arrays = stored.iter().copied().filter(of_program).collect();
         let printer = Printer {
             kernel,
-            names: kernel.guess.iter().map(|guess| (guess.failed, format!("{name}_failed"))).collect(),
+            names: failed.chain(own_tables).collect(),
             stored,
             single: BTreeSet::new(),
             in_lanes: BTreeSet::new(),
@@ -89,6 +96,7 @@ impl<'k> Writer<'k> {
             visible: Vec::new(),
             arrays,
             values,
+            tables,
             complex,
             short_strip: None,
             rehearsing: false,
@@ -173,14 +181,6 @@ impl<'k> Writer<'k> {
         let parameters = if needed.is_empty() { "void".into() } else { list(needed.iter().map(parameter)) };
         out.line(format!("{name}({});", list(needed.iter().map(|needed| &needed.1))));
         self.functions.open(format!("STAYPUT_APART {}static void {name}({parameters})", self.attribute(role)));
-        for table in (0..self.kernel.variables.len())
-            .map(VarId)
-            .filter(|v| matches!(self.kernel.variables[v.0].home, Home::Table(_)))
-        {
-            if used.contains(self.printer.name(table).as_str()) {
-                self.functions.line(self.printer.declaration(table));
-            }
-        }
         self.end_function(body);
     }
 

@@ -10,6 +10,7 @@ use std::ops::Range;
 /// Passing memory that has no value yet, or testing a pointer that cannot be null, is harmless in a call.
 const QUIET: &str = r#"#pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Waddress"
 #ifdef __clang__
 #pragma GCC diagnostic ignored "-Wpointer-bool-conversion"
 #pragma GCC diagnostic ignored "-Wconditional-uninitialized"

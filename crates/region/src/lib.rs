@@ -33,7 +33,8 @@ pub use kernel::{
 };
 pub use memory::{Format, Heap, Layout, Memory, Pointer};
 pub use model::{
-    Options, Scatter, Slice, Tally, Term, integers, is_long_loop, kernels, kernels_among, kernels_with, trip_count,
+    Options, Scatter, Slice, Tally, Term, counter_values, integers, is_long_loop, kernels, kernels_among, kernels_with,
+    trip_count,
 };
 pub use openings::Openings;
 pub use remark::{Label, Level, Remark, Span};

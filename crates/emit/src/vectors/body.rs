@@ -159,8 +159,8 @@ pub(super) struct Lowering<'f> {
     /// The counters of the loops whose iterations run side by side. No inner loop's bounds may depend on them.
     pub across: Vec<String>,
     pub fuses: bool,
-    /// The elements that each instance of a statement is certain to read.
-    pub reads: Vec<(usize, Place)>,
+    /// The elements that each statement uses, and whether all its instances are certain to read them.
+    pub uses: Vec<(usize, Place, bool)>,
 }
 
 impl Lowering<'_> {
@@ -209,7 +209,7 @@ impl Lowering<'_> {
         let window = self.without_lanes(&hull, Set::drop_constraints_involving)?;
         let is_window = is_even && Range::of_parameter(&window, &at).is_ok();
         self.frame.sweeps.extend((!is_window).then_some(counter));
-        let values = if is_window { window } else { self.without_lanes(&hull, Set::eliminate)? };
+        let values = self.without_lanes(&hull, Set::eliminate)?;
         Ok(match Range::of_parameter(&values, &at) {
             Ok(_) => (counter, exact_range(&values, &at, known)?, known.intersect(&values)?),
             Err(_) => (counter, Range::of_parameter(&self.without_lanes(&all, Set::eliminate)?, &at)?, known.clone()),
@@ -239,11 +239,10 @@ impl Lowering<'_> {
                     *expr = counters[dimension].clone();
                 }
             });
-            let mut note = |place: &Place| self.reads.push((statement, place.clone()));
-            node.expressions()
-                .into_iter()
-                .filter(|_| node.counter().is_none())
-                .for_each(|expr| expr.walk_certain_places(&mut note));
+            node.walk_places(&mut |place, _| self.uses.push((statement, place.clone(), false)));
+            for expr in node.expressions().into_iter().filter(|_| node.counter().is_none()) {
+                expr.walk_certain_places(&mut |place| self.uses.push((statement, place.clone(), true)));
+            }
         }
         self.only_in(&scope.domain(statement)?.params()?, known, body).map(Some)
     }
@@ -297,17 +296,15 @@ impl Lowering<'_> {
         let is_level = |place: &Place| {
             !changing.contains(&place.variable) && !place.subscripts.iter().any(|own| mentions(own, &changing))
         };
-        let (mut reads, stored) = (self.reads.clone(), plan::variables(scope.kernel, statements));
-        reads.retain(|(statement, place)| {
+        let (mut uses, stored) = (self.uses.clone(), plan::variables(scope.kernel, statements));
+        uses.retain(|(statement, place, _)| {
             statements.contains(statement) && stored.contains(&place.variable) && is_level(place)
         });
-        while let Some((_, place)) = reads.first().cloned() {
-            let readers: Vec<usize> = reads.extract_if(.., |own| own.1 == place).map(|own| own.0).collect();
-            let mut uses = 0;
-            nodes[0].walk_places(&mut |other, _| uses += usize::from(*other == place));
-            if uses == readers.len() && readers.iter().all(|reader| *reader == readers[0]) {
+        while let Some((reader, place, _)) = uses.first().cloned() {
+            let same = Vec::from_iter(uses.extract_if(.., |own| own.1 == place));
+            if same.iter().all(|own| own.0 == reader) && same.iter().any(|own| own.2) {
                 let (_, fetch) = self.kept(&mut nodes, &place);
-                before.extend(self.only_in(&scope.domain(readers[0])?.params()?, known, vec![fetch])?);
+                before.extend(self.only_in(&scope.domain(reader)?.params()?, known, vec![fetch])?);
             }
         }
         Ok([before, nodes, after].concat())

@@ -107,6 +107,8 @@ impl Vectors<'_> {
             }
         }
         let is_harmless = |part: &&Expr| match &part.kind {
+            // The compiler would no longer fold it, and would round it in the program's mode.
+            _ if !part.any(&|inner| matches!(inner.kind, ExprKind::Load(_))) => self.is_quiet(part, None),
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, test, _) | ExprKind::Select(test, ..)
                 if !self.varies(test) =>
             {

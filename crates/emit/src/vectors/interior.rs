@@ -8,11 +8,11 @@
 //! what can be evaluated anywhere.
 
 use super::body::{Frame, Variables, mentions};
-use crate::statement::is_unrolled;
+use crate::statement::copies;
 use region::integers::{
     apply, constant, harmless, index, is_comparison, limits, never_wraps, not, select, sum, within,
 };
-use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Type, UnaryOp, VarId, trip_count};
+use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Type, UnaryOp, VarId, counter_values, trip_count};
 
 /// A remainder or a mask by a smaller constant is a pattern, such as a parity, and no boundary.
 const SHORTEST_PERIOD: i128 = 16;
@@ -20,6 +20,8 @@ const SHORTEST_PERIOD: i128 = 16;
 const FAR: i128 = 1 << 40;
 /// The most iterations of a statement's own loop that the slice runs through.
 const LONGEST_WINDOW: i128 = 32;
+/// The most copies of a body that unrolling may leave. Each is compiled for every shape of register tile.
+const MOST_WRITTEN_OUT: i128 = 27;
 
 pub(super) struct Interior {
     /// Shortens `stretch.last`, and may clear `stretch.is_interior`.
@@ -59,7 +61,8 @@ fn unroll_windows(nodes: &mut Vec<Node>) {
         let (own, mut chooses) = (Variables::from_iter(node.counter()), false);
         let is_choice = |part: &Expr| is_piecewise(part) && mentions(part, &own);
         node.walk_places(&mut |place, _| chooses |= place.subscripts.iter().any(|subscript| subscript.any(&is_choice)));
-        let values = counter_values(&node).filter(|_| chooses && is_unrolled(&node));
+        let values =
+            counter_values(&node).filter(|_| chooses && copies(&node).is_some_and(|count| count <= MOST_WRITTEN_OUT));
         node.lists_mut().into_iter().for_each(unroll_windows);
         let Some(values) = values else {
             nodes.push(node);
@@ -76,26 +79,6 @@ fn unroll_windows(nodes: &mut Vec<Node>) {
             nodes.push(copy);
         }
     }
-}
-
-/// Those of a loop whose head has only constants.
-fn counter_values(node: &Node) -> Option<Vec<i128>> {
-    let NodeKind::For { start, condition, step, .. } = &node.kind else { return None };
-    let (mut values, mut next) = (Vec::new(), constant(start)?);
-    while values.len() as i128 <= LONGEST_WINDOW && within((next, next), limits(start.ty)) {
-        let mut test = condition.clone();
-        test.rewrite(&mut |expr| {
-            if matches!(&expr.kind, ExprKind::Load(place) if Some(place.variable) == node.counter()) {
-                *expr = Expr::int(next, expr.ty);
-            }
-        });
-        if constant(&test)? == 0 {
-            return Some(values);
-        }
-        values.push(next);
-        next += constant(step)?;
-    }
-    None
 }
 
 fn call(name: &str, arguments: Vec<Expr>) -> Expr {

@@ -78,7 +78,7 @@ impl Writer<'_> {
         let (names, sweeps, whole) = (Default::default(), Default::default(), self.whole_arrays(&statements)?);
         let mut frame = Frame { kernel: self.kernel.clone(), names, sweeps, whole };
         let mut lowering =
-            Lowering { frame: &mut frame, across: Vec::new(), fuses: self.printer.fuses, reads: Vec::new() };
+            Lowering { frame: &mut frame, across: Vec::new(), fuses: self.printer.fuses, uses: Vec::new() };
         let (mut body, mut inside, mut known, mut loops) = (order, scope.clone(), known.clone(), Vec::new());
         while let (Order::Loop { axis, vector: true, body: inner }, ..2) = (body, loops.len()) {
             if !has_loops && has_gaps(axis, &statements, &inside)? {

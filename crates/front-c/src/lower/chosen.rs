@@ -7,6 +7,7 @@ use super::Lowering;
 use super::path::{Element, Path, Step};
 use super::spelling::elements;
 use crate::clang::Key;
+use region::integers::{limits, within};
 use region::{Expr, ExprKind, VarId};
 
 /// The declarations of an array of records, or of what leads to it, and of the variable that picks one.
@@ -16,7 +17,10 @@ impl<'t> Lowering<'_, 't> {
     /// The choice that a subscript makes, if it is a variable that only the region's own function can change.
     fn choice(&self, root: usize, subscript: &Expr) -> Option<(Choice, VarId)> {
         let place = match &subscript.kind {
-            ExprKind::Convert(inner) if inner.ty.is_integer() && inner.ty.bytes() <= subscript.ty.bytes() => {
+            ExprKind::Convert(inner)
+                if inner.ty.is_integer()
+                    && (subscript.ty.bytes() == 8 || within(limits(inner.ty), limits(subscript.ty))) =>
+            {
                 return self.choice(root, inner);
             }
             ExprKind::Load(place) if place.subscripts.is_empty() && self.is_private(place.variable) => place,

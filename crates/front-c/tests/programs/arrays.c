@@ -44,7 +44,7 @@ static void structs(struct mesh *mesh, int count, const double *bias, double *su
         if (mesh->next != NULL && !mesh->next->next) cell->mass++;
     }
     for (int i = 0; i < count - 4; i++) {
-        pool[i] += mesh[i].data[0]; /* stays */
+        pool[i] += mesh[i / 2].data[0]; /* stays */
         cells[i] = cells[i + 1]; /* stays */
     }
 #pragma endscop

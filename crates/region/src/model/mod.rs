@@ -45,6 +45,7 @@ pub use loops::trip_count;
 pub use scatter::{Scatter, Tally};
 pub use slice::Slice;
 pub use terms::Term;
+pub use unroll::counter_values;
 
 use crate::{Expr, ExprKind, Heap, Kernel, Node, NodeKind, Openings, Region, Remark, VarId};
 use expand::Needed;

@@ -5,7 +5,7 @@
 //!
 //! A loop over the colours of a sweep becomes a sweep for each, and those can then be shifted against each other.
 
-use super::integers::{apply, constant, index, load, never_wraps, scalar};
+use super::integers::{apply, constant, index, limits, load, never_wraps, scalar, within};
 use super::is_long_loop;
 use super::liveness::written_in;
 use super::loops::{bound_of, is_loop, is_short, runs_through, trip_count};
@@ -32,24 +32,56 @@ pub fn look_up(variables: &[Variable], expr: &mut Expr) {
     }
 }
 
-/// The replacement for `node`, if it is such a loop. Its body must not change the values in its head.
-pub fn unrolled(state: &mut State, node: &Node) -> Option<Vec<Node>> {
-    let NodeKind::For { counter, declares, start, condition, step, body } = &node.kind else { return None };
-    let ((op, bound), step, span) = (bound_of(condition, *counter)?, constant(step)?, node.span);
-    let ends = match op {
-        BinaryOp::Lt | BinaryOp::Le => step > 0,
-        BinaryOp::Gt | BinaryOp::Ge => step < 0,
+/// The values of the counter of a short loop whose head has only constants.
+pub fn counter_values(node: &Node) -> Option<Vec<i128>> {
+    let NodeKind::For { start, condition, step, .. } = &node.kind else { return None };
+    let (mut values, mut next) = (Vec::new(), constant(start)?);
+    while values.len() as i128 <= MOST_NEIGHBOURS && within((next, next), limits(start.ty)) {
+        let mut test = condition.clone();
+        test.rewrite(&mut |expr| {
+            if matches!(&expr.kind, ExprKind::Load(place) if Some(place.variable) == node.counter()) {
+                *expr = Expr::int(next, expr.ty);
+            }
+        });
+        if constant(&test)? == 0 {
+            return Some(values);
+        }
+        values.push(next);
+        next += constant(step)?;
+    }
+    None
+}
+
+/// The iterations of a loop around a point, if its head has only small signed sums that no conversion changes.
+fn trips_around(node: &Node) -> Option<i128> {
+    let NodeKind::For { counter, condition, step, .. } = &node.kind else { return None };
+    let ends = match bound_of(condition, *counter)?.0 {
+        BinaryOp::Lt | BinaryOp::Le => constant(step)? > 0,
+        BinaryOp::Gt | BinaryOp::Ge => constant(step)? < 0,
         _ => false,
     };
-    let wraps = |expr: &Expr| {
-        expr.any(&|part| !never_wraps(part.ty))
-            && constant(expr).is_none_or(|own| !(0..=MOST_NEIGHBOURS).contains(&own) || step < 0)
+    let may_wrap = |part: &Expr| match &part.kind {
+        ExprKind::Convert(inner) if inner.ty.bytes() > part.ty.bytes() => true,
+        ExprKind::Int(value) if value.abs() > MOST_NEIGHBOURS => true,
+        ExprKind::Binary(BinaryOp::Mul | BinaryOp::Shl, a, b) if constant(a).is_some() == constant(b).is_some() => true,
+        _ => !never_wraps(part.ty),
     };
-    let is_exact = ends && !wraps(start) && !wraps(bound);
-    let count = trip_count(node).filter(|count| is_exact && (1..=MOST_NEIGHBOURS).contains(count))?;
+    trip_count(node).filter(|_| ends && !node.expressions().iter().any(|expr| expr.any(&may_wrap)))
+}
+
+/// The replacement for `node`, if it is such a loop. Its body must not change the values in its head.
+pub fn unrolled(state: &mut State, node: &Node) -> Option<Vec<Node>> {
+    let NodeKind::For { counter, declares, start, step, body, .. } = &node.kind else { return None };
+    let count = if constant(start).is_some() { counter_values(node)?.len() as i128 } else { trips_around(node)? };
+    let (step, span) = (constant(step).filter(|_| count > 0)?, node.span);
     let is_sweep = body.iter().any(|inner| inner.any(&is_long_loop));
+    let has_colours = |inner: &Node| trip_count(inner).is_some_and(|own| own <= MOST_COLOURS) && is_long_loop(inner);
     let is_wanted = match constant(start) {
-        _ if is_sweep => count <= MOST_COLOURS && picks(node, *counter, &is_parity),
+        _ if is_sweep => {
+            count <= MOST_COLOURS
+                && picks(node, *counter, &is_parity)
+                && !body.iter().any(|inner| inner.any(&has_colours))
+        }
         Some(_) => {
             picks(node, *counter, &|part| is_offset(state, part))
                 && (is_short(node) || !body.iter().any(|inner| inner.any(&is_loop)))

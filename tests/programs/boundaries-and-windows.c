@@ -53,12 +53,11 @@ static void short_windows(int n, int taps, int none, const double *weight, const
 #pragma endscop
 }
 
-static void ragged(int n, const double *in, double *out) {
+static void ragged(const double *in, double *out) {
     static const int lengths[] = {3, 1, 4};
 #pragma scop
-    for (int row = 0; row < n; row++)
-        for (int k = 0; k < 3; k++)
-            for (int i = 0; i < lengths[k]; i++) out[12 * row + 4 * k + i] = in[i] + row;
+    for (int k = 0; k < 3; k++)
+        for (int i = 0; i < lengths[k]; i++) out[400 * k + i] = in[i];
 #pragma endscop
 }
 
@@ -91,8 +90,8 @@ int main(void) {
         char wall[n * m];
         for (int k = 0; k < n * m; k++) wall[k] = draw() > 0.45;
         stream(n, m, wall, a, b), diffuse(n, m, b, a), convolve(n, m, 1 + s % 3, weight, a, b);
-        short_windows(n * m, 2147483647, 0, drawn(n * m), b, a), ragged(n, drawn(4), weight = drawn(12 * n));
-        show("ragged", weight, 12 * n * sizeof *weight), show("a", a, 4 * n * m * sizeof *a), show("b", b, 4 * n * m * sizeof *b);
+        short_windows(n * m, 2147483647, 0, drawn(n * m), b, a), ragged(drawn(4), weight = drawn(1200));
+        show("ragged", weight, 1200 * sizeof *weight), show("a", a, 4 * n * m * sizeof *a), show("b", b, 4 * n * m * sizeof *b);
 
         float pixels[4][n * m];
         for (int k = 0; k < 4 * n * m; k++) pixels[k % 4][k / 4] = draw();

@@ -70,6 +70,21 @@ fn a_window_that_loop_bounds_give_goes_only_to_its_rank() {
 }
 
 #[test]
+fn the_largest_change_of_a_sweep_is_picked_where_the_sweep_runs() {
+    let folder = Folder::new();
+    folder.write(
+        "x.c",
+        "void damp(int n, int steps, double u[n][n], double *log) {\n#pragma scop\n  for (int t = 0; t < steps; t++) {\n    \
+         double worst = 0;\n    for (int i = 0; i < n; i++)\n      for (int j = 0; j < n; j++) {\n        \
+         double change = 0.1 * u[i][j];\n        u[i][j] -= change;\n        if (change > worst) worst = change;\n      \
+         }\n    log[t] = worst;\n  }\n#pragma endscop\n}\n",
+    );
+    let found = kernel(&folder, "--ranks 2 --param n=1000 --param steps=10");
+    let inside = number(&found["ranks"]["forced"]["bytes"]["inside"]);
+    assert!(inside <= 10.0 * 1000.0 * 8.0, "{inside} bytes are more than one value for each row and step");
+}
+
+#[test]
 fn a_product_stands_beside_its_bounds_and_can_be_compute_bound() {
     let folder = with_example("matmul");
     let found = kernel(&folder, "--param n=4096 --ranks 64 --cache 1M");

@@ -95,8 +95,7 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
         (0..count).map(|s| longest(kernel, s, |access| access.write && laid_out(access))).collect::<Result<_>>()?;
     // A sum into a temporary follows its terms, if their place begins with its own.
     for (s, place) in places.iter_mut().enumerate() {
-        let own = &kernel.statements[s].accesses;
-        if own.iter().all(|access| !access.write || kernel.variables[access.variable.0].home == Home::Temporary)
+        if writes_temporaries(kernel, s)
             && let (Some(written), Some(read)) = (&place, longest(kernel, s, laid_out)?)
             && read.starts_with(written)
         {
@@ -104,9 +103,16 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
         }
     }
     let mut links = Vec::new();
-    for (variable, flow) in &kernel.dataflow.flow {
-        if kernel.variables[variable.0].home == Home::Temporary {
-            links.extend(Edge::split(flow)?.iter().flat_map(|edge| [(edge.from, edge.to), (edge.to, edge.from)]));
+    for (variable, flow) in kernel.dataflow.flow.iter().filter(|own| kernel.variables[own.0.0].home == Home::Temporary)
+    {
+        for Edge { from, to, .. } in Edge::split(flow)? {
+            links.extend([(from, to), (to, from)]);
+            // Partial results that are picked from a sweep stay beside it.
+            let is_beside = shared_depth(kernel, from, to) == depth(kernel, to) && !is_whole(kernel, *variable);
+            if is_beside && writes_temporaries(kernel, to) && !writes_temporaries(kernel, from) {
+                places[to] =
+                    places[from].as_ref().map(|own| own.iter().map(|l| carried_over(kernel, l, from, to)).collect());
+            }
         }
     }
     links.retain(|link| [link.0, link.1].iter().all(|&s| kernel.statements[s].sum.is_none()));
@@ -143,9 +149,7 @@ fn follow_terms(kernel: &Kernel, places: &mut [Option<Vec<Linear>>]) {
         let is_row = |linear: &Linear| linear.own_counter() == Some(sum.along);
         let adders = Vec::from_iter((0..s).filter(|&other| crate::graph::touches(kernel, other, sum.terms)));
         for &adder in &adders {
-            let mut writes = kernel.statements[adder].accesses.iter().filter(|access| access.write);
-            let is_free = writes.all(|access| kernel.variables[access.variable.0].home == Home::Temporary);
-            if is_free && !places[adder].iter().flatten().any(is_row) {
+            if writes_temporaries(kernel, adder) && !places[adder].iter().flatten().any(is_row) {
                 places[adder] = Some(vec![Linear::counter(depth(kernel, adder), sum.along)]);
             }
         }
@@ -156,6 +160,12 @@ fn follow_terms(kernel: &Kernel, places: &mut [Option<Vec<Linear>>]) {
         }
         places[s] = Some(place);
     }
+}
+
+/// Whether it writes nothing else.
+fn writes_temporaries(kernel: &Kernel, statement: usize) -> bool {
+    let mut writes = kernel.statements[statement].accesses.iter().filter(|access| access.write);
+    writes.all(|access| kernel.variables[access.variable.0].home == Home::Temporary)
 }
 
 /// Whether the statement reads only temporaries, in one iteration of its outermost loop.

@@ -45,6 +45,13 @@ impl<'k> Scope<'k> {
         self.levels.iter().filter(|level| matches!(level, Level::Grid)).count()
     }
 
+    /// The number of axes along which there are enclosing strips.
+    pub(crate) fn strips(&self) -> usize {
+        let is_last =
+            |(k, level): &(usize, &Level)| matches!(level, Level::Strip(axis) if self.strip_level(axis) == Some(*k));
+        self.levels.iter().enumerate().filter(is_last).count()
+    }
+
     pub fn given(&self, facts: &Set) -> Result<Scope<'k>> {
         let facts = self.facts.as_ref().map_or(Ok(facts.clone()), |known| known.intersect(facts))?;
         Ok(Scope { facts: Some(facts), ..self.clone() })

@@ -1,7 +1,8 @@
 //! The memory that temporaries take.
 //!
 //! A temporary has a copy for each iteration that it is private to, and its storage holds all the copies in a tile.
-//! So that is at most what a tile of one point needs, times the sizes of the strips around it.
+//! So that is at most what a tile of one point needs, times the sizes of the strips around it. A window that slides
+//! with a strip grows along a second side, which is counted at its full length from the start.
 
 use super::{Amount, Term};
 use crate::axis::Axis;
@@ -45,9 +46,7 @@ impl Buffer {
 pub fn buffers(scope: &Scope, order: &Order) -> Result<Vec<Buffer>> {
     let (inside, strips) = match order {
         Order::Loop { axis, .. } => (scope.step(axis), &[][..]),
-        Order::Tiles { strips, .. } => {
-            (strips.iter().fold(scope.clone(), |scope, own| scope.strip(&own.axis)), &strips[..])
-        }
+        Order::Tiles { strips, .. } => (strips.iter().try_fold(scope.clone(), within)?, &strips[..]),
         _ => (scope.clone(), &[][..]),
     };
     let mut found = Vec::new();
@@ -56,9 +55,7 @@ pub fn buffers(scope: &Scope, order: &Order) -> Result<Vec<Buffer>> {
     }
     found.iter_mut().for_each(|buffer| _ = buffer.strips.splice(..0, strips.iter().cloned()));
     if let Order::Scratch { variable, body } = order {
-        let (own, touched) =
-            (&scope.kernel.variables[variable.0], scope.thinnest().touched(&body.statements(), *variable)?);
-        let sides: Vec<Range> = (0..own.dimensions.len()).map(|d| widest(&touched, d)).collect::<Result<_>>()?;
+        let (own, sides) = (&scope.kernel.variables[variable.0], sides(scope, &body.statements(), *variable)?);
         let bytes = |sides: &[Range]| {
             let sides = sides.iter().filter(|side| side.last != Formula::Int(0)).cloned().collect();
             Amount(vec![Term { factor: own.ty.bytes() as f64, sides }])
@@ -67,6 +64,28 @@ pub fn buffers(scope: &Scope, order: &Order) -> Result<Vec<Buffer>> {
         found.push(Buffer { variable: *variable, least: bytes(&sides), copy, strips: Vec::new() });
     }
     Ok(found)
+}
+
+fn within<'k>(scope: Scope<'k>, strip: &Strip) -> Result<Scope<'k>> {
+    let (k, size) = (scope.level(), strip.size);
+    scope.strip(&strip.axis).given(&format!("[lo{k}, hi{k}] -> {{ : hi{k} - lo{k} < {size} }}").parse()?)
+}
+
+/// The sides of the storage, of which each strip will stretch one.
+fn sides(scope: &Scope, users: &[usize], variable: VarId) -> Result<Vec<Range>> {
+    let rank = scope.kernel.variables[variable.0].dimensions.len();
+    let measure = |scope: Scope| {
+        let touched = scope.touched(users, variable)?;
+        (0..rank).map(|d| widest(&touched, d)).collect::<Result<Vec<Range>>>()
+    };
+    let mut sides = measure(scope.thinnest())?;
+    if (1..rank).contains(&scope.strips()) {
+        let full = measure(scope.everywhere())?;
+        let mut growing: Vec<usize> = (0..rank).filter(|&d| full[d].last != sides[d].last).collect();
+        growing.sort_by_key(|&d| sides[d].last != Formula::Int(0));
+        growing.into_iter().skip(scope.strips()).for_each(|d| sides[d] = full[d].clone());
+    }
+    Ok(sides)
 }
 
 /// From zero to the most by which two subscripts differ in one dimension, in any iteration of the loops around.

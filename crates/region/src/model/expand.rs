@@ -13,7 +13,7 @@ use super::liveness::Variables;
 use super::parameters::{Holds, Parameters};
 use super::reasons;
 use super::state::{Draft, Result, Scope, State};
-use crate::{Access, BinaryOp, Dimension, Home, Loop, Node, NodeKind, Place, VarId};
+use crate::{Access, BinaryOp, Dimension, Expr, Home, Loop, Node, NodeKind, Place, Type, VarId};
 use isl::{Dim, Map, UnionMap};
 use petgraph::unionfind::UnionFind;
 use std::collections::BTreeMap;
@@ -53,6 +53,11 @@ pub fn expand(state: &mut State, drafts: Vec<Draft>, needed: &mut Needed) -> Res
         for last in &expansion.live_out {
             let group = &mut groups[statement(last, Dim::In)?];
             group.push(copy_out(state, &group[0], last, &expansion, temporary)?);
+        }
+        for dimension in expansion.depth..state.variables[temporary.0].dimensions.len() {
+            if follows_copies(groups.iter().flatten(), temporary, expansion.depth, dimension)? {
+                groups.iter_mut().flatten().try_for_each(|draft| collapse(draft, temporary, dimension))?;
+            }
         }
     }
     Ok(groups.into_iter().flatten().collect())
@@ -259,6 +264,41 @@ fn redirect(draft: &mut Draft, expansion: &Expansion, temporary: VarId) -> Resul
     for access in draft.accesses.iter_mut().filter(|access| access.variable == expansion.variable) {
         access.variable = temporary;
         access.relation = with_counters(&access.relation, expansion.depth)?;
+    }
+    Ok(())
+}
+
+/// Whether each copy has a single subscript in this dimension, and not all the same one.
+fn follows_copies<'d>(
+    drafts: impl Iterator<Item = &'d Draft>,
+    temporary: VarId,
+    depth: usize,
+    dimension: usize,
+) -> Result<bool> {
+    let mut all: Option<Map> = None;
+    for access in drafts.flat_map(|draft| &draft.accesses).filter(|access| access.variable == temporary) {
+        let (elements, rank) = (access.relation.range()?.reset_name()?, access.relation.dim(Dim::Out)?);
+        let own = elements.identity()?.project_out(Dim::In, depth, rank - depth)?;
+        let own =
+            own.project_out(Dim::Out, dimension + 1, rank - dimension - 1)?.project_out(Dim::Out, 0, dimension)?;
+        all = Some(all.map_or(Ok(own.clone()), |all| all.union(&own))?);
+    }
+    let Some(all) = all else { return Ok(false) };
+    Ok(all.is_single_valued()? && !all.range()?.is_singleton()?)
+}
+
+/// Makes the subscript zero. The copies would otherwise lie on the diagonal of their storage.
+fn collapse(draft: &mut Draft, temporary: VarId, dimension: usize) -> Result<()> {
+    for node in &mut draft.body {
+        node.rewrite_places(&mut |place, _| {
+            if place.variable == temporary {
+                place.subscripts[dimension] = Expr::int(0, Type::INDEX);
+            }
+        });
+    }
+    for access in draft.accesses.iter_mut().filter(|access| access.variable == temporary) {
+        let free = access.relation.project_out(Dim::Out, dimension, 1)?.insert_dims(Dim::Out, dimension, 1)?;
+        access.relation = free.fix(Dim::Out, dimension, 0)?;
     }
     Ok(())
 }

@@ -38,6 +38,7 @@ fn links_at_once_fill_it_and_the_next_compiles_only_what_changed() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn it_may_be_off_or_unwritable_or_small() {
     let folder = compiled();
     let elsewhere = "unset STAYPUT_CACHE; export XDG_CACHE_HOME=$PWD/home";

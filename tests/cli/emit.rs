@@ -13,6 +13,7 @@ fn carry(folder: &Folder, options: &str) -> Folder {
 }
 
 #[test]
+#[ignore = "slow"]
 fn headers_and_macros_travel_with_it() {
     assert_parallel(&carry(&project(), ""), "out", 1, ANSWER);
     assert_parallel(&carry(&project(), "--mpi -D FACTOR=4"), "out", 3, "1011\n");

@@ -85,6 +85,12 @@ fn the_largest_change_of_a_sweep_is_picked_where_the_sweep_runs() {
 }
 
 #[test]
+fn a_product_whose_columns_have_a_loop_of_their_own_gets_packed_panels() {
+    let told = with_example("doitgen").shell("stayput explain x.c").succeeds().out;
+    assert!(told.contains("in register tiles of"), "{told}");
+}
+
+#[test]
 fn a_product_stands_beside_its_bounds_and_can_be_compute_bound() {
     let folder = with_example("matmul");
     let found = kernel(&folder, "--param n=4096 --ranks 64 --cache 1M");

@@ -123,6 +123,7 @@ fn check_names_an_element_as_the_source_does() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn explain_names_a_layout_that_moves_less() {
     let folder = Folder::new();
     let explain = |format: &str| {

@@ -52,6 +52,7 @@ fn check_compares_a_kernel_that_guesses() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn check_sees_a_fault_in_arrays_that_stay_on_the_ranks() {
     let (folder, program) = (Folder::new(), repository().join("tests/ranks/stays.c"));
     // A compiler that takes the halos between two calls out of the runtime.

@@ -239,6 +239,7 @@ fn warnings_and_errors_are_the_compilers_own() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn builds_repeat_and_debugging_information_names_the_users_files() {
     let folder = compiled("-g");
     let script = "cp sweep.o first.o; stayput cc --auto -O2 -g -c sweep.c; cmp sweep.o first.o

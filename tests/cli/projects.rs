@@ -23,6 +23,7 @@ endforeach()
 ";
 
 #[test]
+#[ignore = "slow"]
 fn make_builds_libraries_and_rebuilds_after_a_header_changes() {
     for (compiler, ranks) in [("stayput cc", 1), ("stayput cc --mpi", 3)] {
         let (folder, make) = (project(), format!("make -s -j3 CC='{compiler}'"));

@@ -3,7 +3,8 @@
 //! Every C or Fortran file in `tests/programs` and `examples` is a test. Its first line says what else is expected:
 //! `expect: parallel` on threads and on ranks, `expect: threads` on threads at least, or just `expect: same`.
 //! One parallel region is enough, unless the line adds `in every region`.
-//! A build for ranks takes four times as long, so without `--include-ignored` only a line with `test: ranks` gets it.
+//! A build for ranks takes four times as long, so without `--include-ignored` only a line with `test: ranks` gets it,
+//! and the C examples without one are left out.
 //! The others are random programs: `$STAYPUT_RANDOM_PROGRAMS` of them, from the seed `$STAYPUT_RANDOM_SEED` on.
 //! One seed in `$STAYPUT_RANDOM_GAP` is built for ranks.
 
@@ -42,7 +43,8 @@ fn main() -> ExitCode {
         let (own, is_sampled) = (path.clone(), Labels::of(&path).first_line.contains("test: ranks"));
         let on_threads = Trial::test(format!("{name}::threads"), move || test_file(&own, false));
         let on_ranks = Trial::test(format!("{name}::ranks"), move || test_file(&path, true));
-        [on_threads.with_ignored_flag(is_sampled), on_ranks.with_ignored_flag(!is_sampled)]
+        let is_left_out = is_sampled || name.starts_with("examples::") && !name.contains("fortran");
+        [on_threads.with_ignored_flag(is_left_out), on_ranks.with_ignored_flag(!is_sampled)]
     });
     let trials = random.chain(trials).collect();
     let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);

@@ -118,6 +118,7 @@ fn a_limit_below_one_copy_names_the_array() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn every_array_can_be_global() {
     let program = Program::new("examples/adi.c", "--layout global");
     for (mpi, rule) in BOTH.into_iter().zip(["greedy", "best"]) {

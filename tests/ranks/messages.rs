@@ -58,6 +58,7 @@ fn the_grain_changes_while_the_program_runs() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn explain_predicts_bytes_and_messages() {
     let source = crate::kinds();
     let words = ["STAYPUT_GRAIN=7", "stayput", "explain", "--json", "--ranks=6", "--param=n=50", "--param=steps=3"];

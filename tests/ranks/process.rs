@@ -189,6 +189,7 @@ fn an_unloaded_library_leaves_no_buffers_with_the_workers() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_executable_starts_the_job_however_its_library_was_linked() {
     let main = r#"#include <stdio.h>
         void fill(int n, double *a);

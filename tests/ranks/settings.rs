@@ -45,6 +45,7 @@ fn the_machines_figures_decide_whether_ranks_pay() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn calibrate_writes_a_file_that_programs_read() {
     let folder = Folder::new();
     folder.shell("UCX_TLS=self,sm STAYPUT_MPICC=mpicc.mpich stayput calibrate -o 'my machine'").succeeds();

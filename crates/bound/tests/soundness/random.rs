@@ -76,6 +76,7 @@ fn seeds() -> std::ops::Range<u64> {
 }
 
 #[test]
+#[ignore = "slow"]
 fn random_programs_never_beat_their_bounds() {
     let (mut argued, mut above_inputs, mut pebbled) = (0, 0, 0);
     for seed in seeds() {

@@ -8,7 +8,7 @@ use super::points::{source_order, uses};
 use super::product;
 use crate::axis::{Axis, Linear, depth};
 use crate::graph::{Direction, Nest};
-use crate::order::{Order, Sharing, Strip};
+use crate::order::{Order, Product, Sharing, Strip};
 use isl::Result;
 use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Type, VarId};
 
@@ -127,7 +127,9 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     let all = nest.deepest().into_iter().map(|statement| Accumulation::of(nest, statement, &free));
     let Some(all) = all.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
     // A product with one sum does better with packed panels.
-    if all.iter().all(|own| own.inner.len() == 1) && product::find(nest).is_some() {
+    if let Some(Product { row, column, .. }) = product::find(nest)
+        && all.iter().all(|own| own.inner.iter().filter(|d| ![row, column].contains(d)).count() == 1)
+    {
         return Ok(None);
     }
     let (axis, mut long) = (|d: usize| Axis::counter(kernel, &nest.statements, d), Vec::new());

@@ -52,20 +52,26 @@ impl Build<'_> {
         }
 
         let cache = if self.runner.is_dry() { Cache::default() } else { Cache::from_environment()? };
-        let runtime =
-            LazyLock::new(|| generated::compile(&self.runner, &cache, &line, "runtime.c", &emit::runtime(ranks)));
+        let runtimes = [false, true].map(|is_resident| {
+            let (cache, line) = (&cache, &line);
+            LazyLock::new(move || match is_resident {
+                true => generated::compile(&self.runner, cache, line, "resident.c", &emit::resident_runtime()),
+                false => generated::compile(&self.runner, cache, line, "runtime.c", &emit::runtime(ranks)),
+            })
+        });
         let (compilers, known) = (Compilers::default(), self.payloads(&objects));
         let program = Program::gather(&self.runner, &line, known, &compilers)?;
         let linker =
             Linker { runner: &self.runner, cache: &cache, compilers: &compilers, line: &line, program: &program };
-        let prepare_runtime = || {
-            LazyLock::force(&runtime);
+        let prepare_runtime = |is_resident: bool| {
+            LazyLock::force(&runtimes[usize::from(is_resident)]);
             Ok(())
         };
-        let mut shared = linker.share(self.settings.pipeline.sharing(), &prepare_runtime)?;
+        let mut shared =
+            linker.share(share::Options { ranks, ..self.settings.pipeline.sharing() }, &prepare_runtime)?;
 
         let needs_runtime = ranks || program.needs_runtime;
-        let with_runtime = |line: &CommandLine| match &*runtime {
+        let with_runtime = |line: &CommandLine, is_resident: bool| match &*runtimes[usize::from(is_resident)] {
             Ok(Ok(object)) => {
                 let openmp = Vec::from_iter(flags::for_openmp_library(line));
                 Ok(Ok([line.words(), words![object], openmp, words!["-lm"]].concat()))
@@ -86,7 +92,7 @@ impl Build<'_> {
                 false => self.compile_for_link(source, true),
             })?);
             if let Some(edited) = &shared.line {
-                let linked = self.runner.capture_messages(&or_status!(with_runtime(edited)?))?;
+                let linked = self.runner.capture_messages(&or_status!(with_runtime(edited, shared.is_resident)?))?;
                 if linked.status.success() {
                     output::forward(&linked);
                     break 'linked linked.status;
@@ -96,7 +102,7 @@ impl Build<'_> {
                 let warnings = vec![linker.warning(&String::from_utf8_lossy(&linked.stderr))];
                 shared = Shared { warnings, ..Shared::default() };
             }
-            self.runner.run(&if needs_runtime { or_status!(with_runtime(&line)?) } else { line.words() })?
+            self.runner.run(&if needs_runtime { or_status!(with_runtime(&line, false)?) } else { line.words() })?
         };
         if status.success() {
             self.show_remarks(&program, &shared);
@@ -112,12 +118,13 @@ impl Build<'_> {
             && link::names_all_inputs(&self.runner.compiler().with_own_flags(self.line)?))
     }
 
-    /// Those of the sources, by their objects.
-    fn payloads(&self, objects: &[Vec<PathBuf>]) -> BTreeMap<PathBuf, link::Payload> {
+    /// Those of the sources, by their objects. An object of kernels has none.
+    fn payloads(&self, objects: &[Vec<PathBuf>]) -> BTreeMap<PathBuf, Option<link::Payload>> {
         let mut payloads = BTreeMap::new();
         for (source, objects) in self.sources.iter().zip(objects) {
             if let Some(payload) = source.take_payload(self.line) {
-                payloads.insert(objects[0].clone(), payload);
+                payloads.insert(objects[0].clone(), Some(payload));
+                payloads.extend(objects[1..].iter().map(|kernels| (kernels.clone(), None)));
             }
         }
         payloads

@@ -33,7 +33,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let names_folder = args.output.is_dir() || args.output.as_os_str().as_encoded_bytes().ends_with(b"/");
     let is_folder = names_folder || !args.source.is_one_file();
     let options = args.choices.options(args.mpi, false);
-    let options = pipeline::Options { everywhere: options.everywhere || !is_folder, ..options };
+    let options = pipeline::Options { everywhere: args.mpi || !is_folder, ..options };
     let (all, line) = (args.source.first.remarks, CommandLine::parse(args.source.first.flags()?));
     let (sources, input) = (args.source.sources()?, args.source.first.input());
     let refuse =

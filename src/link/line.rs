@@ -81,6 +81,16 @@ impl LinkLine {
         self.names_by_path(file) || folders.any(is_home)
     }
 
+    /// Whether `file` is a shared library that the line does not name.
+    pub fn is_other_library(&self, file: &Path) -> bool {
+        let name = file.file_name().unwrap_or_default().to_string_lossy();
+        let Some(stem) = name.strip_suffix(".so").and_then(|stem| stem.strip_prefix("lib")) else { return false };
+        let mut named = self.0.items.iter().filter_map(word).filter_map(|word| after(&word, &["-l", "--library="]));
+        !self.has_split_library()
+            && !self.names_by_path(file)
+            && !named.any(|own| own == stem || *own == *format!(":{name}"))
+    }
+
     pub fn names_by_path(&self, file: &Path) -> bool {
         self.0.items.iter().filter_map(word).any(|word| is_same(word.as_ref(), file))
     }

@@ -10,6 +10,7 @@ mod payload;
 mod program;
 mod rebuild;
 mod recipe;
+mod residence;
 mod sharing;
 mod source;
 mod trace;

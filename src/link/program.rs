@@ -36,11 +36,12 @@ pub struct Program {
 }
 
 impl Program {
-    /// `line` has no sources. `known` has the payloads of the objects that stand for them, which need not exist yet.
+    /// `line` has no sources. `known` has the payloads of the objects that stand for them, which need not exist yet, and
+    /// none for the objects of their kernels.
     pub fn gather(
         runner: &Runner,
         line: &CommandLine,
-        known: BTreeMap<PathBuf, Payload>,
+        known: BTreeMap<PathBuf, Option<Payload>>,
         compilers: &Compilers,
     ) -> Result<Program> {
         let all_flags = runner.compiler().with_own_flags(line)?;
@@ -66,8 +67,9 @@ impl Program {
             ..Outside::default()
         };
         let program = Program { outside, needs_runtime: trace.is_partial, ..Program::default() };
+        let is_wrapped = runner.compiler().kind().1 && runner.compiler().words().len() == 1;
         let mut gatherer =
-            Gatherer { program, words: &words, trace: &trace, compilers, known, has_hidden_names: false };
+            Gatherer { program, words: &words, is_wrapped, trace: &trace, compilers, known, has_hidden_names: false };
         gatherer.files();
         let Gatherer { mut program, has_hidden_names, .. } = gatherer;
         for part in program.parts.iter_mut().filter(|part| part.member.is_some()) {
@@ -84,9 +86,11 @@ impl Program {
 struct Gatherer<'a> {
     program: Program,
     words: &'a LinkLine,
+    /// The compiler is MPI's wrapper alone, so all that it adds to the line is what MPI needs.
+    is_wrapped: bool,
     trace: &'a Trace,
     compilers: &'a Compilers,
-    known: BTreeMap<PathBuf, Payload>,
+    known: BTreeMap<PathBuf, Option<Payload>>,
     /// A linker script may name an archive once more, and then the old one would be linked beside its copy.
     has_hidden_names: bool,
 }
@@ -95,8 +99,9 @@ impl Gatherer<'_> {
     fn files(&mut self) {
         let mut thin_members = Vec::new();
         for (path, taken) in &self.trace.files {
-            if let Some(payload) = self.known.remove(path) {
-                self.seen(vec![payload], path, None);
+            if let Some(known) = self.known.remove(path) {
+                self.program.needs_runtime |= known.is_none();
+                known.into_iter().for_each(|payload| self.seen(vec![payload], path, None));
             } else if !self.is_system(path) && !path.canonicalize().is_ok_and(|path| thin_members.contains(&path)) {
                 let bytes = std::fs::read(path).unwrap_or_default();
                 match archive::members(path, &bytes) {
@@ -112,7 +117,9 @@ impl Gatherer<'_> {
         let is_installed = || {
             path.canonicalize().is_ok_and(|path| ["/usr", "/lib", "/lib64"].iter().any(|root| path.starts_with(root)))
         };
-        path.file_name().is_some_and(line::is_system_name) && (!self.words.is_users(path) || is_installed())
+        let has_system_name = path.file_name().is_some_and(line::is_system_name);
+        (has_system_name && (!self.words.is_users(path) || is_installed()))
+            || (self.is_wrapped && self.words.is_other_library(path))
     }
 
     /// Gives the files of the members that the trace lists by themselves.

@@ -3,7 +3,7 @@
 use super::line::LinkLine;
 use super::program::{Part, Program};
 use super::rebuild::{Changes, Failure, Rebuilder, Rebuilt};
-use super::{Compilers, archive};
+use super::{Compilers, archive, residence};
 use crate::cc::cache::Cache;
 use crate::cc::command_line::CommandLine;
 use crate::cc::runner::Runner;
@@ -22,6 +22,8 @@ pub struct Shared {
     pub line: Option<CommandLine>,
     /// The files that it no longer has.
     pub replaced: Vec<PathBuf>,
+    /// It needs the runtime for arrays that live on ranks.
+    pub is_resident: bool,
     pub findings: Vec<Finding>,
     /// About faults of Stayput's own.
     pub warnings: Vec<String>,
@@ -36,22 +38,28 @@ pub struct Linker<'a> {
     pub program: &'a Program,
 }
 
-/// Pairs of a file and the one that takes its place.
-type Replacements = Vec<(PathBuf, PathBuf)>;
+#[derive(Default)]
+struct Replacements {
+    /// Pairs of a file and the one that takes its place.
+    files: Vec<(PathBuf, PathBuf)>,
+    /// Those in the new files, if the plan is resident.
+    statics: Vec<emit::Static>,
+}
 
 fn warning(path: &Path, why: &str) -> String {
     format!("{}: warning: no loop of it is shared, because of a bug in Stayput:\n{}", path.display(), why.trim_end())
 }
 
 impl Linker<'_> {
-    /// If there is anything to compile, `meanwhile` runs beside that.
-    pub fn share(&self, options: share::Options, meanwhile: &(dyn Fn() -> Result<()> + Sync)) -> Result<Shared> {
+    /// If there is anything to compile, `meanwhile` runs beside that. It is told whether the plan is resident.
+    pub fn share(&self, options: share::Options, meanwhile: &(dyn Fn(bool) -> Result<()> + Sync)) -> Result<Shared> {
         let (Program { units, parts, outside, .. }, mut warnings) = (self.program, Vec::new());
         let is_whole = |part: &Part| {
             part.is_replaceable && units[part.units.clone()].iter().all(|unit| unit.recipe.why_fixed().is_none())
         };
         let mut editable = Vec::from_iter(parts.iter().flat_map(|part| vec![is_whole(part); part.units.len()]));
-        let options = share::Options { salt: self.salt(), ..options };
+        let off_ranks = residence::obstacle(&self.runner.compiler().with_own_flags(self.line)?, self.program);
+        let options = share::Options { salt: self.salt(), off_ranks: off_ranks.as_deref(), ..options };
         let fault = loop {
             if units.is_empty() {
                 return Ok(Shared::default());
@@ -71,14 +79,24 @@ impl Linker<'_> {
             if blamed.is_empty() {
                 let (text, line) = (emit::inspectors(&plan.inspectors), self.line_for_inspectors());
                 let inspectors = || generated::compile(self.runner, self.cache, &line, "inspectors.c", &text);
-                let made = || self.runner.both(|| self.replacements(&plan, &changes), inspectors);
-                match self.runner.both(made, meanwhile)?.0 {
+                let made = || self.runner.both(|| self.replacements(&plan, &changes, &editable), inspectors);
+                match self.runner.both(made, || meanwhile(plan.is_resident))?.0 {
                     (_, Err(compiled)) => break String::from_utf8_lossy(&compiled.stderr).into_owned(),
-                    (Ok(files), Ok(inspectors)) => {
-                        let words = LinkLine::new(self.line)?.replacing(&files).words();
+                    (Ok(Replacements { files, statics }), Ok(inspectors)) => {
+                        let (mut words, is_resident) =
+                            (LinkLine::new(self.line)?.replacing(&files).words(), plan.is_resident);
+                        if is_resident {
+                            let text = emit::statics(&statics, residence::has_late_readers(self.program));
+                            match generated::compile(self.runner, self.cache, &line, "statics.c", &text)? {
+                                Ok(table) => words.extend(
+                                    residence::LINK_FLAGS.map(OsString::from).into_iter().chain([table.into()]),
+                                ),
+                                Err(compiled) => break String::from_utf8_lossy(&compiled.stderr).into_owned(),
+                            }
+                        }
                         let line = Some(CommandLine::parse(words.into_iter().chain([inspectors.into()])));
                         let replaced = files.into_iter().map(|(old, _)| old).collect();
-                        return Ok(Shared { line, replaced, findings: plan.findings, warnings });
+                        return Ok(Shared { line, replaced, is_resident, findings: plan.findings, warnings });
                     }
                     (Err(failures), _) => {
                         warnings.extend(failures.iter().map(|(k, why)| warning(units[*k].recipe.path.as_ref(), why)));
@@ -121,9 +139,15 @@ impl Linker<'_> {
         hasher.finish()
     }
 
-    fn replacements(&self, plan: &Plan, changes: &Changes) -> Result<Result<Replacements, Vec<Failure>>> {
+    fn replacements(
+        &self,
+        plan: &Plan,
+        changes: &Changes,
+        editable: &[bool],
+    ) -> Result<Result<Replacements, Vec<Failure>>> {
         let Linker { runner, cache, compilers, program, .. } = *self;
-        let is_changed = |k: usize| !plan.edits[k].is_empty() || changes.cause(k).is_some();
+        let is_changed =
+            |k: usize| (plan.is_resident && editable[k]) || !plan.edits[k].is_empty() || changes.cause(k).is_some();
         let parts = Vec::from_iter(program.parts.iter().filter(|part| part.units.clone().any(is_changed)));
         let rebuilder = Rebuilder { runner, cache, compilers, units: &program.units, edits: &plan.edits };
         let rebuilt = match rebuilder.all(parts.iter().flat_map(|part| part.units.clone()).collect(), changes)? {
@@ -132,37 +156,54 @@ impl Linker<'_> {
         };
         // A new folder, since an earlier plan may have failed half way.
         let folder = tempfile::tempdir_in(runner.folder())?.keep();
-        let objects = runner.each(&parts, |part| self.join(part, &rebuilt, &folder))?;
-        let (mut files, mut archives) = (Replacements::new(), BTreeMap::<_, (usize, BTreeMap<_, _>)>::new());
+        let objects = runner.each(&parts, |part| self.join(part, &rebuilt, &folder, plan.is_resident))?;
+        let (mut new, mut archives) = (Replacements::default(), BTreeMap::<_, (usize, BTreeMap<_, _>)>::new());
         for (part, object) in parts.iter().zip(objects) {
-            match (object, part.member) {
-                (Err(why), _) => return Ok(Err(vec![(part.units.start, why)])),
-                (Ok(object), None) => files.push((part.file.clone(), object)),
-                (Ok(object), Some(number)) => {
+            let (object, statics) = match object {
+                Ok(joined) => joined,
+                Err(why) => return Ok(Err(vec![(part.units.start, why)])),
+            };
+            new.statics.extend(statics);
+            match part.member {
+                None => new.files.push((part.file.clone(), object)),
+                Some(number) => {
                     archives.entry(&part.file).or_insert((part.units.start, BTreeMap::new())).1.insert(number, object);
                 }
             }
         }
         for (path, (unit, objects)) in archives {
             match archive::copy(runner, path, &objects, &folder.join(format!("archive-{unit}")))? {
-                Ok(copy) => files.push((path.clone(), copy)),
+                Ok(copy) => new.files.push((path.clone(), copy)),
                 Err(why) => return Ok(Err(vec![(unit, why)])),
             }
         }
-        Ok(Ok(files))
+        Ok(Ok(new))
     }
 
-    /// One object for all the units of `part` and their kernels.
-    fn join(&self, part: &Part, rebuilt: &BTreeMap<usize, Rebuilt>, folder: &Path) -> Result<Result<PathBuf, String>> {
-        let mut objects = Vec::new();
+    /// One object for all the units of `part` and their kernels. If it `is_resident`, also the units' static variables.
+    fn join(
+        &self,
+        part: &Part,
+        rebuilt: &BTreeMap<usize, Rebuilt>,
+        folder: &Path,
+        is_resident: bool,
+    ) -> Result<Result<(PathBuf, Vec<emit::Static>), String>> {
+        let (mut objects, mut statics) = (Vec::new(), Vec::new());
         for k in part.units.clone() {
-            objects.push(self.runner.write(folder.join(format!("{k}.o")), &rebuilt[&k].object)?);
+            let object = self.runner.write(folder.join(format!("{k}.o")), &rebuilt[&k].object)?;
+            if is_resident {
+                match residence::prepare(self.runner, &object, &rebuilt[&k].object, k)? {
+                    Ok(found) => statics.extend(found),
+                    Err(why) => return Ok(Err(why)),
+                }
+            }
+            objects.push(object);
             if let Some(kernels) = &self.program.units[k].kernels {
                 objects.push(self.runner.write(folder.join(format!("{k}-kernels.o")), kernels)?);
             }
         }
         if let [object] = &objects[..] {
-            return Ok(Ok(object.clone()));
+            return Ok(Ok((object.clone(), statics)));
         }
         let (joiner, joined) = (self.runner.compiler().without_libraries()?, objects[0].with_extension("joined.o"));
         let objects = objects.into_iter().map(OsString::from).collect();
@@ -170,6 +211,10 @@ impl Linker<'_> {
             .runner
             .with(&joiner)?
             .capture(&[flags::for_joining(self.line), objects, words!["-o", &joined]].concat())?;
-        Ok(if done.status.success() { Ok(joined) } else { Err(String::from_utf8_lossy(&done.stderr).into_owned()) })
+        Ok(if done.status.success() {
+            Ok((joined, statics))
+        } else {
+            Err(String::from_utf8_lossy(&done.stderr).into_owned())
+        })
     }
 }

@@ -75,12 +75,15 @@ static int sp_is_one_to_one(const stayput_array *array) {
     return 1;
 }
 
+/* If set, it knows the pages whose values are fetched from other ranks when they are touched. */
+static int (*sp_is_guarded)(uintptr_t page);
+
 /* Linux reads the new mask of signals before it rejects the request, and touches nothing else. */
 static int sp_is_page_readable(uintptr_t page) {
 #ifndef __USE_MISC
     extern long syscall(long, ...);
 #endif
-    return page && syscall(SYS_rt_sigprocmask, -1, page, NULL, 8) == -1 && errno == EINVAL;
+    return (sp_is_guarded && sp_is_guarded(page)) || (page && syscall(SYS_rt_sigprocmask, -1, page, NULL, 8) == -1 && errno == EINVAL);
 }
 
 /* A page that is mapped may still forbid reading, or lie past the end of its file. */

@@ -22,6 +22,7 @@ enum { SP_LONGEST_PATH = 4096 };
 enum { SP_PATIENCE_SECONDS = 30 };
 
 STAYPUT_API _Noreturn void _exit(int status) {
+    sp_end_loops(0);
     /* MPI's own threads end the process in this way too, when the job has failed. */
     if (sp_leader == getpid() && (sp_is_main_thread || !status)) {
         sigset_t all_but_alarm = sp_blockable_signals();
@@ -76,12 +77,12 @@ static int sp_search_and_execute(const char *file, char *const words[], char *co
 
 /* If the call fails, the program goes on without the other ranks. */
 static int sp_execute(int searches, const char *file, char *const words[], char *const variables[]) {
-    sp_dismiss();
+    sp_end_loops(1), sp_dismiss();
     return searches ? sp_search_and_execute(file, words, variables) : (int)sp_system_call(SYS_execve, file, words, variables);
 }
 
 static int sp_execute_at(int folder, const char *path, char *const words[], char *const variables[], int flags) {
-    sp_dismiss();
+    sp_end_loops(1), sp_dismiss();
     return (int)sp_system_call(SYS_execveat, (long)folder, path, words, variables, (long)flags);
 }
 

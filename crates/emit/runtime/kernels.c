@@ -38,6 +38,10 @@ static _Thread_local int sp_is_in_stay;
 /* Whether this thread has arrays out on the ranks. Its kernels then follow them there, however small they are. */
 static _Thread_local int sp_is_out;
 
+/* Whether the arrays of shared loops live on other ranks. Then the second says if they have come back for a kernel. */
+static int sp_is_away;
+static int (*sp_may_run_at_home)(const stayput_kernel *kernel, double work);
+
 /* Less work than this many cycles does not pay for the tests on entry. */
 #define SP_LEAST_WORK 2e4
 STAYPUT_API _Atomic double stayput_least_work = SP_LEAST_WORK;
@@ -224,7 +228,7 @@ static int sp_prefers_source(sp_registered *own) {
 
 STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
     sp_environment program = sp_set_aside();
-    int may = kernel && !(sp_is_paced(kernel, &program) && sp_prefers_source((sp_registered *)kernel));
+    int may = kernel && (!sp_is_away || sp_may_run_at_home(kernel, 0)) && !(sp_is_paced(kernel, &program) && sp_prefers_source((sp_registered *)kernel));
     sp_entry_began = may ? sp_nanoseconds() : 0;
     if (kernel && !may && sp_reports())
         kernel->calls++;
@@ -253,7 +257,7 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
     if (sp_reports() && !sp_settings.forked)
         sp_note_call(kernel, work, sizes);
     sp_needs_ranks = 0;
-    int is_worth = sp_is_worth(kernel, work, &program);
+    int is_worth = sp_is_worth(kernel, work, &program) && (!sp_is_away || sp_may_run_at_home(kernel, work));
     sp_set_environment(&program);
     return is_worth;
 }

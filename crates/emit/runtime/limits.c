@@ -51,6 +51,10 @@ static long sp_core_quota(void) {
     return getenv("OMP_NUM_THREADS") ? LONG_MAX : sp_least_in_control_groups("cpu,cpuacct", sp_cores_in_group);
 }
 
+static inline long sp_memory_in_group(const char *folder, int old) {
+    return sp_figure_in(folder, old ? "memory.limit_in_bytes" : "memory.max", "%ld", LONG_MAX);
+}
+
 static size_t sp_limit(int resource, size_t most) {
     struct rlimit limit;
     return getrlimit(resource, &limit) || limit.rlim_cur > most ? most : (size_t)limit.rlim_cur;

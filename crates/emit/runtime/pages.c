@@ -21,24 +21,28 @@ static long sp_populate(uintptr_t first, uintptr_t end) {
 
 /* Huge pages are several times cheaper to map than small ones, but several times dearer where the system must first
  * compact its memory or get it from a host. So they are taken only while they stay ahead of the small ones. */
-static void sp_map_at_once(const stayput_array *array) {
-    sp_interval bytes = sp_interval_of(array);
-    if (sp_is_empty(array) || bytes.end - bytes.first < SP_LEAST_MAPPED || sp_box_bytes(array, -1) > sp_most_mapped)
+static void sp_map_pages(uintptr_t first, uintptr_t end) {
+    if (end - first < SP_LEAST_MAPPED)
         return;
-    uintptr_t first = bytes.first - bytes.first % (uintptr_t)sysconf(_SC_PAGESIZE);
+    first -= first % (uintptr_t)sysconf(_SC_PAGESIZE);
     uintptr_t next = (first / SP_HUGE_PAGE + 2) * SP_HUGE_PAGE;
-    next = next < bytes.end ? next : bytes.end;
+    next = next < end ? next : end;
     long small = (long)((double)sp_populate(first, next) * SP_HUGE_PAGE / (double)(next - first));
-    for (long lead = 0; lead >= 0 && next + SP_HUGE_PAGE <= bytes.end; next += SP_HUGE_PAGE) {
+    for (long lead = 0; lead >= 0 && next + SP_HUGE_PAGE <= end; next += SP_HUGE_PAGE) {
         madvise((void *)next, SP_HUGE_PAGE, MADV_HUGEPAGE);
         lead = stayput_min(lead + small - sp_populate(next, next + SP_HUGE_PAGE), 8 * small);
     }
-    if (next < bytes.end)
-        sp_populate(next, bytes.end);
+    if (next < end)
+        sp_populate(next, end);
 }
 #else
-static void sp_map_at_once(const stayput_array *array) { (void)array; }
+static void sp_map_pages(uintptr_t first, uintptr_t end) { (void)first, (void)end; }
 #endif
+
+static void sp_map_at_once(const stayput_array *array) {
+    if (!sp_is_empty(array) && sp_box_bytes(array, -1) <= sp_most_mapped)
+        sp_map_pages(sp_interval_of(array).first, sp_interval_of(array).end);
+}
 
 /* The box of a temporary can be far larger than what is touched of it, as with a band along a diagonal. So none is
  * mapped that is over twice a rank's part of the largest of the program's `arrays`, which that many ranks share. */

@@ -16,20 +16,22 @@ static int sp_exit_status = EXIT_FAILURE;
 /* The process of rank 0, until it has dismissed the others. Its children, even those of vfork, have other numbers. */
 static _Atomic pid_t sp_leader;
 
-/* Within a stay the next command is due at once, so for this many nanoseconds a rank does not sleep. */
+/* While arrays are on the ranks the next message is due at once, so for this many nanoseconds a rank does not sleep. */
 enum { SP_ALERT = 20000000 };
 
-/* Naps grow to a millisecond, so a waiting rank leaves its core to others. */
-static int sp_await_command(void) {
+/* Naps grow to a millisecond, so a waiting rank leaves its core to others. Gives the message's length. */
+static int sp_await_message(int rank, int tag, int is_alert) {
     MPI_Status status;
     int size;
 #ifdef SMPI_H
-    MPI_Probe(0, SP_TAG_COMMAND, MPI_COMM_WORLD, &status);
+    (void)is_alert, MPI_Probe(rank, tag, MPI_COMM_WORLD, &status);
 #else
     int arrived;
-    long alert_until = sp_kept_arrays.count ? sp_nanoseconds() + SP_ALERT : 0;
-    for (long nap = 1000; MPI_Iprobe(0, SP_TAG_COMMAND, MPI_COMM_WORLD, &arrived, &status), !arrived;)
-        if (sp_nanoseconds() < alert_until)
+    long alert_until = is_alert ? sp_nanoseconds() + SP_ALERT : 0;
+    for (long nap = 1000, spins = 0; MPI_Iprobe(rank, tag, MPI_COMM_WORLD, &arrived, &status), !arrived;)
+        if (is_alert && spins++ < SP_SPINS)
+            continue;
+        else if (sp_nanoseconds() < alert_until)
             thrd_yield();
         else
             thrd_sleep(&(struct timespec){.tv_nsec = nap = stayput_min(nap + nap / 4, 1000000)}, NULL);
@@ -38,11 +40,16 @@ static int sp_await_command(void) {
     return size;
 }
 
+/* Set if shared loops can run on ranks: what a worker does after a command of one byte, and what rank 0 does last. */
+static void (*sp_serve_loops)(void), (*sp_before_dismissal)(int may_go_on);
+
 static void sp_work(void) {
     for (int size = 1; size;) {
-        sp_command *command = sp_allocate((size_t)(size = sp_await_command()));
+        sp_command *command = sp_allocate((size_t)(size = sp_await_message(0, SP_TAG_COMMAND, sp_kept_arrays.count > 0)));
         MPI_Recv(command, size, MPI_BYTE, 0, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-        if (size == sizeof(sp_question))
+        if (size == 1)
+            sp_serve_loops();
+        else if (size == sizeof(sp_question))
             sp_answer_for_room((const sp_question *)command);
         else if (size && sp_is_of_stay(command, (size_t)size))
             sp_follow_in_stay(command);
@@ -53,7 +60,13 @@ static void sp_work(void) {
     MPI_Finalize();
 }
 
+static void sp_end_loops(int may_go_on) {
+    if (sp_before_dismissal)
+        sp_before_dismissal(may_go_on);
+}
+
 static void sp_dismiss(void) {
+    sp_end_loops(0);
     pid_t own = getpid();
     if (!atomic_compare_exchange_strong(&sp_leader, &own, 0))
         return;

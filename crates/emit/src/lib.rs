@@ -30,6 +30,7 @@ mod scan;
 mod scratch;
 mod sorting;
 mod statement;
+mod statics;
 mod stay;
 mod steady;
 mod stores;
@@ -38,6 +39,7 @@ mod tiles;
 mod vectors;
 mod writer;
 
+pub use statics::{Static, StaticKind};
 pub use stay::{Footprints, Stay};
 
 use plan::cost::{MACHINE, Machine, Sizes};
@@ -144,6 +146,11 @@ pub fn inspectors(text: &str) -> String {
     joined(&[&[LOOPS_HEADER, text]])
 }
 
+/// A translation unit that lists the static variables of a program with the [`resident_runtime`].
+pub fn statics(all: &[Static], has_late_readers: bool) -> String {
+    joined(&[&[LOOPS_HEADER, &statics::table(all, has_late_readers)]])
+}
+
 /// Files of the runtime. Each uses only those before it.
 const THREADS: &[&str] = &[
     include_str!("../runtime/settings.c"),
@@ -219,6 +226,24 @@ const MPI: &[&str] = &[
     include_str!("../runtime/ranks.c"),
     include_str!("../runtime/endings.c"),
 ];
+const RESIDENT: &[&str] = &[
+    include_str!("../runtime/resident/maps.c"),
+    include_str!("../runtime/resident/regions.c"),
+    include_str!("../runtime/resident/guards.c"),
+    include_str!("../runtime/resident/orders.c"),
+    include_str!("../runtime/resident/directory.c"),
+    include_str!("../runtime/resident/mirror.c"),
+    include_str!("../runtime/resident/host.c"),
+    include_str!("../runtime/resident/ledger.c"),
+    include_str!("../runtime/resident/traps.c"),
+    include_str!("../runtime/resident/heap.c"),
+    include_str!("../runtime/resident/footprints.c"),
+    include_str!("../runtime/resident/placements.c"),
+    include_str!("../runtime/resident/relay.c"),
+    include_str!("../runtime/resident/tasks.c"),
+    include_str!("../runtime/resident/leading.c"),
+    include_str!("../runtime/resident/start.c"),
+];
 
 fn joined(files: &[&[&str]]) -> String {
     let Machine { cycle_seconds, thread_start, rank_start, latency, byte, memory_byte, cache_bytes } = MACHINE;
@@ -241,6 +266,11 @@ fn runtime_with(more: &[&str], mpi: bool) -> String {
 /// The runtime as one translation unit.
 pub fn runtime(mpi: bool) -> String {
     runtime_with(SHARED_LOOPS, mpi)
+}
+
+/// The runtime of an executable whose shared loops run on ranks.
+pub fn resident_runtime() -> String {
+    "#define _GNU_SOURCE\n".to_owned() + &joined(&[THREADS, SHARED_LOOPS, GRID, MPI, RESIDENT])
 }
 
 /// The part of the runtime that kernels need.

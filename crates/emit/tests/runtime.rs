@@ -24,6 +24,8 @@ fn it_compiles_for_threads() {
 fn it_compiles_for_both_mpi_libraries() {
     compile("mpicc.openmpi -c -O2", "openmpi", &emit::runtime(true));
     compile("mpicc.mpich -c -std=c11 -pedantic", "mpich", &emit::runtime(true));
+    compile("mpicc.openmpi -c -O2", "resident-openmpi", &emit::resident_runtime());
+    compile("mpicc.mpich -c -std=c11 -pedantic", "resident-mpich", &emit::resident_runtime());
     compile("mpicc.mpich -c", "calibration", &emit::calibration());
 }
 

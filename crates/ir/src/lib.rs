@@ -48,6 +48,8 @@ pub struct Unit {
     pub has_threads: bool,
     /// Of two zeros, its [`RealOp::Minimum`] and [`RealOp::Maximum`] give the last operand, at least unoptimised.
     pub extremes_take_last: bool,
+    /// Its code may read the descriptors of dummy arguments, where variables stand for those here.
+    pub has_descriptors: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]

@@ -27,6 +27,9 @@ pub enum Sharing {
         wavefront: bool,
         private: Vec<String>,
         reductions: Vec<String>,
+        on_ranks: bool,
+        /// In a program for ranks, why it is not.
+        off_ranks: Option<String>,
     },
     /// A loop around it is shared.
     Inside,
@@ -53,11 +56,13 @@ impl Loop {
             if names.is_empty() { String::new() } else { format!("; {what} `{}`", names.join("`, `")) }
         };
         match &self.sharing {
-            Sharing::Shared { wavefront, private, reductions } => format!(
-                "{subject} is shared among threads{}{}{}",
+            Sharing::Shared { wavefront, private, reductions, on_ranks, off_ranks } => format!(
+                "{subject} is shared among {}threads{}{}{}{}",
+                if *on_ranks { "ranks and " } else { "" },
                 if *wavefront { ", as a wavefront" } else { "" },
                 listing("each has its own", private),
-                listing("it reduces", reductions)
+                listing("it reduces", reductions),
+                off_ranks.as_ref().map_or(String::new(), |why| format!("; it stays on rank 0, since {why}"))
             ),
             Sharing::Inside => format!("{subject} runs within a shared loop"),
             Sharing::Small => format!("{subject} is not shared{despite}: threads would not pay"),

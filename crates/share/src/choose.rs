@@ -2,7 +2,7 @@
 
 use crate::candidate::{Candidate, Refusal, Sharing, is_closed};
 use crate::deferral::Purpose;
-use crate::inspector::Inspectors;
+use crate::inspector::{Inspectors, Reach};
 use crate::scratch::Copy;
 use crate::shape::Shape;
 use crate::whole::{SymbolKey, Whole, callee};
@@ -15,6 +15,8 @@ use std::rc::Rc;
 /// In cycles: the least work of a loop of constant size, and of each pass of a single loop that runs once.
 const LEAST_WORK: f64 = 1.2e4;
 const LEAST_PASS_RUN_ONCE: f64 = 12.0;
+/// Of a loop of constant size that only ranks would share.
+const LEAST_PASSES_ON_RANKS: f64 = 32.0;
 /// Within so many loops, a single one must have twice as much in each pass.
 const DEEPEST_SINGLE_LOOP: usize = 4;
 
@@ -41,13 +43,17 @@ struct Chooser<'c> {
     findings: Vec<Finding>,
     /// The symbols that shared loops need thread-private.
     asked: Vec<SymbolKey>,
-    has_ranks: bool,
+    /// In a program for ranks: whether shared loops may run on those, or why not.
+    ranks: Option<Result<(), &'c str>>,
 }
 
 pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
     let program = Program::new(members.iter().map(|member| member.unit).collect(), outside);
     let pointers = Pointers::new(&program);
     let (mut whole, mut traces) = (Whole::new(members, &program, &pointers), Traces::new());
+    let is_marked = members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
+    let off_ranks = options.off_ranks.or(options.check.then_some("it is being checked")).or(whole.why_unwatchable());
+    let off_ranks = off_ranks.or(is_marked.then_some("the program is built without `--auto`"));
     loop {
         let (inspectors, (uses, around_calls, findings, asked)) =
             (Inspectors::new(&whole, options), Default::default());
@@ -60,7 +66,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
             around: 0,
             findings,
             asked,
-            has_ranks: options.ranks,
+            ranks: options.ranks.then_some(off_ranks.map_or(Ok(()), Err)),
         };
         chooser.run();
         let Chooser { inspectors, mut findings, asked, .. } = chooser;
@@ -130,7 +136,11 @@ impl Chooser<'_> {
                     self.list(id, &own.body, within, is_open);
                     self.around -= 1;
                 }
-                Kind::Kernel(body) => self.list(id, body, usage, false),
+                // A kernel gives way to its source's loops while their arrays are on the ranks.
+                Kind::Kernel(body) => {
+                    let is_unmarked = matches!(self.whole.members[id.unit].wanted, Wanted::All);
+                    self.list(id, body, usage, is_open && is_unmarked && self.ranks == Some(Ok(())))
+                }
                 _ => statement.lists().into_iter().for_each(|inner| self.list(id, inner, usage, is_open)),
             }
             if let Some(callee) = callee(self.whole.program, id, statement) {
@@ -195,10 +205,10 @@ impl Chooser<'_> {
     /// A loop without `usage` is marked, and is shared whatever its size.
     fn judge(&mut self, id: ProcedureId, statement: &Statement, own: &Loop, usage: Option<Use>) -> (Verdict, bool) {
         let whole = self.whole;
-        let sequential = |Refusal { why, place }| {
-            let at = place.map_or(String::new(), |place| format!(", at {}", whole.program.describe(place)));
-            (Verdict::Sequential(why + &at), false)
+        let reason = |Refusal { why, place }| {
+            why + &place.map_or(String::new(), |place| format!(", at {}", whole.program.describe(place)))
         };
+        let sequential = |refusal| (Verdict::Sequential(reason(refusal)), false);
         let site = match &own.site {
             _ if usage == Some(Use::Never) => {
                 return (Verdict::Sequential("nothing calls its procedure".into()), false);
@@ -218,24 +228,31 @@ impl Chooser<'_> {
         };
         // So deep down a loop is short, and even a test that declines would slow it.
         let is_buried = self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP;
-        if let Some(verdict) = usage.and_then(|usage| is_not_worth_it(&trace, usage, is_buried)) {
-            return (verdict, false);
-        }
-        if self.has_ranks && is_mostly_kernels(&trace) {
+        let reach = match usage.and_then(|usage| is_not_worth_it(&trace, usage, is_buried)) {
+            // On rank 0, even a light loop would fetch all the pages that it touches.
+            Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(&trace, usage) => {
+                Reach::RanksOrNothing
+            }
+            Some(verdict) => return (verdict, false),
+            None if self.ranks == Some(Ok(())) => Reach::RanksIfItCan,
+            None => Reach::Threads,
+        };
+        if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(&trace) {
             return sequential(Refusal::new("most of its work is in kernels, which ranks share"));
         }
         let candidate = Candidate { whole, procedure: id, own, site, trace: &trace };
         let added = candidate.judge().and_then(|sharing| {
             let needs_copies = sharing.scratch.iter().any(|own| matches!(own.copy, Copy::ThreadPrivate(_)));
-            if needs_copies && whole.is_asking && usage.is_some_and(|usage| usage != Use::Often) && trace.depth() < 2 {
+            let is_cold = whole.is_asking && usage.is_some_and(|usage| usage != Use::Often) && trace.depth() < 2;
+            if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
                 return Err(Refusal::new("threads would need copies of static variables for little work"));
             }
-            self.inspectors.add(&candidate, &sharing, statement.position)?;
-            Ok(sharing)
+            Ok((self.inspectors.add(&candidate, &sharing, statement.position, reach)?, sharing))
         });
         match added {
+            Err(_) if reach == Reach::RanksOrNothing => (Verdict::Small, false),
             Err(refusal) => sequential(refusal),
-            Ok(sharing) => {
+            Ok((off_ranks, sharing)) => {
                 let keys = sharing
                     .scratch
                     .iter()
@@ -244,7 +261,9 @@ impl Chooser<'_> {
                 // One pass of a deep nest may have more terms than a lane holds.
                 let may_overflow =
                     !sharing.deferral.lanes.is_empty() && trace.depth() > 2 && !sharing.deferral.has(Purpose::Log);
-                (verdict(&candidate, &sharing), sharing.has_blocks || may_overflow)
+                let ranks =
+                    self.ranks.map(|own| own.map_err(String::from).and(off_ranks.map(reason).map_or(Ok(()), Err)));
+                (verdict(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow)
             }
         }
     }
@@ -267,6 +286,12 @@ fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict
     }
 }
 
+fn may_cross_ranks(trace: &Trace, usage: Option<Use>) -> bool {
+    usage != Some(Use::Shared)
+        && trace.is_long(Trace::ROOT)
+        && (trace.constant_passes(Trace::ROOT).is_none() || trace.passes(Trace::ROOT) >= LEAST_PASSES_ON_RANKS)
+}
+
 fn is_mostly_kernels(trace: &Trace) -> bool {
     let (loops, is_in_kernel) = (trace.live_loops(), |id: &LoopId| trace.nests[id.0].is_in_kernel);
     let is_deep =
@@ -275,7 +300,7 @@ fn is_mostly_kernels(trace: &Trace) -> bool {
     loops.iter().any(is_deep) && loops.iter().map(signed).sum::<f64>() > 0.0
 }
 
-fn verdict(candidate: &Candidate, sharing: &Sharing) -> Verdict {
+fn verdict(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), String>>) -> Verdict {
     let mut named = BTreeSet::new();
     let is_array = |base| candidate.trace.accesses.iter().any(|own| own.base == base && own.offset != 0.into());
     let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|own| own.is_reduced());
@@ -284,5 +309,6 @@ fn verdict(candidate: &Candidate, sharing: &Sharing) -> Verdict {
         wavefront: sharing.wavefront,
         scratch: others.into_iter().filter(|own| is_array(own.base)).map(|own| own.name.clone()).collect(),
         reductions: reductions.filter(|name| named.insert(*name)).cloned().collect(),
+        ranks,
     }
 }

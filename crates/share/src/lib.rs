@@ -28,6 +28,9 @@ pub use kernels::kernel_lines;
 
 use std::ops::RangeInclusive;
 
+/// Ranks get all static variables of up to this many bytes before each call. The longest descriptor of Fortran's is one.
+pub const SMALL_STATIC_BYTES: u64 = 512;
+
 /// One unit of the program.
 #[derive(Clone, Copy)]
 pub struct Member<'a> {
@@ -57,6 +60,8 @@ pub struct Options<'a> {
     pub check: bool,
     /// Kernels may run on ranks, which they cannot from within a shared loop.
     pub ranks: bool,
+    /// Why shared loops cannot run on those ranks, if the link knows of a reason.
+    pub off_ranks: Option<&'a str>,
     /// Where the built program writes a profile.
     pub record: Option<&'a str>,
     /// Makes the names of inspectors unique among the libraries of a process.
@@ -69,6 +74,8 @@ pub struct Plan {
     pub edits: Vec<ir::Edits>,
     /// C that needs the runtime's headers before it. It is empty if no loop is shared.
     pub inspectors: String,
+    /// Ranks can share some loop, so the arrays may live there.
+    pub is_resident: bool,
     /// One for each wanted loop of the user's text that was looked at, in the order of members and lines.
     pub findings: Vec<Finding>,
 }
@@ -86,8 +93,9 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
-    /// With the names of the arrays that each thread has a copy of, and of the reductions.
-    Shared { wavefront: bool, scratch: Vec<String>, reductions: Vec<String> },
+    /// With the names of the arrays that each thread has a copy of, and of the reductions. In a program for ranks,
+    /// also whether those share it, or why not.
+    Shared { wavefront: bool, scratch: Vec<String>, reductions: Vec<String>, ranks: Option<Result<(), String>> },
     /// A loop around it is shared, here or in every caller.
     Inside,
     /// Threads would not pay.

@@ -67,7 +67,7 @@ impl<'w> Whole<'w> {
         found.collect()
     }
 
-    fn bytes(&self, key: &SymbolKey) -> u64 {
+    pub fn bytes(&self, key: &SymbolKey) -> u64 {
         let ends = self.declarations(key).into_iter().filter_map(|(_, own, bytes)| Some(own.offset + bytes?));
         ends.max().unwrap_or(u64::MAX / 2)
     }
@@ -75,6 +75,15 @@ impl<'w> Whole<'w> {
     pub fn has_threads(&self) -> bool {
         let starters = "pthread_create thrd_create timer_create clone GOMP_parallel __kmpc_fork_call dlopen";
         self.program.may_call(starters) || self.program.units.iter().any(|unit| unit.has_threads)
+    }
+
+    /// Why rank 0 could not watch all that touches its arrays while they are on other ranks.
+    pub fn why_unwatchable(&self) -> Option<&'static str> {
+        if self.has_threads() {
+            Some("the program may have threads of its own")
+        } else {
+            self.program.may_call("mprotect pkey_mprotect").then_some("the program protects pages itself")
+        }
     }
 
     /// The program's own threads would no longer see each other's values, and unseen code would not link.

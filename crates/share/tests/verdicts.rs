@@ -6,7 +6,7 @@ use std::path::Path;
 
 fn describe(finding: &Finding) -> String {
     match &finding.verdict {
-        Verdict::Shared { wavefront, scratch, reductions } => {
+        Verdict::Shared { wavefront, scratch, reductions, .. } => {
             let lists = [("copies", scratch), ("reduces", reductions)].into_iter().filter(|(_, all)| !all.is_empty());
             let lists: String = lists.map(|(verb, all)| format!(", {verb} {}", all.join(" "))).collect();
             format!("{}{lists}", if *wavefront { "wavefront" } else { "shared" })

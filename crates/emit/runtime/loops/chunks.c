@@ -33,6 +33,8 @@ typedef struct {
     sp_action faults[3];
     _Atomic int has_broken_pipe;
     int adds_in_order;
+    int holds_signals;
+    void (*on_entering)(void); /* if set, each thread calls it first */
     int is_tried;           /* its pace counts as a team's, even on one thread */
     sp_gathering gathering; /* last, since only a loop with lanes sets it */
 } sp_shared_call;
@@ -46,6 +48,8 @@ typedef struct {
 } sp_sharer;
 
 static _Thread_local sp_sharer sp_me;
+/* While this rank runs a piece of a loop, the user's text still names rank 0's call of the whole. */
+static sp_shared_call *sp_piece_in_hand;
 
 static int sp_goes_in_order(const stayput_shared_loop *plan) { return plan->wavefront || plan->has_rare_paths; }
 
@@ -72,7 +76,7 @@ STAYPUT_API void *stayput_loop_buffer(int scratch) {
 }
 
 STAYPUT_API void stayput_loop_enter(void *loop) {
-    sp_shared_call *call = loop;
+    sp_shared_call *call = sp_piece_in_hand ? sp_piece_in_hand : loop;
     /* The caller has just written these, and their misses may as well overlap. */
     for (size_t at = 0; at < offsetof(sp_shared_call, gathering.totals); at += 64)
         __builtin_prefetch((char *)call + at);
@@ -81,6 +85,8 @@ STAYPUT_API void stayput_loop_enter(void *loop) {
     sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread, .copies = call->copies + thread * call->plan->scratch_count};
     if (call->plan->lane_count)
         sp_filling.all = &call->gathering, sp_filling.slot = sp_filling.slots = call->gathering.slots + thread * SP_SLOTS;
+    if (call->on_entering)
+        call->on_entering();
     stayput_team_enter(call->team);
     for (int k = 0; k < call->plan->scratch_count; k++)
         if (call->plan->scratch[k].own)

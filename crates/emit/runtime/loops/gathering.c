@@ -18,8 +18,10 @@ typedef struct {
     stayput_buffer result;
 } sp_total;
 
-typedef struct {
+typedef struct sp_gathering {
     const stayput_shared_loop *plan;
+    /* Set while an earlier rank has the sums. It says whether it has kept a lane's terms for later. */
+    int (*keeps_terms)(struct sp_gathering *all, int lane, const stayput_buffer *terms);
     sp_slot *slots;
     long chunks, chunks_in_batch, batches;
     char *kept;            /* for each lane that is not in order, and each chunk: what is left of its entries */
@@ -62,7 +64,7 @@ static size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, i
 
 static void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
                                long chunks_in_batch, int threads, char *memory) {
-    all->plan = plan, all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
+    all->plan = plan, all->keeps_terms = NULL, all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
     all->chunks = chunks, all->chunks_in_batch = chunks_in_batch, all->batches = sp_ceiling(chunks, chunks_in_batch);
     all->outlooks = (struct sp_outlook *)(memory + -(uintptr_t)memory % 64);
     for (int k = 0; k < threads; k++)
@@ -151,7 +153,7 @@ static void sp_add_slot(sp_gathering *all, sp_slot *slot, int is_within_chunk) {
             continue;
         if (row->purpose == STAYPUT_LOG) {
             sp_replay(lane->open.at, lane->open.count);
-        } else {
+        } else if (!all->keeps_terms || !all->keeps_terms(all, k, &lane->open)) {
             sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->digested, lane->digests, &total->respite);
             sp_add_up(sp_summands_of(row), total->at, (char *)lane->open.at + lane->digested * row->bytes, lane->open.count - lane->digested, &total->respite);
             atomic_store_explicit(&total->seen, sp_bits_at(row->sum_bytes, total->at), memory_order_relaxed);
@@ -305,10 +307,10 @@ static void sp_keep_rest(long chunk) {
     }
 }
 
-/* After the team: joins what the chunks have kept, and adds that up for a regrouped sum. */
-static void sp_finish_gathering(sp_gathering *all) {
+/* After the team: joins what the chunks have kept. */
+static void sp_join_rests(sp_gathering *all) {
     char *kept = all->kept;
-    for (int k = 0; k < all->plan->lane_count && !all->is_finished; k++) {
+    for (int k = 0; k < all->plan->lane_count; k++) {
         const stayput_lane *row = &all->plan->lanes[k];
         stayput_buffer *result = &all->totals[k].result;
         if (sp_is_in_order(row))
@@ -320,9 +322,18 @@ static void sp_finish_gathering(sp_gathering *all) {
             memcpy(&count, kept, 8);
             memmove((char *)result->at + result->count * row->bytes, kept + 8, (size_t)(count * row->bytes));
         }
-        if (row->purpose == STAYPUT_REGROUPED && result->count)
-            sp_add_one_by_one(sp_summands_of(row), all->totals[k].at, result->at, result->count);
     }
+}
+
+static void sp_add_regrouped(sp_gathering *all) {
+    for (int k = 0; k < all->plan->lane_count; k++)
+        if (all->plan->lanes[k].purpose == STAYPUT_REGROUPED && all->totals[k].result.count)
+            sp_add_one_by_one(sp_summands_of(&all->plan->lanes[k]), all->totals[k].at, all->totals[k].result.at, all->totals[k].result.count);
+}
+
+static void sp_finish_gathering(sp_gathering *all) {
+    if (!all->is_finished)
+        sp_join_rests(all), sp_add_regrouped(all);
     all->is_finished = 1;
 }
 

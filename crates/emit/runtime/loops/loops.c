@@ -9,6 +9,14 @@
 enum { SP_SMALL_FRAME = 32 << 10 };
 
 static _Thread_local sp_shared_call sp_own_call;
+static _Thread_local char *sp_lowest_of_stack;
+
+/* Set on the one thread that can hand calls to ranks. */
+typedef struct {
+    int (*offer)(sp_site *site, sp_shared_call *call, int keeps_chunks); /* whether they take it */
+    void (*step)(int enters);                                            /* around the runtime's own system calls */
+} sp_ways_to_ranks;
+static _Thread_local sp_ways_to_ranks sp_ranks;
 
 extern int sp_get_stack(const pthread_attr_t *, void **lowest, size_t *size) __asm__("pthread_attr_getstack");
 
@@ -21,14 +29,13 @@ STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
 
 /* Whether the calling thread has twice this much stack left. Workers have as much as it began with. */
 static int sp_has_stack_for(long bytes) {
-    static _Thread_local char *lowest;
     pthread_attr_t attributes;
     size_t size;
-    if (bytes > SP_SMALL_FRAME && !lowest && !sp_get_attributes(pthread_self(), &attributes)) {
-        sp_get_stack(&attributes, (void **)&lowest, &size);
+    if (bytes > SP_SMALL_FRAME && !sp_lowest_of_stack && !sp_get_attributes(pthread_self(), &attributes)) {
+        sp_get_stack(&attributes, (void **)&sp_lowest_of_stack, &size);
         pthread_attr_destroy(&attributes);
     }
-    return bytes <= SP_SMALL_FRAME || (lowest && bytes <= SP_MOST_SCRATCH && ((char *)&size - lowest) / 2 > bytes);
+    return bytes <= SP_SMALL_FRAME || (sp_lowest_of_stack && bytes <= SP_MOST_SCRATCH && ((char *)&size - sp_lowest_of_stack) / 2 > bytes);
 }
 
 /* A later iteration may fault on data that an earlier one is about to complain of, and stop for. */
@@ -95,19 +102,29 @@ static int sp_equip(sp_shared_call *call, int threads) {
     return 1;
 }
 
+static void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop *plan, sp_verdict *verdict) {
+    memset(call, 0, offsetof(sp_shared_call, gathering));
+    call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
+    call->adds_in_order = sp_has_lanes_in_order(plan);
+}
+
 /* Gives the threads to ask for, or zero if the original must run. */
 static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs, const sp_environment *program) {
     sp_shared_call *call = &sp_own_call;
     /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
-    int needs_copy = plan->rounds_otherwise || !sp_rounds_to_nearest(program) || plan->check || sp_settings.force;
-    if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
+    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program), may_spread = plan->spreads && sp_ranks.offer;
+    int needs_copy = rounds_otherwise || plan->check || sp_settings.force;
+    if (!site || ((sp_threads() == 1 || sp_is_away) && !needs_copy && !plan->gains_alone && !may_spread))
         return 0;
-    sp_verdict *verdict = sp_judge(site, plan, inputs);
+    sp_verdict *verdict = sp_judge(site, plan, inputs, may_spread && sp_is_away && !rounds_otherwise);
     if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
         return 0;
-    memset(call, 0, offsetof(sp_shared_call, gathering));
-    call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
-    call->adds_in_order = sp_has_lanes_in_order(plan);
+    sp_begin_describing(call, plan, verdict);
+    if (may_spread && sp_ranks.offer(site, call, rounds_otherwise))
+        return 1;
+    /* Only this thread can fetch what it finds missing. */
+    if (sp_is_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
+        return needs_copy && sp_equip(call, 1);
     sp_doubts doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone};
     sp_way way = sp_settings.force ? SP_IN_TEAM : sp_step_pace(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
     int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
@@ -125,11 +142,16 @@ static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, 
     sp_environment program = sp_set_aside();
     /* An addition that is put off would trap later than the source's, after what an iteration prints. */
     int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
+    if (sp_ranks.step)
+        sp_ranks.step(1);
     int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs, &program);
-    if (threads && !sp_hold_signals(call->verdict->work, &program))
+    /* While arrays are away, the program has no handlers. */
+    if (threads && (call->holds_signals = !sp_is_away) && !sp_hold_signals(call->verdict->work, &program))
         threads = 0, free(call->progress);
     if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
         threads = 1;
+    if (sp_ranks.step)
+        sp_ranks.step(0);
     sp_set_environment(&program);
     return call->threads = threads;
 }
@@ -186,6 +208,7 @@ STAYPUT_API long stayput_loop_close(void *loop) {
     long next = cut->first + cut->passes * cut->step;
     if (call->has_broken_pipe)
         raise(SIGPIPE);
-    sp_release_signals();
+    if (call->holds_signals)
+        sp_release_signals();
     return next;
 }

@@ -109,6 +109,10 @@ typedef struct {
     int is_excluded;    /* a node that is not zero if it takes a path that was not analysed */
     int stack_bytes;    /* a node */
     int gains_alone;    /* the copy may beat the original on one thread */
+    int calls_libm;     /* or has other operations that not every machine rounds alike */
+    int has_descriptors; /* it is in Fortran */
+    int spreads;        /* ranks can share it */
+    int footprint_count; /* for that: further trees, of all that it touches */
     stayput_tree work;
     stayput_tree appended; /* its cycles are the bytes that go to lanes */
     unsigned long called;  /* a bit for each update that it puts off from within a call */
@@ -127,6 +131,20 @@ typedef struct {
     int number;
     stayput_kernel *record;
 } stayput_shared_loop;
+
+/* The static variables of the program, which the link lists if ranks can share some loop. */
+enum { STAYPUT_READ_ONLY, STAYPUT_SMALL, STAYPUT_LARGE };
+typedef struct {
+    const char *first;
+    unsigned long bytes;
+    int kind;
+} stayput_static;
+
+extern const struct stayput_program {
+    const stayput_static *statics;
+    int static_count;
+    int has_late_readers; /* a destructor or unseen code may look at its arrays after the last exit handler */
+} stayput_program;
 
 void stayput_loop_register(stayput_shared_loop *plan);
 /* Null if the original must run. Where that could change a bit, it depends on the program and its input alone. */

@@ -52,16 +52,22 @@ static int sp_is_not_a_number(const stayput_reduction *own, const sp_partial *va
     return own->kind == 'f' && (own->bytes == 4 ? SP_AS(uint32_t, value) << 1 > 0xff000000U : SP_AS(uint64_t, value) << 1 > 0xffeUL << 52);
 }
 
-STAYPUT_API void stayput_loop_seed(int reduction, void *value) {
-    const stayput_reduction *own = &sp_me.call->plan->reductions[reduction];
-    const sp_partial *before = sp_partials_of(sp_me.call, reduction);
+/* What each piece begins with. */
+static sp_partial sp_seed_of(const sp_shared_call *call, int reduction) {
+    const stayput_reduction *own = &call->plan->reductions[reduction];
+    const sp_partial *before = sp_partials_of(call, reduction);
     uint64_t sign = own->reducer == STAYPUT_FMAX ? 1UL << (8 * own->bytes - 1) : 0;
     sp_partial seed = *before;
     if (own->reducer == STAYPUT_SUM)
         sp_set_integer(own, &seed, 0);
     else if (own->takes_later && !sp_is_not_a_number(own, before))
         sp_set_integer(own, &seed, sign | (own->bytes == 4 ? 0xffUL << 23 : 0x7ffUL << 52)); /* an infinity */
-    memcpy(value, &seed, (size_t)own->bytes);
+    return seed;
+}
+
+STAYPUT_API void stayput_loop_seed(int reduction, void *value) {
+    sp_partial seed = sp_seed_of(sp_me.call, reduction);
+    memcpy(value, &seed, (size_t)sp_me.call->plan->reductions[reduction].bytes);
 }
 
 static int sp_replaces(const stayput_reduction *own, const sp_partial *piece, const sp_partial *all) {
@@ -72,16 +78,20 @@ static int sp_replaces(const stayput_reduction *own, const sp_partial *piece, co
     return own->takes_later ? !sp_is_not_a_number(own, piece) && !sp_is_below(own, high, low) : sp_is_below(own, low, high);
 }
 
-STAYPUT_API int stayput_loop_result(void *loop, int reduction, void *value) {
-    const sp_shared_call *call = loop;
+static sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial all) {
     const stayput_reduction *own = &call->plan->reductions[reduction];
     const sp_partial *before = sp_partials_of(call, reduction);
-    sp_partial all = *before;
     for (const sp_partial *piece = before + 1; piece <= before + call->chunks; piece++)
         if (own->reducer == STAYPUT_SUM)
             sp_set_integer(own, &all, (uint64_t)(sp_integer_of(own, &all) + sp_integer_of(own, piece)));
         else if (own->reducer == STAYPUT_FLAG ? memcmp(piece, before, (size_t)own->bytes) : sp_replaces(own, piece, &all))
             all = *piece;
-    memcpy(value, &all, (size_t)own->bytes);
-    return !!memcmp(&all, before, (size_t)own->bytes);
+    return all;
+}
+
+STAYPUT_API int stayput_loop_result(void *loop, int reduction, void *value) {
+    const sp_shared_call *call = loop;
+    size_t bytes = (size_t)call->plan->reductions[reduction].bytes;
+    sp_partial all = sp_combined(call, reduction, *sp_partials_of(call, reduction));
+    return !!memcmp(memcpy(value, &all, bytes), sp_partials_of(call, reduction), bytes);
 }

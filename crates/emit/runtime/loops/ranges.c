@@ -164,6 +164,35 @@ static void sp_note_reading(sp_inspector *own, sp_memo *memo, const char *first,
         own->readings[own->reading_count] = (sp_reading){first, bytes, is_doubtful}, memo->reading = (long)++own->reading_count;
 }
 
+/* What some result rests on: the memory that an inspector read for it. It is freed by freeing `readings`. */
+typedef struct {
+    sp_reading *readings;
+    size_t count;
+    char *bytes; /* those of all readings */
+} sp_recollection;
+
+/* Gives the memory that it takes, or zero if there is none. */
+static long sp_recollect(sp_recollection *to, const sp_inspector *own) {
+    size_t listed = own->reading_count * sizeof *own->readings, bytes = listed + 1;
+    for (size_t k = 0; k < own->reading_count; k++)
+        bytes += (size_t)own->readings[k].bytes;
+    if (!(to->readings = malloc(bytes)))
+        return 0;
+    char *read = to->bytes = (char *)to->readings + listed;
+    for (size_t k = 0; k < own->reading_count; read += own->readings[k++].bytes)
+        to->readings[k] = own->readings[k], memcpy(read, own->readings[k].first, (size_t)own->readings[k].bytes);
+    to->count = own->reading_count;
+    return (long)bytes;
+}
+
+static int sp_still_holds(const sp_recollection *all) {
+    const char *read = all->bytes;
+    for (const sp_reading *own = all->readings; own < all->readings + all->count; read += own++->bytes)
+        if ((own->is_doubtful && !stayput_is_readable(own->first, own->bytes)) || memcmp(own->first, read, (size_t)own->bytes))
+            return 0;
+    return 1;
+}
+
 /* Widens `values` by the elements from `first` up to `end`, which lie in one page. Zero if it cannot be read. */
 static int sp_read_page(sp_inspector *own, const stayput_node *node, sp_memo *memo, const char *first, const char *end, sp_range *values) {
     int is_doubtful = node->b & STAYPUT_ANY || (own->doubts && !(node->b & STAYPUT_DECLARED));

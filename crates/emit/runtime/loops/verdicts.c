@@ -16,7 +16,7 @@
 enum {
     SP_FEW_CHUNKS = 8, SP_MOST_CHUNKS = 256, SP_MOST_STRIPS = 32,
     SP_VECTOR_PASSES = 16, /* long chunks are multiples of this */
-    SP_FIRST_FUEL = 50000, SP_FORCED_FUEL = 1 << 28,
+    SP_FIRST_FUEL = 50000, SP_NEEDED_FUEL = 1 << 20, SP_FORCED_FUEL = 1 << 28,
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
     SP_WORK_FOR_A_LOG = 16, /* times the least of a shared call: the last batch of a log is added when all else is done */
     SP_PATIENCE = 256, /* the short calls in a row after which some calls are not looked at */
@@ -26,6 +26,7 @@ enum {
 typedef struct sp_verdict {
     struct sp_verdict *next;
     int is_shared, level;
+    int is_short;   /* too short for threads */
     int is_starved; /* the inspector ran out of fuel, or had too little to begin */
     double work;
     long calls; /* that were checked */
@@ -35,10 +36,11 @@ typedef struct sp_verdict {
     sp_privacy *copies;
     sp_appending *appending;
     long *inputs;
-    sp_reading *readings;
-    size_t reading_count;
-    char *read; /* the bytes of all readings */
+    sp_recollection read;
+    struct sp_placements *placements; /* on ranks */
 } sp_verdict;
+
+static void (*sp_forget_placements_of)(struct sp_placements *);
 
 /* What one thread knows of one loop. */
 typedef struct {
@@ -60,7 +62,9 @@ static _Thread_local sp_sites sp_own_sites;
 static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
     for (int k = 0; k < scratch_count; k++)
         free(verdict->copies[k].stretches);
-    free(verdict->appending->starts), free(verdict->readings), free(verdict);
+    if (verdict->placements)
+        sp_forget_placements_of(verdict->placements);
+    free(verdict->appending->starts), free(verdict->read.readings), free(verdict);
 }
 
 static void sp_forget_verdicts(sp_site *site, int scratch_count) {
@@ -117,13 +121,7 @@ static sp_site *sp_make_site(const stayput_shared_loop *plan) {
 }
 
 static int sp_is_same_call(const sp_verdict *verdict, const long *inputs, int count) {
-    if (memcmp(verdict->inputs, inputs, (size_t)count * sizeof *inputs))
-        return 0;
-    const char *read = verdict->read;
-    for (const sp_reading *own = verdict->readings; own < verdict->readings + verdict->reading_count; read += own++->bytes)
-        if ((own->is_doubtful && !stayput_is_readable(own->first, own->bytes)) || memcmp(own->first, read, (size_t)own->bytes))
-            return 0;
-    return 1;
+    return !memcmp(verdict->inputs, inputs, (size_t)count * sizeof *inputs) && sp_still_holds(&verdict->read);
 }
 
 static sp_verdict **sp_bucket_of(sp_site *site, const long *inputs, int count) {
@@ -162,7 +160,7 @@ static void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) 
 }
 
 /* Sets the bounds and the work, and says whether they are worth an inspection. */
-static int sp_is_large(sp_inspector *own, sp_verdict *verdict) {
+static int sp_is_large(sp_inspector *own, sp_verdict *verdict, int takes_short) {
     sp_walk walk = {.inspector = own, .weight = 1};
     verdict->cuts[1] = (sp_chunking){.step = 1, .passes = 1};
     /* No condition shows that an excluded path is not taken, or that the program has not stopped. */
@@ -173,7 +171,8 @@ static int sp_is_large(sp_inspector *own, sp_verdict *verdict) {
     own->doubts = own->plan->has_rare_paths;
     sp_walk_tree(&walk, own->plan->work);
     verdict->work = walk.cycles;
-    return sp_settings.force || walk.cycles >= SP_LEAST_SHARED_WORK * (sp_has_log(own->plan) ? SP_WORK_FOR_A_LOG : 1);
+    verdict->is_short = !sp_settings.force && walk.cycles < SP_LEAST_SHARED_WORK * (sp_has_log(own->plan) ? SP_WORK_FOR_A_LOG : 1);
+    return takes_short || !verdict->is_short;
 }
 
 static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
@@ -193,36 +192,21 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     return sp_are_independent(own, verdict->cuts, verdict->copies, &verdict->level);
 }
 
-/* Takes over what the inspector has read. Zero without memory. */
-static int sp_keep_readings(sp_site *site, sp_verdict *verdict) {
-    const sp_inspector *own = &site->inspector;
-    size_t listed = own->reading_count * sizeof *own->readings, bytes = listed;
-    for (size_t k = 0; k < own->reading_count; k++)
-        bytes += (size_t)own->readings[k].bytes;
-    if (!(verdict->readings = malloc(bytes + 1)))
-        return 0;
-    char *read = verdict->read = (char *)verdict->readings + listed;
-    for (size_t k = 0; k < own->reading_count; read += own->readings[k++].bytes)
-        verdict->readings[k] = own->readings[k], memcpy(read, own->readings[k].first, (size_t)own->readings[k].bytes);
-    verdict->reading_count = own->reading_count;
-    site->bytes += (long)bytes, site->count++;
-    return 1;
-}
-
 /* Null if the call is short, or without memory. */
-static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
+static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed) {
     sp_inspector *own = &site->inspector;
     sp_verdict measured = {0}, *verdict;
     size_t copies = (size_t)plan->scratch_count * sizeof(sp_privacy), values = (size_t)plan->input_count * sizeof *inputs;
     size_t lanes = sizeof *verdict->appending + (size_t)plan->lane_count * sizeof *verdict->appending->of;
     sp_reset_inspector(own, plan, inputs);
-    if (!sp_is_large(own, &measured) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
+    if (!sp_is_large(own, &measured, is_needed) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
         return NULL;
     *verdict = measured;
     verdict->pace = sp_pace_for(site->paces, verdict->work);
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
     verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);
+    site->fuel = is_needed ? stayput_max(site->fuel, SP_NEEDED_FUEL) : site->fuel;
     long fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES);
     own->fuel = fuel = fuel > site->needs ? fuel : 0;
     verdict->is_shared = fuel && sp_inspect_call(site, verdict) && own->fuel > 0;
@@ -231,14 +215,15 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     site->fuel -= sp_settings.force ? 0 : fuel - own->fuel;
     if (site->count >= SP_MOST_VERDICTS || site->bytes >= SP_MOST_REMEMBERED_BYTES)
         sp_forget_verdicts(site, plan->scratch_count);
-    if (sp_keep_readings(site, verdict))
-        return verdict;
+    long bytes = sp_recollect(&verdict->read, own);
+    if (bytes)
+        return site->bytes += bytes, site->count++, verdict;
     sp_forget_verdict(verdict, plan->scratch_count);
     return NULL;
 }
 
-/* Null if the original must run. */
-static sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
+/* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page by page. */
+static sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed) {
     sp_verdict **bucket = sp_bucket_of(site, inputs, plan->input_count), **link = bucket, *verdict;
     /* Where the data that the inspector reads keeps changing, only the latest few are worth comparing. */
     for (int alike = 0; (verdict = *link) && !sp_is_same_call(verdict, inputs, plan->input_count);)
@@ -246,16 +231,16 @@ static sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, cons
             *link = verdict->next, sp_forget_verdict(verdict, plan->scratch_count);
         else
             link = &verdict->next;
-    if (verdict && verdict->is_starved && site->fuel > site->needs)
+    if (verdict && verdict->is_starved && stayput_max(site->fuel, is_needed * SP_NEEDED_FUEL) > site->needs)
         *link = verdict->next, sp_forget_verdict(verdict, plan->scratch_count), verdict = NULL;
     /* One that is first already is not written to, since the workers have it in their caches. */
     if (verdict && link != bucket)
         *link = verdict->next, verdict->next = *bucket, *bucket = verdict;
-    if (!verdict && (verdict = sp_make_verdict(site, plan, inputs)))
+    if (!verdict && (verdict = sp_make_verdict(site, plan, inputs, is_needed)))
         verdict->next = *bucket, *bucket = verdict;
     if (verdict)
         site->fuel = stayput_min(site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES), STAYPUT_FAR);
-    site->failures = verdict && (verdict->is_shared || verdict->is_starved) ? 0 : site->failures + 1;
+    site->failures = verdict && !verdict->is_short && (verdict->is_shared || verdict->is_starved) ? 0 : site->failures + 1;
     site->rest = sp_settings.force ? 0 : stayput_min(site->failures / SP_PATIENCE * 15, SP_LONGEST_REST);
-    return verdict && verdict->is_shared ? verdict : NULL;
+    return verdict && verdict->is_shared && (is_needed || !verdict->is_short) ? verdict : NULL;
 }

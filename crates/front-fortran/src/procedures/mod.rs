@@ -112,7 +112,10 @@ impl<'a> Lowering<'a> {
         let (files, positions) = includes::positions(file);
         let has_threads = file.source.directives.iter().any(|directive| directive.sentinel == Sentinel::Parallel);
         let (scope, row, out, names, entities, layouts, overlays, frame, anchors) = Default::default();
-        let (scopes, unit) = (&file.scopes, Unit { extremes_take_last: true, files, has_threads, ..Unit::default() });
+        let (scopes, unit) = (
+            &file.scopes,
+            Unit { extremes_take_last: true, has_descriptors: true, files, has_threads, ..Unit::default() },
+        );
         let mut this = Lowering {
             file,
             scopes,

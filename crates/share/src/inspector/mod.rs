@@ -1,6 +1,7 @@
 //! Writes a shared loop as the tables of `runtime/loops.h`, and as the edits that call them.
 
 mod coverage;
+mod footprints;
 mod lanes;
 mod nodes;
 mod sections;
@@ -56,6 +57,26 @@ struct Tables<'t> {
     trees: Vec<Tree>,
     scratch: Vec<ScratchRow>,
     is_checked: bool,
+    /// The rest of `sections` and `trees` are footprints.
+    proof: Proof,
+    spreads: bool,
+}
+
+/// What the test of dependences uses of a loop's tables.
+#[derive(Clone, Copy, Default)]
+struct Proof {
+    sections: usize,
+    trees: usize,
+    has_coarse_loops: bool,
+}
+
+/// Whether a loop is to run on ranks too.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    Threads,
+    RanksIfItCan,
+    /// Threads alone would not pay.
+    RanksOrNothing,
 }
 
 pub struct Inspectors<'i> {
@@ -64,6 +85,7 @@ pub struct Inspectors<'i> {
     edits: Vec<Edits>,
     text: String,
     count: usize,
+    is_resident: bool,
     /// The numbers of the updates that loops defer from within calls.
     deferrable: Vec<(usize, SiteId)>,
     /// The C names of the symbols and exported functions that the text uses.
@@ -79,20 +101,33 @@ impl<'i> Inspectors<'i> {
             edits,
             text: String::new(),
             count: 0,
+            is_resident: false,
             deferrable: Vec::new(),
             declared: BTreeMap::new(),
         }
     }
 
-    pub fn add(&mut self, candidate: &Candidate, sharing: &Sharing, position: Position) -> Result<(), Refusal> {
-        let (trace, (steps, sections, trees, scratch)) = (candidate.trace, Default::default());
+    /// Gives the reason if ranks were to share it, and cannot.
+    pub fn add(
+        &mut self,
+        candidate: &Candidate,
+        sharing: &Sharing,
+        position: Position,
+        reach: Reach,
+    ) -> Result<Option<Refusal>, Refusal> {
+        let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
-        let mut tables = Tables { candidate, sharing, trace, nodes, steps, sections, trees, scratch, is_checked };
+        let mut tables =
+            Tables { candidate, sharing, trace, nodes, steps, sections, trees, scratch, is_checked, proof, spreads };
         for id in tables.shared_loops() {
             if !trace.nests[id.0].bounds.iter().flatten().all(|bound| tables.nodes.can_reach_all(bound)) {
                 return Err(Refusal::new("its bounds cannot be read from here"));
             }
         }
+        let footprints = match (reach != Reach::Threads).then(|| tables.footprints()) {
+            Some(Err(refusal)) if reach == Reach::RanksOrNothing => return Err(refusal),
+            other => other,
+        };
         let guards = tables.add_dependences()?;
         let mut registered = Vec::new();
         for own in &sharing.scratch {
@@ -102,6 +137,11 @@ impl<'i> Inspectors<'i> {
             }
         }
         let lanes = tables.lanes(self.number_called(sharing)?)?;
+        let has_coarse_loops = tables.has_coarse_loops();
+        tables.proof = Proof { sections: tables.sections.len(), trees: tables.trees.len(), has_coarse_loops };
+        footprints.iter().flatten().for_each(|kinds| tables.add_footprints(kinds));
+        tables.spreads = matches!(footprints, Some(Ok(_)));
+        self.is_resident |= tables.spreads;
         let name = format!("stayput_loop_{:08x}_{}", self.options.salt as u32, self.count);
         self.write(&name, &mut tables, &lanes, position);
         let unit = candidate.procedure.unit;
@@ -125,7 +165,7 @@ impl<'i> Inspectors<'i> {
             self.edits[key.0].deferrable.insert(key.1, number);
         }
         self.count += 1;
-        Ok(())
+        Ok(footprints.and_then(Result::err))
     }
 
     /// Gives a bit for each update that the loop defers from within a call.
@@ -147,7 +187,7 @@ impl<'i> Inspectors<'i> {
         if self.count == 0 {
             self.edits.fill(Edits::default());
         }
-        Plan { edits: self.edits, inspectors: self.text, findings: Vec::new() }
+        Plan { edits: self.edits, inspectors: self.text, is_resident: self.is_resident, findings: Vec::new() }
     }
 }
 

@@ -36,15 +36,26 @@ struct Group<'g> {
 
 /// What accesses must have in common to become one section.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Kind {
+pub(super) struct Kind {
     /// The loops that are taken pass by pass.
     each: BTreeMap<LoopId, Pace>,
     path: Vec<Turn>,
-    base: AtomId,
+    pub base: AtomId,
     symbolic: [Poly; 2],
-    is_write: bool,
+    pub is_write: bool,
     is_stable: bool,
     meets: BTreeSet<usize>,
+}
+
+/// For each kind, the constant parts of its accesses' first bytes and ends.
+#[derive(Default)]
+pub(super) struct Kinds(BTreeMap<Kind, Vec<(i64, i64)>>);
+
+impl Kinds {
+    pub fn add(&mut self, kind: Kind, access: &Access) {
+        let first = access.offset.constant();
+        self.0.entry(kind).or_default().push((first, first.saturating_add(access.bytes.constant())));
+    }
 }
 
 impl<'t> Tables<'t> {
@@ -136,7 +147,7 @@ impl<'t> Tables<'t> {
     }
 
     /// The loops that must be taken pass by pass for the loads in an access to be at one address.
-    fn loops_to_spell_out(&self, access: &Access, needs_offset: bool) -> BTreeMap<LoopId, Pace> {
+    pub(super) fn loops_to_spell_out(&self, access: &Access, needs_offset: bool) -> BTreeMap<LoopId, Pace> {
         let atoms = &self.trace.atoms;
         let parts = [Poly::from(access.base), if needs_offset { &access.offset + &access.bytes } else { 0.into() }];
         let is_opaque = |atom: &AtomId| match &atoms[*atom] {
@@ -224,7 +235,7 @@ impl<'t> Tables<'t> {
         Ok(Kind { is_stable: true, ..self.kind(access, each, meets) })
     }
 
-    fn kind(&self, access: &Access, each: BTreeMap<LoopId, Pace>, meets: BTreeSet<usize>) -> Kind {
+    pub(super) fn kind(&self, access: &Access, each: BTreeMap<LoopId, Pace>, meets: BTreeSet<usize>) -> Kind {
         let spell_out = |turn| {
             let Turn::Loop(id, pace) = turn else { return turn };
             Turn::Loop(id, each.get(&id).copied().unwrap_or(pace))
@@ -235,7 +246,7 @@ impl<'t> Tables<'t> {
     }
 
     /// The bytes by which a section moves with each shared counter, if nothing else about it depends on them.
-    fn moves(&mut self, kind: &Kind) -> Option<[Node; 2]> {
+    pub(super) fn moves(&mut self, kind: &Kind) -> Option<[Node; 2]> {
         let (trace, shared) = (self.trace, self.shared_loops());
         let counters = Vec::from_iter(shared.iter().filter_map(|id| trace.nests[id.0].counter));
         let strides =
@@ -256,7 +267,7 @@ impl<'t> Tables<'t> {
     /// Gives, for each scratch array that another pointer may reach, the section that keeps them apart.
     pub(super) fn add_dependences(&mut self) -> Result<BTreeMap<AtomId, usize>, Refusal> {
         let (mut groups, relied_on) = (self.groups(), self.relied_on());
-        let mut kinds = BTreeMap::<Kind, Vec<(i64, i64)>>::new();
+        let mut kinds = Kinds::default();
         let mut reached = BTreeMap::new();
         let mut guards = BTreeMap::<AtomId, BTreeSet<usize>>::new();
         // For each group: whether each access that may reach it goes through the start of an object.
@@ -288,25 +299,23 @@ impl<'t> Tables<'t> {
             if self.sharing.scratch.iter().any(|own| own.base == access.base) {
                 guards.entry(access.base).or_default().extend(others);
             } else if let Some(kind) = self.kind_of(access, &groups, &relied_on, others)? {
-                let first = access.offset.constant();
-                kinds.entry(kind).or_default().push((first, first.saturating_add(access.bytes.constant())));
+                kinds.add(kind, access);
             }
         }
         for (access, own, meets) in
             updates.into_iter().filter(|(_, own, meets)| rivals.contains_key(own) || !meets.is_empty())
         {
             let kind = self.kind_of_update(access, rivals.get(&own).unwrap_or(&BTreeSet::new()), meets)?;
-            let first = access.offset.constant();
-            kinds.entry(kind).or_default().push((first, first.saturating_add(access.bytes.constant())));
+            kinds.add(kind, access);
         }
         let tested =
-            BTreeSet::from_iter(kinds.keys().flat_map(|own| &own.meets).chain(guards.values().flatten()).copied());
+            BTreeSet::from_iter(kinds.0.keys().flat_map(|own| &own.meets).chain(guards.values().flatten()).copied());
         if tested.len() > MOST_GROUPS {
             return Err(Refusal::new("it writes too many arrays that may overlap"));
         }
         tested.iter().enumerate().for_each(|(number, k)| groups[*k].number = Some(number));
         let crossed = |k: usize| {
-            kinds.keys().any(|own| own.meets.contains(&k) && own.base != groups[k].family.0)
+            kinds.0.keys().any(|own| own.meets.contains(&k) && own.base != groups[k].family.0)
                 || guards.values().any(|own| own.contains(&k))
         };
         let is_lone = |kind: &Kind| kind.meets.iter().all(|k| groups[*k].family.0 == kind.base && !crossed(*k));
@@ -315,65 +324,38 @@ impl<'t> Tables<'t> {
                 .iter()
                 .filter(|own| !own.is_deferred)
                 .map(|own| own.family.0)
-                .filter(|base| kinds.keys().filter(|own| own.base == *base).all(is_lone)),
+                .filter(|base| kinds.0.keys().filter(|own| own.base == *base).all(is_lone)),
         );
         let bits = |meets: &BTreeSet<usize>| {
             meets.iter().filter_map(|k| groups[*k].number).fold(0, |bits, number| bits | 1 << number)
         };
-        let mut trees = BTreeMap::<_, Vec<_>>::new();
-        for (kind, spans) in &kinds {
+        self.add_trees(&kinds, |tables, kind| {
             let group = groups
                 .iter()
                 .find(|own| own.writes.iter().any(|write| write.base == kind.base))
                 .and_then(|own| own.number);
-            let base = match self.candidate.object(kind.base) {
+            let base = match tables.candidate.object(kind.base) {
                 Some(_)
                     if lone.contains(&kind.base)
-                        && !(self.is_checked && self.nodes.can_reach_all(&kind.base.into())) =>
+                        && !(tables.is_checked && tables.nodes.can_reach_all(&kind.base.into())) =>
                 {
-                    self.nodes.constant(LONE_ADDRESS)
+                    tables.nodes.constant(LONE_ADDRESS)
                 }
-                _ if let Some(address) = self.trace.rows.get(&kind.base) => self.nodes.row(address),
-                _ => self.nodes.atom(kind.base),
+                _ if let Some(address) = tables.trace.rows.get(&kind.base) => tables.nodes.row(address),
+                _ => tables.nodes.atom(kind.base),
             };
-            // Without a number, nothing is held against its group.
-            let (is_write, is_stable, is_start) =
-                (kind.is_write && group.is_some(), kind.is_stable, self.is_start(kind.base));
-            let common = Section {
+            Section {
                 base,
-                is_write,
-                is_stable,
-                is_start,
+                // Without a number, nothing is held against its group.
+                is_write: kind.is_write && group.is_some(),
+                is_stable: kind.is_stable,
+                is_start: tables.is_start(kind.base),
                 group: group.unwrap_or(0),
-                moves: self.moves(kind),
+                moves: tables.moves(kind),
                 meets: bits(&kind.meets),
                 ..Section::default()
-            };
-            let gap = if is_write { 0 } else { WIDEST_GAP };
-            for (first, end) in merged(spans.clone(), if kind.symbolic[1] == 0.into() { gap } else { i64::MIN }) {
-                let varies = |atom| self.trace.atoms.loops(atom).iter().any(|id| !kind.each.contains_key(id));
-                let section = self.section(
-                    kind.base,
-                    &kind.symbolic[0].plus(first),
-                    &kind.symbolic[1].plus(end - first),
-                    &varies,
-                );
-                self.sections.push(Section {
-                    offset: section.offset,
-                    bytes: section.bytes,
-                    terms: section.terms,
-                    ..common.clone()
-                });
-                trees.entry(&kind.each).or_default().push((kind.path.clone(), Leaf::Section(self.sections.len() - 1)));
             }
-        }
-        for (each, leaves) in trees {
-            self.trees.push(self.steps.add(
-                &mut self.nodes,
-                &leaves,
-                each.get(&Trace::ROOT).copied().unwrap_or_default(),
-            ));
-        }
+        });
         let mut numbers = BTreeMap::new();
         for (base, meets) in guards {
             let group = groups.iter().find(|own| own.family.0 == base && own.is_scratch).and_then(|own| own.number);
@@ -390,6 +372,27 @@ impl<'t> Tables<'t> {
             }
         }
         Ok(numbers)
+    }
+
+    /// Adds the sections of `kinds`, with a tree for those that take the same loops pass by pass. `common` gives all of a
+    /// section but its offset, its length and its terms.
+    pub(super) fn add_trees(&mut self, kinds: &Kinds, common: impl Fn(&mut Self, &Kind) -> Section) {
+        let mut trees = BTreeMap::<_, Vec<_>>::new();
+        for (kind, spans) in &kinds.0 {
+            let common = common(self, kind);
+            let gap = if common.is_write { 0 } else { WIDEST_GAP };
+            for (first, end) in merged(spans.clone(), if kind.symbolic[1] == 0.into() { gap } else { i64::MIN }) {
+                let varies = |atom| self.trace.atoms.loops(atom).iter().any(|id| !kind.each.contains_key(id));
+                let (offset, bytes) = (kind.symbolic[0].plus(first), kind.symbolic[1].plus(end - first));
+                let Section { offset, bytes, terms, .. } = self.section(kind.base, &offset, &bytes, &varies);
+                self.sections.push(Section { offset, bytes, terms, ..common.clone() });
+                trees.entry(&kind.each).or_default().push((kind.path.clone(), Leaf::Section(self.sections.len() - 1)));
+            }
+        }
+        for (each, leaves) in trees {
+            let around = each.get(&Trace::ROOT).copied().unwrap_or_default();
+            self.trees.push(self.steps.add(&mut self.nodes, &leaves, around));
+        }
     }
 
     /// The offset, the length and the terms of a section. What `varies` becomes a term, with the rest as its stride.

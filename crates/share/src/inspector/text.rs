@@ -192,7 +192,7 @@ impl Inspectors<'_> {
             ("check", tables.is_checked.into()),
             ("wavefront", tables.sharing.wavefront.into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),
-            ("has_coarse_loops", tables.has_coarse_loops().into()),
+            ("has_coarse_loops", tables.proof.has_coarse_loops.into()),
             ("least_passes", if tables.sharing.has_blocks { FEW_PASSES as usize + 1 } else { 2 }),
             (
                 "rounds_otherwise",
@@ -209,8 +209,12 @@ impl Inspectors<'_> {
             ("node_count", tables.nodes.rows.len()),
             ("nest_count", nests.rows.len()),
             ("carried_count", nests.carried.len()),
-            ("section_count", tables.sections.len()),
-            ("tree_count", tables.trees.len()),
+            ("section_count", tables.proof.sections),
+            ("tree_count", tables.proof.trees),
+            ("spreads", tables.spreads.into()),
+            ("footprint_count", tables.trees.len() - tables.proof.trees),
+            ("calls_libm", tables.trace.has_loose_arithmetic.into()),
+            ("has_descriptors", candidate.unit().has_descriptors.into()),
             ("scratch_count", scratch.len()),
             ("reduction_count", reductions.len()),
         ];

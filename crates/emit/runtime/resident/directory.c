@@ -1,0 +1,116 @@
+/* Rank 0's directory of who holds the newest value of each resident byte. To *acquire* bytes is to get that value, and
+ * to *publish* them is to become its only holder. A byte that the directory does not list is rank 0's alone. */
+#include "loops.h"
+
+/* A worker's copy that does not fit the range is forgotten, and sent again if it is needed. */
+typedef union {
+    struct {
+        unsigned long owner : 20, first_copy : 20, end_of_copies : 20, is_on_host : 1;
+    };
+    unsigned long value;
+} sp_holders;
+enum { SP_MOST_RANKS = 1 << 19 };
+
+static sp_map sp_directory;
+/* Set when the arrays may not fit one rank, so that none keeps what it does not own. */
+static int sp_is_tight;
+
+static int sp_holds(sp_holders all, int rank) {
+    return rank == (int)all.owner || (rank ? (int)all.first_copy <= rank && rank < (int)all.end_of_copies : (int)all.is_on_host);
+}
+
+static sp_holders sp_with_copy(sp_holders all, int rank) {
+    int above = (int)all.end_of_copies, below = (int)all.first_copy - 1;
+    if (!rank)
+        all.is_on_host = 1;
+    else if (above && rank == above + (above == (int)all.owner))
+        all.end_of_copies = (unsigned long)rank + 1;
+    else if (above && rank == below - (below == (int)all.owner))
+        all.first_copy = (unsigned long)rank;
+    else
+        all.first_copy = (unsigned long)rank, all.end_of_copies = (unsigned long)rank + 1;
+    return all;
+}
+
+static sp_holders sp_holders_of(sp_run_of_map run) { return (sp_holders){.value = run.value}; }
+
+static sp_holders sp_only(int rank) {
+    sp_holders all = {.value = 0};
+    return all.owner = (unsigned long)rank, all;
+}
+
+static void sp_order_copy(int from, int to, sp_extent bytes) {
+    sp_order_transfer(from, SP_SEND, to, bytes), sp_order_transfer(to, SP_RECEIVE, from, bytes);
+    sp_count_volume(sp_size(bytes));
+}
+
+/* Pages that were never touched need not travel. `will_fill` if the rank is certain to write most of them. */
+static void sp_hand_out(int rank, sp_extent bytes, int will_fill) {
+    for (sp_run_of_map run; sp_size(bytes); bytes.first = run.bytes.end) {
+        if ((run = sp_first_blank_run(bytes)).value)
+            sp_order_transfer(rank, SP_CLEAR, 0, run.bytes);
+        else
+            sp_order_copy(0, rank, run.bytes);
+        if (will_fill || !run.value)
+            sp_order_transfer(rank, SP_MAP_AHEAD, 0, run.bytes);
+    }
+}
+
+static void sp_acquire(int rank, sp_extent bytes, int will_fill) {
+    SP_EACH_RUN(run, &sp_directory, bytes) {
+        sp_holders all = sp_holders_of(run);
+        if (sp_holds(all, rank))
+            continue;
+        if (!all.owner && sp_size(run.bytes) > SP_LONGEST_PACKED)
+            sp_hand_out(rank, run.bytes, will_fill);
+        else
+            sp_order_copy((int)all.owner, rank, run.bytes);
+        sp_assign(&sp_directory, run.bytes, sp_with_copy(all, rank).value);
+        if (!run.value)
+            SP_APPEND(sp_unguarded, run.bytes);
+    }
+}
+
+/* What ranks have lost, and give back to the system when the call is over. */
+static SP_LIST(sp_transfer) sp_losses;
+
+static void sp_lose(int rank, sp_extent bytes) {
+    enum { LEAST = 16 * SP_PAGE };
+    if (sp_size(bytes) >= LEAST)
+        SP_APPEND(sp_losses, ((sp_transfer){sp_pages_within(bytes), SP_CLEAR, rank}));
+}
+
+static void sp_publish(int rank, sp_extent bytes) {
+    SP_EACH_RUN(run, &sp_directory, bytes) {
+        sp_holders all = sp_holders_of(run);
+        if (rank && sp_holds(all, 0))
+            SP_APPEND(sp_unguarded, run.bytes);
+        if (sp_is_tight && rank != (int)all.owner)
+            sp_lose((int)all.owner, run.bytes);
+    }
+    sp_assign(&sp_directory, bytes, sp_only(rank).value);
+}
+
+/* To be called when all transfers and pieces are done, before the program goes on. */
+static void sp_renew_guards(void) {
+    for (const sp_transfer *own = sp_losses.at; own < sp_losses.at + sp_losses.count; own++)
+        if (own->peer)
+            sp_order_transfer(own->peer, SP_CLEAR, 0, own->bytes);
+        else
+            madvise((void *)own->bytes.first, (size_t)sp_size(own->bytes), MADV_DONTNEED);
+    for (const sp_extent *own = sp_unguarded.at; own < sp_unguarded.at + sp_unguarded.count; own++) {
+        sp_extent pages = sp_pages_around(*own);
+        SP_EACH_RUN(run, &sp_directory, pages)
+            if (run.value)
+                sp_tighten(run.bytes, sp_holds(sp_holders_of(run), 0) ? SP_READABLE : SP_CLOSED);
+    }
+    sp_losses.count = sp_unguarded.count = 0;
+}
+
+static long sp_bytes_away(void) {
+    long bytes = 0;
+    for (size_t k = 1; k < sp_directory.count; k++)
+        if (!sp_holds((sp_holders){.value = sp_directory.at[k - 1].value}, 0))
+            bytes += (long)(sp_directory.at[k].first - sp_directory.at[k - 1].first);
+    return bytes;
+}

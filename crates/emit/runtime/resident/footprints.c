@@ -1,0 +1,132 @@
+/* The bytes that some passes of a shared loop may read and write, from its inspector's tables.
+ *
+ * A footprint may hold more than is touched. A rank acquires what it writes too, so the gaps keep their values. */
+#include "loops.h"
+
+#include <stdlib.h>
+
+enum {
+    SP_MOST_AREAS = 1 << 21, SP_FOOTPRINT_FUEL = 1 << 23,
+    SP_LEAST_GAP = 64,
+    SP_MOST_SPELLED = 1 << 16, SP_MOST_SPELLED_ALONE = 1 << 12 /* the stretches of one section that are worth listing */
+};
+
+/* How closely footprints are taken: first with loops whole, then with some pass by pass, and last without any gap. */
+enum { SP_COARSE, SP_FINE, SP_EXACT };
+
+typedef struct {
+    sp_extent bytes;
+    char is_write, is_resident;
+    char is_filled; /* most of its pages are certain to be touched */
+} sp_area;
+typedef SP_LIST(sp_area) sp_areas;
+
+typedef struct {
+    sp_walk walk; /* first, so that its pointer leads back here */
+    sp_areas found;
+    int precision;
+    long share;     /* the passes of one rank, or zero if it has all */
+    int is_vague;   /* some section is only known to lie in an object */
+    int is_foreign; /* some section lies where other ranks cannot go, or anywhere */
+} sp_tracing;
+
+static void sp_note_area(sp_tracing *tracing, sp_area new) {
+    enum { RECENT = 8 };
+    sp_inspector *own = tracing->walk.inspector;
+    own->fuel -= 4;
+    for (size_t k = tracing->found.count; k-- > 0 && k + RECENT >= tracing->found.count;) {
+        sp_area *old = &tracing->found.at[k];
+        if (old->is_write == new.is_write && old->bytes.first <= new.bytes.first && new.bytes.first <= old->bytes.end) {
+            old->bytes.end = old->bytes.end > new.bytes.end ? old->bytes.end : new.bytes.end, old->is_filled &= new.is_filled;
+            return;
+        }
+    }
+    if (tracing->found.count >= SP_MOST_AREAS)
+        own->fuel = 0;
+    else if (sp_can_append(own, &tracing->found.at, tracing->found.count, &tracing->found.room, sizeof new))
+        tracing->found.at[tracing->found.count++] = new;
+}
+
+/* A stride is spelled out if it leaves room for another rank's passes, which move the section by `shift` bytes. */
+static void sp_note_lattice(sp_tracing *tracing, const sp_lattice *lattice, int rank, long at, long shift, long most, sp_area like) {
+    long stride = rank ? lattice->stride[rank - 1] : 0, count = rank ? lattice->count[rank - 1] : 0;
+    if (rank && (tracing->precision == SP_EXACT || (stride > shift && stride >= sp_span_of(lattice, rank - 1) + SP_LEAST_GAP && count <= most))) {
+        for (long k = 0; k < count && tracing->walk.inspector->fuel > 0; k++)
+            sp_note_lattice(tracing, lattice, rank - 1, at + k * stride, shift, most / count, like);
+        return;
+    }
+    like.bytes = (sp_extent){(uintptr_t)stayput_max(0, at), (uintptr_t)stayput_max(0, at + sp_span_of(lattice, rank))};
+    like.is_filled &= !rank || stride <= 2 * (sp_span_of(lattice, rank - 1) + SP_PAGE);
+    sp_note_area(tracing, like);
+}
+
+static void sp_trace_section(sp_walk *walk, int number) {
+    sp_tracing *tracing = (sp_tracing *)walk;
+    sp_inspector *own = walk->inspector;
+    const stayput_section *section = &own->plan->sections[number];
+    sp_range base = sp_evaluate(own, section->base);
+    sp_lattice lattice;
+    /* A null pointer belongs to a path that is not taken. */
+    if (sp_is_false(base) || !sp_lattice_of(own, section, &lattice))
+        return;
+    sp_area like = {.is_write = (char)section->is_write, .is_filled = !own->doubts && lattice.is_exact};
+    sp_run_of_map region = sp_run_around(&sp_regions, (uintptr_t)base.lo);
+    if (!sp_is_point(base)) {
+        tracing->is_foreign = 1;
+    } else if (!lattice.is_bounded) {
+        like.bytes = sp_find_object((uintptr_t)base.lo), tracing->is_vague = 1;
+        /* The stack is mirrored whole. A pointer may have been moved before its block, to count from one. */
+        int is_lost = !sp_size(like.bytes) || (sp_is_on_heap((void *)base.lo) && like.bytes.end - (uintptr_t)base.lo <= 2 * SP_SLACK);
+        tracing->is_foreign |= is_lost && (like.is_write || (region.value != SP_CONSTANT && !sp_is_in(sp_stack, (uintptr_t)base.lo)));
+        sp_note_area(tracing, like);
+    } else {
+        long first = base.lo + lattice.first, last = first + sp_span_of(&lattice, lattice.rank) - 1;
+        unsigned long least = like.is_write ? SP_MIRRORED : SP_CONSTANT;
+        /* What lies outside the object of its base is never touched. */
+        tracing->is_foreign |= region.value < least && (sp_run_around(&sp_regions, (uintptr_t)first).value < least || sp_run_around(&sp_regions, (uintptr_t)last).value < least);
+        sp_range moves = section->moves[0] < 0 ? sp_anything : sp_evaluate_in_doubt(own, section->moves[0]);
+        long shift = !tracing->share ? 0 : sp_is_point(moves) ? sp_product(moves, (sp_range){tracing->share, tracing->share}).hi : STAYPUT_FAR;
+        sp_note_lattice(tracing, &lattice, lattice.rank, first, labs(shift), tracing->share ? SP_MOST_SPELLED : SP_MOST_SPELLED_ALONE, like);
+    }
+}
+
+static int sp_by_kind_and_address(const void *left, const void *right) {
+    const sp_area *a = left, *b = right;
+    return a->is_write != b->is_write ? a->is_write - b->is_write : (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
+}
+
+/* Joins the areas that lie close together, parts them by region, and appends them to `to`. */
+static void sp_tidy_areas(sp_tracing *tracing, sp_areas *to) {
+    sp_area *all = tracing->found.at, *end = all + tracing->found.count;
+    if (all)
+        qsort(all, tracing->found.count, sizeof *all, sp_by_kind_and_address);
+    for (sp_area *own = all, *next = all; own < end; own = next) {
+        for (next++; next < end && next->is_write == own->is_write; next++) {
+            long gap = tracing->precision == SP_EXACT ? 0 : stayput_max(SP_LEAST_GAP, stayput_min(stayput_min(sp_size(own->bytes), sp_size(next->bytes)) / 8, 4 * SP_PAGE));
+            if (next->bytes.first > own->bytes.end + (uintptr_t)gap)
+                break;
+            own->bytes.end = own->bytes.end > next->bytes.end ? own->bytes.end : next->bytes.end, own->is_filled &= next->is_filled;
+        }
+        SP_EACH_RUN(region, &sp_regions, own->bytes)
+            if (region.value >= SP_MIRRORED)
+                SP_APPEND(*to, ((sp_area){region.bytes, own->is_write, region.value == SP_RESIDENT, own->is_filled}));
+    }
+    tracing->found.count = 0;
+}
+
+/* Appends the footprint of the passes of `cut` to `to`: its reads and then its writes, each in the order of addresses. */
+static void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
+    sp_inspector *own = tracing->walk.inspector;
+    const stayput_tree *trees = own->plan->trees + own->plan->tree_count;
+    own->is_fine = tracing->precision > SP_COARSE;
+    for (const stayput_tree *tree = trees; tree < trees + own->plan->footprint_count; tree++) {
+        cut.size = sp_is_pass_by_pass(own, tree->around) ? 1 : cut.passes;
+        own->scans = tree->around == STAYPUT_EACH_IF_FINE;
+        for (long piece = 0; piece * cut.size < cut.passes && own->fuel > 0 && !tracing->is_foreign; piece++) {
+            sp_set_counter(own, 0, sp_range_of(&cut, piece, piece));
+            sp_walk_tree(&tracing->walk, *tree);
+        }
+    }
+    own->scans = 0;
+    sp_tidy_areas(tracing, to);
+}

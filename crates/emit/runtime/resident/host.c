@@ -1,0 +1,138 @@
+/* Gives the program's own code on rank 0 the resident pages that it touches. */
+#include "loops.h"
+
+#include <stdlib.h>
+
+/* A sweep gets ever more pages at once, up to the first. Rank 0 keeps the second of what sweeps have got. */
+enum { SP_LONGEST_FETCH = 1 << 20, SP_MOST_BORROWED = 8 << 20, SP_LEAST_BORROWED = 16 * SP_PAGE, SP_SWEEPS = 16, SP_TWINS = 64 };
+
+/* Pages that the program may write while others have copies, each as it was before. */
+static struct {
+    uintptr_t page;
+    uint64_t words[SP_PAGE / 8];
+} sp_twins[SP_TWINS];
+static int sp_twin_count;
+
+/* Publishes just the words that have changed. */
+static void sp_publish_host_writes(void) {
+    for (int k = 0; k < sp_twin_count; k++) {
+        sp_extent page = {sp_twins[k].page, sp_twins[k].page + SP_PAGE};
+        sp_lift_guards(page, 0);
+        for (size_t word = 0, end; word < SP_PAGE / 8; word = end + 1) {
+            for (end = word; end < SP_PAGE / 8 && memcmp(&sp_twins[k].words[end], (const char *)page.first + 8 * end, 8);)
+                end++;
+            if (end > word)
+                sp_publish(0, (sp_extent){page.first + 8 * word, page.first + 8 * end});
+        }
+        SP_APPEND(sp_unguarded, page);
+    }
+    sp_twin_count = 0;
+}
+
+/* Oldest first. `lender` is the worker that gets it back if it was written, or zero. */
+static SP_LIST(struct sp_loan { sp_extent pages; int lender; }) sp_loans;
+static long sp_borrowed_bytes;
+
+static void sp_return_oldest_loan(void) {
+    struct sp_loan loan = sp_loans.at[0];
+    memmove(sp_loans.at, sp_loans.at + 1, --sp_loans.count * sizeof loan);
+    sp_borrowed_bytes -= sp_size(loan.pages);
+    sp_publish_host_writes();
+    SP_EACH_RUN(run, &sp_directory, loan.pages) {
+        sp_holders all = sp_holders_of(run);
+        if (all.is_on_host) {
+            all.is_on_host = 0;
+            sp_assign(&sp_directory, run.bytes, all.value), sp_lose(0, run.bytes);
+            SP_APPEND(sp_unguarded, run.bytes);
+        } else if (!run.value && loan.lender) {
+            sp_acquire(loan.lender, run.bytes, 0), sp_publish(loan.lender, run.bytes);
+        }
+    }
+    sp_send_orders(SP_WORK);
+    sp_renew_guards();
+}
+
+/* Set by the heap. */
+static sp_extent (*sp_object_around)(uintptr_t at);
+
+/* Its owner; or, if no worker has had it, the rank whose part of its object it is. */
+static int sp_lender_of(uintptr_t at) {
+    sp_extent object = sp_object_around(at);
+    int owner = (int)sp_holders_of(sp_run_around(&sp_directory, at)).owner;
+    return owner || !sp_size(object) ? owner : (int)((long)(at - object.first) / (sp_size(object) / sp_rank_count + 1));
+}
+
+/* `pages` are resident. They stay within the program's reach until the next loop, or until many more have been fetched. */
+static void sp_fetch_pages(sp_extent pages, int writes) {
+    if (sp_size(pages) >= SP_LEAST_BORROWED) {
+        while (sp_loans.count && sp_borrowed_bytes > SP_MOST_BORROWED)
+            sp_return_oldest_loan();
+        SP_APPEND(sp_loans, ((struct sp_loan){pages, writes && sp_is_tight ? sp_lender_of(pages.first) : 0}));
+        sp_borrowed_bytes += sp_size(pages);
+    }
+    sp_limit_guards();
+    sp_set_guard(pages, SP_OPEN);
+    sp_acquire(0, pages, 0);
+    sp_send_orders(SP_WORK);
+    if (!writes) {
+        SP_APPEND(sp_unguarded, pages);
+    } else if (sp_size(pages) == SP_PAGE && sp_twin_count < SP_TWINS) {
+        sp_twins[sp_twin_count].page = pages.first;
+        memcpy(sp_twins[sp_twin_count++].words, (const void *)pages.first, SP_PAGE);
+    } else {
+        sp_publish(0, pages);
+    }
+    sp_renew_guards();
+}
+
+/* Any bytes, as a system call names them. */
+static void sp_fetch_if_guarded(sp_extent bytes, int writes) {
+    sp_extent pages = sp_pages_around(bytes);
+    SP_EACH_RUN(run, &sp_guards, pages)
+        if (run.value == SP_CLOSED || (run.value == SP_READABLE && writes))
+            sp_fetch_pages(run.bytes, writes);
+}
+
+/* For a fault. One right beside the pages of an earlier fault continues a sweep. */
+static void sp_fetch_around(uintptr_t at, int writes) {
+    static sp_extent sweeps[SP_SWEEPS];
+    static int oldest;
+    sp_extent pages = sp_pages_around((sp_extent){at, at + 1}), *sweep = sweeps;
+    while (sweep < sweeps + SP_SWEEPS && sweep->end != pages.first && sweep->first != pages.end && !sp_is_in(*sweep, at))
+        sweep++;
+    if (sweep == sweeps + SP_SWEEPS) {
+        sweep = &sweeps[oldest++ % SP_SWEEPS];
+    } else if (sp_is_in(*sweep, at)) { /* a write after a read, or a probe in the next step */
+        pages = writes && sp_size(*sweep) >= SP_LEAST_BORROWED ? *sweep : pages;
+    } else {
+        uintptr_t length = (uintptr_t)stayput_min(2 * sp_size(*sweep), SP_LONGEST_FETCH);
+        pages = sweep->end == pages.first ? (sp_extent){pages.first, pages.first + length} : (sp_extent){pages.end - length, pages.end};
+    }
+    sp_fetch_pages(*sweep = sp_common(pages, sp_run_around(&sp_regions, at).bytes), writes);
+}
+
+/* Afterwards rank 0 alone has everything, and no page is guarded. */
+static void sp_fetch_everything(void) {
+    const sp_extent all = {0, UINTPTR_MAX};
+    sp_guard_all(SP_OPEN);
+    SP_EACH_RUN(run, &sp_directory, all)
+        if (run.value)
+            sp_acquire(0, run.bytes, 0);
+    sp_send_orders(SP_WORK);
+    SP_EACH_RUN(run, &sp_directory, all)
+        sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner && sp_is_tight ? run.bytes : (sp_extent){0, 0});
+    sp_directory.count = sp_unguarded.count = sp_loans.count = 0;
+    sp_twin_count = sp_borrowed_bytes = 0;
+    sp_renew_guards();
+}
+
+/* For pages that the program has freed. They are zero afterwards. */
+static void sp_forget_pages(sp_extent pages) {
+    sp_publish_host_writes();
+    SP_EACH_RUN(run, &sp_directory, pages)
+        sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner ? run.bytes : (sp_extent){0, 0});
+    sp_assign(&sp_directory, pages, 0);
+    sp_set_guard(pages, SP_OPEN);
+    sp_clear(pages);
+    sp_renew_guards();
+}

@@ -1,0 +1,230 @@
+/* Which ranks run which passes of a call. A placement is worked out once, and kept with the call's verdict. */
+#include "loops.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* In bytes: the most that a call may touch of mirrored memory, and what listing one more stretch is worth. */
+enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 64 };
+
+typedef struct {
+    long first_pass, passes;
+    size_t first_area, end_area;
+    uint64_t *guesses; /* for each lane, the sum that it was handed in the last call */
+} sp_portion;
+
+typedef struct {
+    int is_made, count; /* the latter is zero if the call cannot be placed so */
+    sp_portion *pieces;
+    sp_areas areas;
+    sp_recollection read;
+    long calls;
+} sp_placement;
+
+enum { SP_ON_ALL, SP_ON_SOME, SP_ON_ONE, SP_PLACEMENTS };
+
+typedef struct sp_placements {
+    sp_placement of[SP_PLACEMENTS];
+    long grain; /* the passes that ranks may be parted by */
+    sp_recollection read;
+    long calls;
+    int chosen, rank; /* the latter for SP_ON_ONE */
+} sp_placements;
+
+/* For each resident byte, the length of the longest area that a rank has had around it. */
+static sp_map sp_sweeps;
+
+static void sp_forget_placement(sp_placement *own) {
+    free(own->pieces), free(own->areas.at), free(own->read.readings);
+    *own = (sp_placement){0};
+}
+
+static void sp_forget_placements(sp_placements *all) {
+    for (int k = 0; k < SP_PLACEMENTS; k++)
+        sp_forget_placement(&all->of[k]);
+    free(all->read.readings), free(all);
+}
+
+/* Addresses ascend with the ranks, whichever way the loop counts. */
+static int sp_rank_of_piece(const sp_verdict *verdict, int count, int piece) {
+    return (int)((long)(verdict->cuts[0].step > 0 ? piece : count - 1 - piece) * sp_rank_count / count);
+}
+
+static sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
+    return (sp_chunking){all->first + first_pass * all->step, all->step, passes, all->size, sp_ceiling(passes, all->size)};
+}
+
+/* The longest that is resident and written, or else read. Null if there is none. */
+static const sp_area *sp_main_area(const sp_area *first, const sp_area *end) {
+    const sp_area *best = NULL;
+    for (const sp_area *own = first; own < end; own++)
+        if (own->is_resident && (!best || own->is_write > best->is_write || sp_size(own->bytes) > sp_size(best->bytes)))
+            best = own;
+    return best;
+}
+
+static uintptr_t sp_middle(const sp_area *area) { return area->bytes.first + (uintptr_t)sp_size(area->bytes) / 2; }
+
+static int sp_owner_of_area(const sp_area *area) { return area ? (int)sp_holders_of(sp_run_around(&sp_directory, sp_middle(area))).owner : 0; }
+
+static int sp_owner_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
+    sp_areas areas = {0};
+    sp_trace_passes(tracing, sp_part_of(cut, pass, 1), &areas);
+    int owner = sp_owner_of_area(sp_main_area(areas.at, areas.at + areas.count));
+    return free(areas.at), owner;
+}
+
+/* The first pass of a piece. It is where the data changes its owner, if that is near an even cut. */
+static long sp_find_cut(sp_tracing *tracing, const sp_verdict *verdict, long grain, int count, int piece) {
+    const sp_chunking *cut = verdict->cuts;
+    long grains = sp_ceiling(cut->passes, grain), even = (grains * piece + count / 2) / count, share = grains / count;
+    long reach = stayput_min(stayput_max(2, share / 16), (share - 1) / 2), before = even - reach - 1, after = even + reach;
+    int earlier = sp_rank_of_piece(verdict, count, piece - 1), later = sp_rank_of_piece(verdict, count, piece);
+    if (!reach || sp_owner_of_pass(tracing, cut, before * grain) != earlier || sp_owner_of_pass(tracing, cut, after * grain) != later)
+        return even * grain;
+    while (after - before > 1)
+        *(sp_owner_of_pass(tracing, cut, (before + after) / 2 * grain) == later ? &after : &before) = (before + after) / 2;
+    return after * grain;
+}
+
+static int sp_by_first_byte(const void *left, const void *right) {
+    const sp_extent *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+/* The areas of one piece are apart already. In mirrored memory only the changes count, so those may overlap. */
+static int sp_writes_are_apart(const sp_areas *areas) {
+    sp_extents writes = {0};
+    long mirrored = 0;
+    for (const sp_area *own = areas->at; own < areas->at + areas->count; own++)
+        if (!own->is_resident)
+            mirrored += sp_size(own->bytes);
+        else if (own->is_write)
+            SP_APPEND(writes, own->bytes);
+    if (writes.count)
+        qsort(writes.at, writes.count, sizeof *writes.at, sp_by_first_byte);
+    size_t k = 1;
+    while (k < writes.count && writes.at[k - 1].end <= writes.at[k].first)
+        k++;
+    return free(writes.at), k >= writes.count && mirrored <= SP_MOST_MIRRORED;
+}
+
+static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const sp_verdict *verdict, const stayput_shared_loop *plan, long grain, int count) {
+    const sp_chunking *cut = verdict->cuts;
+    sp_forget_placement(own);
+    sp_reset_inspector(inspector, plan, verdict->inputs);
+    inspector->fuel = SP_FOOTPRINT_FUEL + (long)(4 * verdict->work / SP_OPERATION_CYCLES);
+    sp_tracing tracing = {.walk = {.inspector = inspector, .meet = sp_trace_section}, .share = count > 1 ? labs(cut->step) * (cut->passes / count) : 0};
+    own->pieces = sp_zeros((size_t)count, sizeof *own->pieces + (size_t)plan->lane_count * sizeof *own->pieces->guesses);
+    for (int k = count - 1; k >= 0; k--) {
+        own->pieces[k].first_pass = k ? sp_find_cut(&tracing, verdict, grain, count, k) : 0;
+        own->pieces[k].passes = (k + 1 < count ? own->pieces[k + 1].first_pass : cut->passes) - own->pieces[k].first_pass;
+        own->pieces[k].guesses = (uint64_t *)(own->pieces + count) + k * plan->lane_count;
+    }
+    for (; !own->count && tracing.precision <= SP_EXACT && inspector->fuel > 0; tracing.precision++) {
+        own->areas.count = 0, tracing.is_vague = tracing.is_foreign = 0;
+        for (sp_portion *piece = own->pieces; piece < own->pieces + count; piece++) {
+            piece->first_area = own->areas.count;
+            sp_trace_passes(&tracing, sp_part_of(cut, piece->first_pass, piece->passes), &own->areas);
+            piece->end_area = own->areas.count;
+        }
+        int is_sharp = !tracing.is_foreign && (!tracing.is_vague || tracing.precision > SP_COARSE);
+        own->count = is_sharp && inspector->fuel > 0 && sp_writes_are_apart(&own->areas) ? count : 0;
+    }
+    free(tracing.found.at);
+    own->is_made = sp_recollect(&own->read, inspector) > 0;
+    own->count *= own->is_made;
+}
+
+/* The inspector has only proved chunks apart. And where a loop may round otherwise, each chunk must stay as it is. */
+static long sp_find_grain(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks) {
+    enum { FUEL = 1 << 22 };
+    sp_chunking cuts[2] = {verdict->cuts[0], verdict->cuts[1]};
+    int level;
+    if (keeps_chunks || cuts->size == 1 || cuts->passes > INT_MAX)
+        return cuts->size;
+    sp_reset_inspector(own, plan, verdict->inputs);
+    own->fuel = FUEL, cuts->size = 1, cuts->pieces = cuts->passes;
+    int are_apart = sp_are_independent(own, cuts, verdict->copies, &level) && own->fuel > 0;
+    return are_apart && sp_recollect(&verdict->placements->read, own) ? 1 : verdict->cuts->size;
+}
+
+/* The ranks that its work pays for. Each costs rank 0 about half a message's time. */
+static int sp_sharers_for(const sp_verdict *verdict) {
+    double seconds = verdict->work * sp_machine.cycle_seconds / sp_most_threads;
+    return sp_settings.force ? sp_rank_count : (int)fmax(1, fmin(sp_rank_count, sqrt(seconds / sp_machine.latency / 2)));
+}
+
+/* Its count is zero if the call cannot be placed so. */
+static sp_placement *sp_placement_of(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan, int kind) {
+    sp_placement *placement = &verdict->placements->of[kind];
+    long grain = verdict->placements->grain, count = kind == SP_ON_ONE ? 1 : kind == SP_ON_SOME ? sp_sharers_for(verdict) : sp_rank_count;
+    if (!placement->is_made || !sp_still_holds(&placement->read))
+        sp_make_placement(placement, own, verdict, plan, grain, (int)stayput_min(count, sp_ceiling(verdict->cuts->passes, grain)));
+    return placement;
+}
+
+static int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece) {
+    return kind == SP_ON_ONE ? rank : sp_rank_of_piece(verdict, verdict->placements->of[kind].count, piece);
+}
+
+/* In seconds. It counts what would move now, times `weight`, and the copies that would have to be sent again. */
+static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double weight) {
+    const sp_placement *own = &verdict->placements->of[kind];
+    double bytes = 0;
+    for (int k = 0; k < own->count; k++) {
+        int runner = sp_rank_in(verdict, kind, rank, k);
+        for (const sp_area *area = own->areas.at + own->pieces[k].first_area; area < own->areas.at + own->pieces[k].end_area; area++) {
+            bytes += !area->is_resident && area->is_write && runner ? sp_size(area->bytes) * sp_rank_count : 0;
+            SP_EACH_RUN(run, &sp_directory, area->bytes) {
+                int lacks = area->is_resident && !sp_holds(sp_holders_of(run), runner), displaces = area->is_resident && area->is_write && run.value != sp_only(runner).value;
+                bytes += (lacks + displaces) * (sp_size(run.bytes) + SP_BYTES_FOR_AN_AREA);
+            }
+        }
+    }
+    double messages = (bytes > 0 || kind != SP_ON_ONE || rank ? 2 : 0) + (own->count - 1) / 2.0;
+    return !own->count ? INFINITY : verdict->work * sp_machine.cycle_seconds / sp_most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
+}
+
+/* A sweep lays its arrays out. A loop over a small part of what sweeps have covered, such as a boundary, follows them. */
+static int sp_is_sweep(const sp_placement *own) {
+    const sp_area *longest = sp_main_area(own->areas.at, own->areas.at + own->areas.count);
+    for (const sp_area *area = own->areas.at; area < own->areas.at + own->areas.count; area++)
+        if (area->is_resident)
+            sp_raise(&sp_sweeps, area->bytes, (unsigned long)sp_size(area->bytes));
+    return own->count && (!longest || (long)sp_run_around(&sp_sweeps, sp_middle(longest)).value < 2 * sp_size(longest->bytes));
+}
+
+static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan) {
+    sp_placements *all = verdict->placements;
+    int sharers = sp_sharers_for(verdict), is_sweep = sp_is_sweep(sp_placement_of(own, verdict, plan, SP_ON_ALL));
+    all->chosen = SP_ON_ALL;
+    if (is_sweep && sharers == sp_rank_count)
+        return;
+    const sp_placement *alone = sp_placement_of(own, verdict, plan, SP_ON_ONE);
+    int natural = sharers == 1 ? SP_ON_ONE : sharers < sp_rank_count ? SP_ON_SOME : SP_ON_ALL;
+    const int ways[][2] = {{SP_ON_ONE, 0}, {SP_ON_ONE, sp_owner_of_area(sp_main_area(alone->areas.at, alone->areas.at + alone->areas.count))}, {natural, 0}};
+    double least = sp_cost_of(verdict, SP_ON_ALL, 0, 1);
+    for (int k = 0; k < 3; k++) {
+        sp_placement_of(own, verdict, plan, ways[k][0]);
+        /* What a sweep moves then stays where it is needed. */
+        double cost = sp_cost_of(verdict, ways[k][0], ways[k][1], k == 2 && is_sweep ? 0.25 : 1);
+        if (cost < least)
+            least = cost, all->chosen = ways[k][0], all->rank = ways[k][1];
+    }
+}
+
+/* Null if the call cannot be placed. The choice is made again less and less often. */
+static sp_placement *sp_place_call(sp_inspector *own, sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks) {
+    if (verdict->placements && (!sp_still_holds(&verdict->placements->read) || (keeps_chunks && verdict->placements->grain != verdict->cuts->size)))
+        sp_forget_placements(verdict->placements), verdict->placements = NULL;
+    if (!verdict->placements) {
+        verdict->placements = sp_zeros(1, sizeof *verdict->placements);
+        verdict->placements->grain = sp_find_grain(own, verdict, plan, keeps_chunks);
+    }
+    long calls = ++verdict->placements->calls;
+    if (!(calls & (calls - 1)))
+        sp_choose_placement(own, verdict, plan);
+    sp_placement *chosen = sp_placement_of(own, verdict, plan, verdict->placements->chosen);
+    return chosen->count ? chosen : NULL;
+}

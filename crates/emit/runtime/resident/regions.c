@@ -1,0 +1,105 @@
+/* The memory that has the same addresses on all ranks: the executable, the program's heap, and the stack of `main`. */
+#include "loops.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#define SP_HEAP_START 0x200000000000UL
+#define SP_HEAP_LIMIT 0x400000000000UL
+#define SP_STACK_TOP (SP_HEAP_START - (1UL << 30))
+
+enum {
+    SP_FOREIGN,  /* other ranks have something else there */
+    SP_CONSTANT,
+    SP_MIRRORED, /* rank 0 always has the newest value, and others get copies */
+    SP_RESIDENT  /* whole pages, for which the directory says who has the newest value */
+};
+static sp_map sp_regions;
+/* The heap only grows. */
+static sp_extent sp_heap = {SP_HEAP_START, SP_HEAP_START}, sp_stack = {SP_STACK_TOP, SP_STACK_TOP};
+static int sp_stack_rights = PROT_READ | PROT_WRITE;
+/* The compiler keeps things in these that no inspector knows of, such as the descriptors of Fortran's local arrays. */
+static sp_extents sp_small_statics;
+
+static sp_extent sp_extent_of(const stayput_static *own) { return (sp_extent){(uintptr_t)own->first, (uintptr_t)own->first + own->bytes}; }
+
+static int sp_is_in(sp_extent bytes, uintptr_t at) { return bytes.first <= at && at < bytes.end; }
+
+static int sp_is_resident(uintptr_t at) { return sp_run_around(&sp_regions, at).value == SP_RESIDENT; }
+
+/* It takes no memory until it is touched. Zero if the addresses cannot be had. */
+static int sp_reserve(sp_extent bytes, int rights) {
+    if (!sp_size(bytes))
+        return 1;
+    void *at = mmap((void *)bytes.first, (size_t)sp_size(bytes), rights, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (at != MAP_FAILED && at != (void *)bytes.first)
+        munmap(at, (size_t)sp_size(bytes));
+    return at == (void *)bytes.first;
+}
+
+static int sp_extend_heap(uintptr_t end) {
+    return end <= sp_heap.end || (end <= SP_HEAP_LIMIT && sp_reserve((sp_extent){sp_heap.end, end}, PROT_READ | PROT_WRITE) && (sp_heap.end = end));
+}
+
+static int sp_extend_stack(uintptr_t first) {
+    return first >= sp_stack.first || (sp_reserve((sp_extent){first, sp_stack.first}, sp_stack_rights) && (sp_stack.first = first));
+}
+
+static int sp_note_executable(sp_module *module, size_t size, void *nothing) {
+    (void)size, (void)nothing;
+    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
+        if (own->p_type == PT_LOAD && !(own->p_flags & PF_W))
+            sp_assign(&sp_regions, (sp_extent){own->p_vaddr, own->p_vaddr + own->p_memsz}, SP_CONSTANT);
+        else if (own->p_type == PT_GNU_STACK && own->p_flags & PF_X)
+            sp_stack_rights |= PROT_EXEC;
+    return module->base ? -1 : 1;
+}
+
+/* Zero if the executable may lie elsewhere on other ranks. */
+static int sp_find_regions(void) {
+    for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++) {
+        sp_raise(&sp_regions, sp_extent_of(own), own->kind == STAYPUT_READ_ONLY ? SP_CONSTANT : SP_MIRRORED);
+        if (own->kind == STAYPUT_LARGE)
+            sp_raise(&sp_regions, sp_pages_within(sp_extent_of(own)), SP_RESIDENT);
+        else if (own->kind == STAYPUT_SMALL)
+            SP_APPEND(sp_small_statics, sp_extent_of(own));
+    }
+    return sp_each_module(sp_note_executable, NULL) > 0;
+}
+
+/* Makes the bytes zero, and gives their pages back. */
+static void sp_clear(sp_extent bytes) {
+    extern char sp_end_of_initialised[] __asm__("_edata");
+    sp_extent pages = sp_pages_within(bytes);
+    if (!sp_size(pages) || pages.first < (uintptr_t)sp_end_of_initialised || madvise((void *)pages.first, (size_t)sp_size(pages), MADV_DONTNEED))
+        pages = (sp_extent){bytes.end, bytes.end};
+    for (int k = 0; k < 2; k++) {
+        sp_extent edge = k ? (sp_extent){pages.end, bytes.end} : (sp_extent){bytes.first, pages.first};
+        memset((void *)edge.first, 0, (size_t)sp_size(edge));
+    }
+}
+
+/* The first run of `bytes` whose pages have all been touched (0), or have never been and so are zero (1). */
+static sp_run_of_map sp_first_blank_run(sp_extent bytes) {
+    enum { LEAST = 4 * SP_PAGE, MOST_ENTRIES = 1024, PRESENT_OR_SWAPPED = 62 };
+    extern char sp_end_of_initialised[] __asm__("_edata");
+    sp_run_of_map run = {bytes, 0};
+    int file = sp_size(bytes) < LEAST || bytes.first < (uintptr_t)sp_end_of_initialised + SP_PAGE ? -1 : open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    uint64_t entries[MOST_ENTRIES];
+    for (uintptr_t page = bytes.first / SP_PAGE, batch = 16; file >= 0 && page * SP_PAGE < run.bytes.end; batch = batch < MOST_ENTRIES ? 2 * batch : batch) {
+        long count = pread(file, entries, batch * sizeof *entries, (off_t)(page * sizeof *entries)) / (long)sizeof *entries;
+        if (count <= 0 && run.value)
+            run.bytes.end = page * SP_PAGE;
+        if (count <= 0)
+            break;
+        for (long k = 0; k < count && page * SP_PAGE < run.bytes.end; k++, page++)
+            if (page == bytes.first / SP_PAGE)
+                run.value = !(entries[k] >> PRESENT_OR_SWAPPED);
+            else if (run.value != !(entries[k] >> PRESENT_OR_SWAPPED))
+                run.bytes.end = page * SP_PAGE;
+    }
+    if (file >= 0)
+        close(file);
+    return run;
+}

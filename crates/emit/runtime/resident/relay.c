@@ -1,0 +1,84 @@
+/* Floating sums pass from piece to piece in the source's order. Until its turn, a rank keeps its terms and digests them for
+ * the sum that it got last time. If it has no more room for them, it waits. */
+#include "loops.h"
+
+#include <mpi.h>
+
+typedef struct {
+    uint64_t bits, has_terms;
+} sp_running_sum;
+
+static struct {
+    sp_running_sum sums[SP_LANES], handed[SP_LANES];
+    MPI_Request request;
+    long room, waited; /* in bytes, and in nanoseconds */
+    struct {
+        sp_parcel terms, digests;
+        uint64_t guess;
+    } lanes[SP_LANES];
+} sp_relay;
+
+static void sp_receive_sums(sp_gathering *all) {
+    sp_environment program = sp_set_aside();
+    long started = sp_nanoseconds();
+    sp_complete(&sp_relay.request, MPI_STATUS_IGNORE);
+    sp_relay.waited = sp_nanoseconds() - started;
+    sp_set_environment(&program);
+    all->keeps_terms = NULL;
+    for (int k = 0; k < all->plan->lane_count; k++) {
+        const stayput_lane *row = &all->plan->lanes[k];
+        long count = (long)sp_relay.lanes[k].terms.count / row->bytes, digested = count / SP_BLOCK * SP_BLOCK;
+        sp_relay.sums[k] = sp_relay.handed[k];
+        if (!count)
+            continue;
+        sp_add_digested(sp_summands_of(row), &sp_relay.sums[k].bits, sp_relay.lanes[k].terms.at, digested, (sp_digest *)sp_relay.lanes[k].digests.at, &all->totals[k].respite);
+        sp_add_up(sp_summands_of(row), &sp_relay.sums[k].bits, sp_relay.lanes[k].terms.at + digested * row->bytes, count - digested, &all->totals[k].respite);
+    }
+}
+
+/* Zero if the sums have come, and the terms are to be added at once. */
+static int sp_keep_terms(sp_gathering *all, int k, const stayput_buffer *new) {
+    const stayput_lane *row = &all->plan->lanes[k];
+    sp_parcel *terms = &sp_relay.lanes[k].terms, *digests = &sp_relay.lanes[k].digests;
+    if ((sp_relay.room -= new->count * row->bytes) < 0)
+        return sp_receive_sums(all), 0;
+    int error = errno;
+    long before = (long)terms->count / row->bytes / SP_BLOCK;
+    sp_put(terms, new->at, (size_t)(new->count * row->bytes));
+    long blocks = (long)terms->count / row->bytes / SP_BLOCK - before;
+    sp_digest *more = sp_put(digests, NULL, (size_t)blocks * sizeof *more);
+    errno = error;
+    if (blocks)
+        sp_relay.lanes[k].guess = sp_digest_from(sp_summands_of(row), sp_relay.lanes[k].guess, terms->at + before * SP_BLOCK * row->bytes, blocks * SP_BLOCK, more, 0);
+    return 1;
+}
+
+/* `first` has the sums themselves if no rank comes `before`, and otherwise guesses. */
+static void sp_begin_relay(sp_gathering *all, const uint64_t *first, int before, long room) {
+    sp_relay.room = room;
+    for (int k = 0; k < all->plan->lane_count; k++) {
+        sp_relay.sums[k] = sp_relay.handed[k] = (sp_running_sum){first[k], 0};
+        sp_relay.lanes[k].terms.count = sp_relay.lanes[k].digests.count = 0, sp_relay.lanes[k].guess = first[k];
+        all->totals[k].at = (char *)&sp_relay.sums[k].bits;
+        all->totals[k].seen = all->totals[k].first = first[k];
+        all->totals[k].hovers = before >= 0;
+    }
+    if (before < 0 || !sp_has_lanes_in_order(all->plan))
+        return;
+    MPI_Irecv(sp_relay.handed, all->plan->lane_count * (int)sizeof *sp_relay.handed, MPI_BYTE, before, SP_TAG_SUM, MPI_COMM_WORLD, &sp_relay.request);
+    all->keeps_terms = sp_keep_terms;
+}
+
+/* In the program's environment. */
+static void sp_end_relay(sp_gathering *all, int after) {
+    if (all->keeps_terms)
+        sp_receive_sums(all);
+    sp_environment program = sp_set_aside();
+    for (int k = 0; k < all->plan->lane_count; k++)
+        sp_relay.sums[k].has_terms |= (uint64_t)all->totals[k].result.count;
+    if (after >= 0 && sp_has_lanes_in_order(all->plan)) {
+        sp_post(SP_SEND, (char *)sp_relay.sums, all->plan->lane_count * (long)sizeof *sp_relay.sums, after, SP_TAG_SUM);
+        sp_complete_posted();
+    }
+    sp_set_environment(&program);
+}

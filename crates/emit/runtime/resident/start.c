@@ -1,0 +1,90 @@
+/* Starts `main` on a stack that all ranks have at the same address, and joins resident arrays to the rest of the runtime. */
+#include "loops.h"
+
+#include <sys/resource.h>
+#include <ucontext.h>
+
+extern int sp_real_main(int count, char **words, char **variables) __asm__("__real_main");
+
+/* A kernel takes its arrays from rank 0. One with far more work than their trip has them brought back. Others give way to the
+ * shared loops of the source, unless that could change a bit. */
+static int sp_makes_way_for(const stayput_kernel *kernel, double work) {
+    enum { TRIPS = 20 };
+    if (sp_piece_in_hand)
+        return 1;
+    if (kernel->rounds_otherwise || (!sp_is_short_of_memory && work * sp_machine.cycle_seconds > SP_LEAST_FARE + TRIPS * (double)sp_bytes_away() * sp_machine.byte))
+        sp_come_home();
+    return !sp_is_away;
+}
+
+/* After the last exit handler, only a destructor or a library could look at an array. */
+static void sp_end_residence(int may_go_on) {
+    if (!sp_is_away || !sp_is_host || sp_running)
+        return;
+    sp_step_in();
+    if (may_go_on || stayput_program.has_late_readers)
+        sp_come_home();
+    else
+        sp_send_orders(SP_LEAVE), sp_stop_watching();
+    sp_step_out();
+}
+
+static void sp_step(int enters) { enters ? sp_step_in() : sp_step_out(); }
+
+static struct {
+    int count, status;
+    char **words, **variables;
+    sp_environment environment;
+} sp_main;
+
+static void sp_run_main(void) {
+    sp_step_in();
+    for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)
+        if (own->kind == STAYPUT_LARGE)
+            sp_scatter_when_written(sp_pages_within(sp_extent_of(own)));
+    sp_step_out();
+    sp_set_environment(&sp_main.environment);
+    exit(sp_real_main(sp_main.count, sp_main.words, sp_main.variables));
+}
+
+static long sp_threads_before_mpi;
+
+__attribute__((constructor(101))) static void sp_prepare_residence(void) {
+    sp_environment program = sp_set_aside();
+    sp_serve_loops = sp_serve;
+    sp_threads_before_mpi = sp_find_launch().ranks ? sp_thread_count() : 0;
+    sp_set_environment(&program);
+}
+
+static int sp_begin_residence(void) {
+    uintptr_t stack = sp_limit(RLIMIT_STACK, SP_LARGEST_STACK) / SP_PAGE * SP_PAGE;
+    if (!sp_leads_ranks || sp_rank_count > SP_MOST_RANKS || sp_threads_before_mpi != 1 || !sp_find_regions() || !sp_extend_stack(SP_STACK_TOP - stack))
+        return 0;
+    sp_assign(&sp_regions, sp_stack, SP_MIRRORED);
+    sp_orders = sp_zeros((size_t)sp_rank_count, sizeof *sp_orders);
+    sp_physical_bytes = (size_t)stayput_min((long)sp_physical_memory(), sp_least_in_control_groups("memory", sp_memory_in_group));
+    sp_memory_of_rank = sp_settings.memory ? (size_t)sp_settings.memory : sp_physical_bytes / 2;
+    for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)
+        sp_bytes_in_use += own->bytes;
+    sp_is_tight = sp_settings.force;
+    sp_note_memory_in_use();
+    sp_first_threads = sp_thread_count() - stayput_max(0, sp_pool.size - 1);
+    sp_open_ledger();
+    sp_lowest_of_stack = (char *)sp_stack.first;
+    sp_object_around = sp_find_object, sp_is_guarded = sp_is_guarded_page, sp_may_run_at_home = sp_makes_way_for, sp_before_dismissal = sp_end_residence;
+    sp_forget_placements_of = sp_forget_placements;
+    sp_ranks = (sp_ways_to_ranks){sp_offer_call, sp_step};
+    return sp_is_host = 1;
+}
+
+/* The linker has this called in place of `main`. */
+int __wrap_main(int count, char **words, char **variables) {
+    static ucontext_t context;
+    sp_environment program = sp_set_aside();
+    if (!sp_begin_residence() || getcontext(&context))
+        return sp_set_environment(&program), sp_real_main(count, words, variables);
+    sp_main.count = count, sp_main.words = words, sp_main.variables = variables, sp_main.environment = program;
+    context.uc_stack = (stack_t){.ss_sp = (void *)sp_stack.first, .ss_size = (size_t)sp_size(sp_stack)};
+    makecontext(&context, sp_run_main, 0);
+    return setcontext(&context);
+}

@@ -1,0 +1,202 @@
+/* Watches the program's own code on rank 0 while arrays are away, whoever compiled it.
+ *
+ * A load or store that meets a guard faults, and is repeated once its page is there. A system call would only fail, so Linux
+ * is told to hand each to us first (syscall user dispatch). One that is listed here gets the bytes that it names. Before any
+ * other, everything comes back: that covers `fork`, `exec`, new threads, and changes to signals. So only the main thread ever
+ * faults, and never within MPI or the C library's allocator, which makes it safe to communicate in these handlers. */
+#include "loops.h"
+
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_HAS_RESTORER = 0x04000000, SP_FAULT_WAS_WRITE = 2 };
+
+/* Linux reads the first before each system call. */
+static volatile char sp_traps_calls;
+static int sp_runtime_depth, sp_has_given_up;
+/* The last loop that ranks ran. The report counts what the program fetches after it as its exit. */
+static stayput_kernel *sp_last_spread;
+static sp_action sp_own_actions[2];
+static const int sp_trapped_signals[] = {SIGSEGV, SIGSYS};
+static __attribute__((used)) uintptr_t sp_resume_at;
+
+/* The only code whose system calls are never handed to us. */
+extern const char sp_untrapped[], sp_repeat_call[], sp_end_of_untrapped[];
+__asm__(".pushsection .text\n"
+        "sp_untrapped: movq $15, %rax; syscall\n" /* rt_sigreturn, in the very bytes that unwinders look for */
+        "sp_repeat_call: syscall; jmp *sp_resume_at(%rip)\n"
+        "sp_end_of_untrapped:\n"
+        ".popsection");
+
+/* Set from the moment that ranks take a call, until they have run it. */
+static int sp_is_leading;
+
+static void sp_step_in(void) { sp_runtime_depth++, sp_traps_calls = 0; }
+
+static void sp_step_out(void) { sp_traps_calls = !--sp_runtime_depth && sp_is_away; }
+
+static void sp_stop_watching(void) {
+    prctl(SP_SET_DISPATCH, 0L, 0L, 0L, 0L);
+    for (int k = 0; k < 2; k++)
+        sp_exchange_action(sp_trapped_signals[k], &sp_own_actions[k]);
+    sp_is_away = 0;
+}
+
+static void sp_come_home(void) {
+    sp_step_in();
+    if (sp_is_away) {
+        sp_fetch_everything();
+        sp_send_orders(SP_LEAVE), sp_stop_watching();
+        sp_note_failed_trip();
+    }
+    sp_step_out();
+}
+
+/* Runs `work` as the runtime, on the ledger's account. */
+static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const siginfo_t *cause, void *context) {
+    int error = errno;
+    long started = sp_nanoseconds();
+    struct sp_volume before = sp_volume;
+    sp_step_in(), sp_pass_guards(1);
+    work(cause, ((ucontext_t *)context)->uc_mcontext.gregs);
+    if (sp_is_away)
+        sp_book(started - sp_nanoseconds());
+    if (sp_last_spread)
+        sp_last_spread->totals[SP_EXIT_BYTES] += sp_volume.bytes - before.bytes, sp_last_spread->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
+    /* A system call may come from within the allocator. */
+    if (sp_is_away && cause->si_signo == SIGSEGV && sp_runtime_depth == 1 && !sp_is_leading && sp_is_losing())
+        sp_come_home();
+    sp_step_out();
+    errno = error;
+}
+
+/* A fault of the program's own happens again, under its own action. */
+static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
+    int writes = !!(registers[REG_ERR] & SP_FAULT_WAS_WRITE);
+    unsigned long guard = cause->si_code > 0 ? sp_run_around(&sp_guards, (uintptr_t)cause->si_addr).value : SP_OPEN;
+    if (guard == SP_CLOSED || (guard == SP_READABLE && writes)) {
+        sp_fetch_around((uintptr_t)cause->si_addr, writes);
+        return;
+    }
+    sp_stop_watching();
+    if (cause->si_code <= 0)
+        raise(SIGSEGV);
+}
+
+/* For each system call that touches no memory but a path or a small record: a bit for each argument that points at one. */
+static const struct {
+    short number, pointers;
+} sp_plain_calls[] = {
+    {SYS_open, 1},       {SYS_openat, 2},    {SYS_close, 0},     {SYS_lseek, 0},       {SYS_stat, 3},          {SYS_lstat, 3},
+    {SYS_fstat, 2},      {SYS_newfstatat, 6}, {SYS_statx, 18},   {SYS_access, 1},      {SYS_unlink, 1},        {SYS_rename, 3},
+    {SYS_mkdir, 1},      {SYS_ftruncate, 0}, {SYS_fsync, 0},     {SYS_fdatasync, 0},   {SYS_umask, 0},         {SYS_dup, 0},
+    {SYS_dup2, 0},       {SYS_fcntl, 4},     {SYS_brk, 0},       {SYS_getpid, 0},      {SYS_gettid, 0},        {SYS_getppid, 0},
+    {SYS_getuid, 0},     {SYS_geteuid, 0},   {SYS_uname, 1},     {SYS_sysinfo, 1},     {SYS_time, 1},          {SYS_times, 1},
+    {SYS_getrusage, 2},  {SYS_futex, 25},    {SYS_sched_yield, 0}, {SYS_nanosleep, 3}, {SYS_gettimeofday, 3},  {SYS_clock_gettime, 2},
+    {SYS_clock_getres, 2}, {SYS_clock_nanosleep, 12}, {SYS_prlimit64, 12}, {SYS_kill, 0}, {SYS_tgkill, 0},
+};
+
+/* Negative if the call may touch anything, or change what the watch relies on. */
+static int sp_pointers_of(long number, const uintptr_t *arguments) {
+    enum { ASKS_FOR_TERMINAL = 0x5401 };
+    for (size_t k = 0; k < sizeof sp_plain_calls / sizeof *sp_plain_calls; k++)
+        if (sp_plain_calls[k].number == number)
+            return sp_plain_calls[k].pointers;
+    if (number == SYS_mmap || number == SYS_munmap || number == SYS_mremap || number == SYS_madvise || number == SYS_mprotect)
+        return sp_is_resident(arguments[0]) ? -1 : 0;
+    if (number == SYS_rt_sigprocmask && (!arguments[1] || arguments[0] == SIG_UNBLOCK))
+        return 6;
+    return number == SYS_ioctl && (unsigned)arguments[1] == ASKS_FOR_TERMINAL ? 4 : -1;
+}
+
+/* Reads or writes a long buffer a piece at a time, and gives the result of the whole. */
+static long sp_pass_through(long number, const uintptr_t *arguments, int fills) {
+    long done = 0, length = 0, result = 0;
+    for (; result == length && done < (long)arguments[2]; done += stayput_max(0, result)) {
+        uintptr_t first = arguments[1] + (uintptr_t)done;
+        length = stayput_min((long)arguments[2] - done, SP_LONGEST_FETCH);
+        sp_fetch_if_guarded((sp_extent){first, first + (uintptr_t)length}, fills);
+        result = sp_system_call(number, arguments[0], first, length, arguments[3] + (uintptr_t)done);
+    }
+    return done || result >= 0 ? done : -errno;
+}
+
+static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
+    enum { MOST_IN_ONE_CALL = 0x7ffff000, LONGEST_RECORD = SP_PAGE, CALL_INSTRUCTION = 2 };
+    if (cause->si_code != SP_BY_DISPATCH) {
+        sp_stop_watching(), raise(SIGSYS);
+        return;
+    }
+    long number = registers[REG_RAX];
+    uintptr_t arguments[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10], registers[REG_R8], registers[REG_R9]};
+    int fills = number == SYS_read || number == SYS_pread64, pointers = sp_pointers_of(number, arguments);
+    if ((fills || number == SYS_write || number == SYS_pwrite64) && (long)arguments[2] >= 0) {
+        sp_extent buffer = {arguments[1], arguments[1] + (arguments[2] = (uintptr_t)stayput_min((long)arguments[2], MOST_IN_ONE_CALL))};
+        sp_run_of_map region = sp_first_run(&sp_regions, buffer);
+        if (sp_size(buffer) > SP_LONGEST_FETCH && region.value >= SP_MIRRORED) {
+            registers[REG_RAX] = sp_pass_through(number, arguments, fills);
+            return;
+        }
+        sp_fetch_if_guarded(buffer, fills), pointers = 0;
+    }
+    for (int k = 0; k < 6 && pointers > 0; k++)
+        if (pointers >> k & 1)
+            sp_fetch_if_guarded((sp_extent){arguments[k], arguments[k] + LONGEST_RECORD}, 1);
+    if (pointers < 0)
+        sp_come_home(), registers[REG_RIP] -= CALL_INSTRUCTION;
+    else
+        sp_resume_at = (uintptr_t)registers[REG_RIP], registers[REG_RIP] = (greg_t)sp_repeat_call;
+}
+
+static void sp_on_trap(int number, siginfo_t *cause, void *context) { sp_serve_host(number == SIGSEGV ? sp_mend_fault : sp_prepare_system_call, cause, context); }
+
+/* The threads that the process had when `main` began. All but one are MPI's. */
+static long sp_first_threads;
+
+static long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld", LONG_MAX); }
+
+/* A handler or a thread of the program's could touch an array at any moment. */
+static int sp_can_watch(void) {
+    sigset_t handled, blocked;
+    sigfillset(&handled), pthread_sigmask(SIG_BLOCK, NULL, &blocked);
+    return !sp_settings.forked && !sp_keep_handled(&handled) && !sigismember(&blocked, SIGSEGV) && !sigismember(&blocked, SIGSYS) &&
+           sp_thread_count() < sp_first_threads + stayput_max(1, sp_pool.size);
+}
+
+/* Zero if some worker lacks the addresses that rank 0 has. Then all has come back. */
+static int sp_reserve_on_workers(void) {
+    static sp_extent reserved;
+    static sp_parcel answer;
+    sp_extent wanted = {sp_stack.first, sp_heap.end};
+    int has_room = 1;
+    if (wanted.end == reserved.end)
+        return 1;
+    for (int rank = 1; rank < sp_rank_count; rank++)
+        SP_PUT(&sp_orders[rank].task, wanted);
+    sp_send_orders(SP_RESERVE);
+    for (int rank = 1; rank < sp_rank_count; rank++)
+        has_room &= *sp_receive_parcel(&answer, rank, SP_TAG_RESULT);
+    if (has_room)
+        reserved = wanted;
+    else
+        sp_come_home(), sp_has_given_up = 1;
+    return has_room;
+}
+
+/* To be called within the runtime. It sets `sp_is_away` if it can. */
+static void sp_go_away(void) {
+    if (sp_has_given_up || !sp_can_watch() ||
+        (sp_has_given_up = !!prctl(SP_SET_DISPATCH, 1L, sp_untrapped, sp_end_of_untrapped - sp_untrapped, &sp_traps_calls))) {
+        sp_note_failed_trip();
+        return;
+    }
+    const sp_action trap = {(uintptr_t)sp_on_trap, {SA_SIGINFO | SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_untrapped}};
+    for (int k = 0; k < 2; k++)
+        sp_own_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
+    sp_take_keys();
+    for (int rank = 1; rank < sp_rank_count; rank++)
+        MPI_Send("", 1, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
+    sp_is_away = 1;
+}

@@ -1,0 +1,85 @@
+//! Prepares a link for arrays that live on ranks, all of which must have the program's memory at the same addresses.
+//!
+//! The executable is not position-independent, `main` runs on a stack of the runtime's, and the program's own calls of
+//! `malloc` and of OpenMP go to the runtime. That also gets a table of the program's static variables.
+
+use super::payload::Payload;
+use super::program::Program;
+use crate::cc::command_line::{CommandLine, listed};
+use crate::cc::runner::Runner;
+use anyhow::Result;
+use emit::{Static, StaticKind};
+use object::elf::{SHF_GROUP, SHF_WRITE};
+use object::{Object as _, ObjectSection, ObjectSymbol, SectionFlags};
+use std::ffi::OsString;
+use std::path::Path;
+
+/// The runtime has each of these with `stayput_` in front.
+const REDIRECTED: &str = "malloc calloc realloc aligned_alloc memalign posix_memalign GOMP_parallel";
+
+pub const LINK_FLAGS: [&str; 2] = ["-no-pie", "-Wl,--wrap=main"];
+
+/// Why no shared loop of this link can run on ranks.
+pub fn obstacle(line: &CommandLine, program: &Program) -> Option<String> {
+    let mut defined = program.units.iter().flat_map(|unit| unit.symbols.defined()).chain(&program.outside.definitions);
+    let is_gcc = |unit: &Payload| unit.recipe.compiler.contains("gcc version");
+    if !cfg!(target_arch = "x86_64") {
+        Some("the processor is no x86-64".into())
+    } else if let Some(flag) = line.last("-shared -static -static-pie -pie -m32 -mx32 -fsanitize=* -fsplit-stack") {
+        Some(format!("the program is linked with `{flag}`"))
+    } else if !program.units.iter().all(is_gcc) {
+        Some("its compiler is neither gcc nor gfortran".into())
+    } else {
+        let own = defined.find(|name| listed(name, "malloc free realloc malloc_usable_size"));
+        own.map(|name| format!("the program has a `{name}` of its own"))
+    }
+}
+
+/// The static variables of an object, with the words for `objcopy` that give its sections the names they go by.
+fn statics(bytes: &[u8], prefix: &str) -> (Vec<Static>, Vec<OsString>) {
+    let Ok(file) = object::File::parse(bytes) else { return Default::default() };
+    let (mut found, mut words) = (Vec::new(), Vec::new());
+    for section in file.sections().filter(|section| section.size() > 0) {
+        let (SectionFlags::Elf { sh_flags, .. }, Ok(name)) = (section.flags(), section.name()) else { continue };
+        if sh_flags & (SHF_WRITE | SHF_GROUP) != SHF_WRITE || !listed(name, ".data* .bss* .ldata* .lbss*") {
+            continue;
+        }
+        let symbol = format!("{prefix}_{}", section.index().0);
+        words.extend(words!["--add-symbol", format!("{symbol}={name}:0,global")]);
+        let mut add = |offset: u64, end: u64, kind| {
+            found.extend((offset < end).then(|| Static { symbol: symbol.clone(), offset, bytes: end - offset, kind }))
+        };
+        if name.contains(".rel.ro") {
+            add(0, section.size(), StaticKind::ReadOnly);
+            continue;
+        }
+        let within = file.symbols().filter(|own| own.section_index() == Some(section.index()));
+        let mut large = Vec::from_iter(within.filter(|own| own.size() > share::SMALL_STATIC_BYTES));
+        large.sort_by_key(ObjectSymbol::address);
+        let mut done = 0;
+        for own in large {
+            add(done, own.address(), StaticKind::Small);
+            done = done.max(own.address() + own.size());
+            add(own.address(), done, StaticKind::Large);
+        }
+        add(done, section.size(), StaticKind::Small);
+    }
+    for own in file.symbols().filter(|own| own.is_common() || own.section() == object::SymbolSection::Unknown) {
+        let kind = if own.size() > share::SMALL_STATIC_BYTES { StaticKind::Large } else { StaticKind::Small };
+        found.extend(own.name().map(|name| Static { symbol: name.into(), offset: 0, bytes: own.size(), kind }));
+    }
+    (found, words)
+}
+
+/// Changes the rebuilt object of the unit with this number, and gives its static variables. The error is `objcopy`'s.
+pub fn prepare(runner: &Runner, object: &Path, bytes: &[u8], unit: usize) -> Result<Result<Vec<Static>, String>> {
+    let (found, mut words) = statics(bytes, &format!("stayput_statics_{unit}"));
+    words.extend(REDIRECTED.split(' ').flat_map(|name| words!["--redefine-sym", format!("{name}=stayput_{name}")]));
+    words.push(object.into());
+    Ok(runner.binutil("objcopy", &words)?.map(|()| found))
+}
+
+/// Whether a destructor or unseen code may look at the program's arrays after its last exit handler.
+pub fn has_late_readers(program: &Program) -> bool {
+    !program.outside.definitions.is_empty() || program.units.iter().any(|payload| payload.unit.has_exit_handler)
+}

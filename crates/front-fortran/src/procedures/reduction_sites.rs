@@ -18,7 +18,8 @@ use super::updates::{UpdateAnchor, sum_of};
 use super::value::{Axis, Value, difference, size};
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Symbol, is_listed};
-use crate::syntax::{Argument, Statement, Term};
+use crate::source::is_name_byte;
+use crate::syntax::{Argument, Kind, Statement, Term};
 use ir::{Class, Counted, Expr, Loop, Method, SiteId};
 use std::ops::Range;
 use std::rc::Rc;
@@ -36,19 +37,26 @@ pub struct Reduction {
     /// The names of those, with their types.
     pub totals: Vec<(String, Type)>,
     pub is_array: bool,
+    /// Its statement is the action of a logical `IF`.
+    pub is_inline: bool,
 }
 
 /// The elements that a call reduces, its mask, and whether it names a dimension.
 type Operands = (Term, Option<Term>, bool);
 
+const REDUCTIONS: &str = "sum dot_product maxval minval maxloc minloc";
+
+fn has_reduction(term: &Term) -> bool {
+    REDUCTIONS.split(' ').any(|name| term.mentions(name))
+}
+
 impl Lowering<'_> {
     /// `term` with names for its reductions, whose loops this adds. The names last until `bindings` is cut back.
     pub(super) fn with_totals(&mut self, statement: &Statement, term: &Term) -> Term {
-        let is_wanted = "sum dot_product maxval minval maxloc minloc".split(' ').any(|name| term.mentions(name));
-        let calls = self.frame.calls;
+        let (calls, is_else_if) = (self.frame.calls, statement.is_inline && matches!(statement.kind, Kind::If { .. }));
         // The order of a function with effects would change.
-        if !is_wanted
-            || statement.is_inline
+        if !has_reduction(term)
+            || is_else_if
             || !self.frame.can_have_sites
             || !self.is_reentrant()
             || self.probe(term).is_err()
@@ -57,6 +65,31 @@ impl Lowering<'_> {
             return term.clone();
         }
         self.name_totals(statement, term).unwrap_or_else(|_| term.clone())
+    }
+
+    /// Likewise for the items of a `PRINT` or `WRITE`, if nothing in the statement has effects or a counter.
+    pub(super) fn items_with_totals(&mut self, statement: &Statement, controls: &[Argument], items: &[Term]) -> Vec<Term> {
+        let [Term::List(items)] = items else { return items.to_vec() };
+        let (impure, controls) = (self.frame.calls.impure, controls.iter().map(|own| &own.term));
+        let mut all = controls.filter(|own| **own != Term::Star).chain(items);
+        let is_plain = items.iter().any(has_reduction)
+            && all.all(|own| !matches!(own, Term::ImpliedDo(..)) && self.probe(own).is_ok())
+            && self.frame.calls.impure == impure;
+        items.iter().map(|own| if is_plain { self.with_totals(statement, own) } else { own.clone() }).collect()
+    }
+
+    /// The bytes of a call in a statement that was parsed apart from its text, if it stands there just once.
+    fn bytes_of(&self, row: usize, intrinsic: &str, call: &Term) -> Option<Range<usize>> {
+        let (text, wanted) = (self.file.original(row), call.spelled()?);
+        let starts = text.string.match_indices(intrinsic).map(|(at, _)| at);
+        let starts = starts.filter(|at| !text.string[..*at].trim_end().ends_with('%') && !text.string.as_bytes()[..*at].last().is_some_and(|byte| is_name_byte(*byte)));
+        let ranges = starts.filter_map(|at| Some(at..text.after_group(at + intrinsic.len())?));
+        let is_it = |range: &Range<usize>| {
+            let parsed = self.file.parse_arguments(&text.string[range.clone()]).and_then(|mut own| own.pop());
+            parsed.and_then(|own| own.term.spelled()).is_some_and(|own| own == wanted)
+        };
+        let [only] = Vec::from_iter(ranges.filter(is_it)).try_into().ok()?;
+        Some(text.origin(only))
     }
 
     fn name_totals(&mut self, statement: &Statement, term: &Term) -> Lowered<Term> {
@@ -80,7 +113,7 @@ impl Lowering<'_> {
 
     fn reduced(&mut self, intrinsic: &str, arguments: &[Argument]) -> Lowered<Operands> {
         require(
-            self.is_intrinsic_named(intrinsic) && is_listed("sum dot_product maxval minval maxloc minloc", intrinsic),
+            self.is_intrinsic_named(intrinsic) && is_listed(REDUCTIONS, intrinsic),
         )?;
         let [Some(first), second, mask, None, None] =
             arranged(arguments, transformational_keywords(intrinsic).ok_or("")?)?
@@ -123,6 +156,10 @@ impl Lowering<'_> {
         let (intrinsic, row, named) =
             (function.last_name().unwrap_or_default(), statement.rows.start, self.frame.named.len());
         let (array, mask, has_dimension) = self.reduced(intrinsic, arguments)?;
+        let bytes = match statement.kind {
+            Kind::Action(_) => self.bytes_of(row, intrinsic, call).ok_or("")?,
+            _ => span.start..span.end,
+        };
         // An absent mask selects all elements.
         require(!mask.as_ref().is_some_and(|own| self.is_optional(own)))?;
         let (calls, counter) = (self.frame.calls, self.temporary("section", Class::Signed, 8));
@@ -140,7 +177,7 @@ impl Lowering<'_> {
             _ => return Err(String::new()),
         };
         let rank = if intrinsic.ends_with("loc") { first.axes.len() } else { 0 };
-        let prefix = format!("stayput_row{row}_total{}", span.start);
+        let prefix = format!("stayput_row{row}_total{}", bytes.start);
         let totals = Vec::from_iter(
             (0..=rank).map(|k| (format!("{prefix}_{k}"), if k == 0 { ty.clone() } else { self.default_integer() })),
         );
@@ -164,12 +201,13 @@ impl Lowering<'_> {
         let reduction = Reduction {
             intrinsic: intrinsic.into(),
             original,
-            bytes: span.start..span.end,
+            bytes,
             elements,
             mask: mask.as_ref().map(spelled).transpose()?,
             update: update.site,
             totals,
             is_array: rank > 0 && !has_dimension,
+            is_inline: statement.is_inline,
         };
         let (result, body) = self.capture(|this| {
             let value = this.value(&array)?;

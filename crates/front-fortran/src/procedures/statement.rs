@@ -57,6 +57,13 @@ impl Lowering<'_> {
                 let right = self.with_totals(statement, right);
                 self.attempt(statement.rows.clone(), true, |this| this.whole_assignment(left, &right));
             }
+            syntax::Kind::Action(Action::Other(_))
+                if statement.rows.len() == 1
+                    && let Some(Simple::Output(controls, items)) = self.parsed_again(statement) =>
+            {
+                let items = self.items_with_totals(statement, &controls, &items);
+                self.attempt(statement.rows.clone(), true, |this| this.output(&controls, &items));
+            }
             _ => _ = self.attempt(statement.rows.clone(), true, |this| this.simple(statement)),
         }
         self.frame.bindings.truncate(bindings);
@@ -91,16 +98,19 @@ impl Lowering<'_> {
                 self.emit(Kind::Return);
             }
             Action::Other(_) => {
-                let text = self.file.original(self.row);
-                // A logical `IF` that could not be parsed as a whole has only this action left.
-                let is_whole = statement.is_inline || text.after(0, "if(").is_none();
-                return match self.file.simple(self.row).filter(|_| is_whole) {
+                return match self.parsed_again(statement) {
                     Some(simple) => self.reread(&simple),
                     None => Err(self.description(self.row)),
                 };
             }
         }
         Ok(())
+    }
+
+    fn parsed_again(&self, statement: &Statement) -> Option<Simple> {
+        // A logical `IF` that could not be parsed as a whole has only this action left.
+        let is_whole = statement.is_inline || self.file.original(self.row).after(0, "if(").is_none();
+        self.file.simple(self.row).filter(|_| is_whole)
     }
 
     pub(super) fn landing(&mut self, label: u32) {

@@ -219,11 +219,13 @@ impl Editor<'_> {
             text = format!("associate (stayput_found => {original})\n{}end associate", copies.collect::<String>());
             result = format!("[{}]", results.join(", "));
         }
-        self.additions
-            .before
-            .entry(row)
-            .or_default()
-            .extend(pieces.into_iter().chain([lines([vec![text], ending].concat())]));
+        let pieces = pieces.into_iter().chain([lines([vec![text], ending].concat())]);
+        if reduction.is_inline {
+            let all = pieces.flat_map(|own| if let Piece::Lines(lines) = own { lines } else { Vec::new() });
+            self.additions.before_action.entry(row).or_default().extend(all);
+        } else {
+            self.additions.before.entry(row).or_default().extend(pieces);
+        }
         self.additions
             .changes
             .entry(self.lowering.file.rows.rows[row].statement)

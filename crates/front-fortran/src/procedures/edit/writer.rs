@@ -41,10 +41,11 @@ pub struct Additions {
     /// Before the action of a logical `IF`.
     pub inside: HashMap<usize, Vec<String>>,
     pub deferrable: Instead,
-    /// A copy has none of these four. The changes are by the index of a statement, and of bytes of the whole text.
+    /// A copy has none of these five. The changes are by the index of a statement, and of bytes of the whole text.
     pub instead: Instead,
     pub changes: HashMap<usize, Vec<Change>>,
     pub before: HashMap<usize, Vec<Piece>>,
+    pub before_action: HashMap<usize, Vec<String>>,
     pub after: HashMap<usize, Vec<String>>,
 }
 
@@ -154,7 +155,11 @@ impl<'w> Writer<'w> {
                 }
                 match instead {
                     Some((lines, is_inline)) => self.replace(row, lines, *is_inline),
-                    None => self.statement(own.statement, label, renaming, additions.inside.get(&row)),
+                    None => {
+                        let inside = [additions.inside.get(&row), additions.before_action.get(&row).filter(|_| is_original)];
+                        let inside = Vec::from_iter(inside.into_iter().flatten().flatten().cloned());
+                        self.statement(own.statement, label, renaming, Some(&inside).filter(|own| !own.is_empty()));
+                    }
                 }
             }
         }
@@ -221,7 +226,7 @@ impl<'w> Writer<'w> {
         let name = construct_name(text);
         changes.extend(name.and_then(|name| Some((name.clone(), renaming.names.get(&text.string[name])?.clone()))));
         let mut changes: Vec<_> = changes.into_iter().map(|(range, new)| (text.origin(range), new)).collect();
-        let results = self.additions.changes.get(&k).filter(|_| renaming.instead.is_none() && inside.is_none());
+        let results = self.additions.changes.get(&k).filter(|_| renaming.instead.is_none());
         changes.extend(results.into_iter().flatten().cloned());
         changes.sort_by_key(|change| change.0.start);
         let start = text.origin(0..1).start;
@@ -234,6 +239,7 @@ impl<'w> Writer<'w> {
         };
         let at = action_at(text);
         let split = text.origin(at..at + 1).start;
+        changes.retain(|change| change.0.start >= split);
         self.block_if(k, label);
         self.new_lines(Some(lines));
         self.mark(location.first);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 extern int sp_set_variable(const char *name, const char *value, int overwrite) __asm__("setenv");
 extern int sp_unset_variable(const char *name) __asm__("unsetenv");
@@ -41,6 +42,15 @@ static sp_launch sp_find_launch(void) {
         return (sp_launch){0};
     long ranks = said > 0 ? said : sp_variable("SLURM_STEP_NUM_TASKS", said);
     return (sp_launch){.ranks = ranks, .task = sp_variable("SLURM_PROCID", 0), .is_mute = !said};
+}
+
+/* Open MPI takes a fifth of a second to load its drivers for these networks, even where there is no such network. */
+#define SP_FABRICS "OMPI_MCA_mtl"
+
+/* Whether Open MPI has started the whole job on one machine without an adapter, and the user has chosen no transport. */
+static int sp_has_no_fabric(void) {
+    int is_local = sp_variable("OMPI_COMM_WORLD_LOCAL_SIZE", 0) == sp_variable("OMPI_COMM_WORLD_SIZE", -1);
+    return is_local && !getenv(SP_FABRICS) && !getenv("OMPI_MCA_pml") && access("/sys/class/infiniband", F_OK) && access("/sys/class/cxi", F_OK);
 }
 
 /* Programs that this one starts are no ranks of its job. */

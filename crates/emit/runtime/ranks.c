@@ -108,7 +108,10 @@ static void (*sp_end_ranks)(void) = sp_abort_job;
 /* Returns at once on rank 0, and on the others when the job is over. */
 static void sp_join_job(sp_launch launch) {
     int level;
+    int skips_fabrics = sp_has_no_fabric() && !sp_set_variable(SP_FABRICS, "^ofi,psm,psm2", 0);
     MPI_Init_thread(NULL, NULL, MPI_THREAD_SERIALIZED, &level);
+    if (skips_fabrics)
+        sp_unset_variable(SP_FABRICS);
     MPI_Comm_rank(MPI_COMM_WORLD, &sp_rank);
     MPI_Comm_size(MPI_COMM_WORLD, &sp_rank_count);
     sp_settings.ranks = sp_rank_count;

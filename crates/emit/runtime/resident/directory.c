@@ -42,13 +42,15 @@ static sp_holders sp_only(int rank) {
 static void sp_order_copy(int from, int to, sp_extent bytes) {
     sp_order_transfer(from, SP_SEND, to, bytes), sp_order_transfer(to, SP_RECEIVE, from, bytes);
     sp_count_volume(sp_size(bytes));
+    sp_volume.bulk += (!from || !to) && sp_size(bytes) > SP_LONGEST_HALO ? sp_size(bytes) : 0;
+    if (getenv("DBG")) fprintf(stderr, "copy %d %d %lx %ld\n", from, to, bytes.first, sp_size(bytes)); //DBG
 }
 
 /* Pages that were never touched need not travel. `will_fill` if the rank is certain to write most of them. */
 static void sp_hand_out(int rank, sp_extent bytes, int will_fill) {
     for (sp_run_of_map run; sp_size(bytes); bytes.first = run.bytes.end) {
         if ((run = sp_first_blank_run(bytes)).value)
-            sp_order_transfer(rank, SP_CLEAR, 0, run.bytes);
+            sp_order_transfer(rank, SP_CLEAR, 0, run.bytes), sp_volume.blank += sp_size(run.bytes);
         else
             sp_order_copy(0, rank, run.bytes);
         if (will_fill || !run.value)

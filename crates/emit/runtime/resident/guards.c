@@ -16,6 +16,8 @@ static sp_map sp_guards;
 /* For each guard, its key. All are zero without keys. */
 static int sp_keys[3];
 
+static int sp_stops(unsigned long guard, int writes) { return guard == SP_CLOSED || (guard == SP_READABLE && writes); }
+
 static void sp_take_keys(void) {
     int readable = sp_keys[SP_CLOSED] ? -1 : pkey_alloc(0, PKEY_DISABLE_WRITE), closed = readable < 0 ? -1 : pkey_alloc(0, PKEY_DISABLE_ACCESS);
     if (closed >= 0)
@@ -70,7 +72,7 @@ static void sp_lift_guards(sp_extent bytes, int writes) {
     if (sp_keys[SP_CLOSED])
         return;
     SP_EACH_RUN(run, &sp_guards, pages)
-        if (run.value == SP_CLOSED || (run.value == SP_READABLE && writes)) {
+        if (sp_stops(run.value, writes)) {
             sp_set_guard(run.bytes, SP_OPEN);
             SP_APPEND(sp_unguarded, run.bytes);
         }

@@ -29,7 +29,7 @@ static struct sp_slots_of_size {
 /* Large blocks that were freed, and keep their pages on all ranks for a temporary of the same size. */
 static uintptr_t sp_spares[SP_SPARE_BLOCKS];
 static int sp_spare_count;
-static size_t sp_bytes_in_use, sp_memory_of_rank, sp_physical_bytes;
+static size_t sp_memory_of_rank, sp_physical_bytes;
 static int sp_is_short_of_memory;
 static atomic_flag sp_heap_lock = ATOMIC_FLAG_INIT;
 

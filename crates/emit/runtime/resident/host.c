@@ -64,9 +64,9 @@ static int sp_lender_of(uintptr_t at) {
 
 /* `pages` are resident. They stay within the program's reach until the next loop, or until many more have been fetched. */
 static void sp_fetch_pages(sp_extent pages, int writes) {
+    while (sp_loans.count && sp_borrowed_bytes > SP_MOST_BORROWED)
+        sp_return_oldest_loan();
     if (sp_size(pages) >= SP_LEAST_BORROWED) {
-        while (sp_loans.count && sp_borrowed_bytes > SP_MOST_BORROWED)
-            sp_return_oldest_loan();
         SP_APPEND(sp_loans, ((struct sp_loan){pages, writes && sp_is_tight ? sp_lender_of(pages.first) : 0}));
         sp_borrowed_bytes += sp_size(pages);
     }
@@ -85,18 +85,13 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     sp_renew_guards();
 }
 
-/* Any bytes, as a system call names them. */
-static void sp_fetch_if_guarded(sp_extent bytes, int writes) {
-    sp_extent pages = sp_pages_around(bytes);
-    SP_EACH_RUN(run, &sp_guards, pages)
-        if (run.value == SP_CLOSED || (run.value == SP_READABLE && writes))
-            sp_fetch_pages(run.bytes, writes);
-}
+/* The pages that each has got last. A loop on ranks ends them all. */
+static sp_extent sp_host_sweeps[SP_SWEEPS];
 
-/* For a fault. One right beside the pages of an earlier fault continues a sweep. */
+/* A page right beside those of an earlier fetch continues a sweep. */
 static void sp_fetch_around(uintptr_t at, int writes) {
-    static sp_extent sweeps[SP_SWEEPS];
-    static int oldest;
+    static unsigned oldest;
+    sp_extent *sweeps = sp_host_sweeps;
     sp_extent pages = sp_pages_around((sp_extent){at, at + 1}), *sweep = sweeps;
     while (sweep < sweeps + SP_SWEEPS && sweep->end != pages.first && sweep->first != pages.end && !sp_is_in(*sweep, at))
         sweep++;
@@ -109,6 +104,15 @@ static void sp_fetch_around(uintptr_t at, int writes) {
         pages = sweep->end == pages.first ? (sp_extent){pages.first, pages.first + length} : (sp_extent){pages.end - length, pages.end};
     }
     sp_fetch_pages(*sweep = sp_common(pages, sp_run_around(&sp_regions, at).bytes), writes);
+}
+
+/* Any bytes, as a system call names them. One fetch may close pages that another has opened. */
+static void sp_fetch_if_guarded(sp_extent bytes, int writes) {
+    sp_extent pages = sp_pages_around(bytes);
+    for (int has_fetched = 1; has_fetched--;)
+        SP_EACH_RUN(run, &sp_guards, pages)
+            if (sp_stops(run.value, writes))
+                sp_fetch_around(run.bytes.first, writes), has_fetched = 1, run.bytes.end = run.bytes.first + SP_PAGE;
 }
 
 /* Afterwards rank 0 alone has everything, and no page is guarded. */

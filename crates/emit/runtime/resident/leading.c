@@ -40,7 +40,7 @@ static int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) 
     if (sp_is_away && sp_is_losing())
         sp_come_home();
     int is_in_vain = verdict->placements && !verdict->placements->of[SP_ON_ALL].count;
-    if (!sp_is_away && (is_in_vain || !sp_earns_trip(verdict->work * sp_machine.cycle_seconds / sp_most_threads)))
+    if (!sp_is_away && (is_in_vain || !sp_earns_trip(verdict->work / sp_most_threads)))
         return 0;
     sp_placement *placement = sp_place_call(&site->inspector, verdict, call->plan, keeps_chunks);
     if (placement && !sp_is_away && placement->count > 1)
@@ -80,6 +80,7 @@ static void sp_plan_transfers(sp_extent frames) {
     patches.count = descriptors.count = 0;
     sp_limit_guards();
     sp_publish_host_writes();
+    memset(sp_host_sweeps, 0, sizeof sp_host_sweeps);
     if (sp_led.call->plan->has_descriptors)
         sp_find_descriptors(frames, &descriptors);
     for (int k = 0; k < placement->count; k++) {
@@ -183,6 +184,14 @@ static void sp_store_sums(sp_gathering *all) {
     sp_add_regrouped(all);
 }
 
+static int sp_meets_guards(const sp_placement *placement) {
+    for (const sp_area *own = placement->areas.at; own < placement->areas.at + placement->areas.count; own++)
+        SP_EACH_RUN(run, &sp_guards, own->bytes)
+            if (sp_stops(run.value, own->is_write))
+                return 1;
+    return 0;
+}
+
 static void sp_record_call(stayput_kernel *record, int pieces, struct sp_volume before) {
     record->ranks = stayput_max(record->ranks, pieces), record->parallel_calls += pieces > 1;
     record->totals[SP_ENTRY_BYTES] += sp_volume.bytes - before.bytes, record->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
@@ -195,7 +204,7 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     sp_placement *placement = sp_led.placement;
     sp_environment program = sp_set_aside();
     sp_task task = {call->plan, body, data, .may_cut_finer = call->verdict->placements->grain < call->verdict->cuts->size, .environment = program};
-    task.environment.error = task.environment.flags = 0;
+    task.environment.error = 0;
     /* These may fault, which must not happen once orders are being written. */
     values.count = 0, sp_put_values(&values, call);
     for (int k = 0; k < call->plan->lane_count; k++)
@@ -221,12 +230,13 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     }
     sp_renew_guards();
     sp_running = NULL;
+    if (getenv("DBG")) fprintf(stderr, "call %d pieces %d rank %d bytes %ld ns %ld computed %ld bal %g\n", call->plan->line, placement->count, sp_rank_of_led(0), sp_volume.bytes - before.bytes, sp_nanoseconds() - sp_led.began, computed, sp_ledger.balance); //DBG
     sp_is_leading = 0;
-    /* A short loop that ranks have a part in must not rest. */
-    if (sp_volume.messages != before.messages && call->verdict->is_short)
+    /* A short loop may rest only if its original would not fault. */
+    if (call->verdict->is_short && sp_meets_guards(placement))
         sp_led.site->failures = sp_led.site->rest = 0;
     sp_record_call(call->plan->record, placement->count, before);
-    sp_book(computed - (sp_nanoseconds() - sp_led.began));
+    sp_book(computed - (sp_nanoseconds() - sp_led.began), before);
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);
     sp_store_sums(&call->gathering);

@@ -9,6 +9,8 @@
 enum { SP_CLEAR, SP_MAP_AHEAD, SP_RECEIVE, SP_SEND };
 /* All that is no longer than the first goes to a peer in one message. An idle rank gets its patches when they exceed the second. */
 enum { SP_LONGEST_PACKED = 32 << 10, SP_LONGEST_UNSENT = 64 << 10, SP_LONGEST_MESSAGE = 1 << 30 };
+/* What is longer is taken for a part of an array that moves house. */
+enum { SP_LONGEST_HALO = 128 << 10 };
 
 typedef struct {
     sp_extent bytes;
@@ -34,6 +36,7 @@ static sp_draft *sp_orders;
 /* All that rank 0 has ordered or been sent. */
 static struct sp_volume {
     long bytes, messages;
+    long bulk, blank; /* the bytes of long stretches from and to rank 0, and those that did not have to travel */
 } sp_volume;
 
 /* Gives where the bytes go, and copies them there unless `from` is null. */

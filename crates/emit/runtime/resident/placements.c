@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 /* In bytes: the most that a call may touch of mirrored memory, and what listing one more stretch is worth. */
-enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 64 };
+enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 1024 };
 
 typedef struct {
     long first_pass, passes;
@@ -70,7 +70,14 @@ static int sp_owner_of_area(const sp_area *area) { return area ? (int)sp_holders
 static int sp_owner_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
     sp_areas areas = {0};
     sp_trace_passes(tracing, sp_part_of(cut, pass, 1), &areas);
-    int owner = sp_owner_of_area(sp_main_area(areas.at, areas.at + areas.count));
+    const sp_area *longest = sp_main_area(areas.at, areas.at + areas.count);
+    /* A few elements at the ends of a row go with its middle. */
+    sp_area row = longest ? *longest : (sp_area){.is_write = 0};
+    sp_extent object = longest && sp_size(row.bytes) <= SP_LEAST_GAP ? sp_find_object(row.bytes.first) : (sp_extent){0, 0};
+    for (const sp_area *own = areas.at; own < areas.at + areas.count; own++)
+        if (sp_is_in(object, own->bytes.first) && own->bytes.end > row.bytes.end && own->bytes.end - longest->bytes.first < 64 * SP_PAGE)
+            row.bytes.end = own->bytes.end;
+    int owner = sp_owner_of_area(longest ? &row : NULL);
     return free(areas.at), owner;
 }
 
@@ -151,8 +158,8 @@ static long sp_find_grain(sp_inspector *own, const sp_verdict *verdict, const st
 
 /* The ranks that its work pays for. Each costs rank 0 about half a message's time. */
 static int sp_sharers_for(const sp_verdict *verdict) {
-    double seconds = verdict->work * sp_machine.cycle_seconds / sp_most_threads;
-    return sp_settings.force ? sp_rank_count : (int)fmax(1, fmin(sp_rank_count, sqrt(seconds / sp_machine.latency / 2)));
+    double cycles = verdict->work / sp_most_threads;
+    return sp_settings.force ? sp_rank_count : (int)fmax(1, fmin(sp_rank_count, sqrt(cycles / sp_machine.latency / 2)));
 }
 
 /* Its count is zero if the call cannot be placed so. */
@@ -168,7 +175,7 @@ static int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece) 
     return kind == SP_ON_ONE ? rank : sp_rank_of_piece(verdict, verdict->placements->of[kind].count, piece);
 }
 
-/* In seconds. It counts what would move now, times `weight`, and the copies that would have to be sent again. */
+/* In cycles. It counts what would move now, times `weight`, and the copies that would have to be sent again. */
 static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double weight) {
     const sp_placement *own = &verdict->placements->of[kind];
     double bytes = 0;
@@ -177,13 +184,15 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
         for (const sp_area *area = own->areas.at + own->pieces[k].first_area; area < own->areas.at + own->pieces[k].end_area; area++) {
             bytes += !area->is_resident && area->is_write && runner ? sp_size(area->bytes) * sp_rank_count : 0;
             SP_EACH_RUN(run, &sp_directory, area->bytes) {
-                int lacks = area->is_resident && !sp_holds(sp_holders_of(run), runner), displaces = area->is_resident && area->is_write && run.value != sp_only(runner).value;
+                sp_holders all = sp_holders_of(run);
+                int copies = (int)(all.end_of_copies - all.first_copy + all.is_on_host) - (runner != (int)all.owner && sp_holds(all, runner));
+                int lacks = area->is_resident && !sp_holds(all, runner), displaces = area->is_write && copies;
                 bytes += (lacks + displaces) * (sp_size(run.bytes) + SP_BYTES_FOR_AN_AREA);
             }
         }
     }
     double messages = (bytes > 0 || kind != SP_ON_ONE || rank ? 2 : 0) + (own->count - 1) / 2.0;
-    return !own->count ? INFINITY : verdict->work * sp_machine.cycle_seconds / sp_most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
+    return !own->count ? INFINITY : verdict->work / sp_most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
 }
 
 /* A sweep lays its arrays out. A loop over a small part of what sweeps have covered, such as a boundary, follows them. */
@@ -195,6 +204,13 @@ static int sp_is_sweep(const sp_placement *own) {
     return own->count && (!longest || (long)sp_run_around(&sp_sweeps, sp_middle(longest)).value < 2 * sp_size(longest->bytes));
 }
 
+static long sp_bytes_of(const sp_placement *own) {
+    long bytes = 0;
+    for (const sp_area *area = own->areas.at; area < own->areas.at + own->areas.count; area++)
+        bytes += sp_size(area->bytes);
+    return bytes;
+}
+
 static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan) {
     sp_placements *all = verdict->placements;
     int sharers = sp_sharers_for(verdict), is_sweep = sp_is_sweep(sp_placement_of(own, verdict, plan, SP_ON_ALL));
@@ -202,6 +218,8 @@ static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, co
     if (is_sweep && sharers == sp_rank_count)
         return;
     const sp_placement *alone = sp_placement_of(own, verdict, plan, SP_ON_ONE);
+    /* One that leaves most of its areas alone, as a loop down a column does, is no sweep after all. */
+    is_sweep &= 2 * sp_bytes_of(alone) > sp_bytes_of(&all->of[SP_ON_ALL]);
     int natural = sharers == 1 ? SP_ON_ONE : sharers < sp_rank_count ? SP_ON_SOME : SP_ON_ALL;
     const int ways[][2] = {{SP_ON_ONE, 0}, {SP_ON_ONE, sp_owner_of_area(sp_main_area(alone->areas.at, alone->areas.at + alone->areas.count))}, {natural, 0}};
     double least = sp_cost_of(verdict, SP_ON_ALL, 0, 1);

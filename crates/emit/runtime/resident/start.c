@@ -12,7 +12,7 @@ static int sp_makes_way_for(const stayput_kernel *kernel, double work) {
     enum { TRIPS = 20 };
     if (sp_piece_in_hand)
         return 1;
-    if (kernel->rounds_otherwise || (!sp_is_short_of_memory && work * sp_machine.cycle_seconds > SP_LEAST_FARE + TRIPS * (double)sp_bytes_away() * sp_machine.byte))
+    if (kernel->rounds_otherwise || (!sp_is_short_of_memory && sp_seconds_of(work - TRIPS * (double)sp_bytes_away() * sp_machine.byte) > SP_LEAST_FARE))
         sp_come_home();
     return !sp_is_away;
 }

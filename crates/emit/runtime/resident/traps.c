@@ -47,9 +47,12 @@ static void sp_stop_watching(void) {
 static void sp_come_home(void) {
     sp_step_in();
     if (sp_is_away) {
+        long started = sp_nanoseconds();
+        int has_failed = sp_is_losing();
+        if (getenv("DBG")) fprintf(stderr, "home bal %g\n", sp_ledger.balance); //DBG
         sp_fetch_everything();
         sp_send_orders(SP_LEAVE), sp_stop_watching();
-        sp_note_failed_trip();
+        has_failed ? sp_note_failed_trip() : sp_note_interruption(sp_nanoseconds() - started);
     }
     sp_step_out();
 }
@@ -62,7 +65,7 @@ static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const sigin
     sp_step_in(), sp_pass_guards(1);
     work(cause, ((ucontext_t *)context)->uc_mcontext.gregs);
     if (sp_is_away)
-        sp_book(started - sp_nanoseconds());
+        sp_book(started - sp_nanoseconds(), before);
     if (sp_last_spread)
         sp_last_spread->totals[SP_EXIT_BYTES] += sp_volume.bytes - before.bytes, sp_last_spread->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
     /* A system call may come from within the allocator. */
@@ -76,7 +79,7 @@ static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const sigin
 static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
     int writes = !!(registers[REG_ERR] & SP_FAULT_WAS_WRITE);
     unsigned long guard = cause->si_code > 0 ? sp_run_around(&sp_guards, (uintptr_t)cause->si_addr).value : SP_OPEN;
-    if (guard == SP_CLOSED || (guard == SP_READABLE && writes)) {
+    if (sp_stops(guard, writes)) {
         sp_fetch_around((uintptr_t)cause->si_addr, writes);
         return;
     }
@@ -144,6 +147,7 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
     for (int k = 0; k < 6 && pointers > 0; k++)
         if (pointers >> k & 1)
             sp_fetch_if_guarded((sp_extent){arguments[k], arguments[k] + LONGEST_RECORD}, 1);
+    if (pointers < 0 && getenv("DBG")) fprintf(stderr, "syscall %ld\n", number); //DBG
     if (pointers < 0)
         sp_come_home(), registers[REG_RIP] -= CALL_INSTRUCTION;
     else

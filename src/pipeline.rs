@@ -36,7 +36,7 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn sharing(self) -> share::Options<'a> {
-        let off_ranks = (self.everywhere && !self.check).then_some("only `stayput cc` and `fc` can link for that");
+        let off_ranks = (self.everywhere && self.auto).then_some("only `stayput cc` and `fc` can link for that");
         share::Options { check: self.check, ranks: self.ranks, off_ranks, record: self.record, salt: 0 }
     }
 }

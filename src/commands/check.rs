@@ -38,6 +38,9 @@ fn verdict(entry: &Entry) -> String {
     match (entry.differs, entry.checked) {
         (true, _) => "differs from the original code; this is a bug in Stayput".into(),
         (false, 0) => "ran as written, so there was nothing to compare".into(),
-        (false, checked) => format!("the same bits in every call compared ({checked} of {})", entry.calls),
+        (false, checked) => {
+            let ranks = if entry.ranks > 1 { format!(", on {} ranks", entry.ranks) } else { String::new() };
+            format!("the same bits in every call compared ({checked} of {}){ranks}", entry.calls)
+        }
     }
 }

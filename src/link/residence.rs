@@ -10,7 +10,7 @@ use crate::cc::runner::Runner;
 use anyhow::Result;
 use emit::{Static, StaticKind};
 use object::elf::{SHF_GROUP, SHF_WRITE};
-use object::{Object as _, ObjectSection, ObjectSymbol, SectionFlags};
+use object::{Object as _, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind, SymbolSection};
 use std::ffi::OsString;
 use std::path::Path;
 
@@ -64,7 +64,9 @@ fn statics(bytes: &[u8], prefix: &str) -> (Vec<Static>, Vec<OsString>) {
         }
         add(done, section.size(), StaticKind::Small);
     }
-    for own in file.symbols().filter(|own| own.is_common() || own.section() == object::SymbolSection::Unknown) {
+    // The large `COMMON` blocks of the medium code model have a section number of their own.
+    let common = file.symbols().filter(|own| own.is_common() || own.section() == SymbolSection::Unknown);
+    for own in common.filter(|own| own.kind() != SymbolKind::Tls) {
         let kind = if own.size() > share::SMALL_STATIC_BYTES { StaticKind::Large } else { StaticKind::Small };
         found.extend(own.name().map(|name| Static { symbol: name.into(), offset: 0, bytes: own.size(), kind }));
     }

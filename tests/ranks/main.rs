@@ -5,6 +5,7 @@ mod irregular;
 mod memory;
 mod messages;
 mod process;
+mod resident;
 mod settings;
 mod stays;
 mod sums;
@@ -26,10 +27,11 @@ struct Mpi {
     /// The ending of its commands' names on Debian.
     name: &'static str,
     program: OnceLock<PathBuf>,
+    resident: OnceLock<PathBuf>,
 }
 
-static OPEN_MPI: Mpi = Mpi { name: "openmpi", program: OnceLock::new() };
-static MPICH: Mpi = Mpi { name: "mpich", program: OnceLock::new() };
+static OPEN_MPI: Mpi = Mpi { name: "openmpi", program: OnceLock::new(), resident: OnceLock::new() };
+static MPICH: Mpi = Mpi { name: "mpich", program: OnceLock::new(), resident: OnceLock::new() };
 static BOTH: [&Mpi; 2] = [&OPEN_MPI, &MPICH];
 
 fn kinds() -> PathBuf {

@@ -29,7 +29,11 @@ fn build(folder: &Folder, into: &str, commands: [String; 2]) -> Result<(), Fault
             None => {}
         }
     }
-    let done = folder.shell(&format!("{script}{linker} *.o -o program -lm"));
+    script += &format!("{linker} *.o -o program -lm\n");
+    if into == "shared" {
+        script += &format!("{linker} --mpi *.o -o spread -lm");
+    }
+    let done = folder.shell(&script);
     if done.code != Some(0) || done.err.contains("bug in Stayput") {
         return Err(Fault { message: format!("the {into} build fails or admits a bug:\n{}", done.err), line: None });
     }
@@ -45,8 +49,14 @@ fn difference(way: &str, wanted: &Done, found: &Done) -> Option<Fault> {
     (!is_same).then(|| Fault { message, line: line.map(|(ours, _)| ours.into()) })
 }
 
-/// Gives the report of the forced run.
-pub fn compare(folder: &Folder) -> Result<Report, Fault> {
+/// A launcher adds its own words when a program fails, and passes on lines that a pipe would have lost.
+fn difference_on_ranks(wanted: &Done, found: Done) -> Option<Fault> {
+    let has_failed_alike = wanted.code != Some(0) && found.code != Some(0) && found.out.starts_with(&wanted.out);
+    difference("on ranks", wanted, &found).filter(|_| !(has_failed_alike && found.err.contains(&wanted.err)))
+}
+
+/// Gives the reports of the forced runs, on threads and on ranks.
+pub fn compare(folder: &Folder) -> Result<[Report; 2], Fault> {
     let plain = |name: &str, default: &str| std::env::var(name).unwrap_or(default.into());
     build(folder, "plain", [plain("STAYPUT_CC", "cc"), plain("STAYPUT_FC", "gfortran")])?;
     let (wanted, _) = folder.launch(&folder.path("plain/program"), 1, "", "");
@@ -60,5 +70,6 @@ pub fn compare(folder: &Folder) -> Result<Report, Fault> {
         difference(way, &wanted, &found).map_or(Ok(()), Err)?;
         last = report;
     }
-    Ok(last)
+    let (found, on_ranks) = folder.launch(&folder.path("shared/spread"), 3, "STAYPUT_FORCE=1 OMP_NUM_THREADS=2", "");
+    difference_on_ranks(&wanted, found).map_or(Ok([last, on_ranks]), Err)
 }

@@ -1,7 +1,8 @@
 //! Programs of several files, built with `--auto` and by the plain compiler, must behave alike.
 //!
 //! Each file or folder in `programs` is a test. The first line of one of its files says what else is expected:
-//! `expect: parallel`, or just `expect: same`. A statement whose line ends in `! shared` or `// shared` must run in parallel.
+//! `expect: parallel`, or just `expect: same`. A statement whose line ends in `! shared` or `// shared` must run in parallel,
+//! and one that ends in `on ranks` on several ranks.
 //!
 //! The others are random, in C and in Fortran: `$STAYPUT_RANDOM_PROGRAMS` of each, from the seed `$STAYPUT_RANDOM_SEED` on.
 //! A program holds `$STAYPUT_RANDOM_CASES` independent hot loops. A loop that fails is saved as a program of its own.
@@ -32,8 +33,8 @@ const CASES: u64 = 20;
 /// Leaving every loop as written would pass each comparison, so one in this many must run in parallel.
 const AT_LEAST_ONE_IN: usize = 8;
 
-/// By language, the hot loops that ran in parallel, and all that were compared.
-static TALLY: Mutex<BTreeMap<&str, (usize, usize)>> = Mutex::new(BTreeMap::new());
+/// By language and way of running, the hot loops that ran in parallel, and all that were compared.
+static TALLY: Mutex<BTreeMap<String, (usize, usize)>> = Mutex::new(BTreeMap::new());
 
 type Language = (&'static str, fn(&[Case]) -> Program);
 
@@ -77,8 +78,8 @@ fn test_stored(path: &Path) -> Result<(), Failed> {
         first_lines.extend(String::from_utf8_lossy(&text).lines().next());
         let name = file.file_name().unwrap().to_str().unwrap();
         for (line, number) in String::from_utf8_lossy(&text).lines().zip(1..) {
-            marked
-                .extend((line.ends_with("! shared") || line.ends_with("// shared")).then(|| (name.to_owned(), number)));
+            let mark = line.rsplit_once("! ").or(line.rsplit_once("// ")).map(|(_, mark)| mark);
+            marked.extend(mark.filter(|own| ["shared", "on ranks"].contains(own)).map(|own| (name.to_owned(), number, own != "shared")));
         }
         folder.write(name, text);
     }
@@ -86,9 +87,11 @@ fn test_stored(path: &Path) -> Result<(), Failed> {
     if !is_parallel && !first_lines.contains("expect: same") {
         return Err("a first line must say `expect: parallel` or `expect: same`".into());
     }
-    let report = compare(&folder).map_err(|fault| fault.message)?;
-    let shared = || report.regions.iter().filter(|entry| entry.parallel_calls > 0);
-    marked.retain(|(name, line)| !shared().any(|entry| entry.file.ends_with(name) && entry.line == *line));
+    let [report, on_ranks] = compare(&folder).map_err(|fault| fault.message)?;
+    marked.retain(|(name, line, needs_ranks)| {
+        let mut shared = if *needs_ranks { &on_ranks } else { &report }.regions.iter().filter(|own| own.parallel_calls > 0);
+        !shared.any(|entry| entry.file.ends_with(name) && entry.line == *line && (entry.ranks > 1) == *needs_ranks)
+    });
     if !marked.is_empty() {
         return Err(format!("these stayed sequential: {marked:?}").into());
     }
@@ -108,13 +111,15 @@ fn test_random((language, write): Language, seed: u64) -> Result<(), Failed> {
     let cases: Vec<_> = (0..count).map(case).collect();
     let mut program = write(&cases);
     let fault = match compare(&written(&program)) {
-        Ok(report) => {
-            let shared = report.regions.iter().filter(|entry| entry.parallel_calls > 0 && entry.file.contains(HOT));
-            let lines: Vec<_> = shared.map(|entry| entry.line).collect();
-            let mut tally = TALLY.lock()?;
-            let (parallel, all) = tally.entry(language).or_default();
-            *parallel += program.hot_lines.iter().filter(|own| lines.iter().any(|line| own.contains(line))).count();
-            *all += cases.len();
+        Ok(reports) => {
+            for (report, (way, least_ranks)) in reports.iter().zip([("threads", 1), ("ranks", 2)]) {
+                let shared = report.regions.iter().filter(|entry| entry.parallel_calls > 0 && entry.file.contains(HOT));
+                let lines: Vec<_> = shared.filter(|entry| entry.ranks >= least_ranks).map(|entry| entry.line).collect();
+                let mut tally = TALLY.lock()?;
+                let (parallel, all) = tally.entry(format!("{language} on {way}")).or_default();
+                *parallel += program.hot_lines.iter().filter(|own| lines.iter().any(|line| own.contains(line))).count();
+                *all += cases.len();
+            }
             return Ok(());
         }
         Err(fault) => fault,

@@ -52,7 +52,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
     let pointers = Pointers::new(&program);
     let (mut whole, mut traces) = (Whole::new(members, &program, &pointers), Traces::new());
     let is_marked = members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
-    let off_ranks = options.off_ranks.or(options.check.then_some("it is being checked")).or(whole.why_unwatchable());
+    let off_ranks = options.off_ranks.or(whole.why_unwatchable());
     let off_ranks = off_ranks.or(is_marked.then_some("the program is built without `--auto`"));
     loop {
         let (inspectors, (uses, around_calls, findings, asked)) =

@@ -39,6 +39,19 @@ typedef struct {
     sp_gathering gathering; /* last, since only a loop with lanes sets it */
 } sp_shared_call;
 
+/* Set on the one thread that can hand calls to ranks. */
+typedef struct {
+    int (*offer)(sp_site *site, sp_shared_call *call, int keeps_chunks); /* whether they take it */
+    void (*step)(int enters);                                            /* around the runtime's own system calls */
+    long (*around_fork)(long (*fork)(void));                             /* gives the child all arrays */
+} sp_ways_to_ranks;
+static _Thread_local sp_ways_to_ranks sp_ranks;
+
+static void sp_step_into_runtime(int enters) {
+    if (sp_ranks.step)
+        sp_ranks.step(enters);
+}
+
 /* What one thread is doing. */
 typedef struct {
     sp_shared_call *call;

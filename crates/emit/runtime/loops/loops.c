@@ -11,13 +11,6 @@ enum { SP_SMALL_FRAME = 32 << 10 };
 static _Thread_local sp_shared_call sp_own_call;
 static _Thread_local char *sp_lowest_of_stack;
 
-/* Set on the one thread that can hand calls to ranks. */
-typedef struct {
-    int (*offer)(sp_site *site, sp_shared_call *call, int keeps_chunks); /* whether they take it */
-    void (*step)(int enters);                                            /* around the runtime's own system calls */
-} sp_ways_to_ranks;
-static _Thread_local sp_ways_to_ranks sp_ranks;
-
 extern int sp_get_stack(const pthread_attr_t *, void **lowest, size_t *size) __asm__("pthread_attr_getstack");
 
 STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
@@ -142,16 +135,14 @@ static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, 
     sp_environment program = sp_set_aside();
     /* An addition that is put off would trap later than the source's, after what an iteration prints. */
     int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
-    if (sp_ranks.step)
-        sp_ranks.step(1);
+    sp_step_into_runtime(1);
     int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs, &program);
     /* While arrays are away, the program has no handlers. */
     if (threads && (call->holds_signals = !sp_is_away) && !sp_hold_signals(call->verdict->work, &program))
         threads = 0, free(call->progress);
     if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
         threads = 1;
-    if (sp_ranks.step)
-        sp_ranks.step(0);
+    sp_step_into_runtime(0);
     sp_set_environment(&program);
     return call->threads = threads;
 }

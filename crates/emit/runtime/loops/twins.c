@@ -49,6 +49,8 @@ static void sp_hold_all_against_twin(void) {
             sp_hold_against_twin(own->original + own->stretches[k].first, own->stretches[k].end - own->stretches[k].first);
 }
 
+static long sp_fork_quietly(void) { return sp_system_call(SYS_clone, 0L, 0L, 0L, 0L, 0L); }
+
 /* Says whether this is the twin. A loop that may print has none. No signal tells the program of the child. */
 static int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const sp_verdict *verdict) {
     int ends[2];
@@ -57,7 +59,7 @@ static int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const s
     sp_reset_inspector(&site->inspector, plan, verdict->inputs);
     sp_set_level(&sp_twin.writes, verdict->level);
     sp_run_phase(&sp_twin.writes, SP_LISTING, verdict->copies);
-    if (pipe(ends) || (sp_twin.child = sp_system_call(SYS_clone, 0L, 0L, 0L, 0L, 0L)) < 0)
+    if (pipe(ends) || (sp_twin.child = sp_is_away ? sp_ranks.around_fork(sp_fork_quietly) : sp_fork_quietly()) < 0)
         sp_fail("cannot start a process to check %s:%d against: %s", plan->file, plan->line, strerror(errno));
     close(ends[!!sp_twin.child]);
     sp_twin.plan = plan, sp_twin.verdict = verdict, sp_twin.pipe = ends[!sp_twin.child], sp_twin.depth = 0;
@@ -69,9 +71,11 @@ static void sp_end_twin(void) {
     enum { ANY_KIND_OF_CHILD = 0x40000000 };
     if (!sp_twin.plan)
         return;
+    sp_step_into_runtime(1);
     sp_hold_all_against_twin();
     close(sp_twin.pipe);
     waitpid((pid_t)sp_twin.child, NULL, ANY_KIND_OF_CHILD);
+    sp_step_into_runtime(0);
     sp_end_proof(&sp_twin.writes);
     sp_twin.plan->record->checked++;
     sp_twin.plan = NULL;

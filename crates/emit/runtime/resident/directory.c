@@ -43,7 +43,6 @@ static void sp_order_copy(int from, int to, sp_extent bytes) {
     sp_order_transfer(from, SP_SEND, to, bytes), sp_order_transfer(to, SP_RECEIVE, from, bytes);
     sp_count_volume(sp_size(bytes));
     sp_volume.bulk += (!from || !to) && sp_size(bytes) > SP_LONGEST_HALO ? sp_size(bytes) : 0;
-    if (getenv("DBG")) fprintf(stderr, "copy %d %d %lx %ld\n", from, to, bytes.first, sp_size(bytes)); //DBG
 }
 
 /* Pages that were never touched need not travel. `will_fill` if the rank is certain to write most of them. */

@@ -78,4 +78,11 @@ static void sp_lift_guards(sp_extent bytes, int writes) {
         }
 }
 
+static int sp_is_passable(sp_extent bytes, int writes) {
+    SP_EACH_RUN(run, &sp_guards, bytes)
+        if (sp_stops(run.value, writes))
+            return 0;
+    return 1;
+}
+
 static int sp_is_guarded_page(uintptr_t at) { return sp_run_around(&sp_guards, at).value != SP_OPEN; }

@@ -130,6 +130,25 @@ static void sp_fetch_everything(void) {
     sp_renew_guards();
 }
 
+/* For a twin that checks a loop. The ranks go on as if rank 0 had fetched nothing, and it spoils what it must not rely on. */
+static long sp_fork_with_everything(long (*fork)(void)) {
+    const sp_extent all = {0, UINTPTR_MAX};
+    sp_guard_all(SP_OPEN);
+    sp_publish_host_writes();
+    SP_EACH_RUN(run, &sp_directory, all)
+        if (!sp_holds(sp_holders_of(run), 0))
+            sp_order_copy((int)sp_holders_of(run).owner, 0, run.bytes);
+    sp_send_orders(SP_WORK);
+    long child = fork();
+    if (!child)
+        return sp_is_away = 0;
+    SP_EACH_RUN(run, &sp_directory, all)
+        if (!sp_holds(sp_holders_of(run), 0))
+            memset((void *)run.bytes.first, 0xff, (size_t)sp_size(run.bytes));
+    sp_guard_all(SP_CLOSED);
+    return child;
+}
+
 /* For pages that the program has freed. They are zero afterwards. */
 static void sp_forget_pages(sp_extent pages) {
     sp_publish_host_writes();

@@ -186,9 +186,8 @@ static void sp_store_sums(sp_gathering *all) {
 
 static int sp_meets_guards(const sp_placement *placement) {
     for (const sp_area *own = placement->areas.at; own < placement->areas.at + placement->areas.count; own++)
-        SP_EACH_RUN(run, &sp_guards, own->bytes)
-            if (sp_stops(run.value, own->is_write))
-                return 1;
+        if (!sp_is_passable(own->bytes, own->is_write))
+            return 1;
     return 0;
 }
 
@@ -230,7 +229,6 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     }
     sp_renew_guards();
     sp_running = NULL;
-    if (getenv("DBG")) fprintf(stderr, "call %d pieces %d rank %d bytes %ld ns %ld computed %ld bal %g\n", call->plan->line, placement->count, sp_rank_of_led(0), sp_volume.bytes - before.bytes, sp_nanoseconds() - sp_led.began, computed, sp_ledger.balance); //DBG
     sp_is_leading = 0;
     /* A short loop may rest only if its original would not fault. */
     if (call->verdict->is_short && sp_meets_guards(placement))

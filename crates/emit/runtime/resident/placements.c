@@ -221,12 +221,16 @@ static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, co
     /* One that leaves most of its areas alone, as a loop down a column does, is no sweep after all. */
     is_sweep &= 2 * sp_bytes_of(alone) > sp_bytes_of(&all->of[SP_ON_ALL]);
     int natural = sharers == 1 ? SP_ON_ONE : sharers < sp_rank_count ? SP_ON_SOME : SP_ON_ALL;
-    const int ways[][2] = {{SP_ON_ONE, 0}, {SP_ON_ONE, sp_owner_of_area(sp_main_area(alone->areas.at, alone->areas.at + alone->areas.count))}, {natural, 0}};
+    const sp_area *reads = alone->areas.at, *writes = reads, *end = reads + alone->areas.count;
+    while (writes < end && !writes->is_write)
+        writes++;
+    const int ways[][2] = {{natural, 0}, {SP_ON_ONE, 0}, {SP_ON_ONE, sp_owner_of_area(sp_main_area(reads, writes))},
+                           {SP_ON_ONE, sp_owner_of_area(sp_main_area(writes, end))}};
     double least = sp_cost_of(verdict, SP_ON_ALL, 0, 1);
-    for (int k = 0; k < 3; k++) {
+    for (int k = 0; k < 4; k++) {
         sp_placement_of(own, verdict, plan, ways[k][0]);
         /* What a sweep moves then stays where it is needed. */
-        double cost = sp_cost_of(verdict, ways[k][0], ways[k][1], k == 2 && is_sweep ? 0.25 : 1);
+        double cost = sp_cost_of(verdict, ways[k][0], ways[k][1], !k && is_sweep ? 0.25 : 1);
         if (cost < least)
             least = cost, all->chosen = ways[k][0], all->rank = ways[k][1];
     }

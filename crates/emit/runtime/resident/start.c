@@ -29,6 +29,14 @@ static void sp_end_residence(int may_go_on) {
     sp_step_out();
 }
 
+/* By the time of its system call, `fork` holds the allocator's locks. */
+static void sp_come_home_for_fork(void) {
+    sp_environment program = sp_set_aside();
+    if (sp_is_host)
+        sp_come_home();
+    sp_set_environment(&program);
+}
+
 static void sp_step(int enters) { enters ? sp_step_in() : sp_step_out(); }
 
 static struct {
@@ -70,10 +78,11 @@ static int sp_begin_residence(void) {
     sp_note_memory_in_use();
     sp_first_threads = sp_thread_count() - stayput_max(0, sp_pool.size - 1);
     sp_open_ledger();
+    pthread_atfork(sp_come_home_for_fork, NULL, NULL);
     sp_lowest_of_stack = (char *)sp_stack.first;
     sp_object_around = sp_find_object, sp_is_guarded = sp_is_guarded_page, sp_may_run_at_home = sp_makes_way_for, sp_before_dismissal = sp_end_residence;
     sp_forget_placements_of = sp_forget_placements;
-    sp_ranks = (sp_ways_to_ranks){sp_offer_call, sp_step};
+    sp_ranks = (sp_ways_to_ranks){sp_offer_call, sp_step, sp_fork_with_everything};
     return sp_is_host = 1;
 }
 

@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <ucontext.h>
 
 enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_HAS_RESTORER = 0x04000000, SP_FAULT_WAS_WRITE = 2 };
@@ -49,7 +50,6 @@ static void sp_come_home(void) {
     if (sp_is_away) {
         long started = sp_nanoseconds();
         int has_failed = sp_is_losing();
-        if (getenv("DBG")) fprintf(stderr, "home bal %g\n", sp_ledger.balance); //DBG
         sp_fetch_everything();
         sp_send_orders(SP_LEAVE), sp_stop_watching();
         has_failed ? sp_note_failed_trip() : sp_note_interruption(sp_nanoseconds() - started);
@@ -114,6 +114,13 @@ static int sp_pointers_of(long number, const uintptr_t *arguments) {
     return number == SYS_ioctl && (unsigned)arguments[1] == ASKS_FOR_TERMINAL ? 4 : -1;
 }
 
+static int sp_are_all_open(const struct iovec *parts, size_t count) {
+    int are_open = sp_is_in(sp_stack, (uintptr_t)parts) && count <= (sp_stack.end - (uintptr_t)parts) / sizeof *parts;
+    for (size_t k = 0; k < count && are_open; k++)
+        are_open = sp_is_passable((sp_extent){(uintptr_t)parts[k].iov_base, (uintptr_t)parts[k].iov_base + parts[k].iov_len}, 0);
+    return are_open;
+}
+
 /* Reads or writes a long buffer a piece at a time, and gives the result of the whole. */
 static long sp_pass_through(long number, const uintptr_t *arguments, int fills) {
     long done = 0, length = 0, result = 0;
@@ -144,10 +151,12 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
         }
         sp_fetch_if_guarded(buffer, fills), pointers = 0;
     }
+    /* The C library and Fortran's print their last words so, perhaps from within the allocator. */
+    if (number == SYS_writev && arguments[0] == STDERR_FILENO && sp_are_all_open((const struct iovec *)arguments[1], arguments[2]))
+        pointers = 0;
     for (int k = 0; k < 6 && pointers > 0; k++)
         if (pointers >> k & 1)
             sp_fetch_if_guarded((sp_extent){arguments[k], arguments[k] + LONGEST_RECORD}, 1);
-    if (pointers < 0 && getenv("DBG")) fprintf(stderr, "syscall %ld\n", number); //DBG
     if (pointers < 0)
         sp_come_home(), registers[REG_RIP] -= CALL_INSTRUCTION;
     else

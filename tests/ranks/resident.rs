@@ -1,0 +1,106 @@
+//! Shared loops on ranks, whose arrays live there for the whole run.
+
+use crate::support::{Folder, repository};
+use crate::{BOTH, Mpi, OPEN_MPI};
+use stayput::launch::Report;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+const EVERYTHING: &str = "source,sums,files,full,library,heap,child,handler,environment,homes,last,destructor";
+
+/// Builds the files of `resident/` into a program, with the compiler that `command` names.
+fn built(command: &str, name: &str) -> PathBuf {
+    let (folder, program) = (Folder::new(), Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("resident-{name}")));
+    let script = format!(
+        "cc -O1 -c \"$0/unseen.c\"
+         {command} -O1 -ffp-contract=off \"$0/main.c\" \"$0/plate.c\" unseen.o -o \"$1\" -lm"
+    );
+    let sources = repository().join("tests/ranks/resident");
+    folder.run(["sh", "-ec", &script, sources.to_str().unwrap(), program.to_str().unwrap()]).succeeds_silently();
+    program
+}
+
+fn wanted(arguments: &str) -> String {
+    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| built("cc", "plain"));
+    Folder::new().launch(&PROGRAM, 1, "", arguments).0.succeeds().out
+}
+
+impl Mpi {
+    fn resident(&self) -> &Path {
+        let command = format!("STAYPUT_MPICC=mpicc.{} stayput cc --auto --mpi", self.name);
+        self.resident.get_or_init(|| built(&command, self.name))
+    }
+
+    /// Gives the report and the errors, once the output has proved right.
+    #[track_caller]
+    fn agrees(&self, ranks: u32, prelude: &str, arguments: &str) -> (Report, String) {
+        let (done, report) = self.launch(self.resident(), ranks, prelude, arguments);
+        let done = done.succeeds();
+        assert_eq!(done.out, wanted(arguments), "{arguments}");
+        (report, done.err)
+    }
+}
+
+/// The calls of the loop at this line of `plate.c` that several ranks shared, and all its calls.
+fn spread(report: &Report, line: u32) -> (u64, u64) {
+    let entry = report.regions.iter().find(|own| own.file.ends_with("plate.c") && own.line == line).unwrap();
+    (if entry.ranks > 1 { entry.parallel_calls } else { 0 }, entry.calls)
+}
+
+const SWEEP: u32 = 19;
+
+#[test]
+fn the_program_never_sees_a_stale_value() {
+    for (mpi, ranks, more) in [(BOTH[0], 3, ""), (BOTH[1], 2, ""), (BOTH[0], 4, ",keyless")] {
+        let (report, _) = mpi.agrees(ranks, "", &format!("{EVERYTHING}{more} 260 2"));
+        // Only the one under a signal handler, in each pass, stays on rank 0.
+        let (shared, all) = spread(&report, SWEEP);
+        assert_eq!(all - shared, 2, "{}{more}", mpi.name);
+    }
+    OPEN_MPI.agrees(2, "export OMP_NUM_THREADS=3", &format!("{EVERYTHING} 37 2"));
+    OPEN_MPI.agrees(2, "unset STAYPUT_FORCE", &format!("{EVERYTHING} 700 2"));
+}
+
+#[test]
+fn a_step_moves_its_halos_and_the_pages_that_the_program_touches() {
+    let bytes = |steps: u32| {
+        let (report, _) = OPEN_MPI.agrees(3, "", &format!("source,sums 1000 {steps}"));
+        report.regions.iter().map(|own| own.bytes.entry + own.bytes.exit).sum::<u64>()
+    };
+    let (halos, pages) = (4 * 8 * 1002, 2 * 4096);
+    let each_pass = (bytes(16) - bytes(8)) / 8;
+    assert!((2 * halos..2 * halos + pages + 6000).contains(&each_pass), "{each_pass}");
+}
+
+#[test]
+fn rank_0_holds_no_whole_array_even_to_write_and_read_it() {
+    let peak = |n: u64| OPEN_MPI.agrees(4, "", &format!("files,peak {n} 1")).1.trim().parse::<u64>().unwrap() * 1024;
+    let array = 8 * 4000 * 4000;
+    // It has a quarter of three arrays while it reads the file.
+    assert!(peak(4000) - peak(10) < array * 3 / 4 + (16 << 20));
+}
+
+#[test]
+fn a_worker_without_room_leaves_the_loops_to_rank_0() {
+    let (report, _) = OPEN_MPI.agrees(2, "[ $rank = 0 ] || ulimit -d 200000", "sums 4000 1");
+    assert_eq!(spread(&report, SWEEP).0, 0);
+}
+
+#[test]
+fn a_fault_or_a_killed_rank_ends_the_job() {
+    for mpi in BOTH {
+        let crashed = mpi.launch(mpi.resident(), 2, "", "crash 100 1").0;
+        assert!(crashed.code != Some(0) && (crashed.out + &crashed.err).contains("Segmentation fault"));
+        let killer = "[ $rank = 0 ] || (sleep 1; kill -9 $$) &";
+        let killed = mpi.launch(mpi.resident(), 2, killer, "sums 100 1000000000 >/dev/null").0;
+        assert!(killed.code.is_some_and(|code| code != 124) && (killed.out + &killed.err).contains("Killed"));
+    }
+}
+
+#[test]
+fn a_check_holds_the_ranks_against_the_source() {
+    let sources = ["main.c", "plate.c", "unseen.c"].map(|name| repository().join("tests/ranks/resident").join(name));
+    let words = "stayput check --auto --ranks 3".split(' ').chain(sources.iter().map(|own| own.to_str().unwrap()));
+    let done = Folder::new().run(words.chain(["--", "source,homes", "120", "2"])).succeeds();
+    assert!(done.err.contains(&format!("plate.c:{SWEEP}: the same bits in every call compared (5 of 5), on 3 ranks")), "{}", done.err);
+}

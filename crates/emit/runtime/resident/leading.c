@@ -6,6 +6,8 @@
 /* The bytes of the longest descriptor of a Fortran array; and those that a rank may keep of its terms, if it has room. */
 enum { SP_LONGEST_DESCRIPTOR = 400, SP_LEAST_ROOM_FOR_TERMS = 2 << 20, SP_MOST_ROOM_FOR_TERMS = 256 << 20 };
 
+enum { SP_MOST_FREE_PLANS = 32 };
+
 /* The call that the user's text is about to open a team for. */
 static struct {
     sp_site *site;
@@ -51,6 +53,8 @@ static int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) 
     call->chunks = placement->count;
     if (!sp_equip_led(call))
         return call->chunks = chunks, 0;
+    /* Planning is paid for once, unless the loop keeps meeting new inputs. */
+    began = verdict->placements->calls == 1 && site->count <= SP_MOST_FREE_PLANS ? sp_nanoseconds() : began;
     sp_led.site = site, sp_led.call = call, sp_led.placement = placement, sp_led.began = began;
     return sp_is_leading = 1;
 }
@@ -58,15 +62,17 @@ static int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) 
 /* A descriptor that is a component of a record may be handed to a procedure, whose text cannot name its address. Then the
  * stack points at it, and it begins with an address. */
 static void sp_find_descriptors(sp_extent frames, sp_extents *found) {
+    const sp_boundary *all = sp_large_statics.at;
+    sp_extent statics = sp_large_statics.count ? (sp_extent){all->first, all[sp_large_statics.count - 1].first} : (sp_extent){0, 0};
     for (const uintptr_t *word = (const uintptr_t *)frames.first; word < (const uintptr_t *)frames.end; word++) {
-        if (*word % sizeof *word || *word < SP_PAGE || *word >= sp_heap.end || sp_is_in(sp_stack, *word))
+        if (*word % sizeof *word || !(sp_is_in(sp_heap, *word) || (sp_is_in(statics, *word) && sp_run_around(&sp_large_statics, *word).value)))
             continue;
         sp_extent bytes = {*word, *word + SP_LONGEST_DESCRIPTOR};
         unsigned long kind = sp_run_around(&sp_regions, *word).value;
-        int is_there = kind == SP_MIRRORED || (kind == SP_RESIDENT && sp_holds(sp_holders_of(sp_run_around(&sp_directory, *word)), 0));
+        int is_there = sp_holds(sp_holders_of(sp_run_around(&sp_directory, *word)), 0);
         if (kind == SP_RESIDENT && is_there)
             sp_lift_guards((sp_extent){*word, *word + sizeof *word}, 0);
-        if (kind >= SP_MIRRORED && !(is_there && *(const uintptr_t *)*word >> 47))
+        if (!is_there || !(*(const uintptr_t *)*word >> 47))
             SP_APPEND(*found, bytes);
     }
 }

@@ -195,6 +195,24 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
     return !own->count ? INFINITY : verdict->work / sp_most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
 }
 
+static long sp_bytes_of(const sp_placement *own) {
+    long bytes = 0;
+    for (const sp_area *area = own->areas.at; area < own->areas.at + own->areas.count; area++)
+        bytes += sp_size(area->bytes);
+    return bytes;
+}
+
+/* Whether the ranks hold nearly all of a placement that spans a lot, as a loop down a column does. */
+static int sp_is_settled(const sp_verdict *verdict) {
+    const sp_placement *own = &verdict->placements->of[SP_ON_ALL];
+    long lacking = 0;
+    for (int k = 0; k < own->count; k++)
+        for (const sp_area *area = own->areas.at + own->pieces[k].first_area; area < own->areas.at + own->pieces[k].end_area; area++)
+            SP_EACH_RUN(run, &sp_directory, area->bytes)
+                lacking += sp_holds(sp_holders_of(run), sp_rank_in(verdict, SP_ON_ALL, 0, k)) ? 0 : sp_size(run.bytes);
+    return own->count && sp_bytes_of(own) > 100 * lacking + 8L * SP_LONGEST_HALO * own->count;
+}
+
 /* A sweep lays its arrays out. A loop over a small part of what sweeps have covered, such as a boundary, follows them. */
 static int sp_is_sweep(const sp_placement *own) {
     const sp_area *longest = sp_main_area(own->areas.at, own->areas.at + own->areas.count);
@@ -204,18 +222,11 @@ static int sp_is_sweep(const sp_placement *own) {
     return own->count && (!longest || (long)sp_run_around(&sp_sweeps, sp_middle(longest)).value < 2 * sp_size(longest->bytes));
 }
 
-static long sp_bytes_of(const sp_placement *own) {
-    long bytes = 0;
-    for (const sp_area *area = own->areas.at; area < own->areas.at + own->areas.count; area++)
-        bytes += sp_size(area->bytes);
-    return bytes;
-}
-
 static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan) {
     sp_placements *all = verdict->placements;
     int sharers = sp_sharers_for(verdict), is_sweep = sp_is_sweep(sp_placement_of(own, verdict, plan, SP_ON_ALL));
     all->chosen = SP_ON_ALL;
-    if (is_sweep && sharers == sp_rank_count)
+    if ((is_sweep && sharers == sp_rank_count) || sp_is_settled(verdict))
         return;
     const sp_placement *alone = sp_placement_of(own, verdict, plan, SP_ON_ONE);
     /* One that leaves most of its areas alone, as a loop down a column does, is no sweep after all. */

@@ -21,6 +21,7 @@ static sp_extent sp_heap = {SP_HEAP_START, SP_HEAP_START}, sp_stack = {SP_STACK_
 static int sp_stack_rights = PROT_READ | PROT_WRITE;
 /* The compiler keeps things in these that no inspector knows of, such as the descriptors of Fortran's local arrays. */
 static sp_extents sp_small_statics;
+static sp_map sp_large_statics;
 
 static sp_extent sp_extent_of(const stayput_static *own) { return (sp_extent){(uintptr_t)own->first, (uintptr_t)own->first + own->bytes}; }
 
@@ -61,7 +62,7 @@ static int sp_find_regions(void) {
     for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++) {
         sp_raise(&sp_regions, sp_extent_of(own), own->kind == STAYPUT_READ_ONLY ? SP_CONSTANT : SP_MIRRORED);
         if (own->kind == STAYPUT_LARGE)
-            sp_raise(&sp_regions, sp_pages_within(sp_extent_of(own)), SP_RESIDENT);
+            sp_raise(&sp_regions, sp_pages_within(sp_extent_of(own)), SP_RESIDENT), sp_assign(&sp_large_statics, sp_extent_of(own), 1);
         else if (own->kind == STAYPUT_SMALL)
             SP_APPEND(sp_small_statics, sp_extent_of(own));
     }

@@ -25,7 +25,7 @@ test:
 	cargo test --workspace --locked --no-fail-fast
 
 test-all:
-	@$(INSTALL) $(TEST_PACKAGES)
+	@$(INSTALL) $(TEST_PACKAGES) iproute2
 	STAYPUT_RANDOM_PROGRAMS=48 STAYPUT_RANDOM_GAP=1 cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
 # make bench ONLY="lu matmul:2000" measures just those examples, the second at another size.

@@ -104,6 +104,15 @@ impl Choices {
         };
         let (record, profile) = (self.profile_generate.as_deref(), self.profile_use.as_ref());
         let (auto, reassociate) = (self.auto, self.reassociate);
-        pipeline::Options { ranks, check, auto, everywhere: check && !(ranks && auto), reassociate, plan, record, profile }
+        pipeline::Options {
+            ranks,
+            check,
+            auto,
+            everywhere: check && !(ranks && auto),
+            reassociate,
+            plan,
+            record,
+            profile,
+        }
     }
 }

@@ -127,6 +127,18 @@ pub fn show_findings(units: &[&Payload], findings: &[Finding], all: bool) {
     }
 }
 
+/// A statement of `unit` for which an array comes back, in the report's terms.
+pub fn fetch(unit: &ir::Unit, share::Fetch { position, array, .. }: &share::Fetch) -> report::Fetch {
+    let file = unit.files.get(position.file as usize).cloned().unwrap_or_default();
+    report::Fetch { file, line: position.line, array: array.clone() }
+}
+
+pub fn show_fetches(units: &[Payload], fetches: &[share::Fetch]) {
+    for own in fetches.iter().map(|own| fetch(&units[own.member].unit, own)) {
+        output::diagnostic(one_line(&own.file, Span { line: own.line, ..Span::default() }, &own.words()));
+    }
+}
+
 fn one_line(path: &str, span: Span, message: &str) -> String {
     let line = if span.line == 0 { String::new() } else { format!(":{}", span.line) };
     format!("{path}{line}: remark: {}", message.lines().next().unwrap_or_default())

@@ -145,6 +145,7 @@ impl Build<'_> {
             program.remarks.iter().for_each(|remark| output::diagnostic(format_args!("stayput: remark: {remark}")));
         }
         remarks::show_findings(&Vec::from_iter(&program.units), &shared.findings, all);
+        remarks::show_fetches(&program.units, if all { &shared.fetches } else { &[] });
         shared.warnings.iter().for_each(output::diagnostic);
     }
 

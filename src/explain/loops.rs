@@ -6,9 +6,11 @@ use crate::link::Payload;
 use crate::profile::Profile;
 use crate::remarks;
 use report::{Loop, Report};
-use share::Finding;
+use share::Plan;
 
-pub fn add(report: &mut Report, payload: &Payload, member: usize, findings: &[Finding], run: Option<&Profile>) {
+pub fn add(report: &mut Report, payload: &Payload, member: usize, plan: &Plan, run: Option<&Profile>) {
+    let (findings, fetches) = (&plan.findings, plan.fetches.iter().filter(|own| own.member == member));
+    report.fetches = fetches.map(|own| remarks::fetch(&payload.unit, own)).collect();
     let outcome = |finding| {
         let found = remarks::outcome(&payload.unit, finding);
         let is_own = |entry: &&Entry| entry.source == payload.checksum && entry.kernel_line == found.line;

@@ -52,7 +52,7 @@ pub fn reports(program: &Planned, question: &Question) -> Result<Vec<Report>> {
         let run = question.run.filter(|run| program.readings.len() == 1 || run.report.regions.iter().any(is_own));
         let mut found = report(translation, &Question { run, ..*question }, &given)?;
         if let Some((member, payload)) = program.member(number) {
-            loops::add(&mut found, payload, member, &program.plan.findings, run);
+            loops::add(&mut found, payload, member, &program.plan, run);
         }
         let advice = without_stays(found.clone(), translation).advise();
         let is_idle =

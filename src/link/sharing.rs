@@ -10,7 +10,7 @@ use crate::cc::runner::Runner;
 use crate::cc::{flags, generated};
 use crate::panics::catch;
 use anyhow::Result;
-use share::{Finding, Plan};
+use share::{Fetch, Finding, Plan};
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -25,6 +25,7 @@ pub struct Shared {
     /// It needs the runtime for arrays that live on ranks.
     pub is_resident: bool,
     pub findings: Vec<Finding>,
+    pub fetches: Vec<Fetch>,
     /// About faults of Stayput's own.
     pub warnings: Vec<String>,
 }
@@ -96,7 +97,14 @@ impl Linker<'_> {
                         }
                         let line = Some(CommandLine::parse(words.into_iter().chain([inspectors.into()])));
                         let replaced = files.into_iter().map(|(old, _)| old).collect();
-                        return Ok(Shared { line, replaced, is_resident, findings: plan.findings, warnings });
+                        return Ok(Shared {
+                            line,
+                            replaced,
+                            is_resident,
+                            findings: plan.findings,
+                            fetches: plan.fetches,
+                            warnings,
+                        });
                     }
                     (Err(failures), _) => {
                         warnings.extend(failures.iter().map(|(k, why)| warning(units[*k].recipe.path.as_ref(), why)));

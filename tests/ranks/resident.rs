@@ -98,9 +98,60 @@ fn a_fault_or_a_killed_rank_ends_the_job() {
 }
 
 #[test]
+fn explain_names_the_statements_that_fetch() {
+    let folder = Folder::new();
+    folder.write(
+        "wave.c",
+        "#include <stdio.h>
+         #include <stdlib.h>
+         int main(int argc, char **argv) {
+             int n = atoi(argv[1]), *hits = calloc(n, sizeof *hits);
+             double *u = calloc(n, sizeof *u);
+             for (int step = 0; step < argc; step++) {
+                 for (int i = 0; i < n; i++) u[i] = u[i] / (1 + i) + step;
+                 hits[step]++;
+                 printf(\"%g\\n\", u[n / 2]);
+             }
+             return fwrite(u, sizeof *u, n, stdout) == 0;
+         }",
+    );
+    let said = folder.shell("stayput explain --auto --ranks 2 wave.c").succeeds().out;
+    let fetching = said.lines().filter(|line| line.ends_with("fetches the pages of `u` that it touches"));
+    assert_eq!(Vec::from_iter(fetching.map(|line| line.split(':').nth(1).unwrap())), ["9", "11"], "{said}");
+    assert!(said.contains("wave.c:7, in `main`: loop `i` is shared among ranks and threads"), "{said}");
+}
+
+/// Each rank has a network namespace of its own, joined to the launcher's by a bridge. All end with the test.
+#[test]
+#[ignore = "needs root and iproute2"]
+fn arrays_stay_right_over_tcp() {
+    let script = r#"
+        ip link set lo up; ip link add hub type bridge; ip address add 10.9.0.1/24 dev hub; ip link set hub up
+        mount -t tmpfs none /run
+        for k in 0 1 2; do
+            ip netns add rank$k; ip link add port$k type veth peer name wire netns rank$k
+            ip link set port$k master hub up
+            ip netns exec rank$k sh -ec "ip address add 10.9.0.1$k/24 dev wire; ip link set wire up; ip link set lo up"
+        done
+        export PMIX_MCA_ptl_tcp_if_include=hub PMIX_MCA_ptl_tcp_remote_connections=1 STAYPUT_FORCE=1 OMP_NUM_THREADS=1
+        export PMIX_MCA_ptl_base_if_include=hub PMIX_MCA_ptl_base_remote_connections=1
+        mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca btl self,tcp -n 3 \
+            --mca btl_tcp_if_include 10.9.0.0/24 sh -c 'exec ip netns exec rank$OMPI_COMM_WORLD_RANK "$@"' sh "$0" $1
+        ip netns exec rank2 cat /sys/class/net/wire/statistics/tx_bytes >&2"#;
+    let (program, arguments) = (OPEN_MPI.resident().to_str().unwrap(), format!("{EVERYTHING} 260 2"));
+    let done = Folder::new().run(["unshare", "--net", "--mount", "sh", "-ec", script, program, &arguments]).succeeds();
+    assert_eq!(done.out, wanted(&arguments));
+    assert!(done.err.lines().last().unwrap().parse::<u64>().unwrap() > 8 * 260 * 260, "{}", done.err);
+}
+
+#[test]
 fn a_check_holds_the_ranks_against_the_source() {
     let sources = ["main.c", "plate.c", "unseen.c"].map(|name| repository().join("tests/ranks/resident").join(name));
     let words = "stayput check --auto --ranks 3".split(' ').chain(sources.iter().map(|own| own.to_str().unwrap()));
     let done = Folder::new().run(words.chain(["--", "source,homes", "120", "2"])).succeeds();
-    assert!(done.err.contains(&format!("plate.c:{SWEEP}: the same bits in every call compared (5 of 5), on 3 ranks")), "{}", done.err);
+    assert!(
+        done.err.contains(&format!("plate.c:{SWEEP}: the same bits in every call compared (5 of 5), on 3 ranks")),
+        "{}",
+        done.err
+    );
 }

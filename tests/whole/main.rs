@@ -79,7 +79,10 @@ fn test_stored(path: &Path) -> Result<(), Failed> {
         let name = file.file_name().unwrap().to_str().unwrap();
         for (line, number) in String::from_utf8_lossy(&text).lines().zip(1..) {
             let mark = line.rsplit_once("! ").or(line.rsplit_once("// ")).map(|(_, mark)| mark);
-            marked.extend(mark.filter(|own| ["shared", "on ranks"].contains(own)).map(|own| (name.to_owned(), number, own != "shared")));
+            marked.extend(
+                mark.filter(|own| ["shared", "on ranks"].contains(own))
+                    .map(|own| (name.to_owned(), number, own != "shared")),
+            );
         }
         folder.write(name, text);
     }
@@ -89,7 +92,8 @@ fn test_stored(path: &Path) -> Result<(), Failed> {
     }
     let [report, on_ranks] = compare(&folder).map_err(|fault| fault.message)?;
     marked.retain(|(name, line, needs_ranks)| {
-        let mut shared = if *needs_ranks { &on_ranks } else { &report }.regions.iter().filter(|own| own.parallel_calls > 0);
+        let mut shared =
+            if *needs_ranks { &on_ranks } else { &report }.regions.iter().filter(|own| own.parallel_calls > 0);
         !shared.any(|entry| entry.file.ends_with(name) && entry.line == *line && (entry.ranks > 1) == *needs_ranks)
     });
     if !marked.is_empty() {

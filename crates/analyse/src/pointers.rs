@@ -323,7 +323,7 @@ impl<'p> Pointers<'p> {
             (a.known.is_empty() && !a.is_open && b.known.is_empty())
                 || (a.is_open && (b.is_open || !b.known.is_disjoint(&self.escaped)))
         };
-        reaches(a, b) || reaches(b, a) || a.known.intersection(&b.known).any(|target| *target != Target::Constant)
+        reaches(a, b) || reaches(b, a) || a.surely_meets(b)
     }
 }
 

@@ -66,6 +66,11 @@ impl Targets {
         before != (self.known.len(), self.is_open, self.offset)
     }
 
+    /// Whether they have a target in common that is known by name or by its allocation.
+    pub fn surely_meets(&self, other: &Targets) -> bool {
+        self.known.intersection(&other.known).any(|target| *target != Target::Constant)
+    }
+
     pub fn is_start(&self) -> bool {
         self.offset == Offset::Bytes(0)
     }

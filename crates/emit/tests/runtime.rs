@@ -45,6 +45,35 @@ fn its_own_tests_pass() {
     assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
 }
 
+/// Whether `directory.c` beside this file passes, with `old` in the resident runtime replaced by `new`.
+fn directory_holds(name: &str, old: &str, new: &str) -> bool {
+    let runtime = emit::resident_runtime();
+    assert!(runtime.contains(old), "{old}");
+    let text = runtime.replacen(old, new, 1) + include_str!("directory.c");
+    Command::new(compile("mpicc -lm", name, &text)).output().unwrap().status.success()
+}
+
+#[test]
+fn every_read_of_a_resident_array_gets_the_newest_value() {
+    assert!(directory_holds("directory", "", ""));
+}
+
+#[test]
+fn a_broken_directory_is_found_out() {
+    let mutations = [
+        (
+            "sp_assign(&sp_directory, bytes, sp_only(rank).value);",
+            "sp_raise(&sp_directory, bytes, sp_only(rank).value);",
+        ),
+        ("rank == above + (above == (int)all.owner)", "rank >= above"),
+        ("if (!run.value)\n            SP_APPEND(sp_unguarded", "if (!rank)\n            SP_APPEND(sp_unguarded"),
+        ("? SP_READABLE : SP_CLOSED);", "? SP_READABLE : SP_READABLE);"),
+    ];
+    for (k, (old, new)) in mutations.into_iter().enumerate() {
+        assert!(!directory_holds(&format!("mutant-{k}"), old, new), "{new}");
+    }
+}
+
 #[test]
 fn digests_are_exact_for_all_numbers_of_a_tiny_format() {
     let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime");

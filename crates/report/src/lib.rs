@@ -17,7 +17,7 @@ mod html;
 mod loops;
 mod text;
 
-pub use loops::{Loop, Sharing};
+pub use loops::{Fetch, Loop, Sharing};
 pub use text::bytes;
 
 use serde::{Deserialize, Serialize};
@@ -34,6 +34,8 @@ pub struct Report {
     pub regions: Vec<Region>,
     /// Those that were looked at for sharing as they are written.
     pub loops: Vec<Loop>,
+    /// The statements for which arrays come back from the ranks.
+    pub fetches: Vec<Fetch>,
     /// What [`Report::advise`] gives.
     pub advice: Vec<Advice>,
 }

@@ -39,6 +39,20 @@ pub enum Sharing {
     },
 }
 
+/// A statement that rank 0 runs, and that may touch an array which lives on the ranks.
+#[derive(Clone, Debug, Serialize)]
+pub struct Fetch {
+    pub file: String,
+    pub line: u32,
+    pub array: String,
+}
+
+impl Fetch {
+    pub fn words(&self) -> String {
+        format!("this statement runs on rank 0, which fetches the pages of `{}` that it touches", self.array)
+    }
+}
+
 impl Loop {
     pub fn is_parallel(&self) -> bool {
         matches!(self.sharing, Sharing::Shared { .. } | Sharing::Inside)

@@ -40,9 +40,10 @@ impl Report {
         for own in self.loops.iter().filter(|own| own.sharing != Sharing::Inside) {
             lines.extend(section(
                 format!("{}: {}", own.place(), own.words()),
-                own.measured.iter().flat_map(|run| run.facts().into_iter().take(1)),
+                own.measured.iter().flat_map(Measured::facts_of_loop),
             ));
         }
+        lines.extend(self.fetches.iter().map(|own| format!("{}:{}: {}", own.file, own.line, own.words())));
         if !self.advice.is_empty() {
             let advice = self.advice.iter().flat_map(|advice| {
                 section(format!("{}{}", place(advice.line), advice.change), [advice.because.clone()])
@@ -123,6 +124,13 @@ impl Measured {
         let mut facts = vec![format!("on {how}: {parallel_calls} of {calls} calls ran in parallel, in {seconds:.6} s")];
         facts.extend((*calls > 1).then(|| "sizes are those of the heaviest call, and measured bytes are means".into()));
         facts
+    }
+
+    pub(crate) fn facts_of_loop(&self) -> Vec<String> {
+        let each = |all: u64| bytes(all as f64 / self.calls.max(1) as f64);
+        let (moved, fetched) = (each(self.bytes.entry), each(self.bytes.exit));
+        let traffic = (self.messages > 0).then(|| format!("a call moved {moved}, and rank 0 then fetched {fetched}"));
+        self.facts().into_iter().take(1).chain(traffic).collect()
     }
 }
 

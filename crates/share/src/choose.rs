@@ -2,6 +2,7 @@
 
 use crate::candidate::{Candidate, Refusal, Sharing, is_closed};
 use crate::deferral::Purpose;
+use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach};
 use crate::scratch::Copy;
 use crate::shape::Shape;
@@ -43,6 +44,7 @@ struct Chooser<'c> {
     findings: Vec<Finding>,
     /// The symbols that shared loops need thread-private.
     asked: Vec<SymbolKey>,
+    spread: Spread,
     /// In a program for ranks: whether shared loops may run on those, or why not.
     ranks: Option<Result<(), &'c str>>,
 }
@@ -66,13 +68,21 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
             around: 0,
             findings,
             asked,
+            spread: Spread::default(),
             ranks: options.ranks.then_some(off_ranks.map_or(Ok(()), Err)),
         };
         chooser.run();
-        let Chooser { inspectors, mut findings, asked, .. } = chooser;
+        let Chooser { inspectors, mut findings, asked, spread, uses, .. } = chooser;
         if !whole.is_asking || asked.is_empty() {
             findings.sort_by_key(|own| (own.member, own.position));
-            return Plan { findings, ..inspectors.finish() };
+            let mut fetches = Vec::new();
+            let is_on_rank_0 = |id: &ProcedureId| program.is_entry(*id) || uses.get(id) > Some(&Use::Shared);
+            for id in program.procedures().into_iter().filter(is_on_rank_0).filter(|_| !spread.loops.is_empty()) {
+                spread.fetches(&whole, id, &program.procedure(id).body, &mut fetches);
+            }
+            fetches.sort_by_key(|own| (own.member, own.position));
+            fetches.dedup_by_key(|own| (own.member, own.position));
+            return Plan { findings, fetches, ..inspectors.finish() };
         }
         // Every loop that names one of these must now treat it as scratch, so all are planned again.
         for key in asked {
@@ -263,6 +273,12 @@ impl Chooser<'_> {
                     !sharing.deferral.lanes.is_empty() && trace.depth() > 2 && !sharing.deferral.has(Purpose::Log);
                 let ranks =
                     self.ranks.map(|own| own.map_err(String::from).and(off_ranks.map(reason).map_or(Ok(()), Err)));
+                if ranks == Some(Ok(())) {
+                    let written = |base| trace.accesses.iter().find(|own| own.base == base && own.is_write);
+                    let written = sharing.shared.iter().filter_map(|base| written(*base));
+                    self.spread.arrays.extend(written.map(|own| (own.name.to_string(), trace.targets(own.base))));
+                    self.spread.loops.insert(statement);
+                }
                 (verdict(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow)
             }
         }

@@ -10,12 +10,14 @@
 //! | `choose` | The loops to try, outermost first, and the variables that become thread-private |
 //! | `candidate` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
+//! | `fetches` | The statements for which arrays that live on ranks come back |
 //! | `kernels` | The nests that are better left to the polyhedral planner |
 
 mod candidate;
 mod choose;
 mod deferral;
 mod distance;
+mod fetches;
 mod inspector;
 mod kernels;
 mod scratch;
@@ -78,6 +80,17 @@ pub struct Plan {
     pub is_resident: bool,
     /// One for each wanted loop of the user's text that was looked at, in the order of members and lines.
     pub findings: Vec<Finding>,
+    /// One for each line, in the same order.
+    pub fetches: Vec<Fetch>,
+}
+
+/// A statement that rank 0 runs, and that may touch an array which loops on ranks write.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fetch {
+    pub member: usize,
+    pub position: ir::Position,
+    /// As one of those loops calls it.
+    pub array: String,
 }
 
 #[derive(Clone, Debug, PartialEq)]

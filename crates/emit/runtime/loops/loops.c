@@ -105,11 +105,11 @@ static void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop 
 static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs, const sp_environment *program) {
     sp_shared_call *call = &sp_own_call;
     /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
-    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program), may_spread = plan->spreads && sp_ranks.offer;
+    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program), may_spread = sp_ranks.offer && (plan->spreads || sp_is_away);
     int needs_copy = rounds_otherwise || plan->check || sp_settings.force;
-    if (!site || ((sp_threads() == 1 || sp_is_away) && !needs_copy && !plan->gains_alone && !may_spread))
+    if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone && !may_spread))
         return 0;
-    sp_verdict *verdict = sp_judge(site, plan, inputs, may_spread && sp_is_away && !rounds_otherwise);
+    sp_verdict *verdict = sp_judge(site, plan, inputs, plan->spreads && sp_is_away && !rounds_otherwise);
     if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
         return 0;
     sp_begin_describing(call, plan, verdict);

@@ -17,7 +17,9 @@ static const sp_range sp_anything = {-STAYPUT_FAR, STAYPUT_FAR};
 /* Bytes that the inspector read, within one page. */
 typedef struct {
     const char *first;
-    int bytes, is_doubtful; /* the latter if the program may not read them */
+    int bytes;
+    short is_doubtful; /* the program may not read them */
+    short is_watched;  /* a write to them would end the epoch of their recollection */
 } sp_reading;
 
 /* Each page is a multiple of this. */
@@ -161,7 +163,7 @@ static void sp_note_reading(sp_inspector *own, sp_memo *memo, const char *first,
     if (last && start <= at && at <= start + (uintptr_t)last->bytes && (at + (uintptr_t)bytes - 1) / SP_LEAST_PAGE == start / SP_LEAST_PAGE)
         last->bytes = (int)stayput_max(last->bytes, (long)(at - start) + bytes), last->is_doubtful |= is_doubtful;
     else if (sp_can_append(own, &own->readings, own->reading_count, &own->reading_room, sizeof *own->readings))
-        own->readings[own->reading_count] = (sp_reading){first, bytes, is_doubtful}, memo->reading = (long)++own->reading_count;
+        own->readings[own->reading_count] = (sp_reading){first, bytes, (short)is_doubtful, 0}, memo->reading = (long)++own->reading_count;
 }
 
 /* What some result rests on: the memory that an inspector read for it. It is freed by freeing `readings`. */
@@ -169,7 +171,12 @@ typedef struct {
     sp_reading *readings;
     size_t count;
     char *bytes; /* those of all readings */
+    long epoch;
 } sp_recollection;
+
+/* Only arrays that live on ranks can be watched. */
+static long sp_epoch = 1;
+static _Thread_local void (*sp_watch)(sp_recollection *all);
 
 /* Gives the memory that it takes, or zero if there is none. */
 static long sp_recollect(sp_recollection *to, const sp_inspector *own) {
@@ -181,15 +188,19 @@ static long sp_recollect(sp_recollection *to, const sp_inspector *own) {
     char *read = to->bytes = (char *)to->readings + listed;
     for (size_t k = 0; k < own->reading_count; read += own->readings[k++].bytes)
         to->readings[k] = own->readings[k], memcpy(read, own->readings[k].first, (size_t)own->readings[k].bytes);
-    to->count = own->reading_count;
+    to->count = own->reading_count, to->epoch = 0;
     return (long)bytes;
 }
 
-static int sp_still_holds(const sp_recollection *all) {
+static int sp_still_holds(sp_recollection *all) {
     const char *read = all->bytes;
+    int is_watched = all->epoch == sp_epoch;
     for (const sp_reading *own = all->readings; own < all->readings + all->count; read += own++->bytes)
-        if ((own->is_doubtful && !stayput_is_readable(own->first, own->bytes)) || memcmp(own->first, read, (size_t)own->bytes))
+        if (!(is_watched && own->is_watched) &&
+            ((own->is_doubtful && !stayput_is_readable(own->first, own->bytes)) || memcmp(own->first, read, (size_t)own->bytes)))
             return 0;
+    if (sp_watch && all->epoch != sp_epoch)
+        sp_watch(all);
     return 1;
 }
 

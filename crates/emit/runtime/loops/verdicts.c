@@ -120,7 +120,7 @@ static sp_site *sp_make_site(const stayput_shared_loop *plan) {
     return own->at[plan->number] = site;
 }
 
-static int sp_is_same_call(const sp_verdict *verdict, const long *inputs, int count) {
+static int sp_is_same_call(sp_verdict *verdict, const long *inputs, int count) {
     return !memcmp(verdict->inputs, inputs, (size_t)count * sizeof *inputs) && sp_still_holds(&verdict->read);
 }
 

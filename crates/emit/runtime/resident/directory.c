@@ -15,6 +15,15 @@ static sp_map sp_directory;
 /* Set when the arrays may not fit one rank, so that none keeps what it does not own. */
 static int sp_is_tight;
 
+/* The index arrays and tables of rows that inspectors rely on. They need not be compared again until one is written. */
+static sp_map sp_watched;
+
+static void sp_end_epoch_if_watched(sp_extent bytes) {
+    sp_run_of_map run = sp_first_run(&sp_watched, bytes);
+    if (sp_watched.count && (run.value || run.bytes.end < bytes.end))
+        sp_watched.count = 0, sp_epoch++;
+}
+
 static int sp_holds(sp_holders all, int rank) {
     return rank == (int)all.owner || (rank ? (int)all.first_copy <= rank && rank < (int)all.end_of_copies : (int)all.is_on_host);
 }
@@ -82,6 +91,7 @@ static void sp_lose(int rank, sp_extent bytes) {
 }
 
 static void sp_publish(int rank, sp_extent bytes) {
+    sp_end_epoch_if_watched(bytes);
     SP_EACH_RUN(run, &sp_directory, bytes) {
         sp_holders all = sp_holders_of(run);
         if (rank && sp_holds(all, 0))
@@ -104,8 +114,29 @@ static void sp_renew_guards(void) {
         SP_EACH_RUN(run, &sp_directory, pages)
             if (run.value)
                 sp_tighten(run.bytes, sp_holds(sp_holders_of(run), 0) ? SP_READABLE : SP_CLOSED);
+        SP_EACH_RUN(run, &sp_watched, pages)
+            if (run.value)
+                sp_tighten(run.bytes, SP_READABLE);
     }
     sp_losses.count = sp_unguarded.count = 0;
+}
+
+static void sp_watch_readings(sp_recollection *all) {
+    enum { LEAST = SP_PAGE / 4 };
+    sp_extent pages = {0, 0};
+    if (!sp_is_away)
+        return;
+    for (sp_reading *own = all->readings; own < all->readings + all->count; own++) {
+        sp_extent bytes = {(uintptr_t)own->first, (uintptr_t)own->first + (uintptr_t)own->bytes};
+        if (!(own->is_watched = own->bytes >= LEAST && sp_is_resident(bytes.first)))
+            continue;
+        sp_assign(&sp_watched, bytes, 1);
+        if (sp_pages_around(bytes).first != pages.end)
+            sp_tighten(pages, SP_READABLE), pages.first = sp_pages_around(bytes).first;
+        pages.end = sp_pages_around(bytes).end;
+    }
+    sp_tighten(pages, SP_READABLE);
+    all->epoch = sp_epoch;
 }
 
 static long sp_bytes_away(void) {

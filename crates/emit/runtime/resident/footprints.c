@@ -33,10 +33,11 @@ typedef struct {
 static void sp_note_area(sp_tracing *tracing, sp_area new) {
     enum { RECENT = 8 };
     sp_inspector *own = tracing->walk.inspector;
+    uintptr_t gap = tracing->precision == SP_EXACT ? 0 : SP_LEAST_GAP;
     own->fuel -= 4;
     for (size_t k = tracing->found.count; k-- > 0 && k + RECENT >= tracing->found.count;) {
         sp_area *old = &tracing->found.at[k];
-        if (old->is_write == new.is_write && old->bytes.first <= new.bytes.first && new.bytes.first <= old->bytes.end) {
+        if (old->is_write == new.is_write && old->bytes.first <= new.bytes.first && new.bytes.first <= old->bytes.end + gap) {
             old->bytes.end = old->bytes.end > new.bytes.end ? old->bytes.end : new.bytes.end, old->is_filled &= new.is_filled;
             return;
         }

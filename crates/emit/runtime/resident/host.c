@@ -72,6 +72,8 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     }
     sp_limit_guards();
     sp_set_guard(pages, SP_OPEN);
+    if (writes)
+        sp_end_epoch_if_watched(pages);
     sp_acquire(0, pages, 0);
     sp_send_orders(SP_WORK);
     if (!writes) {
@@ -120,8 +122,9 @@ static void sp_fetch_everything(void) {
     const sp_extent all = {0, UINTPTR_MAX};
     sp_guard_all(SP_OPEN);
     SP_EACH_RUN(run, &sp_directory, all)
-        if (run.value)
-            sp_acquire(0, run.bytes, 0);
+        if (!sp_holds(sp_holders_of(run), 0))
+            sp_order_transfer(0, SP_MAP_AHEAD, 0, run.bytes), sp_acquire(0, run.bytes, 0);
+    sp_end_epoch_if_watched(all);
     sp_send_orders(SP_WORK);
     SP_EACH_RUN(run, &sp_directory, all)
         sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner && sp_is_tight ? run.bytes : (sp_extent){0, 0});
@@ -155,6 +158,7 @@ static void sp_forget_pages(sp_extent pages) {
     SP_EACH_RUN(run, &sp_directory, pages)
         sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner ? run.bytes : (sp_extent){0, 0});
     sp_assign(&sp_directory, pages, 0);
+    sp_end_epoch_if_watched(pages);
     sp_set_guard(pages, SP_OPEN);
     sp_clear(pages);
     sp_renew_guards();

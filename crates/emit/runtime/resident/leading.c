@@ -33,11 +33,20 @@ static int sp_equip_led(sp_shared_call *call) {
     return 1;
 }
 
+/* A long loop that ranks cannot take would fetch its arrays page by page, and on one thread. */
+static int sp_decline(const sp_verdict *verdict) {
+    if (sp_is_away && !sp_is_tight && sp_seconds_of(verdict->work - (double)sp_bytes_away() * sp_machine.byte / 4) > SP_LEAST_FARE)
+        sp_come_home();
+    return 0;
+}
+
 /* Whether ranks take the call. `keeps_chunks` if other chunks might give other bits. */
 static int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
     sp_verdict *verdict = call->verdict;
-    if (sp_is_out || sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict) || (call->plan->calls_libm && !sp_have_one_libm))
+    if (sp_is_out || sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict))
         return 0;
+    if (!call->plan->spreads || (call->plan->calls_libm && !sp_have_one_libm))
+        return sp_decline(verdict);
     long began = sp_nanoseconds();
     if (sp_is_away && sp_is_losing())
         sp_come_home();
@@ -48,7 +57,7 @@ static int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) 
     if (placement && !sp_is_away && placement->count > 1)
         sp_go_away();
     if (!placement || !sp_is_away || !sp_reserve_on_workers())
-        return 0;
+        return sp_decline(verdict);
     long chunks = call->chunks;
     call->chunks = placement->count;
     if (!sp_equip_led(call))

@@ -6,7 +6,7 @@
 //! Functions that are not elemental are called once, before all that, by an `ASSOCIATE` around both the copy and the
 //! original. Their values are the temporaries that gfortran would have made.
 
-use super::assignment::{Showing, reads_elements};
+use super::assignment::Showing;
 use super::entities::{Draft, Entity};
 use super::sites::{Copying, LoopAnchor, Spelling};
 use super::slices::{Cut, Cutter, Node, require, spelled, with_operands};
@@ -100,7 +100,7 @@ impl Lowering<'_> {
         self.frame.bindings.extend(cutter.bindings.iter().cloned());
         let (result, body) = self.capture(|this| {
             // Each chunk evaluates the other bounds of each section again.
-            for (_, part) in cutter.bindings.iter().filter(|(_, part)| reads_elements(part)) {
+            for (_, part) in &cutter.bindings {
                 part.axes.iter().for_each(|axis| this.evaluate(axis.extent.clone()));
             }
             this.on_arrays(&part)

@@ -68,7 +68,12 @@ impl Lowering<'_> {
     }
 
     /// Likewise for the items of a `PRINT` or `WRITE`, if nothing in the statement has effects or a counter.
-    pub(super) fn items_with_totals(&mut self, statement: &Statement, controls: &[Argument], items: &[Term]) -> Vec<Term> {
+    pub(super) fn items_with_totals(
+        &mut self,
+        statement: &Statement,
+        controls: &[Argument],
+        items: &[Term],
+    ) -> Vec<Term> {
         let [Term::List(items)] = items else { return items.to_vec() };
         let (impure, controls) = (self.frame.calls.impure, controls.iter().map(|own| &own.term));
         let mut all = controls.filter(|own| **own != Term::Star).chain(items);
@@ -82,7 +87,10 @@ impl Lowering<'_> {
     fn bytes_of(&self, row: usize, intrinsic: &str, call: &Term) -> Option<Range<usize>> {
         let (text, wanted) = (self.file.original(row), call.spelled()?);
         let starts = text.string.match_indices(intrinsic).map(|(at, _)| at);
-        let starts = starts.filter(|at| !text.string[..*at].trim_end().ends_with('%') && !text.string.as_bytes()[..*at].last().is_some_and(|byte| is_name_byte(*byte)));
+        let starts = starts.filter(|at| {
+            !text.string[..*at].trim_end().ends_with('%')
+                && !text.string.as_bytes()[..*at].last().is_some_and(|byte| is_name_byte(*byte))
+        });
         let ranges = starts.filter_map(|at| Some(at..text.after_group(at + intrinsic.len())?));
         let is_it = |range: &Range<usize>| {
             let parsed = self.file.parse_arguments(&text.string[range.clone()]).and_then(|mut own| own.pop());
@@ -112,9 +120,7 @@ impl Lowering<'_> {
     }
 
     fn reduced(&mut self, intrinsic: &str, arguments: &[Argument]) -> Lowered<Operands> {
-        require(
-            self.is_intrinsic_named(intrinsic) && is_listed(REDUCTIONS, intrinsic),
-        )?;
+        require(self.is_intrinsic_named(intrinsic) && is_listed(REDUCTIONS, intrinsic))?;
         let [Some(first), second, mask, None, None] =
             arranged(arguments, transformational_keywords(intrinsic).ok_or("")?)?
         else {
@@ -210,6 +216,8 @@ impl Lowering<'_> {
             is_inline: statement.is_inline,
         };
         let (result, body) = self.capture(|this| {
+            // Each chunk asks the first operand for its shape.
+            first.axes.iter().for_each(|axis| this.evaluate(axis.extent.clone()));
             let value = this.value(&array)?;
             let (element, test) = (this.element(&value)?, mask.as_ref().map(|own| this.value(own)).transpose()?);
             let test = test.map_or(Ok(1.into()), |own| this.element(&own))?;

@@ -68,7 +68,10 @@ impl Report {
             ul { @for own in self.loops.iter().filter(|own| own.sharing != Sharing::Inside) { li {
                 @if own.is_included { (prose(&own.place())) ": " } @else { (link(own.line)) }
                 (prose(&own.words()))
-                @if let Some(run) = &own.measured { (list(&run.facts()[..1])) }
+                @if let Some(run) = &own.measured { (list(&run.facts_of_loop())) }
+            } } }
+            ul { @for own in self.fetches.iter().filter(|own| own.file == self.file) { li {
+                (link(own.line)) (prose(&own.words()))
             } } }
         } }
     }

@@ -2,12 +2,17 @@
 
 use super::Tables;
 use super::sections::{Kind, Kinds};
+use super::steps::Pace;
 use crate::SMALL_STATIC_BYTES;
 use crate::candidate::Refusal;
 use crate::deferral::Purpose;
 use crate::shape::Shape;
 use analyse::{Access, Atom, Poly, Residence};
+use ir::Class;
 use std::collections::BTreeSet;
+
+/// In bytes, of an array of fifteen dimensions.
+const LONGEST_DESCRIPTOR: i64 = 400;
 
 impl Tables<'_> {
     /// Ranks get the stack and the small static variables before each call, so those need no section to be read.
@@ -25,7 +30,9 @@ impl Tables<'_> {
 
     fn needs_section(&self, access: &Access) -> bool {
         let is_copied = self.sharing.scratch.iter().any(|own| own.base == access.base);
-        !(access.is_summary || (access.path.is_empty() && !access.is_write))
+        // Only the copy of an array statement looks at its bounds again.
+        let is_in_head = access.path.is_empty() && !access.is_write && !self.candidate.own.is_implied;
+        !(access.is_summary || is_in_head)
             && !(is_copied || self.sharing.deferral.holds(access) || self.is_always_sent(access))
             && self.trace.atoms[access.base] != Atom::Constant
     }
@@ -35,7 +42,11 @@ impl Tables<'_> {
         if !is_known(&access.base.into()) {
             return Err(Refusal::at(format!("no test on entry can tell where `{}` lies", access.name), access.place));
         }
-        Ok(self.kind(access, self.loops_to_spell_out(access, is_known(&access.offset)), BTreeSet::new()))
+        // A base must be one address. Of a subscript, the least and the greatest value may do.
+        let for_base = self.loops_to_spell_out(access, false);
+        let for_offset = self.loops_to_spell_out(access, is_known(&access.offset)).into_keys();
+        let each = for_offset.map(|id| (id, Pace::EachIfFine)).chain(for_base).collect();
+        Ok(self.kind(access, each, BTreeSet::new()))
     }
 
     /// Or why ranks cannot share the loop.
@@ -53,7 +64,10 @@ impl Tables<'_> {
         }
         let mut kinds = Kinds::default();
         for access in trace.accesses.iter().filter(|own| self.needs_section(own)) {
-            kinds.add(self.footprint_of(access)?, access);
+            // Of a descriptor, compiled code may read other words than those that decide an address.
+            let is_word = matches!(access.class, Class::Pointer | Class::Signed) && access.bytes == 8.into();
+            let has_margin = is_word && !access.is_write && whole.program.units[access.place.unit].has_descriptors;
+            kinds.add(self.footprint_of(access)?, access, if has_margin { LONGEST_DESCRIPTOR } else { 0 });
         }
         Ok(kinds)
     }

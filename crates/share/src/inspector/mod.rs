@@ -187,7 +187,7 @@ impl<'i> Inspectors<'i> {
         if self.count == 0 {
             self.edits.fill(Edits::default());
         }
-        Plan { edits: self.edits, inspectors: self.text, is_resident: self.is_resident, findings: Vec::new() }
+        Plan { edits: self.edits, inspectors: self.text, is_resident: self.is_resident, ..Plan::default() }
     }
 }
 

@@ -52,9 +52,10 @@ pub(super) struct Kind {
 pub(super) struct Kinds(BTreeMap<Kind, Vec<(i64, i64)>>);
 
 impl Kinds {
-    pub fn add(&mut self, kind: Kind, access: &Access) {
-        let first = access.offset.constant();
-        self.0.entry(kind).or_default().push((first, first.saturating_add(access.bytes.constant())));
+    /// With so many bytes more on either side.
+    pub fn add(&mut self, kind: Kind, access: &Access, margin: i64) {
+        let (first, bytes) = (access.offset.constant().saturating_sub(margin), access.bytes.constant());
+        self.0.entry(kind).or_default().push((first, first.saturating_add(bytes).saturating_add(2 * margin)));
     }
 }
 
@@ -299,14 +300,14 @@ impl<'t> Tables<'t> {
             if self.sharing.scratch.iter().any(|own| own.base == access.base) {
                 guards.entry(access.base).or_default().extend(others);
             } else if let Some(kind) = self.kind_of(access, &groups, &relied_on, others)? {
-                kinds.add(kind, access);
+                kinds.add(kind, access, 0);
             }
         }
         for (access, own, meets) in
             updates.into_iter().filter(|(_, own, meets)| rivals.contains_key(own) || !meets.is_empty())
         {
             let kind = self.kind_of_update(access, rivals.get(&own).unwrap_or(&BTreeSet::new()), meets)?;
-            kinds.add(kind, access);
+            kinds.add(kind, access, 0);
         }
         let tested =
             BTreeSet::from_iter(kinds.0.keys().flat_map(|own| &own.meets).chain(guards.values().flatten()).copied());

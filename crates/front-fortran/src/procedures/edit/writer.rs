@@ -156,7 +156,8 @@ impl<'w> Writer<'w> {
                 match instead {
                     Some((lines, is_inline)) => self.replace(row, lines, *is_inline),
                     None => {
-                        let inside = [additions.inside.get(&row), additions.before_action.get(&row).filter(|_| is_original)];
+                        let inside =
+                            [additions.inside.get(&row), additions.before_action.get(&row).filter(|_| is_original)];
                         let inside = Vec::from_iter(inside.into_iter().flatten().flatten().cloned());
                         self.statement(own.statement, label, renaming, Some(&inside).filter(|own| !own.is_empty()));
                     }

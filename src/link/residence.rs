@@ -1,7 +1,7 @@
 //! Prepares a link for arrays that live on ranks, all of which must have the program's memory at the same addresses.
 //!
 //! The executable is not position-independent, `main` runs on a stack of the runtime's, and the program's own calls of
-//! `malloc` and of OpenMP go to the runtime. That also gets a table of the program's static variables.
+//! `malloc`, `memcpy` and OpenMP go to the runtime. That also gets a table of the program's static variables.
 
 use super::payload::Payload;
 use super::program::Program;
@@ -15,7 +15,7 @@ use std::ffi::OsString;
 use std::path::Path;
 
 /// The runtime has each of these with `stayput_` in front.
-const REDIRECTED: &str = "malloc calloc realloc aligned_alloc memalign posix_memalign GOMP_parallel";
+const REDIRECTED: &str = "malloc calloc realloc aligned_alloc memalign posix_memalign memcpy memmove memset GOMP_parallel";
 
 pub const LINK_FLAGS: [&str; 2] = ["-no-pie", "-Wl,--wrap=main"];
 

@@ -28,10 +28,10 @@ fn run_passes_on_arguments_input_and_status() {
 
 #[test]
 fn check_counts_the_calls_that_it_compared() {
-    for options in ["", "--ranks 3"] {
+    for (options, ranks) in [("", ""), ("--ranks 3", ", on 3 ranks")] {
         let done = project().shell(&format!("stayput check whole.c {options}")).succeeds();
         assert_eq!(done.out, ANSWER);
-        assert_eq!(done.err, "whole.c:5: the same bits in every call compared (1 of 1)\n");
+        assert_eq!(done.err, format!("whole.c:5: the same bits in every call compared (1 of 1){ranks}\n"));
     }
 }
 

@@ -6,7 +6,7 @@ use stayput::launch::Report;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-const EVERYTHING: &str = "source,sums,files,full,library,heap,child,handler,environment,homes,last,destructor";
+const EVERYTHING: &str = "source,sums,files,full,library,heap,child,handler,environment,homes,last,destructor,copies";
 
 /// Builds the files of `resident/` into a program, with the compiler that `command` names.
 fn built(command: &str, name: &str) -> PathBuf {
@@ -64,12 +64,12 @@ fn the_program_never_sees_a_stale_value() {
 #[test]
 fn a_step_moves_its_halos_and_the_pages_that_the_program_touches() {
     let bytes = |steps: u32| {
-        let (report, _) = OPEN_MPI.agrees(3, "", &format!("source,sums 1000 {steps}"));
+        let (report, _) = OPEN_MPI.agrees(3, "", &format!("source,sums,swap 1000 {steps}"));
         report.regions.iter().map(|own| own.bytes.entry + own.bytes.exit).sum::<u64>()
     };
     let (halos, pages) = (4 * 8 * 1002, 2 * 4096);
     let each_pass = (bytes(16) - bytes(8)) / 8;
-    assert!((2 * halos..2 * halos + pages + 6000).contains(&each_pass), "{each_pass}");
+    assert!((3 * halos..3 * halos + pages + 8000).contains(&each_pass), "{each_pass}");
 }
 
 #[test]
@@ -95,6 +95,25 @@ fn a_fault_or_a_killed_rank_ends_the_job() {
         let killed = mpi.launch(mpi.resident(), 2, killer, "sums 100 1000000000 >/dev/null").0;
         assert!(killed.code.is_some_and(|code| code != 124) && (killed.out + &killed.err).contains("Killed"));
     }
+}
+
+#[test]
+fn untouched_pages_of_initialised_arrays_are_not_taken_for_zeros() {
+    let folder = Folder::new();
+    folder.write(
+        "table.c",
+        "#include <stdio.h>
+         double a[100003] = {[0 ... 100002] = 1.5}, b[100003];
+         int main(void) {
+             for (int i = 0; i < 100003; i++) b[i] = a[i] / (1 + i % 3);
+             int wrong = 0;
+             for (int i = 0; i < 100003; i++) if (b[i] != 1.5 / (1 + i % 3)) printf(\"%d\", wrong++);
+         }",
+    );
+    folder.shell("STAYPUT_MPICC=mpicc.openmpi stayput cc --auto --mpi -O1 -mcmodel=medium table.c").succeeds_silently();
+    let (done, report) = OPEN_MPI.launch(&folder.path("a.out"), 3, "", "");
+    done.succeeds_silently();
+    assert_eq!(report.regions.iter().map(|own| own.ranks).max(), Some(3));
 }
 
 #[test]

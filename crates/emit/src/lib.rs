@@ -236,6 +236,7 @@ const RESIDENT: &[&str] = &[
     include_str!("../runtime/resident/host.c"),
     include_str!("../runtime/resident/ledger.c"),
     include_str!("../runtime/resident/traps.c"),
+    include_str!("../runtime/resident/copies.c"),
     include_str!("../runtime/resident/heap.c"),
     include_str!("../runtime/resident/footprints.c"),
     include_str!("../runtime/resident/placements.c"),

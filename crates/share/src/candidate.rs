@@ -333,7 +333,9 @@ impl Candidate<'_> {
         let private = self.clause(base)?;
         let bytes = self.length(private).filter(|bytes| *bytes <= 16)?;
         let is_whole = |own: &&Access| own.offset == 0.into() && own.bytes.as_constant() == Some(bytes as i64);
-        (accesses.iter().all(is_whole) && !self.is_stored(base)).then_some(private)
+        // OpenMP would also copy what an allocatable of Fortran's holds.
+        let is_deep = self.unit().has_descriptors && accesses.iter().any(|own| own.class == Class::Pointer);
+        (accesses.iter().all(is_whole) && !is_deep && !self.is_stored(base)).then_some(private)
     }
 
     fn is_stored(&self, base: AtomId) -> bool {

@@ -6,6 +6,9 @@ use analyse::{Callee, ProcedureId, Targets, each_expression};
 use ir::{Class, Effect, Expr, Kind, Statement};
 use std::collections::HashSet;
 
+/// The runtime does these where the bytes lie.
+const IN_PLACE: [&str; 5] = ["free", "realloc", "memcpy", "memmove", "memset"];
+
 /// What the loops that ranks share write, and those loops themselves.
 #[derive(Default)]
 pub struct Spread {
@@ -26,7 +29,7 @@ impl Spread {
         let is_pointer = |expr: &&Expr| !matches!(expr, Expr::Load(place) if place.class != Class::Pointer);
         match &statement.kind {
             Kind::Call { callee: Expr::Procedure(symbol), arguments, .. }
-                if symbol != "free" && !matches!(whole.program.callee(unit, symbol), Callee::Defined(_)) =>
+                if !IN_PLACE.contains(&&symbol[..]) && !matches!(whole.program.callee(unit, symbol), Callee::Defined(_)) =>
             {
                 addresses.extend(arguments.iter().filter(is_pointer))
             }

@@ -136,6 +136,22 @@ static void homes(void) {
     printf("%a\n", sum);
 }
 
+static double mirror[200 * 200];
+
+/* Between blocks, into a static array whose ends are mirrored, and within one block. */
+static void copies(void) {
+    long some = cells < 200 * 200 ? cells : 200 * 200;
+    memcpy(next.cell, now.cell, cells * sizeof(double));
+    memset(now.cell, 0, cells * sizeof(double));
+    memset(now.cell + cells / 3, 0x3f, cells / 2 * sizeof(double));
+    memcpy(mirror, next.cell + cells - some, some * sizeof(double));
+    printf("%a %a %a %a\n", total(&now), total(&next), mirror[some / 2], mirror[some - now.n - 5]);
+    memmove(next.cell + 5, next.cell, (cells - 5) * sizeof(double));
+    step(&now, &next);
+}
+
+static void swap_by_copy(void) { memcpy(next.cell, now.cell, cells * sizeof(double)), memcpy(now.cell, next.cell, cells * sizeof(double)); }
+
 static void last_words(void) {
     static int times;
     if (!times++)
@@ -167,7 +183,8 @@ static const struct {
     void (*act)(void);
 } acts[] = {{"source", source}, {"sums", sums},   {"files", files},         {"full", full},         {"library", library},
             {"heap", heap},     {"child", child}, {"handler", handler},     {"environment", environment}, {"homes", homes},
-            {"last", last_words}, {"destructor", destructor}, {"crash", crash}, {"peak", peak}};
+            {"last", last_words}, {"destructor", destructor}, {"crash", crash}, {"peak", peak}, {"copies", copies},
+            {"swap", swap_by_copy}};
 
 int main(int argc, char **argv) {
     if (argc < 4)

@@ -34,7 +34,6 @@ typedef struct {
     _Atomic int has_broken_pipe;
     int adds_in_order;
     int holds_signals;
-    void (*on_entering)(void); /* if set, each thread calls it first */
     int is_tried;           /* its pace counts as a team's, even on one thread */
     sp_gathering gathering; /* last, since only a loop with lanes sets it */
 } sp_shared_call;
@@ -98,8 +97,6 @@ STAYPUT_API void stayput_loop_enter(void *loop) {
     sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread, .copies = call->copies + thread * call->plan->scratch_count};
     if (call->plan->lane_count)
         sp_filling.all = &call->gathering, sp_filling.slot = sp_filling.slots = call->gathering.slots + thread * SP_SLOTS;
-    if (call->on_entering)
-        call->on_entering();
     stayput_team_enter(call->team);
     for (int k = 0; k < call->plan->scratch_count; k++)
         if (call->plan->scratch[k].own)

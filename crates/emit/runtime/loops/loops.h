@@ -41,7 +41,7 @@ typedef struct {
     int is_write;
     int is_stable;       /* the inspector relies on its value, so not even its own iteration may write it */
     int group;           /* of a write */
-    int start;           /* if `base` is the start of an object */
+    int start;           /* if `base` is the start of an object; in a footprint, if it lies within the one that is meant */
     int moves[2];        /* nodes: the bytes by which all of it moves with each of the shared counters; or -1 */
     unsigned long meets; /* a bit for each group of writes that it may overlap */
 } stayput_section;

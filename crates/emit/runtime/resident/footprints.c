@@ -76,15 +76,16 @@ static void sp_trace_section(sp_walk *walk, int number) {
         tracing->is_foreign = 1;
     } else if (!lattice.is_bounded) {
         like.bytes = sp_find_object((uintptr_t)base.lo), tracing->is_vague = 1;
-        /* The stack is mirrored whole. A pointer may have been moved before its block, to count from one. */
-        int is_lost = !sp_size(like.bytes) || (sp_is_on_heap((void *)base.lo) && like.bytes.end - (uintptr_t)base.lo <= 2 * SP_SLACK);
-        tracing->is_foreign |= is_lost && (like.is_write || (region.value != SP_CONSTANT && !sp_is_in(sp_stack, (uintptr_t)base.lo)));
+        /* A pointer of C's may lie past the end of its object, or before it, to count from one. The stack is mirrored whole. */
+        int is_sent = !like.is_write && (region.value == SP_CONSTANT || sp_is_in(sp_stack, (uintptr_t)base.lo));
+        tracing->is_foreign |= !section->start || !(is_sent || sp_is_in(like.bytes, (uintptr_t)base.lo));
         sp_note_area(tracing, like);
     } else {
         long first = base.lo + lattice.first, last = first + sp_span_of(&lattice, lattice.rank) - 1;
         unsigned long least = like.is_write ? SP_MIRRORED : SP_CONSTANT;
         /* What lies outside the object of its base is never touched. */
-        tracing->is_foreign |= region.value < least && (sp_run_around(&sp_regions, (uintptr_t)first).value < least || sp_run_around(&sp_regions, (uintptr_t)last).value < least);
+        tracing->is_foreign |= (!section->start || region.value < least) &&
+                               (sp_run_around(&sp_regions, (uintptr_t)first).value < least || sp_run_around(&sp_regions, (uintptr_t)last).value < least);
         sp_range moves = section->moves[0] < 0 ? sp_anything : sp_evaluate_in_doubt(own, section->moves[0]);
         long shift = !tracing->share ? 0 : sp_is_point(moves) ? sp_product(moves, (sp_range){tracing->share, tracing->share}).hi : STAYPUT_FAR;
         sp_note_lattice(tracing, &lattice, lattice.rank, first, labs(shift), tracing->share ? SP_MOST_SPELLED : SP_MOST_SPELLED_ALONE, like);

@@ -6,6 +6,7 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <omp.h>
 #include <stdlib.h>
 
 enum {
@@ -32,9 +33,6 @@ static int sp_spare_count;
 static size_t sp_memory_of_rank, sp_physical_bytes;
 static int sp_is_short_of_memory;
 static atomic_flag sp_heap_lock = ATOMIC_FLAG_INIT;
-
-/* Set on rank 0's main thread while `main` runs. */
-static _Thread_local int sp_is_host;
 
 static sp_block *sp_block_at(uintptr_t at) { return &sp_units.at[(at - SP_HEAP_START) / SP_UNIT]; }
 
@@ -146,9 +144,9 @@ static void *sp_take_slot_of(size_t bytes, int *is_zero) {
     return sp_size(all->unused) ? (void *)((all->unused.first += bytes) - bytes) : NULL;
 }
 
-/* Null if it is for the C library to provide. */
+/* Null if it is for the C library to provide, as all within a team is. */
 static void *sp_take_block(size_t bytes, size_t alignment, int clears) {
-    if (!sp_is_host || sp_me.call || sp_settings.forked || alignment > SP_UNIT || !alignment || alignment & (alignment - 1) ||
+    if (!sp_is_host || omp_get_level() || sp_settings.forked || alignment > SP_UNIT || !alignment || alignment & (alignment - 1) ||
         bytes / (size_t)sp_rank_count > 2 * sp_physical_bytes)
         return NULL;
     size_t room = (bytes + SP_SLACK + alignment - 1) / alignment * alignment;
@@ -164,7 +162,7 @@ static void *sp_take_block(size_t bytes, size_t alignment, int clears) {
     }
     sp_unlock_heap();
     errno = error;
-    return block && clears && !is_zero ? memset(block, 0, bytes) : block;
+    return block && clears && !is_zero ? stayput_memset(block, 0, bytes) : block;
 }
 
 static void sp_free_block(void *at) {
@@ -246,7 +244,7 @@ void *realloc(void *old, size_t bytes) {
     if (bytes && !new && !(new = stayput_malloc(bytes)))
         return NULL;
     if (new)
-        memcpy(new, old, bytes < had ? bytes : had);
+        stayput_memcpy(new, old, bytes < had ? bytes : had);
     sp_free_block(old);
     return new;
 }

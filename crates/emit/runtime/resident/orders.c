@@ -25,7 +25,8 @@ typedef struct {
     int is_due;
 } sp_draft;
 
-enum { SP_WORK, SP_RESERVE, SP_LEAVE };
+/* What an order's task is. Only the first and the third are answered. */
+enum { SP_WORK, SP_COPY, SP_RESERVE, SP_LEAVE };
 typedef struct {
     int purpose, transfer_count;
     long patch_bytes;
@@ -134,7 +135,7 @@ static void sp_send_orders(int purpose) {
     size_t total = 0;
     for (sp_draft *order = sp_orders + 1; order < sp_orders + sp_rank_count; order++) {
         size_t unsent = order->transfers.count * sizeof(sp_transfer) + order->patches.count;
-        order->is_due |= purpose != SP_WORK || order->task.count || unsent > SP_LONGEST_UNSENT;
+        order->is_due |= purpose == SP_LEAVE || order->task.count || unsent > SP_LONGEST_UNSENT;
         total += order->is_due ? sizeof(sp_order_head) + unsent + order->task.count : 0;
     }
     /* Nothing may move once it is posted. */

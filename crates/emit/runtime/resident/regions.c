@@ -16,6 +16,8 @@ enum {
     SP_RESIDENT  /* whole pages, for which the directory says who has the newest value */
 };
 static sp_map sp_regions;
+/* The pages of the executable that begin as zeros, as the heap's do, and not as part of its file. */
+static sp_map sp_zeroed;
 /* The heap only grows. */
 static sp_extent sp_heap = {SP_HEAP_START, SP_HEAP_START}, sp_stack = {SP_STACK_TOP, SP_STACK_TOP};
 static int sp_stack_rights = PROT_READ | PROT_WRITE;
@@ -52,6 +54,8 @@ static int sp_note_executable(sp_module *module, size_t size, void *nothing) {
     for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
         if (own->p_type == PT_LOAD && !(own->p_flags & PF_W))
             sp_assign(&sp_regions, (sp_extent){own->p_vaddr, own->p_vaddr + own->p_memsz}, SP_CONSTANT);
+        else if (own->p_type == PT_LOAD)
+            sp_assign(&sp_zeroed, sp_pages_within((sp_extent){own->p_vaddr + own->p_filesz, own->p_vaddr + own->p_memsz}), 1);
         else if (own->p_type == PT_GNU_STACK && own->p_flags & PF_X)
             sp_stack_rights |= PROT_EXEC;
     return module->base ? -1 : 1;
@@ -69,11 +73,15 @@ static int sp_find_regions(void) {
     return sp_each_module(sp_note_executable, NULL) > 0;
 }
 
+static int sp_begins_as_zeros(sp_extent bytes) {
+    sp_run_of_map run = sp_first_run(&sp_zeroed, bytes);
+    return sp_is_in(sp_heap, bytes.first) || (run.value && run.bytes.end == bytes.end);
+}
+
 /* Makes the bytes zero, and gives their pages back. */
 static void sp_clear(sp_extent bytes) {
-    extern char sp_end_of_initialised[] __asm__("_edata");
     sp_extent pages = sp_pages_within(bytes);
-    if (!sp_size(pages) || pages.first < (uintptr_t)sp_end_of_initialised || madvise((void *)pages.first, (size_t)sp_size(pages), MADV_DONTNEED))
+    if (!sp_size(pages) || !sp_begins_as_zeros(pages) || madvise((void *)pages.first, (size_t)sp_size(pages), MADV_DONTNEED))
         pages = (sp_extent){bytes.end, bytes.end};
     for (int k = 0; k < 2; k++) {
         sp_extent edge = k ? (sp_extent){pages.end, bytes.end} : (sp_extent){bytes.first, pages.first};
@@ -84,9 +92,8 @@ static void sp_clear(sp_extent bytes) {
 /* The first run of `bytes` whose pages have all been touched (0), or have never been and so are zero (1). */
 static sp_run_of_map sp_first_blank_run(sp_extent bytes) {
     enum { LEAST = 4 * SP_PAGE, MOST_ENTRIES = 1024, PRESENT_OR_SWAPPED = 62 };
-    extern char sp_end_of_initialised[] __asm__("_edata");
     sp_run_of_map run = {bytes, 0};
-    int file = sp_size(bytes) < LEAST || bytes.first < (uintptr_t)sp_end_of_initialised + SP_PAGE ? -1 : open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
+    int file = sp_size(bytes) < LEAST || !sp_begins_as_zeros(bytes) ? -1 : open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);
     uint64_t entries[MOST_ENTRIES];
     for (uintptr_t page = bytes.first / SP_PAGE, batch = 16; file >= 0 && page * SP_PAGE < run.bytes.end; batch = batch < MOST_ENTRIES ? 2 * batch : batch) {
         long count = pread(file, entries, batch * sizeof *entries, (off_t)(page * sizeof *entries)) / (long)sizeof *entries;

@@ -71,7 +71,11 @@ static void sp_put_results(sp_parcel *to, sp_shared_call *call, int is_last) {
     sp_put(to, call->results, is_last ? sp_move_results(plan, call->verdict->copies, NULL, NULL) : 0);
 }
 
-static void sp_pass_all_guards(void) { sp_pass_guards(1); }
+/* The copy may read before it calls the runtime. */
+static void sp_run_body(void *task) {
+    sp_pass_guards(1);
+    ((const sp_task *)task)->body(((const sp_task *)task)->data);
+}
 
 /* Runs the team in the program's environment, and gives the one that it leaves. */
 static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
@@ -79,7 +83,7 @@ static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
     sp_set_environment(&task->environment);
     call->team = call->threads > 1 ? stayput_team_open(call->threads, call->verdict->work) : NULL;
     sp_piece_in_hand = call;
-    GOMP_parallel(task->body, task->data, (unsigned)stayput_team_size(call->team), 0);
+    GOMP_parallel(sp_run_body, (void *)task, (unsigned)stayput_team_size(call->team), 0);
     sp_piece_in_hand = NULL;
     stayput_team_close(call->team);
     if (call->plan->lane_count)
@@ -114,7 +118,6 @@ static void sp_perform(const char *from, sp_parcel *to) {
     int threads = sp_only_leader_talks && task.before >= 0 && sp_has_lanes_in_order(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
     if (!(call.threads = sp_equip(&call, threads) ? threads : sp_equip(&call, 1)))
         sp_fail("out of memory for the loop at %s:%d", plan->file, plan->line);
-    call.on_entering = sp_pass_all_guards;
     for (int k = 0; k < plan->reduction_count; k++)
         stayput_loop_start(&call, k, &before[k]);
     sp_relay.waited = 0;
@@ -142,7 +145,10 @@ static void sp_serve(void) {
         SP_TAKE(&from, head);
         sp_do_transfers((sp_transfer *)sp_take(&from, NULL, (size_t)head.transfer_count * sizeof(sp_transfer)), (size_t)head.transfer_count);
         sp_apply_patches(from, from + head.patch_bytes);
-        if ((from += head.patch_bytes) == end)
+        from += head.patch_bytes;
+        if (head.purpose == SP_COPY)
+            sp_do_copies(from, end);
+        if (head.purpose == SP_COPY || from == end)
             continue;
         if (head.purpose == SP_RESERVE) {
             sp_extent wanted;

@@ -34,6 +34,9 @@ __asm__(".pushsection .text\n"
 /* Set from the moment that ranks take a call, until they have run it. */
 static int sp_is_leading;
 
+/* Set on rank 0's main thread while `main` runs. */
+static _Thread_local int sp_is_host;
+
 static void sp_step_in(void) { sp_runtime_depth++, sp_traps_calls = 0; }
 
 static void sp_step_out(void) { sp_traps_calls = !--sp_runtime_depth && sp_is_away; }
@@ -80,6 +83,8 @@ static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
     int writes = !!(registers[REG_ERR] & SP_FAULT_WAS_WRITE);
     unsigned long guard = cause->si_code > 0 ? sp_run_around(&sp_guards, (uintptr_t)cause->si_addr).value : SP_OPEN;
     if (sp_stops(guard, writes)) {
+        if (sp_running)
+            sp_fail("the loop at %s:%d touched more than its footprint; this is a bug in Stayput", sp_running->file, sp_running->line);
         sp_fetch_around((uintptr_t)cause->si_addr, writes);
         return;
     }

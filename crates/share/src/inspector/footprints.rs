@@ -32,9 +32,8 @@ impl Tables<'_> {
         let is_copied = self.sharing.scratch.iter().any(|own| own.base == access.base);
         // Only the copy of an array statement looks at its bounds again.
         let is_in_head = access.path.is_empty() && !access.is_write && !self.candidate.own.is_implied;
-        !(access.is_summary || is_in_head)
-            && !(is_copied || self.sharing.deferral.holds(access) || self.is_always_sent(access))
-            && self.trace.atoms[access.base] != Atom::Constant
+        let is_elsewhere = is_copied || self.sharing.deferral.holds(access) || self.is_always_sent(access);
+        !(access.is_summary || is_in_head || is_elsewhere || self.trace.atoms[access.base] == Atom::Constant)
     }
 
     fn footprint_of(&self, access: &Access) -> Result<Kind, Refusal> {
@@ -76,6 +75,8 @@ impl Tables<'_> {
         self.add_trees(kinds, |tables, kind| super::Section {
             base: tables.nodes.atom(kind.base),
             is_write: kind.is_write,
+            // Fortran has no pointer to outside its object.
+            is_start: tables.is_start(kind.base) || tables.candidate.unit().has_descriptors,
             moves: tables.moves(kind),
             ..Default::default()
         });

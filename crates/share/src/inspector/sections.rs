@@ -60,7 +60,7 @@ impl Kinds {
 }
 
 impl<'t> Tables<'t> {
-    fn is_start(&self, base: AtomId) -> bool {
+    pub(super) fn is_start(&self, base: AtomId) -> bool {
         self.trace.atoms.is_invariant(&base.into()) && self.trace.targets(base).is_start()
     }
 

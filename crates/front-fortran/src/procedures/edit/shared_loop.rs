@@ -5,7 +5,7 @@ use super::writer::{Change, Instead, Piece};
 use super::{Editor, lines, stale};
 use crate::Error;
 use crate::procedures::reduction_sites::Reduction;
-use crate::procedures::sites::{Copying, Head, LoopAnchor, Spelling};
+use crate::procedures::sites::{Copying, Head, LoopAnchor, Part, Spelling};
 use crate::procedures::updates::UpdateAnchor;
 use crate::scope::Role;
 use ir::{Input, Private, SharedLoop, SiteId};
@@ -68,6 +68,15 @@ impl<'s> Sharing<'s> {
     pub fn scalar(&self, private: Private) -> Result<(&'s str, String), Error> {
         let Spelling { name, entity, .. } = self.spelling(variable(private))?;
         Ok((name, entity.value.as_ref().map_err(|_| stale())?.ty.spelling()))
+    }
+
+    /// The names of those of the procedure or its host.
+    fn allocatable_scalars(&self) -> impl Iterator<Item = &'s String> {
+        let is_one = |own: &&Spelling| {
+            let symbol = &own.entity.found.symbol;
+            own.part == Part::Data && symbol.shape.is_empty() && symbol.is("allocatable") && !symbol.is("dummy")
+        };
+        self.anchor.spellings.values().filter(is_one).map(|own| &own.name)
     }
 
     pub fn reduction(&self) -> Option<&'s Reduction> {
@@ -190,6 +199,8 @@ impl Editor<'_> {
             let name = &sharing.spelling(variable(scratch.private))?.name;
             opening.push(inquiring(name, &format!("call stayput_loop_private({}_4, loc({name}))", scratch.number)));
         }
+        // gfortran 12 gives each thread a deep copy of a shared allocatable scalar, unless the team may change it.
+        opening.extend(sharing.allocatable_scalars().map(|name| format!("if ({handle} == 0) deallocate({name})")));
         opening.push(format!("do while (stayput_loop_next({bounds}) /= 0)"));
         let counter = counter.unwrap_or(&handle);
         let close = [format!("{counter} = stayput_loop_close({handle})"), "else".into()];

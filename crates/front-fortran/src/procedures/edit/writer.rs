@@ -271,7 +271,11 @@ impl<'w> Writer<'w> {
         for (old, new) in changes {
             self.out.extend(&self.text[copied..old.start]);
             for part in new.split_inclusive([',', ':']) {
-                self.out.extend(if is_free { format!("&\n&{part}") } else { format!("\n     &{part}") }.bytes());
+                // No line may hold just an ampersand.
+                let line = self.out.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
+                let is_empty = line.iter().all(|byte| b" \t&".contains(byte));
+                let next = if !is_free { "\n     &" } else if is_empty { "" } else { "&\n&" };
+                self.out.extend(next.bytes().chain(part.bytes()));
             }
             copied = old.end;
             if copied < range.end {

@@ -1,0 +1,83 @@
+/* A long `memcpy`, `memmove` or `memset` of the program's runs where its bytes lie. */
+#include "loops.h"
+
+#include <omp.h>
+#include <string.h>
+
+enum { SP_LEAST_SPREAD_COPY = 128 << 10 };
+
+/* `from` is zero if `to` is filled with `value`. */
+typedef struct {
+    sp_extent to;
+    uintptr_t from;
+    int value;
+} sp_copying;
+
+/* Pages that were never touched need no zeros, and so can still be born elsewhere. */
+static void sp_do_copy(sp_copying own) {
+    if (own.from)
+        memcpy((void *)own.to.first, (const void *)own.from, (size_t)sp_size(own.to));
+    for (sp_run_of_map run; !own.from && sp_size(own.to); own.to.first = run.bytes.end)
+        if (!(run = own.value ? (sp_run_of_map){own.to, 0} : sp_first_blank_run(own.to)).value)
+            memset((void *)run.bytes.first, own.value, (size_t)sp_size(run.bytes));
+}
+
+static void sp_do_copies(const char *from, const char *end) {
+    for (sp_copying own; from < end; sp_do_copy(own))
+        SP_TAKE(&from, own);
+}
+
+/* Both ends are resident. Each stretch goes to the owner of what is read, and is its alone afterwards. */
+static void sp_spread_copy(sp_copying all) {
+    sp_environment program = sp_set_aside();
+    sp_extent read = all.from ? (sp_extent){all.from, all.from + (uintptr_t)sp_size(all.to)} : all.to;
+    sp_step_in(), sp_pass_guards(1);
+    int is_away = sp_reserve_on_workers();
+    sp_limit_guards(), sp_publish_host_writes();
+    SP_EACH_RUN(run, &sp_directory, read) {
+        int rank = (int)sp_holders_of(run).owner;
+        uintptr_t to = all.to.first + (run.bytes.first - read.first);
+        sp_copying own = {{to, to + (uintptr_t)sp_size(run.bytes)}, all.from ? run.bytes.first : 0, all.value};
+        SP_PUT(&sp_orders[rank].task, own);
+        sp_publish(rank, own.to);
+        if (!rank)
+            sp_lift_guards(run.bytes, 0), sp_lift_guards(own.to, 1);
+    }
+    if (is_away)
+        sp_send_orders(SP_COPY);
+    sp_do_copies(sp_orders->task.at, sp_orders->task.at + sp_orders->task.count);
+    sp_orders->task.count = 0;
+    sp_renew_guards();
+    sp_pass_guards(0), sp_step_out();
+    sp_set_environment(&program);
+}
+
+/* What is not resident at both ends, such as the edge of a static array, is left to the program's own thread. */
+static void *sp_copy_anywhere(void *to, const void *from, int value, size_t bytes) {
+    sp_extent all = {(uintptr_t)to, (uintptr_t)to + bytes};
+    for (sp_run_of_map part; sp_size(all); all.first = part.bytes.end) {
+        part = sp_first_run(&sp_regions, all);
+        uintptr_t source = from ? (uintptr_t)from + (all.first - (uintptr_t)to) : all.first;
+        sp_run_of_map read = sp_first_run(&sp_regions, (sp_extent){source, source + (uintptr_t)sp_size(part.bytes)});
+        sp_copying own = {{all.first, part.bytes.end = all.first + (uintptr_t)sp_size(read.bytes)}, from ? source : 0, value};
+        if (sp_is_away && part.value == SP_RESIDENT && read.value == SP_RESIDENT)
+            sp_spread_copy(own);
+        else if (from)
+            sp_do_copy(own);
+        else
+            memset((void *)own.to.first, value, (size_t)sp_size(own.to));
+    }
+    return to;
+}
+
+static int sp_may_spread_copy(size_t bytes) { return bytes >= SP_LEAST_SPREAD_COPY && sp_is_host && sp_is_away && !sp_is_leading && !omp_get_level(); }
+
+/* The link gives these names to the program's own calls. */
+void *stayput_memmove(void *to, const void *from, size_t bytes) {
+    int is_apart = (uintptr_t)to - (uintptr_t)from >= bytes && (uintptr_t)from - (uintptr_t)to >= bytes;
+    return sp_may_spread_copy(bytes) && is_apart && from ? sp_copy_anywhere(to, from, 0, bytes) : memmove(to, from, bytes);
+}
+
+void *stayput_memcpy(void *to, const void *from, size_t bytes) { return stayput_memmove(to, from, bytes); }
+
+void *stayput_memset(void *to, int value, size_t bytes) { return sp_may_spread_copy(bytes) ? sp_copy_anywhere(to, NULL, value, bytes) : memset(to, value, bytes); }

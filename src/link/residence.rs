@@ -15,7 +15,8 @@ use std::ffi::OsString;
 use std::path::Path;
 
 /// The runtime has each of these with `stayput_` in front.
-const REDIRECTED: &str = "malloc calloc realloc aligned_alloc memalign posix_memalign memcpy memmove memset GOMP_parallel";
+const REDIRECTED: &str =
+    "malloc calloc realloc aligned_alloc memalign posix_memalign memcpy memmove memset GOMP_parallel";
 
 pub const LINK_FLAGS: [&str; 2] = ["-no-pie", "-Wl,--wrap=main"];
 

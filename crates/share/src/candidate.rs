@@ -1,5 +1,6 @@
 //! Sorts what one loop writes into shared arrays, scratch and reductions, or says why it stays sequential.
 
+use crate::colours;
 use crate::deferral::Deferral;
 use crate::distance::{Distance, distance};
 use crate::scratch::{Copy, Scratch};
@@ -251,7 +252,10 @@ impl Candidate<'_> {
     fn judge_shared(&self, base: AtomId, id: LoopId, accepts: &mut dyn FnMut(Distance) -> bool) -> Result<(), Refusal> {
         self.each_pair(base, &mut |write, other| {
             let found = distance(self.trace, write, other, id);
-            if accepts(found) {
+            let is_other_colour = matches!(found, Distance::Passes(1 | -1))
+                && self.whole.seeks_colours
+                && colours::is_coloured(self.trace, write);
+            if is_other_colour || accepts(found) {
                 return Ok(());
             }
             let verb = if other.is_write { "write" } else { "use" };

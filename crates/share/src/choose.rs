@@ -56,6 +56,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
     let is_marked = members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
     let off_ranks = options.off_ranks.or(whole.why_unwatchable());
     let off_ranks = off_ranks.or(is_marked.then_some("the program is built without `--auto`"));
+    whole.seeks_colours = options.ranks && off_ranks.is_none();
     loop {
         let (inspectors, (uses, around_calls, findings, asked)) =
             (Inspectors::new(&whole, options), Default::default());

@@ -29,7 +29,8 @@ impl Spread {
         let is_pointer = |expr: &&Expr| !matches!(expr, Expr::Load(place) if place.class != Class::Pointer);
         match &statement.kind {
             Kind::Call { callee: Expr::Procedure(symbol), arguments, .. }
-                if !IN_PLACE.contains(&&symbol[..]) && !matches!(whole.program.callee(unit, symbol), Callee::Defined(_)) =>
+                if !IN_PLACE.contains(&&symbol[..])
+                    && !matches!(whole.program.callee(unit, symbol), Callee::Defined(_)) =>
             {
                 addresses.extend(arguments.iter().filter(is_pointer))
             }

@@ -9,12 +9,14 @@
 //! |---|---|
 //! | `choose` | The loops to try, outermost first, and the variables that become thread-private |
 //! | `candidate` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
+//! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
 //! | `fetches` | The statements for which arrays that live on ranks come back |
 //! | `kernels` | The nests that are better left to the polyhedral planner |
 
 mod candidate;
 mod choose;
+mod colours;
 mod deferral;
 mod distance;
 mod fetches;

@@ -90,11 +90,20 @@ pub trait Shape {
 
     /// All atoms that it takes to compute `polys`, through the bounds of counters and the values of what loops carry.
     fn needs<'p>(&self, polys: impl IntoIterator<Item = &'p Poly>) -> BTreeSet<AtomId> {
+        self.needs_up_to(polys, &|_| false)
+    }
+
+    /// Likewise, but without what it takes to compute the atoms that `is_given` holds for.
+    fn needs_up_to<'p>(
+        &self,
+        polys: impl IntoIterator<Item = &'p Poly>,
+        is_given: &dyn Fn(AtomId) -> bool,
+    ) -> BTreeSet<AtomId> {
         let trace = self.trace();
         let (mut found, mut rest) = (BTreeSet::new(), Vec::from_iter(polys.into_iter().flat_map(Poly::atoms)));
         while let Some(atom) = rest.pop() {
             let parts = match &trace.atoms[atom] {
-                _ if !found.insert(atom) => continue,
+                _ if !found.insert(atom) || is_given(atom) => continue,
                 Atom::Counter(id) => trace.nests[id.0].bounds.iter().flatten().collect(),
                 Atom::Carried(id, k) => trace.nests[id.0].carried.get(*k).into_iter().flatten().collect(),
                 other => other.parts(),

@@ -25,6 +25,8 @@ pub struct Whole<'w> {
     pub thread_private: BTreeSet<SymbolKey>,
     /// A loop may ask for more of those.
     pub is_asking: bool,
+    /// A sweep over one colour is to be proved independent. That takes longer than a wavefront's proof, which ranks cannot use.
+    pub seeks_colours: bool,
     /// How many statements call each procedure.
     calls: BTreeMap<ProcedureId, usize>,
 }
@@ -40,7 +42,17 @@ impl<'w> Whole<'w> {
         }
         let tracer = Tracer { program, pointers, budget: Cell::new(BUDGET + BUDGET_FOR_EACH_STATEMENT * statements) };
         let liveness = Liveness::new(program, pointers);
-        Whole { members, program, pointers, liveness, tracer, thread_private: BTreeSet::new(), is_asking: true, calls }
+        Whole {
+            members,
+            program,
+            pointers,
+            liveness,
+            tracer,
+            thread_private: BTreeSet::new(),
+            is_asking: true,
+            seeks_colours: false,
+            calls,
+        }
     }
 
     pub fn symbol_of(&self, object: ObjectId) -> Option<SymbolKey> {

@@ -41,7 +41,7 @@ program main
   type(box), allocatable :: b
   type(holder) :: h
   real(8), allocatable :: y(:), scratch(:)
-  integer :: i, j
+  integer :: i, j, m
   allocate (b, h%inner, y(n), scratch(300000))
   allocate (b%v(-3:n))
   b%v = [(i, i = -3, n)]
@@ -57,9 +57,10 @@ program main
   call from_host()
   call scale(n, y, b%v(7))
   ! Each thread allocates its own scratch as the loop begins.
-  do j = 1, 12 + command_argument_count() ! on ranks
+  m = 40 + command_argument_count()
+  do j = 1, m ! on ranks
     do i = 1, 1000
-      scratch(i) = y(i + 1000) / j
+      scratch(i) = b%c(i + 1000) / j
     end do
     y(j) = scratch(j) + scratch(1000)
   end do

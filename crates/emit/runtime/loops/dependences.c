@@ -146,6 +146,22 @@ static void sp_hold_corners(sp_proof *proof, const sp_privacy *copies) {
     proof->only = NULL;
 }
 
+/* Likewise for the first two passes and the last two. The nearest others are taken one by one, which tells their colour. */
+static void sp_hold_colours(sp_proof *proof, const sp_privacy *copies) {
+    enum { NEAR = 2 };
+    const sp_chunking *cut = proof->cuts;
+    for (long corner = 0; corner < 4; corner++) {
+        long step = corner % 2 ? -cut->step : cut->step, from = cut->first + (corner % 2 ? cut->passes - 1 : 0) * cut->step;
+        for (long pass = corner / 2; pass < cut->passes && pass <= corner / 2 + NEAR + 1 && !proof->has_failed; pass++) {
+            long first = from + pass * step, last = pass > corner / 2 + NEAR ? from + (cut->passes - 1) * step : first;
+            const sp_range only[2] = {{stayput_min(first, last), stayput_max(first, last)}, {0, 0}};
+            proof->only = only;
+            sp_run_phase(proof, pass == corner / 2 ? SP_LISTING : SP_HOLDING, copies);
+        }
+    }
+    proof->only = NULL;
+}
+
 static void sp_hold_chunks(sp_proof *proof, const sp_privacy *copies) {
     sp_run_phase(proof, SP_LISTING, copies);
     if (proof->walk.inspector->fuel <= 0)
@@ -180,10 +196,13 @@ static int sp_holds_by_corners(sp_proof *proof, const sp_privacy *copies) {
             return 0;
     sp_set_level(proof, 0);
     proof->only = whole;
+    proof->walk.inspector->has_negative_remainder = 0;
     sp_run_phase(proof, SP_LISTING, copies);
     sp_screen(proof, copies);
     proof->only = NULL;
-    return proof->walk.inspector->fuel > 0 && !proof->has_failed && sp_all_move_alike(proof) && sp_refine(proof, sp_hold_corners, copies);
+    if (proof->walk.inspector->fuel <= 0 || proof->has_failed || (plan->has_colours && proof->walk.inspector->has_negative_remainder))
+        return 0;
+    return sp_all_move_alike(proof) && sp_refine(proof, plan->has_colours ? sp_hold_colours : sp_hold_corners, copies);
 }
 
 /* `level` gets the number of refinements that it took. */

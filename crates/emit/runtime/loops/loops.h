@@ -109,6 +109,7 @@ typedef struct {
     int is_excluded;    /* a node that is not zero if it takes a path that was not analysed */
     int stack_bytes;    /* a node */
     int gains_alone;    /* the copy may beat the original on one thread */
+    int has_colours;    /* sections that have `moves` are alike only in every second pass */
     int calls_libm;     /* or has other operations that not every machine rounds alike */
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */

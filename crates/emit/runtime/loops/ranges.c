@@ -38,6 +38,8 @@ typedef struct {
     sp_memo *memos;
     sp_range *counters, *carried;
     long *changed; /* for each nest, when its counter last did */
+    long *steps;   /* for each nest: how far apart the values in its counter's range are */
+    int has_negative_remainder; /* of something that varies, whose sign may change */
     long clock, began;
     long fuel;  /* the operations that are left. Running out of memory uses them up */
     int doubts; /* the conditions around the current step that may or may not hold */
@@ -286,12 +288,13 @@ static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo 
         return both.lo <= both.hi ? both : a;
     }
     default:
+        own->has_negative_remainder |= node->op == STAYPUT_REMAINDER && node->nest >= 0 && a.lo < 0;
         return sp_apply(node->op, a, sp_evaluate(own, node->b));
     }
 }
 
 static void sp_set_counter(sp_inspector *own, int nest, sp_range range) {
-    own->counters[nest] = range;
+    own->counters[nest] = range, own->steps[nest] = 1;
     own->changed[nest] = ++own->clock;
 }
 
@@ -299,11 +302,12 @@ static void sp_set_counter(sp_inspector *own, int nest, sp_range range) {
 static int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan) {
     size_t nodes = (size_t)plan->node_count, nests = (size_t)plan->nest_count, carried = 2 * (size_t)plan->carried_count;
     *own = (sp_inspector){.scratch_count = plan->scratch_count};
-    if (!(own->memos = calloc(1, nodes * sizeof(sp_memo) + (nests + carried) * sizeof(sp_range) + nests * sizeof(long))))
+    if (!(own->memos = calloc(1, nodes * sizeof(sp_memo) + (nests + carried) * sizeof(sp_range) + 2 * nests * sizeof(long))))
         return 0;
     own->counters = (sp_range *)(own->memos + nodes);
     own->carried = own->counters + nests;
     own->changed = (long *)(own->carried + carried);
+    own->steps = own->changed + nests;
     return 1;
 }
 

@@ -50,7 +50,8 @@ static int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_l
             fixed = sp_sum(fixed, all);
         } else {
             strided = sp_sum(strided, all);
-            sp_add_stride(lattice, labs(stride.lo), range.hi - range.lo + 1);
+            long step = own->plan->nodes[term[1]].op == STAYPUT_COUNTER ? own->steps[own->plan->nodes[term[1]].nest] : 1;
+            sp_add_stride(lattice, labs(stride.lo) * step, (range.hi - range.lo) / step + 1);
         }
     }
     sp_range whole = sp_sum(sp_sum(fixed, strided), (sp_range){0, bytes.hi});
@@ -116,13 +117,14 @@ static void sp_carry(sp_inspector *own, const stayput_nest *nest, int which) {
     memcpy(now, next, (size_t)nest->carried_count * sizeof *now);
 }
 
-/* One pass stands for all. */
-static void sp_walk_whole(sp_walk *walk, const stayput_step *step, sp_range range, int is_certain) {
+/* One pass stands for all. The counter takes every `by`th value of `range`. */
+static void sp_walk_whole(sp_walk *walk, const stayput_step *step, sp_range range, long by, int is_certain) {
     sp_inspector *own = walk->inspector;
     const stayput_nest *nest = &own->plan->nests[step->subject];
     for (int k = 0; k < nest->carried_count; k++)
         own->carried[nest->carried + k] = sp_anything;
     sp_set_counter(own, step->subject, range);
+    own->steps[step->subject] = by;
     sp_walk_within(walk, step, is_certain);
 }
 
@@ -139,7 +141,7 @@ static void sp_walk_each(sp_walk *walk, const stayput_step *step, long passes, l
         if (sp_is_true(exit))
             break;
         if (!sp_is_false(exit) && passes < 0) {
-            sp_walk_whole(walk, step, sp_anything, 0);
+            sp_walk_whole(walk, step, sp_anything, 1, 0);
             break;
         }
         if (!sp_is_false(exit) && is_certain)
@@ -162,14 +164,14 @@ static void sp_walk_loop(sp_walk *walk, const stayput_step *step) {
         double weight = walk->weight;
         long middle = passes < 0 ? 0 : range.lo + passes / 2 * labs(by);
         walk->weight *= passes < 0 ? SP_GUESSED_PASSES : (double)passes / (nest->exit < 0 ? 1 : 2);
-        sp_walk_whole(walk, step, passes < 0 ? range : (sp_range){middle, middle}, passes > 0 && nest->exit < 0);
+        sp_walk_whole(walk, step, passes < 0 ? range : (sp_range){middle, middle}, 1, passes > 0 && nest->exit < 0);
         walk->weight = weight;
     } else if (sp_is_pass_by_pass(walk->inspector, step->kind) && (passes > 0 || (nest->first < 0 && nest->exit >= 0))) {
         sp_walk_each(walk, step, passes, by, range);
     } else {
         int scans = walk->inspector->scans;
         walk->inspector->scans |= step->kind == STAYPUT_EACH_IF_FINE;
-        sp_walk_whole(walk, step, range, passes > 0 && nest->exit < 0);
+        sp_walk_whole(walk, step, range, passes > 0 && walk->inspector->plan->has_colours ? labs(by) : 1, passes > 0 && nest->exit < 0);
         walk->inspector->scans = scans;
     }
 }

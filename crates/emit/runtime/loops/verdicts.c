@@ -206,7 +206,8 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
     verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);
-    site->fuel = is_needed ? stayput_max(site->fuel, SP_NEEDED_FUEL) : site->fuel;
+    if (is_needed)
+        site->fuel = stayput_max(site->fuel, SP_NEEDED_FUEL + (plan->has_colours ? (long)(4 * verdict->work / SP_OPERATION_CYCLES) : 0));
     long fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES);
     own->fuel = fuel = fuel > site->needs ? fuel : 0;
     verdict->is_shared = fuel && sp_inspect_call(site, verdict) && own->fuel > 0;

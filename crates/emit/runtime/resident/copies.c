@@ -14,12 +14,24 @@ typedef struct {
 } sp_copying;
 
 /* Pages that were never touched need no zeros, and so can still be born elsewhere. */
+static void sp_fill(sp_extent bytes, int value) {
+    for (sp_run_of_map run; sp_size(bytes); bytes.first = run.bytes.end)
+        if (!(run = value ? (sp_run_of_map){bytes, 0} : sp_first_blank_run(bytes)).value)
+            memset((void *)run.bytes.first, value, (size_t)sp_size(run.bytes));
+}
+
+/* This rank must hold what is read. */
 static void sp_do_copy(sp_copying own) {
-    if (own.from)
-        memcpy((void *)own.to.first, (const void *)own.from, (size_t)sp_size(own.to));
-    for (sp_run_of_map run; !own.from && sp_size(own.to); own.to.first = run.bytes.end)
-        if (!(run = own.value ? (sp_run_of_map){own.to, 0} : sp_first_blank_run(own.to)).value)
-            memset((void *)run.bytes.first, own.value, (size_t)sp_size(run.bytes));
+    if (!own.from)
+        sp_fill(own.to, own.value);
+    for (long length; own.from && sp_size(own.to); own.from += (uintptr_t)length, own.to.first += (uintptr_t)length) {
+        sp_run_of_map read = sp_first_blank_run((sp_extent){own.from, own.from + (uintptr_t)sp_size(own.to)});
+        length = sp_size(read.bytes);
+        if (read.value)
+            sp_fill((sp_extent){own.to.first, own.to.first + (uintptr_t)length}, 0);
+        else
+            memcpy((void *)own.to.first, (const void *)own.from, (size_t)length);
+    }
 }
 
 static void sp_do_copies(const char *from, const char *end) {
@@ -63,7 +75,7 @@ static void *sp_copy_anywhere(void *to, const void *from, int value, size_t byte
         if (sp_is_away && part.value == SP_RESIDENT && read.value == SP_RESIDENT)
             sp_spread_copy(own);
         else if (from)
-            sp_do_copy(own);
+            memcpy((void *)own.to.first, (const void *)source, (size_t)sp_size(own.to));
         else
             memset((void *)own.to.first, value, (size_t)sp_size(own.to));
     }

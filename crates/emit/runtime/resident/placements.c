@@ -67,18 +67,22 @@ static uintptr_t sp_middle(const sp_area *area) { return area->bytes.first + (ui
 
 static int sp_owner_of_area(const sp_area *area) { return area ? (int)sp_holders_of(sp_run_around(&sp_directory, sp_middle(area))).owner : 0; }
 
-static int sp_owner_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
+/* Empty if it touches nothing that is resident. */
+static sp_area sp_main_area_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
     sp_areas areas = {0};
     sp_trace_passes(tracing, sp_part_of(cut, pass, 1), &areas);
     const sp_area *longest = sp_main_area(areas.at, areas.at + areas.count);
-    /* A few elements at the ends of a row go with its middle. */
-    sp_area row = longest ? *longest : (sp_area){.is_write = 0};
-    sp_extent object = longest && sp_size(row.bytes) <= SP_LEAST_GAP ? sp_find_object(row.bytes.first) : (sp_extent){0, 0};
-    for (const sp_area *own = areas.at; own < areas.at + areas.count; own++)
-        if (sp_is_in(object, own->bytes.first) && own->bytes.end > row.bytes.end && own->bytes.end - longest->bytes.first < 64 * SP_PAGE)
-            row.bytes.end = own->bytes.end;
-    int owner = sp_owner_of_area(longest ? &row : NULL);
-    return free(areas.at), owner;
+    sp_area found = longest ? *longest : (sp_area){.is_write = 0};
+    return free(areas.at), found;
+}
+
+/* The ghost cells at the start of a row or a plane go with its middle. */
+static int sp_owner_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
+    sp_area own = sp_main_area_of_pass(tracing, cut, pass), next = sp_main_area_of_pass(tracing, cut, pass ? pass - 1 : 1);
+    long stride = labs((long)(next.bytes.first - own.bytes.first));
+    if (stride > 4 * sp_size(own.bytes) && sp_is_in(sp_find_object(own.bytes.first), next.bytes.first))
+        own.bytes.end = own.bytes.first + (uintptr_t)stride;
+    return sp_owner_of_area(&own);
 }
 
 /* The first pass of a piece. It is where the data changes its owner, if that is near an even cut. */
@@ -145,13 +149,12 @@ static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const 
 
 /* The inspector has only proved chunks apart. And where a loop may round otherwise, each chunk must stay as it is. */
 static long sp_find_grain(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks) {
-    enum { FUEL = 1 << 22 };
     sp_chunking cuts[2] = {verdict->cuts[0], verdict->cuts[1]};
     int level;
     if (keeps_chunks || cuts->size == 1 || cuts->passes > INT_MAX)
         return cuts->size;
     sp_reset_inspector(own, plan, verdict->inputs);
-    own->fuel = FUEL, cuts->size = 1, cuts->pieces = cuts->passes;
+    own->fuel = SP_FOOTPRINT_FUEL + (plan->has_colours ? (long)(4 * verdict->work / SP_OPERATION_CYCLES) : 0), cuts->size = 1, cuts->pieces = cuts->passes;
     int are_apart = sp_are_independent(own, cuts, verdict->copies, &level) && own->fuel > 0;
     return are_apart && sp_recollect(&verdict->placements->read, own) ? 1 : verdict->cuts->size;
 }

@@ -12,7 +12,7 @@ use crate::candidate::{Candidate, INNER, Refusal, Sharing};
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::whole::Whole;
-use crate::{Options, Plan};
+use crate::{Options, Plan, colours};
 use analyse::{Context, LoopId, Trace};
 use ir::{Edits, Position, Private, SharedLoop, SiteId};
 use nodes::{Node, Nodes, Source};
@@ -60,6 +60,7 @@ struct Tables<'t> {
     /// The rest of `sections` and `trees` are footprints.
     proof: Proof,
     spreads: bool,
+    is_coloured: bool,
 }
 
 /// What the test of dependences uses of a loop's tables.
@@ -117,8 +118,23 @@ impl<'i> Inspectors<'i> {
     ) -> Result<Option<Refusal>, Refusal> {
         let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
-        let mut tables =
-            Tables { candidate, sharing, trace, nodes, steps, sections, trees, scratch, is_checked, proof, spreads };
+        let is_coloured = self.whole.seeks_colours
+            && !sharing.wavefront
+            && trace.accesses.iter().any(|own| own.is_write && colours::is_coloured(trace, own));
+        let mut tables = Tables {
+            candidate,
+            sharing,
+            trace,
+            nodes,
+            steps,
+            sections,
+            trees,
+            scratch,
+            is_checked,
+            proof,
+            spreads,
+            is_coloured,
+        };
         for id in tables.shared_loops() {
             if !trace.nests[id.0].bounds.iter().flatten().all(|bound| tables.nodes.can_reach_all(bound)) {
                 return Err(Refusal::new("its bounds cannot be read from here"));

@@ -7,6 +7,7 @@ use super::nodes::Node;
 use super::steps::{Leaf, Pace, Turn};
 use super::{Section, Tables};
 use crate::candidate::Refusal;
+use crate::colours;
 use crate::shape::{Shape, loops_of};
 use analyse::{Access, Atom, AtomId, Context, LoopId, Poly, Residence, Targets, Trace};
 use ir::{Class, Expr, Op};
@@ -153,6 +154,7 @@ impl<'t> Tables<'t> {
         let parts = [Poly::from(access.base), if needs_offset { &access.offset + &access.bytes } else { 0.into() }];
         let is_opaque = |atom: &AtomId| match &atoms[*atom] {
             Atom::Load { address, .. } => !atoms.is_unknown(address),
+            Atom::Binary(..) if self.is_coloured && colours::is_parity(self.trace, *atom) => false,
             Atom::Binary(Op::Remainder | Op::Xor | Op::Or, ..) => {
                 access.is_write && self.trace.is_tied(&(*atom).into(), Trace::ROOT)
             }
@@ -175,7 +177,8 @@ impl<'t> Tables<'t> {
             !self.shared_loops().contains(id)
                 && bounds().any(|own| atoms.varies_with(own, *id) && !atoms.is_unknown(own))
         };
-        counters().filter(is_start).map(|id| (id, Pace::EachIfFine)).chain(paces).collect()
+        let coloured = colours::loops_of_colour(self.trace, access).into_iter().filter(|_| self.is_coloured);
+        counters().filter(is_start).chain(coloured).map(|id| (id, Pace::EachIfFine)).chain(paces).collect()
     }
 
     /// None if it meets no group.
@@ -247,6 +250,7 @@ impl<'t> Tables<'t> {
     }
 
     /// The bytes by which a section moves with each shared counter, if nothing else about it depends on them.
+    /// With colours, the rest may repeat every two passes.
     pub(super) fn moves(&mut self, kind: &Kind) -> Option<[Node; 2]> {
         let (trace, shared) = (self.trace, self.shared_loops());
         let counters = Vec::from_iter(shared.iter().filter_map(|id| trace.nests[id.0].counter));
@@ -258,7 +262,8 @@ impl<'t> Tables<'t> {
             Turn::Loop(id, _) => trace.nests[id.0].bounds.iter().flatten().collect(),
             Turn::Maybe => Vec::new(),
         });
-        let needs = trace.needs([&rest, &base, &kind.symbolic[1]].into_iter().chain(around));
+        let repeats = |atom| self.is_coloured && colours::is_parity(trace, atom);
+        let needs = trace.needs_up_to([&rest, &base, &kind.symbolic[1]].into_iter().chain(around), &repeats);
         let leaves_early = kind.each.keys().any(|id| !trace.nests[id.0].exits.is_empty());
         let is_uniform = !counters.iter().any(|counter| needs.contains(counter)) && !leaves_early;
         (is_uniform && strides.iter().all(|own| trace.atoms.is_invariant(own)))

@@ -211,6 +211,7 @@ impl Inspectors<'_> {
             ("carried_count", nests.carried.len()),
             ("section_count", tables.proof.sections),
             ("tree_count", tables.proof.trees),
+            ("has_colours", tables.is_coloured.into()),
             ("spreads", tables.spreads.into()),
             ("footprint_count", tables.trees.len() - tables.proof.trees),
             ("calls_libm", tables.trace.has_loose_arithmetic.into()),

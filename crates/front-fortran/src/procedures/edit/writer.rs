@@ -274,7 +274,13 @@ impl<'w> Writer<'w> {
                 // No line may hold just an ampersand.
                 let line = self.out.rsplit(|byte| *byte == b'\n').next().unwrap_or_default();
                 let is_empty = line.iter().all(|byte| b" \t&".contains(byte));
-                let next = if !is_free { "\n     &" } else if is_empty { "" } else { "&\n&" };
+                let next = if !is_free {
+                    "\n     &"
+                } else if is_empty {
+                    ""
+                } else {
+                    "&\n&"
+                };
                 self.out.extend(next.bytes().chain(part.bytes()));
             }
             copied = old.end;

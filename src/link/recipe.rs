@@ -102,9 +102,9 @@ impl Recipe {
         let mut words = self.flags.clone();
         if let Some(edits) = edits {
             words.extend(flags::for_openmp_library(&self.line()));
-            // A lane is one more array that a loop must tell apart from the others to run in vectors.
-            if self.compiler.contains("gcc version") && edits.loops.iter().any(|own| !own.lanes.is_empty()) {
-                words.push("--param=vect-max-version-for-alias-checks=64".into());
+            // Within a team gcc forgets that dummies and `restrict` pointers are apart, and must test it to use vectors.
+            if self.compiler.contains("gcc version") && !edits.loops.is_empty() {
+                words.push("--param=vect-max-version-for-alias-checks=256".into());
             }
             words.extend(self.fortran.iter().flat_map(|options| self.for_edited_fortran(options)));
         }

@@ -18,6 +18,9 @@ root=$work/root
 share=$root/usr/share
 
 install -D -s "$binary" "$root/usr/bin/stayput"
+for name in cc fc mpicc mpifc; do
+    install -s "$(dirname "$binary")/stayput-$name" "$root/usr/bin"
+done
 install -D -m 644 LICENSE "$share/doc/stayput/copyright"
 cp -R docs examples "$share/doc/stayput"
 "$binary" manual "$share/man/man1"

@@ -1,9 +1,13 @@
-//! A profile: the sizes that each kernel had in a run. It is the run's report, read back to steer a later translation.
+//! A profile: the sizes that each kernel had in a run, and where its time went. It is the
+//! run's report, read back to steer a later translation.
 
-use crate::launch::{Entry, Report};
+use crate::launch::{Entry, Report, Source};
+use crate::link::{self, Payload};
 use anyhow::{Context, Result, bail, ensure};
 use region::Kernel;
+use report::hot::{Kind, Row};
 use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 #[derive(Clone, Debug)]
@@ -16,6 +20,24 @@ pub struct Profile {
 
 /// The `model` that the runtime writes. It goes up when the same source gives other kernels.
 const MODEL: u32 = 2;
+
+/// The least part of a run that makes a loop hot.
+const LEAST_HOT: f64 = 0.01;
+
+/// The loops of one file that took much of a run.
+pub struct HotLines {
+    pub all: Vec<RangeInclusive<u32>>,
+    sequential: Vec<RangeInclusive<u32>>,
+}
+
+impl HotLines {
+    /// The hot ones among the lines that promise a kernel, and those that nothing else has made parallel.
+    pub fn for_kernels(&self, mut promising: Vec<RangeInclusive<u32>>) -> Vec<RangeInclusive<u32>> {
+        let meet = |a: &RangeInclusive<u32>, b: &RangeInclusive<u32>| a.start() <= b.end() && b.start() <= a.end();
+        promising.retain(|own| self.all.iter().any(|hot| meet(own, hot)));
+        [promising, self.sequential.clone()].concat()
+    }
+}
 
 /// Tells versions of a source file apart, however its lines end. It is FNV-1a, so that stored values stay valid.
 pub fn checksum(source: &[u8]) -> String {
@@ -50,10 +72,54 @@ impl Profile {
         }
     }
 
+    /// Fails if the run was of another version of one of these files, or of none of them. Each is a path and a checksum.
+    pub fn confirm_sources(&self, files: &[(&Path, &str)]) -> Result<()> {
+        let (path, sources) = (&self.path, &self.report.sources);
+        let is_recorded = |source: &str| sources.iter().any(|own| own.source == source);
+        for (file, _) in files.iter().filter(|(_, source)| !is_recorded(source)) {
+            let is_namesake = |own: &Source| Path::new(&own.file).file_name() == file.file_name();
+            ensure!(
+                !sources.iter().any(is_namesake),
+                "{path} is of another version of {}: record it again",
+                file.display()
+            );
+        }
+        if let (Some(other), Some((file, _))) = (sources.first(), files.first()) {
+            let (other, name) = (&other.file, file.display());
+            ensure!(
+                files.iter().any(|own| is_recorded(own.1)),
+                "{path} is of other source: it records {other}, and not {name}"
+            );
+        }
+        Ok(())
+    }
+
+    /// None if the run was not sampled, or did not have this file.
+    pub fn hot_lines(&self, file: &Path, payload: &Payload) -> Result<Option<HotLines>> {
+        let is_own =
+            |own: &Source| own.source == payload.checksum || Path::new(&own.file).file_name() == file.file_name();
+        let Some(hot) = self.report.hot().filter(|hot| !hot.rows.is_empty() && self.report.sources.iter().any(is_own))
+        else {
+            return Ok(None);
+        };
+        self.confirm_sources(&[(file, &payload.checksum)])?;
+        let outline = link::describe(&[payload], &[]);
+        let lines = |row: &Row| {
+            let is_row = |own: &&share::Scope| own.place.position == ir::Position { file: 0, line: row.scope.line };
+            let last = outline.iter().map(|own| &own.0).filter(is_row).map(|own| own.last_line).max()?;
+            (row.scope.source == payload.checksum && row.scope.is_loop() && row.share >= LEAST_HOT)
+                .then_some(row.scope.line..=last)
+        };
+        let sequential = hot.rows.iter().filter(|row| row.scope.kind == Kind::Sequential).filter_map(lines).collect();
+        Ok(Some(HotLines { all: hot.rows.iter().filter_map(lines).collect(), sequential }))
+    }
+
     /// Fails unless the run was of `file`, which has the checksum `source` and gave these kernels.
     pub fn confirm<'k>(&self, file: &Path, source: &str, kernels: impl IntoIterator<Item = &'k Kernel>) -> Result<()> {
         let (path, name, entries) = (&self.path, file.display(), &self.report.regions);
-        if !entries.iter().any(|entry| entry.source == source) {
+        if !entries.iter().any(|entry| entry.source == source)
+            && !self.report.sources.iter().any(|own| own.source == source)
+        {
             let is_namesake = |entry: &Entry| Path::new(&entry.file).file_name() == file.file_name();
             ensure!(!entries.iter().any(is_namesake), "{path} is of another version of {name}: record it again");
             let files = Vec::from_iter(entries.iter().map(|entry| entry.file.as_str()).collect::<BTreeSet<_>>());

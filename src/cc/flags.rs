@@ -7,6 +7,9 @@ pub use modelled::unmodelled;
 use super::command_line::CommandLine;
 use std::ffi::OsString;
 
+/// The least debugging information. Generated code does without.
+pub const LINE_TABLES: &str = "-g1";
+
 /// Flags that ask for a dependency file.
 pub const DEPENDENCIES: &str = "-M* -Wp,-M*";
 
@@ -87,7 +90,7 @@ fn for_generated_code(line: &CommandLine, except: &str) -> Vec<OsString> {
         -ffreestanding -fno-asm -fno-gnu-keywords -fgnu89-inline -fplugin* -fanalyzer -gsplit-dwarf* -fopt-info*";
     let mut words = line.select(|flag| {
         (flag.is(TARGET) || flag.is("-f* -g* -pg -pthread -Wa,* --param --param=*"))
-            && [about_reading, NOT_FOR_COMPILING, PROFILING, SIDE_FILES, LOOSE_ARITHMETIC, except]
+            && [about_reading, NOT_FOR_COMPILING, PROFILING, SIDE_FILES, LOOSE_ARITHMETIC, LINE_TABLES, except]
                 .iter()
                 .all(|list| !flag.is(list))
     });

@@ -23,6 +23,9 @@ pub fn compile(
     let source = runner.write(name, text)?;
     let mut own = CommandLine::parse(flags::for_runtime(line));
     own.take(TUNING);
+    if !own.has("-g*") {
+        own.take("-fdebug-prefix-map=*");
+    }
     let words = [own.words(), words![spliced::renaming(&source, "stayput/".as_ref()), &source]].concat();
     let key = match cache.is_on() {
         // Headers count too. Debugging information holds the current folder.

@@ -79,8 +79,9 @@ impl Build<'_> {
             Ok(Err(compiled)) => Ok(Err(report_runtime(compiled))),
             Err(error) => Err(anyhow::anyhow!("{error:#}")),
         };
+        let is_sampled = program.has_unmarked_loops() && !line.has("-shared -nostdlib -nodefaultlibs -nostartfiles");
         let status = 'linked: {
-            if shared.line.is_none() && !needs_runtime && waiting.len() == self.sources.len() {
+            if shared.line.is_none() && !needs_runtime && !is_sampled && waiting.len() == self.sources.len() {
                 break 'linked self.as_written(|_| true)?;
             }
             let is_replaced = |source: &Source| shared.replaced.contains(&self.object_for(source));
@@ -102,8 +103,20 @@ impl Build<'_> {
                 let warnings = vec![linker.warning(&String::from_utf8_lossy(&linked.stderr))];
                 shared = Shared { warnings, ..Shared::default() };
             }
-            self.runner.run(&if needs_runtime { or_status!(with_runtime(&line, false)?) } else { line.words() })?
+            if needs_runtime {
+                break 'linked self.runner.run(&or_status!(with_runtime(&line, false)?))?;
+            }
+            let sampler = || generated::compile(&self.runner, &cache, &line, "sampler.c", &emit::sampler());
+            let sampler = is_sampled.then(sampler).transpose()?.and_then(Result::ok);
+            self.runner.run(&Vec::from_iter(line.words().into_iter().chain(sampler.map(OsString::from))))?
         };
+        if status.success() && is_sampled {
+            let (path, units) = (line.output().unwrap_or("a.out".as_ref()), Vec::from_iter(&program.units));
+            let failed = link::embed(&self.runner, path, &units, &shared.findings)?.err();
+            let warning =
+                |why| format!("{}: warning: its reports will not say where the time goes: {why}", path.display());
+            shared.warnings.extend(failed.map(warning));
+        }
         if status.success() {
             self.show_remarks(&program, &shared);
         }

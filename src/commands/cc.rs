@@ -2,6 +2,7 @@
 
 use crate::cc;
 use crate::cc::command_line::{CommandLine, Language, expand_response_files};
+use crate::cc::compiler::words_of_variable;
 use crate::cc::runner::exit_code;
 use crate::choices::Choices;
 use anyhow::Result;
@@ -33,7 +34,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, language: Language) -> Result<ExitCode> {
-    let mut line = CommandLine::parse(expand_response_files(args.arguments)?);
+    let usual = words_of_variable("STAYPUT_FLAGS")?.unwrap_or_default();
+    let mut line = CommandLine::parse(expand_response_files([usual, args.arguments].concat())?);
     let choices = args.choices.take_from(&mut line)?;
     let settings = cc::Settings {
         language,

@@ -2,7 +2,7 @@
 
 use super::{Planned, ProgramArgs};
 use crate::choices::Choices;
-use crate::explain::{Question, reports};
+use crate::explain::{Question, advised, reports};
 use crate::profile::Profile;
 use crate::{cc, output, sizes};
 use anyhow::{Context, Result, ensure};
@@ -12,6 +12,8 @@ use std::process::ExitCode;
 
 /// Every rank's turn with every other is counted, so the time grows with the square.
 const MOST_RANKS: i64 = 4096;
+/// Of the table of hot loops in a terminal. The page and JSON have all.
+const MOST_ROWS: usize = 30;
 
 /// Say what was done with each loop, with predicted traffic beside its lower bound
 #[derive(clap::Args)]
@@ -48,34 +50,44 @@ pub fn run(args: Args) -> Result<ExitCode> {
     args.source.sources()?.iter().try_for_each(|source| cc::refuse_overwriting(&source.file, args.html.as_deref()))?;
     let ranks = args.ranks.or(args.measured.as_ref().map(|run| run.report.ranks).filter(|&ranks| ranks > 1));
     ensure!(ranks <= Some(MOST_RANKS as u32), "messages can be counted for at most {MOST_RANKS} ranks: pass --ranks");
-    let program = match args.source.plan(false, args.choices.options(ranks.is_some(), false))? {
+    let mut options = args.choices.options(ranks.is_some(), false);
+    // Only such a build is sampled.
+    options.auto |= args.measured.as_ref().is_some_and(|run| run.report.finished.is_some());
+    let program = match args.source.plan(false, options)? {
         Ok(program) => program,
         Err(code) => return Ok(code),
     };
     let (run, pictures) = (args.measured.as_ref(), args.html.is_some());
+    let translations = program.readings.iter().map(|own| &own.translation);
+    let files = Vec::from_iter(translations.map(|own| (Path::new(&own.path), own.checksum.as_str())));
+    run.map(|run| run.confirm_sources(&files)).transpose()?;
     let question = Question { sizes: &args.sizes, ranks, cache_bytes: args.cache, run, pictures };
-    let reports = output::with_progress("counting traffic and proving bounds", || reports(&program, &question))?;
+    let mut reports = output::with_progress("counting traffic and proving bounds", || reports(&program, &question))?;
     let (first, is_one) = (&program.sources[0], args.source.is_one_file());
     ensure!(
-        !reports.iter().all(Report::is_empty) || args.choices.options(false, false).auto,
+        !reports.iter().all(Report::is_empty) || options.auto,
         "{} has no region: put its loops between {}, or pass --auto",
         if is_one { first.file.display().to_string() } else { "the program".into() },
         first.markers()
     );
+    let measured = run.and_then(|run| run.report.hot());
+    let hot = (options.auto || measured.is_some()).then(|| advised(&program, options.sharing(), measured));
+    reports[0].hot = hot.clone().filter(|_| is_one);
+    let all = report::Program { version: report::VERSION, files: &reports, hot: hot.as_ref() };
     match &args.html {
         Some(path) if is_one => page(path, &program, 0, &reports[0])?,
-        Some(path) => pages(path, &program, &reports)?,
+        Some(path) => pages(path, &program, &all)?,
         None => {}
     }
     if args.json {
-        let all = report::Program { version: report::VERSION, files: &reports };
         output::line(if is_one {
             serde_json::to_string_pretty(&reports[0])
         } else {
             serde_json::to_string_pretty(&all)
         }?)?;
     } else if args.html.is_none() {
-        let texts = Vec::from_iter(reports.iter().filter(|report| !report.is_empty()).map(Report::text));
+        let mut texts = Vec::from_iter(reports.iter().filter(|report| !report.is_empty()).map(Report::text));
+        texts.extend(hot.iter().map(|hot| hot.text(MOST_ROWS)).filter(|text| !text.is_empty()));
         output::line(if texts.is_empty() { "There is no loop to share out.".into() } else { texts.join("\n\n") })?;
     }
     Ok(ExitCode::SUCCESS)
@@ -88,11 +100,11 @@ fn page(path: &Path, program: &Planned, source: usize, report: &Report) -> Resul
     output::file(path, report.html(&String::from_utf8_lossy(&translation.source), &generated).as_bytes())
 }
 
-fn pages(index: &Path, program: &Planned, reports: &[Report]) -> Result<()> {
+fn pages(index: &Path, program: &Planned, all: &report::Program) -> Result<()> {
     let folder = index.with_extension("files");
     std::fs::create_dir_all(&folder).with_context(|| format!("cannot make the folder {}", folder.display()))?;
     let name = |source: usize| format!("{}.html", source + 1);
-    reports
+    all.files
         .iter()
         .enumerate()
         .try_for_each(|(source, report)| page(&folder.join(name(source)), program, source, report))?;
@@ -100,6 +112,5 @@ fn pages(index: &Path, program: &Planned, reports: &[Report]) -> Result<()> {
         if byte.is_ascii_alphanumeric() || byte == b'.' { char::from(byte).into() } else { format!("%{byte:02X}") }
     };
     let address = String::from_iter(folder.file_name().unwrap_or_default().as_encoded_bytes().iter().map(escape));
-    let all = report::Program { version: report::VERSION, files: reports };
     output::file(index, all.html(|source| format!("{address}/{}", name(source))).as_bytes())
 }

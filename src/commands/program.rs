@@ -28,6 +28,7 @@ pub struct Planned {
     pub readings: Vec<Reading>,
     /// Its members are the readings that have payloads.
     pub plan: share::Plan,
+    pub outside: share::Outside,
 }
 
 impl Planned {
@@ -84,7 +85,7 @@ impl ProgramArgs {
                 Err(code) => return Ok(Err(code)),
             }
         }
-        let mut planned = Planned { sources, readings, plan: share::Plan::default() };
+        let mut planned = Planned { sources, readings, plan: share::Plan::default(), outside: Default::default() };
         let (units, extra) = (planned.units(), CommandLine::parse(self.first.flags()?));
         let has_main =
             units.iter().flat_map(|own| &own.unit.procedures).any(|own| ["main", "MAIN__"].contains(&&*own.symbol));
@@ -92,7 +93,7 @@ impl ProgramArgs {
         let outside = share::Outside { is_open: !is_whole || !link::names_all_inputs(&extra), ..Default::default() };
         planned.plan = link::plan(&units, &outside, options.sharing())
             .map_err(|bug| anyhow!("{bug}; this is a bug in Stayput"))?;
-        Ok(Ok(planned))
+        Ok(Ok(Planned { outside, ..planned }))
     }
 
     /// Builds `program` in its folder. `usual` gives the flags that go before the user's, for each language.

@@ -1,10 +1,13 @@
 //! Gathers the findings about a program into a report for each file.
 
+mod hot;
 mod layouts;
 mod loops;
 mod pictures;
 mod rehearsal;
 mod steps;
+
+pub use hot::advised;
 
 use crate::commands::Planned;
 use crate::launch::{self, Entry};
@@ -54,7 +57,8 @@ pub fn reports(program: &Planned, question: &Question) -> Result<Vec<Report>> {
         if let Some((member, payload)) = program.member(number) {
             loops::add(&mut found, payload, member, &program.plan, run);
         }
-        let advice = without_stays(found.clone(), translation).advise();
+        // What holds back unmarked loops is said of the whole program.
+        let advice = if translation.unmarked { Vec::new() } else { without_stays(found.clone(), translation).advise() };
         let is_idle =
             |region: &report::Region| translation.unmarked && region.kernels.is_empty() && region.remarks.is_empty();
         found.regions.retain(|region| !is_idle(region));

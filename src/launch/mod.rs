@@ -4,13 +4,13 @@ mod mpirun;
 mod report;
 
 pub use mpirun::Mpirun;
-pub use report::{Entry, GlobalArray, Report};
+pub use report::{Entry, GlobalArray, Report, Source};
 
-use crate::cc;
 use crate::cc::command_line::Language;
 use crate::cc::runner::scratch_folder;
 use crate::choices::Choices;
 use crate::commands::ProgramArgs;
+use crate::{cc, output, pipeline};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::process::{Command, ExitStatus};
@@ -21,7 +21,7 @@ const MOST_WORKERS: i64 = 4096;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    source: ProgramArgs,
+    pub source: ProgramArgs,
     /// Run on this many MPI ranks, on this machine
     #[arg(long, value_name = "P", value_parser = clap::value_parser!(u32).range(1..=MOST_WORKERS))]
     ranks: Option<u32>,
@@ -33,6 +33,12 @@ pub struct Args {
     /// The program's own arguments
     #[arg(last = true)]
     arguments: Vec<OsString>,
+}
+
+impl Args {
+    pub fn options(&self, check: bool) -> pipeline::Options<'_> {
+        self.choices.options(self.ranks.is_some(), check)
+    }
 }
 
 pub enum Outcome {
@@ -53,7 +59,7 @@ pub fn build_and_run(args: &Args, check: bool) -> Result<Outcome> {
     let scalar = |language| (check && language == Language::Fortran).then(|| "-fno-tree-vectorize".into());
     let usual =
         |language| words!["-O3", "-march=native", "-ffp-contract=off"].into_iter().chain(scalar(language)).collect();
-    let pipeline = args.choices.options(args.ranks.is_some(), check);
+    let pipeline = args.options(check);
     let settings = cc::Settings { pipeline, remarks: args.source.first.remarks, ..cc::Settings::default() };
     let built = args.source.build(&program, usual, settings)?;
     if !built.success() {
@@ -64,6 +70,9 @@ pub fn build_and_run(args: &Args, check: bool) -> Result<Outcome> {
     command.args(&args.arguments).env("STAYPUT_REPORT", &report).envs(check.then_some(("STAYPUT_FORCE", "1")));
     command.envs(threads(args, check).map(|threads| ("OMP_NUM_THREADS", threads.to_string())));
     let status = command.status().with_context(|| format!("cannot run `{}`", command.get_program().display()))?;
+    if let Some(kept) = std::env::var_os("STAYPUT_REPORT").filter(|kept| !kept.is_empty() && report.exists()) {
+        output::file(kept.as_ref(), &std::fs::read(&report)?)?;
+    }
     Ok(Outcome::Ran(status, Report::read(&report)?))
 }
 

@@ -2,8 +2,9 @@
 
 use anyhow::{Context, Result, ensure};
 use report::Bytes;
-use serde::Deserialize;
+use report::hot::{Calls, Declined, Hot, Run, Sample, Scope};
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use std::io::ErrorKind;
 use std::path::Path;
 
@@ -18,6 +19,23 @@ pub struct Report {
     pub forced: bool,
     /// An entry for each kernel.
     pub regions: Vec<Entry>,
+    /// The rest is there if the program was built under `--auto`.
+    pub finished: Option<bool>,
+    #[serde(default)]
+    pub seconds: f64,
+    #[serde(default)]
+    pub threads: u32,
+    #[serde(default)]
+    pub sources: Vec<Source>,
+    #[serde(default)]
+    pub samples: Vec<Sample>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Source {
+    pub file: String,
+    /// Its checksum.
+    pub source: String,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -33,6 +51,14 @@ pub struct Entry {
     pub entry_seconds: f64,
     #[serde(default)]
     pub exit_seconds: f64,
+    /// The main thread's part of `seconds`, and for how long threads and ranks were busy in that.
+    #[serde(default)]
+    pub main_seconds: f64,
+    #[serde(default)]
+    pub thread_seconds: f64,
+    #[serde(default)]
+    pub rank_seconds: f64,
+    pub declined: Option<Declined>,
     /// Of the last call that ranks shared: their number, and the rows of a pipeline's last strip.
     #[serde(default)]
     pub ranks: u32,
@@ -115,6 +141,35 @@ impl Report {
     /// The `model` of the build that wrote a report, if it names one.
     pub(crate) fn model(bytes: &[u8]) -> Option<u32> {
         from_json::<Head>(bytes).ok()?.model
+    }
+
+    /// None if the program was not sampled.
+    pub fn hot(&self) -> Option<Hot> {
+        let Report { seconds, threads, ranks, .. } = *self;
+        let run = Run { is_measured: true, has_finished: self.finished?, seconds, threads, ranks };
+        let calls = |entry: &Entry| {
+            let Entry { calls, parallel_calls, declined, main_seconds: seconds, thread_seconds, rank_seconds, .. } =
+                *entry;
+            let scope = Scope {
+                file: entry.file.clone(),
+                source: entry.source.clone(),
+                line: entry.kernel_line,
+                ..Scope::default()
+            };
+            (
+                scope,
+                Calls {
+                    calls,
+                    parallel_calls,
+                    declined,
+                    bytes: entry.bytes.total(),
+                    seconds,
+                    thread_seconds,
+                    rank_seconds,
+                },
+            )
+        };
+        Some(Hot::new(run, &self.samples, self.regions.iter().map(calls).collect()))
     }
 
     pub fn ran_in_parallel(&self) -> bool {

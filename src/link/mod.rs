@@ -11,6 +11,7 @@ mod program;
 mod rebuild;
 mod recipe;
 mod residence;
+mod scopes;
 mod sharing;
 mod source;
 mod trace;
@@ -19,6 +20,8 @@ pub use line::names_all_inputs;
 pub use payload::Payload;
 pub use program::Program;
 pub use rebuild::Changes;
+pub use recipe::with_line_tables;
+pub use scopes::{describe, embed};
 pub use sharing::{Linker, Shared};
 pub use source::{Reading, read};
 
@@ -48,13 +51,21 @@ impl Compilers {
     }
 }
 
-/// The plan for units that stay where they are. The error is a bug in Stayput.
+/// For units that stay where they are.
+pub fn members<'a>(units: &[&'a Payload]) -> Vec<share::Member<'a>> {
+    units.iter().map(|unit| unit.member(unit.recipe.why_fixed().is_none())).collect()
+}
+
+/// The error is a bug in Stayput.
 pub fn plan(units: &[&Payload], outside: &Outside, options: share::Options) -> Result<Plan, String> {
-    let members = Vec::from_iter(units.iter().map(|unit| unit.member(unit.recipe.why_fixed().is_none())));
-    catch(|| share::plan(&members, outside, options))
+    catch(|| share::plan(&members(units), outside, options))
 }
 
 impl Payload {
+    pub fn file(&self, position: ir::Position) -> &str {
+        self.unit.files.get(position.file as usize).map_or("", String::as_str)
+    }
+
     /// The lines of its own file that threads share, if it is the member of this number.
     pub fn shared_lines(&self, member: usize, findings: &[Finding]) -> Vec<RangeInclusive<u32>> {
         let is_shared =

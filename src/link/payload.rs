@@ -32,6 +32,8 @@ pub struct Payload {
     pub checksum: String,
     /// The lines whose loops are to be shared. None for all.
     pub wanted: Option<Vec<RangeInclusive<u32>>>,
+    /// Those in which a profile has found much of the time.
+    pub hot: Vec<RangeInclusive<u32>>,
     /// The user lets floating sums be regrouped.
     pub reassociates: bool,
     pub modules_defined: Vec<String>,
@@ -50,7 +52,15 @@ impl Payload {
         let wanted = self.wanted.as_deref().map_or(share::Wanted::All, share::Wanted::Lines);
         let is_loose = crate::cc::flags::loosens_arithmetic(&self.recipe.line());
         let reassociates = self.reassociates;
-        share::Member { unit: &self.unit, wanted, is_editable, is_loose, reassociates, checksum: &self.checksum }
+        share::Member {
+            unit: &self.unit,
+            wanted,
+            hot: &self.hot,
+            is_editable,
+            is_loose,
+            reassociates,
+            checksum: &self.checksum,
+        }
     }
 
     /// The names of the files that its modules may have.

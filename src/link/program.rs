@@ -36,6 +36,15 @@ pub struct Program {
 }
 
 impl Program {
+    /// Whether a unit that was compiled under `--auto` has a loop.
+    pub fn has_unmarked_loops(&self) -> bool {
+        let mut found = false;
+        for unit in self.units.iter().filter(|unit| unit.wanted.is_none()) {
+            unit.walk(&mut |statement| found |= matches!(statement.kind, ir::Kind::Loop(_)));
+        }
+        found
+    }
+
     /// `line` has no sources. `known` has the payloads of the objects that stand for them, which need not exist yet, and
     /// none for the objects of their kernels.
     pub fn gather(

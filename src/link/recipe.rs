@@ -1,6 +1,6 @@
 //! All that is needed to compile a unit again, in any folder and with none of the user's files.
 
-use crate::cc::command_line::{CommandLine, Input, Language, listed};
+use crate::cc::command_line::{CommandLine, Flag, Input, Language, listed};
 use crate::cc::compiler::Compiler;
 use crate::cc::flags;
 use crate::front;
@@ -48,13 +48,15 @@ impl Recipe {
             false => flags::for_spliced_source(line),
         };
         let is_warning = |name: &str| listed(name, "-W*") && !listed(name, "-Wa,*");
+        let is_own_map = |flag: &Flag| flag.words.first() == hiding_of_folder().as_ref();
         Some(Recipe {
             path: input.path.clone().into(),
             folder: line.has("-g*").then(|| debugging_folder(line)).flatten(),
             text: ByteBuf::new(),
             fortran: None,
             modules: Modules::new(),
-            flags: CommandLine::parse(words).select(|flag| !flag.is(SPENT) && !is_warning(&flag.name())),
+            flags: CommandLine::parse(words)
+                .select(|flag| !flag.is(SPENT) && !is_warning(&flag.name()) && !is_own_map(flag)),
             kind: compiler.kind(),
             compiler: compiler.identity(line)?,
         })
@@ -138,11 +140,27 @@ impl Recipe {
     }
 }
 
-/// The current folder, after the last of the user's prefix maps that fits it.
-fn debugging_folder(line: &CommandLine) -> Option<OsString> {
+/// As compilers spell it.
+fn current_folder() -> Option<OsString> {
     let is_current =
         |path: &OsString| Path::new(path).is_absolute() && same_file::is_same_file(path, ".").unwrap_or(false);
-    let folder = std::env::var_os("PWD").filter(is_current).or_else(|| Some(std::env::current_dir().ok()?.into()))?;
+    std::env::var_os("PWD").filter(is_current).or_else(|| Some(std::env::current_dir().ok()?.into()))
+}
+
+fn hiding_of_folder() -> Option<OsString> {
+    Some(OsString::from_iter(["-fdebug-prefix-map=".into(), current_folder()?, "=.".into()]))
+}
+
+/// A run's report finds its loops by line tables, which change no code. Without `-g` they do not name the current folder.
+pub fn with_line_tables(line: &CommandLine) -> CommandLine {
+    let is_wanted = !line.has("-g*") && !line.has(flags::SIDE_FILES) && !line.has(flags::PROFILING);
+    let more = [Some(flags::LINE_TABLES.into()), hiding_of_folder()].into_iter().flatten().filter(|_| is_wanted);
+    CommandLine::parse(more.chain(line.words()))
+}
+
+/// The current folder, after the last of the user's prefix maps that fits it.
+fn debugging_folder(line: &CommandLine) -> Option<OsString> {
+    let folder = current_folder()?;
     let maps = line.flags().filter_map(|flag| flag.value("-ffile-prefix-map=").or(flag.value("-fdebug-prefix-map=")));
     let mapped = maps.filter_map(|map| {
         let (from, to) = map.as_bytes().split_at(map.as_bytes().iter().rposition(|&byte| byte == b'=')?);

@@ -58,6 +58,16 @@ pub fn read(
     let original = if is_kept && prefers_sharing { Some(reader.read(None)?) } else { None };
     let editable = original.iter().flatten().map(|(payload, _)| payload).find(|own| own.recipe.why_fixed().is_none());
     let lines = editable.and_then(|payload| guard(Span::default(), || share::kernel_lines(&payload.unit)).ok());
+    let hot = options
+        .profile
+        .zip(editable)
+        .map(|(profile, payload)| profile.hot_lines(&input.path, payload))
+        .transpose()?
+        .flatten();
+    let lines = lines.map(|lines| match &hot {
+        Some(hot) => hot.for_kernels(lines),
+        None => lines,
+    });
     let mut translation = match lines {
         Some(lines) if lines.is_empty() => Translation::as_written(input, text.clone()),
         _ => pipeline::translate(input, text.clone(), line, compiler, options, lines.as_deref())?,
@@ -81,6 +91,7 @@ pub fn read(
     let spans = translation.regions.iter().map(|region| region.span);
     let spans = spans.chain(translation.remarks.iter().map(|remark| remark.span));
     let marked = spans.filter(|_| options.plan.loops).map(|span| remarks::lines(&translation.source, span));
+    payload.hot = hot.map(|hot| hot.all).unwrap_or_default();
     payload.reassociates = options.reassociate || flags::reassociates(&all_flags);
     payload.wanted = (!(options.auto && translation.unmarked && options.plan.loops)).then(|| marked.collect());
     Ok(Reading { translation, payload: Some(payload), modules_read })
@@ -121,6 +132,7 @@ impl Reader<'_> {
             unit,
             checksum: profile::checksum(self.text),
             wanted: None,
+            hot: Vec::new(),
             reassociates: false,
             modules_defined,
             modules_written: Default::default(),

@@ -1,14 +1,11 @@
-/* The list of kernels, what happens on each call, and the report at exit. */
+/* Registers kernels, and does what each call needs. */
 #include "stayput.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { SP_MESSAGES, SP_ENTRY_BYTES, SP_INSIDE_BYTES, SP_EXIT_BYTES, SP_ENTRY_TIME, SP_EXIT_TIME, SP_TOTALS };
 
 typedef struct {
     stayput_kernel kernel; /* first, so that its pointer leads back here */
@@ -25,8 +22,6 @@ static void sp_compute_locally(const void *values, const stayput_array *arrays) 
     sp_called->local(values, arrays);
     sp_end_computing();
 }
-
-static stayput_kernel *sp_kernels;
 
 /* Like sp_spread, within a stay. SP_STALE means that the values were read from memory that was out of date. */
 enum { SP_NOT_RUN, SP_RAN, SP_STALE };
@@ -46,96 +41,6 @@ static int (*sp_may_run_at_home)(const stayput_kernel *kernel, double work);
 #define SP_LEAST_WORK 2e4
 STAYPUT_API _Atomic double stayput_least_work = SP_LEAST_WORK;
 
-static void sp_write_text(FILE *out, const char *text) {
-    fputc('"', out);
-    for (const unsigned char *c = (const unsigned char *)text; *c; c++)
-        fprintf(out, *c < ' ' || *c == '"' || *c == '\\' ? "\\u%04x" : "%c", *c);
-    fputc('"', out);
-}
-
-/* What became of a global array, over all calls. The factor and the sizes are those of the last. */
-struct stayput_usage {
-    struct stayput_usage *next;
-    char name[64];
-    long reads, writes, remote_reads, factor, bytes, held_bytes, other_bytes, moved_bytes, saved_bytes;
-};
-
-static void sp_write_usage(FILE *out, const struct stayput_usage *first) {
-    for (const struct stayput_usage *own = first; own; own = own->next) {
-        fputs(own == first ? ", \"arrays\": [\n    {\"name\": " : ",\n    {\"name\": ", out);
-        sp_write_text(out, own->name);
-        fprintf(out, ", \"reads\": %ld, \"writes\": %ld, \"remote_reads\": %ld, \"factor\": %ld, \"bytes\": %ld,", own->reads,
-                own->writes, own->remote_reads, own->factor, own->bytes);
-        fprintf(out, " \"held_bytes\": %ld, \"other_bytes\": %ld, \"moved_bytes\": %ld, \"saved_bytes\": %ld,", own->held_bytes,
-                own->other_bytes, own->moved_bytes, own->saved_bytes);
-        /* A word of 8 bytes on the network takes the energy of about 40 floating-point operations. */
-        fprintf(out, " \"energy_flops\": %ld}%s", own->moved_bytes * 5, own->next ? "" : "]");
-    }
-}
-
-/* Whole numbers only, so that the program's locale cannot change the decimal point. */
-static void sp_write_seconds(FILE *out, const char *name, long nanoseconds) {
-    fprintf(out, " \"%s\": %ld.%09ld,", name, nanoseconds / 1000000000, nanoseconds % 1000000000);
-}
-
-static void sp_write_sizes_and_tasks(FILE *out, const stayput_kernel *kernel) {
-    fprintf(out, ",\n   \"source\": \"%s\", \"kernel_line\": %d, \"sizes\": [", kernel->source, kernel->kernel_line);
-    for (int k = 0; k < kernel->size_count && kernel->heaviest > 0; k++) {
-        fputs(k ? ", {\"name\": " : "{\"name\": ", out);
-        sp_write_text(out, kernel->sizes[k].name);
-        fprintf(out, ", \"value\": %ld}", kernel->sizes[k].value);
-    }
-    fputs("], \"tasks\": [", out);
-    for (int k = 0; k < kernel->task_count && kernel->tasks[k].ranks; k++) {
-        fputs(k ? ", {\"name\": " : "{\"name\": ", out);
-        sp_write_text(out, kernel->tasks[k].name);
-        for (int rank = 0, listed = 0; rank < 64; rank++)
-            if (kernel->tasks[k].ranks >> rank & 1)
-                fprintf(out, listed++ ? ", %d" : ", \"ranks\": [%d", rank);
-        fputs("]}", out);
-    }
-    fputc(']', out);
-}
-
-static void sp_write_report(const char *path, const char *what) {
-    if (!path || !*path || sp_settings.forked)
-        return;
-    FILE *out = fopen(path, "w");
-    if (!out) {
-        fprintf(stderr, "stayput: cannot write %s to %s: %s\n", what, path, strerror(errno));
-        return;
-    }
-    fprintf(out, "{\"version\": 1, \"model\": 2, \"ranks\": %ld, \"forced\": %s, \"regions\": [", stayput_max(1, sp_settings.ranks),
-            sp_settings.force ? "true" : "false");
-    for (const stayput_kernel *k = sp_kernels; k; k = k->next) {
-        fputs("\n  {\"file\": ", out);
-        sp_write_text(out, k->file);
-        fprintf(out, ", \"line\": %d, \"calls\": %ld, \"parallel_calls\": %ld,", k->line, (long)k->calls,
-                (long)k->parallel_calls);
-        sp_write_seconds(out, "seconds", k->nanoseconds);
-        sp_write_seconds(out, "entry_seconds", k->totals[SP_ENTRY_TIME]);
-        sp_write_seconds(out, "exit_seconds", k->totals[SP_EXIT_TIME]);
-        fprintf(out, " \"ranks\": %ld, \"grain\": %ld, \"messages\": %ld,", stayput_max(1, k->ranks), k->grain,
-                k->totals[SP_MESSAGES]);
-        fprintf(out, " \"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}", k->totals[SP_ENTRY_BYTES],
-                k->totals[SP_INSIDE_BYTES], k->totals[SP_EXIT_BYTES]);
-        sp_write_usage(out, k->usage);
-        if (k->check)
-            fprintf(out, ", \"checked\": %ld, \"differs\": %s", (long)k->checked, k->differs ? "true" : "false");
-        sp_write_sizes_and_tasks(out, k);
-        fputs(k->next ? "}," : "}", out);
-    }
-    fputs("\n]}\n", out);
-    fclose(out);
-}
-
-static void sp_write_reports(void) {
-    sp_write_report(sp_settings.report, "STAYPUT_REPORT");
-    sp_write_report(sp_settings.profile, "the profile");
-}
-
-static int sp_reports(void) { return sp_settings.report || sp_settings.profile; }
-
 static void sp_note_fork(void) { sp_settings.forked = 1; }
 
 static void sp_prepare(void) {
@@ -148,7 +53,7 @@ static void sp_prepare(void) {
     if (sp_is_in_executable())
         sp_note_first_handlers();
     pthread_atfork(sp_end_workers, NULL, sp_note_fork);
-    atexit(sp_write_reports);
+    sp_plan_report();
 }
 
 /* Idle workers outlive a library. They cannot be ended here, since an ending thread waits for the loader's lock. */
@@ -270,7 +175,7 @@ static int sp_begin_call(stayput_kernel *kernel, double work, sp_environment *pr
     sp_entry_began = kernel->inspects ? sp_entry_began : sp_nanoseconds();
     long workers = kernel->rounds_otherwise ? 1 : sp_threads() * stayput_max(1, sp_settings.ranks);
     if (!(kernel->speculates && sp_traps(program)) && sp_hold_signals(work / (double)workers, program))
-        return sp_begin_using_buffers(), 1;
+        return sp_begin_using_buffers(), sp_begin_timing(kernel, sp_entry_began), 1;
     sp_set_environment(program);
     return 0;
 }
@@ -281,8 +186,7 @@ static int sp_end_call(sp_environment *program, int ran) {
     long nanoseconds = stayput_max(1, sp_nanoseconds() - sp_entry_began);
     if (sp_called->last_pace && sp_makes_trials())
         sp_called->last_pace->in_team = nanoseconds;
-    if (sp_reports())
-        sp_called->kernel.nanoseconds += nanoseconds;
+    sp_end_timing(&sp_called->kernel, nanoseconds);
     if (ran)
         program->flags = sp_program.flags, program->error = sp_latest.number ? sp_latest.number : program->error;
     sp_set_environment(program);

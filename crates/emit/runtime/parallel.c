@@ -4,12 +4,15 @@
 #include <errno.h>
 #include <omp.h>
 #include <stdatomic.h>
+#include <threads.h>
 
 struct stayput_team {
     int size, was_dynamic;
+    long opened; /* zero unless there will be a report */
     sp_environment caller;
     /* What the members hand back. The lock guards the error. */
     _Atomic int flags;
+    _Atomic long busy; /* in nanoseconds */
     atomic_flag lock;
     sp_error error;
 };
@@ -19,7 +22,19 @@ static _Thread_local stayput_team sp_team;
 static _Thread_local struct {
     sp_environment own;
     sp_error error;
+    long entered; /* the time, plus what it has waited since */
 } sp_member;
+
+enum { SP_SPINS = 2000 };
+
+/* For another member of the team. */
+static void sp_await(_Atomic long *progress, long least) {
+    long began = sp_reports() && atomic_load_explicit(progress, memory_order_relaxed) < least ? sp_nanoseconds() : 0;
+    for (long spins = 0; atomic_load_explicit(progress, memory_order_acquire) < least; spins++)
+        if (spins > SP_SPINS)
+            thrd_yield();
+    sp_member.entered += began ? sp_nanoseconds() - began : 0;
+}
 
 /* The caller sees to signals. A team that `is_deep` may run any code, and not just kernels. */
 static stayput_team *sp_open_team(int wanted, int is_deep, const sp_environment *caller) {
@@ -35,7 +50,8 @@ static stayput_team *sp_open_team(int wanted, int is_deep, const sp_environment 
         return NULL;
     }
     sp_team.size = size, sp_team.was_dynamic = was_dynamic, sp_team.caller = *caller;
-    atomic_init(&sp_team.flags, 0);
+    atomic_init(&sp_team.flags, 0), atomic_init(&sp_team.busy, 0);
+    sp_team.opened = sp_reports() ? sp_nanoseconds() : 0;
     return &sp_team;
 }
 
@@ -43,6 +59,8 @@ static stayput_team *sp_open_team(int wanted, int is_deep, const sp_environment 
 static void sp_close_team(stayput_team *team) {
     if (team->was_dynamic)
         omp_set_dynamic(1);
+    if (team->opened)
+        sp_timing.more_threads += team->busy - (sp_nanoseconds() - team->opened);
     team->caller.flags |= team->flags;
     sp_set_environment(&team->caller);
 }
@@ -68,6 +86,7 @@ STAYPUT_API void stayput_team_enter(stayput_team *team) {
     if (team == &sp_team)
         sp_pool.size = team->size;
     sp_member.own = sp_get_environment();
+    sp_member.entered = team->opened ? sp_nanoseconds() : 0;
     sp_set_environment(&team->caller);
     errno = 0;
 }
@@ -92,6 +111,8 @@ STAYPUT_API void stayput_team_leave(stayput_team *team, long position) {
         sp_merge_error(&team->error, &sp_member.error);
         atomic_flag_clear(&team->lock);
     }
+    if (team->opened)
+        team->busy += sp_nanoseconds() - sp_member.entered;
     /* A worker may serve the program's own OpenMP next. */
     sp_set_environment(&sp_member.own);
 }

@@ -113,5 +113,4 @@ static void sp_read_settings(void) {
     sp_settings.memory = sp_bytes("STAYPUT_MEMORY");
     sp_settings.piece = sp_number("STAYPUT_PIECE", 64, 1 << 30);
     sp_settings.piece = sp_settings.piece ? sp_settings.piece : 256 << 10;
-    sp_settings.report = getenv("STAYPUT_REPORT");
 }

@@ -339,6 +339,8 @@ typedef struct stayput_kernel {
     int known_to_all, differs;
     _Atomic long calls, parallel_calls, checked, nanoseconds;
     long totals[6]; /* messages; bytes on entry, inside and on exit; nanoseconds on entry and on exit */
+    long sampled_nanoseconds, more_threads, more_ranks; /* the main thread's time, and by how much busy time exceeds it */
+    int declined;      /* why the original of a shared loop last ran */
     long ranks, grain; /* of the last call that ranks shared */
     int too_large;     /* for STAYPUT_MEMORY, and the user has been told */
     struct stayput_usage *usage;

@@ -92,9 +92,11 @@ static void sp_collect(stayput_kernel *kernel, sp_call *call, size_t size, int r
         if (rank)
             sp_receive_reply(call, rank);
         sp_add_rank(kernel->totals, call->totals, rank, size);
+        kernel->more_ranks += call->totals[SP_EXIT_TIME] - call->totals[SP_ENTRY_TIME];
         entered = stayput_max(entered, call->totals[SP_ENTRY_TIME]);
         computed = stayput_max(computed, call->totals[SP_EXIT_TIME]);
     }
+    kernel->more_ranks -= sp_nanoseconds() - call->started;
     kernel->totals[SP_ENTRY_TIME] += entered;
     kernel->totals[SP_EXIT_TIME] += stayput_max(0, sp_nanoseconds() - call->started - computed);
     sp_running = NULL;

@@ -4,7 +4,6 @@
 #include <omp.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <threads.h>
 
 /* How far a row of a pipeline has come, or how many tiles of a thread's stretch are taken.
  * Each has a cache line to itself. */
@@ -20,7 +19,7 @@ static void (*sp_between_tiles)(void);
 static int sp_only_leader_talks;
 
 /* Enough tiles for each thread to even out triangles and slow neighbours. */
-enum { SP_TILES_PER_THREAD = 4, SP_SPINS = 2000 };
+enum { SP_TILES_PER_THREAD = 4 };
 enum { SP_STARTS_IN_CREATION = 64 };
 
 STAYPUT_API double stayput_least_shared;
@@ -166,12 +165,8 @@ STAYPUT_API void stayput_join(stayput_tiles *tiles) {
 }
 
 STAYPUT_API void stayput_wait(const stayput_tiles *tiles, const stayput_tile *row, long column) {
-    if (!tiles->progress || row->number == 1)
-        return;
-    _Atomic long *before = &tiles->progress[row->number - 2].column;
-    for (long spins = 0; atomic_load_explicit(before, memory_order_acquire) < column; spins++)
-        if (spins > SP_SPINS)
-            thrd_yield();
+    if (tiles->progress && row->number != 1)
+        sp_await(&tiles->progress[row->number - 2].column, column);
 }
 
 STAYPUT_API void stayput_follow(const stayput_tiles *tiles, long task) {

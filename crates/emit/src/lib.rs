@@ -151,12 +151,18 @@ pub fn statics(all: &[Static], has_late_readers: bool) -> String {
     joined(&[&[LOOPS_HEADER, &statics::table(all, has_late_readers)]])
 }
 
+const SETTINGS: &str = include_str!("../runtime/settings.c");
+const MODULES: &str = include_str!("../runtime/modules.c");
+const REPORT: &str = include_str!("../runtime/report.c");
+const SAMPLES: &str = include_str!("../runtime/samples.c");
+
 /// Files of the runtime. Each uses only those before it.
 const THREADS: &[&str] = &[
-    include_str!("../runtime/settings.c"),
+    SETTINGS,
     include_str!("../runtime/machine.c"),
     include_str!("../runtime/limits.c"),
-    include_str!("../runtime/modules.c"),
+    MODULES,
+    REPORT,
     include_str!("../runtime/environment.c"),
     include_str!("../runtime/sums/digests.c"),
     include_str!("../runtime/sums/vectors.c"),
@@ -198,6 +204,7 @@ const SHARED_LOOPS: &[&str] = &[
     include_str!("../runtime/loops/partials.c"),
     include_str!("../runtime/loops/twins.c"),
     include_str!("../runtime/loops/loops.c"),
+    SAMPLES,
 ];
 const GRID: &[&str] = &[
     include_str!("../runtime/grid.c"),
@@ -272,6 +279,11 @@ pub fn runtime(mpi: bool) -> String {
 /// The runtime of an executable whose shared loops run on ranks.
 pub fn resident_runtime() -> String {
     "#define _GNU_SOURCE\n".to_owned() + &joined(&[THREADS, SHARED_LOOPS, GRID, MPI, RESIDENT])
+}
+
+/// All that a program without kernels and shared loops needs for its report. It does without OpenMP.
+pub fn sampler() -> String {
+    joined(&[&[SETTINGS, MODULES, REPORT, SAMPLES]])
 }
 
 /// The part of the runtime that kernels need.

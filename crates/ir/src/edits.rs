@@ -74,6 +74,9 @@ pub struct SharedLoop {
     pub scratch: Vec<Scratch>,
     /// Scalars that the loop only reads, of which each thread may as well have a copy.
     pub read_only: Vec<Private>,
+    /// In C, the pointers among those whose arrays no other name reaches in the loop, unless both only read. Within a
+    /// team the compiler would forget that.
+    pub apart: Vec<VarId>,
     pub reductions: Vec<Reduction>,
     pub lanes: Vec<Lane>,
     /// The updates in its own text that only append to lanes, each with the first of those. A sum has one for each part,

@@ -1,24 +1,16 @@
 //! What is most worth changing, read off the findings.
 
 use crate::text::bytes;
-use crate::{Advice, Kernel, Region, Remark, Report, Sharing};
+use crate::{Advice, Kernel, Region, Remark, Report};
 
 /// As many as a reader acts on.
 const MOST: usize = 3;
-/// Loads within this factor of their bound leave nothing worth saying.
-const FAR: f64 = 10.0;
 
 impl Report {
     /// The most urgent first: code that gained nothing, calls that did not pay, and then what limits the rest.
     pub fn advise(&self) -> Vec<Advice> {
         let mut all: Vec<(u8, Advice)> = self.remarks.iter().map(|remark| (0, remark.advice())).collect();
         all.extend(self.regions.iter().flat_map(Region::advice));
-        for own in
-            self.loops.iter().filter(|own| own.has_directive && matches!(own.sharing, Sharing::Sequential { .. }))
-        {
-            let change = "if the directive is right, remove what keeps Stayput from proving it".into();
-            all.push((0, Advice { line: if own.is_included { 0 } else { own.line }, change, because: own.words() }));
-        }
         all.sort_by_key(|(urgency, _)| *urgency);
         let mut chosen: Vec<Advice> = Vec::new();
         for (_, advice) in all {
@@ -61,6 +53,7 @@ impl Kernel {
         if !assumed.is_empty() {
             let because = format!("the figures rest on guesses for `{}`", assumed.join("`, `"));
             add(3, "give real sizes, with `--param` or `--measured`", because);
+            return all;
         }
         let regular = self.ranks.as_ref().filter(|ranks| ranks.irregular.is_empty());
         if let Some((ranks, forced)) = regular.and_then(|ranks| Some((ranks, ranks.forced.as_ref()?))) {
@@ -78,9 +71,6 @@ impl Kernel {
         if let Some(highest) = memory.highest_intensity.filter(|&highest| highest < memory.machine_intensity) {
             let because = format!("in any order it waits for memory, at {highest:.2} operations a byte at most");
             add(5, "take in the code that makes or uses these arrays, or store them in narrower types", because);
-        } else if let Some(bound) = memory.bound.as_ref().filter(|bound| bound.ratio > FAR && memory.waits()) {
-            let because = format!("the plan waits for memory, and loads {:.0} times the bound", bound.ratio);
-            add(6, "look for arrays that only pass values between loops, and declare them in the region", because);
         }
         all
     }

@@ -13,6 +13,7 @@
 //! ```
 
 mod advice;
+pub mod hot;
 mod html;
 mod loops;
 mod text;
@@ -38,6 +39,9 @@ pub struct Report {
     pub fetches: Vec<Fetch>,
     /// What [`Report::advise`] gives.
     pub advice: Vec<Advice>,
+    /// Of the whole program, if this is its only file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hot: Option<hot::Hot>,
 }
 
 /// The reports of several files.
@@ -45,6 +49,7 @@ pub struct Report {
 pub struct Program<'a> {
     pub version: u32,
     pub files: &'a [Report],
+    pub hot: Option<&'a hot::Hot>,
 }
 
 #[derive(Clone, Debug, Default, Serialize)]
@@ -282,6 +287,6 @@ impl Memory {
 
 impl Bytes {
     pub fn total(&self) -> u64 {
-        self.entry + self.inside + self.exit
+        self.entry.saturating_add(self.inside).saturating_add(self.exit)
     }
 }

@@ -5,7 +5,6 @@ use crate::{Bound, Kernel, Measured, Memory, Ranks, Remark, Report, Sharing, Ste
 /// The rows of [`Kernel::comparison`].
 pub(crate) const ROWS: [&str; 4] = ["bytes in", "bytes inside", "bytes out", "messages"];
 
-/// Three digits and a unit.
 /// With three digits and a unit.
 pub fn bytes(amount: f64) -> String {
     let units = ["B", "kB", "MB", "GB", "TB", "PB", "EB"];
@@ -16,7 +15,7 @@ pub fn bytes(amount: f64) -> String {
 }
 
 /// A heading, and lines indented under it.
-fn section(heading: impl Into<String>, lines: impl IntoIterator<Item = String>) -> Vec<String> {
+pub(crate) fn section(heading: impl Into<String>, lines: impl IntoIterator<Item = String>) -> Vec<String> {
     [heading.into()].into_iter().chain(lines.into_iter().map(|line| format!("  {line}"))).collect()
 }
 

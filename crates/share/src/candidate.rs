@@ -6,28 +6,14 @@ use crate::distance::{Distance, distance};
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::whole::Whole;
-use analyse::{Access, Atom, AtomId, Context, LoopId, Place, ProcedureId, Targets, Trace, each_statement};
-use ir::{Class, Kind, Loop, Op, Private, Site, Unit};
+use analyse::{
+    Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Place, ProcedureId, Targets, Trace, each_statement,
+};
+use ir::{Class, Kind, Loop, Op, Private, Site, Statement, Unit};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 /// A wavefront's inner loop.
 pub const INNER: LoopId = LoopId(1);
-
-#[derive(Clone, Debug)]
-pub struct Refusal {
-    pub why: String,
-    pub place: Option<Place>,
-}
-
-impl Refusal {
-    pub fn at(why: impl Into<String>, place: Place) -> Refusal {
-        Refusal { why: why.into(), place: Some(place) }
-    }
-
-    pub fn new(why: &str) -> Refusal {
-        Refusal { why: why.into(), place: None }
-    }
-}
 
 pub struct Candidate<'c> {
     pub whole: &'c Whole<'c>,
@@ -50,22 +36,40 @@ pub struct Sharing {
     pub deferral: Deferral,
 }
 
-/// Whether the text of a loop is entered and left only through its head.
-pub fn is_closed(own: &Loop, procedure: &ir::Procedure) -> bool {
-    let (mut labels, mut targets, mut returns) = (HashSet::new(), Vec::new(), false);
+/// A jump by which the text of a loop is left, or else entered.
+pub fn crossing_jump<'s>(own: &'s Loop, procedure: &'s ir::Procedure) -> Option<&'s Statement> {
+    let (mut labels, mut jumps) = (HashSet::new(), Vec::new());
     each_statement(&own.body, &mut |statement| match statement.kind {
         Kind::Label(label) => _ = labels.insert(label),
-        Kind::Goto(label) => targets.push(label),
-        Kind::Return => returns = true,
+        Kind::Goto(_) | Kind::Return => jumps.push(statement),
         _ => {}
     });
-    let mut arriving = 0;
+    let leads_inside = |jump: &Statement| matches!(jump.kind, Kind::Goto(label) if labels.contains(&label));
+    let mut found = jumps.iter().copied().find(|jump| !leads_inside(jump));
     if !labels.is_empty() {
+        let is_outside = |own| !jumps.iter().any(|jump| std::ptr::eq(*jump, own));
         each_statement(&procedure.body, &mut |own| {
-            arriving += usize::from(matches!(own.kind, Kind::Goto(label) if labels.contains(&label)))
+            found = found.or((leads_inside(own) && is_outside(own)).then_some(own))
         });
     }
-    !returns && arriving == targets.len() && targets.iter().all(|label| labels.contains(label))
+    found
+}
+
+/// That of a loop whose form lets it be copied.
+pub fn site_of<'s>(whole: &Whole, id: ProcedureId, own: &'s Loop) -> Result<&'s Site, Obstacle> {
+    if own.counted.is_none() {
+        return Err(Obstacle::new("it has no counter").of(Cause::Uncounted));
+    }
+    if let Some(jump) = crossing_jump(own, whole.program.procedure(id)) {
+        return Err(Obstacle::at("it may end early", Place { unit: id.unit, position: jump.position }).of(Cause::Exit));
+    }
+    match &own.site {
+        None => Err(Obstacle::new("its text cannot be copied")),
+        Some(site) if !site.is_reentrant && whole.has_threads() => {
+            Err(Obstacle::new("the program has threads, and all locals of its procedure are static"))
+        }
+        Some(site) => Ok(site),
+    }
 }
 
 /// Whether each iteration is known to write the same elements before it reads any.
@@ -87,12 +91,15 @@ impl Candidate<'_> {
         all
     }
 
-    pub fn judge(&self) -> Result<Sharing, Refusal> {
+    /// There is at least one obstacle.
+    pub fn judge(&self) -> Result<Sharing, Vec<Obstacle>> {
         if !self.has_fixed_bounds(Trace::ROOT) {
-            return Err(Refusal::new("its number of iterations is not known when it begins"));
+            return Err(vec![
+                Obstacle::new("its number of iterations is not known when it begins").of(Cause::Uncounted),
+            ]);
         }
-        self.judge_rare_paths()?;
-        self.judge_exponents()?;
+        let mut obstacles =
+            Vec::from_iter([self.judge_rare_paths(), self.judge_exponents()].into_iter().filter_map(Result::err));
         let (all, mut sharing) = (self.by_base(), Sharing::default());
         // The bases whose iterations depend on each other.
         let mut carried = Vec::new();
@@ -106,16 +113,16 @@ impl Candidate<'_> {
                     Ok(scratch) if !matches!(self.trace.atoms[base], Atom::Unknown { .. }) => {
                         sharing.scratch.push(scratch)
                     }
-                    Ok(_) => carried.push((base, Refusal::new("it writes through a pointer that cannot be followed"))),
-                    Err(refusal) => carried.push((base, refusal)),
+                    Ok(_) => carried.push((base, Obstacle::new("it writes through a pointer that cannot be followed"))),
+                    Err(obstacle) => carried.push((base, obstacle)),
                 }
-            } else if let Err(refusal) =
+            } else if let Err(obstacle) =
                 self.judge_shared(base, Trace::ROOT, &mut |distance| distance == Distance::None)
             {
                 match self.privatise(base, accesses) {
                     Ok(scratch) if !scratch.is_live || is_filled(accesses) => sharing.scratch.push(scratch),
                     _ => {
-                        carried.push((base, refusal));
+                        carried.push((base, obstacle));
                         sharing.shared.insert(base);
                     }
                 }
@@ -123,35 +130,38 @@ impl Candidate<'_> {
                 sharing.shared.insert(base);
             }
         }
-        let is_shared = |(base, _): &(AtomId, Refusal)| sharing.shared.contains(base);
+        let is_shared = |(base, _): &(AtomId, Obstacle)| sharing.shared.contains(base);
         sharing.wavefront = !carried.is_empty() && carried.iter().all(is_shared) && self.is_wavefront(&sharing);
         if !sharing.wavefront {
-            self.put_off(carried, &all, &mut sharing)?;
+            obstacles.extend(self.put_off(carried, &all, &mut sharing).err().unwrap_or_default());
+        }
+        if !obstacles.is_empty() {
+            return Err(obstacles);
         }
         let is_reduced = !sharing.deferral.lanes.is_empty() || sharing.scratch.iter().any(Scratch::is_reduced);
         if sharing.shared.is_empty() && !is_reduced {
-            return Err(Refusal::new("all its iterations write the same elements"));
+            return Err(vec![Obstacle::new("all its iterations write the same elements")]);
         }
         let is_from_table = |base: &AtomId| !self.trace.atoms.is_invariant(&(*base).into());
         sharing.has_blocks = sharing.shared.iter().any(is_from_table) && self.trace.depth() > 2;
-        self.judge_addresses(&mut sharing)?;
+        self.judge_addresses(&mut sharing).map_err(|obstacle| vec![obstacle])?;
         Ok(sharing)
     }
 
-    /// Defers the updates through the bases that `carried` lists, or gives the first reason that is left.
+    /// Defers the updates through the bases that `carried` lists, or gives the obstacles that are left.
     fn put_off(
         &self,
-        mut carried: Vec<(AtomId, Refusal)>,
+        mut carried: Vec<(AtomId, Obstacle)>,
         all: &BTreeMap<AtomId, Vec<&Access>>,
         sharing: &mut Sharing,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), Vec<Obstacle>> {
         let is_selection = |own: &Scratch| own.reduction.is_some_and(|own| own.class == Class::Real);
         for own in sharing.scratch.iter_mut().filter(|own| is_selection(own) && self.runs_in_vectors(&all[&own.base])) {
             *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
         }
         carried.sort_by_key(|(base, _)| sharing.shared.contains(base));
-        let mut bases = BTreeSet::new();
-        for (base, refusal) in carried {
+        let (mut bases, mut obstacles) = (BTreeSet::new(), Vec::new());
+        for (base, obstacle) in carried {
             if let Some(scalar) = self.deferred_scalar(base, &all[&base]) {
                 sharing.scratch.push(scalar);
                 continue;
@@ -162,9 +172,12 @@ impl Candidate<'_> {
                 || self.own.is_implied
                 || !self.can_defer(&Vec::from_iter(kin.clone().flat_map(|(_, own)| own).copied()))
             {
-                return Err(refusal);
+                obstacles.push(obstacle);
             }
             bases.extend(kin.map(|(base, _)| *base));
+        }
+        if !obstacles.is_empty() {
+            return Err(obstacles);
         }
         sharing.shared.retain(|base| !bases.contains(base));
         sharing.scratch.retain(|own| !bases.contains(&own.base));
@@ -175,7 +188,8 @@ impl Candidate<'_> {
         for own in sharing.scratch.iter_mut().filter(|own| sites(own).iter().any(|site| taken.contains(site))) {
             *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
         }
-        sharing.deferral = self.defer(&Vec::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred)), bases)?;
+        let scalars = Vec::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred));
+        sharing.deferral = self.defer(&scalars, bases).map_err(|obstacle| vec![obstacle])?;
         Ok(())
     }
 
@@ -192,7 +206,7 @@ impl Candidate<'_> {
 
     /// A thread's code is a procedure of its own, in which the compiler cannot find what was set before the loop. That
     /// also holds for the callees that it may inline.
-    fn judge_exponents(&self) -> Result<(), Refusal> {
+    fn judge_exponents(&self) -> Result<(), Obstacle> {
         let atoms = &self.trace.atoms;
         let may_be_found = |value| atoms.is_unknown(value) || !atoms.varies_with(value, Trace::ROOT);
         match self
@@ -201,19 +215,20 @@ impl Candidate<'_> {
             .iter()
             .find(|(value, place)| place.unit == self.procedure.unit && may_be_found(value))
         {
-            Some((_, place)) => Err(Refusal::at("threads might multiply out a power in another order", *place)),
+            Some((_, place)) => Err(Obstacle::at("threads might multiply out a power in another order", *place)),
             None => Ok(()),
         }
     }
 
-    fn judge_rare_paths(&self) -> Result<(), Refusal> {
+    fn judge_rare_paths(&self) -> Result<(), Obstacle> {
         if let Some(place) = self.trace.stop.filter(|_| self.whole.outlives_exit()) {
-            return Err(Refusal::at("it may stop the program, whose handlers could then see later iterations", place));
+            return Err(Obstacle::at("it may stop the program, whose handlers could then see later iterations", place)
+                .of(Cause::Stop));
         }
         let holds_streams = self.whole.program.may_call("flockfile ftrylockfile fopencookie fmemopen open_memstream");
         match self.trace.rare_paths.iter().find(|(unit, ..)| holds_streams || !self.whole.members[*unit].is_editable) {
             Some((.., place)) => {
-                Err(Refusal::at("it may print or stop, where it cannot be made to wait for its turn", *place))
+                Err(Obstacle::at("it may print or stop, where it cannot be made to wait for its turn", *place))
             }
             None => Ok(()),
         }
@@ -249,7 +264,12 @@ impl Candidate<'_> {
     }
 
     /// Gives `accepts` the distance in loop `id` between each write through `base` and each access that may meet it.
-    fn judge_shared(&self, base: AtomId, id: LoopId, accepts: &mut dyn FnMut(Distance) -> bool) -> Result<(), Refusal> {
+    fn judge_shared(
+        &self,
+        base: AtomId,
+        id: LoopId,
+        accepts: &mut dyn FnMut(Distance) -> bool,
+    ) -> Result<(), Obstacle> {
         self.each_pair(base, &mut |write, other| {
             let found = distance(self.trace, write, other, id);
             let is_other_colour = matches!(found, Distance::Passes(1 | -1))
@@ -259,18 +279,19 @@ impl Candidate<'_> {
                 return Ok(());
             }
             let verb = if other.is_write { "write" } else { "use" };
-            Err(Refusal::at(
+            Err(Obstacle::at(
                 format!("one iteration may {verb} an element of `{}` that another writes", other.name),
                 other.place,
-            ))
+            )
+            .of(Cause::Dependence))
         })
     }
 
     fn each_pair(
         &self,
         base: AtomId,
-        each: &mut dyn FnMut(&Access, &Access) -> Result<(), Refusal>,
-    ) -> Result<(), Refusal> {
+        each: &mut dyn FnMut(&Access, &Access) -> Result<(), Obstacle>,
+    ) -> Result<(), Obstacle> {
         let mut distinct = HashSet::new();
         let all = self.trace.accesses.iter().filter(|own| !own.is_summary && !own.path.is_empty());
         let family = |access: &Access| self.trace.family(access);
@@ -287,10 +308,11 @@ impl Candidate<'_> {
         let mut seen = HashSet::new();
         for (write, write_kind) in kin.iter().zip(&kind_of).filter(|(own, _)| own.is_write && own.base == base) {
             if !self.trace.is_bounded(&(&write.offset + &write.base.into()), true) {
-                return Err(Refusal::at(
+                return Err(Obstacle::at(
                     format!("which elements of `{}` it writes depends on data", write.name),
                     write.place,
-                ));
+                )
+                .of(Cause::Subscripts));
             }
             for (other, other_kind) in kin.iter().zip(&kind_of).filter(|_| self.is_tied(write, Trace::ROOT)) {
                 let is_new = seen.insert((
@@ -317,7 +339,7 @@ impl Candidate<'_> {
                 Distance::Passes(passes) => Some(passes),
                 Distance::Any => None,
             });
-            matches!(passes, [Some(outer), Some(inner)] if outer * inner >= 0).then_some(()).ok_or(Refusal::new(""))
+            matches!(passes, [Some(outer), Some(inner)] if outer * inner >= 0).then_some(()).ok_or(Obstacle::new(""))
         };
         inner.path.len() == 1
             && self.has_fixed_bounds(INNER)
@@ -342,12 +364,28 @@ impl Candidate<'_> {
         (accesses.iter().all(is_whole) && !is_deep && !self.is_stored(base)).then_some(private)
     }
 
+    /// See [`ir::SharedLoop::apart`].
+    pub fn apart(&self, sharing: &Sharing) -> Vec<ir::VarId> {
+        let (trace, all) = (self.trace, self.by_base());
+        let is_written = |base: &AtomId| all[base].iter().any(|own| own.is_write);
+        let meet = |a: &AtomId, b: &AtomId| {
+            (is_written(a) || is_written(b)) && self.whole.pointers.may_alias(&trace.targets(*a), &trace.targets(*b))
+        };
+        let pointer = |base: &AtomId| match self.clause(*base)? {
+            Private::Target(id) if sharing.read_only.contains(&Private::Variable(id)) => {
+                (!self.is_stored(*base) && all.keys().all(|other| other == base || !meet(base, other))).then_some(id)
+            }
+            _ => None,
+        };
+        all.keys().filter(|_| !self.unit().has_descriptors).filter_map(pointer).collect()
+    }
+
     fn is_stored(&self, base: AtomId) -> bool {
         self.trace.stored_addresses.iter().any(|(_, address)| *address == base)
     }
 
     /// The address of a thread's copy must not outlive the loop, nor be followed where it is not known to be one.
-    fn judge_addresses(&self, sharing: &mut Sharing) -> Result<(), Refusal> {
+    fn judge_addresses(&self, sharing: &mut Sharing) -> Result<(), Obstacle> {
         let (trace, scratch) = (self.trace, |base: AtomId| sharing.scratch.iter().find(|own| own.base == base));
         let named = trace.named_here.keys().chain(&trace.named_by_callees);
         let thread_private =
@@ -365,7 +403,7 @@ impl Candidate<'_> {
         let mut bases =
             kept.clone().map(|(_, base)| *base).chain(trace.accesses.iter().map(|own| own.base).filter(is_lost));
         if bases.any(is_private) {
-            return Err(Refusal::new("it keeps the address of memory that each thread would have its own of"));
+            return Err(Obstacle::new("it keeps the address of memory that each thread would have its own of"));
         }
         // A pointer whose target is copied is itself in a clause.
         let is_taken = |id| sharing.scratch.iter().any(|own| own.copy == Copy::Clause(Private::Target(id)));

@@ -1,6 +1,6 @@
 //! Tries the loops of the program, callers first and outermost first.
 
-use crate::candidate::{Candidate, Refusal, Sharing, is_closed};
+use crate::candidate::{Candidate, Sharing, site_of};
 use crate::deferral::Purpose;
 use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach};
@@ -11,6 +11,7 @@ use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
 use analyse::{LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
 use ir::{Expr, Kind, Loop, Statement};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// In cycles: the least work of a loop of constant size, and of each pass of a single loop that runs once.
@@ -53,10 +54,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
     let program = Program::new(members.iter().map(|member| member.unit).collect(), outside);
     let pointers = Pointers::new(&program);
     let (mut whole, mut traces) = (Whole::new(members, &program, &pointers), Traces::new());
-    let is_marked = members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
-    let off_ranks = options.off_ranks.or(whole.why_unwatchable());
-    let off_ranks = off_ranks.or(is_marked.then_some("the program is built without `--auto`"));
-    whole.seeks_colours = options.ranks && off_ranks.is_none();
+    let off_ranks = whole.prepare_for_ranks(options);
     loop {
         let (inspectors, (uses, around_calls, findings, asked)) =
             (Inspectors::new(&whole, options), Default::default());
@@ -216,26 +214,26 @@ impl Chooser<'_> {
     /// A loop without `usage` is marked, and is shared whatever its size.
     fn judge(&mut self, id: ProcedureId, statement: &Statement, own: &Loop, usage: Option<Use>) -> (Verdict, bool) {
         let whole = self.whole;
-        let reason = |Refusal { why, place }| {
+        let reason = |Obstacle { why, place, .. }| {
             why + &place.map_or(String::new(), |place| format!(", at {}", whole.program.describe(place)))
         };
-        let sequential = |refusal| (Verdict::Sequential(reason(refusal)), false);
-        let site = match &own.site {
+        let sequential = |obstacle| (Verdict::Sequential(reason(obstacle)), false);
+        let site = match site_of(whole, id, own) {
             _ if usage == Some(Use::Never) => {
                 return (Verdict::Sequential("nothing calls its procedure".into()), false);
             }
-            _ if own.counted.is_none() => return sequential(Refusal::new("it has no counter")),
-            _ if !is_closed(own, whole.program.procedure(id)) => return sequential(Refusal::new("it may end early")),
-            None => return sequential(Refusal::new("its text cannot be copied")),
-            Some(site) if !site.is_reentrant && whole.has_threads() => {
-                return sequential(Refusal::new("the program has threads, and all locals of its procedure are static"));
-            }
-            Some(site) => site,
+            Err(obstacle) => return sequential(obstacle),
+            Ok(site) => site,
         };
+        let is_hot =
+            |lines: &RangeInclusive<u32>| statement.position.file == 0 && lines.contains(&statement.position.line);
+        if whole.members[id.unit].hot.iter().any(is_hot) && !self.traces.contains_key(&std::ptr::from_ref(statement)) {
+            whole.renew_budget();
+        }
         let trace = self.traces.entry(statement).or_insert_with(|| whole.tracer.trace(id, statement).map(Rc::new));
         let trace = match trace.clone() {
             Ok(trace) => trace,
-            Err(Obstacle { why, place }) => return sequential(Refusal::at(why, place)),
+            Err(obstacle) => return sequential(obstacle),
         };
         // So deep down a loop is short, and even a test that declines would slow it.
         let is_buried = self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP;
@@ -249,20 +247,20 @@ impl Chooser<'_> {
             None => Reach::Threads,
         };
         if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(&trace) {
-            return sequential(Refusal::new("most of its work is in kernels, which ranks share"));
+            return sequential(Obstacle::new("most of its work is in kernels, which ranks share"));
         }
         let candidate = Candidate { whole, procedure: id, own, site, trace: &trace };
-        let added = candidate.judge().and_then(|sharing| {
+        let added = candidate.judge().map_err(|mut all| all.remove(0)).and_then(|sharing| {
             let needs_copies = sharing.scratch.iter().any(|own| matches!(own.copy, Copy::ThreadPrivate(_)));
             let is_cold = whole.is_asking && usage.is_some_and(|usage| usage != Use::Often) && trace.depth() < 2;
             if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
-                return Err(Refusal::new("threads would need copies of static variables for little work"));
+                return Err(Obstacle::new("threads would need copies of static variables for little work"));
             }
             Ok((self.inspectors.add(&candidate, &sharing, statement.position, reach)?, sharing))
         });
         match added {
             Err(_) if reach == Reach::RanksOrNothing => (Verdict::Small, false),
-            Err(refusal) => sequential(refusal),
+            Err(obstacle) => sequential(obstacle),
             Ok((off_ranks, sharing)) => {
                 let keys = sharing
                     .scratch

@@ -7,10 +7,10 @@
 //! | `f[k] += x` anywhere, or in a callee | The log: addresses and terms |
 //! | `if (x > m) m = x, at = i` | The candidates, and what goes with each |
 
-use crate::candidate::{Candidate, Refusal};
+use crate::candidate::Candidate;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::{Shape, loops_of};
-use analyse::{Access, Atom, AtomId, Context, Deferrable, LoopId, Poly, Targets, Trace};
+use analyse::{Access, Atom, AtomId, Cause, Context, Deferrable, LoopId, Obstacle, Poly, Targets, Trace};
 use ir::{Class, Entry, Method, Op, Private, SiteId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -151,7 +151,7 @@ impl Candidate<'_> {
     }
 
     /// `scalars` are from [`Candidate::deferred_scalar`]. The updates through `bases` are put off too.
-    pub fn defer(&self, scalars: &[&Scratch], bases: BTreeSet<AtomId>) -> Result<Deferral, Refusal> {
+    pub fn defer(&self, scalars: &[&Scratch], bases: BTreeSet<AtomId>) -> Result<Deferral, Obstacle> {
         let (all, mut deferral) = (self.by_base(), Deferral { bases, ..Deferral::default() });
         let is_taken = |base: AtomId| scalars.iter().any(|own| own.base == base);
         for scalar in scalars {
@@ -177,14 +177,14 @@ impl Candidate<'_> {
             bases.insert(access.base);
             let is_alone = deferral.is_logged(access) || bases.len() <= own.update.targets.len();
             if !is_alone || !(deferral.holds(access) || (is_taken(access.base) && !deferral.is_logged(access))) {
-                return Err(Refusal::at(
+                return Err(Obstacle::at(
                     format!("only some updates of `{}` could be put off", access.name),
                     access.place,
                 ));
             }
         }
         if deferral.lanes.len() > MOST_LANES {
-            return Err(Refusal::new("it has too many sums"));
+            return Err(Obstacle::new("it has too many sums"));
         }
         self.judge_log(&deferral).map(|()| deferral)
     }
@@ -242,7 +242,7 @@ impl Candidate<'_> {
     }
 
     /// Sums at a few fixed addresses get lanes of their own, and all others go to the log.
-    fn add_updates(&self, deferral: &mut Deferral, accesses: &[&Access]) -> Result<(), Refusal> {
+    fn add_updates(&self, deferral: &mut Deferral, accesses: &[&Access]) -> Result<(), Obstacle> {
         let stores = Vec::from_iter(accesses.iter().copied().filter(|own| own.is_write && !own.is_summary));
         let mut sums = BTreeMap::<Poly, Vec<&Access>>::new();
         stores.iter().for_each(|own| sums.entry(&own.offset + &own.base.into()).or_default().push(own));
@@ -251,10 +251,11 @@ impl Candidate<'_> {
             _ => None,
         };
         if let Some(other) = stores.iter().find(|own| term_bytes(own).is_none()) {
-            return Err(Refusal::at(
+            return Err(Obstacle::at(
                 format!("`{}` may carry a value from one iteration to the next", other.name),
                 other.place,
-            ));
+            )
+            .of(Cause::Carried));
         }
         let is_same = |a: &Access, b: &Access| {
             (&a.offset, &a.bytes, a.class, term_bytes(a)) == (&b.offset, &b.bytes, b.class, term_bytes(b))
@@ -282,7 +283,7 @@ impl Candidate<'_> {
     }
 
     /// The log must pay, and must not reach the iteration's own memory, of which the trace has no accesses.
-    fn judge_log(&self, deferral: &Deferral) -> Result<(), Refusal> {
+    fn judge_log(&self, deferral: &Deferral) -> Result<(), Obstacle> {
         let Some(log) = deferral.lanes.iter().find(|own| own.purpose == Purpose::Log) else { return Ok(()) };
         let trace = self.trace;
         let stores = Vec::from_iter(
@@ -294,7 +295,7 @@ impl Candidate<'_> {
                 && (trace.allocates || trace.locals.iter().copied().any(is_reached))
         };
         if let Some(own) = stores.iter().find(may_be_local) {
-            return Err(Refusal::at(format!("it writes through `{}`, which cannot be followed", own.name), own.place));
+            return Err(Obstacle::at(format!("it writes through `{}`, which cannot be followed", own.name), own.place));
         }
         let entries = |(own, count): &(Rc<Deferrable>, u32)| {
             let after_loops =
@@ -319,7 +320,7 @@ impl Candidate<'_> {
         let all = cycles(&|_| true);
         if 2.0 * inside > all || all < LEAST_CYCLES_FOR_AN_ENTRY * log.sources.iter().map(entries).sum::<f64>() {
             let why = format!("most of its work is its updates of `{}`, which keep their order", stores[0].name);
-            return Err(Refusal::at(why, stores[0].place));
+            return Err(Obstacle::at(why, stores[0].place));
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 //! and costs next to nothing to plan. So a kernel must gain by more than threads: by reuse, by another order of loops, by
 //! vectors where compilers make none, or where no loop can be shared at all.
 
-use crate::candidate::{Candidate, is_closed};
+use crate::candidate::{Candidate, crossing_jump};
 use crate::deferral::Purpose;
 use crate::shape::{Shape, loops_of};
 use crate::whole::Whole;
@@ -20,7 +20,8 @@ const MOST_CYCLES_FOR_AN_ACCESS: f64 = 2.5;
 /// The lines of the unit's own file in which a kernel is predicted to beat shared loops. Each range is whole statements.
 pub fn kernel_lines(unit: &Unit) -> Vec<RangeInclusive<u32>> {
     let (wanted, outside) = (Wanted::All, Outside::default());
-    let members = [Member { unit, wanted, is_editable: true, is_loose: false, reassociates: false, checksum: "" }];
+    let members =
+        [Member { unit, wanted, hot: &[], is_editable: true, is_loose: false, reassociates: false, checksum: "" }];
     let program = Program::new(vec![unit], &outside);
     let pointers = Pointers::new(&program);
     let mut finder = Finder { whole: &Whole::new(&members, &program, &pointers), lines: Vec::new() };
@@ -65,7 +66,7 @@ impl Finder<'_> {
     }
 
     fn nest(&mut self, id: ProcedureId, statement: &Statement, own: &Loop, is_hot: bool) -> Prospect {
-        let is_closed = is_closed(own, self.whole.program.procedure(id));
+        let is_closed = crossing_jump(own, self.whole.program.procedure(id)).is_none();
         let trace = self.whole.tracer.trace(id, statement).ok().filter(|trace| is_closed && trace.depth() > 0);
         let Some(trace) = trace else { return self.list(id, &own.body, true) };
         let candidate =

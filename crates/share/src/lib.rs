@@ -11,6 +11,8 @@
 //! | `candidate` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
 //! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
+//! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
+//! | `outline` | How loops nest, and a guess at their work |
 //! | `fetches` | The statements for which arrays that live on ranks come back |
 //! | `kernels` | The nests that are better left to the polyhedral planner |
 
@@ -18,17 +20,21 @@ mod candidate;
 mod choose;
 mod colours;
 mod deferral;
+mod diagnosis;
 mod distance;
 mod fetches;
 mod inspector;
 mod kernels;
+mod outline;
 mod scratch;
 mod shape;
 mod whole;
 
-pub use analyse::Outside;
+pub use analyse::{Cause, Outside, Place};
 pub use choose::plan;
+pub use diagnosis::{Blame, Diagnosis, diagnose};
 pub use kernels::kernel_lines;
+pub use outline::{Estimate, Form, Scope, estimate, outline};
 
 use std::ops::RangeInclusive;
 
@@ -40,6 +46,8 @@ pub const SMALL_STATIC_BYTES: u64 = 512;
 pub struct Member<'a> {
     pub unit: &'a ir::Unit,
     pub wanted: Wanted<'a>,
+    /// The lines of its own file in which a profile has found much of the time.
+    pub hot: &'a [RangeInclusive<u32>],
     /// Its text can be edited and compiled again.
     pub is_editable: bool,
     /// Its flags let the compiler round as it likes.

@@ -1,9 +1,9 @@
 //! Gives each thread its own copy of what all iterations write in the same place.
 
-use crate::candidate::{Candidate, Refusal};
+use crate::candidate::Candidate;
 use crate::shape::Shape;
 use crate::whole::SymbolKey;
-use analyse::{Access, Atom, AtomId, Context, ObjectId, Residence, each_expression, each_statement};
+use analyse::{Access, Atom, AtomId, Cause, Context, ObjectId, Obstacle, Residence, each_expression, each_statement};
 use ir::{Class, Expr, Private, Reducer, Statement, VarId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -42,10 +42,10 @@ impl Scratch {
 
 impl Candidate<'_> {
     /// `accesses` are all that go through `base`, in order.
-    pub fn privatise(&self, base: AtomId, accesses: &[&Access]) -> Result<Scratch, Refusal> {
+    pub fn privatise(&self, base: AtomId, accesses: &[&Access]) -> Result<Scratch, Obstacle> {
         let first = accesses.iter().find(|own| own.is_write).unwrap_or(&accesses[0]);
         let name = self.object(base).map_or(first.name.to_string(), |object| self.whole.program[object].name.clone());
-        let refuse = |why: &str, access: &Access| Refusal::at(format!("`{name}` {why}"), access.place);
+        let refuse = |why: &str, access: &Access| Obstacle::at(format!("`{name}` {why}"), access.place);
         let mut exposed = accesses.iter().enumerate().filter(|(_, own)| !own.is_write && !own.is_covered);
         let is_exposed = exposed.clone().next().is_some();
         let is_counter = first.path.is_empty();
@@ -60,21 +60,28 @@ impl Candidate<'_> {
             return Ok(Scratch { base, name, copy, is_live, is_exposed, reduction, is_deferred: false });
         }
         if let Some((_, read)) = exposed.find(|(k, read)| !self.may_be_covered(read, &accesses[..*k], accesses)) {
-            let is_sum =
-                accesses.iter().any(|own| own.is_write && own.place == read.place && own.offset == read.offset);
-            return Err(match read.class {
-                Class::Real | Class::Complex if is_sum => {
-                    refuse("accumulates floating values in a way that cannot be put off", read)
+            let is_update = |own: &&Access| own.update.is_some() || own.reducer.is_some();
+            let only_updates = accesses.iter().filter(|own| own.is_write && !own.is_summary).all(is_update);
+            let watcher = accesses.iter().find(|own| only_updates && !own.is_write && !is_update(own));
+            return Err(match (watcher, read.class) {
+                (Some(watcher), _) => {
+                    refuse("is read before all iterations have updated it", watcher).of(Cause::PartialSum)
                 }
-                _ => refuse("may carry a value from one iteration to the next", read),
+                (_, Class::Real | Class::Complex) if read.update.is_some() => {
+                    refuse("accumulates floating values in a way that cannot be put off", read).of(Cause::Carried)
+                }
+                _ => refuse("may carry a value from one iteration to the next", read).of(Cause::Carried),
             });
         }
         let is_certain = |own: &&Access| own.is_write && self.doubts(own).is_empty() && self.is_placed(own);
         if is_live && !accesses.iter().any(is_certain) {
-            return Err(refuse("may be read after the loop, and not each iteration sets it", first));
+            return Err(
+                refuse("may be read after the loop, and not each iteration sets it", first).of(Cause::LastValue)
+            );
         }
-        let copy =
-            copy.ok_or_else(|| refuse("is written by each iteration, and threads cannot have copies of it", first))?;
+        let copy = copy.ok_or_else(|| {
+            refuse("is written by each iteration, and threads cannot have copies of it", first).of(Cause::Scratch)
+        })?;
         Ok(Scratch { base, name, copy, is_live, is_exposed, reduction: None, is_deferred: false })
     }
 

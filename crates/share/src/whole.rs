@@ -1,6 +1,6 @@
 //! What planning knows of the whole program.
 
-use crate::Member;
+use crate::{Member, Options, Wanted};
 use analyse::{Callee, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement};
 use ir::{Effect, Expr, Kind, Linkage, Statement, Storage, Symbol};
 use std::cell::Cell;
@@ -55,6 +55,20 @@ impl<'w> Whole<'w> {
         }
     }
 
+    /// For a loop that a profile shows to be hot, whatever colder ones have used up.
+    pub fn renew_budget(&self) {
+        self.tracer.budget.set(self.tracer.budget.get().max(BUDGET / 4));
+    }
+
+    /// Gives the reason if no shared loop can run on ranks.
+    pub fn prepare_for_ranks<'o>(&mut self, options: Options<'o>) -> Option<&'o str> {
+        let is_marked = self.members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
+        let why = options.off_ranks.or(self.why_unwatchable());
+        let why = why.or(is_marked.then_some("the program is built without `--auto`"));
+        self.seeks_colours = options.ranks && why.is_none();
+        why
+    }
+
     pub fn symbol_of(&self, object: ObjectId) -> Option<SymbolKey> {
         match &self.program[object].residence {
             Residence::Static { unit, symbol, .. } => Some((*unit, symbol.clone())),
@@ -90,7 +104,7 @@ impl<'w> Whole<'w> {
     }
 
     /// Why rank 0 could not watch all that touches its arrays while they are on other ranks.
-    pub fn why_unwatchable(&self) -> Option<&'static str> {
+    fn why_unwatchable(&self) -> Option<&'static str> {
         if self.has_threads() {
             Some("the program may have threads of its own")
         } else {

@@ -21,6 +21,7 @@ fn check(name: &str, outside: &Outside) {
     let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)).unwrap();
     let unit = front_c::procedures(format!("# 1 \"{name}\"\n{text}").as_bytes(), &["-O2".into()]).unwrap();
     let member = Member {
+        hot: &[],
         unit: &unit,
         wanted: Wanted::All,
         is_editable: true,

@@ -3,7 +3,7 @@
 use super::{Frame, Outcome, Run};
 use crate::library::Routine;
 use crate::program::each_statement;
-use crate::{Atom, Callee, Poly, ProcedureId};
+use crate::{Atom, Callee, Cause, Poly, ProcedureId};
 use ir::{Class, Expr, Kind, Op, Place, SiteId, Statement};
 use std::collections::HashSet;
 
@@ -53,9 +53,10 @@ impl Run<'_> {
                 }
             }
             Callee::Unseen if matches!(callee, Expr::Procedure(_)) => {
-                self.obstruct(format!("it calls `{name}`, whose effects are not known"))
+                self.obstruct(format!("it calls `{name}`, whose effects are not known"), Cause::Unseen)
             }
-            Callee::Unseen => self.obstruct(format!("it calls through `{name}`, which may lead to several procedures")),
+            Callee::Unseen => self
+                .obstruct(format!("it calls through `{name}`, which may lead to several procedures"), Cause::Indirect),
         }
     }
 
@@ -63,10 +64,10 @@ impl Run<'_> {
         let (procedure, place) = (self.tracer.program.procedure(id), self.place);
         let name = &procedure.name;
         if self.frames.iter().any(|frame| frame.procedure == id) || self.frames.len() > DEEPEST {
-            return self.obstruct(format!("it calls `{name}`, which is recursive"));
+            return self.obstruct(format!("it calls `{name}`, which is recursive"), Cause::Recursion);
         }
         if arguments.len() < procedure.parameters.len() || (result.is_some() && procedure.result.is_none()) {
-            return self.obstruct(format!("its call of `{name}` does not match the definition"));
+            return self.obstruct(format!("its call of `{name}` does not match the definition"), Cause::Other);
         }
         let mut values = Vec::new();
         for (k, argument) in arguments.iter().enumerate() {
@@ -139,7 +140,7 @@ impl Run<'_> {
                 let site = site.filter(|_| !(0..values.len()).any(follows));
                 self.rare_path("it prints", site, false)?;
             }
-            _ => self.obstruct(format!("it calls `{name}`"))?,
+            _ => self.obstruct(format!("it calls `{name}`"), Cause::State)?,
         }
         Ok(self.unknown())
     }

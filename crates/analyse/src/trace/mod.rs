@@ -25,7 +25,7 @@ mod updates;
 
 pub use updates::Deferrable;
 
-use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Place, Pointers, Poly, ProcedureId, Program, Targets};
+use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Obstacle, Place, Pointers, Poly, ProcedureId, Program, Targets};
 use ir::{Class, Kind, Label, Reducer, SiteId, Statement, VarId};
 use state::State;
 use std::cell::Cell;
@@ -96,13 +96,6 @@ pub struct Access {
 
 /// A load of the program, in one call.
 type Origin = (u32, *const ir::Place);
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct Obstacle {
-    /// Completes "this loop is not shared: …".
-    pub why: String,
-    pub place: Place,
-}
 
 #[derive(Debug, Default)]
 pub struct Trace {
@@ -189,6 +182,16 @@ struct Lessons {
     unstable: HashSet<Origin>,
     frames: HashMap<(u32, *const Statement), u32>,
     backward: HashMap<ProcedureId, Rc<HashSet<Label>>>,
+    /// Set if the run is to go on past obstacles.
+    survey: Option<Survey>,
+}
+
+/// All the obstacles of a loop.
+#[derive(Default)]
+pub struct Survey {
+    pub obstacles: Vec<Obstacle>,
+    /// Those under conditions that are tested on entry.
+    pub excluded: Vec<Obstacle>,
 }
 
 struct Run<'r> {
@@ -217,6 +220,19 @@ type Outcome<T = ()> = Result<T, Obstacle>;
 impl Tracer<'_> {
     /// `statement` is a loop of `procedure`.
     pub fn trace(&self, procedure: ProcedureId, statement: &Statement) -> Outcome<Trace> {
+        self.trace_with(&mut Lessons::default(), procedure, statement)
+    }
+
+    /// Also gives the trace of the loop without its obstacles, if there is one. That is only good for finding more.
+    pub fn survey(&self, procedure: ProcedureId, statement: &Statement) -> (Survey, Option<Trace>) {
+        let mut lessons = Lessons { survey: Some(Survey::default()), ..Lessons::default() };
+        let traced = self.trace_with(&mut lessons, procedure, statement);
+        let mut survey = lessons.survey.unwrap_or_default();
+        let trace = traced.map_err(|last| survey.obstacles.push(last)).ok();
+        (survey, trace)
+    }
+
+    fn trace_with(&self, lessons: &mut Lessons, procedure: ProcedureId, statement: &Statement) -> Outcome<Trace> {
         let mut declared = HashSet::new();
         statement.walk(&mut |inner| {
             if let Kind::Declare(id, _) = inner.kind {
@@ -224,13 +240,14 @@ impl Tracer<'_> {
             }
         });
         let place = Place { unit: procedure.unit, position: statement.position };
-        self.repeat(procedure, place, &declared, |run| run.statement(statement))
+        self.repeat(lessons, procedure, place, &declared, |run| run.statement(statement))
     }
 
     /// Whether some call of `procedure` may read what `object` held before that call.
     pub fn may_read_earlier_value(&self, procedure: ProcedureId, object: ObjectId) -> bool {
         let body = &self.program.procedure(procedure).body;
-        let Ok(trace) = self.repeat(procedure, Place::default(), &HashSet::new(), |run| run.whole_body(body)) else {
+        let (lessons, declared) = (&mut Lessons::default(), &HashSet::new());
+        let Ok(trace) = self.repeat(lessons, procedure, Place::default(), declared, |run| run.whole_body(body)) else {
             return true;
         };
         let is_exposed =
@@ -242,18 +259,18 @@ impl Tracer<'_> {
     /// Runs `work` until it takes no load for stable that is not.
     fn repeat(
         &self,
+        lessons: &mut Lessons,
         procedure: ProcedureId,
         place: Place,
         declared: &HashSet<ObjectId>,
         work: impl Fn(&mut Run) -> Outcome,
     ) -> Outcome<Trace> {
-        let mut lessons = Lessons::default();
         for _ in 0..MOST_ROUNDS {
             let (trace, jumps, frames, open_loops) = Default::default();
             let budget = BUDGET.min(self.budget.get());
             let mut run = Run {
                 tracer: self,
-                lessons: &mut lessons,
+                lessons,
                 trace,
                 state: Some(State::default()),
                 jumps,
@@ -272,7 +289,7 @@ impl Tracer<'_> {
             self.budget.set(self.budget.get() - (budget - run.budget));
             outcome?;
             if !run.jumps.is_empty() || run.state.is_none() {
-                return Err(Obstacle { why: "it may end early".into(), place });
+                return Err(Obstacle::at("it may end early", place));
             }
             let mut trace = run.trace;
             let mut accesses = std::mem::take(&mut trace.accesses);
@@ -284,7 +301,7 @@ impl Tracer<'_> {
             }
             lessons.unstable.extend(unstable);
         }
-        Err(Obstacle { why: "its subscripts depend on each other too deeply".into(), place })
+        Err(Obstacle::at("its subscripts depend on each other too deeply", place))
     }
 }
 
@@ -302,7 +319,7 @@ impl Run<'_> {
     }
 
     fn refuse<T>(&self, why: impl Into<String>) -> Outcome<T> {
-        Err(Obstacle { why: why.into(), place: self.place })
+        Err(Obstacle::at(why, self.place))
     }
 
     fn unknown(&mut self) -> Poly {

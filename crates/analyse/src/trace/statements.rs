@@ -2,7 +2,7 @@
 
 use super::{Context, Jump, Outcome, Run};
 use crate::program::each_statement;
-use crate::{Atom, Poly};
+use crate::{Atom, Cause, Obstacle, Poly};
 use ir::{Effect, Kind, Label, SiteId, Statement};
 
 impl Run<'_> {
@@ -55,7 +55,7 @@ impl Run<'_> {
             }
             Kind::Effect(Effect::Print, site) => self.rare_path("it prints", *site, false),
             Kind::Effect(Effect::Stop, site) => self.rare_path("it may stop the program", *site, true),
-            Kind::Effect(Effect::Unknown { what, .. }, _) => self.obstruct(format!("it has {what}")),
+            Kind::Effect(Effect::Unknown { what, .. }, _) => self.obstruct(format!("it has {what}"), Cause::State),
             Kind::Goto(label) => self.jump(Some(*label)),
             Kind::Return => self.jump(None),
             Kind::Label(_) => Ok(()),
@@ -124,11 +124,18 @@ impl Run<'_> {
     }
 
     /// Leaves the current path to the entry test, if some of its conditions do not change in the loop.
-    pub(super) fn obstruct(&mut self, why: String) -> Outcome {
+    pub(super) fn obstruct(&mut self, why: String, cause: Cause) -> Outcome {
         let path = self.state().path.clone();
         let conditions = Vec::from_iter(path.iter().filter(|context| self.is_invariant(context)).cloned());
-        if conditions.is_empty() {
-            return self.refuse(why);
+        let obstacle = Obstacle::at(why, self.place).of(cause);
+        match &mut self.lessons.survey {
+            None if conditions.is_empty() => return Err(obstacle),
+            Some(survey) if conditions.is_empty() => {
+                survey.obstacles.push(obstacle);
+                return Ok(());
+            }
+            Some(survey) => survey.excluded.push(obstacle),
+            None => {}
         }
         if !self.trace.exclusions.contains(&conditions) {
             self.trace.exclusions.push(conditions);
@@ -153,7 +160,7 @@ impl Run<'_> {
                 }
                 Ok(())
             }
-            _ => self.obstruct(what.into()),
+            _ => self.obstruct(what.into(), if stops { Cause::Stop } else { Cause::Output }),
         }
     }
 

@@ -20,7 +20,8 @@ typedef struct {
     sp_verdict *verdict;
     stayput_team *team;
     int threads;
-    long chunks, started;
+    long chunks;
+    long opened, started; /* the time before its inspection, if there will be a report, and after it */
     /* For each thread, how many chunks of its stretch are taken. If they go in order, for each row: how many of its
      * strips are done. */
     struct stayput_progress *progress;
@@ -86,6 +87,11 @@ STAYPUT_API void *stayput_loop_buffer(int scratch) {
     stayput_loop_private(scratch, (void *)at);
     return (void *)at;
 }
+
+/* The copy declares the first as an allocator, and hands its result to the second, so that no store to that seems dead. */
+STAYPUT_API void *stayput_loop_apart(const volatile void *array) { return (void *)(uintptr_t)array; }
+
+STAYPUT_API void stayput_loop_escape(const volatile void *array) { (void)array; }
 
 STAYPUT_API void stayput_loop_enter(void *loop) {
     sp_shared_call *call = sp_piece_in_hand ? sp_piece_in_hand : loop;

@@ -46,12 +46,6 @@ static _Thread_local struct {
     int is_adding;
 } sp_filling;
 
-static void sp_await(_Atomic long *progress, long least) {
-    for (long spins = 0; atomic_load_explicit(progress, memory_order_acquire) < least; spins++)
-        if (spins > SP_SPINS)
-            thrd_yield();
-}
-
 /* A count, and the entries. */
 enum { SP_REST_BYTES = 8 + 8 * SP_MOST_SIFTED };
 

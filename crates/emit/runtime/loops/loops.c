@@ -17,7 +17,7 @@ STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
     static _Atomic int count;
     plan->number = count++;
     plan->record = stayput_register(&(stayput_kernel){.name = "", .file = plan->file, .line = plan->line, .check = plan->check,
-                                                      .source = plan->source, .profile = plan->profile});
+                                                      .source = plan->source, .kernel_line = plan->line, .profile = plan->profile});
 }
 
 /* Whether the calling thread has twice this much stack left. Workers have as much as it began with. */
@@ -122,7 +122,7 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     sp_way way = sp_settings.force ? SP_IN_TEAM : sp_step_pace(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
     int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
-        return 0;
+        return sp_note_declined(plan, way == SP_IN_TEAM ? SP_TOO_SHORT : SP_SLOWER), 0;
     if (plan->check)
         verdict->calls++;
     call->is_tried = way == SP_IN_TEAM && plan->gains_alone;
@@ -161,8 +161,8 @@ STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long 
     long started = sp_reports() ? sp_nanoseconds() : 0;
     if (!sp_begin_shared_call(site, plan, inputs))
         return NULL;
-    call->started = sp_nanoseconds();
-    plan->record->nanoseconds += started ? call->started - started : 0;
+    call->started = sp_nanoseconds(), call->opened = started;
+    sp_begin_timing(plan->record, started);
     call->team = call->threads > 1 ? stayput_team_open(call->threads, call->verdict->work) : NULL;
     return call;
 }
@@ -185,10 +185,9 @@ STAYPUT_API long stayput_loop_close(void *loop) {
     long nanoseconds = sp_nanoseconds() - call->started;
     if (call->team || call->is_tried)
         call->verdict->pace->in_team = nanoseconds;
-    if (sp_reports()) {
-        call->plan->record->nanoseconds += nanoseconds;
+    sp_end_timing(call->plan->record, call->started + nanoseconds - call->opened);
+    if (sp_reports())
         call->plan->record->parallel_calls += !!call->team;
-    }
     if (sp_guarded_call == call) {
         sp_restore_faults(call);
         sp_guarded_call = NULL;

@@ -159,19 +159,26 @@ static void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) 
     sp_cut_into(&verdict->cuts[1], is_wavefront ? strips : 1, STAYPUT_FAR);
 }
 
+static void sp_note_declined(const stayput_shared_loop *plan, int why) {
+    if (sp_is_sampled)
+        plan->record->declined = why;
+}
+
 /* Sets the bounds and the work, and says whether they are worth an inspection. */
 static int sp_is_large(sp_inspector *own, sp_verdict *verdict, int takes_short) {
     sp_walk walk = {.inspector = own, .weight = 1};
     verdict->cuts[1] = (sp_chunking){.step = 1, .passes = 1};
     /* No condition shows that an excluded path is not taken, or that the program has not stopped. */
     if (!sp_is_false(sp_evaluate_in_doubt(own, own->plan->is_excluded)))
-        return 0;
+        return sp_note_declined(own->plan, SP_EXCLUDED), 0;
     if (!sp_measure_cut(own, 0, &verdict->cuts[0]) || (own->plan->wavefront && !sp_measure_cut(own, 1, &verdict->cuts[1])))
-        return 0;
+        return sp_note_declined(own->plan, SP_TOO_SHORT), 0;
     own->doubts = own->plan->has_rare_paths;
     sp_walk_tree(&walk, own->plan->work);
     verdict->work = walk.cycles;
     verdict->is_short = !sp_settings.force && walk.cycles < SP_LEAST_SHARED_WORK * (sp_has_log(own->plan) ? SP_WORK_FOR_A_LOG : 1);
+    if (verdict->is_short)
+        sp_note_declined(own->plan, SP_TOO_SHORT);
     return takes_short || !verdict->is_short;
 }
 
@@ -241,6 +248,8 @@ static sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, cons
         verdict->next = *bucket, *bucket = verdict;
     if (verdict)
         site->fuel = stayput_min(site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES), STAYPUT_FAR);
+    if (verdict && !verdict->is_shared)
+        sp_note_declined(plan, SP_UNPROVED);
     site->failures = verdict && !verdict->is_short && (verdict->is_shared || verdict->is_starved) ? 0 : site->failures + 1;
     site->rest = sp_settings.force ? 0 : stayput_min(site->failures / SP_PATIENCE * 15, SP_LONGEST_REST);
     return verdict && verdict->is_shared && (is_needed || !verdict->is_short) ? verdict : NULL;

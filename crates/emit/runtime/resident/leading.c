@@ -249,7 +249,9 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     if (call->verdict->is_short && sp_meets_guards(placement))
         sp_led.site->failures = sp_led.site->rest = 0;
     sp_record_call(call->plan->record, placement->count, before);
-    sp_book(computed - (sp_nanoseconds() - sp_led.began), before);
+    long saved = computed - (sp_nanoseconds() - sp_led.began);
+    call->plan->record->more_ranks += saved;
+    sp_book(saved, before);
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);
     sp_store_sums(&call->gathering);

@@ -82,6 +82,7 @@ static int sp_begin_residence(void) {
     sp_lowest_of_stack = (char *)sp_stack.first;
     sp_object_around = sp_find_object, sp_is_guarded = sp_is_guarded_page, sp_may_run_at_home = sp_makes_way_for, sp_before_dismissal = sp_end_residence;
     sp_forget_placements_of = sp_forget_placements, sp_watch = sp_watch_readings;
+    sp_around_sample = sp_step;
     sp_ranks = (sp_ways_to_ranks){sp_offer_call, sp_step, sp_fork_with_everything};
     return sp_is_host = 1;
 }

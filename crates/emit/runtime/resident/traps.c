@@ -26,6 +26,7 @@ static __attribute__((used)) uintptr_t sp_resume_at;
 /* The only code whose system calls are never handed to us. */
 extern const char sp_untrapped[], sp_repeat_call[], sp_end_of_untrapped[];
 __asm__(".pushsection .text\n"
+        "nop\n" /* or unwinders would take the next for the end of a function */
         "sp_untrapped: movq $15, %rax; syscall\n" /* rt_sigreturn, in the very bytes that unwinders look for */
         "sp_repeat_call: syscall; jmp *sp_resume_at(%rip)\n"
         "sp_end_of_untrapped:\n"
@@ -213,6 +214,7 @@ static void sp_go_away(void) {
     const sp_action trap = {(uintptr_t)sp_on_trap, {SA_SIGINFO | SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_untrapped}};
     for (int k = 0; k < 2; k++)
         sp_own_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
+    sp_return_from_samples_by(sp_untrapped);
     sp_take_keys();
     for (int rank = 1; rank < sp_rank_count; rank++)
         MPI_Send("", 1, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);

@@ -1,6 +1,7 @@
 //! The report as one page that needs no network and runs no script. `maud` escapes all text that goes into it.
 
 mod charts;
+mod hot;
 mod pictures;
 
 use crate::text::{ROWS, bytes};
@@ -31,7 +32,10 @@ fn page(title: &str, content: Markup) -> String {
 impl Program<'_> {
     /// A page that links to that of each file, given their addresses by number.
     pub fn html(&self, address: impl Fn(usize) -> String) -> String {
-        let content = html! { table {
+        let line = |file: &str, line: u32| {
+            Some(format!("{}#line-{line}", address(self.files.iter().position(|own| own.file == file)?)))
+        };
+        let files = html! { table {
             tr { th { "file" } th { "kernels" } th { "shared loops" } th { "sequential loops" } }
             @for (number, file) in self.files.iter().enumerate() { tr {
                 td { a href=(address(number)) { (file.file) } }
@@ -40,7 +44,7 @@ impl Program<'_> {
                 td { (file.loops.iter().filter(|own| !own.is_parallel()).count()) }
             } }
         } };
-        page("The program", content)
+        page("The program", html! { @if let Some(hot) = self.hot { (hot.sections(&line)) } h2 { "The files" } (files) })
     }
 }
 
@@ -48,7 +52,8 @@ impl Report {
     /// The page, given the text of the file and the C of its kernels.
     pub fn html(&self, source: &str, generated: &str) -> String {
         let content = html! {
-            (self.opening())
+            @if let Some(hot) = &self.hot { (hot.sections(&|file, line| (file == self.file).then(|| format!("#line-{line}")))) }
+            @if self.hot.is_none() || !self.advice.is_empty() { (self.opening()) }
             section #source { h2 { "The source" } (self.listing(source)) }
             @if !self.loops.is_empty() { (self.loop_section()) }
             @for region in &self.regions { (region.section()) }
@@ -78,7 +83,7 @@ impl Report {
 
     fn opening(&self) -> Markup {
         html! {
-            section #advice {
+            section.advice #advice {
                 h2 { "Most worth changing" }
                 @if self.advice.is_empty() { p { "Nothing stands out at these sizes." } }
                 ol { @for advice in &self.advice {

@@ -3,10 +3,9 @@
 use super::sections::merged;
 use super::steps::{Leaf, Pace, Tree, Turn};
 use super::{ScratchRow, Section, Tables, clause};
-use crate::candidate::Refusal;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::{Shape, loops_of};
-use analyse::{Access, Atom, Context, LoopId, Poly};
+use analyse::{Access, Atom, Context, LoopId, Obstacle, Poly};
 use std::collections::BTreeSet;
 
 /// The most bytes that one mark of a dry run stands for.
@@ -14,7 +13,7 @@ const WIDEST_UNIT: u64 = 16;
 
 impl Tables<'_> {
     /// `guard` is the section that keeps other pointers away. Says whether threads must tell the runtime of their copies.
-    pub(super) fn add_scratch(&mut self, scratch: &Scratch, guard: Option<usize>) -> Result<bool, Refusal> {
+    pub(super) fn add_scratch(&mut self, scratch: &Scratch, guard: Option<usize>) -> Result<bool, Obstacle> {
         let object = self.candidate.object(scratch.base);
         let length = object.and_then(|own| self.candidate.whole.program[own].bytes);
         let bytes = match (length, clause(scratch)) {
@@ -30,7 +29,7 @@ impl Tables<'_> {
             object.filter(|_| matches!(scratch.copy, Copy::ThreadPrivate(_))).map(|own| self.nodes.far_source(own));
         let has_original = self.nodes.can_reach_all(&scratch.base.into()) && !matches!(own, Some(None));
         if !has_original && (scratch.is_live || guard.is_some() || object.is_none()) {
-            return Err(Refusal::new(&format!("the original of `{}` cannot be reached from here", scratch.name)));
+            return Err(Obstacle::new(&format!("the original of `{}` cannot be reached from here", scratch.name)));
         }
         // A scalar whose address is passed on would have to stay in memory.
         let is_small = length.is_some_and(|bytes| bytes <= 16) && own.is_none();

@@ -4,10 +4,9 @@ use super::Tables;
 use super::sections::{Kind, Kinds};
 use super::steps::Pace;
 use crate::SMALL_STATIC_BYTES;
-use crate::candidate::Refusal;
 use crate::deferral::Purpose;
 use crate::shape::Shape;
-use analyse::{Access, Atom, Poly, Residence};
+use analyse::{Access, Atom, Obstacle, Poly, Residence};
 use ir::Class;
 use std::collections::BTreeSet;
 
@@ -36,10 +35,10 @@ impl Tables<'_> {
         !(access.is_summary || is_in_head || is_elsewhere || self.trace.atoms[access.base] == Atom::Constant)
     }
 
-    fn footprint_of(&self, access: &Access) -> Result<Kind, Refusal> {
+    fn footprint_of(&self, access: &Access) -> Result<Kind, Obstacle> {
         let is_known = |poly: &Poly| self.trace.is_bounded(poly, true) && self.nodes.can_reach_all(poly);
         if !is_known(&access.base.into()) {
-            return Err(Refusal::at(format!("no test on entry can tell where `{}` lies", access.name), access.place));
+            return Err(Obstacle::at(format!("no test on entry can tell where `{}` lies", access.name), access.place));
         }
         // A base must be one address. Of a subscript, the least and the greatest value may do.
         let for_base = self.loops_to_spell_out(access, false);
@@ -49,17 +48,17 @@ impl Tables<'_> {
     }
 
     /// Or why ranks cannot share the loop.
-    pub(super) fn footprints(&self) -> Result<Kinds, Refusal> {
+    pub(super) fn footprints(&self) -> Result<Kinds, Obstacle> {
         let (whole, trace) = (self.candidate.whole, self.trace);
         if self.sharing.wavefront {
-            return Err(Refusal::new("it is a wavefront"));
+            return Err(Obstacle::new("it is a wavefront"));
         } else if let Some((.., place)) = trace.rare_paths.first() {
-            return Err(Refusal::at("it may print or stop", *place));
+            return Err(Obstacle::at("it may print or stop", *place));
         } else if self.sharing.deferral.has(Purpose::Log) {
-            return Err(Refusal::new("it adds to elements that depend on data, or to a sum in a callee"));
+            return Err(Obstacle::new("it adds to elements that depend on data, or to a sum in a callee"));
         } else if let Some(id) = trace.callees.iter().find(|id| !whole.members[id.unit].is_editable) {
             let name = &whole.program.procedure(*id).name;
-            return Err(Refusal::new(&format!("it calls `{name}`, whose file cannot be compiled again")));
+            return Err(Obstacle::new(&format!("it calls `{name}`, whose file cannot be compiled again")));
         }
         let mut kinds = Kinds::default();
         for access in trace.accesses.iter().filter(|own| self.needs_section(own)) {

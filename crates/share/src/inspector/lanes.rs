@@ -4,9 +4,9 @@ use super::Tables;
 use super::nodes::Node;
 use super::steps::{Leaf, Pace, Tree};
 use super::text::or_none;
-use crate::candidate::Refusal;
 use crate::deferral::{Lane, Purpose};
 use crate::shape::{Shape, loops_of};
+use analyse::Obstacle;
 use ir::Entry;
 
 /// With more cycles than this for each entry, additions in order do not hold a loop back.
@@ -28,7 +28,7 @@ fn bytes_of(lane: &Lane) -> u64 {
 }
 
 impl Tables<'_> {
-    pub(super) fn lanes(&mut self, called: u64) -> Result<Lanes, Refusal> {
+    pub(super) fn lanes(&mut self, called: u64) -> Result<Lanes, Obstacle> {
         let (deferral, trace) = (&self.sharing.deferral, self.trace);
         let regroups =
             deferral.has(Purpose::Terms) && self.candidate.whole.members[self.candidate.procedure.unit].reassociates;
@@ -43,7 +43,7 @@ impl Tables<'_> {
                 Purpose::Follower => "FOLLOWER",
             };
             if lane.address.iter().any(|own| !self.nodes.can_reach_all(own)) {
-                return Err(Refusal::new("the address of one of its sums cannot be read from here"));
+                return Err(Obstacle::new("the address of one of its sums cannot be read from here"));
             }
             let address = or_none(lane.address.as_ref().map(|own| self.nodes.poly(own)));
             let most = or_none((!lane.written.is_checked).then(|| self.most_entries(lane)));

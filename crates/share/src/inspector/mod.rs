@@ -8,12 +8,12 @@ mod sections;
 mod steps;
 mod text;
 
-use crate::candidate::{Candidate, INNER, Refusal, Sharing};
+use crate::candidate::{Candidate, INNER, Sharing};
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::whole::Whole;
 use crate::{Options, Plan, colours};
-use analyse::{Context, LoopId, Trace};
+use analyse::{Context, LoopId, Obstacle, Trace};
 use ir::{Edits, Position, Private, SharedLoop, SiteId};
 use nodes::{Node, Nodes, Source};
 use std::collections::BTreeMap;
@@ -115,7 +115,7 @@ impl<'i> Inspectors<'i> {
         sharing: &Sharing,
         position: Position,
         reach: Reach,
-    ) -> Result<Option<Refusal>, Refusal> {
+    ) -> Result<Option<Obstacle>, Obstacle> {
         let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
         let is_coloured = self.whole.seeks_colours
@@ -137,11 +137,11 @@ impl<'i> Inspectors<'i> {
         };
         for id in tables.shared_loops() {
             if !trace.nests[id.0].bounds.iter().flatten().all(|bound| tables.nodes.can_reach_all(bound)) {
-                return Err(Refusal::new("its bounds cannot be read from here"));
+                return Err(Obstacle::new("its bounds cannot be read from here"));
             }
         }
         let footprints = match (reach != Reach::Threads).then(|| tables.footprints()) {
-            Some(Err(refusal)) if reach == Reach::RanksOrNothing => return Err(refusal),
+            Some(Err(obstacle)) if reach == Reach::RanksOrNothing => return Err(obstacle),
             other => other,
         };
         let guards = tables.add_dependences()?;
@@ -168,6 +168,7 @@ impl<'i> Inspectors<'i> {
             private: sharing.scratch.iter().filter_map(clause).collect(),
             scratch: registered,
             read_only: sharing.read_only.clone(),
+            apart: candidate.apart(sharing),
             reductions: sharing.scratch.iter().filter_map(|own| own.reduction).collect(),
             lanes: sharing.deferral.lanes.iter().map(|own| own.written).collect(),
             deferred: sharing.deferral.own.clone(),
@@ -185,10 +186,10 @@ impl<'i> Inspectors<'i> {
     }
 
     /// Gives a bit for each update that the loop defers from within a call.
-    fn number_called(&mut self, sharing: &Sharing) -> Result<u64, Refusal> {
+    fn number_called(&mut self, sharing: &Sharing) -> Result<u64, Obstacle> {
         sharing.deferral.called.iter().try_fold(0, |bits, key| {
             let number = self.deferrable.iter().position(|own| own == key).unwrap_or(self.deferrable.len());
-            let bit = 1u64.checked_shl(number as u32).ok_or(Refusal::new("too many procedures add to sums"))?;
+            let bit = 1u64.checked_shl(number as u32).ok_or(Obstacle::new("too many procedures add to sums"))?;
             self.deferrable.extend((number == self.deferrable.len()).then_some(*key));
             Ok(bits | bit)
         })

@@ -6,10 +6,9 @@
 use super::nodes::Node;
 use super::steps::{Leaf, Pace, Turn};
 use super::{Section, Tables};
-use crate::candidate::Refusal;
 use crate::colours;
 use crate::shape::{Shape, loops_of};
-use analyse::{Access, Atom, AtomId, Context, LoopId, Poly, Residence, Targets, Trace};
+use analyse::{Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Poly, Residence, Targets, Trace};
 use ir::{Class, Expr, Op};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -188,7 +187,7 @@ impl<'t> Tables<'t> {
         groups: &[Group],
         relied_on: &BTreeSet<AtomId>,
         others: &BTreeSet<usize>,
-    ) -> Result<Option<Kind>, Refusal> {
+    ) -> Result<Option<Kind>, Obstacle> {
         let family = self.trace.family(access);
         // Rows may overlap in any way, so offsets only tell fields apart from a pointer that does not change.
         let is_other_field =
@@ -211,7 +210,7 @@ impl<'t> Tables<'t> {
                 Some(_) => format!("which elements of `{}` it uses depends on data", access.name),
                 None => format!("`{}` may point into `{written}`, and no test on entry can tell", access.name),
             };
-            return Err(Refusal::at(why, access.place));
+            return Err(Obstacle::at(why, access.place).of(Cause::Subscripts));
         }
         let each = self.loops_to_spell_out(access, needs_offset && !(is_whole_object && own.is_none()));
         let is_copied = self.candidate.clause(access.base).is_some_and(|own| self.sharing.read_only.contains(&own));
@@ -225,7 +224,7 @@ impl<'t> Tables<'t> {
         access: &Access,
         rivals: &BTreeSet<bool>,
         meets: BTreeSet<usize>,
-    ) -> Result<Kind, Refusal> {
+    ) -> Result<Kind, Obstacle> {
         let needs_ends = !self.is_start(access.base) || rivals.contains(&false);
         let is_known = |poly: &Poly| self.trace.is_bounded(poly, true) && self.nodes.can_reach_all(poly);
         let is_whole_object =
@@ -233,7 +232,7 @@ impl<'t> Tables<'t> {
         let has_base = is_known(self.trace.rows.get(&access.base).unwrap_or(&access.base.into()));
         if !has_base || (needs_ends && !is_whole_object && !is_known(&access.offset)) {
             let why = format!("no test on entry can tell that it only adds to the elements of `{}`", access.name);
-            return Err(Refusal::at(why, access.place));
+            return Err(Obstacle::at(why, access.place).of(Cause::Subscripts));
         }
         let each = self.loops_to_spell_out(access, needs_ends && !is_whole_object);
         Ok(Kind { is_stable: true, ..self.kind(access, each, meets) })
@@ -271,7 +270,7 @@ impl<'t> Tables<'t> {
     }
 
     /// Gives, for each scratch array that another pointer may reach, the section that keeps them apart.
-    pub(super) fn add_dependences(&mut self) -> Result<BTreeMap<AtomId, usize>, Refusal> {
+    pub(super) fn add_dependences(&mut self) -> Result<BTreeMap<AtomId, usize>, Obstacle> {
         let (mut groups, relied_on) = (self.groups(), self.relied_on());
         let mut kinds = Kinds::default();
         let mut reached = BTreeMap::new();
@@ -317,7 +316,7 @@ impl<'t> Tables<'t> {
         let tested =
             BTreeSet::from_iter(kinds.0.keys().flat_map(|own| &own.meets).chain(guards.values().flatten()).copied());
         if tested.len() > MOST_GROUPS {
-            return Err(Refusal::new("it writes too many arrays that may overlap"));
+            return Err(Obstacle::new("it writes too many arrays that may overlap"));
         }
         tested.iter().enumerate().for_each(|(number, k)| groups[*k].number = Some(number));
         let crossed = |k: usize| {

@@ -11,7 +11,8 @@ pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, i
     stayput_loop_private(int, void *), *stayput_loop_buffer(int), stayput_loop_seed(int, void *), \
     stayput_loop_partial(int, void *), stayput_loop_compare(void); \
     int stayput_loop_threads(void *), stayput_loop_next(long *), stayput_loop_result(void *, int, void *); \
-    long stayput_loop_close(void *);";
+    long stayput_loop_close(void *); void stayput_loop_escape(__const__ __volatile__ void *), \
+    *stayput_loop_apart(__const__ __volatile__ void *) __attribute__((__malloc__));";
 
 /// Whether the copy may use `name` for something of its own.
 pub fn is_reserved(name: &str) -> bool {
@@ -111,6 +112,9 @@ impl Editor<'_> {
             }
         }
         inside += "long stayput_loop_bounds[6]; stayput_loop_enter(stayput_loop); ";
+        for &id in shared.apart.iter().filter(|id| read_only.contains(id)) {
+            inside += &format!("stayput_loop_escape({0} = stayput_loop_apart({0})); ", self.name(text, id)?);
+        }
         for scratch in &shared.scratch {
             let (name, k) = (self.name(text, variable(scratch.private))?, scratch.number);
             inside += &match scratch.private {

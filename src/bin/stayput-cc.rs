@@ -1,0 +1,7 @@
+//! `stayput cc` in one word.
+
+mod launcher;
+
+fn main() -> std::process::ExitCode {
+    launcher::stayput(&["cc"])
+}

@@ -1,0 +1,7 @@
+//! `stayput fc --mpi` in one word.
+
+mod launcher;
+
+fn main() -> std::process::ExitCode {
+    launcher::stayput(&["fc", "--mpi"])
+}

@@ -17,15 +17,18 @@ build:
 deb: build
 	@sh scripts/build-deb.sh "$${CARGO_TARGET_DIR:-target}/release/stayput" "$${CARGO_TARGET_DIR:-target}" $(LLVM)
 
-demo: build
-	@sh examples/demo.sh "$${CARGO_TARGET_DIR:-target}/release/stayput"
+demo:
+	@$(INSTALL) $(BUILD_PACKAGES)
+	cargo build --profile demo --locked --bin stayput
+	@sh examples/demo.sh "$${CARGO_TARGET_DIR:-target}/demo/stayput"
 
 test:
 	@$(INSTALL) $(TEST_PACKAGES)
 	cargo test --workspace --locked --no-fail-fast
 
 test-all:
-	@$(INSTALL) $(TEST_PACKAGES) iproute2
+	@$(INSTALL) $(TEST_PACKAGES) iproute2 ninja-build meson autoconf automake ccache python3
+	@sh scripts/install-newest-tools.sh "$${CARGO_TARGET_DIR:-target}/tmp/newest"
 	STAYPUT_RANDOM_PROGRAMS=48 STAYPUT_RANDOM_GAP=1 cargo test --workspace --locked --no-fail-fast -- --include-ignored
 
 # make bench ONLY="lu matmul:2000" measures just those examples, the second at another size.

@@ -1,11 +1,12 @@
 #!/bin/sh
-# Runs one example as written, on threads and on ranks, and compares the results.
-# Usage: demo.sh STAYPUT
+# Runs an unmarked program of several files as written, on threads and on ranks, and compares the results.
+# Usage: demo.sh STAYPUT ["SIDE STEPS"]
 set -eu
 
 stayput=$1
-example=$(dirname "$0")/jacobi-2d.c
-arguments="2000 200"
+folder=$(dirname "$0")/plate
+arguments=${2:-1500 1000}
+set -- "$folder/main.c" "$folder/field.c"
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 
@@ -18,16 +19,18 @@ show() {
     cat "$scratch/$name.out"
 }
 
-echo "== Sequential: cc -O3 -march=native -ffp-contract=off $example"
-cc -O3 -march=native -ffp-contract=off "$example" -o "$scratch/plain"
+echo "== Sequential: cc -O3 -march=native -ffp-contract=off $*"
+cc -O3 -march=native -ffp-contract=off "$@" -o "$scratch/plain"
+started=$(date +%s%N)
 show plain "$scratch/plain" $arguments
+echo "It took $((($(date +%s%N) - started) / 1000000)) ms."
 
 printf '\n== On threads\n'
-show threads "$stayput" run "$example" -- $arguments
+show threads "$stayput" run --auto "$@" -- $arguments
 
 printf '\n== On two ranks, under mpirun\n'
-show ranks "$stayput" run "$example" --ranks 2 -- $arguments
+show ranks "$stayput" run --auto "$@" --ranks 2 -- $arguments
 
 cmp "$scratch/plain.out" "$scratch/threads.out"
 cmp "$scratch/plain.out" "$scratch/ranks.out"
-printf '\nAll three print the same checksum of the result.\n'
+printf '\nAll three print the same digits.\n'

@@ -46,7 +46,7 @@ impl Build<'_> {
         })?;
         let objects = or_status!(objects.into_iter().collect::<Result<Vec<_>, _>>());
         let line = self.with_objects(&objects);
-        if ranks && symbols::calls_mpi(self.line, &Vec::from_iter(line.inputs().map(|input| input.path.clone()))) {
+        if ranks && symbols::calls_mpi(self.line, &Vec::from_iter(line.inputs().map(|input| input.path.clone())))? {
             output::diagnostic(format_args!("stayput: remark: {}", pipeline::CALLS_MPI));
             ranks = false;
         }

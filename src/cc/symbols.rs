@@ -1,16 +1,18 @@
 //! Finds out from its objects and libraries whether a program calls MPI itself.
 
 use super::command_line::{CommandLine, listed};
+use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Whether any of `files`, or a library that `line` takes from a `-L` folder, needs a function of MPI.
-pub fn calls_mpi(line: &CommandLine, files: &[PathBuf]) -> bool {
+pub fn calls_mpi(line: &CommandLine, files: &[PathBuf]) -> Result<bool> {
     let files = files.iter().cloned().chain(libraries(line));
     let (shared, others): (Vec<_>, Vec<_>) = files.partition(|file| is_shared(file));
-    others.chunks(256).any(|files| needs_mpi(&symbols("-u", files)))
-        || shared.chunks(1).any(|file| needs_mpi(&symbols("-D", file)) && !holds_runtime(&file[0]))
+    let shared = shared.chunks(1).filter(|file| !holds_runtime(&file[0])).map(|file| ("-D", file));
+    let mut all = others.chunks(256).map(|files| ("-u", files)).chain(shared);
+    all.try_fold(false, |found, (which, files)| Ok(found || needs_mpi(&symbols(which, files)?)))
 }
 
 /// A shared library of Stayput's needs MPI for the runtime in it, whose note outlasts version scripts and `strip`.
@@ -33,9 +35,15 @@ fn libraries(line: &CommandLine) -> Vec<PathBuf> {
 }
 
 /// Lines of a name and a kind. Files that `nm` cannot read are left to the linker.
-fn symbols(which: &str, files: &[PathBuf]) -> String {
+fn symbols(which: &str, files: &[PathBuf]) -> Result<String> {
     let output = Command::new("nm").args(["-P", which, "--"]).args(files).output();
-    String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).into_owned()
+    let output =
+        output.context("cannot run `nm`, which tells whether the program calls MPI itself: install binutils")?;
+    // It names each file that it cannot read, and nothing if it fails as a whole.
+    let complaints = String::from_utf8_lossy(&output.stderr);
+    let blames_a_file = files.iter().any(|file| complaints.contains(&*file.to_string_lossy()));
+    ensure!(output.status.success() || blames_a_file, "`nm` failed with {}: {}", output.status, complaints.trim_end());
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
 fn needs_mpi(symbols: &str) -> bool {

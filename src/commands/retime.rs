@@ -126,11 +126,12 @@ fn refuse_overwriting(args: &Args) -> Result<()> {
 }
 
 fn read_dot(path: &Path) -> Result<Input> {
-    let mut content = String::new();
+    let mut bytes = Vec::new();
     // One byte past the limit is enough for the parser to refuse it.
     File::open(path)
-        .and_then(|file| file.take(dot::MAX_BYTES as u64 + 1).read_to_string(&mut content))
+        .and_then(|file| file.take(dot::MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {}", path.display()))?;
+    let content = dot::decode(bytes).with_context(|| format!("{} is not UTF-8 text", path.display()))?;
     let located = |error: dot::Error| anyhow!("{}:{error}", path.display());
     let dot = dot::parse(&content).map_err(located)?;
     let graph = text::from_dot(&dot).map_err(located)?;

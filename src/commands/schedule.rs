@@ -172,7 +172,7 @@ fn read(path: &Path, rates: &Rates) -> Result<TaskFile> {
         .and_then(|file| file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {name}"))?;
     ensure!(bytes.len() <= MAX_BYTES, "{name} is larger than {} MiB, which is the limit", MAX_BYTES >> 20);
-    let text = String::from_utf8(bytes).with_context(|| format!("{name} is not UTF-8 text"))?;
+    let text = dot::decode(bytes).with_context(|| format!("{name} is not UTF-8 text"))?;
     tasks::read::parse(&text, rates).map_err(|error| match error.line {
         Some(line) => anyhow!("{name}:{line}: {}", error.message),
         None => anyhow!("{name}: {}", error.message),

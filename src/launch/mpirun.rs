@@ -7,7 +7,9 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 
 /// Without `--bind-to none`, Open MPI pins a rank and all its threads to one core.
-const OPEN_MPI: &str =
+const OPEN_MPI: &str = "--allow-run-as-root --oversubscribe --bind-to none --mca btl self,sm";
+/// From version 5 on, the launcher refuses `lo` on a machine that has any other interface.
+const OPEN_MPI_BEFORE_5: &str =
     "--allow-run-as-root --oversubscribe --bind-to none --mca btl self,vader --mca oob_tcp_if_include lo";
 const MPICH: &str = "-launcher fork -iface lo -hosts 127.0.0.1";
 
@@ -53,7 +55,8 @@ fn sibling(wrapper: &Path) -> Option<OsString> {
 
 fn flags_for(version: &str) -> &'static str {
     if version.contains("open-mpi.org") || version.contains("Open MPI") {
-        OPEN_MPI
+        let major = version.split_whitespace().find_map(|word| word.split_once('.')?.0.parse::<u32>().ok());
+        if major >= Some(5) { OPEN_MPI } else { OPEN_MPI_BEFORE_5 }
     } else if version.contains("HYDRA") {
         MPICH
     } else {

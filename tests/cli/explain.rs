@@ -175,7 +175,7 @@ for (const width of [360, 1200]) {
             table: all(".measured tr").map(row => [...row.cells].map(cell => cell.textContent)),
             drawn: all("svg, img").filter(own => own.clientWidth > 100 && own.naturalWidth !== 0).length,
             broken: all("svg").filter(own => /NaN|inf/.test(own.innerHTML)).length,
-            dangling: all("a").filter(own => !page.querySelector(own.getAttribute("href"))).length,
+            dangling: all("a[href^='#']").filter(own => !page.querySelector(own.getAttribute("href"))).length,
         };
         document.title = encodeURIComponent(JSON.stringify(found));
     };
@@ -183,7 +183,7 @@ for (const width of [360, 1200]) {
 }
 </script>"#;
 
-fn in_browser(folder: &Folder, page: &str) -> Value {
+pub fn in_browser(folder: &Folder, page: &str) -> Value {
     let literal = serde_json::to_string(page).unwrap().replace('<', "\\u003c");
     folder.write("probe.html", PROBE.replace("PAGE", &literal));
     let browser = "chromium --headless --no-sandbox --disable-gpu --disable-background-networking \

@@ -9,7 +9,7 @@ fn the_debian_package_does_the_main_job_away_from_the_checkout() {
     folder.run(["DPKG_DEB_COMPRESSOR_TYPE=none", "sh", script.to_str().unwrap(), STAYPUT, ".", "19"]).succeeds();
     let depends = folder.shell("dpkg-deb -x stayput_*.deb root; dpkg-deb -f stayput_*.deb Depends").succeeds().out;
     assert!(depends.contains("libisl") && depends.contains("libclang1-19"), "{depends}");
-    folder.shell("root/usr/bin/stayput cc --mpi whole.c -o whole").succeeds_silently();
+    folder.shell("root/usr/bin/stayput-mpicc whole.c -o whole").succeeds_silently();
     assert_parallel(&folder, "whole", 2, ANSWER);
 
     let page = |name: &str| folder.shell(&format!("zcat root/usr/share/man/man1/{name}.1.gz")).succeeds().out;
@@ -17,6 +17,13 @@ fn the_debian_package_does_the_main_job_away_from_the_checkout() {
     let complete = ". root/usr/share/bash-completion/completions/stayput; COMP_WORDS=(stayput explain --ht); \
                     COMP_CWORD=2; _stayput stayput --ht explain; echo $COMPREPLY";
     assert_eq!(folder.run(["bash", "-c", complete]).succeeds().out, "--html\n");
+}
+
+#[test]
+fn the_demo_prints_the_same_digits_three_times() {
+    let script = repository().join("examples/demo.sh");
+    let done = Folder::new().run(["sh", script.to_str().unwrap(), STAYPUT, "200 40"]).succeeds();
+    assert_eq!(done.out.matches("step 40: probe").count(), 3, "{}", done.out);
 }
 
 #[test]

@@ -8,6 +8,7 @@ mod cc;
 mod emit;
 mod explain;
 mod fortran;
+mod hot;
 mod install;
 mod launch;
 mod link;
@@ -18,6 +19,7 @@ mod schedule;
 mod several;
 #[path = "../support/mod.rs"]
 mod support;
+mod toolchains;
 mod tutorial;
 
 use support::Folder;

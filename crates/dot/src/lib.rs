@@ -30,6 +30,17 @@ pub const MAX_DEPTH: usize = 64;
 /// The most attributes given to one node, edge or graph, and the most defaults.
 pub const MAX_ATTRIBUTES: usize = 128;
 
+/// The text of a file: UTF-8, unless it holds a graph that declares `charset=latin1`.
+pub fn decode(bytes: Vec<u8>) -> Result<String, std::string::FromUtf8Error> {
+    const NAMES: [&str; 7] = ["latin1", "latin-1", "l1", "iso-8859-1", "iso_8859-1", "iso8859-1", "iso-ir-100"];
+    let is_declared = |text: &String| {
+        let charset = parse(text).ok().and_then(|graph| graph.attributes.get("charset").map(str::to_lowercase));
+        charset.is_some_and(|name| NAMES.contains(&name.as_str()))
+    };
+    let latin = (!bytes.is_ascii()).then(|| bytes.iter().map(|&byte| char::from(byte)).collect());
+    latin.filter(is_declared).map_or_else(|| String::from_utf8(bytes), Ok)
+}
+
 /// A place in the text. Both numbers start at 1, and columns count characters.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Position {

@@ -78,17 +78,19 @@ static long sp_number(const char *name, long least, long most) {
     return value;
 }
 
-/* Such as 4G, 1.5 GiB or 65536. Every unit is a power of 1024. */
+/* Such as 4G, 1.5 GiB or 65_536, as the command line takes them. Every unit is a power of 1024. */
 static long sp_bytes(const char *name) {
-    const char *text = getenv(name), *units = "KMGTP", *unit;
+    const char *text = getenv(name), *units = "KMGTPE", *unit;
     if (!text || !*text)
         return 0;
-    char *end;
-    double bytes = strtod(text, &end);
-    end += strspn(end, " ");
+    char plain[64] = "", *end;
+    for (size_t k = 0, used = 0; text[k] && used + 1 < sizeof plain; k++)
+        if (text[k] != '_' && text[k] != ' ')
+            plain[used++] = text[k];
+    double bytes = strpbrk(plain, "xX") ? (end = plain, 0) : strtod(plain, &end);
     if (*end && (unit = strchr(units, toupper((unsigned char)*end)))) {
         bytes *= (double)(1L << 10 * (unit - units + 1));
-        end += 1 + (end[1] == 'i');
+        end += 1 + (end[1] == 'i' || end[1] == 'I');
     }
     end += *end == 'B' || *end == 'b';
     if (*end || !(bytes >= 1 && bytes <= (double)STAYPUT_FAR))

@@ -42,6 +42,7 @@ fn carried(kernel: &Kernel, edge: &Edge, axis: &Axis) -> Result<Option<Remark>> 
             Label { span: second.span, text: format!("a later one {} the same element here", verb(second)) },
         ];
         remark.note = witness(&conflicts)?
+            .filter(|(a, b)| *a >= 0 && *b >= 0)
             .map(|(a, b)| format!("for example, the iterations number {a} and {b} of `{}`", own.counter));
         remark.help =
             Some(match (first.certain && second.certain, kernel.variables[first.variable.0].dimensions.is_empty()) {

@@ -115,7 +115,7 @@ impl Obstacle {
         let (line, why) = (self.span.line, &self.why);
         Remark {
             labels: vec![Label { span: self.span, text: "needs the arrays on rank 0".into() }],
-            help: Some("move that statement out of the loop, or into the block of an `if` that seldom holds".into()),
+            help: Some("without markers, `--auto` keeps arrays on the ranks around such statements".into()),
             ..Remark::missed(around, format!("arrays go back to rank 0 in every pass, for line {line}: {why}"))
         }
     }

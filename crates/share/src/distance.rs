@@ -115,7 +115,9 @@ impl Pair<'_> {
             let (factors, gap) = (leading(&others).0, (leading(&others).1 - main.1).abs());
             let is_near = factors == main.0 && 2 * gap < main.1.abs();
             let is_fixed_row = theirs == 0.into() && !self.dimensions(&self.other).iter().any(is_looked_up);
-            return if is_near || is_fixed_row { Distance::None } else { Distance::Any };
+            // A boundary that mirrors the rows beside it moves away from them.
+            let is_mirror = theirs == own.times(-1);
+            return if is_near || is_fixed_row || is_mirror { Distance::None } else { Distance::Any };
         }
         let gap = (&self.write - &self.other).keeping(|atom| self.is_fixed(atom));
         let rows = match stride.as_constant() {

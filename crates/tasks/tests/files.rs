@@ -38,6 +38,17 @@ fn decimal_weights_are_exact_and_repeated_edges_take_the_longest_delay() {
 }
 
 #[test]
+fn newer_dialects_are_read() {
+    let rates = Rates { speed: 1.0, bandwidth: 1.0, latency: 0.5 };
+    let latin =
+        dot::decode(b"digraph { charset=Latin1; \xe9 [size=1]; \xe8 [size=2]; \xe9 -> \xe8 [size=\"-1\"] }".into());
+    assert_eq!(outline(&parse(&latin.unwrap(), &rates).unwrap()), "é=1 è=2 é>è=0");
+    assert!(dot::decode(b"digraph { \xe9 [size=1] }".into()).is_err());
+    let [old, new] = ["1.5", "1.6"].map(|version| outline(&parse(&WORKFLOW.replace("1.5", version), &rates).unwrap()));
+    assert_eq!(old, new);
+}
+
+#[test]
 fn sizes_become_seconds_and_data() {
     let file = parse(SIZED, &Rates { speed: 2e9, bandwidth: 1e8, latency: 0.5 }).unwrap();
     assert_eq!(outline(&file), "left=1 right=0.25 root=0 end=0 left>end=0.6 right>end=0 root>left=2.5 root>right=1.5");
@@ -116,7 +127,7 @@ fn faults_are_named_with_their_line() {
         (STG, "4 1 2 2 3\n5 0 1 4\n", "", "line 1: the file announces 4 tasks, but has rows for 3"),
         (STG, "4", "2", "line 1: the file announces 2 tasks, but has rows for more"),
         (STG, "4", "4000000000", "line 1: the graph has more than 1000000 tasks"),
-        (WORKFLOW, "1.5", "1.3", "line 2: the schemaVersion is `1.3`; only 1.5 is read"),
+        (WORKFLOW, "1.5", "1.3", "line 2: the schemaVersion is `1.3`; only 1.5 and 1.6 are read"),
         (WORKFLOW, "[\"split\"]", "[\"spilt\"]", "line 6: task `count_2` has an unknown parent, `spilt`"),
         (WORKFLOW, "[\"b\",", "[\"c\",", "line 6: task `count_2` has an unknown file, `c`"),
         (WORKFLOW, "[\"count_1\",", "[\"split\",", "line 7: the tasks form a cycle: split -> split"),

@@ -132,11 +132,11 @@ static sp_verdict **sp_bucket_of(sp_site *site, const long *inputs, int count) {
 }
 
 /* Zero if the bounds are not known. */
-static int sp_measure_cut(sp_inspector *own, int nest, sp_chunking *cut) {
+static int sp_measure_cut(sp_inspector *own, int nest, sp_chunking *cut, long least_passes) {
     sp_range range;
     cut->passes = sp_passes(own, &own->plan->nests[nest], &cut->step, &range);
     cut->first = cut->step > 0 ? range.lo : range.hi;
-    return cut->passes >= own->plan->least_passes;
+    return cut->passes >= least_passes;
 }
 
 static void sp_cut_into(sp_chunking *cut, double pieces, long longest) {
@@ -171,7 +171,9 @@ static int sp_is_large(sp_inspector *own, sp_verdict *verdict, int takes_short) 
     /* No condition shows that an excluded path is not taken, or that the program has not stopped. */
     if (!sp_is_false(sp_evaluate_in_doubt(own, own->plan->is_excluded)))
         return sp_note_declined(own->plan, SP_EXCLUDED), 0;
-    if (!sp_measure_cut(own, 0, &verdict->cuts[0]) || (own->plan->wavefront && !sp_measure_cut(own, 1, &verdict->cuts[1])))
+    /* A boundary of one row must still run on the rank that holds it. */
+    long least = own->plan->least_passes - (takes_short && own->plan->least_passes == 2);
+    if (!sp_measure_cut(own, 0, &verdict->cuts[0], least) || (own->plan->wavefront && !sp_measure_cut(own, 1, &verdict->cuts[1], least)))
         return sp_note_declined(own->plan, SP_TOO_SHORT), 0;
     own->doubts = own->plan->has_rare_paths;
     sp_walk_tree(&walk, own->plan->work);

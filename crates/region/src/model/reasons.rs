@@ -51,8 +51,11 @@ pub fn hidden_loop(state: &State, node: &Node, depth: usize) -> Option<Remark> {
 
 /// Subscript `k` of `place`, in the statement at `span`, is not affine and has no known range.
 pub fn unbounded(state: &State, place: &Place, k: usize, span: Span) -> Remark {
-    let (name, subscript) = (state.name(place.variable), place.subscript_text(k, &state.variables));
-    let message = format!("it is not known which elements of `{name}` the subscript `{subscript}` can reach");
+    // The subscript may have been rewritten, so the label shows it as the user has it.
+    let (name, count) = (state.name(place.variable), place.subscripts.len());
+    let number = if state.variables[place.variable.0].is_columnwise() { count - k } else { k + 1 };
+    let subscript = if count == 1 { "its subscript".into() } else { format!("its subscript number {number}") };
+    let message = format!("it is not known which elements of `{name}` {subscript} can reach");
     Remark {
         labels: vec![Label { span: place.span, text: "depends on data or is not linear".into() }],
         help: Some(format!("declare `{name}` with its length")),

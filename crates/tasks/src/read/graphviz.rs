@@ -1,5 +1,6 @@
 //! The two dialects of DOT. In one, `Weight` is a node's time and an edge's delay. In SimGrid's, `size` is a node's
-//! operations and an edge's bytes, which both ends hold, and the nodes `root` and `end` need no size.
+//! operations and an edge's bytes, which both ends hold, and the nodes `root` and `end` need no size. An edge of size -1
+//! carries no data.
 //!
 //! In either, `Memory=800` gives a task data of its own, and `Data="a=800 b=64"` data that is shared by name.
 
@@ -36,6 +37,10 @@ pub(super) fn parse(text: &str, rates: &Rates) -> Result<TaskFile, ReadError> {
     for edge in &source.edges {
         let owner =
             || format!("edge {} -> {}", quoted(&source.nodes[edge.from].name), quoted(&source.nodes[edge.to].name));
+        if sized && edge.attributes.find_ignoring_case(key).is_some_and(|own| own.value.trim().parse() == Ok(-1.0)) {
+            draft.edge(edge.from, edge.to, 0.0, edge.position)?;
+            continue;
+        }
         let weight = number(&edge.attributes, key, owner)?.ok_or_else(|| {
             at(edge.position, format!("{} has no {key}: give it one, or put `edge [{key}=0]` before it", owner()))
         })?;

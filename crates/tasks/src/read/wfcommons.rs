@@ -1,4 +1,4 @@
-//! WfCommons workflow instances, schema 1.5.
+//! WfCommons workflow instances, schemas 1.5 and 1.6.
 //!
 //! The specification gives tasks, edges and files, and the execution each task's time. An edge carries the files that
 //! the parent writes and the child reads. A task's data is all of its files.
@@ -12,7 +12,7 @@ use serde_json::value::RawValue;
 use super::{Draft, Format, Rates, ReadError, TaskFile, amount, quoted};
 use crate::graph::DataId;
 
-const SCHEMA_VERSION: &str = "1.5";
+const SCHEMA_VERSIONS: [&str; 2] = ["1.5", "1.6"];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -162,11 +162,11 @@ impl<'t> Source<'t> {
         let version = self.load::<Header>()?.schema_version;
         let version =
             version.ok_or_else(|| ReadError::whole("this is not a WfCommons instance: it has no schemaVersion"))?;
-        if word(version) == SCHEMA_VERSION {
+        if SCHEMA_VERSIONS.contains(&word(version).as_str()) {
             return Ok(());
         }
-        Err(self
-            .fault(version, format!("the schemaVersion is {}; only {SCHEMA_VERSION} is read", quoted(&word(version)))))
+        let (found, known) = (quoted(&word(version)), SCHEMA_VERSIONS.join(" and "));
+        Err(self.fault(version, format!("the schemaVersion is {found}; only {known} are read")))
     }
 
     fn index(self, kind: &str, ids: impl Iterator<Item = &'t RawValue>) -> Result<Index, ReadError> {

@@ -111,14 +111,13 @@ fn a_stream_is_bound_by_memory_and_needs_no_message() {
     folder
         .write("x.c", SCAN.replace("int n,", "int from, int n,").replace("i = 1", "i = from").replace("a[i - 1]", "2"));
     let text = folder.shell("stayput explain x.c --ranks 4 --param n=1e7").succeeds().out;
-    for words in [
-        "from = 0 (assumed)",
-        "at least 80.0 MB, and the plan 1.0 times",
-        "cannot be compute-bound",
-        "move the markers out",
-    ] {
+    for words in
+        ["from = 0 (assumed)", "at least 80.0 MB, and the plan 1.0 times", "cannot be compute-bound", "give real sizes"]
+    {
         assert!(text.contains(words), "{text}");
     }
+    let given = folder.shell("stayput explain x.c --ranks 4 --param n=1e7 --param from=0").succeeds().out;
+    assert!(given.contains("move the markers out") && !text.contains("move the markers out"), "{given}");
     assert!(!text.contains("at least 0 B") && !text.contains("in any plan"), "{text}");
 }
 

@@ -265,7 +265,11 @@ fn a_program_that_gains_nothing_gets_no_runtime() {
     let folder = Folder::new();
     folder.write("idle.c", "int main(void) { return 0; }\n");
     folder
-        .shell("stayput cc --auto -c idle.c; stayput cc idle.o -L.; cc idle.c -o plain; cmp a.out plain")
+        .shell("stayput cc --auto -g0 -c idle.c; stayput cc idle.o -L.; cc idle.c -o plain; cmp a.out plain")
+        .succeeds_silently();
+    folder.write("idle.c", "int main(int n, char **v) { while (n > 1) n /= 2; return n - 1; }\n");
+    folder
+        .shell("stayput cc --auto idle.c; ./a.out; ! (nm a.out; ldd a.out) | grep -i 'stayput_\\|omp[._]'")
         .succeeds_silently();
 }
 

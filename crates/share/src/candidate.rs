@@ -72,6 +72,11 @@ pub fn site_of<'s>(whole: &Whole, id: ProcedureId, own: &'s Loop) -> Result<&'s 
     }
 }
 
+pub fn depends_on_data(write: &Access) -> Obstacle {
+    Obstacle::at(format!("which elements of `{}` it writes depends on data", write.name), write.place)
+        .of(Cause::Subscripts)
+}
+
 /// Whether each iteration is known to write the same elements before it reads any.
 fn is_filled(accesses: &[&Access]) -> bool {
     accesses.iter().any(|own| own.is_summary) && accesses.iter().all(|own| own.is_write || own.is_covered)
@@ -308,11 +313,7 @@ impl Candidate<'_> {
         let mut seen = HashSet::new();
         for (write, write_kind) in kin.iter().zip(&kind_of).filter(|(own, _)| own.is_write && own.base == base) {
             if !self.trace.is_bounded(&(&write.offset + &write.base.into()), true) {
-                return Err(Obstacle::at(
-                    format!("which elements of `{}` it writes depends on data", write.name),
-                    write.place,
-                )
-                .of(Cause::Subscripts));
+                return Err(depends_on_data(write));
             }
             for (other, other_kind) in kin.iter().zip(&kind_of).filter(|_| self.is_tied(write, Trace::ROOT)) {
                 let is_new = seen.insert((

@@ -25,22 +25,9 @@ pub fn distance(trace: &Trace, write: &Access, other: &Access, id: LoopId) -> Di
     let Some(level) = written.iter().position(|offset| trace.is_tied(offset, id)) else { return Distance::Any };
     let is_last = level + 1 == written.len();
     let bytes = [write, other].map(|own| if is_last { own.bytes.as_constant() } else { Some(8) });
-    let pair = Pair { trace, id, write: plain(trace, &written[level]), other: plain(trace, &others[level]), bytes };
+    let pair = Pair { trace, id, write: trace.plain(&written[level]), other: trace.plain(&others[level]), bytes };
     let is_update = !other.is_write && is_last && write.path.len() == other.path.len();
     pair.distance(is_update)
-}
-
-/// Without conversions and declared bounds, where those hold a value that is known.
-fn plain(trace: &Trace, poly: &Poly) -> Poly {
-    let factor = |atom: &AtomId| match &trace.atoms[*atom] {
-        Atom::Wrap { value, .. } => plain(trace, value),
-        Atom::Within(value, ..) if trace.is_bounded(value, true) => plain(trace, value),
-        _ => Poly::from(*atom),
-    };
-    let term = |(factors, coefficient): (&[AtomId], i64)| {
-        factors.iter().map(factor).fold(Poly::from(coefficient), |a, b| &a * &b)
-    };
-    poly.terms().map(term).fold(poly.constant().into(), |a, b| &a + &b)
 }
 
 struct Pair<'p> {

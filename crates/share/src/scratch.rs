@@ -1,6 +1,6 @@
 //! Gives each thread its own copy of what all iterations write in the same place.
 
-use crate::candidate::Candidate;
+use crate::candidate::{Candidate, depends_on_data};
 use crate::shape::Shape;
 use crate::whole::SymbolKey;
 use analyse::{Access, Atom, AtomId, Cause, Context, ObjectId, Obstacle, Residence, each_expression, each_statement};
@@ -75,6 +75,9 @@ impl Candidate<'_> {
         }
         let is_certain = |own: &&Access| own.is_write && self.doubts(own).is_empty() && self.is_placed(own);
         if is_live && !accesses.iter().any(is_certain) {
+            if self.trace.atoms.is_unknown(&first.offset) {
+                return Err(depends_on_data(first));
+            }
             return Err(
                 refuse("may be read after the loop, and not each iteration sets it", first).of(Cause::LastValue)
             );

@@ -119,11 +119,26 @@ pub trait Shape {
         let (trace, id) = (self.trace(), *self.trace().atoms.loops(atom).last()?);
         let Atom::Load { address, bytes, class, .. } = &trace.atoms[atom] else { return None };
         let Nest { counter: Some(counter), bounds: Some([.., step]), .. } = &trace.nests[id.0] else { return None };
+        let address = &trace.plain(address);
         let moves_by = |elements: &usize| {
             !trace.atoms.varies_with(&(address - &Poly::from(*counter).times(*elements as i64 * *bytes as i64)), id)
         };
         let longest = if *class == ir::Class::Pointer { 2 } else { 1 };
         (1..=longest).find(moves_by).filter(|_| step.as_constant().is_some_and(|step| step.abs() == 1))
+    }
+
+    /// Without conversions and declared bounds, where those hold a value that is known.
+    fn plain(&self, poly: &Poly) -> Poly {
+        let trace = self.trace();
+        let factor = |atom: &AtomId| match &trace.atoms[*atom] {
+            Atom::Wrap { value, .. } => self.plain(value),
+            Atom::Within(value, ..) if self.is_bounded(value, true) => self.plain(value),
+            _ => Poly::from(*atom),
+        };
+        let term = |(factors, coefficient): (&[AtomId], i64)| {
+            factors.iter().map(factor).fold(Poly::from(coefficient), |a, b| &a * &b)
+        };
+        poly.terms().map(term).fold(poly.constant().into(), |a, b| &a + &b)
     }
 
     /// The first pointer of an access, and the levels of pointers after it.

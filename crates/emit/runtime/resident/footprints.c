@@ -61,6 +61,12 @@ static void sp_note_lattice(sp_tracing *tracing, const sp_lattice *lattice, int 
     sp_note_area(tracing, like);
 }
 
+/* A subscript of which only its type is known reaches gigabytes past its object. */
+static int sp_is_any_index(const sp_lattice *lattice, long base) {
+    long span = sp_span_of(lattice, lattice->rank);
+    return span >= INT32_MAX && span > 2 * sp_size(sp_find_object((uintptr_t)base)) && lattice->first < INT32_MIN / 2;
+}
+
 static void sp_trace_section(sp_walk *walk, int number) {
     sp_tracing *tracing = (sp_tracing *)walk;
     sp_inspector *own = walk->inspector;
@@ -74,7 +80,7 @@ static void sp_trace_section(sp_walk *walk, int number) {
     sp_run_of_map region = sp_run_around(&sp_regions, (uintptr_t)base.lo);
     if (!sp_is_point(base)) {
         tracing->is_foreign = 1;
-    } else if (!lattice.is_bounded) {
+    } else if (!lattice.is_bounded || sp_is_any_index(&lattice, base.lo)) {
         like.bytes = sp_find_object((uintptr_t)base.lo), tracing->is_vague = 1;
         /* A pointer of C's may lie past the end of its object, or before it, to count from one. The stack is mirrored whole. */
         int is_sent = !like.is_write && (region.value == SP_CONSTANT || sp_is_in(sp_stack, (uintptr_t)base.lo));

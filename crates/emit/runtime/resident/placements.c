@@ -29,6 +29,7 @@ typedef struct sp_placements {
     sp_recollection read;
     long calls;
     int chosen, rank; /* the latter for SP_ON_ONE */
+    int reads_anew;   /* the long areas that it reads have had to move more than once */
 } sp_placements;
 
 /* For each resident byte, the length of the longest area that a rank has had around it. */
@@ -178,9 +179,11 @@ static int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece) 
     return kind == SP_ON_ONE ? rank : sp_rank_of_piece(verdict, verdict->placements->of[kind].count, piece);
 }
 
-/* In cycles. It counts what would move now, times `weight`, and the copies that would have to be sent again. */
+/* In cycles. It counts what would move now, times `weight`, and the copies that would have to be sent again. A long area that is
+ * only read, such as a matrix, is taken to move once for as many calls as there have been. */
 static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double weight) {
-    const sp_placement *own = &verdict->placements->of[kind];
+    sp_placements *all_ways = verdict->placements;
+    const sp_placement *own = &all_ways->of[kind];
     double bytes = 0;
     for (int k = 0; k < own->count; k++) {
         int runner = sp_rank_in(verdict, kind, rank, k);
@@ -190,7 +193,9 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
                 sp_holders all = sp_holders_of(run);
                 int copies = (int)(all.end_of_copies - all.first_copy + all.is_on_host) - (runner != (int)all.owner && sp_holds(all, runner));
                 int lacks = area->is_resident && !sp_holds(all, runner), displaces = area->is_write && copies;
-                bytes += (lacks + displaces) * (sp_size(run.bytes) + SP_BYTES_FOR_AN_AREA);
+                int may_stay = lacks && kind != SP_ON_ONE && !area->is_write && sp_size(run.bytes) > 4 * SP_LONGEST_HALO;
+                all_ways->reads_anew |= may_stay && own->calls;
+                bytes += (double)((lacks + displaces) * (sp_size(run.bytes) + SP_BYTES_FOR_AN_AREA)) / (double)(may_stay && !all_ways->reads_anew ? all_ways->calls : 1);
             }
         }
     }

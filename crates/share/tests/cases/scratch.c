@@ -34,7 +34,7 @@ static double smooth(int n, double *work) {
             t = grid[y][1], grid[y][2] = t;
     for (int y = 0; y < n; y++) // shared, reduces sum
         sum += grid[y][0];
-    for (int y = 0; y < n; y++) // `sum` accumulates floating values in a way that cannot be put off
+    for (int y = 0; y < n; y++) // `sum` may carry a value from one iteration to the next
         sum = sum / 2 + grid[y][0];
     for (int y = 0; y < n; y++) { // shared, reduces largest count any
         if (grid[y][0] > largest)

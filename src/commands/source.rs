@@ -100,9 +100,8 @@ impl SourceArgs {
         work: impl FnOnce(&CommandLine, &Compiler) -> Result<(bool, T)>,
     ) -> Result<Result<T, ExitCode>> {
         let compiler = Compiler::for_language(self.language(), mpi)?;
-        // How Fortran rounds a power depends on whether it is optimised.
-        let level = Vec::from_iter(self.input().is_fortran().then(|| "-O2".into()));
-        let own = [level, self.module_flags(modules)?].concat();
+        // The level decides which of C's types may overlap, and how Fortran rounds a power.
+        let own = [words!["-O2"], self.module_flags(modules)?].concat();
         let line = CommandLine::parse([own, self.flags()?].concat());
         let (is_read, result) = work(&line, &compiler)?;
         let checked = (!is_read).then(|| compiler.check_syntax(&line, &self.input())).transpose()?;

@@ -12,6 +12,7 @@ const MOST_OBSTACLES: usize = 12;
 const LONGEST_QUOTE: usize = 160;
 
 const MORE_WORK: &str = "give each call more work, or let a loop around it go through the data";
+const FREE_CORES: &str = "see that each thread has a core to itself, or give each call more work";
 
 fn remedy(cause: Cause) -> Option<&'static str> {
     Some(match cause {
@@ -78,12 +79,13 @@ fn obstacles(program: &Planned, hint: &Hint, place: Place, diagnosis: Diagnosis)
     let blamed = if hint.declined == Some(Declined::Excluded) { diagnosis.excluded } else { diagnosis.obstacles };
     let finding = program.plan.findings.iter().find(|own| (own.member, own.position) == (place.unit, place.position));
     match (hint.declined, finding.map(|own| &own.verdict)) {
-        (Some(Declined::Excluded), _) | (_, Some(Verdict::Sequential(_))) if !blamed.is_empty() => {
+        (Some(Declined::Excluded), _) | (None, Some(Verdict::Sequential(_))) if !blamed.is_empty() => {
             blamed.into_iter().take(MOST_OBSTACLES).map(of_statement).collect()
         }
         (Some(why @ Declined::Unproved), _) => {
             of_loop(why.words(), Some("pass arrays that do not overlap, and let no two iterations write one element"))
         }
+        (Some(why @ Declined::Slower), _) => of_loop(why.words(), Some(FREE_CORES)),
         (Some(why), _) => of_loop(why.words(), Some(MORE_WORK)),
         (_, Some(Verdict::Sequential(why))) => of_loop(why, None),
         (_, Some(Verdict::Small | Verdict::Inside)) => {

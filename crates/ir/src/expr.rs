@@ -92,6 +92,8 @@ pub struct Place {
     pub aliases_all: bool,
     /// If it is a member of a record, or an element of such a member: that member's offset in its innermost record.
     pub field: Option<u64>,
+    /// That member's name if it is a pointer of C's, for remarks on what it points at.
+    pub pointer_name: Option<Box<str>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
@@ -108,7 +110,7 @@ pub enum Class {
 
 impl Place {
     pub fn new(address: Expr, class: Class, bytes: u64) -> Place {
-        Place { address, bytes, class, aliases_all: class == Class::Bytes, field: None }
+        Place { address, bytes, class, aliases_all: class == Class::Bytes, field: None, pointer_name: None }
     }
 
     /// The whole of a scalar variable.

@@ -275,12 +275,13 @@ impl Run<'_> {
         false
     }
 
-    /// The variable that an address begins with.
-    pub(super) fn name(&self, mut address: &Expr) -> &str {
+    /// The last member that an address is loaded from, or else the variable that it begins with.
+    pub(super) fn name<'n>(&'n self, mut address: &'n Expr) -> &'n str {
         loop {
             address = match address {
                 Expr::Address(id) => return &self.tracer.program.units[self.unit()][*id].name,
                 Expr::Binary(Op::Offset, base, _) | Expr::Select(_, base, _) => base,
+                Expr::Load(place) if let Some(name) = &place.pointer_name => return name,
                 Expr::Load(place) => &place.address,
                 _ => return "a pointer",
             }

@@ -255,7 +255,7 @@ impl Lowering<'_> {
             if !is_automatic(self, id) {
                 let passed = Place {
                     address: Expr::Address(self.automatic(&self.unit[id].name.clone(), Some(place.bytes))),
-                    ..*place
+                    ..place.clone()
                 };
                 let kind = Kind::Store(std::mem::replace(place, passed.clone()), passed.load());
                 procedure.body.insert(0, Statement { kind, position: procedure.position });

@@ -14,6 +14,7 @@ pub struct Object<'t> {
     /// It is reached through a union or a cast, so that its type says nothing of what it overlaps.
     pub is_punned: bool,
     pub field: Option<u64>,
+    pub member: Option<Cursor<'t>>,
     /// It ends a record, so as an array it may be longer than its type says.
     pub is_trailing: bool,
     /// A store to a bit-field may rewrite all the bit-fields next to it. They have this many bytes, from `address` on.
@@ -33,7 +34,7 @@ pub struct Member<'t> {
 
 impl<'t> Object<'t> {
     pub fn at(address: Expr, ty: Type<'t>) -> Object<'t> {
-        Object { address, ty, is_punned: false, field: None, is_trailing: false, bit_field_bytes: None }
+        Object { address, ty, is_punned: false, field: None, member: None, is_trailing: false, bit_field_bytes: None }
     }
 
     pub fn whole(id: VarId, ty: Type<'t>) -> Object<'t> {
@@ -46,6 +47,7 @@ impl<'t> Object<'t> {
             ty: member.ty,
             is_punned: self.is_punned || member.in_union,
             field: Some(member.offset),
+            member: Some(member.cursor),
             is_trailing: member.is_last || member.in_union,
             bit_field_bytes: member.bit_field_bytes,
         }
@@ -152,7 +154,12 @@ impl<'t> Lowering<'t> {
         }
         let size = if is_vector { self.size(ty) } else { self.stride(whole.ty) };
         let address = whole.address.with(Op::Offset, subscript.with(Op::Multiply, size));
-        Ok(Object { is_punned: whole.is_punned || is_vector, field: whole.field, ..Object::at(address, ty) })
+        Ok(Object {
+            is_punned: whole.is_punned || is_vector,
+            field: whole.field,
+            member: whole.member,
+            ..Object::at(address, ty)
+        })
     }
 
     /// The bytes between the elements that a pointer or an array reaches.
@@ -221,7 +228,8 @@ impl<'t> Lowering<'t> {
         // A complex number may also be read as an array of two reals.
         let by_type = matches!(class, Class::Bytes | Class::Complex) || (bytes == 1 && form != Form::Bool);
         let aliases_all = by_type || object.is_punned || !self.strict_aliasing;
-        Place { address: object.address.clone(), bytes, class, aliases_all, field: object.field }
+        let pointer_name = object.member.filter(|_| class == Class::Pointer).map(|own| own.name().into());
+        Place { address: object.address.clone(), bytes, class, aliases_all, field: object.field, pointer_name }
     }
 
     fn note_volatile(&mut self, object: &Object) {

@@ -72,23 +72,19 @@ impl Profile {
         }
     }
 
-    /// Fails if the run was of another version of one of these files, or of none of them. Each is a path and a checksum.
-    pub fn confirm_sources(&self, files: &[(&Path, &str)]) -> Result<()> {
+    /// Fails if the run was of another version of one of these files, or of none of them.
+    pub fn confirm_sources(&self, files: &[Source]) -> Result<()> {
         let (path, sources) = (&self.path, &self.report.sources);
-        let is_recorded = |source: &str| sources.iter().any(|own| own.source == source);
-        for (file, _) in files.iter().filter(|(_, source)| !is_recorded(source)) {
-            let is_namesake = |own: &Source| Path::new(&own.file).file_name() == file.file_name();
-            ensure!(
-                !sources.iter().any(is_namesake),
-                "{path} is of another version of {}: record it again",
-                file.display()
-            );
+        let is_among = |own: &Source, all: &[Source]| all.iter().any(|other| other.source == own.source);
+        for own in files.iter().filter(|own| !is_among(own, sources)) {
+            let name = |file: &Source| Path::new(&file.file).file_name().map(ToOwned::to_owned);
+            let is_changed = sources.iter().any(|ran| name(ran) == name(own) && !is_among(ran, files));
+            ensure!(!is_changed, "{path} is of another version of {}: record it again", own.file);
         }
-        if let (Some(other), Some((file, _))) = (sources.first(), files.first()) {
-            let (other, name) = (&other.file, file.display());
+        if let (Some(Source { file: other, .. }), Some(Source { file, .. })) = (sources.first(), files.first()) {
             ensure!(
-                files.iter().any(|own| is_recorded(own.1)),
-                "{path} is of other source: it records {other}, and not {name}"
+                files.iter().any(|own| is_among(own, sources)),
+                "{path} is of other source: it records {other}, and not {file}"
             );
         }
         Ok(())
@@ -96,13 +92,17 @@ impl Profile {
 
     /// None if the run was not sampled, or did not have this file.
     pub fn hot_lines(&self, file: &Path, payload: &Payload) -> Result<Option<HotLines>> {
-        let is_own =
-            |own: &Source| own.source == payload.checksum || Path::new(&own.file).file_name() == file.file_name();
+        let names = |path: &Path| {
+            Vec::from_iter(path.iter().rev().map(ToOwned::to_owned).take_while(|name| name != "." && name != ".."))
+        };
+        let is_own = |own: &Source| {
+            own.source == payload.checksum || names(own.file.as_ref()).iter().zip(names(file)).all(|(a, b)| *a == b)
+        };
         let Some(hot) = self.report.hot().filter(|hot| !hot.rows.is_empty() && self.report.sources.iter().any(is_own))
         else {
             return Ok(None);
         };
-        self.confirm_sources(&[(file, &payload.checksum)])?;
+        self.confirm_sources(&Vec::from_iter(payload.sources()))?;
         let outline = link::describe(&[payload], &[]);
         let lines = |row: &Row| {
             let is_row = |own: &&share::Scope| own.place.position == ir::Position { file: 0, line: row.scope.line };

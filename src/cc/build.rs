@@ -56,7 +56,7 @@ pub fn build(line: &CommandLine, settings: Settings) -> Result<ExitStatus> {
     line.inputs().try_for_each(|input| refuse_overwriting(&input.path, line.output()))?;
     let makes_code =
         matches!(line.goal(), Goal::Objects | Goal::Link) && line.inputs().any(|own| own.language().is_some());
-    let is_described = settings.pipeline.auto && makes_code && !compiler.with_own_flags(line)?.has("-g*");
+    let is_described = settings.pipeline.auto && makes_code && !compiler.with_own_flags(line)?.has(flags::DEBUGGING);
     let line = &if is_described { link::with_line_tables(line) } else { line.clone() };
     let (sources, calls_mpi) = read_sources(line, &compiler, settings)?;
     let build = Build { line, settings, runner: Runner::new(&compiler, settings.dry_run)?, sources };

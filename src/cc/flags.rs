@@ -7,6 +7,9 @@ pub use modelled::unmodelled;
 use super::command_line::CommandLine;
 use std::ffi::OsString;
 
+/// Flags that say how much debugging information there is.
+pub const DEBUGGING: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-* -gmlt -gstabs*";
+
 /// The least debugging information. Generated code does without.
 pub const LINE_TABLES: &str = "-g1";
 

@@ -79,7 +79,13 @@ impl Build<'_> {
             Ok(Err(compiled)) => Ok(Err(report_runtime(compiled))),
             Err(error) => Err(anyhow::anyhow!("{error:#}")),
         };
-        let is_sampled = program.has_unmarked_loops() && !line.has("-shared -nostdlib -nodefaultlibs -nostartfiles");
+        let may_be_sampled =
+            program.has_unmarked_loops() && !line.has("-shared -nostdlib -nodefaultlibs -nostartfiles");
+        let is_sampled = may_be_sampled && program.why_unsampled().is_none();
+        // The linker's own options may name another file.
+        let path = line.output().unwrap_or("a.out".as_ref());
+        let stamp = || path.metadata().and_then(|own| own.modified()).ok();
+        let before = stamp();
         let status = 'linked: {
             if shared.line.is_none() && !needs_runtime && !is_sampled && waiting.len() == self.sources.len() {
                 break 'linked self.as_written(|_| true)?;
@@ -110,8 +116,8 @@ impl Build<'_> {
             let sampler = is_sampled.then(sampler).transpose()?.and_then(Result::ok);
             self.runner.run(&Vec::from_iter(line.words().into_iter().chain(sampler.map(OsString::from))))?
         };
-        if status.success() && is_sampled {
-            let (path, units) = (line.output().unwrap_or("a.out".as_ref()), Vec::from_iter(&program.units));
+        if status.success() && is_sampled && (line.output().is_some() || stamp() != before) {
+            let units = Vec::from_iter(&program.units);
             let failed = link::embed(&self.runner, path, &units, &shared.findings)?.err();
             let warning =
                 |why| format!("{}: warning: its reports will not say where the time goes: {why}", path.display());
@@ -155,7 +161,11 @@ impl Build<'_> {
             remarks::show(&unit.notes, &unit.shared_lines(member, &shared.findings));
         }
         if all && (self.settings.pipeline.auto || !program.units.is_empty()) {
-            program.remarks.iter().for_each(|remark| output::diagnostic(format_args!("stayput: remark: {remark}")));
+            program
+                .remarks
+                .iter()
+                .chain(&program.why_unsampled().filter(|_| program.has_unmarked_loops()))
+                .for_each(|remark| output::diagnostic(format_args!("stayput: remark: {remark}")));
         }
         remarks::show_findings(&Vec::from_iter(&program.units), &shared.findings, all);
         remarks::show_fetches(&program.units, if all { &shared.fetches } else { &[] });

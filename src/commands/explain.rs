@@ -3,6 +3,7 @@
 use super::{Planned, ProgramArgs};
 use crate::choices::Choices;
 use crate::explain::{Question, advised, reports};
+use crate::launch::Source;
 use crate::profile::Profile;
 use crate::{cc, output, sizes};
 use anyhow::{Context, Result, ensure};
@@ -59,7 +60,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     };
     let (run, pictures) = (args.measured.as_ref(), args.html.is_some());
     let translations = program.readings.iter().map(|own| &own.translation);
-    let files = Vec::from_iter(translations.map(|own| (Path::new(&own.path), own.checksum.as_str())));
+    let files = translations.map(|own| Source { file: own.path.clone(), source: own.checksum.clone() });
+    let files = Vec::from_iter(files.chain(program.units().into_iter().flat_map(|own| own.included.clone())));
     run.map(|run| run.confirm_sources(&files)).transpose()?;
     let question = Question { sizes: &args.sizes, ranks, cache_bytes: args.cache, run, pictures };
     let mut reports = output::with_progress("counting traffic and proving bounds", || reports(&program, &question))?;

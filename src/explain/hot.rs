@@ -79,7 +79,7 @@ fn obstacles(program: &Planned, hint: &Hint, place: Place, diagnosis: Diagnosis)
     let blamed = if hint.declined == Some(Declined::Excluded) { diagnosis.excluded } else { diagnosis.obstacles };
     let finding = program.plan.findings.iter().find(|own| (own.member, own.position) == (place.unit, place.position));
     match (hint.declined, finding.map(|own| &own.verdict)) {
-        (Some(Declined::Excluded), _) | (None, Some(Verdict::Sequential(_))) if !blamed.is_empty() => {
+        (Some(Declined::Excluded), _) | (None, Some(Verdict::Sequential(_) | Verdict::Small)) if !blamed.is_empty() => {
             blamed.into_iter().take(MOST_OBSTACLES).map(of_statement).collect()
         }
         (Some(why @ Declined::Unproved), _) => {
@@ -88,9 +88,10 @@ fn obstacles(program: &Planned, hint: &Hint, place: Place, diagnosis: Diagnosis)
         (Some(why @ Declined::Slower), _) => of_loop(why.words(), Some(FREE_CORES)),
         (Some(why), _) => of_loop(why.words(), Some(MORE_WORK)),
         (_, Some(Verdict::Sequential(why))) => of_loop(why, None),
-        (_, Some(Verdict::Small | Verdict::Inside)) => {
-            of_loop("one call has too little work for threads", Some(MORE_WORK))
-        }
+        (_, Some(Verdict::Small | Verdict::Inside)) => of_loop(
+            "it was judged too light for threads",
+            Some("build again with `--profile-use` and the run's report"),
+        ),
         _ => Vec::new(),
     }
 }

@@ -26,10 +26,11 @@ pub use sharing::{Linker, Shared};
 pub use source::{Reading, read};
 
 use crate::cc::compiler::Compiler;
+use crate::launch::Source;
 use crate::panics::catch;
 use recipe::Recipe;
 use share::{Finding, Outside, Plan, Verdict};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::sync::Mutex;
@@ -64,6 +65,21 @@ pub fn plan(units: &[&Payload], outside: &Outside, options: share::Options) -> R
 impl Payload {
     pub fn file(&self, position: ir::Position) -> &str {
         self.unit.files.get(position.file as usize).map_or("", String::as_str)
+    }
+
+    /// Their numbers among the unit's files.
+    pub fn files_with_loops(&self) -> BTreeSet<u32> {
+        let mut files = BTreeSet::new();
+        for statement in self.unit.procedures.iter().flat_map(|procedure| &procedure.body) {
+            statement.walk(&mut |own| files.extend(matches!(own.kind, ir::Kind::Loop(_)).then_some(own.position.file)));
+        }
+        files
+    }
+
+    /// Its own file, and the included ones that have loops.
+    pub fn sources(&self) -> impl Iterator<Item = Source> {
+        let own = Source { file: self.recipe.path.to_string_lossy().into(), source: self.checksum.clone() };
+        [own].into_iter().chain(self.included.clone())
     }
 
     /// The lines of its own file that threads share, if it is the member of this number.

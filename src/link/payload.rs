@@ -8,6 +8,7 @@ use super::recipe::Recipe;
 use crate::cc::cache::{seal, unseal};
 use crate::cc::command_line::CommandLine;
 use crate::cc::runner::Runner;
+use crate::launch::Source;
 use crate::remarks::Note;
 use anyhow::{Context, Result};
 use flate2::Compression;
@@ -30,6 +31,8 @@ pub struct Payload {
     pub unit: ir::Unit,
     /// Of the user's file, for the run's report.
     pub checksum: String,
+    /// The included files that have loops, likewise.
+    pub included: Vec<Source>,
     /// The lines whose loops are to be shared. None for all.
     pub wanted: Option<Vec<RangeInclusive<u32>>>,
     /// Those in which a profile has found much of the time.

@@ -38,11 +38,22 @@ pub struct Program {
 impl Program {
     /// Whether a unit that was compiled under `--auto` has a loop.
     pub fn has_unmarked_loops(&self) -> bool {
-        let mut found = false;
-        for unit in self.units.iter().filter(|unit| unit.wanted.is_none()) {
-            unit.walk(&mut |statement| found |= matches!(statement.kind, ir::Kind::Loop(_)));
-        }
-        found
+        self.units.iter().any(|unit| unit.wanted.is_none() && !unit.files_with_loops().is_empty())
+    }
+
+    /// A sample needs a few kilobytes of stack, and takes the signal that cancels threads.
+    pub fn why_unsampled(&self) -> Option<String> {
+        let called = self.units.iter().flat_map(|unit| &unit.unit.procedures).flat_map(|own| &own.body);
+        let is_named = |statement: &ir::Statement, name: &str| {
+            let mut found = false;
+            let mut note = |own: &ir::Expr| found |= matches!(own, ir::Expr::Procedure(symbol) if symbol == name);
+            statement.walk(&mut |own| own.operands().into_iter().for_each(|operand| operand.walk(&mut note)));
+            found
+        };
+        let is_called =
+            |name: &&str| self.outside.references.contains(*name) || called.clone().any(|own| is_named(own, name));
+        let name = ["makecontext", "sigaltstack", "pthread_cancel"].into_iter().find(is_called)?;
+        Some(format!("its reports will not say where the time goes, since the program calls `{name}`"))
     }
 
     /// `line` has no sources. `known` has the payloads of the objects that stand for them, which need not exist yet, and

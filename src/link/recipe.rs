@@ -153,7 +153,7 @@ fn hiding_of_folder() -> Option<OsString> {
 
 /// A run's report finds its loops by line tables, which change no code. Without `-g` they do not name the current folder.
 pub fn with_line_tables(line: &CommandLine) -> CommandLine {
-    let is_wanted = !line.has("-g*") && !line.has(flags::SIDE_FILES) && !line.has(flags::PROFILING);
+    let is_wanted = !line.has(flags::DEBUGGING) && !line.has(flags::SIDE_FILES) && !line.has(flags::PROFILING);
     let more = [Some(flags::LINE_TABLES.into()), hiding_of_folder()].into_iter().flatten().filter(|_| is_wanted);
     CommandLine::parse(more.chain(line.words()))
 }

@@ -4,7 +4,6 @@
 
 use super::payload::Payload;
 use crate::cc::runner::Runner;
-use crate::launch::Source;
 use addr2line::gimli::{Dwarf, EndianSlice, NativeEndian, SectionId};
 use anyhow::Result;
 use object::{Object as _, ObjectSection, ObjectSymbol, SymbolKind};
@@ -16,9 +15,9 @@ use std::iter::successors;
 use std::path::Path;
 
 const SECTION: &str = ".stayput.loops";
-/// The parent of a function's scope, and that of an unseen one's.
+/// The parent of a function's scope, and that of one whose frame may not be unwound.
 const NONE: i32 = -1;
-const UNSEEN: i32 = -2;
+const OPAQUE: i32 = -2;
 
 type Lines<'a> = addr2line::Context<EndianSlice<'a, NativeEndian>>;
 
@@ -52,6 +51,11 @@ pub fn describe(units: &[&Payload], findings: &[Finding]) -> Vec<(Scope, hot::Sc
 
 fn base_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The number of folders and names that two paths end in.
+fn likeness(a: &str, b: &str) -> usize {
+    a.rsplit('/').zip(b.rsplit('/')).take_while(|(a, b)| a == b).count()
 }
 
 #[derive(Default)]
@@ -114,27 +118,33 @@ impl Mapper<'_> {
             let own = &self.outline[k].0;
             let holds = (own.place.position.line..=own.last_line).contains(line);
             let is_named = function.contains(&own.procedure.to_lowercase());
-            let is_compiled = self.units[own.place.unit].recipe.path.to_str().map(base_name) == Some(compiled);
+            let of_unit = likeness(&self.units[own.place.unit].recipe.path.to_string_lossy(), compiled);
             (holds || (is_named && own.form == Form::Procedure))
-                .then(|| (holds, is_named, is_compiled, self.lineage(k).len(), k))
+                .then(|| (likeness(&self.outline[k].1.file, file), holds, is_named, of_unit, self.lineage(k).len(), k))
         };
-        self.by_file.get(file.as_str())?.iter().filter_map(fit).max().map(|best| best.4)
+        self.by_file.get(base_name(file))?.iter().filter_map(fit).max().map(|best| best.5)
     }
 
     /// The table's scope for an address, through all the calls that are inlined there.
     fn scope_at(&mut self, lines: &Lines, address: u64) -> Option<i32> {
-        let compiled = lines.find_dwarf_and_unit(address).skip_all_loads()?.name?.to_string_lossy();
+        let compiled = lines
+            .find_dwarf_and_unit(address)
+            .skip_all_loads()?
+            .name
+            .map(|own| own.to_string_lossy())
+            .unwrap_or_default();
         let (mut frames, mut chain) = (lines.find_frames(address).skip_all_loads().ok()?, Vec::new());
         while let Ok(Some(frame)) = frames.next() {
             let Some((file, line)) = frame.location.and_then(|own| own.file.zip(own.line)) else { continue };
             let function = frame.function.map(|own| own.name.to_string_lossy().to_lowercase()).unwrap_or_default();
-            let key = (base_name(&compiled).to_owned(), function, base_name(file).to_owned(), line);
+            let key = (compiled.to_string(), function, file.to_owned(), line);
             let scope = self.found.get(&key).copied().unwrap_or_else(|| self.innermost(&key));
             chain.extend(scope.iter().flat_map(|scope| self.lineage(*scope)));
             self.found.insert(key, scope);
         }
+        let has_assembly = chain.iter().any(|&k| self.units[self.outline[k].0.place.unit].unit.has_assembly);
         chain.into_iter().rev().fold(None, |parent, scope| {
-            let key = (parent.unwrap_or(NONE), scope);
+            let key = (parent.unwrap_or(if has_assembly { OPAQUE } else { NONE }), scope);
             let own = self
                 .table
                 .known
@@ -160,7 +170,7 @@ impl Mapper<'_> {
         if !is_seen && !is_ours {
             let scope = self
                 .table
-                .add_scope(UNSEEN, &hot::Scope { kind: Kind::Unseen, function: name.into(), ..Default::default() });
+                .add_scope(OPAQUE, &hot::Scope { kind: Kind::Unseen, function: name.into(), ..Default::default() });
             self.table.begin_span(first, scope);
         }
         self.table.begin_span(end, NONE);
@@ -181,9 +191,8 @@ fn table(executable: &[u8], units: &[&Payload], findings: &[Finding]) -> Option<
         .iter()
         .enumerate()
         .for_each(|(k, (_, own))| mapper.by_file.entry(base_name(&own.file)).or_default().push(k));
-    let source =
-        |own: &&Payload| Source { file: own.recipe.path.to_string_lossy().into(), source: own.checksum.clone() };
-    mapper.table.texts = [serde_json::to_vec(&Vec::from_iter(units.iter().map(source))).ok()?, vec![0]].concat();
+    mapper.table.texts =
+        [serde_json::to_vec(&Vec::from_iter(units.iter().flat_map(|own| own.sources()))).ok()?, vec![0]].concat();
     mapper.table.begin_span(file.section_by_name(".init").map_or(0, |own| own.address()), NONE);
     let functions = file.symbols().filter(|own| own.kind() == SymbolKind::Text && own.size() > 0);
     for (first, own) in BTreeMap::from_iter(functions.map(|own| (own.address(), own))) {

@@ -6,6 +6,7 @@ use crate::cc::command_line::{CommandLine, Input};
 use crate::cc::compiler::Compiler;
 use crate::cc::runner::scratch_folder;
 use crate::cc::{flags, spliced};
+use crate::launch::Source;
 use crate::panics::guard;
 use crate::pipeline::{self, Options, Translation};
 use crate::{front, profile, remarks};
@@ -91,6 +92,12 @@ pub fn read(
     let spans = translation.regions.iter().map(|region| region.span);
     let spans = spans.chain(translation.remarks.iter().map(|remark| remark.span));
     let marked = spans.filter(|_| options.plan.loops).map(|span| remarks::lines(&translation.source, span));
+    let included = |number: u32| {
+        let file = payload.file(ir::Position { file: number, line: 0 });
+        let text = (number > 0 && Path::new(file).is_file()).then(|| std::fs::read(file).ok())??;
+        Some(Source { file: file.into(), source: profile::checksum(&text) })
+    };
+    payload.included = payload.files_with_loops().into_iter().filter_map(included).collect();
     payload.hot = hot.map(|hot| hot.all).unwrap_or_default();
     payload.reassociates = options.reassociate || flags::reassociates(&all_flags);
     payload.wanted = (!(options.auto && translation.unmarked && options.plan.loops)).then(|| marked.collect());
@@ -131,6 +138,7 @@ impl Reader<'_> {
             recipe,
             unit,
             checksum: profile::checksum(self.text),
+            included: Vec::new(),
             wanted: None,
             hot: Vec::new(),
             reassociates: false,

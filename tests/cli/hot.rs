@@ -107,6 +107,64 @@ fn a_run_that_is_killed_leaves_what_it_measured() {
     assert!(done.err.contains("SIGSEGV") && done.err.contains("had measured nothing"), "{}", done.err);
 }
 
+/// Runs for a quarter of a second of processor time.
+const SPIN: &str = "#include <time.h>
+static double spin(double x) {
+    while (clock() < CLOCKS_PER_SEC / 4)
+        for (int i = 0; i < 99999; i++) { STEP; x = x * 0.999 + i; }
+    return x;
+}
+";
+
+#[test]
+fn sampling_leaves_odd_stacks_alone() {
+    let folder = Folder::new();
+    let on_small_stack = "#include <signal.h>
+        static struct { char beside[4096], stack[8192]; } all;
+        static void handle(int n) { all.beside[0] = spin(n) < 0; }
+        int main(void) {
+            sigaltstack(&(stack_t){all.stack, 0, sizeof all.stack}, 0);
+            sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle, .sa_flags = SA_ONSTACK}, 0);
+            raise(SIGUSR1);
+            for (int k = 0; k < 4096; k++) if (all.beside[k]) return 1;
+        }";
+    let main = "int main(int n, char **v) { return spin(n) < 0; }";
+    let moves_stack =
+        if cfg!(target_arch = "x86_64") { r#"__asm__("sub $128, %rsp; pushfq; popfq; add $128, %rsp")"# } else { "" };
+    for (step, rest, flags, is_sampled) in
+        [("", on_small_stack, "", false), (moves_stack, main, "", true), ("", main, "-static", true)]
+    {
+        folder.write("a.c", SPIN.replace("STEP", step) + rest);
+        folder
+            .shell(&format!("rm -f run.json; stayput cc --auto -O2 -w {flags} a.c; STAYPUT_REPORT=run.json ./a.out"))
+            .succeeds();
+        assert_eq!(
+            folder.path("run.json").exists() && folder.read("run.json").contains("\"spin\""),
+            is_sampled,
+            "{step}{flags}"
+        );
+    }
+}
+
+#[test]
+fn files_of_one_name_and_headers_are_told_apart() {
+    let folder = Folder::new();
+    for name in ["a", "b"] {
+        folder.write(&format!("{name}/spin.h"), SPIN.replace("STEP", &format!("/* {name} */")));
+        folder.write(
+            &format!("{name}/part.c"),
+            format!("#include \"spin.h\"\ndouble {name}(int n) {{ return spin(n); }}\n"),
+        );
+    }
+    folder.write("main.c", "double a(int), b(int);\nint main(int n, char **v) { return (n > 1 ? b(n) : a(n)) < 0; }\n");
+    folder.shell("stayput cc --auto -O2 main.c */part.c; STAYPUT_REPORT=run.json ./a.out").succeeds_silently();
+    let found = hot(&folder, "main.c */part.c --measured run.json");
+    assert_eq!(found["rows"][0]["file"], "a/spin.h", "{found}");
+    assert_eq!(found["advice"][0]["obstacles"][0]["why"], "`x` may carry a value from one iteration to the next");
+    let changed = folder.shell("echo >> a/spin.h; stayput explain main.c */part.c --measured run.json");
+    changed.fails_saying("another version of a/spin.h");
+}
+
 #[test]
 fn the_page_of_many_files_fits_a_phone() {
     let folder = built();

@@ -27,7 +27,7 @@ typedef struct {
     int32_t scope; /* up to the next span. Negative for Stayput's own code */
 } sp_code_span;
 typedef struct {
-    int32_t parent; /* -1 for a function, and -2 for one that Stayput has not seen */
+    int32_t parent; /* -1 for a function, and -2 for one that may have assembly code */
     uint32_t text;  /* the offset of its fields in JSON */
 } sp_scope;
 
@@ -49,6 +49,7 @@ static struct {
         int is_system;
     } libraries[SP_MOST_LIBRARIES];
     int library_count, context_count;
+    int unwinds; /* only where that takes no lock, which the thread may be about to take itself */
     sp_context *contexts;
     long began, next_report, threads;
     char path[4096]; /* empty if the report must be written only once */
@@ -57,7 +58,6 @@ static struct {
 /* Set if the program's system calls may be trapped. */
 static void (*sp_around_sample)(int enters);
 
-/* Without it, unwinding takes the loader's lock, which the thread may be about to take itself. */
 extern int sp_find_object_without_lock(void *, void *) __asm__("_dl_find_object") __attribute__((weak));
 
 typedef struct {
@@ -81,7 +81,7 @@ static int sp_add_scopes(sp_chain *chain, uintptr_t address) {
         const struct sp_library *own = &sp_sampler.libraries[k];
         if (address < own->first || address >= own->end)
             continue;
-        if (!own->is_system || (!chain->count && !sp_find_object_without_lock))
+        if (!own->is_system || (!chain->count && !sp_sampler.unwinds))
             chain->scopes[chain->count++] = ~k;
         return own->is_system;
     }
@@ -148,7 +148,7 @@ typedef struct {
 static sp_raw_action sp_library_action;
 
 static void sp_take_sample(int number, siginfo_t *cause, void *registers) {
-    /* Older versions of the C library install their handler at once. Newer ones replace this one, and ignore timers. */
+    /* Older versions of the C library install their handler at once. Newer ones replace this one, and then ignore timers. */
     if (cause->si_code != SI_TIMER) {
         if ((uintptr_t)sp_library_action.handler > (uintptr_t)SIG_IGN)
             sp_library_action.handler(number, cause, registers);
@@ -162,7 +162,7 @@ static void sp_take_sample(int number, siginfo_t *cause, void *registers) {
 #else
     sp_chain chain = {.interrupted = (uintptr_t)((ucontext_t *)registers)->uc_mcontext.pc};
 #endif
-    if (sp_add_scopes(&chain, chain.interrupted) && sp_find_object_without_lock)
+    if (sp_add_scopes(&chain, chain.interrupted) && sp_sampler.unwinds)
         _Unwind_Backtrace(sp_add_frame, &chain);
     while (chain.count)
         context = sp_context_within(context, chain.scopes[--chain.count]);
@@ -196,8 +196,8 @@ static int sp_note_library(sp_module *module, size_t size, void *nothing) {
     static const char *const system[] = {"/libc.so", "/libm.so", "/libmvec.so", "/libpthread.so", "/libgcc_s.so", "/libgfortran.so",
                                          "/libquadmath.so", "/libgomp.so", "/libomp.so", "linux-vdso"};
     (void)size, (void)nothing;
-    if (!*module->path)
-        sp_sampler.base = module->base;
+    for (int k = 0; k < module->segment_count && !*module->path; k++)
+        sp_sampler.base = module->base, sp_sampler.unwinds |= sp_find_object_without_lock && module->segments[k].p_type == PT_GNU_EH_FRAME;
     for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count && *module->path; own++) {
         if (own->p_type != PT_LOAD || !(own->p_flags & PF_X) || sp_sampler.library_count == SP_MOST_LIBRARIES)
             continue;
@@ -208,6 +208,10 @@ static int sp_note_library(sp_module *module, size_t size, void *nothing) {
             sp_sampler.libraries[sp_sampler.library_count++] = new;
     }
     return 0;
+}
+
+static void *sp_map_zeros(size_t bytes) {
+    return (void *)sp_system_call(SYS_mmap, 0L, bytes, (long)(PROT_READ | PROT_WRITE), (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
 }
 
 static int sp_read_at(long file, size_t offset, void *to, size_t bytes) { return sp_system_call(SYS_pread64, file, to, bytes, offset) == (long)bytes; }
@@ -222,7 +226,7 @@ static const uint32_t *sp_read_table(long file) {
     for (size_t k = head.e_shnum; k-- > 0 && sp_read_at(file, head.e_shoff + k * sizeof own, &own, sizeof own);) {
         if (!sp_read_at(file, names.sh_offset + own.sh_name, name, sizeof name) || memcmp(name, ".stayput.loops", sizeof name))
             continue;
-        void *table = mmap(NULL, own.sh_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        void *table = sp_map_zeros(own.sh_size);
         return table != MAP_FAILED && sp_read_at(file, own.sh_offset, table, own.sh_size) ? table : NULL;
     }
     return NULL;
@@ -259,12 +263,13 @@ static void sp_start_sampling(const uint32_t *table) {
     int timer;
     sp_sampler.span_count = table[0], sp_sampler.spans = (const sp_code_span *)(table + 2);
     sp_sampler.scopes = (const sp_scope *)(sp_sampler.spans + table[0]), sp_sampler.texts = (const char *)(sp_sampler.scopes + table[1]);
-    sp_sampler.contexts = mmap(NULL, SP_MOST_CONTEXTS * sizeof(sp_context), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sp_sampler.contexts = sp_map_zeros(SP_MOST_CONTEXTS * sizeof(sp_context));
     if (sp_sampler.contexts == MAP_FAILED || sp_system_call(SYS_timer_create, (long)CLOCK_THREAD_CPUTIME_ID, &event, &timer))
         return;
     sp_each_module(sp_note_library, NULL);
     /* The first use sets the unwinder up, which a handler could not. */
-    _Unwind_Backtrace(sp_add_frame, &(sp_chain){.interrupted = 1});
+    if (sp_sampler.unwinds)
+        _Unwind_Backtrace(sp_add_frame, &(sp_chain){.interrupted = 1});
     sp_sampler.context_count = sp_is_sampled = 1, sp_sampler.threads = sp_available_threads(), sp_sampler.began = sp_nanoseconds();
     sp_write_samples = sp_write_contexts;
     sp_plan_unfinished_reports(sp_settings.report && *sp_settings.report ? &sp_settings.report : &sp_settings.profile);
@@ -273,7 +278,13 @@ static void sp_start_sampling(const uint32_t *table) {
     sp_system_call(SYS_timer_settime, (long)timer, 0L, &often, NULL);
 }
 
-/* By now the loops have registered, and only rank 0 is left. */
+/* Of a program that calls MPI itself. All would write one file. */
+static int sp_is_later_rank(void) {
+    const char *rank = getenv("PMIX_RANK") ? getenv("PMIX_RANK") : getenv("PMI_RANK");
+    return rank && atol(rank);
+}
+
+/* By now the loops have registered, and Stayput's own workers have left. */
 __attribute__((constructor(103))) static void sp_sample_if_asked(void) {
     int error = errno, is_asked = (getenv("STAYPUT_REPORT") && *getenv("STAYPUT_REPORT")) || sp_settings.profile;
     long file = is_asked && sp_is_in_executable() ? sp_open_file("/proc/self/exe", O_RDONLY) : -1;
@@ -281,7 +292,11 @@ __attribute__((constructor(103))) static void sp_sample_if_asked(void) {
     if (file >= 0)
         sp_system_call(SYS_close, file);
     if (table)
-        sp_plan_report(), sp_start_sampling(table);
+        sp_plan_report();
+    if (table && sp_is_later_rank())
+        sp_settings.report = sp_settings.profile = NULL;
+    else if (table)
+        sp_start_sampling(table);
     errno = error;
 }
 #endif

@@ -44,6 +44,8 @@ pub struct Unit {
     pub files: Vec<String>,
     /// It has a destructor, or other code that runs when the process ends.
     pub has_exit_handler: bool,
+    /// It has statements in assembly language.
+    pub has_assembly: bool,
     /// It is compiled with live OpenMP or OpenACC directives.
     pub has_threads: bool,
     /// Of two zeros, its [`RealOp::Minimum`] and [`RealOp::Maximum`] give the last operand, at least unoptimised.

@@ -11,7 +11,6 @@ use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
 use analyse::{LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
 use ir::{Expr, Kind, Loop, Statement};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// In cycles: the least work of a loop of constant size, and of each pass of a single loop that runs once.
@@ -225,9 +224,9 @@ impl Chooser<'_> {
             Err(obstacle) => return sequential(obstacle),
             Ok(site) => site,
         };
-        let is_hot =
-            |lines: &RangeInclusive<u32>| statement.position.file == 0 && lines.contains(&statement.position.line);
-        if whole.members[id.unit].hot.iter().any(is_hot) && !self.traces.contains_key(&std::ptr::from_ref(statement)) {
+        let (line, hot) =
+            (statement.position.line, if statement.position.file == 0 { whole.members[id.unit].hot } else { &[] });
+        if hot.iter().any(|lines| lines.contains(&line)) && !self.traces.contains_key(&std::ptr::from_ref(statement)) {
             whole.renew_budget();
         }
         let trace = self.traces.entry(statement).or_insert_with(|| whole.tracer.trace(id, statement).map(Rc::new));
@@ -237,7 +236,9 @@ impl Chooser<'_> {
         };
         // So deep down a loop is short, and even a test that declines would slow it.
         let is_buried = self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP;
-        let reach = match usage.and_then(|usage| is_not_worth_it(&trace, usage, is_buried)) {
+        let is_known_hot = hot.iter().any(|lines| *lines.start() == line);
+        let verdict = usage.and_then(|usage| is_not_worth_it(&trace, usage, is_buried));
+        let reach = match verdict.filter(|own| !is_known_hot || *own != Verdict::Small) {
             // On rank 0, even a light loop would fetch all the pages that it touches.
             Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(&trace, usage) => {
                 Reach::RanksOrNothing
@@ -278,7 +279,7 @@ impl Chooser<'_> {
                     self.spread.arrays.extend(written.map(|own| (own.name.to_string(), trace.targets(own.base))));
                     self.spread.loops.insert(statement);
                 }
-                (verdict(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow)
+                (shared(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow)
             }
         }
     }
@@ -315,7 +316,7 @@ fn is_mostly_kernels(trace: &Trace) -> bool {
     loops.iter().any(is_deep) && loops.iter().map(signed).sum::<f64>() > 0.0
 }
 
-fn verdict(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), String>>) -> Verdict {
+fn shared(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), String>>) -> Verdict {
     let mut named = BTreeSet::new();
     let is_array = |base| candidate.trace.accesses.iter().any(|own| own.base == base && own.offset != 0.into());
     let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|own| own.is_reduced());

@@ -64,7 +64,7 @@ impl Row {
                 let why = calls.declined.map_or(String::new(), |why| format!("; {}", why.words()));
                 format!("{subject}: parallel in {} of {} calls{why}", calls.parallel_calls, calls.calls)
             }
-            Kind::Inside | Kind::Small => format!("{subject}: too small to share"),
+            Kind::Inside | Kind::Small => format!("{subject}: sequential, and judged too light to share"),
             Kind::Sequential => format!("{subject}: sequential"),
             Kind::Function => format!("{subject}, outside its loops"),
             Kind::Unseen => format!("{subject}, which Stayput has not seen"),

@@ -101,7 +101,10 @@ impl<'t> Lowering<'t> {
                 self.frame.jumps.push((start, usize::MAX));
                 self.emit(Kind::Return);
             }
-            (CXCursor_AsmStmt, _) => self.assembly(statement, start..end()?)?,
+            (CXCursor_AsmStmt, _) => {
+                self.unit.has_assembly = true;
+                self.assembly(statement, start..end()?)?
+            }
             (CXCursor_IndirectGotoStmt, _) => return Err(Unreadable("a computed `goto`")),
             _ => return Err(NOT_UNDERSTOOD),
         }

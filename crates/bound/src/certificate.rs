@@ -120,7 +120,8 @@ pub struct Partition {
 #[serde(deny_unknown_fields)]
 pub struct Path {
     pub stops: Stops,
-    /// The rows of a linear map. Walks from points with different images never meet.
+    /// The rows of a linear map. Walks from points with different images never meet, or they meet in pairs and the
+    /// path's shares count twice.
     pub projection: Vec<Vec<i64>>,
     pub exponent: Text<Rational>,
     /// Its share of each value that it has in common with other paths.
@@ -150,6 +151,9 @@ pub struct Layers {
     pub lines: Vec<Vec<usize>>,
     /// Whether ranks with even shares are charged for the rims of their layers, which is more if layers are few.
     pub halo: bool,
+    /// Whether they are instead charged for cutting the domain, which is more if ranks are few. It must be a box.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub bisection: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -157,6 +161,19 @@ pub struct Layers {
 pub struct Neighbour {
     pub offset: Vec<i64>,
     pub operand: Text<UnionMap>,
+    /// The rest of the walk, if other assignments lie between the layers. All its values have the operand's place.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub onward: Stops,
+}
+
+impl Neighbour {
+    pub fn stops(&self) -> Stops {
+        [std::slice::from_ref(&self.operand), &self.onward].concat()
+    }
+
+    pub(crate) fn end(&self) -> &UnionMap {
+        self.onward.last().unwrap_or(&self.operand)
+    }
 }
 
 /// Disjoint walks that are all under way at once, in each iteration of some outer loops.

@@ -60,9 +60,9 @@ pub(crate) fn derive(graph: Graph, samples: &Samples, budget: u64) -> Result<Der
         let mut parts = Vec::new();
         let mut candidates = candidates.clone();
         if quantity == Quantity::ReceivedBalanced {
-            let divide = |candidate| uneven::variant(candidate, &samples.focus, &derivation.graph.inputs).transpose();
-            let divided: Result<Vec<_>> = with_budget(budget, || candidates.iter().filter_map(divide).collect());
-            candidates.extend(derivation.note(divided).unwrap_or_default());
+            let divide = |candidate| uneven::variants(candidate, &samples.focus, &derivation.graph.inputs);
+            let divided: Result<Vec<_>> = with_budget(budget, || candidates.iter().map(divide).collect());
+            candidates.extend(derivation.note(divided).into_iter().flatten().flatten());
         }
         let outcome =
             with_budget(budget, || choose(&candidates, quantity, &bases, &derivation.graph.inputs, &mut parts));

@@ -9,7 +9,7 @@ use count::{Rational, Values, rational};
 use num_traits::One;
 
 /// What leads from each point of `line` to the next, if that is one vector.
-fn even_step(offsets: &[&[i64]], line: &[usize]) -> Option<Vec<i64>> {
+pub(crate) fn even_step(offsets: &[&[i64]], line: &[usize]) -> Option<Vec<i64>> {
     let step =
         |pair: &[usize]| Vec::from_iter(offsets[pair[1]].iter().zip(offsets[pair[0]]).map(|(to, from)| to - from));
     let first = step(line.get(..2)?);

@@ -25,6 +25,7 @@
 //! # }
 //! ```
 
+mod bisection;
 pub mod certificate;
 mod derive;
 mod file;

@@ -61,11 +61,16 @@ pub(crate) fn is_function(relation: &UnionMap) -> Result<bool> {
     pairs.is_subset(&relation.range()?.identity()?)
 }
 
+/// `relation` without the least image of each point in each space.
+pub(crate) fn beyond_first(relation: &UnionMap) -> Result<UnionMap> {
+    let rest = |all: UnionMap, map: &Map| match map.is_single_valued()? {
+        true => Ok(all),
+        false => all.union(&map.subtract(&map.lexmin()?)?.to_union()?),
+    };
+    relation.maps()?.iter().try_fold(UnionMap::empty()?, rest)
+}
+
 /// The points that `relation` leads to several points of one space.
 pub(crate) fn ambiguous(relation: &UnionMap) -> Result<UnionSet> {
-    let in_one_space = |map: &Map| match map.is_single_valued()? {
-        true => UnionSet::empty(),
-        false => map.subtract(&map.lexmin()?)?.domain()?.to_union(),
-    };
-    union_sets(relation.maps()?.iter().map(in_one_space))
+    beyond_first(relation)?.domain()
 }

@@ -8,7 +8,7 @@ use crate::notation::join;
 use crate::report::Symbols;
 use crate::search::combine::Candidate;
 use crate::source::Code;
-use crate::theorem::{FAST_WORDS, Measures, RANK_WORDS, RANKS, segment_length};
+use crate::theorem::{FAST_WORDS, Measures, RANK_WORDS, RANKS, Sharing, segment_length};
 use count::{Count, Monomial, Polynomial, Values, rational};
 use isl::{Result, UnionSet};
 use num_traits::Signed;
@@ -157,7 +157,7 @@ impl Narrator<'_> {
         let sizes = self.sizes;
         let pick = &mut |count: &Count| Ok(count.formula_at(sizes).unwrap_or_default());
         let [fast, ranks, words] = [FAST_WORDS, RANKS, RANK_WORDS].map(|name| self.symbols.machine(name));
-        if let (Measures::Segments { points, ends, read, .. }, Some((constant, sigma))) =
+        if let (Measures::Segments { points, ends, sharing, .. }, Some((constant, sigma))) =
             (measures, measures.capacity(pick)?)
         {
             let capacity = self.terms(&[constant.times(&Term::symbol("K").pow(&sigma))]);
@@ -172,7 +172,11 @@ impl Narrator<'_> {
                 2,
                 match quantity {
                     Quantity::Loads => format!("Cut the run into segments of {} loads.", length(&fast)),
-                    Quantity::ReceivedBalanced if read.is_some() => format!(
+                    Quantity::ReceivedBalanced if matches!(sharing, Sharing::Bisection(_)) => format!(
+                        "Each rank computes 1/{ranks} of a box of points, so ranks share many of its rows, and exchange \
+                         values in each."
+                    ),
+                    Quantity::ReceivedBalanced if matches!(sharing, Sharing::Halo(_)) => format!(
                         "Each rank computes 1/{ranks} of the points, in layers no larger than what it owns and receives. \
                          Their rims come from other ranks, except at the border."
                     ),

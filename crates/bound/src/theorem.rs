@@ -14,7 +14,7 @@
 //! receipts `R` then satisfy `R >= g V / (R + a)^(1/d) - (W - |D|) / P`. The tangent at `R = 0` turns that into
 //! `R >= H - H² / (d a) - (W - |D|) / P`, where `H = g V / a^(1/d)`.
 
-use crate::certificate::{Argument, Domain, Layers, Partition, Path, Quantity, Text};
+use crate::certificate::{Argument, Domain, Layers, Neighbour, Partition, Path, Quantity, Text};
 use crate::formula::{Formula, Term};
 use crate::notation::{self, linear, prefix, union_maps, union_sets};
 use crate::subspace::{Subspace, unit};
@@ -86,7 +86,7 @@ impl Argument {
             Argument::Partition(partition) => {
                 union_maps(partition.paths.iter().flat_map(|path| &path.stops).map(|stop| &stop.0))
             }
-            Argument::Layers(layers) => union_maps(layers.neighbours.iter().map(|neighbour| &*neighbour.operand)),
+            Argument::Layers(layers) => walks(&Vec::from_iter(layers.neighbours.iter().flat_map(Neighbour::stops))),
             Argument::Wavefront(wavefront) => walks(&wavefront.stops),
             Argument::Phases(phases) => Ok(phases.values.0.clone()),
         }
@@ -99,7 +99,7 @@ impl Argument {
 
     pub(crate) fn measure(&self, inputs: &UnionSet) -> Result<Measures> {
         let size = |set: &UnionSet| count::union_points(&set.coalesce()?);
-        let segments = |domain: &Domain, (constant, sigma), extents, reserves, ends: UnionSet, read| {
+        let segments = |domain: &Domain, (constant, sigma), extents, reserves, ends: UnionSet, sharing| {
             let (points, computed_ends) = (count::points(&domain.points)?, size(&ends.subtract(inputs)?)?);
             let constant = Box::new(constant);
             Ok(Measures::Segments {
@@ -110,7 +110,7 @@ impl Argument {
                 points,
                 ends: size(&ends)?,
                 computed_ends,
-                read,
+                sharing,
             })
         };
         match self {
@@ -126,14 +126,21 @@ impl Argument {
                     extents.collect::<Result<_>>()?,
                     reserves.collect::<Result<_>>()?,
                     ends,
-                    None,
+                    Sharing::Whole,
                 )
             }
             Argument::Layers(layers) => {
-                let read = self.may_spill()?;
+                let read = union_maps(layers.neighbours.iter().map(Neighbour::end))?.range()?.coalesce()?;
                 let ends = read.subtract(&layers.domain.place.range()?)?;
-                let read = layers.halo.then(|| size(&read)).transpose()?;
-                segments(&layers.domain, layers.capacity(), Vec::new(), Vec::new(), ends, read)
+                let side = |(axis, width)| Ok((layers.domain.extent(axis)?, width));
+                let sharing = match layers.widths().filter(|_| layers.bisection) {
+                    Some(widths) => {
+                        Sharing::Bisection(widths.into_iter().enumerate().map(side).collect::<Result<_>>()?)
+                    }
+                    None if layers.halo => Sharing::Halo(size(&read)?),
+                    None => Sharing::Whole,
+                };
+                segments(&layers.domain, layers.capacity(), Vec::new(), Vec::new(), ends, sharing)
             }
             Argument::Wavefront(wavefront) => Ok(Measures::Cuts {
                 values: count::points(&wavefront.points)?,
@@ -161,11 +168,21 @@ pub(crate) enum Measures {
         points: Count,
         ends: Count,
         computed_ends: Count,
-        /// All the values that a stencil reads, if ranks are charged for its halos.
-        read: Option<Count>,
+        sharing: Sharing,
     },
     /// `values` is summed over all the cuts. The first loads of `inputs` are counted elsewhere.
     Cuts { values: Count, cuts: Count, inputs: Count },
+}
+
+/// What ranks with even shares are charged for.
+#[derive(Clone)]
+pub(crate) enum Sharing {
+    /// Each one's whole run as a segment.
+    Whole,
+    /// With all the values that the stencil reads.
+    Halo(Count),
+    /// With each side of the box, and the width of a cut across it.
+    Bisection(Vec<(Count, usize)>),
 }
 
 /// Picks a piece of a count.
@@ -183,9 +200,9 @@ impl Measures {
     pub fn terms(&self, quantity: Quantity, pick: Pick) -> Result<Vec<Term>> {
         let capacity = self.capacity(pick)?;
         let per_rank = Term::symbol(RANKS).pow(&rational(-1));
-        let (points, ends, computed_ends, reserves, read, (constant, sigma)) = match (self, capacity) {
-            (Measures::Segments { points, ends, computed_ends, reserves, read, .. }, Some(capacity)) => {
-                (points, ends, computed_ends, reserves, read, capacity)
+        let (points, ends, computed_ends, reserves, sharing, (constant, sigma)) = match (self, capacity) {
+            (Measures::Segments { points, ends, computed_ends, reserves, sharing, .. }, Some(capacity)) => {
+                (points, ends, computed_ends, reserves, sharing, capacity)
             }
             (Measures::Cuts { values, cuts, inputs }, _) if quantity == Quantity::Loads => {
                 let resident = Term::symbol(FAST_WORDS).times(&Term::of(&pick(cuts)?));
@@ -204,7 +221,16 @@ impl Measures {
             let at_hand = Term::symbol(words).times(&Term::number(&(multiple + Rational::one())));
             (work.times(&events).times(&at_hand.pow(&-&sigma)), events.negated())
         };
-        if let (Quantity::ReceivedBalanced, Some(read)) = (quantity, read) {
+        if let (Quantity::ReceivedBalanced, Sharing::Bisection(sides)) = (quantity, sharing) {
+            let mut length = Polynomial::default();
+            for (side, width) in sides {
+                length = &length + &pick(side)?.scale(&rational(*width as i64).recip());
+            }
+            let cut =
+                Term::of(&points.scale(&rational(2))).times(&Term::of(&length).pow(&rational(-1))).times(&per_rank);
+            return Ok(vec![cut.clone(), cut.times(&per_rank).negated()]);
+        }
+        if let (Quantity::ReceivedBalanced, Sharing::Halo(read)) = (quantity, sharing) {
             let (flatness, owned) = (&sigma - Rational::one(), Term::of(&pick(ends)?).times(&per_rank));
             // `c` is `1 / (g σ)`.
             let halo = work.times(&per_rank).times(&Term::number(&sigma.recip())).times(&owned.pow(&-&flatness));

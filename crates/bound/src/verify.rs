@@ -5,7 +5,7 @@
 
 use crate::certificate::{Argument, Certificate, Claim, Domain, Layers, Partition, Phases, Quantity, Stops, Wavefront};
 use crate::formula::Style;
-use crate::notation::{earlier, is_function, linear, prefix, swap, translation};
+use crate::notation::{beyond_first, earlier, is_function, linear, prefix, swap, translation};
 use crate::subspace::{Subspace, demands, dot, unit};
 use crate::theorem::{FAST_WORDS, RANK_WORDS, RANKS, conclude, walks};
 use count::{Rational, rational};
@@ -147,14 +147,16 @@ impl Checker<'_> {
                     labels = labels.union(&walks(&paths[path.partner].stops)?.reverse()?.apply_range(&image)?)?;
                 }
             }
-            require(is_function(&labels)?, "walks from points with different projections never meet")?;
-            occupied.push(labels.domain()?);
+            let alone = is_function(&labels)?;
+            let in_pairs = || Ok::<_, Flaw>(mirror.is_none() && is_function(&beyond_first(&labels)?)?);
+            require(alone || in_pairs()?, "walks from points with different projections never meet, or only in pairs")?;
+            occupied.push((labels.domain()?, rational(if alone { 1 } else { 2 })));
         }
-        for own in &occupied {
+        for (own, _) in &occupied {
             let mut total = Rational::default();
-            for (other, path) in occupied.iter().zip(paths) {
+            for ((other, sharers), path) in occupied.iter().zip(paths) {
                 if !own.intersect(other)?.is_empty()? {
-                    total += &*path.weight + &*path.reserve;
+                    total += (&*path.weight + &*path.reserve) * sharers;
                 }
             }
             require(total <= Rational::one(), "the weights of paths that meet add up to one at most")?;
@@ -175,16 +177,16 @@ impl Checker<'_> {
     }
 
     fn layers(&self, layers: &Layers) -> Checked {
-        let Layers { domain, level, neighbours, lines, halo: _ } = layers;
+        let Layers { domain, level, neighbours, lines, halo: _, bisection } = layers;
         let ambient = domain.points.dim(Dim::SET)?;
         self.domain(domain)?;
         let mut coordinates = domain.place.reverse()?;
         for neighbour in neighbours {
             let below = is_vector(&neighbour.offset, ambient) && is_vector(level, ambient);
             require(below && dot(level, &neighbour.offset) == -1, "each neighbour is in the layer below")?;
-            self.walk(&domain.points, &domain.place, &vec![neighbour.operand.clone()])?;
+            self.walk(&domain.points, &domain.place, &neighbour.stops())?;
             let moved = translation(&domain.points, &neighbour.offset)?.to_union()?;
-            coordinates = coordinates.union(&neighbour.operand.reverse()?.apply_range(&moved)?)?;
+            coordinates = coordinates.union(&walks(&neighbour.stops())?.reverse()?.apply_range(&moved)?)?;
         }
         require(is_function(&coordinates)?, "each value of a stencil has one place")?;
         let mut directions = Subspace::span(ambient, &[]);
@@ -196,7 +198,8 @@ impl Checker<'_> {
             require(distinct && direction.dimension() == 1, "the neighbours of a line are distinct and on a line")?;
             directions = directions.sum(&direction);
         }
-        require(!lines.is_empty() && directions.dimension() == lines.len(), "the lines have independent directions")
+        require(!lines.is_empty() && directions.dimension() == lines.len(), "the lines have independent directions")?;
+        require(!bisection || layers.can_be_bisected()?, "a stencil that is bisected fills a box and ties it together")
     }
 
     /// By induction on the time between the two values of a pair.

@@ -49,7 +49,9 @@ fn avoiding(mut argument: Argument, taken: &UnionSet) -> Result<Argument> {
             shrink(&mut layers.domain)?;
             for neighbour in &mut layers.neighbours {
                 neighbour.operand = restrict(&neighbour.operand, &layers.domain.points)?;
+                restrict_all(&mut neighbour.onward, &layers.domain.points)?;
             }
+            layers.bisection = layers.bisection && layers.can_be_bisected()?;
         }
         Argument::Wavefront(wavefront) => {
             wavefront.points = Text(remaining(&wavefront.points)?);

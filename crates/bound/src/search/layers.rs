@@ -6,30 +6,41 @@ use super::route::{Kind, Route};
 use super::view::{View, restrict};
 use crate::certificate::{Argument, Layers, Neighbour};
 use crate::growth::holds_box;
-use crate::notation::translation;
+use crate::notation::{translation, union_maps};
 use crate::subspace::{Subspace, dot, unit};
 use isl::{Result, UnionMap};
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 /// Slanted layers are tried with coefficients below this, in at most this many dimensions.
 const SLOPES: usize = 4;
 
-/// The operands that lie at a constant offset.
-pub(super) fn neighbours(routes: &[Route]) -> Vec<(&[i64], &UnionMap)> {
-    let mut found: Vec<(&[i64], &UnionMap)> = Vec::new();
-    for route in routes {
-        if let (Kind::Chain(offset), [operand]) = (&route.kind, route.stops.as_slice())
-            && found.iter().all(|(other, _)| other != offset)
-        {
-            found.push((offset, operand));
-        }
+/// An offset, and the stops of the walk that leads there.
+type Walk<'a> = (&'a [i64], &'a [UnionMap]);
+
+/// The operands that lie at a constant offset. If none do, those that each lead to one value that does.
+pub(super) fn neighbours(routes: &[Route]) -> Vec<Walk<'_>> {
+    let chains = |length: usize| {
+        routes.iter().filter_map(move |route| match &route.kind {
+            Kind::Chain(offset) if route.stops.len() == length => Some((offset.as_slice(), route.stops.as_slice())),
+            _ => None,
+        })
+    };
+    let forks = |(offset, stops): &Walk| {
+        chains(2).any(|(other, theirs)| other != *offset && theirs[0].is_equal(&stops[0]) == Ok(true))
+    };
+    let mut found: Vec<_> = chains(1).collect();
+    if found.is_empty() {
+        found.extend(chains(2).filter(|walk| !forks(walk)));
     }
+    let mut seen = BTreeSet::new();
+    found.retain(|(offset, _)| seen.insert(*offset));
     found
 }
 
 /// The linear forms that may number the layers: each axis, and a slant if that has more `neighbours` one layer below.
 /// A sweep in place has such layers.
-pub(super) fn levels(depth: usize, neighbours: &[(&[i64], &UnionMap)]) -> Vec<Vec<i64>> {
+pub(super) fn levels(depth: usize, neighbours: &[Walk]) -> Vec<Vec<i64>> {
     let below = |level: &Vec<i64>| neighbours.iter().filter(|(offset, _)| dot(level, offset) == -1).count();
     let mut levels: Vec<_> = (0..depth).map(|axis| unit(depth, axis)).collect();
     let digits = |code: usize| (0..depth as u32).map(|axis| (code / SLOPES.pow(axis) % SLOPES) as i64).collect();
@@ -67,7 +78,7 @@ fn lines(offsets: &[&[i64]]) -> Vec<Vec<usize>> {
 }
 
 impl Search<'_> {
-    pub(super) fn layers(&self, view: &View, all: &[(&[i64], &UnionMap)], level: Vec<i64>) -> Result<Option<Argument>> {
+    pub(super) fn layers(&self, view: &View, all: &[Walk], level: Vec<i64>) -> Result<Option<Argument>> {
         let mut below: Vec<_> = all.iter().filter(|(offset, _)| dot(&level, offset) == -1).collect();
         let offsets: Vec<_> = below.iter().map(|(offset, _)| *offset).collect();
         let mut lines = lines(&offsets);
@@ -82,8 +93,10 @@ impl Search<'_> {
             below = used.iter().map(|&index| below[index]).collect();
         }
         let (mut points, mut coordinates, mut reads) = (view.points.clone(), view.place.reverse()?, UnionMap::empty()?);
-        for (offset, operand) in &below {
-            points = points.subtract(&points.subtract(&operand.domain()?.extract(&points.space()?)?)?)?;
+        for (offset, stops) in &below {
+            let operand = &union_maps(*stops)?;
+            points =
+                points.subtract(&points.subtract(&stops[stops.len() - 1].domain()?.extract(&points.space()?)?)?)?;
             let moved = translation(&view.points, offset)?.to_union()?;
             coordinates = coordinates.union(&operand.reverse()?.apply_range(&moved)?)?.coalesce()?;
             reads = reads.union(operand)?;
@@ -92,10 +105,18 @@ impl Search<'_> {
         if self.sample.size(&points)? < LEAST_COVER * view.size {
             return Ok(None);
         }
-        let neighbour = |(offset, operand): &&(&[i64], &UnionMap)| {
-            Ok(Neighbour { offset: offset.to_vec(), operand: restrict(operand, &points)? })
+        let neighbour = |(offset, stops): &&Walk| {
+            let onward = stops[1..].iter().map(|stop| restrict(stop, &points)).collect::<Result<_>>()?;
+            Ok(Neighbour { offset: offset.to_vec(), operand: restrict(&stops[0], &points)?, onward })
         };
         let neighbours = below.iter().map(neighbour).collect::<Result<_>>()?;
-        Ok(Some(Argument::Layers(Layers { domain: view.domain(&points)?, level, neighbours, lines, halo: false })))
+        Ok(Some(Argument::Layers(Layers {
+            domain: view.domain(&points)?,
+            level,
+            neighbours,
+            lines,
+            halo: false,
+            bisection: false,
+        })))
     }
 }

@@ -9,6 +9,7 @@ mod layers;
 mod partition;
 mod reach;
 mod route;
+mod sweeps;
 pub(crate) mod uneven;
 mod view;
 
@@ -19,6 +20,7 @@ use combine::Candidate;
 use count::Values;
 use isl::{Result, UnionMap};
 use std::cell::OnceCell;
+use view::Layout;
 
 /// A node with less than this share of the largest one's points is not worth an argument.
 const LEAST_SHARE: f64 = 1e-3;
@@ -38,7 +40,7 @@ pub(crate) struct Search<'a> {
 
 /// One piece of the search, with a budget of its own.
 pub(crate) enum Task {
-    Segments { nodes: Vec<usize>, time: Option<usize> },
+    Segments { nodes: Vec<usize>, layout: Layout },
     Wavefronts(usize),
     Phases { node: usize, depth: usize },
 }
@@ -67,8 +69,8 @@ impl<'a> Search<'a> {
         heavy.sort_by(|&one, &other| focused[other].total_cmp(&focused[one]));
         let mut tasks = Vec::new();
         for &node in &heavy {
-            tasks.extend(self.merges(node)?.into_iter().map(|(nodes, time)| Task::Segments { nodes, time }));
-            tasks.push(Task::Segments { nodes: vec![node], time: None });
+            tasks.extend(self.merges(node)?.into_iter().map(|(nodes, layout)| Task::Segments { nodes, layout }));
+            tasks.push(Task::Segments { nodes: vec![node], layout: Layout::Free });
         }
         tasks.extend(heavy.iter().map(|&node| Task::Wavefronts(node)));
         for (node, barrier) in nodes.iter().enumerate() {
@@ -89,8 +91,8 @@ impl<'a> Search<'a> {
                 .try_for_each(|argument| Candidate::new(argument, &self.graph.inputs).map(|new| found.push(new)))
         };
         match task {
-            Task::Segments { nodes, time } => {
-                let view = self.view(nodes, *time, nodes.len() == 1)?;
+            Task::Segments { nodes, layout } => {
+                let view = self.view(nodes, *layout)?;
                 let routes = self.routes(&view)?;
                 let neighbours = layers::neighbours(&routes);
                 for level in layers::levels(view.depth, &neighbours) {
@@ -99,7 +101,7 @@ impl<'a> Search<'a> {
                 add(self.partitions(&view, &routes)?)
             }
             Task::Wavefronts(node) => {
-                let view = self.view(&[*node], None, false)?;
+                let view = self.view(&[*node], Layout::AsWritten)?;
                 let routes = self.routes(&view)?;
                 (1..view.depth).try_for_each(|depth| add(Vec::from_iter(self.wavefront(&view, &routes, depth)?)))
             }

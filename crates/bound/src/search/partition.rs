@@ -4,7 +4,7 @@ use super::route::{Kind, Route};
 use super::view::{View, reaching, restrict};
 use super::{Search, exponents};
 use crate::certificate::{Argument, Extent, Partition, Path, Text};
-use crate::notation::{ambiguous, linear, swap, union_maps};
+use crate::notation::{ambiguous, beyond_first, linear, swap, union_maps};
 use crate::subspace::{Subspace, demands, unit};
 use count::{Rational, rational};
 use isl::{Dim, Result, Set, UnionMap};
@@ -24,6 +24,8 @@ struct Checked {
     stops: Vec<UnionMap>,
     walks: UnionMap,
     points: Set,
+    /// The projections that one value may serve.
+    sharers: i64,
 }
 
 /// The paths with one kernel.
@@ -69,7 +71,7 @@ impl Search<'_> {
             let crowded = plain.paths.iter().any(|path| !path.weight.is_one());
             found.push(Argument::Partition(plain));
             let pairs = (0..view.depth).flat_map(|first| (0..first).map(move |second| [first, second]));
-            for axes in pairs.filter(|_| crowded && choice.extents.is_empty()) {
+            for axes in pairs.filter(|_| crowded && choice.extents.is_empty() && view.sharers == 1) {
                 found.extend(self.mirrored(view, choice, axes)?.map(Argument::Partition));
             }
         }
@@ -114,12 +116,17 @@ impl Search<'_> {
         let complete = route.stops[route.stops.len() - 1].domain()?.extract(&view.points.space()?)?;
         let complete = view.points.subtract(&view.points.subtract(&complete)?)?.coalesce()?;
         let walks = union_maps(&route.stops)?.intersect_domain(&complete.to_union()?)?;
-        let points = unambiguous(&complete, &walks, &walks.reverse()?.apply_range(&linear(&complete, projection)?)?)?;
-        Ok((self.sample.size(&points)? >= LEAST_COVER * view.size).then(|| Checked {
-            stops: route.stops.clone(),
-            walks,
-            points,
-        }))
+        let mut labels = walks.reverse()?.apply_range(&linear(&complete, projection)?)?;
+        for sharers in 1..=view.sharers {
+            if sharers > 1 {
+                labels = beyond_first(&labels)?;
+            }
+            let points = unambiguous(&complete, &walks, &labels)?;
+            if self.sample.size(&points)? >= LEAST_COVER * view.size {
+                return Ok(Some(Checked { stops: route.stops.clone(), walks, points, sharers }));
+            }
+        }
+        Ok(None)
     }
 
     /// The axes that are shorter than the fast memory, each with its logarithm to that base.
@@ -152,7 +159,9 @@ impl Search<'_> {
                 stops: path.stops.iter().map(|stop| restrict(stop, &points)).collect::<Result<_>>()?,
                 projection: class.projection.clone(),
                 exponent: Text(exponent.clone()),
-                weight: Text(exponent / fellows.map(|((_, _, exponent), _)| exponent).sum::<Rational>()),
+                weight: Text(
+                    exponent / fellows.map(|((_, _, exponent), _)| exponent).sum::<Rational>() / rational(path.sharers),
+                ),
                 reserve: Text(Rational::default()),
                 partner: index,
             });

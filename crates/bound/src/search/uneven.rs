@@ -1,5 +1,5 @@
 //! Sharpens the bound for ranks where the domain is far from a cube. A stencil with few layers is charged for its
-//! halos. A partition follows Al Daas, Ballard, Grigori, Kumar and Rouse.
+//! halos, and one on few ranks for its bisection. A partition follows Al Daas, Ballard, Grigori, Kumar and Rouse.
 //!
 //! A rank's projection is never smaller than its points divided by the longest fibre. Where that is more than the
 //! projection's best size, part of the path's weight is better spent on this floor. The parts are Lagrange multipliers.
@@ -14,13 +14,15 @@ use num_traits::ToPrimitive;
 /// Shares of a weight are multiples of one over this.
 const STEPS: i64 = 1000;
 
-/// Another form of `candidate`, which may give more at the sizes `at`.
-pub(crate) fn variant(candidate: &Candidate, at: &Values, inputs: &UnionSet) -> Result<Option<Candidate>> {
+/// Other forms of `candidate`, which may give more at the sizes `at`.
+pub(crate) fn variants(candidate: &Candidate, at: &Values, inputs: &UnionSet) -> Result<Vec<Candidate>> {
     match &candidate.argument {
         Argument::Layers(layers) => {
-            Candidate::new(Argument::Layers(Layers { halo: true, ..layers.clone() }), inputs).map(Some)
+            let bisected = layers.can_be_bisected()?.then(|| Layers { bisection: true, ..layers.clone() });
+            let forms = [Layers { halo: true, ..layers.clone() }].into_iter().chain(bisected);
+            forms.map(|form| Candidate::new(Argument::Layers(form), inputs)).collect()
         }
-        _ => reserve(candidate, at, inputs),
+        _ => reserve(candidate, at, inputs).map(Vec::from_iter),
     }
 }
 

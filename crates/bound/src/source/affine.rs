@@ -1,12 +1,16 @@
 //! Integer expressions as affine functions, and conditions as sets, where that is exact.
 
+use crate::notation::{join, tuple};
 use isl::{Dim, PwAff, Result, Set, Val};
+use region::integers::{limits, range, within};
 use region::{BinaryOp, Expr, ExprKind, Parameter, Type, UnaryOp, VarId};
 
 /// A place in a statement's body.
 #[derive(Clone)]
 pub(super) struct Scope<'a> {
     pub parameters: &'a [Parameter],
+    /// The values that those can have.
+    pub context: &'a Set,
     /// Where it runs. Its parameters are those of the kernel, in their order.
     pub domain: Set,
     /// The values of the counters of the statement's own loops.
@@ -21,6 +25,16 @@ pub(super) fn exact_bits(ty: Type) -> Option<u8> {
     }
 }
 
+/// The values of `parameters` that their types and the `assumptions` allow.
+pub(super) fn context(parameters: &[Parameter], assumptions: &Set) -> Result<Set> {
+    let limit = |(index, parameter): (usize, &Parameter)| {
+        let (low, high) = range(&parameter.value);
+        format!("{low} <= p{index} <= {high}")
+    };
+    let ranges = join(parameters.iter().enumerate().map(limit), " and ");
+    format!("[{}] -> {{ : {ranges} }}", tuple('p', parameters.len())).parse::<Set>()?.intersect(assumptions)
+}
+
 impl Scope<'_> {
     pub fn constant(&self, value: i64) -> Result<PwAff> {
         PwAff::constant(&self.domain.space()?.universe()?, &Val::new(value)?)
@@ -31,18 +45,32 @@ impl Scope<'_> {
     }
 
     pub fn affine(&self, expr: &Expr) -> Result<Option<PwAff>> {
-        let Some(bits) = exact_bits(expr.ty) else { return Ok(None) };
+        if !expr.ty.is_integer() || (expr.ty.bytes() > 8 && exact_bits(expr.ty).is_none()) {
+            return Ok(None);
+        }
         let widened = expr.clone().convert(Type::INDEX);
         if let Some(position) = self.parameters.iter().position(|parameter| parameter.value == widened) {
-            return self.variable(Dim::Param, position).map(Some);
+            let value = self.variable(Dim::Param, position)?;
+            return Ok((within(limits(expr.ty), limits(Type::INDEX)) || self.fits(&value, expr.ty)?).then_some(value));
         }
+        let Some(value) = self.unwrapped(expr)? else { return Ok(None) };
+        let may_wrap = match &expr.kind {
+            ExprKind::Convert(inner) => !within(limits(inner.ty), limits(expr.ty)),
+            ExprKind::Unary(..) | ExprKind::Binary(..) => exact_bits(expr.ty).is_none(),
+            _ => false,
+        };
+        Ok((!may_wrap || self.fits(&value, expr.ty)?).then_some(value))
+    }
+
+    /// The value of `expr` if its type had no limits.
+    fn unwrapped(&self, expr: &Expr) -> Result<Option<PwAff>> {
         match &expr.kind {
             ExprKind::Int(value) => i64::try_from(*value).ok().map(|value| self.constant(value)).transpose(),
             ExprKind::Counter(axis) => self.variable(Dim::SET, *axis).map(Some),
             ExprKind::Load(place) => {
                 Ok(self.counters.iter().find(|(counter, _)| *counter == place.variable).map(|(_, value)| value.clone()))
             }
-            ExprKind::Convert(inner) if exact_bits(inner.ty) <= Some(bits) => self.affine(inner),
+            ExprKind::Convert(inner) => self.affine(inner),
             ExprKind::Unary(UnaryOp::Neg, inner) => self.affine(inner)?.map(|value| value.neg()).transpose(),
             ExprKind::Binary(op, left, right) => self.binary(*op, left, right),
             ExprKind::Select(test, then, otherwise) => {
@@ -52,6 +80,16 @@ impl Scope<'_> {
             }
             _ => Ok(None),
         }
+    }
+
+    /// Whether `value` is always one of the type `ty`.
+    fn fits(&self, value: &PwAff, ty: Type) -> Result<bool> {
+        let ((low, high), domain) = (limits(ty), self.domain.intersect_params(self.context)?);
+        value
+            .to_map()?
+            .intersect_domain(&domain)?
+            .range()?
+            .is_subset(&format!("{{ [x] : {low} <= x <= {high} }}").parse()?)
     }
 
     fn binary(&self, op: BinaryOp, left: &Expr, right: &Expr) -> Result<Option<PwAff>> {
@@ -100,23 +138,33 @@ impl Scope<'_> {
         Ok([within(self.domain.intersect(test)?), within(self.domain.subtract(test)?)])
     }
 
+    /// One iteration of a loop.
+    pub fn at(&self, counter: VarId, value: i64) -> Result<Self> {
+        let mut inner = self.clone();
+        inner.counters.push((counter, self.constant(value)?));
+        Ok(inner)
+    }
+
     /// The inside of a loop, with one more dimension for the number of the iteration.
     pub fn enter(&self, counter: VarId, start: &Expr, test: &Expr, step: &Expr) -> Result<Option<Self>> {
         let axis = self.domain.dim(Dim::SET)?;
         let counters = self.counters.iter().map(|(counter, value)| Ok((*counter, value.add_dims(Dim::In, 1)?)));
         let counters = counters.collect::<Result<_>>()?;
         let mut inner = Scope { domain: self.domain.add_dims(Dim::SET, 1)?, counters, ..*self };
+        let ty = start.ty;
         let (Some(start), Some(step)) = (inner.affine(start)?, inner.affine(step)?) else { return Ok(None) };
         if !step.is_constant()? {
             return Ok(None);
         }
         let iteration = inner.variable(Dim::SET, axis)?;
-        inner.counters.push((counter, start.add(&iteration.mul(&step)?)?));
+        let value = start.add(&iteration.mul(&step)?)?;
+        inner.counters.push((counter, value.clone()));
         let Some(test) = inner.condition(test)? else { return Ok(None) };
         let all = inner.domain.intersect(&inner.constant(0)?.le_set(&iteration)?)?;
-        let outer = crate::notation::tuple('x', axis) + if axis == 0 { "" } else { ", " };
+        let outer = tuple('x', axis) + if axis == 0 { "" } else { ", " };
         let onwards = format!("{{ [{outer}now] -> [{outer}later] : later >= now }}").parse()?;
         inner.domain = all.subtract(&all.subtract(&test)?.apply(&onwards)?)?.coalesce()?;
-        Ok(inner.domain.is_bounded()?.then_some(inner))
+        Ok((inner.domain.is_bounded()? && (exact_bits(ty).is_some() || inner.fits(&value.add(&step)?, ty)?))
+            .then_some(inner))
     }
 }

@@ -4,11 +4,15 @@
 //! it as a whole would invent dependences, so bounds look at its body. A read is kept only if it certainly
 //! happens, at a known element. A write that may not happen, or whose element is unknown, hides what it may touch.
 
-use super::affine::{Scope, exact_bits};
+use super::affine::{Scope, context};
 use super::code::{Code, Nest};
 use super::operations::in_expression;
 use isl::{Dim, Map, Result, Set};
-use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, VarId};
+use region::integers::select;
+use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, VarId, counter_values};
+
+/// The most neighbours that a loop is unrolled for.
+const LARGEST_WINDOW: usize = 64;
 
 /// Its sets and maps have no name for its instances yet.
 pub(super) struct Assignment {
@@ -66,6 +70,17 @@ fn jumps(node: &Node) -> bool {
     }
 }
 
+/// Of the largest nest in `node`, if all its loops have constant heads.
+fn iterations(node: &Node) -> Option<usize> {
+    let own = if node.counter().is_some() { counter_values(node)?.len() } else { 1 };
+    let inner = node.lists().into_iter().flatten().try_fold(1, |most, inner| Some(iterations(inner)?.max(most)))?;
+    own.checked_mul(inner)
+}
+
+fn is_among((variable, elements): &(VarId, Map), reads: &[(VarId, Map)]) -> bool {
+    reads.iter().any(|(other, theirs)| other == variable && theirs.is_equal(elements) == Ok(true))
+}
+
 fn writes(nodes: &[Node], variable: VarId) -> bool {
     let mut found = false;
     nodes.iter().for_each(|node| node.walk_variables(&mut |other, write| found |= write && other == variable));
@@ -85,6 +100,16 @@ fn decided(branch: &Node, test: &Expr) -> Option<VarId> {
     targets.first().copied().filter(|_| targets.len() == 1)
 }
 
+/// `if (c) x = a; else x = b;` as `x = c ? a : b`.
+fn selection<'n>(test: &Expr, then: &'n Node, otherwise: &Node) -> Option<(&'n Place, Expr)> {
+    match (&then.kind, &otherwise.kind) {
+        (NodeKind::Assign { target, value }, NodeKind::Assign { target: same, value: other }) if target == same => {
+            Some((target, select(test.clone(), value.clone(), other.clone())))
+        }
+        _ => None,
+    }
+}
+
 impl Splitter<'_> {
     fn statement(&mut self, statement: &Nest) -> Result<()> {
         let parameters = &self.kernel.parameters;
@@ -93,7 +118,8 @@ impl Splitter<'_> {
         self.counters = statement.counters.clone();
         // The low half of each position numbers the assignments within a statement.
         self.position = statement.position.iter().map(|&position| (position as u64) << 32).collect();
-        self.list(&statement.body, &Scope { parameters, domain, counters: Vec::new() }, Runs::Always)
+        let context = &context(parameters, &self.kernel.assumptions)?;
+        self.list(&statement.body, &Scope { parameters, context, domain, counters: Vec::new() }, Runs::Always)
     }
 
     fn list<'n>(&mut self, nodes: &'n [Node], scope: &Scope, mut runs: Runs<'n>) -> Result<()> {
@@ -116,6 +142,11 @@ impl Splitter<'_> {
                     self.list(then, &inside, runs)?;
                     return self.list(otherwise, &outside, runs);
                 }
+                if let ([one], [other]) = (then.as_slice(), otherwise.as_slice())
+                    && let Some((target, value)) = selection(condition, one, other)
+                {
+                    return self.assign(node, target, &value, scope, runs);
+                }
                 self.test(node, condition, scope, runs)?;
                 let simple = matches!(runs, Runs::Always) && !jumps(node);
                 let runs = decided(node, condition)
@@ -124,14 +155,17 @@ impl Splitter<'_> {
                 [then, otherwise].into_iter().try_for_each(|branch| self.list(branch, scope, runs))
             }
             NodeKind::For { counter, start, condition, step, body, .. } => {
-                let variable = &self.kernel.variables[counter.0];
-                let regular = exact_bits(variable.ty).is_some() && !body.iter().any(jumps) && !writes(body, *counter);
+                let regular = !body.iter().any(jumps) && !writes(body, *counter);
                 let target = Place { variable: *counter, subscripts: Vec::new(), span: node.span };
                 self.test(node, start, scope, runs)?;
                 self.assign(node, &target, start, scope, Runs::Unknown)?;
+                if let Some(values) = self.window(node).filter(|_| regular && matches!(runs, Runs::Always)) {
+                    let mut values = values.into_iter();
+                    return values.try_for_each(|value| self.list(body, &scope.at(*counter, value as i64)?, runs));
+                }
                 match scope.enter(*counter, start, condition, step)? {
                     Some(inner) if regular && matches!(runs, Runs::Always) => {
-                        self.counters.push(variable.name.clone());
+                        self.counters.push(self.kernel.variables[counter.0].name.clone());
                         self.position.push(0);
                         self.list(body, &inner, runs)?;
                         self.counters.pop();
@@ -149,6 +183,20 @@ impl Splitter<'_> {
             // Nothing that may run after opaque code is certain, so what that writes does not matter.
             NodeKind::Declare(_) | NodeKind::Break | NodeKind::Continue | NodeKind::Opaque { .. } => Ok(()),
         }
+    }
+
+    /// The values of the counter, if `node` is a short loop that gathers the neighbours of a point in local scalars.
+    /// It is unrolled, so that the sum is the expression that it would be if written out.
+    fn window(&self, node: &Node) -> Option<Vec<i128>> {
+        let (mut gathers, mut slides) = (iterations(node)? <= LARGEST_WINDOW, false);
+        let is_own = |part: &Expr| matches!(&part.kind, ExprKind::Load(place) if node.any(&|inner| inner.counter() == Some(place.variable)));
+        let is_outer = |part: &Expr| matches!(part.kind, ExprKind::Counter(_));
+        node.walk_places(&mut |place, write| {
+            gathers &=
+                !write || (place.subscripts.is_empty() && self.kernel.variables[place.variable.0].home == Home::Local);
+            slides |= place.subscripts.iter().any(|subscript| subscript.any(&is_own) && subscript.any(&is_outer));
+        });
+        counter_values(node).filter(|_| gathers && slides)
     }
 
     fn test(&mut self, node: &Node, condition: &Expr, scope: &Scope, runs: Runs) -> Result<()> {
@@ -230,17 +278,22 @@ impl Splitter<'_> {
         match &expr.kind {
             ExprKind::Binary(BinaryOp::And | BinaryOp::Or, first, _) => return self.reads(first, scope, reads),
             ExprKind::Select(test, then, otherwise) => {
-                let Some(test) = scope.condition(test)? else { return self.reads(test, scope, reads) };
+                let Some(test) = scope.condition(test)? else {
+                    let mut both = reads.clone();
+                    self.reads(then, scope, &mut both)?;
+                    let mut others = Vec::new();
+                    self.reads(otherwise, scope, &mut others)?;
+                    reads.extend(both.split_off(reads.len()).into_iter().filter(|read| is_among(read, &others)));
+                    return self.reads(test, scope, reads);
+                };
                 let [inside, outside] = scope.split(&test)?;
                 self.reads(then, &inside, reads)?;
                 return self.reads(otherwise, &outside, reads);
             }
             ExprKind::Load(place) if self.is_data(place, scope) => {
                 if let (elements, true) = self.elements(place, scope)? {
-                    let same = |(_, other): &(VarId, Map)| other.is_equal(&elements) == Ok(true);
-                    if !reads.iter().filter(|(variable, _)| *variable == place.variable).any(same) {
-                        reads.push((place.variable, elements));
-                    }
+                    let read = (place.variable, elements);
+                    reads.extend((!is_among(&read, reads)).then_some(read));
                 }
             }
             _ => {}

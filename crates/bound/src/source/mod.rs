@@ -3,6 +3,7 @@
 mod affine;
 mod assignments;
 mod code;
+mod colours;
 mod operations;
 
 use crate::graph::{Graph, Node};
@@ -23,7 +24,8 @@ impl Graph {
     }
 
     pub(crate) fn of_code(kernel: &Code) -> Result<Graph> {
-        let assignments = assignments::of(kernel)?;
+        let mut assignments = assignments::of(kernel)?;
+        colours::straighten(&mut assignments)?;
         let mut graph = connect(kernel, &assignments)?;
         let makes_values = assignments.iter().filter(|assignment| assignment.write.is_some());
         let names: Vec<_> = graph.nodes.iter().map(|node| node.domain.name()).collect::<Result<_>>()?;

@@ -202,18 +202,18 @@ impl Instance {
         let reads = layers
             .neighbours
             .iter()
-            .map(|neighbour| self.walks(&place, [&*neighbour.operand]))
+            .map(|neighbour| self.walks(&place, neighbour.stops().iter().map(|stop| &stop.0)))
             .collect::<Verdict<Vec<_>>>()?;
         let (growth, sigma) = (layers.least_reads(1) - 1.0, 1.0 + 1.0 / layers.lines.len() as f64);
         self.subsets(&layers.domain, &|subset| {
             let mut witnesses: BTreeSet<_> =
-                subset.iter().flat_map(|&point| reads.iter().map(move |read| read[point][1])).collect();
+                subset.iter().flat_map(|&point| reads.iter().map(move |read| *read[point].last().unwrap())).collect();
             for &point in subset {
                 witnesses.remove(&place[point]);
             }
             subset.len() as f64 <= (witnesses.len() as f64).powf(sigma) / (growth * sigma) + 1e-9
         })?;
-        Ok(reads.iter().flat_map(BTreeMap::values).map(|walk| walk[1]).collect())
+        Ok(reads.iter().flat_map(BTreeMap::values).flat_map(|walk| walk[1..].to_vec()).collect())
     }
 
     fn wavefront(&self, wavefront: &Wavefront) -> Verdict<BTreeSet<usize>> {

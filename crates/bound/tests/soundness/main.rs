@@ -8,4 +8,5 @@ mod pebbling;
 mod programs;
 mod random;
 mod replay;
+mod spellings;
 mod trace;

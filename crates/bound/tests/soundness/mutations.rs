@@ -107,3 +107,27 @@ fn invented_growth_and_invented_order_are_caught() {
         };
     assert_untrue(&mutant(&Program::new(programs::POWER_ITERATION), without_edges_of("S1")), "reached along edges");
 }
+
+/// Without its middle, a stencil falls into two colours that two ranks compute apart.
+#[test]
+fn only_a_box_that_is_tied_together_is_bisected() {
+    let bisected = |end: &str, middle: &str| {
+        let loops = format!("for (int t = 0; t < m; t++) for (int i = 0; i < {end}; i++)");
+        mutant(&Program::new(&format!("{loops}\nA[t + 1][i + 1] = A[t][i] {middle} + A[t][i + 2];")), |proof| {
+            let Argument::Layers(layers) = first(proof) else { panic!("no layers") };
+            layers.bisection = true;
+        })
+    };
+    assert_eq!(bisected("n", "+ A[t][i + 1]").verify(), Ok(()));
+    assert_untrue(&bisected("n", ""), "bisected");
+    assert_untrue(&bisected("n - t", "+ A[t][i + 1]"), "bisected");
+}
+
+#[test]
+fn a_full_weight_on_values_that_serve_two_projections_is_caught() {
+    let program = Program::new(programs::SYMMETRIC_PRODUCT);
+    let wrong =
+        mutant(&program, |proof| partition(proof).paths.iter_mut().for_each(|path| path.weight = Text(rational(1))));
+    assert_untrue(&wrong, "weights");
+    assert_eq!(Instance::new(&program, &sizes(9, 6, 0)).check(&wrong), Err("a set of points has too few witnesses"));
+}

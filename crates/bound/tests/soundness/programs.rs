@@ -58,6 +58,14 @@ pub const SCANS: &str = "for (int t = 0; t < m; t++) { for (int i = 0; i < n; i+
 pub const TILED: &str = "for (int b = 0; b < n; b += 2) for (int i = 0; i < m; i++) for (int j = 0; j < m; j++)
     for (int k = b; k < b + 2 && k < n; k++)
     C[i][j] += A[i][k] * B[k][j];";
+pub const SYMMETRIC_PRODUCT: &str =
+    "for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) for (int k = 0; k < i; k++) {
+    C[k][j] += A[i][k] * B[i][j];
+    C[i][j] += A[i][k] * B[k][j]; }";
+pub const HEAT_3D: &str = "for (int t = 0; t < m; t++)
+    for (int i = 1; i < n - 1; i++) for (int j = 1; j < n - 1; j++) for (int k = 1; k < n - 1; k++)
+    H[t + 1][i][j][k] = H[t][i - 1][j][k] + H[t][i + 1][j][k] + H[t][i][j - 1][k] + H[t][i][j + 1][k] \
+    + H[t][i][j][k - 1] + H[t][i][j][k + 1] + H[t][i][j][k];";
 
 pub const ALL: [&str; 16] = [
     SCALE,
@@ -96,7 +104,7 @@ impl Program {
     pub fn new(body: &str) -> Program {
         let file = tempfile::Builder::new().suffix(".c").tempfile().unwrap();
         let arrays = "double (*A)[1 << 21], double (*B)[1 << 21], double (*C)[1 << 21], double (*T)[1 << 21][1 << 21], \
-                      double *x, double *y, double *z, int *at";
+                      double (*H)[n][n][n], double *x, double *y, double *z, int *at";
         let text = format!("void f(int m, int n, int q, {arrays}) {{\n#pragma scop\n{body}\n#pragma endscop\n}}\n");
         std::fs::write(file.path(), text).unwrap();
         let region = front_c::parse(file.path(), &[]).unwrap().regions.remove(0);

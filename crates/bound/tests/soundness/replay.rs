@@ -136,6 +136,20 @@ fn the_best_grids_of_ranks_meet_the_bound() {
 }
 
 #[test]
+fn few_ranks_of_a_cube_come_close_to_the_bound_and_never_below() {
+    let program = Program::new(programs::HEAT_3D);
+    let sizes = sizes(8, 16, 0);
+    let options = Options { sizes: sizes.clone(), ranks: Some(2), ..Options::default() };
+    let (proof, trace) = (program.proof(&options), Trace::literal(&program, &sizes));
+    for grid in [[1, 2, 1, 1], [2, 1, 1, 1], [1, 2, 2, 1], [1, 2, 2, 2]] {
+        let rank_of =
+            |point: &[i64]| (0..4).fold(0, |rank, axis| 2 * rank + point[axis] * grid[axis] / [8, 16, 16, 16][axis]);
+        let (bound, mean) = (proof.received_on(grid.iter().product()).unwrap(), mean_received(&trace, &rank_of) as f64);
+        assert!(bound <= mean && bound >= 0.1 * mean, "bound {bound}, halos {mean}: {grid:?}");
+    }
+}
+
+#[test]
 fn halos_come_close_to_the_bound_and_never_below() {
     for (body, side, grid, share) in [(programs::JACOBI_1D, 1600, [8, 1], 0.8), (programs::JACOBI_2D, 96, [8, 8], 0.3)]
     {

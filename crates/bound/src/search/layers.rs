@@ -8,7 +8,7 @@ use crate::certificate::{Argument, Layers, Neighbour};
 use crate::growth::holds_box;
 use crate::notation::{translation, union_maps};
 use crate::subspace::{Subspace, dot, unit};
-use isl::{Result, UnionMap};
+use isl::{Result, Set, UnionMap};
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
@@ -78,6 +78,18 @@ fn lines(offsets: &[&[i64]]) -> Vec<Vec<usize>> {
 }
 
 impl Search<'_> {
+    /// `points` without the pieces that exist only at other sizes than the samples.
+    fn relevant(&self, points: &Set) -> Result<Set> {
+        let mut kept = points.subtract(points)?;
+        for piece in points.basic_sets()? {
+            let piece = piece.to_set()?;
+            if !(self.sample.fix(&piece)?.is_empty()? && self.focus.fix(&piece)?.is_empty()?) {
+                kept = kept.union(&piece)?;
+            }
+        }
+        Ok(kept)
+    }
+
     pub(super) fn layers(&self, view: &View, all: &[Walk], level: Vec<i64>) -> Result<Option<Argument>> {
         let mut below: Vec<_> = all.iter().filter(|(offset, _)| dot(&level, offset) == -1).collect();
         let offsets: Vec<_> = below.iter().map(|(offset, _)| *offset).collect();
@@ -101,7 +113,7 @@ impl Search<'_> {
             coordinates = coordinates.union(&operand.reverse()?.apply_range(&moved)?)?.coalesce()?;
             reads = reads.union(operand)?;
         }
-        let points = unambiguous(&points, &reads, &coordinates)?;
+        let points = self.relevant(&unambiguous(&points, &reads, &coordinates)?)?;
         if self.sample.size(&points)? < LEAST_COVER * view.size {
             return Ok(None);
         }

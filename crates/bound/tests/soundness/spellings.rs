@@ -85,7 +85,7 @@ fn a_padded_convolution() {
     }
     let layer = "for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) for (int k = 0; k < q; k++)
         for (int w = 0; w < 3; w++) if (j + w >= 1 && j + w <= n)\nC[i][j] += A[k][j + w - 1] * T[i][k][w];";
-    println!("LEAD {}", proved(layer));
+    assert_eq!(proved(layer), "2*sqrt(3)*m*n*q/sqrt(S)");
 }
 
 #[test]

@@ -79,10 +79,11 @@ impl Search<'_> {
         Ok(None)
     }
 
-    /// The node that `node` reads at the most offsets, if those are several.
+    /// The node that `node` reads at the most offsets, if those are enough to span a layer.
     fn neighbourhood(&self, node: usize) -> Result<Option<(usize, Offsets)>> {
-        let several = self.translations(node)?.into_iter().filter(|(_, offsets)| offsets.len() > 1);
-        Ok(several.max_by_key(|(_, offsets)| offsets.len()))
+        let depth = self.graph.nodes[node].depth();
+        let enough = self.translations(node)?.into_iter().filter(|(_, offsets)| offsets.len() >= depth);
+        Ok(enough.max_by_key(|(_, offsets)| offsets.len()))
     }
 
     /// The constant offsets at which `node` reads each node.

@@ -88,7 +88,9 @@ pub fn run(args: Args) -> Result<ExitCode> {
             serde_json::to_string_pretty(&all)
         }?)?;
     } else if args.html.is_none() {
-        let mut texts = Vec::from_iter(reports.iter().filter(|report| !report.is_empty()).map(Report::text));
+        let measured = hot.as_ref().filter(|hot| hot.run.is_measured && !hot.rows.is_empty());
+        let shown = reports.iter().map(|report| measured.map_or(report.clone(), |hot| report.hot_part(hot)));
+        let mut texts = Vec::from_iter(shown.filter(|report| !report.is_empty()).map(|report| report.text()));
         texts.extend(hot.iter().map(|hot| hot.text(MOST_ROWS)).filter(|text| !text.is_empty()));
         output::line(if texts.is_empty() { "There is no loop to share out.".into() } else { texts.join("\n\n") })?;
     }

@@ -7,6 +7,8 @@ use report::hot::{Declined, Hint, Hot, Kind, Obstacle, Quote, Run, Sample, Scope
 use share::{Blame, Cause, Diagnosis, Place, Verdict};
 use std::path::Path;
 
+/// As many as a reader acts on.
+const MOST_LOOPS: usize = 3;
 /// Of one loop, and the characters of a quoted line.
 const MOST_OBSTACLES: usize = 12;
 const LONGEST_QUOTE: usize = 160;
@@ -76,10 +78,14 @@ fn obstacles(program: &Planned, hint: &Hint, place: Place, diagnosis: Diagnosis)
         remedy: remedy(obstacle.cause).map(String::from),
         calls: calls.into_iter().map(|call| quote(&units, call)).collect(),
     };
-    let blamed = if hint.declined == Some(Declined::Excluded) { diagnosis.excluded } else { diagnosis.obstacles };
+    let blamed = match (hint.declined, hint.scope.kind) {
+        (Some(Declined::Excluded), _) => diagnosis.excluded,
+        (_, Kind::Shared) => diagnosis.rare,
+        _ => diagnosis.obstacles,
+    };
     let finding = program.plan.findings.iter().find(|own| (own.member, own.position) == (place.unit, place.position));
-    match (hint.declined, finding.map(|own| &own.verdict)) {
-        (Some(Declined::Excluded), _) | (None, Some(Verdict::Sequential(_) | Verdict::Small)) if !blamed.is_empty() => {
+    match (hint.declined, finding.map(|own| &own.verdict).filter(|_| hint.scope.kind > Kind::Shared)) {
+        (Some(Declined::Excluded | Declined::Slower) | None, _) if !blamed.is_empty() => {
             blamed.into_iter().take(MOST_OBSTACLES).map(of_statement).collect()
         }
         (Some(why @ Declined::Unproved), _) => {
@@ -131,5 +137,6 @@ pub fn advised(program: &Planned, options: share::Options, measured: Option<Hot>
         }
     }
     hints.retain(|hint| !hint.obstacles.is_empty());
+    hints.truncate(MOST_LOOPS);
     Hot { advice: hints, ..hot }
 }

@@ -237,6 +237,18 @@ fn all_obstacles_are_listed_and_cold_output_is_not() {
 }
 
 #[test]
+fn a_printed_sum_is_blamed_in_a_nest_with_two_increments() {
+    let body = "for (int k = 0, p = i; k < n; k++, p++)\nfor (int j = 0; j < n; j++) {\nif (a[p] < b[j]) continue;\n\
+                x += f(a[p] - b[j]);\nprintf(\"%g\", x);\n}";
+    let found = hot(Folder::new().write("a.c", with_loop(["", body, ""])), "--auto a.c");
+    assert_eq!(
+        (&found["advice"][0]["line"], &found["advice"][0]["obstacles"][0]["line"]),
+        (&9.into(), &14.into()),
+        "{found}"
+    );
+}
+
+#[test]
 fn a_profile_leaves_cold_loops_without_kernels() {
     let folder = Folder::new();
     let product = |name: &str| {

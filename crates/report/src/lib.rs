@@ -267,6 +267,19 @@ impl std::fmt::Display for Size {
 }
 
 impl Report {
+    /// Without the unmarked loops that took next to none of a measured run.
+    pub fn hot_part(&self, hot: &hot::Hot) -> Report {
+        let is_hot = |own: &Loop| {
+            hot.rows.iter().any(|row| (&row.scope.file, row.scope.line) == (&own.file, own.line) && row.share >= 0.01)
+        };
+        let regions = self.regions.iter().filter(|own| !own.kernels.is_empty() || !self.advice.is_empty());
+        Report {
+            loops: self.loops.iter().filter(|own| is_hot(own)).cloned().collect(),
+            regions: regions.cloned().collect(),
+            ..self.clone()
+        }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.remarks.is_empty() && self.regions.is_empty() && self.loops.is_empty()
     }

@@ -4,7 +4,7 @@ use crate::candidate::{Candidate, site_of};
 use crate::inspector::{Inspectors, Reach};
 use crate::whole::{Whole, callee};
 use crate::{Member, Options, Outside};
-use analyse::{Obstacle, Place, Pointers, ProcedureId, Program, each_statement};
+use analyse::{Cause, Obstacle, Place, Pointers, ProcedureId, Program, each_statement};
 use ir::{Kind, Statement};
 use std::collections::{BTreeSet, VecDeque};
 
@@ -13,6 +13,8 @@ pub struct Diagnosis {
     pub obstacles: Vec<Blame>,
     /// Those under conditions that are tested on entry.
     pub excluded: Vec<Blame>,
+    /// Output that holds a shared loop back if it is not rare.
+    pub rare: Vec<Blame>,
 }
 
 #[derive(Clone, Debug)]
@@ -73,7 +75,9 @@ fn of_loop(whole: &Whole, options: Options, id: ProcedureId, statement: &Stateme
         }
         blamed
     };
-    Diagnosis { obstacles: blame(obstacles), excluded: blame(survey.excluded) }
+    // Those that have a remedy come first, and among them what only serves output.
+    obstacles.sort_by_key(|own| (own.cause == Cause::Other, !matches!(own.cause, Cause::Output | Cause::PartialSum)));
+    Diagnosis { obstacles: blame(obstacles), excluded: blame(survey.excluded), rare: blame(survey.rare) }
 }
 
 fn calls_to(program: &Program, id: ProcedureId, body: &[Statement], place: Place) -> Vec<Place> {

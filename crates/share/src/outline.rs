@@ -57,8 +57,7 @@ fn moving_variables(own: &Loop) -> BTreeSet<VarId> {
     each_statement(&own.body, &mut |statement| {
         if let Some(Expr::Address(id)) = statement.target().map(|place| &place.address) {
             let operands = BTreeSet::from_iter(statement.operands().into_iter().flat_map(variables));
-            let counts = own.counted.is_none() && operands.contains(id);
-            moving.extend((counts || !operands.is_disjoint(&moving)).then_some(*id));
+            moving.extend((operands.contains(id) || !operands.is_disjoint(&moving)).then_some(*id));
         }
     });
     moving

@@ -192,6 +192,8 @@ pub struct Survey {
     pub obstacles: Vec<Obstacle>,
     /// Those under conditions that are tested on entry.
     pub excluded: Vec<Obstacle>,
+    /// Output under conditions on data, which is taken to be rare.
+    pub rare: Vec<Obstacle>,
 }
 
 struct Run<'r> {

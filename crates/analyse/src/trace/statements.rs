@@ -155,6 +155,10 @@ impl Run<'_> {
         match (site, innermost) {
             (Some(site), Some(innermost)) if !self.is_invariant(innermost) => {
                 self.trace.rare_paths.push((self.unit(), site, self.place));
+                if let Some(survey) = self.lessons.survey.as_mut().filter(|_| !stops) {
+                    let why = "each iteration that prints here must wait for all earlier ones";
+                    survey.rare.push(Obstacle::at(why, self.place).of(Cause::Output));
+                }
                 if stops {
                     (self.trace.stop, self.state) = (Some(self.place), None);
                 }

@@ -12,8 +12,9 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::iter::successors;
 
-/// As many loops as a reader acts on, and the least part of the run that one must be able to save.
-const MOST_ADVICE: usize = 3;
+/// A shared loop with fewer threads and ranks busy has gained nothing.
+const LEAST_BUSY: f64 = 1.2;
+/// The least part of the run that a loop must be able to save, to get advice.
 const LEAST_GAIN: f64 = 0.02;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -270,13 +271,14 @@ impl Hot {
         Hot { run, rows, advice: Vec::new() }
     }
 
-    /// The loops with the most to gain, still without their obstacles.
+    /// The loops that could gain, the most first, still without their obstacles.
     pub fn hints(&self) -> Vec<Hint> {
         let mut all = BTreeMap::<Key, (f64, Hint)>::new();
         for (row, scope) in self.rows.iter().filter_map(|row| Some((row, row.blamed.as_ref()?))) {
             let is_declined =
                 scope.kind <= Kind::Shared && scope.line == row.scope.line && row.calls.are_mostly_alone();
-            if scope.kind <= Kind::Shared && !is_declined {
+            let is_idle = self.run.workers() > 1.0 && row.threads * row.ranks < LEAST_BUSY;
+            if scope.kind <= Kind::Shared && !is_declined && !is_idle {
                 continue;
             }
             let declined = row.calls.declined.filter(|_| is_declined);
@@ -287,7 +289,7 @@ impl Hot {
         }
         let mut all = Vec::from_iter(all.into_values().filter(|(gain, _)| *gain >= LEAST_GAIN));
         all.sort_by(|a, b| b.0.total_cmp(&a.0));
-        all.into_iter().take(MOST_ADVICE).map(|(_, hint)| hint).collect()
+        all.into_iter().map(|(_, hint)| hint).collect()
     }
 }
 

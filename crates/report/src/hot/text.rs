@@ -61,7 +61,9 @@ impl Row {
                 format!("{subject}: parallel")
             }
             Kind::Kernel | Kind::Shared => {
-                let why = calls.declined.map_or(String::new(), |why| format!("; {}", why.words()));
+                // A few calls run as written just to be timed.
+                let is_rare = calls.parallel_calls > calls.calls - calls.calls / 8;
+                let why = calls.declined.filter(|_| !is_rare).map_or(String::new(), |why| format!("; {}", why.words()));
                 format!("{subject}: parallel in {} of {} calls{why}", calls.parallel_calls, calls.calls)
             }
             Kind::Inside | Kind::Small => format!("{subject}: sequential, and judged too light to share"),

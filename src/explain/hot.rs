@@ -26,7 +26,7 @@ fn remedy(cause: Cause) -> Option<&'static str> {
         Cause::State => "do that in a loop before this one, and keep the results in an array",
         Cause::Uncounted => "give the loop a counter, and bounds that do not change in it",
         Cause::Carried => "compute its values in a loop before this one, and keep them in an array",
-        Cause::PartialSum => "use it only after the loop",
+        Cause::PartialSum => "use it only after the loop, or compute its running values in a loop before this one",
         Cause::Dependence => "if your method allows it, write to a second array and swap the two afterwards",
         Cause::Subscripts => "compute the subscripts in a loop before this one, into an integer array",
         Cause::Scratch => "make it a local variable of the loop's body, or of a procedure that this calls",

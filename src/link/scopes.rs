@@ -206,5 +206,5 @@ pub fn embed(runner: &Runner, path: &Path, units: &[&Payload], findings: &[Findi
     let executable = if path.is_file() && !runner.is_dry() { runner.read(path)?.into_vec() } else { Vec::new() };
     let Some(table) = table(&executable, units, findings) else { return Ok(Ok(())) };
     let section = OsString::from_iter([SECTION.as_ref(), "=".as_ref(), runner.write("loops", table)?.as_os_str()]);
-    runner.binutil("objcopy", &words!["--add-section", section, std::path::absolute(path)?])
+    runner.binutil("objcopy", &["--add-section".into(), section, std::path::absolute(path)?.into()])
 }

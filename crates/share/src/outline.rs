@@ -51,13 +51,18 @@ fn variables(expr: &Expr) -> BTreeSet<VarId> {
     found
 }
 
-/// The counter of a loop, and the scalars that are set from it or from themselves.
+/// The counter of a loop, and the scalars that are set from it or that each pass counts on.
 fn moving_variables(own: &Loop) -> BTreeSet<VarId> {
     let mut moving = own.counted.as_ref().map(|counted| variables(&counted.counter.address)).unwrap_or_default();
     each_statement(&own.body, &mut |statement| {
         if let Some(Expr::Address(id)) = statement.target().map(|place| &place.address) {
             let operands = BTreeSet::from_iter(statement.operands().into_iter().flat_map(variables));
-            moving.extend((operands.contains(id) || !operands.is_disjoint(&moving)).then_some(*id));
+            let mut direct = own
+                .body
+                .iter()
+                .flat_map(|own| if let Kind::Update(_, body) = &own.kind { body } else { std::slice::from_ref(own) });
+            let counts = operands.contains(id) && direct.any(|own| std::ptr::eq(own, statement));
+            moving.extend((counts || !operands.is_disjoint(&moving)).then_some(*id));
         }
     });
     moving

@@ -14,6 +14,6 @@ pub mod panics;
 pub mod pipeline;
 pub mod profile;
 pub mod remarks;
+mod residency;
 mod sizes;
 mod standalone;
-mod stays;

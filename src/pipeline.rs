@@ -6,9 +6,9 @@ use crate::cc::flags;
 use crate::front::{self, Unit};
 use crate::panics::guard;
 use crate::profile::{self, Profile};
-use crate::stays;
+use crate::residency;
 use anyhow::Result;
-use region::{Kernel, Level, Openings, Region, Remark, Site, Span};
+use region::{InsertionPoints, Kernel, Level, Region, Remark, Site, Span};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::{Range, RangeInclusive};
 
@@ -119,16 +119,16 @@ pub fn translate_read(
     let identity = (path.canonicalize().ok(), &translation.source, flags::for_reading(&all_flags));
     let allowed = lines.map(|lines| bytes_of(lines, &unit.source));
     for (index, region) in unit.regions.iter().enumerate() {
-        let mut openings = unit.openings(index).clone();
-        openings.allowed = allowed.clone();
+        let mut insertion_points = unit.insertion_points(index).clone();
+        insertion_points.allowed = allowed.clone();
         translation.regions.push(match &obstacle {
             Some(why) => TranslatedRegion::as_written(region, Remark::missed(region.span, why)),
-            None => translate_region(&unit, index, &openings, &translation, hash(&identity), options),
+            None => translate_region(&unit, index, &insertion_points, &translation, hash(&identity), options),
         });
     }
     for (index, region) in translation.regions.iter_mut().enumerate().filter(|_| options.ranks) {
-        let cues = stays::arrange(&unit, index, region);
-        unit.add_cues(cues);
+        let insertions = residency::arrange(&unit, index, region);
+        unit.add_insertions(insertions);
     }
     let kernels = Vec::from_iter(translation.regions.iter().flat_map(|region| &region.kernels).map(|own| &own.kernel));
     if let Some(profile) = options.profile.filter(|_| !kernels.is_empty()) {
@@ -146,7 +146,7 @@ fn bytes_of(lines: &[RangeInclusive<u32>], source: &[u8]) -> Vec<Range<usize>> {
 
 /// How regions become kernels.
 pub fn modelling(reassociate: bool) -> region::Options {
-    region::Options { inspect: true, guess: true, reassociate }
+    region::Options { inspect: true, speculate: true, reassociate }
 }
 
 /// Why no region can be translated in this build.
@@ -163,18 +163,18 @@ pub fn obstacle(line: &CommandLine, language: Language, compiler: &Compiler) -> 
 fn translate_region(
     unit: &Unit,
     index: usize,
-    openings: &Openings,
+    insertion_points: &InsertionPoints,
     file: &Translation,
     file_identity: u64,
     options: Options,
 ) -> TranslatedRegion {
     let region = &unit.regions[index];
     let (kernels, mut remarks) =
-        match guard(region.span, || region::kernels_among(region, modelling(options.reassociate), openings)) {
+        match guard(region.span, || region::kernels_among(region, modelling(options.reassociate), insertion_points)) {
             Ok(modelled) => modelled,
             Err(bug) => return TranslatedRegion::as_written(region, bug),
         };
-    remarks.retain(|remark| remark.level == Level::Bug || openings.allows(remark.span));
+    remarks.retain(|remark| remark.level == Level::Bug || insertion_points.allows(remark.span));
     // The region's tree tells apart two builds of one file whose headers differ.
     let identity = hash(&(file_identity, format!("{region:?}")));
     let mut translated = Vec::new();

@@ -1,10 +1,10 @@
 //! Gathers the findings about a program into a report for each file.
 
+mod dry_run;
 mod hot;
 mod layouts;
 mod loops;
 mod pictures;
-mod rehearsal;
 mod steps;
 
 pub use hot::advised;
@@ -14,13 +14,13 @@ use crate::launch::{self, Entry};
 use crate::link::Reading;
 use crate::pipeline::{TranslatedKernel, TranslatedRegion, Translation};
 use crate::profile::Profile;
-use crate::{delays, sizes, stays};
+use crate::{delays, residency, sizes};
 use anyhow::Result;
 use bound::KernelBounds;
+use dry_run::DryRun;
 use plan::cost::Sizes;
-use plan::{Order, Plan};
+use plan::{Plan, Schedule};
 use region::{Home, Kernel, Region};
-use rehearsal::Rehearsal;
 use report::{Measured, Memory, Ranks, Report, Scale, Size};
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -58,7 +58,8 @@ pub fn reports(program: &Planned, question: &Question) -> Result<Vec<Report>> {
             loops::add(&mut found, payload, member, &program.plan, run);
         }
         // What holds back unmarked loops is said of the whole program.
-        let advice = if translation.unmarked { Vec::new() } else { without_stays(found.clone(), translation).advise() };
+        let advice =
+            if translation.unmarked { Vec::new() } else { without_resident_loops(found.clone(), translation).advise() };
         let is_idle =
             |region: &report::Region| translation.unmarked && region.kernels.is_empty() && region.remarks.is_empty();
         found.regions.retain(|region| !is_idle(region));
@@ -105,13 +106,13 @@ fn report(translation: &Translation, question: &Question, given: &sizes::Values)
 }
 
 /// A loop whose arrays remain on the ranks needs no change, and the traffic of a lone call says little about it.
-fn without_stays(mut report: Report, translation: &Translation) -> Report {
+fn without_resident_loops(mut report: Report, translation: &Translation) -> Report {
     for (region, translated) in report.regions.iter_mut().zip(&translation.regions) {
-        for stay in stays::loops(translated) {
-            region.remarks.retain(|remark| remark.line != stay.line);
+        for resident in residency::loops(translated) {
+            region.remarks.retain(|remark| remark.line != resident.line);
             let kernels = region.kernels.iter_mut().zip(&translated.kernels);
             kernels
-                .filter(|(_, own)| (stay.start..stay.end).contains(&own.kernel.span.start))
+                .filter(|(_, own)| (resident.start..resident.end).contains(&own.kernel.span.start))
                 .for_each(|(kernel, _)| kernel.ranks = None);
         }
     }
@@ -198,28 +199,30 @@ impl Subject<'_> {
 
     fn ranks(&self, bounds: Option<&KernelBounds>) -> Result<Option<Ranks>> {
         let Subject { kernel, plan, sizes, question } = self;
-        let Some((spread, count)) = plan.spread.as_ref().zip(question.ranks) else { return Ok(None) };
-        let rehearsal = Rehearsal::build(kernel, plan, sizes)?;
-        let [forced, chosen] = rehearsal.traffic(count)?;
+        let Some((distribution, count)) = plan.distribution.as_ref().zip(question.ranks) else { return Ok(None) };
+        let dry_run = DryRun::build(kernel, plan, sizes)?;
+        let [forced, chosen] = dry_run.traffic(count)?;
         // The bound is for ranks that all take part, and stands only beside a complete count.
-        let bounds = bounds.filter(|_| spread.irregular.0.is_empty());
+        let bounds = bounds.filter(|_| distribution.irregular.0.is_empty());
         let full = |traffic: &report::Traffic, ranks: u32| traffic.boxes.len() == ranks as usize;
         let scale = |&ranks: &u32| {
-            let [forced, _] = rehearsal.traffic(ranks).ok()?;
+            let [forced, _] = dry_run.traffic(ranks).ok()?;
             let bound = bounds.and_then(|all| Some(all.received_on(ranks.into())? * all.word_bytes as f64));
             Some(Scale { ranks, most_received: forced.filter(|forced| full(forced, ranks))?.most_received, bound })
         };
         let beside = bounds.zip(forced.as_ref().filter(|forced| full(forced, count)));
         Ok(Some(Ranks {
             count,
-            cells: steps::cells(kernel, spread),
-            plan: steps::steps(kernel, &spread.order),
-            irregular: steps::irregular(kernel, spread),
-            recomputes: spread.order.any(&|node| matches!(node, Order::Phase(phase) if phase.computes != phase.owns)),
+            cells: steps::cells(kernel, distribution),
+            plan: steps::steps(kernel, &distribution.schedule),
+            irregular: steps::irregular(kernel, distribution),
+            recomputes: distribution
+                .schedule
+                .any(&|node| matches!(node, Schedule::Phase(phase) if phase.computes != phase.owns)),
             bound: beside.and_then(|(all, forced)| in_bytes(all, &all.received_balanced, forced.most_received as f64)),
             arrays: forced
                 .iter()
-                .flat_map(|own| self.picture(|| pictures::layouts(kernel, spread, sizes, own)))
+                .flat_map(|own| self.picture(|| pictures::layouts(kernel, distribution, sizes, own)))
                 .collect(),
             scaling: SCALES.iter().filter(|_| question.pictures).map_while(scale).collect(),
             forced,

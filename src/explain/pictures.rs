@@ -2,7 +2,7 @@
 
 use isl::{Formula, Result};
 use plan::cost::Sizes;
-use plan::{Order, Range, Scope, Sequence, Sharing, Spread, Territory};
+use plan::{Distribution, LocalIterations, Range, Schedule, Scope, Sequence, Sharing};
 use region::{Home, Kernel, VarId};
 use report::{Bar, Layout, Part, Timeline, Traffic};
 
@@ -13,7 +13,7 @@ const THREADS: usize = 4;
 const MOST_LANES: usize = 16;
 const STRIPS: usize = 12;
 
-/// Every box of cells, with its rank.
+/// Every box of virtual processors, with its rank.
 fn boxes(traffic: &Traffic) -> Vec<(u32, Vec<[i64; 2]>)> {
     let block = traffic.boxes.iter().map(|own| own[0][1] - own[0][0] + 1).max().unwrap_or(0);
     let mut all = Vec::new();
@@ -28,15 +28,17 @@ fn boxes(traffic: &Traffic) -> Vec<(u32, Vec<[i64; 2]>)> {
 }
 
 /// For each array, the box around what its deepest writers write on each rank; without any, around what is read.
-pub fn layouts(kernel: &Kernel, spread: &Spread, sizes: &Sizes, traffic: &Traffic) -> Result<Vec<Layout>> {
-    let (scope, boxes) =
-        (Scope::new(kernel, spread.grid.len()).on_rank(&Territory::home(&spread.grid)), boxes(traffic));
+pub fn layouts(kernel: &Kernel, distribution: &Distribution, sizes: &Sizes, traffic: &Traffic) -> Result<Vec<Layout>> {
+    let (scope, boxes) = (
+        Scope::new(kernel, distribution.grid.len()).on_rank(&LocalIterations::home(&distribution.grid)),
+        boxes(traffic),
+    );
     let is_drawn = |v: &VarId| {
         let own = &kernel.variables[v.0];
         own.home == Home::Program && !own.dimensions.is_empty() && boxes.len() <= MOST_BOXES
     };
     let mut layouts = Vec::new();
-    for variable in plan::variables(kernel, &spread.order.statements()).into_iter().filter(is_drawn) {
+    for variable in plan::variables(kernel, &distribution.schedule.statements()).into_iter().filter(is_drawn) {
         let accesses =
             kernel.statements.iter().enumerate().flat_map(|(s, own)| own.accesses.iter().map(move |a| (s, a)));
         let mut own = Vec::from_iter(accesses.filter(|(_, access)| access.variable == variable));
@@ -84,14 +86,14 @@ pub fn timeline(
     sizes: &Sizes,
     traffic: Option<&Traffic>,
 ) -> Result<Option<Timeline>> {
-    if let Some((spread, traffic)) = plan.spread.as_ref().zip(traffic) {
-        let cells = plan::task_cells(kernel, spread)?;
+    if let Some((distribution, traffic)) = plan.distribution.as_ref().zip(traffic) {
+        let cells = plan::task_processors(kernel, distribution)?;
         if !cells.is_empty() {
             return tasks_on_ranks(kernel, sizes, &cells, traffic).map(Some);
         }
         let length = |axes: &[usize]| axes.iter().map(|&k| traffic.shape[k] as usize - 1).sum::<usize>() + 1;
-        let in_line = find(&spread.order, &|order| match order {
-            Order::Phase(phase) => {
+        let in_line = find(&distribution.schedule, &|schedule| match schedule {
+            Schedule::Phase(phase) => {
                 let pipeline = phase.pipeline.as_ref().filter(|pipeline| pipeline.overlaps)?;
                 Some(length(&pipeline.crossed)).filter(|&length| length > 1)
             }
@@ -101,15 +103,18 @@ pub fn timeline(
             return Ok(Some(pipeline("stage", length.min(MOST_LANES), "ranks along the longest line")));
         }
     }
-    if let Some(tasks) = find(&plan.local, &|order| if let Order::Tasks(tasks) = order { Some(tasks) } else { None }) {
+    if let Some(tasks) =
+        find(&plan.local, &|schedule| if let Schedule::Tasks(tasks) = schedule { Some(tasks) } else { None })
+    {
         return tasks_on_threads(kernel, sizes, tasks).map(Some);
     }
-    let is_pipeline = plan.local.any(&|order| matches!(order, Order::Tiles { sharing: Sharing::Pipeline, .. }));
+    let is_pipeline =
+        plan.local.any(&|schedule| matches!(schedule, Schedule::Tiles { sharing: Sharing::Pipeline, .. }));
     Ok(is_pipeline.then(|| pipeline("thread", THREADS, "threads")))
 }
 
-fn find<'a, T>(order: &'a Order, test: &dyn Fn(&'a Order) -> Option<T>) -> Option<T> {
-    test(order).or_else(|| order.children().into_iter().find_map(|child| find(child, test)))
+fn find<'a, T>(schedule: &'a Schedule, test: &dyn Fn(&'a Schedule) -> Option<T>) -> Option<T> {
+    test(schedule).or_else(|| schedule.children().into_iter().find_map(|child| find(child, test)))
 }
 
 fn lanes(noun: &str, count: usize) -> Vec<String> {

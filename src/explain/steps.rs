@@ -1,19 +1,19 @@
 //! A plan in the user's own names.
 
-use plan::{Axis, Linear, Order, Phase, Sharing, Spread, Strip, Transfer, Way};
+use plan::{Affine, Distribution, Phase, Schedule, ScheduleDim, Sharing, Strip, Transfer, Way};
 use region::{Kernel, Loop, VarId};
 use report::{Step, Verdict};
 use std::collections::{BTreeMap, BTreeSet};
 
-fn spell(kernel: &Kernel, statement: usize, linear: &Linear) -> String {
+fn spell(kernel: &Kernel, statement: usize, linear: &Affine) -> String {
     let loops = &kernel.statements[statement].loops;
     linear.spell(&|d| loops[d].counter.clone(), &|p| kernel.parameters[p].text.clone())
 }
 
 /// Its value on each statement, once for each different spelling.
-fn along(kernel: &Kernel, axis: &Axis, statements: &[usize]) -> String {
+fn along(kernel: &Kernel, dim: &ScheduleDim, statements: &[usize]) -> String {
     let mut spellings: Vec<String> = Vec::new();
-    for text in statements.iter().map(|&s| spell(kernel, s, axis.of(s))) {
+    for text in statements.iter().map(|&s| spell(kernel, s, dim.of(s))) {
         if !spellings.contains(&text) {
             spellings.push(text);
         }
@@ -30,56 +30,56 @@ fn names(kernel: &Kernel, transfers: &[Transfer]) -> String {
     listed(kernel, transfers.iter().map(|own| own.variable))
 }
 
-pub fn steps(kernel: &Kernel, order: &Order) -> Vec<Step> {
-    let statements = order.statements();
-    let inside = || Vec::from_iter(order.children().into_iter().flat_map(|child| steps(kernel, child)));
-    let what = match order {
-        Order::Sequence(_) => {
+pub fn steps(kernel: &Kernel, schedule: &Schedule) -> Vec<Step> {
+    let statements = schedule.statements();
+    let inside = || Vec::from_iter(schedule.children().into_iter().flat_map(|child| steps(kernel, child)));
+    let what = match schedule {
+        Schedule::Sequence(_) => {
             let mut all = inside();
             all.dedup_by(|a, b| a.what == b.what && a.inside.is_empty() && b.inside.is_empty());
             return all;
         }
-        Order::Statement(s) => format!("line {}", kernel.statements[*s].span.line),
-        Order::Sum(s) => format!("line {}, its terms added in order, by digests", kernel.statements[*s].span.line),
-        Order::Tasks(tasks) => {
+        Schedule::Statement(s) => format!("line {}", kernel.statements[*s].span.line),
+        Schedule::Sum(s) => format!("line {}, its terms added in order, by digests", kernel.statements[*s].span.line),
+        Schedule::Tasks(tasks) => {
             let task = |(k, task): (usize, &plan::Task)| {
                 let after: String = task.after.iter().map(|earlier| format!(", after {}", earlier + 1)).collect();
                 Step { what: format!("task {}{after}", k + 1), inside: steps(kernel, &task.body) }
             };
             return vec![Step { what: "side by side".into(), inside: tasks.iter().enumerate().map(task).collect() }];
         }
-        Order::Loop { axis, vector, .. } => {
-            format!("for each {}{}", along(kernel, axis, &statements), if *vector { ", in vectors" } else { "" })
+        Schedule::Loop { dim, vector, .. } => {
+            format!("for each {}{}", along(kernel, dim, &statements), if *vector { ", in vectors" } else { "" })
         }
-        Order::Tiles { strips, sharing, .. } => {
-            let strip = |strip: &Strip| format!("{} along {}", strip.size, along(kernel, &strip.axis, &statements));
+        Schedule::Tiles { strips, sharing, .. } => {
+            let strip = |strip: &Strip| format!("{} along {}", strip.size, along(kernel, &strip.dim, &statements));
             let how = match sharing {
                 Sharing::Serial => "tiles in turn",
                 Sharing::Parallel => "tiles shared among threads",
                 Sharing::Pipeline => "tiles in a pipeline of threads",
                 Sharing::InTurn => "tiles shared among threads, which add in turn",
-                Sharing::Epochs => "epochs",
+                Sharing::TimeTiles => "epochs",
             };
             format!("{how}, of up to {}", strips.iter().map(strip).collect::<Vec<_>>().join(" and "))
         }
-        Order::Scratch { .. } => {
-            let (mut kept, mut body) = (Vec::new(), order);
-            while let Order::Scratch { variable, body: inner } = body {
+        Schedule::Scratch { .. } => {
+            let (mut kept, mut body) = (Vec::new(), schedule);
+            while let Schedule::Scratch { variable, body: inner } = body {
                 kept.push(*variable);
                 body = inner;
             }
             return vec![Step { what: format!("with its own {}", listed(kernel, kept)), inside: steps(kernel, body) }];
         }
-        Order::Choice { then, otherwise, .. } => {
-            let side = |what: &str, order: &Order| Step { what: what.into(), inside: steps(kernel, order) };
+        Schedule::Choice { then, otherwise, .. } => {
+            let side = |what: &str, schedule: &Schedule| Step { what: what.into(), inside: steps(kernel, schedule) };
             return vec![side("away from the diagonal", then), side("near the diagonal", otherwise)];
         }
-        Order::Product(product) => {
+        Schedule::Product(product) => {
             let own = &kernel.statements[product.statement];
             let [row, column, summed] = [product.row, product.column, product.summed].map(|d| &own.loops[d].counter);
             format!("line {}, in register tiles of {row} and {column}, summed along {summed}", own.span.line)
         }
-        Order::Phase(phase) => return vec![Step { what: phase_heading(kernel, phase), inside: inside() }],
+        Schedule::Phase(phase) => return vec![Step { what: phase_heading(kernel, phase), inside: inside() }],
     };
     vec![Step { what, inside: inside() }]
 }
@@ -87,7 +87,7 @@ pub fn steps(kernel: &Kernel, order: &Order) -> Vec<Step> {
 fn phase_heading(kernel: &Kernel, phase: &Phase) -> String {
     let mut what = match &phase.pipeline {
         None if phase.chain.is_some() => "all ranks together, each with its own terms".to_owned(),
-        None if phase.spreads => "all ranks at once".to_owned(),
+        None if phase.is_distributed => "all ranks at once".to_owned(),
         None => "the rank that owns it".to_owned(),
         Some(pipeline) if !pipeline.overlaps => {
             format!("ranks in turn, passing on {}", names(kernel, &pipeline.transfers))
@@ -106,10 +106,10 @@ fn phase_heading(kernel: &Kernel, phase: &Phase) -> String {
     what
 }
 
-pub fn cells(kernel: &Kernel, spread: &Spread) -> Vec<String> {
+pub fn cells(kernel: &Kernel, distribution: &Distribution) -> Vec<String> {
     let mut lines: BTreeMap<String, BTreeSet<u32>> = BTreeMap::new();
     for (s, statement) in kernel.statements.iter().enumerate() {
-        let coordinates: Vec<String> = spread.grid.iter().map(|axis| spell(kernel, s, axis.of(s))).collect();
+        let coordinates: Vec<String> = distribution.grid.iter().map(|dim| spell(kernel, s, dim.of(s))).collect();
         lines.entry(coordinates.join(", ")).or_default().insert(statement.span.line);
     }
     let cell = |(cell, lines): (String, BTreeSet<u32>)| {
@@ -118,9 +118,9 @@ pub fn cells(kernel: &Kernel, spread: &Spread) -> Vec<String> {
     lines.into_iter().map(cell).collect()
 }
 
-pub fn irregular(kernel: &Kernel, spread: &Spread) -> Vec<String> {
+pub fn irregular(kernel: &Kernel, distribution: &Distribution) -> Vec<String> {
     let sentence = |inspected: bool, rest: &str| {
-        let own = spread.irregular.0.iter().filter(|(_, way)| matches!(way, Way::Inspected(_)) == inspected);
+        let own = distribution.irregular.0.iter().filter(|(_, way)| matches!(way, Way::Inspected(_)) == inspected);
         let names = listed(kernel, own.map(|(variable, _)| *variable));
         (!names.is_empty()).then(|| format!("{names}: {rest}"))
     };
@@ -147,34 +147,34 @@ impl Uses<'_> {
         }
     }
 
-    fn add_along(&mut self, axis: &Axis, statements: &[usize], what: &str) {
-        statements.iter().for_each(|&s| self.add(s, axis.of(s).own_counter(), what));
+    fn add_along(&mut self, dim: &ScheduleDim, statements: &[usize], what: &str) {
+        statements.iter().for_each(|&s| self.add(s, dim.of(s).innermost_counter(), what));
     }
 
-    fn walk(&mut self, order: &Order) {
-        let statements = order.statements();
-        match order {
-            Order::Loop { axis, vector: true, .. } => self.add_along(axis, &statements, "in vectors"),
-            Order::Tiles { strips, sharing, .. } => {
+    fn walk(&mut self, schedule: &Schedule) {
+        let statements = schedule.statements();
+        match schedule {
+            Schedule::Loop { dim, vector: true, .. } => self.add_along(dim, &statements, "in vectors"),
+            Schedule::Tiles { strips, sharing, .. } => {
                 let what = match sharing {
                     Sharing::Parallel | Sharing::InTurn => "shared among threads",
                     Sharing::Pipeline => "pipelined among threads",
-                    Sharing::Serial | Sharing::Epochs => "tiled",
+                    Sharing::Serial | Sharing::TimeTiles => "tiled",
                 };
-                strips.iter().for_each(|strip| self.add_along(&strip.axis, &statements, what));
+                strips.iter().for_each(|strip| self.add_along(&strip.dim, &statements, what));
             }
-            Order::Product(product) => {
+            Schedule::Product(product) => {
                 let dimensions = [product.row, product.column, product.summed];
                 dimensions.into_iter().for_each(|d| self.add(product.statement, Some(d), "in register tiles"));
             }
-            Order::Tasks(_) => {
+            Schedule::Tasks(_) => {
                 let outermost = |s: usize| (!self.0.statements[s].loops.is_empty()).then_some(0);
                 let loops: Vec<_> = statements.iter().map(|&s| (s, outermost(s))).collect();
                 loops.into_iter().for_each(|(s, d)| self.add(s, d, "a task"));
             }
             _ => {}
         }
-        order.children().into_iter().for_each(|child| self.walk(child));
+        schedule.children().into_iter().for_each(|child| self.walk(child));
     }
 }
 
@@ -182,8 +182,8 @@ pub fn verdicts(kernel: &Kernel, plan: &plan::Plan) -> Vec<Verdict> {
     let mut uses = Uses(kernel, BTreeMap::new());
     kernel.statements.iter().flat_map(|statement| &statement.loops).for_each(|own| _ = uses.of(own));
     uses.walk(&plan.local);
-    for axis in plan.spread.iter().flat_map(|spread| &spread.grid) {
-        uses.add_along(axis, &plan.local.statements(), "spread over ranks");
+    for dim in plan.distribution.iter().flat_map(|distribution| &distribution.grid) {
+        uses.add_along(dim, &plan.local.statements(), "spread over ranks");
     }
     uses.1.into_values().collect()
 }

@@ -7,7 +7,7 @@ use crate::cc::command_line::{CommandLine, Input, Language};
 use crate::cc::compiler::Compiler;
 use crate::cc::flags;
 use anyhow::Result;
-use region::{Cue, Kernel, Openings, Region, Remark, Site, Span};
+use region::{Insertion, InsertionPoints, Kernel, Region, Remark, Site, Span};
 use std::fmt::Display;
 
 /// One source file, read.
@@ -80,7 +80,7 @@ impl Unit {
     /// round just as the kernel does, so it gets none.
     pub fn fuses(&self, kernel: &Kernel) -> bool {
         let mut accesses = kernel.statements.iter().flat_map(|statement| &statement.accesses);
-        self.arithmetic.contracts && kernel.inspection.is_empty() && accesses.all(|access| access.certain)
+        self.arithmetic.contracts && kernel.inspection.is_empty() && accesses.all(|access| access.must)
     }
 
     /// Whether `kernel` may give other bits than the source that it stands for.
@@ -102,18 +102,18 @@ impl Unit {
     }
 
     /// What a cue can be put beside, in the region with this number.
-    pub fn openings(&self, region: usize) -> &Openings {
+    pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
         match &self.front {
-            Front::C(unit) => unit.openings(region),
-            Front::Fortran(unit) => unit.openings(region),
+            Front::C(unit) => unit.insertion_points(region),
+            Front::Fortran(unit) => unit.insertion_points(region),
         }
     }
 
     /// Has [`Unit::splice`] add these calls too.
-    pub fn add_cues(&mut self, cues: Vec<Cue>) {
+    pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
         match &mut self.front {
-            Front::C(unit) => unit.add_cues(cues),
-            Front::Fortran(unit) => unit.add_cues(cues),
+            Front::C(unit) => unit.add_insertions(insertions),
+            Front::Fortran(unit) => unit.add_insertions(insertions),
         }
     }
 

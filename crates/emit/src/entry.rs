@@ -24,7 +24,9 @@ impl Writer<'_> {
             .filter(|array| !self.is_list(*array))
             .chain(self.exposed())
             .map(Argument::Address);
-        let is_passed = |v: &VarId| self.kernel.guess.iter().flat_map(|guess| &guess.lengths).all(|each| each.1 != *v);
+        let is_passed = |v: &VarId| {
+            self.kernel.speculation.iter().flat_map(|speculation| &speculation.lengths).all(|each| each.1 != *v)
+        };
         self.values.iter().copied().filter(is_passed).map(Argument::Value).chain(addresses).collect()
     }
 
@@ -37,18 +39,23 @@ impl Writer<'_> {
         ));
         self.values_type();
         self.tables.iter().for_each(|table| self.functions.line(self.printer.declaration(*table)));
-        if let Some(guess) = &self.kernel.guess {
+        if let Some(speculation) = &self.kernel.speculation {
             // It is never cleared, so calls from several threads can share it, and a wrong guess is not repeated.
-            self.functions.line(format!("static _Atomic int {};\n\n", self.printer.name(guess.failed)));
+            self.functions.line(format!("static _Atomic int {};\n\n", self.printer.name(speculation.failed)));
         }
         self.allow_idle_stores()?;
         let mut local = Code::default();
-        self.order(&mut local, &plan.local, &scope)?;
+        self.schedule(&mut local, &plan.local, &scope)?;
         let local = self.callback("local", "const stayput_array *arrays", &local);
         let rows = self
-            .rows(options.check || self.kernel.guess.is_some())?
+            .rows(options.check || self.kernel.speculation.is_some())?
             .map_or(String::new(), |rows| format!(" .rows = {rows},"));
-        let spread = plan.spread.as_ref().map(|spread| self.spread(spread)).transpose()?.unwrap_or_default();
+        let distribution = plan
+            .distribution
+            .as_ref()
+            .map(|distribution| self.distribution(distribution))
+            .transpose()?
+            .unwrap_or_default();
         let work = amount(&plan::cost::work(&scope, &plan.local)?);
         let entry = self.entry(&work, plan, options)?;
 
@@ -60,7 +67,10 @@ impl Writer<'_> {
             ("speculates", crate::errors::speculates(self.kernel, plan)),
             ("rounds_otherwise", options.rounds_otherwise),
             ("inspects", inspects),
-            ("has_dear_entry", inspects || packs || self.kernel.guess.is_some() || !self.kernel.sortings.is_empty()),
+            (
+                "has_dear_entry",
+                inspects || packs || self.kernel.speculation.is_some() || !self.kernel.scatter_inspectors.is_empty(),
+            ),
         ];
         let out = &mut self.functions;
         out.line(format!("static stayput_kernel *{name}_kernel;\n\n"));
@@ -73,7 +83,9 @@ impl Writer<'_> {
             options.line,
             u8::from(options.check)
         ));
-        out.line(format!(".arrays = {count}, .values_size = sizeof({name}_values), .local = {local},{rows}\n{spread}"));
+        out.line(format!(
+            ".arrays = {count}, .values_size = sizeof({name}_values), .local = {local},{rows}\n{distribution}"
+        ));
         out.line(reported);
         flags.iter().filter(|flag| flag.1).for_each(|(name, _)| out.line(format!(".{name} = 1,")));
         out.close_with(";");
@@ -114,7 +126,10 @@ impl Writer<'_> {
         let mut fields = format!(".source = {}, .kernel_line = {},", literal(&options.source), kernel.span.line);
         fields.extend(options.profile.iter().map(|path| format!(" .profile = {},", literal(path))));
         let sizes = kernel.parameters.iter().map(|own| format!("{{.name = {}}}", literal(&own.text))).collect();
-        let placed = plan.spread.as_ref().map_or(Ok(Vec::new()), |spread| plan::task_cells(kernel, spread))?;
+        let placed = plan
+            .distribution
+            .as_ref()
+            .map_or(Ok(Vec::new()), |distribution| plan::task_processors(kernel, distribution))?;
         let tasks =
             placed.iter().map(|(name, cell)| format!("{{.name = {}, .cell = {cell}}}", literal(name))).collect();
         let all: [(&str, Vec<String>); 2] = [("size", sizes), ("task", tasks)];
@@ -138,14 +153,19 @@ impl Writer<'_> {
     pub(crate) fn rehearsal(&mut self, plan: &Plan, sizes: &Sizes) -> Result<()> {
         self.rehearsing = true;
         self.values_type();
-        let spread = plan.spread.as_ref().map(|spread| self.spread(spread)).transpose()?.unwrap_or_default();
+        let distribution = plan
+            .distribution
+            .as_ref()
+            .map(|distribution| self.distribution(distribution))
+            .transpose()?
+            .unwrap_or_default();
         let work = plan::cost::work(&Scope::new(self.kernel, 0), &plan.local)?.evaluate(&|name| sizes.value(name));
         let values: String = sizes.0.iter().enumerate().map(|(k, value)| format!(".p{k} = {value}, ")).collect();
         let (name, count, out) = (&self.name, self.arrays.len(), &mut self.functions);
         out.open("int main(int argc, char **argv)");
         out.line(format!("const {name}_values values = {{{values}}};"));
         out.line(format!(
-            "const stayput_kernel kernel = {{.name = \"\", .arrays = {count}, .values_size = sizeof values, {spread}}};"
+            "const stayput_kernel kernel = {{.name = \"\", .arrays = {count}, .values_size = sizeof values, {distribution}}};"
         ));
         out.line(format!(
             "for (int force = 1; force >= 0; force--)\n    stayput_rehearse(&kernel, &values, {:e}, atoi(argv[argc - 1]), force);",
@@ -170,14 +190,14 @@ impl Writer<'_> {
         let assumed = formula(&Formula::of_set(&kernel.assumptions, &"{ : }".parse()?)?);
         estimate.line(format!("const double work = !({assumed}) ? -1 : {work};"));
         // The shortest calls end in a function that has no registers to save.
-        let has_front = kernel.inspection.is_empty() && kernel.guess.is_none();
+        let has_front = kernel.inspection.is_empty() && kernel.speculation.is_none();
         out.open(if has_front {
             format!("STAYPUT_APART static int {name}_enter({parameters})")
         } else {
             public.clone()
         });
         self.inspection(&mut out)?;
-        kernel.guess.iter().for_each(|guess| self.lengths(&mut out, guess));
+        kernel.speculation.iter().for_each(|speculation| self.lengths(&mut out, speculation));
         out.line(estimate.text());
         let sizes = list((0..kernel.parameters.len()).map(|k| format!("p{k}")));
         let sizes = if sizes.is_empty() { "NULL".into() } else { format!("(const long[]){{{sizes}}}") };
@@ -204,13 +224,16 @@ impl Writer<'_> {
             ));
         }
         out.close_with(";");
-        let run = match &kernel.guess {
-            Some(guess) => {
-                format!("stayput_attempt({name}_kernel, &values, arrays, work, &{})", self.printer.name(guess.failed))
+        let run = match &kernel.speculation {
+            Some(speculation) => {
+                format!(
+                    "stayput_attempt({name}_kernel, &values, arrays, work, &{})",
+                    self.printer.name(speculation.failed)
+                )
             }
             None => format!("stayput_run({name}_kernel, &values, arrays, work)"),
         };
-        out.line(match kernel.sortings.len() {
+        out.line(match kernel.scatter_inspectors.len() {
             0 => format!("return {run};"),
             count => format!("return stayput_end_sortings(sortings, {count}, {run});"),
         });
@@ -246,7 +269,10 @@ impl Writer<'_> {
             (&self.kernel.variables[variable.0], self.printer.is_table(variable), self.elements(variable, |_| true)?);
         let result = !self.kernel.dataflow.live_out.range()?.extract(&touched.space()?)?.is_empty()?;
         // Rank 0 gets what it reads of such an array into its own, written or not.
-        let is_staged = plan.spread.as_ref().is_some_and(|spread| spread.irregular.way(variable) == Some(Way::Staged));
+        let is_staged = plan
+            .distribution
+            .as_ref()
+            .is_some_and(|distribution| distribution.irregular.way(variable) == Some(Way::Staged));
         let flags = [
             ("WRITTEN", self.is_written(variable)),
             ("RESULT", result),
@@ -254,7 +280,14 @@ impl Writer<'_> {
             ("DOUBTFUL", self.is_doubtful(variable)? || (is_staged && self.is_written(variable))),
             ("REWRITTEN", !table && self.is_rewritten(variable)?),
             ("TABLE", table),
-            ("GUESSED", self.kernel.guess.iter().flat_map(|guess| &guess.lengths).any(|each| each.0 == variable)),
+            (
+                "GUESSED",
+                self.kernel
+                    .speculation
+                    .iter()
+                    .flat_map(|speculation| &speculation.lengths)
+                    .any(|each| each.0 == variable),
+            ),
         ];
         let flags = flags.iter().filter(|flag| flag.1).map(|flag| format!("STAYPUT_{}", flag.0));
         let flags: Vec<String> = flags.collect();

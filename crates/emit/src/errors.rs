@@ -6,7 +6,7 @@
 
 use crate::code::{Code, list};
 use crate::writer::Writer;
-use plan::{Order, Plan};
+use plan::{Plan, Schedule};
 use region::{BinaryOp, Expr, ExprKind, Kernel, Node, NodeKind};
 
 /// These never set `errno`, and every library gives the same bits for them. Each comes also with `f` and `l`.
@@ -39,10 +39,11 @@ pub(crate) fn speculates(kernel: &Kernel, plan: &Plan) -> bool {
     let branches = |node: &Node| {
         matches!(node.kind, NodeKind::If { .. }) || node.expressions().iter().any(|expr| expr.any(&is_conditional))
     };
-    let mut orders = [&plan.local].into_iter().chain(plan.spread.iter().map(|spread| &spread.order));
-    kernel.guess.is_some()
+    let mut schedules =
+        [&plan.local].into_iter().chain(plan.distribution.iter().map(|distribution| &distribution.schedule));
+    kernel.speculation.is_some()
         || kernel.statements.iter().flat_map(|own| &own.body).any(|node| node.any(&branches))
-        || orders.any(|order| order.any(&|node| matches!(node, Order::Product(_))))
+        || schedules.any(|schedule| schedule.any(&|node| matches!(node, Schedule::Product(_))))
 }
 
 /// Whether only its first operand is always evaluated.

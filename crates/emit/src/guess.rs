@@ -2,12 +2,12 @@
 
 use crate::code::{Code, list};
 use crate::writer::Writer;
-use region::{Guess, VarId};
+use region::{Speculation, VarId};
 
 impl Writer<'_> {
     /// Declares each length: an array ends before the next one in memory that it must not overlap.
-    pub(crate) fn lengths(&self, out: &mut Code, guess: &Guess) {
-        for &(array, length) in &guess.lengths {
+    pub(crate) fn lengths(&self, out: &mut Code, speculation: &Speculation) {
+        for &(array, length) in &speculation.lengths {
             let own = &self.kernel.variables[array.0];
             let matters = |other: &VarId| {
                 let interleaves = own.record.is_some() && self.kernel.variables[other.0].record == own.record;

@@ -21,7 +21,7 @@ impl Writer<'_> {
     pub(crate) fn inspected(&self) -> Vec<VarId> {
         let mut read = Vec::new();
         self.kernel.inspection.iter().for_each(|node| node.walk_variables(&mut |variable, _| read.push(variable)));
-        read.extend(self.kernel.sortings.iter().flat_map(|sorting| &sorting.scatter.slice.reads));
+        read.extend(self.kernel.scatter_inspectors.iter().flat_map(|inspector| &inspector.scatter.slice.reads));
         self.arrays.iter().copied().filter(|variable| read.contains(variable)).collect()
     }
 
@@ -72,7 +72,9 @@ impl Writer<'_> {
 
     /// The arrays that the sortings read, and that might share memory with another.
     fn sorted_by(&self) -> Vec<VarId> {
-        let is_read = |v: &VarId| self.kernel.sortings.iter().any(|sorting| sorting.scatter.slice.reads.contains(v));
+        let is_read = |v: &VarId| {
+            self.kernel.scatter_inspectors.iter().any(|inspector| inspector.scatter.slice.reads.contains(v))
+        };
         self.inspected().into_iter().filter(|v| is_read(v) && self.may_alias(*v)).collect()
     }
 
@@ -178,7 +180,7 @@ impl Writer<'_> {
     /// Finds the ranges of indirect subscripts, reading the arrays where they are.
     pub(crate) fn inspection(&mut self, out: &mut Code) -> Result<()> {
         let nodes = &self.kernel.inspection;
-        if nodes.is_empty() && self.kernel.sortings.is_empty() {
+        if nodes.is_empty() && self.kernel.scatter_inspectors.is_empty() {
             return Ok(());
         }
         self.write_test()?;
@@ -210,7 +212,7 @@ impl Writer<'_> {
 
     /// The sortings run ahead too, but once all boxes are known.
     pub(crate) fn before_sorting(&self, out: &mut Code) -> Result<()> {
-        if !self.kernel.sortings.is_empty() {
+        if !self.kernel.scatter_inspectors.is_empty() {
             self.require_steady_scalars(out);
         }
         for variable in self.sorted_by() {

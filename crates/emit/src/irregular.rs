@@ -7,19 +7,19 @@ use crate::statement::{Mark, Printer};
 use crate::writer::Writer;
 use isl::{Ast, Dim, Formula, Result, Set};
 use plan::cost::Amount;
-use plan::{Phase, Range, Scope, Spread, Transfer, Way};
+use plan::{Distribution, Phase, Range, Scope, Transfer, Way};
 use region::{Node, Slice, VarId};
 use std::collections::BTreeMap;
 
 impl Writer<'_> {
     /// Writes the functions, and gives the field of the kernel's description that names them.
-    pub(crate) fn irregular(&mut self, spread: &Spread) -> Result<String> {
-        if spread.irregular.0.is_empty() {
+    pub(crate) fn irregular(&mut self, distribution: &Distribution) -> Result<String> {
+        if distribution.irregular.0.is_empty() {
             return Ok(String::new());
         }
-        let (inspect, sample) = (self.inspect(spread)?, self.sample(spread)?);
+        let (inspect, sample) = (self.inspect(distribution)?, self.sample(distribution)?);
         (self.rehearsing, self.counting) = (true, true);
-        let census = self.phases(spread, "census")?;
+        let census = self.phases(distribution, "census")?;
         (self.rehearsing, self.counting) = (false, false);
         let entry = |(variable, way): &(VarId, Way)| {
             let array = self.arrays.iter().position(|own| own == variable).map_or(-1, |k| k as i64);
@@ -29,9 +29,13 @@ impl Writer<'_> {
                 Way::Staged => format!("{{{array}, STAYPUT_STAGED}}"),
             }
         };
-        let (name, count, ways) = (&self.name, spread.irregular.0.len(), list(spread.irregular.0.iter().map(entry)));
-        let failed =
-            self.kernel.guess.as_ref().map_or("0".into(), |guess| format!("&{}", self.printer.name(guess.failed)));
+        let (name, count, ways) =
+            (&self.name, distribution.irregular.0.len(), list(distribution.irregular.0.iter().map(entry)));
+        let failed = self
+            .kernel
+            .speculation
+            .as_ref()
+            .map_or("0".into(), |speculation| format!("&{}", self.printer.name(speculation.failed)));
         self.functions.line(format!(
             "static const stayput_inspector {name}_inspector = {{\n    {count}, (const stayput_way[]){{{ways}}},\n    {inspect}, {sample}, {census}, {failed}}};\n\n"
         ));
@@ -39,14 +43,14 @@ impl Writer<'_> {
     }
 
     /// Marks the rows that one rank touches, and those that it writes.
-    fn inspect(&mut self, spread: &Spread) -> Result<String> {
-        let (axes, visible, mut out) = (spread.grid.len(), self.visible.len(), Code::default());
+    fn inspect(&mut self, distribution: &Distribution) -> Result<String> {
+        let (axes, visible, mut out) = (distribution.grid.len(), self.visible.len(), Code::default());
         self.own_box(&mut out, axes);
         self.visible.push(("stayput_marks *".into(), "marks".into()));
-        let scope = Scope::new(self.kernel, axes).on_rank(&spread.reach);
+        let scope = Scope::new(self.kernel, axes).on_rank(&distribution.reach);
         for (s, statement) in self.kernel.statements.iter().enumerate() {
             let mut watched = BTreeMap::new();
-            for (k, &(variable, way)) in spread.irregular.0.iter().enumerate() {
+            for (k, &(variable, way)) in distribution.irregular.0.iter().enumerate() {
                 let Way::Inspected(dimension) = way else { continue };
                 if statement.indirect_dimension(variable).is_some() {
                     watched.insert(variable, dimension);
@@ -73,17 +77,17 @@ impl Writer<'_> {
     }
 
     /// Counts the direct gets of some instances that need only values from before the kernel, and scales the count.
-    fn sample(&mut self, spread: &Spread) -> Result<String> {
+    fn sample(&mut self, distribution: &Distribution) -> Result<String> {
         let (kernel, visible, mut out) = (self.kernel, self.visible.len(), Code::default());
         self.visible
             .extend([("stayput_marks *", "marks"), ("stayput_sample *", "sample")].map(|(a, b)| (a.into(), b.into())));
         out.line("stayput_sample sample[1];");
-        let direct = spread.irregular.0.iter().enumerate().filter(|each| each.1.1 == Way::Direct);
+        let direct = distribution.irregular.0.iter().enumerate().filter(|each| each.1.1 == Way::Direct);
         let direct: Vec<(usize, VarId)> = direct.map(|(k, each)| (k, each.0)).collect();
         for (s, statement) in kernel.statements.iter().enumerate() {
             let touched = direct.iter().filter(|own| statement.accesses.iter().any(|access| access.variable == own.1));
             let (read, written): (Vec<_>, Vec<_>) =
-                touched.partition(|own| spread.irregular.gets(kernel, s, own.1).is_some());
+                touched.partition(|own| distribution.irregular.gets(kernel, s, own.1).is_some());
             for &(k, variable) in written {
                 let elements = Scope::new(kernel, 0).touched(&[s], variable)?;
                 out.line(format!(

@@ -106,7 +106,7 @@ fn gathered<'k>(kernel: &Kernel, own: &'k Statement) -> Option<(Vec<Gathered<'k>
         match &node.kind {
             NodeKind::Assign { target, .. } if *home(target) != Home::Local => {
                 let mut accesses = own.accesses.iter().filter(|access| access.variable == target.variable);
-                accesses.all(|own| own.write && own.certain && own.relation.is_injective() == Ok(true)).then_some(())?;
+                accesses.all(|own| own.write && own.must && own.relation.is_injective() == Ok(true)).then_some(())?;
                 written.push(target.variable);
             }
             NodeKind::Assign { .. } | NodeKind::Declare(_) => {}

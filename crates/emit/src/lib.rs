@@ -84,7 +84,7 @@ pub struct Function {
 
 pub fn kernel(kernel: &Kernel, plan: &Plan, options: &Options) -> Result<Function, Remark> {
     let kernel = &errors::with_checked_roots(kernel);
-    isl::with_budget(if plan.spread.is_some() { BUDGET } else { BUDGET_FOR_THREADS }, || {
+    isl::with_budget(if plan.distribution.is_some() { BUDGET } else { BUDGET_FOR_THREADS }, || {
         let mut writer = Writer::new(kernel, &options.name);
         writer.printer.fuses = options.fuses;
         let failed = |error| match error {
@@ -113,7 +113,12 @@ fn refusal(writer: &Writer) -> isl::Result<Option<String>> {
         if own.dimensions.len() > MOST_DIMENSIONS {
             return Ok(Some(format!("`{}` would need more than {MOST_DIMENSIONS} dimensions", own.name)));
         }
-        let is_guessed = writer.kernel.guess.iter().flat_map(|guess| &guess.lengths).any(|each| each.0 == variable);
+        let is_guessed = writer
+            .kernel
+            .speculation
+            .iter()
+            .flat_map(|speculation| &speculation.lengths)
+            .any(|each| each.0 == variable);
         if is_guessed && writer.is_doubtful(variable)? {
             return Ok(Some(format!(
                 "`{}` has no known length and is written under a condition, so those writes cannot be undone",

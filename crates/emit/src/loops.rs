@@ -8,37 +8,37 @@ use crate::errors::gathering;
 use crate::stores::is_box;
 use crate::writer::Writer;
 use isl::{Result, Set};
-use plan::{Axis, Order, Range, Scope, holds, is_convex};
+use plan::{Range, Schedule, ScheduleDim, Scope, holds, is_convex};
 use region::{Expr, ExprKind};
 
 /// Whether the order is only loops and sequences of statements, with no loop inside a vector loop.
-pub(crate) fn is_plain(order: &Order) -> bool {
-    !order.any(&|node| match node {
-        Order::Loop { vector, body, .. } => *vector && body.has_loops(),
-        _ => !matches!(node, Order::Statement(_) | Order::Sequence(_)),
+pub(crate) fn is_plain(schedule: &Schedule) -> bool {
+    !schedule.any(&|node| match node {
+        Schedule::Loop { vector, body, .. } => *vector && body.has_loops(),
+        _ => !matches!(node, Schedule::Statement(_) | Schedule::Sequence(_)),
     })
 }
 
 impl Writer<'_> {
-    pub(crate) fn instances(&mut self, out: &mut Code, order: &Order, scope: &Scope) -> Result<()> {
+    pub(crate) fn instances(&mut self, out: &mut Code, schedule: &Schedule, scope: &Scope) -> Result<()> {
         let mut body = Code::default();
-        self.loops(&mut body, order, scope, &"{ : }".parse()?)?;
+        self.loops(&mut body, schedule, scope, &"{ : }".parse()?)?;
         self.outline(out, "loops", &gathering(body));
         Ok(())
     }
 
     /// `known` holds in every iteration of the loops around, so inner bounds need not test it again.
-    fn loops(&mut self, out: &mut Code, order: &Order, scope: &Scope, known: &Set) -> Result<()> {
+    fn loops(&mut self, out: &mut Code, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<()> {
         let at = format!("at{}", scope.level());
-        match order {
-            Order::Sequence(parts) => parts.iter().try_for_each(|part| self.loops(out, part, scope, known)),
-            Order::Loop { axis, body, .. } if body.has_loops() => {
-                let (inside, steady) = (scope.step(axis), self.steady_rows(axis, body, scope)?);
+        match schedule {
+            Schedule::Sequence(parts) => parts.iter().try_for_each(|part| self.loops(out, part, scope, known)),
+            Schedule::Loop { dim, body, .. } if body.has_loops() => {
+                let (inside, steady) = (scope.step(dim), self.steady_rows(dim, body, scope)?);
                 // A steady stretch may leave the counter past its last value.
-                let values = if steady.is_some() { None } else { common_values(&inside, &order.statements())? };
+                let values = if steady.is_some() { None } else { common_values(&inside, &schedule.statements())? };
                 let (Range { first, last }, known) = match values {
                     Some(values) => (exact_range(&values, &at, known)?, values),
-                    None => (scope.range(&order.statements(), axis)?, known.clone()),
+                    None => (scope.range(&schedule.statements(), dim)?, known.clone()),
                 };
                 steady.iter().for_each(|steady| out.line(steady.bounds.text()));
                 out.open(format!(
@@ -51,23 +51,23 @@ impl Writer<'_> {
                 out.close();
                 Ok(())
             }
-            Order::Loop { vector: true, .. } if self.vector_loop(out, order, scope, known)? => Ok(()),
-            Order::Loop { axis, vector, body } => {
-                let (inside, mut parts) = (scope.step(axis), Vec::new());
+            Schedule::Loop { vector: true, .. } if self.vector_loop(out, schedule, scope, known)? => Ok(()),
+            Schedule::Loop { dim, vector, body } => {
+                let (inside, mut parts) = (scope.step(dim), Vec::new());
                 for statement in in_turn(body) {
-                    let Some(counters) = counters(&inside, statement)? else { return self.scan(out, order, scope) };
+                    let Some(counters) = counters(&inside, statement)? else { return self.scan(out, schedule, scope) };
                     let runs = inside.domain(statement)?.params()?;
                     let range = match is_convex(&runs)? {
                         true => exact_range(&runs, &at, known)?,
                         false
                             if runs.basic_set_count()? > 2
                                 || runs.intersect(known)?.is_empty()?
-                                || has_gaps(axis, &[statement], scope)? =>
+                                || has_gaps(dim, &[statement], scope)? =>
                         {
-                            return self.scan(out, order, scope);
+                            return self.scan(out, schedule, scope);
                         }
                         false => {
-                            Range::ends(&scope.domain(statement)?.apply(&axis.map(self.kernel, statement)?)?, known)?
+                            Range::ends(&scope.domain(statement)?.apply(&dim.map(self.kernel, statement)?)?, known)?
                         }
                     };
                     parts.push((statement, counters, range));
@@ -76,9 +76,9 @@ impl Writer<'_> {
                 Ok(())
             }
             _ => {
-                let statement = order.statements()[0];
+                let statement = schedule.statements()[0];
                 let Some((counters, runs)) = single_instance(scope, statement)? else {
-                    return self.scan(out, order, scope);
+                    return self.scan(out, schedule, scope);
                 };
                 self.instance(out, &format!("if ({})", formula(&holds(&runs)?)), statement, &counters);
                 Ok(())
@@ -170,11 +170,11 @@ pub(crate) fn exact_range(values: &Set, at: &str, known: &Set) -> Result<Range> 
 }
 
 /// The statements of an order without loops, as they run.
-pub(crate) fn in_turn(order: &Order) -> Vec<usize> {
-    if let Order::Statement(statement) = order {
+pub(crate) fn in_turn(schedule: &Schedule) -> Vec<usize> {
+    if let Schedule::Statement(statement) = schedule {
         vec![*statement]
     } else {
-        order.children().into_iter().flat_map(in_turn).collect()
+        schedule.children().into_iter().flat_map(in_turn).collect()
     }
 }
 
@@ -189,8 +189,8 @@ fn counters(scope: &Scope, statement: usize) -> Result<Option<Vec<String>>> {
 }
 
 /// Whether a statement skips values of the axis. isl then finds the stride.
-pub(crate) fn has_gaps(axis: &Axis, statements: &[usize], scope: &Scope) -> Result<bool> {
+pub(crate) fn has_gaps(dim: &ScheduleDim, statements: &[usize], scope: &Scope) -> Result<bool> {
     statements.iter().try_fold(false, |found, &statement| {
-        Ok(found || !is_box(&scope.domain(statement)?.apply(&axis.map(scope.kernel, statement)?)?)?)
+        Ok(found || !is_box(&scope.domain(statement)?.apply(&dim.map(scope.kernel, statement)?)?)?)
     })
 }

@@ -5,8 +5,8 @@ use crate::elements::Run;
 use crate::sums::Company;
 use crate::writer::Writer;
 use isl::Result;
-use plan::cost::{SpreadCost, work};
-use plan::{Between, DEPTH, Order, Phase, Pipeline, Scope, Spread, Transfer, Way};
+use plan::cost::{DistributionCost, work};
+use plan::{Between, Distribution, Phase, Pipeline, Schedule, Scope, TIME_TILE_STEPS, Transfer, Way};
 
 const BOX_OF_ROUND: &str =
     "const long *const cut = ranks->cuts + ranks->round * ranks->period, lo0 = cut[0], hi0 = cut[1] - 1;";
@@ -18,49 +18,53 @@ fn corners(axes: usize, prefix: &str, from: &str) -> Vec<(String, String)> {
 
 impl Writer<'_> {
     /// Writes the functions, and gives the fields of the kernel's description that name them.
-    pub(crate) fn spread(&mut self, spread: &Spread) -> Result<String> {
-        let (estimate, storage) = (self.estimate(spread)?, self.storage(spread)?);
+    pub(crate) fn distribution(&mut self, distribution: &Distribution) -> Result<String> {
+        let (estimate, storage) = (self.estimate(distribution)?, self.storage(distribution)?);
         // A rehearsal has no data to inspect.
         let (mut inspector, mut temporaries) = (String::new(), String::new());
         if !self.rehearsing {
-            temporaries = self.temporaries(spread)?;
-            self.printer.irregular = spread.irregular.clone();
-            inspector = self.irregular(spread)?;
+            temporaries = self.temporaries(distribution)?;
+            self.printer.irregular = distribution.irregular.clone();
+            inspector = self.irregular(distribution)?;
         }
-        self.in_rounds = spread.dealable && !spread.cyclic;
-        let (run, leads) = (self.phases(spread, "spread")?, self.leads(spread));
+        self.in_rounds = distribution.allows_cyclic && !distribution.cyclic;
+        let (run, alignment_targets) = (self.phases(distribution, "spread")?, self.alignment_targets(distribution));
         self.printer.irregular = Default::default();
-        let cyclic = u8::from(spread.cyclic);
-        let (axes, fast_axes, (depth, slope)) = (spread.grid.len(), spread.fast_axes, spread.epochs());
+        let cyclic = u8::from(distribution.cyclic);
+        let (axes, fast_axes, (depth, slope)) =
+            (distribution.grid.len(), distribution.fast_axes, distribution.time_tiles());
         Ok(format!(
             ".axes = {axes}, .fast_axes = {fast_axes}, .cyclic = {cyclic}, .depth = {depth}, .slope = {slope}, \
-             .overhang = {}, .calls_libm = {}, .adds_in_strips = {},\n.estimate = {estimate}, .storage = {storage}, .spread = {run},{temporaries}{inspector}{leads}",
-            spread.overhang(),
+             .overhang = {}, .calls_libm = {}, .adds_in_strips = {},\n.estimate = {estimate}, .storage = {storage}, .spread = {run},{temporaries}{inspector}{alignment_targets}",
+            distribution.overhang(),
             u8::from(crate::errors::calls_libm(self.kernel)),
-            u8::from(spread.adds_in_strips())
+            u8::from(distribution.adds_in_strips())
         ))
     }
 
     pub(crate) fn own_box(&mut self, out: &mut Code, axes: usize) {
-        self.constants(out, &[corners(axes, "", "ranks->box"), vec![(DEPTH.into(), "ranks->depth".into())]].concat());
+        self.constants(
+            out,
+            &[corners(axes, "", "ranks->box"), vec![(TIME_TILE_STEPS.into(), "ranks->depth".into())]].concat(),
+        );
     }
 
-    pub(crate) fn phases(&mut self, spread: &Spread, role: &str) -> Result<String> {
-        let (axes, visible, mut out) = (spread.grid.len(), self.visible.len(), Code::default());
+    pub(crate) fn phases(&mut self, distribution: &Distribution, role: &str) -> Result<String> {
+        let (axes, visible, mut out) = (distribution.grid.len(), self.visible.len(), Code::default());
         self.own_box(&mut out, axes);
         if !self.printer.irregular.0.is_empty() {
             out.line("stayput_irregular *const irregular = ranks->irregular;");
             self.visible.push(("stayput_irregular *".into(), "irregular".into()));
         }
-        for delivery in &spread.entry {
+        for delivery in &distribution.entry {
             let shared: usize = delivery.shared.iter().map(|axis| 1 << axis).sum();
             let call = self.transfers(std::slice::from_ref(&delivery.transfer), axes)?;
             talk(&mut out, &format!("STAYPUT_ENTRY, .shared = {shared}"), &call);
         }
-        self.order(&mut out, &spread.order, &Scope::new(self.kernel, axes).on_rank(&spread.reach))?;
+        self.schedule(&mut out, &distribution.schedule, &Scope::new(self.kernel, axes).on_rank(&distribution.reach))?;
         // Rank 0 wants all last values.
         let irregular = std::mem::take(&mut self.printer.irregular);
-        talk(&mut out, "STAYPUT_EXIT", &self.transfers(&spread.exit, axes)?);
+        talk(&mut out, "STAYPUT_EXIT", &self.transfers(&distribution.exit, axes)?);
         self.printer.irregular = irregular;
         self.visible.truncate(visible);
         Ok(self.callback(role, "const stayput_array *arrays, stayput_ranks *ranks", &out))
@@ -86,7 +90,7 @@ impl Writer<'_> {
         if phase.edges_first && !self.in_rounds {
             out.open("for (stayput_part part = {.distance = distance}; ranks->part(ranks, &part);)");
             self.shadow(out, &corners(scope.axes(), "", "part.box"));
-            self.order(out, &phase.body, &phase.inside(scope))?;
+            self.schedule(out, &phase.body, &phase.inside(scope))?;
             out.open("if (part.last_edge)");
             talk_near(out, "STAYPUT_EXPECT", &exchange);
             talk_near(out, "STAYPUT_SEND", &exchange);
@@ -113,11 +117,11 @@ impl Writer<'_> {
     }
 
     fn compute(&mut self, out: &mut Code, phase: &Phase, scope: &Scope) -> Result<()> {
-        if let (Some(chain), Order::Sum(statement), false) = (phase.chain, &phase.body, self.rehearsing) {
+        if let (Some(chain), Schedule::Sum(statement), false) = (phase.chain, &phase.body, self.rehearsing) {
             return self.sum(out, *statement, &phase.inside(scope), Company::Ranks(chain));
         }
         let in_rounds = self.in_rounds;
-        each_round(out, in_rounds, |out| self.order(out, &phase.body, &phase.inside(scope)))
+        each_round(out, in_rounds, |out| self.schedule(out, &phase.body, &phase.inside(scope)))
     }
 
     /// Gives new values to constants that are visible already.
@@ -156,8 +160,8 @@ impl Writer<'_> {
             formula(&rows.last),
             amount(&work(&line, &phase.body)?),
             amount(&pipeline.runs),
-            pipeline.epochs,
-            pipeline.lead.map_or(String::new(), |lead| format!(",\n    .recedes = 1, .lead = {lead}")),
+            pipeline.time_tiles,
+            pipeline.least_offset.map_or(String::new(), |lead| format!(",\n    .recedes = 1, .lead = {lead}")),
             answer.map_or("", |_| ",\n    .answers = distance"),
         ));
         self.pipelines += 1;
@@ -169,13 +173,13 @@ impl Writer<'_> {
         if let Some(answer) = answer {
             out.open("for (stayput_part part = {.distance = distance, .pipe = &pipe}; ranks->part(ranks, &part);)");
             self.shadow(out, &corners(1, "", "part.box"));
-            self.order(out, &phase.body, &phase.inside(scope))?;
+            self.schedule(out, &phase.body, &phase.inside(scope))?;
             out.open("if (part.last_edge)");
             talk_near(out, "STAYPUT_SEND, .peers = STAYPUT_UPSTREAM", answer);
             out.close();
             out.close();
         } else {
-            self.order(out, &phase.body, &phase.inside(scope))?;
+            self.schedule(out, &phase.body, &phase.inside(scope))?;
         }
         talk_near(out, "STAYPUT_SEND", &call);
         out.close();
@@ -208,20 +212,21 @@ impl Writer<'_> {
         Ok(call)
     }
 
-    fn storage(&mut self, spread: &Spread) -> Result<String> {
-        let (axes, visible, mut out) = (spread.grid.len(), self.visible.len(), Code::default());
+    fn storage(&mut self, distribution: &Distribution) -> Result<String> {
+        let (axes, visible, mut out) = (distribution.grid.len(), self.visible.len(), Code::default());
         self.own_box(&mut out, axes);
         self.constants(&mut out, &corners(axes, "to_", "ranks->box"));
-        let (scope, statements) = (Scope::new(self.kernel, axes).on_rank(&spread.reach), spread.order.statements());
+        let (scope, statements) =
+            (Scope::new(self.kernel, axes).on_rank(&distribution.reach), distribution.schedule.statements());
         for (k, &variable) in self.arrays.iter().enumerate() {
             // A rank also holds what it only passes on.
-            let mut elements = spread
+            let mut elements = distribution
                 .entry
                 .iter()
                 .filter(|delivery| delivery.transfer.variable == variable && !delivery.shared.is_empty())
                 .map(|delivery| delivery.transfer.elements.clone())
                 .collect::<Vec<_>>();
-            let stores = |&s: &usize| spread.irregular.gets(self.kernel, s, variable) != Some(Way::Direct);
+            let stores = |&s: &usize| distribution.irregular.gets(self.kernel, s, variable) != Some(Way::Direct);
             elements.extend(scope.touched(&statements.iter().copied().filter(stores).collect::<Vec<_>>(), variable)?);
             let last = self.kernel.variables[variable.0].dimensions.len().checked_sub(1);
             let stride = last
@@ -236,9 +241,9 @@ impl Writer<'_> {
         Ok(self.callback("storage", "stayput_array *arrays, const stayput_ranks *ranks", &out))
     }
 
-    fn estimate(&mut self, spread: &Spread) -> Result<String> {
-        let (axes, visible, mut out) = (spread.grid.len(), self.visible.len(), Code::default());
-        let cost = SpreadCost::of(self.kernel, spread)?;
+    fn estimate(&mut self, distribution: &Distribution) -> Result<String> {
+        let (axes, visible, mut out) = (distribution.grid.len(), self.visible.len(), Code::default());
+        let cost = DistributionCost::of(self.kernel, distribution)?;
         self.constants(&mut out, &corners(axes, "", "box"));
         self.constants(&mut out, &(0..axes).map(|k| (format!("to_lo{k}"), format!("hi{k} + 1"))).collect::<Vec<_>>());
         for (field, value) in [
@@ -252,15 +257,15 @@ impl Writer<'_> {
         ] {
             out.line(format!("estimate->{field} = {};", amount(value)));
         }
-        for (k, axis) in spread.grid.iter().enumerate() {
-            let cells = Scope::new(self.kernel, axes).range(&spread.order.statements(), axis)?;
+        for (k, axis) in distribution.grid.iter().enumerate() {
+            let cells = Scope::new(self.kernel, axes).range(&distribution.schedule.statements(), axis)?;
             out.line(format!("estimate->cut_bytes[{k}] = {};", amount(&cost.cut_bytes[k])));
             out.line(format!(
                 "estimate->first[{k}] = {};\nestimate->last[{k}] = {};",
                 formula(&cells.first),
                 formula(&cells.last)
             ));
-            if let Some((size, start)) = spread.chunks(self.kernel, k) {
+            if let Some((size, start)) = distribution.chunks(self.kernel, k) {
                 let start = start.spell(&|_| "0".into(), &|k| format!("p{k}"));
                 out.line(format!("estimate->chunk[{k}] = {size}, estimate->chunk_start[{k}] = {start};"));
             }
@@ -298,10 +303,14 @@ fn talk_near(out: &mut Code, kind: &str, call: &Code) {
 }
 
 /// The size of the outermost tiles that count with the same loop as `axis`.
-fn tile_size(order: &Order, axis: &plan::Axis) -> Option<i64> {
-    let alike =
-        |strip: &&plan::Strip| strip.axis.0.iter().all(|(s, own)| own.own_counter() == axis.of(*s).own_counter());
-    let own =
-        if let Order::Tiles { strips, .. } = order { strips.iter().find(alike).map(|strip| strip.size) } else { None };
-    own.or_else(|| order.children().into_iter().filter_map(|child| tile_size(child, axis)).max())
+fn tile_size(schedule: &Schedule, axis: &plan::ScheduleDim) -> Option<i64> {
+    let alike = |strip: &&plan::Strip| {
+        strip.dim.0.iter().all(|(s, own)| own.innermost_counter() == axis.of(*s).innermost_counter())
+    };
+    let own = if let Schedule::Tiles { strips, .. } = schedule {
+        strips.iter().find(alike).map(|strip| strip.size)
+    } else {
+        None
+    };
+    own.or_else(|| schedule.children().into_iter().filter_map(|child| tile_size(child, axis)).max())
 }

@@ -3,26 +3,26 @@
 use crate::code::{Code, formula, list};
 use crate::writer::Writer;
 use isl::{Ast, Dim, Formula, Op, Result, Set, UnionMap};
-use plan::{Linear, Order, Range, Scope};
+use plan::{Affine, Range, Schedule, Scope};
 use std::collections::BTreeMap;
 
 /// A statement's place in a plain order, and the coordinate of its vector loop.
 struct Time {
-    coordinates: Vec<Linear>,
+    coordinates: Vec<Affine>,
     vector: Option<usize>,
 }
 
-fn time(order: &Order, statement: usize, depth: usize, mut so_far: Time) -> Time {
-    match order {
-        Order::Loop { axis, vector, body } => {
+fn time(schedule: &Schedule, statement: usize, depth: usize, mut so_far: Time) -> Time {
+    match schedule {
+        Schedule::Loop { dim, vector, body } => {
             so_far.vector = vector.then_some(so_far.coordinates.len());
-            so_far.coordinates.push(axis.of(statement).clone());
+            so_far.coordinates.push(dim.of(statement).clone());
             time(body, statement, depth, so_far)
         }
-        Order::Sequence(parts) => {
+        Schedule::Sequence(parts) => {
             let position =
                 parts.iter().position(|part| part.statements().contains(&statement)).expect("the statement is below");
-            so_far.coordinates.push(Linear { constant: position as i64, ..Linear::zero(depth) });
+            so_far.coordinates.push(Affine { constant: position as i64, ..Affine::zero(depth) });
             time(&parts[position], statement, depth, so_far)
         }
         _ => so_far,
@@ -142,20 +142,20 @@ impl Visitor for Instances<'_, '_> {
 }
 
 impl Writer<'_> {
-    pub(crate) fn scan(&mut self, out: &mut Code, order: &Order, scope: &Scope) -> Result<()> {
+    pub(crate) fn scan(&mut self, out: &mut Code, schedule: &Schedule, scope: &Scope) -> Result<()> {
         let (mut times, mut vector_loops) = (Vec::new(), BTreeMap::new());
-        for s in order.statements() {
+        for s in schedule.statements() {
             let depth = self.kernel.statements[s].loops.len();
-            let mut time = time(order, s, depth, Time { coordinates: Vec::new(), vector: None });
+            let mut time = time(schedule, s, depth, Time { coordinates: Vec::new(), vector: None });
             // Whatever the loops leave open runs in source order.
             if time
                 .coordinates
                 .iter()
-                .fold(scope.clone(), |scope, step| scope.step(&plan::Axis([(s, step.clone())].into())))
-                .freedom(s)
+                .fold(scope.clone(), |scope, step| scope.step(&plan::ScheduleDim([(s, step.clone())].into())))
+                .remaining_depth(s)
                 > 0
             {
-                time.coordinates.extend((0..depth).map(|d| Linear::counter(depth, d)));
+                time.coordinates.extend((0..depth).map(|d| Affine::counter(depth, d)));
             }
             vector_loops.extend(time.vector.map(|k| (format!("S{s}"), format!("c{k}"))));
             times.push((s, time.coordinates));
@@ -163,7 +163,7 @@ impl Writer<'_> {
         let length = times.iter().map(|time| time.1.len()).max().unwrap_or(0);
         let mut schedule = UnionMap::empty()?;
         for (s, mut coordinates) in times {
-            coordinates.resize(length, Linear::zero(self.kernel.statements[s].loops.len()));
+            coordinates.resize(length, Affine::zero(self.kernel.statements[s].loops.len()));
             schedule = schedule.union(
                 &plan::coordinates(self.kernel, s, &coordinates)?.intersect_domain(&scope.domain(s)?)?.to_union()?,
             )?;

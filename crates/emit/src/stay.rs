@@ -5,7 +5,7 @@ use crate::statement::type_name;
 use crate::writer::Writer;
 use crate::{BUDGET, Function};
 use isl::{Formula, Result};
-use plan::{Footprint, Plan, Spread};
+use plan::{Distribution, Footprint, Plan};
 use region::{Argument, Expr, ExprKind, Kernel, Stride, VarId, Watch};
 
 /// The C functions that frame the kernels of one such loop.
@@ -22,9 +22,9 @@ pub struct Footprints {
 impl Footprints {
     /// For the kernel whose function is `name`; or why its results must go back to rank 0 after each call.
     pub fn new(kernel: &Kernel, plan: &Plan, name: &str) -> std::result::Result<Footprints, String> {
-        let Some(spread) = &plan.spread else { return Err("it runs on rank 0 alone".into()) };
+        let Some(distribution) = &plan.distribution else { return Err("it runs on rank 0 alone".into()) };
         let mut writer = Writer::new(kernel, name);
-        match isl::with_budget(BUDGET, || writer.footprint(spread)) {
+        match isl::with_budget(BUDGET, || writer.footprint(distribution)) {
             Ok(None) => Ok(Footprints { text: writer.functions.text().into() }),
             Ok(Some(why)) => Err(why),
             Err(_) => Err("finding what it leaves on each rank would take more than the analysis budget".into()),
@@ -34,15 +34,16 @@ impl Footprints {
 
 impl Writer<'_> {
     /// Writes the function, unless there is an obstacle.
-    fn footprint(&mut self, spread: &Spread) -> Result<Option<String>> {
+    fn footprint(&mut self, distribution: &Distribution) -> Result<Option<String>> {
         let kernel = self.kernel;
-        let is_regular = kernel.guess.is_none() && kernel.inspection.is_empty() && kernel.sortings.is_empty();
-        if !is_regular || !spread.irregular.0.is_empty() {
+        let is_regular =
+            kernel.speculation.is_none() && kernel.inspection.is_empty() && kernel.scatter_inspectors.is_empty();
+        if !is_regular || !distribution.irregular.0.is_empty() {
             return Ok(Some("its subscripts depend on data".into()));
         }
         let mut out = Code::default();
-        self.own_box(&mut out, spread.grid.len());
-        for footprint in spread.footprints(kernel)? {
+        self.own_box(&mut out, distribution.grid.len());
+        for footprint in distribution.footprints(kernel)? {
             let (name, is_table) =
                 (&kernel.variables[footprint.variable.0].name, self.printer.is_table(footprint.variable));
             if is_table && !self.has_dense_rows(footprint.variable) {

@@ -6,7 +6,7 @@ use crate::code::{Code, formula};
 use crate::loops::{in_turn, single_instance};
 use crate::writer::Writer;
 use isl::{Dim, Result, Set};
-use plan::{Axis, Order, Range, Scope};
+use plan::{Range, Schedule, ScheduleDim, Scope};
 
 /// What [`Writer::steady_rows`] writes around the ordinary loop along the front.
 pub(crate) struct Steady {
@@ -18,8 +18,13 @@ pub(crate) struct Steady {
 
 impl Writer<'_> {
     /// For a loop along `front` whose `body` is a short loop over the rows of the innermost strip.
-    pub(crate) fn steady_rows(&mut self, front: &Axis, body: &Order, scope: &Scope) -> Result<Option<Steady>> {
-        let (Order::Loop { axis: rows, vector: false, body: point }, Some((strip, count))) = (body, self.short_strip)
+    pub(crate) fn steady_rows(
+        &mut self,
+        front: &ScheduleDim,
+        body: &Schedule,
+        scope: &Scope,
+    ) -> Result<Option<Steady>> {
+        let (Schedule::Loop { dim: rows, vector: false, body: point }, Some((strip, count))) = (body, self.short_strip)
         else {
             return Ok(None);
         };
@@ -34,7 +39,7 @@ impl Writer<'_> {
         ));
         let (mut present, mut edges) = (Vec::new(), Vec::new());
         for statement in in_turn(point) {
-            let found = if scope.freedom(statement) == 2 { single_instance(&inside, statement)? } else { None };
+            let found = if scope.remaining_depth(statement) == 2 { single_instance(&inside, statement)? } else { None };
             let Some((counters, runs)) = found else {
                 edges.push(scope.range(&[statement], front)?);
                 continue;

@@ -22,10 +22,10 @@ impl Writer<'_> {
 
     /// Whether the `wanted` accesses may touch an element that none of them is certain to.
     fn may_skip(&self, variable: VarId, wanted: fn(&Access) -> bool) -> Result<bool> {
-        if !self.accesses(variable).any(|access| wanted(access) && !access.certain) {
+        if !self.accesses(variable).any(|access| wanted(access) && !access.must) {
             return Ok(false);
         }
-        let certain = self.elements(variable, |access| wanted(access) && access.certain)?;
+        let certain = self.elements(variable, |access| wanted(access) && access.must)?;
         Ok(!self.elements(variable, wanted)?.is_subset(&certain)?)
     }
 
@@ -37,7 +37,7 @@ impl Writer<'_> {
     /// The arrays that these statements read at exact subscripts, all of whose elements the kernel is certain to use.
     pub(crate) fn whole_arrays(&self, statements: &[usize]) -> Result<BTreeSet<VarId>> {
         let (mut whole, mut vague) = (BTreeSet::new(), BTreeSet::new());
-        for access in statements.iter().flat_map(|s| &self.kernel.statements[*s].accesses).filter(|own| !own.certain) {
+        for access in statements.iter().flat_map(|s| &self.kernel.statements[*s].accesses).filter(|own| !own.must) {
             let is_own = self.kernel.variables[access.variable.0].home == Home::Program;
             let is_whole = is_own && access.relation.is_single_valued()? && !self.is_uncertain(access.variable)?;
             (if is_whole { &mut whole } else { &mut vague }).insert(access.variable);
@@ -101,6 +101,6 @@ pub(crate) fn as_choice(node: &Node) -> Option<(&Expr, &Place, &Expr)> {
         return None;
     };
     let mut is_read = false;
-    condition.walk_certain_places(&mut |place| is_read |= place == target);
+    condition.walk_unconditional_places(&mut |place| is_read |= place == target);
     is_read.then_some((condition, target, value))
 }

@@ -7,47 +7,49 @@ use crate::statement::type_name;
 use crate::sums::Company;
 use crate::writer::{Writer, declare};
 use isl::{Formula, Result, Set};
-use plan::{DEPTH, Order, Range, Scope, Sharing, Strip, Task};
+use plan::{Range, Schedule, Scope, Sharing, Strip, TIME_TILE_STEPS, Task};
 use region::VarId;
 
 const MOST_UNROLLED: i64 = 8;
 
 impl Writer<'_> {
-    pub(crate) fn order(&mut self, out: &mut Code, order: &Order, scope: &Scope) -> Result<()> {
+    pub(crate) fn schedule(&mut self, out: &mut Code, schedule: &Schedule, scope: &Scope) -> Result<()> {
         let visible = self.visible.len();
-        match order {
-            _ if self.rehearsing && !order.any(&|node| matches!(node, Order::Phase(_))) => {}
-            _ if is_plain(order) => self.instances(out, order, scope)?,
-            Order::Statement(_) => unreachable!("a statement is plain"),
-            Order::Sequence(parts) => parts.iter().try_for_each(|part| self.order(out, part, scope))?,
-            Order::Tasks(tasks) => self.tasks(out, order, tasks, scope)?,
-            Order::Loop { vector: true, .. } if self.vector_loop_apart(out, order, scope)? => {}
-            Order::Loop { axis, body, .. } => {
-                let (range, at) = (range(scope, order, axis)?, format!("at{}", scope.level()));
+        match schedule {
+            _ if self.rehearsing && !schedule.any(&|node| matches!(node, Schedule::Phase(_))) => {}
+            _ if is_plain(schedule) => self.instances(out, schedule, scope)?,
+            Schedule::Statement(_) => unreachable!("a statement is plain"),
+            Schedule::Sequence(parts) => parts.iter().try_for_each(|part| self.schedule(out, part, scope))?,
+            Schedule::Tasks(tasks) => self.tasks(out, schedule, tasks, scope)?,
+            Schedule::Loop { vector: true, .. } if self.vector_loop_apart(out, schedule, scope)? => {}
+            Schedule::Loop { dim, body, .. } => {
+                let (range, at) = (range(scope, schedule, dim)?, format!("at{}", scope.level()));
                 out.open(format!(
                     "for (long {at} = {}, last = {}; {at} <= last; {at}++)",
                     formula(&range.first),
                     formula(&range.last)
                 ));
                 self.visible.push(("long".into(), at));
-                self.order(out, body, &scope.step(axis))?;
+                self.schedule(out, body, &scope.step(dim))?;
                 out.close();
             }
-            Order::Tiles { strips, sharing: Sharing::Serial | Sharing::Epochs, body } => {
-                self.serial_tiles(out, order, strips, body, scope)?
+            Schedule::Tiles { strips, sharing: Sharing::Serial | Sharing::TimeTiles, body } => {
+                self.serial_tiles(out, schedule, strips, body, scope)?
             }
-            Order::Tiles { strips, sharing, body } => self.shared_tiles(out, order, strips, *sharing, body, scope)?,
-            Order::Scratch { variable, body } => self.scratch(out, *variable, body, scope)?,
-            Order::Choice { condition, then, otherwise } => {
+            Schedule::Tiles { strips, sharing, body } => {
+                self.shared_tiles(out, schedule, strips, *sharing, body, scope)?
+            }
+            Schedule::Scratch { variable, body } => self.scratch(out, *variable, body, scope)?,
+            Schedule::Choice { condition, then, otherwise } => {
                 out.open(format!("if ({})", formula(&Formula::of_set(condition, &scope.context()?)?)));
-                self.order(out, then, &scope.given(condition)?)?;
+                self.schedule(out, then, &scope.given(condition)?)?;
                 out.otherwise();
-                self.order(out, otherwise, scope)?;
+                self.schedule(out, otherwise, scope)?;
                 out.close();
             }
-            Order::Product(product) => self.product(out, product, scope)?,
-            Order::Sum(statement) => self.sum(out, *statement, scope, Company::Threads)?,
-            Order::Phase(phase) => self.phase(out, phase, scope)?,
+            Schedule::Product(product) => self.product(out, product, scope)?,
+            Schedule::Sum(statement) => self.sum(out, *statement, scope, Company::Threads)?,
+            Schedule::Phase(phase) => self.phase(out, phase, scope)?,
         }
         self.visible.truncate(visible);
         Ok(())
@@ -66,21 +68,21 @@ impl Writer<'_> {
     fn serial_tiles(
         &mut self,
         out: &mut Code,
-        order: &Order,
+        schedule: &Schedule,
         strips: &[Strip],
-        body: &Order,
+        body: &Schedule,
         scope: &Scope,
     ) -> Result<()> {
-        let Some((strip, rest)) = strips.split_first() else { return self.order(out, body, scope) };
-        let epochs = matches!(order, Order::Tiles { sharing: Sharing::Epochs, .. });
-        let size = if epochs {
-            DEPTH.into()
+        let Some((strip, rest)) = strips.split_first() else { return self.schedule(out, body, scope) };
+        let time_tiles = matches!(schedule, Schedule::Tiles { sharing: Sharing::TimeTiles, .. });
+        let size = if time_tiles {
+            TIME_TILE_STEPS.into()
         } else {
             format!("stayput_piece(first, last, {}, 1)", strip_size(strips, body, scope)?)
         };
-        self.open_strips(out, scope.level(), &range(scope, order, &strip.axis)?, &size);
+        self.open_strips(out, scope.level(), &range(scope, schedule, &strip.dim)?, &size);
         self.short_strip = (strip.size <= MOST_UNROLLED).then_some((scope.level(), strip.size));
-        self.serial_tiles(out, order, rest, body, &scope.strip(&strip.axis))?;
+        self.serial_tiles(out, schedule, rest, body, &scope.strip(&strip.dim))?;
         self.short_strip = None;
         out.close();
         Ok(())
@@ -89,54 +91,54 @@ impl Writer<'_> {
     fn shared_tiles(
         &mut self,
         out: &mut Code,
-        order: &Order,
+        schedule: &Schedule,
         strips: &[Strip],
         sharing: Sharing,
-        body: &Order,
+        body: &Schedule,
         scope: &Scope,
     ) -> Result<()> {
         let (pipeline, in_turn) = (sharing == Sharing::Pipeline, sharing == Sharing::InTurn);
         let taken = if pipeline { &strips[..1] } else { strips };
-        let ranges: Vec<Range> = taken.iter().map(|strip| range(scope, order, &strip.axis)).collect::<Result<_>>()?;
+        let ranges: Vec<Range> = taken.iter().map(|strip| range(scope, schedule, &strip.dim)).collect::<Result<_>>()?;
         out.open("");
         out.line(format!(
             "const stayput_tile whole = {{\n    .lo = {{{}}},\n    .hi = {{{}}}}};\nconst double work = {};",
             list(ranges.iter().map(|range| formula(&range.first))),
             list(ranges.iter().map(|range| formula(&range.last))),
-            amount(&plan::cost::work(scope, order)?),
+            amount(&plan::cost::work(scope, schedule)?),
         ));
         let (outer, out, mut inside, mut sizes) = (out, &mut Code::default(), scope.clone(), Vec::new());
         for (k, strip) in taken.iter().enumerate() {
             let size = strip_size(&strips[k..], body, &inside)?;
-            sizes.push(if in_turn { within_cache(size, order, strip, scope)? } else { size });
+            sizes.push(if in_turn { within_cache(size, schedule, strip, scope)? } else { size });
             let level = inside.level();
             self.constants(
                 out,
                 &[(format!("lo{level}"), format!("tile.lo[{k}]")), (format!("hi{level}"), format!("tile.hi[{k}]"))],
             );
-            inside = inside.strip(&strip.axis);
+            inside = inside.strip(&strip.dim);
         }
         if pipeline {
             let (along, level) = (&strips[1], inside.level());
             self.open_strips(
                 out,
                 level,
-                &range(&inside, order, &along.axis)?,
+                &range(&inside, schedule, &along.dim)?,
                 &format!("stayput_piece(first, last, {}, tiles.threads)", strip_size(&strips[1..], body, &inside)?),
             );
             out.line(format!("stayput_wait(&tiles, &tile, hi{level});"));
-            self.order(out, body, &inside.strip(&along.axis))?;
+            self.schedule(out, body, &inside.strip(&along.dim))?;
             out.line(format!("stayput_post(&tiles, &tile, hi{level});"));
             out.close();
         } else if in_turn {
             let around = std::mem::replace(&mut self.in_turn, body.sums_in_turn());
             outer.line(format!("stayput_running running[{}] = {{0}};", self.in_turn.len()));
-            self.order(out, body, &inside)?;
+            self.schedule(out, body, &inside)?;
             self.in_turn = around;
         } else {
-            self.order(out, body, &inside)?;
+            self.schedule(out, body, &inside)?;
         }
-        let brief = in_turn || !body.any(&|node| matches!(node, Order::Tiles { .. } | Order::Product(_)));
+        let brief = in_turn || !body.any(&|node| matches!(node, Schedule::Tiles { .. } | Schedule::Product(_)));
         let each = |text: &dyn Fn(usize) -> String| Vec::from_iter((0..taken.len()).map(text));
         // Asking the runtime would take as long as a short loop itself.
         let has_shortcut = brief && sharing == Sharing::Parallel;
@@ -169,9 +171,9 @@ impl Writer<'_> {
     }
 
     /// Each task is a tile of one strip.
-    fn tasks(&mut self, out: &mut Code, order: &Order, tasks: &[Task], scope: &Scope) -> Result<()> {
+    fn tasks(&mut self, out: &mut Code, schedule: &Schedule, tasks: &[Task], scope: &Scope) -> Result<()> {
         out.open("");
-        let (last, work) = (tasks.len() - 1, amount(&plan::cost::work(scope, order)?));
+        let (last, work) = (tasks.len() - 1, amount(&plan::cost::work(scope, schedule)?));
         out.line(format!(
             "stayput_tiles tiles = {{.strips = 1, .tasks = 1, .size = {{1}}, .last = {{{last}}},\n    .work = {work}}};"
         ));
@@ -179,7 +181,7 @@ impl Writer<'_> {
         for (k, task) in tasks.iter().enumerate() {
             body.open(format!("if (tile.lo[0] == {k})"));
             task.after.iter().for_each(|earlier| body.line(format!("stayput_follow(&tiles, {earlier});")));
-            self.order(&mut body, &task.body, scope)?;
+            self.schedule(&mut body, &task.body, scope)?;
             body.close();
         }
         share(out, &body, false);
@@ -187,7 +189,7 @@ impl Writer<'_> {
         Ok(())
     }
 
-    fn scratch(&mut self, out: &mut Code, variable: VarId, body: &Order, scope: &Scope) -> Result<()> {
+    fn scratch(&mut self, out: &mut Code, variable: VarId, body: &Schedule, scope: &Scope) -> Result<()> {
         let touched = scope.touched(&body.statements(), variable)?;
         let (name, ty) = (self.printer.name(variable), type_name(self.kernel.variables[variable.0].ty));
         let single = touched[1..].iter().try_fold(touched[0].clone(), |all, set| all.union(set))?.is_singleton()?;
@@ -204,7 +206,7 @@ impl Writer<'_> {
                 self.visible.push((ty, name));
             }
         }
-        self.order(out, body, scope)?;
+        self.schedule(out, body, scope)?;
         if !self.printer.single.remove(&variable) && !self.rehearsing {
             out.line("stayput_give();");
         }
@@ -252,7 +254,7 @@ fn share(out: &mut Code, body: &Code, brief: bool) {
 }
 
 /// The values of an axis. Around phases, all ranks go through the same ones.
-fn range(scope: &Scope, order: &Order, axis: &plan::Axis) -> Result<Range> {
-    let together = order.any(&|node| matches!(node, Order::Phase(_)));
-    (if together { scope.everywhere() } else { scope.clone() }).range(&order.statements(), axis)
+fn range(scope: &Scope, schedule: &Schedule, dim: &plan::ScheduleDim) -> Result<Range> {
+    let together = schedule.any(&|node| matches!(node, Schedule::Phase(_)));
+    (if together { scope.everywhere() } else { scope.clone() }).range(&schedule.statements(), dim)
 }

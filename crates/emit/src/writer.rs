@@ -67,7 +67,7 @@ impl<'k> Writer<'k> {
         let tables = Vec::from_iter(mentioned.iter().copied().filter(is_table));
         let own_tables =
             tables.iter().map(|v| (*v, format!("{name}_{}_{}", identifier(&kernel.variables[v.0].name), v.0)));
-        let failed = kernel.guess.iter().map(|guess| (guess.failed, format!("{name}_failed")));
+        let failed = kernel.speculation.iter().map(|speculation| (speculation.failed, format!("{name}_failed")));
         let values: Vec<VarId> = mentioned
             .into_iter()
             .filter(|v| of_program(v) && !stored.contains(v) && kernel.variables[v.0].dimensions.is_empty())

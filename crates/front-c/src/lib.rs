@@ -68,7 +68,8 @@ pub struct Unit {
     pub calls_mpi: bool,
     /// The bytes that spans refer to.
     pub source: Vec<u8>,
-    /// Whether the user's files have an `#if` or use a macro that is not their own. If so, call [`Unit::check_compiler`].
+    /// Whether the user's files have an `#if` or use a macro that is not their own. If so, call
+    /// [`Unit::check_compiler`].
     pub compiler_dependent: bool,
     macro_names: BTreeSet<String>,
     file_scope_names: BTreeSet<String>,

@@ -2,7 +2,7 @@
 
 use crate::text::{BYTE_ORDER_MARK, Lines};
 use crate::{Site, Unit};
-use region::{Argument, Cue, Moment, Openings, Precision, Span, Type, VarId, Variable};
+use region::{Argument, Insertion, InsertionPoints, Moment, Precision, Span, Type, VarId, Variable};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt::Write;
 use std::ops::Range;
@@ -50,9 +50,10 @@ pub struct Seams {
     pub starts: HashMap<usize, usize>,
     /// The number of a list, and an offset at which one of its statements ends.
     pub ends: HashSet<(usize, usize)>,
-    /// From each declaration, or each assignment to a pointer that the tree leaves out, to the last mention that needs it.
+    /// From each declaration, or each assignment to a pointer that the tree leaves out, to the last mention that needs
+    /// it.
     pub lifetimes: Vec<Range<usize>>,
-    pub openings: Openings,
+    pub insertion_points: InsertionPoints,
     /// By the start and the end of each of those calls, the type of its result.
     pub results: HashMap<(usize, usize), Type>,
 }
@@ -64,7 +65,7 @@ pub struct Sheet {
     pub markers: Vec<Range<usize>>,
     pub lines: Lines,
     pub line_shifts: Vec<(usize, i64)>,
-    pub cues: Vec<Cue>,
+    pub insertions: Vec<Insertion>,
 }
 
 /// A site in words.
@@ -156,10 +157,11 @@ impl Unit {
         let mut declared = HashSet::new();
         let declarations = calls.iter().flat_map(|(_, call)| &call.declarations).filter(|line| declared.insert(*line));
         let mut output: Vec<u8> = declarations.flat_map(|line| line.bytes()).collect();
-        let functions = BTreeSet::from_iter(self.sheet.cues.iter().map(|cue| &cue.function));
+        let functions = BTreeSet::from_iter(self.sheet.insertions.iter().map(|insertion| &insertion.function));
         output.extend(functions.into_iter().flat_map(|name| format!("void {name}(void);\n").into_bytes()));
         output.extend(format!("#line 1 {}\n", quoted(display_path)).bytes());
-        let mut frames: Vec<Frame> = self.sheet.cues.iter().map(|cue| self.cue_frame(cue)).collect();
+        let mut frames: Vec<Frame> =
+            self.sheet.insertions.iter().map(|insertion| self.insertion_frame(insertion)).collect();
         for (site, call) in &calls {
             let afterwards: String = site.afterwards.iter().map(|name| format!(" {name}();")).collect();
             let (opening, closing) = (self.opening(site, call), format!(" }}{afterwards} }} }}"));
@@ -182,14 +184,14 @@ impl Unit {
         output
     }
 
-    /// What a cue can be put beside, in the region with this number.
-    pub fn openings(&self, region: usize) -> &Openings {
-        &self.sheet.regions[region].openings
+    /// What an inserted call can be put beside, in the region with this number.
+    pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
+        &self.sheet.regions[region].insertion_points
     }
 
     /// Has [`Unit::splice`] add these calls too.
-    pub fn add_cues(&mut self, cues: Vec<Cue>) {
-        self.sheet.cues.extend(cues);
+    pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
+        self.sheet.insertions.extend(insertions);
     }
 
     /// The type of the call with this span, if it is one within an expression.
@@ -197,7 +199,7 @@ impl Unit {
         self.sheet.regions.iter().find_map(|seams| seams.results.get(&(span.start, span.end)).copied())
     }
 
-    fn cue_frame(&self, &Cue { span, moment, ref function }: &Cue) -> Frame {
+    fn insertion_frame(&self, &Insertion { span, moment, ref function }: &Insertion) -> Frame {
         let (line, call) = (self.line_marker(span), format!("{function}();"));
         let (before, after) = if moment == Moment::After { ("", &*call) } else { (&*call, "") };
         let (opening, closing) = (format!("{{ {before} {{\n{line}"), format!(" }} {after} }}"));

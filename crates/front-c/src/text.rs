@@ -163,7 +163,8 @@ impl<'t> Text<'t> {
         range_at(&self.expansions, offset)
     }
 
-    /// Whether `literal` may be a `__LINE__` within a use of a macro that takes several lines. Compilers disagree on those.
+    /// Whether `literal` may be a `__LINE__` within a use of a macro that takes several lines. Compilers disagree on
+    /// those.
     pub fn is_unsure_line(&self, literal: Cursor) -> bool {
         let start = literal.start();
         let Some(expansion) = self.expansion_at(start.offset()).filter(|_| self.file.holds(start)) else {

@@ -142,7 +142,7 @@ pub struct Unit {
     labels: BTreeSet<u32>,
     seams: Vec<splice::Seams>,
     handovers: Vec<hpf::Handover>,
-    cues: Vec<region::Cue>,
+    insertions: Vec<region::Insertion>,
 }
 
 impl Unit {

@@ -18,7 +18,7 @@ use crate::hpf::Handover;
 use crate::source::Location;
 use crate::syntax::File;
 use crate::{Form, Unit};
-use region::{Cue, Expr, Moment, Openings, Site, Type, VarId};
+use region::{Expr, Insertion, InsertionPoints, Moment, Site, Type, VarId};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -128,10 +128,10 @@ pub struct Seams {
     /// The offsets of statements, with what they rely on: conditions, and scalars that must not change.
     pub guards: Vec<(usize, Expr)>,
     pub frozen: Vec<(usize, VarId)>,
-    pub openings: Openings,
+    pub insertion_points: InsertionPoints,
     /// By the offset of a loop: the labelled statements just after it, which it leaves by jumps.
     pub landings: BTreeMap<usize, Vec<Location>>,
-    /// By the offset of a logical `IF`: its test. A cue for its action goes before it, under a copy of that.
+    /// By the offset of a logical `IF`: its test. An inserted call for its action goes before it, under a copy of that.
     pub tests: BTreeMap<usize, String>,
 }
 
@@ -167,14 +167,14 @@ impl Unit {
         frames
     }
 
-    /// What a cue can be put beside, in the region with this number.
-    pub fn openings(&self, region: usize) -> &Openings {
-        &self.seams[region].openings
+    /// What an inserted call can be put beside, in the region with this number.
+    pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
+        &self.seams[region].insertion_points
     }
 
     /// Has [`Unit::splice`] add these calls too.
-    pub fn add_cues(&mut self, cues: Vec<Cue>) {
-        self.cues.extend(cues);
+    pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
+        self.insertions.extend(insertions);
     }
 
     fn additions<'u>(&'u self, sites: &'u [Site]) -> Additions<'u> {
@@ -194,7 +194,7 @@ impl Unit {
     }
 
     fn add_cues_at<'u>(&'u self, moment: Moment, all: &mut Additions<'u>) {
-        for Cue { span, function, .. } in self.cues.iter().filter(|cue| cue.moment == moment) {
+        for Insertion { span, function, .. } in self.insertions.iter().filter(|insertion| insertion.moment == moment) {
             let found = self.seams.iter().find_map(|seams| Some((seams, seams.starts.get(&span.start)?)));
             let (seams, (list, start, _)) = found.expect("a cue stands at a statement");
             if moment == Moment::After {

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 
 /// An affine function of one statement's dimensions and the kernel's parameters.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Linear {
+pub struct Affine {
     /// One coefficient for each dimension of the statement.
     pub counters: Vec<i64>,
     /// The coefficients that are not zero, by parameter.
@@ -14,19 +14,19 @@ pub struct Linear {
     pub constant: i64,
 }
 
-impl Linear {
-    pub fn zero(depth: usize) -> Linear {
-        Linear { counters: vec![0; depth], ..Linear::default() }
+impl Affine {
+    pub fn zero(depth: usize) -> Affine {
+        Affine { counters: vec![0; depth], ..Affine::default() }
     }
 
-    pub fn counter(depth: usize, dimension: usize) -> Linear {
-        let mut linear = Linear::zero(depth);
-        linear.counters[dimension] = 1;
-        linear
+    pub fn counter(depth: usize, dimension: usize) -> Affine {
+        let mut function = Affine::zero(depth);
+        function.counters[dimension] = 1;
+        function
     }
 
     /// Output `position` of `map`, if that is one affine function with integer coefficients.
-    pub fn of_output(map: &Map, position: usize) -> Result<Option<Linear>> {
+    pub fn of_output(map: &Map, position: usize) -> Result<Option<Affine>> {
         let outputs = map.dim(Dim::Out)?;
         let single =
             map.project_out(Dim::Out, position + 1, outputs - position - 1)?.project_out(Dim::Out, 0, position)?;
@@ -37,29 +37,29 @@ impl Linear {
             if sign.abs() != 1 {
                 continue;
             }
-            let mut linear = Linear { constant: sign * equality.constant()?.to_i64()?, ..Linear::zero(depth) };
-            for (dimension, coefficient) in linear.counters.iter_mut().enumerate() {
+            let mut function = Affine { constant: sign * equality.constant()?.to_i64()?, ..Affine::zero(depth) };
+            for (dimension, coefficient) in function.counters.iter_mut().enumerate() {
                 *coefficient = sign * equality.coefficient(Dim::SET, dimension)?.to_i64()?;
             }
             for position in 0..hull.dim(Dim::Param)? {
                 let coefficient = sign * equality.coefficient(Dim::Param, position)?.to_i64()?;
                 match (coefficient, hull.dim_name(Dim::Param, position)?[1..].parse()) {
                     (0, _) => {}
-                    (_, Ok(parameter)) => drop(linear.parameters.insert(parameter, coefficient)),
+                    (_, Ok(parameter)) => drop(function.parameters.insert(parameter, coefficient)),
                     _ => return Ok(None),
                 }
             }
-            return Ok(Some(linear));
+            return Ok(Some(function));
         }
         Ok(None)
     }
 
     /// The innermost dimension that this function depends on.
-    pub fn own_counter(&self) -> Option<usize> {
+    pub fn innermost_counter(&self) -> Option<usize> {
         self.counters.iter().rposition(|coefficient| *coefficient != 0)
     }
 
-    pub fn plus(&self, factor: i64, other: &Linear) -> Linear {
+    pub fn plus(&self, factor: i64, other: &Affine) -> Affine {
         let mut sum = self.clone();
         sum.counters.iter_mut().zip(&other.counters).for_each(|(own, added)| *own += factor * added);
         for (parameter, coefficient) in &other.parameters {
@@ -112,22 +112,22 @@ pub(crate) fn depth(kernel: &Kernel, statement: usize) -> usize {
 }
 
 /// The map from a statement's instances to the tuple of `coordinates`.
-pub fn coordinates(kernel: &Kernel, statement: usize, coordinates: &[Linear]) -> Result<Map> {
-    let outputs: Vec<String> = coordinates.iter().map(Linear::to_isl).collect();
+pub fn coordinates(kernel: &Kernel, statement: usize, coordinates: &[Affine]) -> Result<Map> {
+    let outputs: Vec<String> = coordinates.iter().map(Affine::to_isl).collect();
     format!("{} -> [{}] }}", notation(kernel, statement, &[]), outputs.join(", ")).parse()
 }
 
 /// One coordinate for each of several statements.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Axis(pub BTreeMap<usize, Linear>);
+pub struct ScheduleDim(pub BTreeMap<usize, Affine>);
 
-impl Axis {
+impl ScheduleDim {
     /// The same dimension of every statement.
-    pub fn counter(kernel: &Kernel, statements: &[usize], dimension: usize) -> Axis {
-        Axis(statements.iter().map(|&s| (s, Linear::counter(depth(kernel, s), dimension))).collect())
+    pub fn counter(kernel: &Kernel, statements: &[usize], dimension: usize) -> ScheduleDim {
+        ScheduleDim(statements.iter().map(|&s| (s, Affine::counter(depth(kernel, s), dimension))).collect())
     }
 
-    pub fn of(&self, statement: usize) -> &Linear {
+    pub fn of(&self, statement: usize) -> &Affine {
         &self.0[&statement]
     }
 
@@ -135,18 +135,18 @@ impl Axis {
         coordinates(kernel, statement, std::slice::from_ref(self.of(statement)))
     }
 
-    /// Over the statements that both axes cover.
-    pub fn plus(&self, factor: i64, other: &Axis) -> Axis {
-        Axis(self.0.iter().filter_map(|(s, own)| Some((*s, own.plus(factor, other.0.get(s)?)))).collect())
+    /// Over the statements that both dimensions cover.
+    pub fn plus(&self, factor: i64, other: &ScheduleDim) -> ScheduleDim {
+        ScheduleDim(self.0.iter().filter_map(|(s, own)| Some((*s, own.plus(factor, other.0.get(s)?)))).collect())
     }
 
-    pub fn reversed(&self) -> Axis {
+    pub fn reversed(&self) -> ScheduleDim {
         self.plus(-2, self)
     }
 }
 
 /// How many of `functions` are linearly independent in their counters.
-pub(crate) fn rank<'a>(functions: impl IntoIterator<Item = &'a Linear>) -> usize {
+pub(crate) fn rank<'a>(functions: impl IntoIterator<Item = &'a Affine>) -> usize {
     let mut basis: Vec<Vec<i128>> = Vec::new();
     for function in functions {
         let mut row: Vec<i128> = function.counters.iter().map(|&c| c.into()).collect();
@@ -162,17 +162,17 @@ pub(crate) fn rank<'a>(functions: impl IntoIterator<Item = &'a Linear>) -> usize
     basis.len()
 }
 
-/// Whether the axis mixes several counters of some statement.
-pub(crate) fn is_skewed(axis: &Axis) -> bool {
-    axis.0.values().any(|linear| linear.counters.iter().filter(|&&c| c != 0).count() > 1)
+/// Whether the dimension mixes several counters of some statement.
+pub(crate) fn is_skewed(dim: &ScheduleDim) -> bool {
+    dim.0.values().any(|function| function.counters.iter().filter(|&&c| c != 0).count() > 1)
 }
 
-impl Axis {
-    pub(crate) fn shifted(&self, by: i64) -> Axis {
-        Axis(self.0.iter().map(|(s, own)| (*s, Linear { constant: own.constant + by, ..own.clone() })).collect())
+impl ScheduleDim {
+    pub(crate) fn shifted(&self, by: i64) -> ScheduleDim {
+        ScheduleDim(self.0.iter().map(|(s, own)| (*s, Affine { constant: own.constant + by, ..own.clone() })).collect())
     }
 
-    pub(crate) fn only(&self, statements: &[usize]) -> Axis {
-        Axis(statements.iter().map(|&s| (s, self.of(s).clone())).collect())
+    pub(crate) fn only(&self, statements: &[usize]) -> ScheduleDim {
+        ScheduleDim(statements.iter().map(|&s| (s, self.of(s).clone())).collect())
     }
 }

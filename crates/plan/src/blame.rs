@@ -1,6 +1,6 @@
 //! Says why a kernel stays sequential, in the user's own names.
 
-use crate::axis::Axis;
+use crate::axis::ScheduleDim;
 use crate::graph::{Edge, Nest};
 use crate::scope::Scope;
 use isl::{Dim, Map, Result};
@@ -12,9 +12,9 @@ pub(crate) fn sequential(kernel: &Kernel) -> Result<Remark> {
     let deepest = whole.deepest();
     for component in whole.components().iter().filter(|component| component.iter().any(|s| deepest.contains(s))) {
         let nest = whole.part(component);
-        let Some(axis) = nest.shared_loops().into_iter().next() else { continue };
+        let Some(dim) = nest.shared_loops().into_iter().next() else { continue };
         for edge in &nest.edges {
-            if let Some(remark) = carried(kernel, edge, &axis)? {
+            if let Some(remark) = carried(kernel, edge, &dim)? {
                 return Ok(remark);
             }
         }
@@ -22,9 +22,9 @@ pub(crate) fn sequential(kernel: &Kernel) -> Result<Remark> {
     Ok(Remark::missed(kernel.span, "no loop here can be shared among threads"))
 }
 
-fn carried(kernel: &Kernel, edge: &Edge, axis: &Axis) -> Result<Option<Remark>> {
+fn carried(kernel: &Kernel, edge: &Edge, dim: &ScheduleDim) -> Result<Option<Remark>> {
     let (source, sink) = (&kernel.statements[edge.from], &kernel.statements[edge.to]);
-    let crossing = edge.forward(kernel, axis)?;
+    let crossing = edge.forward(kernel, dim)?;
     let mut pairs: Vec<(&Access, &Access)> =
         source.accesses.iter().flat_map(|a| sink.accesses.iter().map(move |b| (a, b))).collect();
     pairs.retain(|(a, b)| a.variable == b.variable && (a.write || b.write));
@@ -45,7 +45,7 @@ fn carried(kernel: &Kernel, edge: &Edge, axis: &Axis) -> Result<Option<Remark>> 
             .filter(|(a, b)| *a >= 0 && *b >= 0)
             .map(|(a, b)| format!("for example, the iterations number {a} and {b} of `{}`", own.counter));
         remark.help =
-            Some(match (first.certain && second.certain, kernel.variables[first.variable.0].dimensions.is_empty()) {
+            Some(match (first.must && second.must, kernel.variables[first.variable.0].dimensions.is_empty()) {
                 (false, false) => {
                     format!("the subscripts or conditions of `{name}` depend on data, so any two iterations might meet")
                 }

@@ -1,9 +1,9 @@
-//! Retiming: shifts statements against each other so that all dependences point forward along an axis.
+//! Retiming: shifts statements against each other so that all dependences point forward along a dimension.
 //!
 //! Before: `for i { a[i] = f(i) }  for i { b[i] = a[i+1] }`.
 //! After, with `b` shifted by one: `for i { a[i] = f(i); b[i-1] = a[i] }`, guarded at both ends.
 
-use crate::axis::{Axis, Linear, coordinates};
+use crate::axis::{Affine, ScheduleDim, coordinates};
 use crate::graph::{Edge, Nest};
 use isl::Result;
 use retime::sharing::{Dependence, forward_offsets, halo_offsets};
@@ -14,23 +14,23 @@ pub(crate) const STEEPEST: i64 = 32;
 /// A distance beyond this is a size, not a stencil.
 const FARTHEST: i64 = 1 << 20;
 
-/// A convex piece of a dependence, with its least distance along each basic axis; `None` where there is no least.
+/// A convex piece of a dependence, with its least distance along each basic dimension; `None` where there is no least.
 struct Delay {
     from: usize,
     to: usize,
     least: Vec<Option<i64>>,
 }
 
-/// The dependences of a nest, measured along some basic axes.
+/// The dependences of a nest, measured along some basic dimensions.
 pub(crate) struct Delays {
-    basis: Vec<Axis>,
+    basis: Vec<ScheduleDim>,
     delays: Vec<Delay>,
 }
 
 impl Delays {
-    pub(crate) fn along(nest: &Nest, basis: &[Axis]) -> Result<Delays> {
+    pub(crate) fn along(nest: &Nest, basis: &[ScheduleDim]) -> Result<Delays> {
         let place = |s: usize| {
-            coordinates(nest.kernel(), s, &basis.iter().map(|axis| axis.of(s).clone()).collect::<Vec<Linear>>())
+            coordinates(nest.kernel(), s, &basis.iter().map(|dim| dim.of(s).clone()).collect::<Vec<Affine>>())
         };
         let mut delays = Vec::new();
         for edge in &nest.edges {
@@ -46,9 +46,9 @@ impl Delays {
         Ok(Delays { basis: basis.to_vec(), delays })
     }
 
-    /// The basic axes, weighted by `factors` (none negative), plus the least shifts that make every delay point
+    /// The basic dimensions, weighted by `factors` (none negative), plus the least shifts that make every delay point
     /// forward: longest paths, by Bellman and Ford.
-    pub(crate) fn forward(&self, factors: &[i64], may_shift: bool) -> Option<Axis> {
+    pub(crate) fn forward(&self, factors: &[i64], may_shift: bool) -> Option<ScheduleDim> {
         let mut lengths = Vec::new();
         for delay in &self.delays {
             let terms = factors.iter().zip(&delay.least).filter(|term| *term.0 != 0);
@@ -70,9 +70,7 @@ impl Delays {
                 }
             }
             if settled {
-                return Some(
-                    self.basis.iter().zip(factors).fold(shifts, |sum, (axis, factor)| sum.plus(*factor, axis)),
-                );
+                return Some(self.basis.iter().zip(factors).fold(shifts, |sum, (dim, factor)| sum.plus(*factor, dim)));
             }
             if !may_shift {
                 break;
@@ -82,15 +80,20 @@ impl Delays {
     }
 }
 
-/// `axis`, leaning along `time` by the gentlest slope that lets all dependences point forward, and that slope.
-pub(crate) fn lean(nest: &Nest, time: &Axis, axis: &Axis, may_shift: bool) -> Result<Option<(i64, Axis)>> {
-    let delays = Delays::along(nest, &[time.clone(), axis.clone()])?;
+/// `dim`, skewed along `time` by the gentlest slope that lets all dependences point forward, and that slope.
+pub(crate) fn skew(
+    nest: &Nest,
+    time: &ScheduleDim,
+    dim: &ScheduleDim,
+    may_shift: bool,
+) -> Result<Option<(i64, ScheduleDim)>> {
+    let delays = Delays::along(nest, &[time.clone(), dim.clone()])?;
     Ok((0..=STEEPEST).find_map(|slope| Some((slope, delays.forward(&[slope, 1], may_shift)?))))
 }
 
-/// `axis` with the shifts under which the fewest values cross it: each counts once, as far as it reaches.
+/// `dim` with the shifts under which the fewest values cross it: each counts once, as far as it reaches.
 /// With `forward`, no dependence may point back. None if there are no such shifts.
-pub(crate) fn retimed(nest: &Nest, axis: &Axis, forward: bool) -> Result<Option<Axis>> {
+pub(crate) fn retimed(nest: &Nest, dim: &ScheduleDim, forward: bool) -> Result<Option<ScheduleDim>> {
     let (kernel, mut dependences) = (nest.kernel(), Vec::new());
     let node = |s: usize| nest.statements.binary_search(&s).expect("edges stay within their nest");
     let mut flows = Vec::new();
@@ -103,10 +106,8 @@ pub(crate) fn retimed(nest: &Nest, axis: &Axis, forward: bool) -> Result<Option<
             kinds.push((Some(variable.0), edge.relation.intersect(&flow.relation)?));
         }
         for (value, pairs) in kinds {
-            let distances = pairs
-                .apply_domain(&axis.map(kernel, edge.from)?)?
-                .apply_range(&axis.map(kernel, edge.to)?)?
-                .deltas()?;
+            let distances =
+                pairs.apply_domain(&dim.map(kernel, edge.from)?)?.apply_range(&dim.map(kernel, edge.to)?)?.deltas()?;
             if distances.is_empty()? {
                 continue;
             }
@@ -120,8 +121,8 @@ pub(crate) fn retimed(nest: &Nest, axis: &Axis, forward: bool) -> Result<Option<
     }
     let solve = if forward { forward_offsets } else { halo_offsets };
     Ok(solve(nest.statements.len(), &dependences).map(|best| {
-        let mut shifted = axis.clone();
-        shifted.0.iter_mut().for_each(|(s, linear)| linear.constant += best.offsets[node(*s)]);
+        let mut shifted = dim.clone();
+        shifted.0.iter_mut().for_each(|(s, function)| function.constant += best.offsets[node(*s)]);
         shifted
     }))
 }

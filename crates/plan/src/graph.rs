@@ -1,6 +1,6 @@
 //! Dependences between statements, and a part of a kernel that is still to be ordered.
 
-use crate::axis::{Axis, depth};
+use crate::axis::{ScheduleDim, depth};
 use crate::range::fixed_volume;
 use crate::scope::Scope;
 use isl::{Dim, Map, Result, UnionMap};
@@ -16,7 +16,7 @@ pub struct Edge {
     pub relation: Map,
 }
 
-/// Which way dependences point along an axis.
+/// Which way dependences point along a dimension.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Direction {
     /// None crosses it.
@@ -55,29 +55,29 @@ impl Edge {
         kernel.dataflow.flow.iter().find(|flow| flow.0 == variable).map_or(Ok(Vec::new()), |flow| Edge::split(&flow.1))
     }
 
-    /// The pairs whose source is further along the axis than their sink.
-    pub fn backward(&self, kernel: &Kernel, axis: &Axis) -> Result<Map> {
-        self.relation.intersect(&axis.map(kernel, self.from)?.lex_gt(&axis.map(kernel, self.to)?)?)
+    /// The pairs whose source is further along the dimension than their sink.
+    pub fn backward(&self, kernel: &Kernel, dim: &ScheduleDim) -> Result<Map> {
+        self.relation.intersect(&dim.map(kernel, self.from)?.lex_gt(&dim.map(kernel, self.to)?)?)
     }
 
-    /// The pairs whose sink is further along the axis than their source.
-    pub fn forward(&self, kernel: &Kernel, axis: &Axis) -> Result<Map> {
-        self.relation.intersect(&axis.map(kernel, self.from)?.lex_lt(&axis.map(kernel, self.to)?)?)
+    /// The pairs whose sink is further along the dimension than their source.
+    pub fn forward(&self, kernel: &Kernel, dim: &ScheduleDim) -> Result<Map> {
+        self.relation.intersect(&dim.map(kernel, self.from)?.lex_lt(&dim.map(kernel, self.to)?)?)
     }
 
-    pub fn direction(&self, kernel: &Kernel, axis: &Axis) -> Result<Direction> {
-        Ok(if !self.backward(kernel, axis)?.is_empty()? {
+    pub fn direction(&self, kernel: &Kernel, dim: &ScheduleDim) -> Result<Direction> {
+        Ok(if !self.backward(kernel, dim)?.is_empty()? {
             Direction::Back
-        } else if self.forward(kernel, axis)?.is_empty()? {
+        } else if self.forward(kernel, dim)?.is_empty()? {
             Direction::Level
         } else {
             Direction::Forward
         })
     }
 
-    /// The pairs that lie at one value of the axis, if there are any.
-    pub fn level(&self, kernel: &Kernel, axis: &Axis) -> Result<Option<Edge>> {
-        let together = axis.map(kernel, self.from)?.apply_range(&axis.map(kernel, self.to)?.reverse()?)?;
+    /// The pairs that lie at one value of the dimension, if there are any.
+    pub fn level(&self, kernel: &Kernel, dim: &ScheduleDim) -> Result<Option<Edge>> {
+        let together = dim.map(kernel, self.from)?.apply_range(&dim.map(kernel, self.to)?.reverse()?)?;
         self.narrowed(self.relation.intersect(&together)?)
     }
 
@@ -93,10 +93,10 @@ impl Edge {
     }
 }
 
-pub fn direction(kernel: &Kernel, edges: &[Edge], axis: &Axis) -> Result<Direction> {
+pub fn direction(kernel: &Kernel, edges: &[Edge], dim: &ScheduleDim) -> Result<Direction> {
     let mut worst = Direction::Level;
     for edge in edges {
-        worst = worst.max(edge.direction(kernel, axis)?);
+        worst = worst.max(edge.direction(kernel, dim)?);
         if worst == Direction::Back {
             break;
         }
@@ -139,58 +139,58 @@ impl<'k> Nest<'k> {
         Nest { scope: self.scope.clone(), statements, edges }
     }
 
-    /// Within one iteration of a loop along `axis`.
-    pub fn step(&self, axis: &Axis) -> Result<Nest<'k>> {
+    /// Within one iteration of a loop along `dim`.
+    pub fn step(&self, dim: &ScheduleDim) -> Result<Nest<'k>> {
         let edges =
-            self.edges.iter().filter_map(|edge| edge.level(self.kernel(), axis).transpose()).collect::<Result<_>>()?;
-        Ok(Nest { scope: self.scope.step(axis), statements: self.statements.clone(), edges })
+            self.edges.iter().filter_map(|edge| edge.level(self.kernel(), dim).transpose()).collect::<Result<_>>()?;
+        Ok(Nest { scope: self.scope.step(dim), statements: self.statements.clone(), edges })
     }
 
-    /// Within one strip along `axis`, where any dependence may remain.
-    pub fn strip(&self, axis: &Axis) -> Nest<'k> {
-        Nest { scope: self.scope.strip(axis), ..self.clone() }
+    /// Within one strip along `dim`, where any dependence may remain.
+    pub fn strip(&self, dim: &ScheduleDim) -> Nest<'k> {
+        Nest { scope: self.scope.strip(dim), ..self.clone() }
     }
 
-    pub fn direction(&self, axis: &Axis) -> Result<Direction> {
-        direction(self.kernel(), &self.edges, axis)
+    pub fn direction(&self, dim: &ScheduleDim) -> Result<Direction> {
+        direction(self.kernel(), &self.edges, dim)
     }
 
     /// How many loops the deepest statement still needs.
-    pub fn freedom(&self) -> usize {
-        self.statements.iter().map(|&s| self.scope.freedom(s)).max().unwrap_or(0)
+    pub fn remaining_depth(&self) -> usize {
+        self.statements.iter().map(|&s| self.scope.remaining_depth(s)).max().unwrap_or(0)
     }
 
     /// The statements that need the most loops.
     pub fn deepest(&self) -> Vec<usize> {
-        let freedom = self.freedom();
-        self.statements.iter().copied().filter(|&s| self.scope.freedom(s) == freedom).collect()
+        let remaining_depth = self.remaining_depth();
+        self.statements.iter().copied().filter(|&s| self.scope.remaining_depth(s) == remaining_depth).collect()
     }
 
-    pub fn varies(&self, axis: &Axis) -> bool {
-        self.statements.iter().any(|&s| self.scope.varies(s, axis.of(s)))
+    pub fn varies(&self, dim: &ScheduleDim) -> bool {
+        self.statements.iter().any(|&s| self.scope.varies(s, dim.of(s)))
     }
 
-    /// Whether the axis has too few values for threads or vectors whatever the sizes, as one over components has.
-    pub fn is_short(&self, axis: &Axis) -> Result<bool> {
+    /// Whether the dimension has too few values for threads or vectors whatever the sizes, as one over components has.
+    pub fn is_short(&self, dim: &ScheduleDim) -> Result<bool> {
         const SHORT: i64 = 8;
         let (kernel, mut holds) = (self.kernel(), true);
-        for s in self.deepest().into_iter().filter(|s| axis.0.contains_key(s)) {
-            let values = kernel.statements[s].domain.apply(&axis.map(kernel, s)?)?;
+        for s in self.deepest().into_iter().filter(|s| dim.0.contains_key(s)) {
+            let values = kernel.statements[s].domain.apply(&dim.map(kernel, s)?)?;
             holds &= fixed_volume(&values).is_some_and(|count| count <= SHORT);
         }
         Ok(holds)
     }
 
     /// The loops of the source around all the statements, outermost first.
-    pub fn source_loops(&self) -> Vec<Axis> {
+    pub fn source_loops(&self) -> Vec<ScheduleDim> {
         let shared =
             self.statements.iter().map(|&s| shared_depth(self.kernel(), self.statements[0], s)).min().unwrap_or(0);
-        (0..shared).map(|d| Axis::counter(self.kernel(), &self.statements, d)).collect()
+        (0..shared).map(|d| ScheduleDim::counter(self.kernel(), &self.statements, d)).collect()
     }
 
     /// Those of them that the scope leaves open.
-    pub fn shared_loops(&self) -> Vec<Axis> {
-        self.source_loops().into_iter().filter(|axis| self.varies(axis)).collect()
+    pub fn shared_loops(&self) -> Vec<ScheduleDim> {
+        self.source_loops().into_iter().filter(|dim| self.varies(dim)).collect()
     }
 
     /// The cycles of dependences and the statements on none, in an order that keeps all dependences and
@@ -265,5 +265,5 @@ pub fn variables(kernel: &Kernel, statements: &[usize]) -> Vec<VarId> {
 
 /// Whether each instance of the statement applies all writes into a block of targets.
 pub(crate) fn applies_scatter(kernel: &Kernel, statement: usize) -> bool {
-    kernel.sortings.iter().any(|sorting| touches(kernel, statement, sorting.starts))
+    kernel.scatter_inspectors.iter().any(|inspector| touches(kernel, statement, inspector.starts))
 }

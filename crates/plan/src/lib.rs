@@ -1,7 +1,7 @@
 //! Decides how a kernel runs on threads and on ranks, and checks the decision. It writes no code.
 //!
-//! A [`Plan`] is a tree of loops, tiles and phases ([`Order`]) over affine [`Axis`] functions. Tile sizes, thread
-//! counts and the boxes of ranks are parameters of that tree ([`Scope`]), so one plan serves every run.
+//! A [`Plan`] is a tree of loops, tiles and phases ([`Schedule`]) over affine [`ScheduleDim`] functions. Tile sizes,
+//! thread counts and the boxes of ranks are parameters of that tree ([`Scope`]), so one plan serves every run.
 //!
 //! ```
 //! let unit = front_c::parse("../../examples/matmul.c".as_ref(), &[])?;
@@ -29,18 +29,18 @@ mod sums;
 mod tasks;
 mod threads;
 
-pub use axis::{Axis, Linear, coordinates};
+pub use axis::{Affine, ScheduleDim, coordinates};
 pub use check::{Violation, check};
 pub use graph::{index, variables};
-pub use order::{Order, Product, Sharing, Strip, Task};
+pub use order::{Product, Schedule, Sharing, Strip, Task};
 pub use range::{Range, holds, is_convex};
 pub use ranks::{
-    Between, Chain, DEPTH, Delivery, Footprint, Irregular, Lead, Phase, Pipeline, Spread, Territory, Transfer, Wall,
-    Way,
+    AlignmentTarget, Between, Bound, Chain, Delivery, Distribution, Footprint, Irregular, LocalIterations, Phase,
+    Pipeline, TIME_TILE_STEPS, Transfer, Way,
 };
 pub use rewrite::prepare;
 pub use scope::Scope;
-pub use tasks::{Figure, Message, Sequence, task_cells};
+pub use tasks::{Figure, Message, Sequence, task_processors};
 pub use threads::product::Update;
 pub use threads::vectors::fit_vectors;
 
@@ -83,7 +83,7 @@ impl Default for Options {
 }
 
 impl Options {
-    /// With more statements than this in one cycle, each time step leans so far that its tiles reuse nothing.
+    /// With more statements than this in one cycle, each time step is skewed so far that its tiles reuse nothing.
     const MOST_SKEWED: usize = 24;
 
     fn may_skew(&self, nest: &Nest) -> bool {
@@ -94,8 +94,8 @@ impl Options {
 #[derive(Clone, Debug)]
 pub struct Plan {
     /// How the kernel runs on one machine.
-    pub local: Order,
-    pub spread: Option<Spread>,
+    pub local: Schedule,
+    pub distribution: Option<Distribution>,
 }
 
 /// Without a plan the kernel stays as written, and the remarks say why.
@@ -109,9 +109,9 @@ pub fn plan(kernel: &Kernel, options: &Options) -> Outcome {
     let simple = Options { simple: true, ..*options };
     let mut remarks = Vec::new();
     let local = first_sound(kernel, [options, &simple], options.budget, &mut remarks, |options| {
-        let mut order = threads::arrange(&Nest::whole(Scope::new(kernel, 0))?, options)?;
-        scratch::place(kernel, &mut order)?;
-        check::check_local(kernel, &order).map(|()| order)
+        let mut schedule = threads::arrange(&Nest::whole(Scope::new(kernel, 0))?, options)?;
+        scratch::place(kernel, &mut schedule)?;
+        check::check_local(kernel, &schedule).map(|()| schedule)
     });
     let Some(local) = local else { return Outcome { plan: None, remarks } };
     if !local.uses_threads() {
@@ -119,12 +119,14 @@ pub fn plan(kernel: &Kernel, options: &Options) -> Outcome {
         remarks.push(isl::with_budget(options.budget, || blame::sequential(kernel)).unwrap_or_else(unexplained));
         return Outcome { plan: None, remarks };
     }
-    let mut spread = None;
+    let mut distribution = None;
     if options.ranks {
         let attempts = [(3, options), (1, options), (1, &simple)];
         let found = first_sound(kernel, attempts, options.budget, &mut remarks, |(most_axes, options)| {
-            let spread = ranks::spread(kernel, most_axes, options)?;
-            spread.map(|spread| check::check_spread(kernel, &spread).map(|()| spread)).transpose()
+            let distribution = ranks::distribute(kernel, most_axes, options)?;
+            distribution
+                .map(|distribution| check::check_distribution(kernel, &distribution).map(|()| distribution))
+                .transpose()
         });
         if let Some(None) = found {
             remarks.push(Remark::missed(
@@ -132,10 +134,10 @@ pub fn plan(kernel: &Kernel, options: &Options) -> Outcome {
                 "this runs on rank 0 alone: no layout of its arrays lets ranks work side by side",
             ));
         }
-        spread = found.flatten();
-        remarks.extend(spread.as_ref().and_then(|spread| ranks::dealing::remark(kernel, spread)));
+        distribution = found.flatten();
+        remarks.extend(distribution.as_ref().and_then(|distribution| ranks::dealing::remark(kernel, distribution)));
     }
-    Outcome { plan: Some(Plan { local, spread }), remarks }
+    Outcome { plan: Some(Plan { local, distribution }), remarks }
 }
 
 /// The result of the first attempt that fits the budget. One that fails its check ends the search, as our bug.

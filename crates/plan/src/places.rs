@@ -1,6 +1,6 @@
 //! Where in space a statement works, as its subscripts tell.
 
-use crate::axis::Linear;
+use crate::axis::Affine;
 use crate::graph::applies_scatter;
 use crate::rewrite::chunk_size;
 use isl::Result;
@@ -8,15 +8,15 @@ use region::{Access, Kernel, VarId};
 
 /// The subscripts of an access that say where in space it is: those that every write to the variable has as an
 /// affine function, and some as a function of a counter. This leaves out a choice of buffer such as `t % 2`.
-fn place(kernel: &Kernel, access: &Access) -> Result<Vec<Linear>> {
+fn place(kernel: &Kernel, access: &Access) -> Result<Vec<Affine>> {
     let mut place = Vec::new();
     for dimension in 0..kernel.variables[access.variable.0].dimensions.len() {
         let mut subscripts = Vec::new();
         for write in accesses(kernel, access.variable).filter(|other| other.write).chain([access]) {
-            subscripts.push(Linear::of_output(&write.relation, dimension)?);
+            subscripts.push(Affine::of_output(&write.relation, dimension)?);
         }
         if subscripts.iter().all(Option::is_some)
-            && subscripts.iter().flatten().any(|linear| linear.own_counter().is_some())
+            && subscripts.iter().flatten().any(|function| function.innermost_counter().is_some())
         {
             place.extend(subscripts.pop().flatten());
         }
@@ -35,19 +35,19 @@ pub(crate) fn longest(
     kernel: &Kernel,
     statement: usize,
     chosen: impl Fn(&Access) -> bool,
-) -> Result<Option<Vec<Linear>>> {
-    let mut longest: Option<Vec<Linear>> = None;
+) -> Result<Option<Vec<Affine>>> {
+    let mut longest: Option<Vec<Affine>> = None;
     for access in kernel.statements[statement].accesses.iter().filter(|access| chosen(access)) {
         let mut place = place(kernel, access)?;
         // A chunk lies where its first iteration or element does.
         let loops = &kernel.statements[statement].loops;
         if let Some((chunk, size)) = loops.iter().enumerate().find_map(|(d, own)| Some((d, chunk_size(own)?))) {
             if place.is_empty() && access.write && applies_scatter(kernel, statement) {
-                place.push(Linear::counter(loops.len(), chunk));
+                place.push(Affine::counter(loops.len(), chunk));
             }
-            for linear in &mut place {
-                linear.counters[chunk] = linear.counters[chunk].signum() * linear.counters[chunk].abs().max(size);
-                linear.counters[chunk + 1..].fill(0);
+            for function in &mut place {
+                function.counters[chunk] = function.counters[chunk].signum() * function.counters[chunk].abs().max(size);
+                function.counters[chunk + 1..].fill(0);
             }
         }
         if place.len() > longest.as_ref().map_or(0, Vec::len) {

@@ -4,25 +4,25 @@
 //! `at2`, `lo3`, `hi3`. So no tile size or rank count ever enters a set, and all can be chosen at run time.
 //! The corners of a rank's box are such parameters too.
 
-use crate::axis::{Axis, Linear, coordinates, depth, notation, rank};
+use crate::axis::{Affine, ScheduleDim, coordinates, depth, notation, rank};
 use crate::range::{Range, affine};
-use crate::ranks::Territory;
+use crate::ranks::LocalIterations;
 use isl::{Formula, Result, Set};
 use region::{Kernel, VarId};
 
 #[derive(Clone, Debug)]
 enum Level {
-    /// An axis of the grid of ranks. What its corners mean for a statement is up to the territory.
+    /// An axis of the grid of ranks. What its corners mean for a statement is up to the local iterations.
     Grid,
-    Step(Axis),
-    Strip(Axis),
+    Step(ScheduleDim),
+    Strip(ScheduleDim),
 }
 
 #[derive(Clone)]
 pub struct Scope<'k> {
     pub kernel: &'k Kernel,
     levels: Vec<Level>,
-    territory: Territory,
+    iterations: LocalIterations,
     /// Put before the names of the corners of the rank's box.
     rank: &'static str,
     /// What is known of the parameters here.
@@ -32,7 +32,7 @@ pub struct Scope<'k> {
 impl<'k> Scope<'k> {
     /// All instances. The first levels are kept for the `axes` of a grid of ranks.
     pub fn new(kernel: &'k Kernel, axes: usize) -> Scope<'k> {
-        Scope { kernel, levels: vec![Level::Grid; axes], territory: Territory::default(), rank: "", facts: None }
+        Scope { kernel, levels: vec![Level::Grid; axes], iterations: LocalIterations::default(), rank: "", facts: None }
     }
 
     /// The number in the names of the next level.
@@ -48,7 +48,7 @@ impl<'k> Scope<'k> {
     /// The number of axes along which there are enclosing strips.
     pub(crate) fn strips(&self) -> usize {
         let is_last =
-            |(k, level): &(usize, &Level)| matches!(level, Level::Strip(axis) if self.strip_level(axis) == Some(*k));
+            |(k, level): &(usize, &Level)| matches!(level, Level::Strip(dim) if self.strip_level(dim) == Some(*k));
         self.levels.iter().enumerate().filter(is_last).count()
     }
 
@@ -57,17 +57,17 @@ impl<'k> Scope<'k> {
         Ok(Scope { facts: Some(facts), ..self.clone() })
     }
 
-    /// The innermost level that is a strip along `axis`.
-    pub fn strip_level(&self, axis: &Axis) -> Option<usize> {
-        self.levels.iter().rposition(|level| matches!(level, Level::Strip(own) if own == axis))
+    /// The innermost level that is a strip along `dim`.
+    pub fn strip_level(&self, dim: &ScheduleDim) -> Option<usize> {
+        self.levels.iter().rposition(|level| matches!(level, Level::Strip(own) if own == dim))
     }
 
-    pub fn step(&self, axis: &Axis) -> Scope<'k> {
-        self.with(Level::Step(axis.clone()))
+    pub fn step(&self, dim: &ScheduleDim) -> Scope<'k> {
+        self.with(Level::Step(dim.clone()))
     }
 
-    pub fn strip(&self, axis: &Axis) -> Scope<'k> {
-        self.with(Level::Strip(axis.clone()))
+    pub fn strip(&self, dim: &ScheduleDim) -> Scope<'k> {
+        self.with(Level::Strip(dim.clone()))
     }
 
     fn with(&self, level: Level) -> Scope<'k> {
@@ -77,24 +77,24 @@ impl<'k> Scope<'k> {
     }
 
     /// The part that falls to the rank whose box has the corners `lo0`, `hi0` and so on.
-    pub fn on_rank(&self, territory: &Territory) -> Scope<'k> {
-        Scope { territory: territory.clone(), rank: "", ..self.clone() }
+    pub fn on_rank(&self, iterations: &LocalIterations) -> Scope<'k> {
+        Scope { iterations: iterations.clone(), rank: "", ..self.clone() }
     }
 
     /// The part that falls to the rank whose box has the corners `to_lo0`, `to_hi0` and so on.
-    pub fn on_receiver(&self, territory: &Territory) -> Scope<'k> {
-        Scope { rank: "to_", ..self.on_rank(territory) }
+    pub fn on_receiver(&self, iterations: &LocalIterations) -> Scope<'k> {
+        Scope { rank: "to_", ..self.on_rank(iterations) }
     }
 
     /// With the enclosing loops and tiles, but for all ranks together.
     pub fn everywhere(&self) -> Scope<'k> {
-        self.on_rank(&Territory::default())
+        self.on_rank(&LocalIterations::default())
     }
 
     /// For all ranks together, and with each enclosing strip cut down to one value.
     pub(crate) fn thinnest(&self) -> Scope<'k> {
         let thin = |level: &Level| match level {
-            Level::Strip(axis) => Level::Step(axis.clone()),
+            Level::Strip(dim) => Level::Step(dim.clone()),
             other => other.clone(),
         };
         Scope { levels: self.levels.iter().map(thin).collect(), ..Scope::new(self.kernel, 0) }
@@ -110,22 +110,22 @@ impl<'k> Scope<'k> {
         for (k, level) in self.levels.iter().enumerate() {
             match level {
                 Level::Grid => {}
-                Level::Step(axis) => {
+                Level::Step(dim) => {
                     names.push(format!("at{k}"));
-                    constraints.push(format!("{} = at{k}", axis.of(statement).to_isl()));
+                    constraints.push(format!("{} = at{k}", dim.of(statement).to_isl()));
                 }
-                Level::Strip(axis) => {
+                Level::Strip(dim) => {
                     names.extend([format!("lo{k}"), format!("hi{k}")]);
-                    constraints.push(format!("lo{k} <= {} <= hi{k}", axis.of(statement).to_isl()));
+                    constraints.push(format!("lo{k} <= {} <= hi{k}", dim.of(statement).to_isl()));
                 }
             }
         }
-        for wall in self.territory.0.get(&statement).into_iter().flatten() {
-            let (corner, relation) = if wall.upper { ("hi", "<=") } else { ("lo", ">=") };
-            let corner = format!("{}{corner}{}", self.rank, wall.grid_axis);
-            let moved = wall.moves.as_ref().map_or(String::new(), |(slope, name)| format!(" + {slope}*{name}"));
-            constraints.push(format!("{} {relation} {corner}{moved}", wall.function.to_isl()));
-            names.extend([corner].into_iter().chain(wall.moves.iter().map(|moves| moves.1.clone())));
+        for bound in self.iterations.0.get(&statement).into_iter().flatten() {
+            let (corner, relation) = if bound.upper { ("hi", "<=") } else { ("lo", ">=") };
+            let corner = format!("{}{corner}{}", self.rank, bound.grid_axis);
+            let moved = bound.moves.as_ref().map_or(String::new(), |(slope, name)| format!(" + {slope}*{name}"));
+            constraints.push(format!("{} {relation} {corner}{moved}", bound.function.to_isl()));
+            names.extend([corner].into_iter().chain(bound.moves.iter().map(|moves| moves.1.clone())));
         }
         names.sort();
         names.dedup();
@@ -144,42 +144,42 @@ impl<'k> Scope<'k> {
         self.facts.as_ref().map_or(Ok(corners.clone()), |facts| corners.intersect(facts))
     }
 
-    fn steps(&self, statement: usize) -> impl Iterator<Item = &Linear> {
+    fn steps(&self, statement: usize) -> impl Iterator<Item = &Affine> {
         self.levels.iter().filter_map(move |level| match level {
-            Level::Step(axis) => Some(axis.of(statement)),
+            Level::Step(dim) => Some(dim.of(statement)),
             Level::Grid | Level::Strip(_) => None,
         })
     }
 
     /// How many more loops it takes to single out an instance.
-    pub fn freedom(&self, statement: usize) -> usize {
+    pub fn remaining_depth(&self, statement: usize) -> usize {
         depth(self.kernel, statement) - rank(self.steps(statement))
     }
 
     /// Whether the enclosing loops leave `function` more than one value.
-    pub fn varies(&self, statement: usize, function: &Linear) -> bool {
+    pub fn varies(&self, statement: usize, function: &Affine) -> bool {
         rank(self.steps(statement).chain([function])) > rank(self.steps(statement))
     }
 
     /// Each dimension of a statement in terms of the enclosing loops, if they single out an instance without division.
     pub fn counters(&self, statement: usize) -> Result<Option<Vec<Formula>>> {
-        if self.freedom(statement) > 0 {
+        if self.remaining_depth(statement) > 0 {
             return Ok(None);
         }
-        let steps: Vec<Linear> = self.steps(statement).cloned().collect();
+        let steps: Vec<Affine> = self.steps(statement).cloned().collect();
         let levels: Vec<usize> = (0..self.level()).filter(|&k| matches!(self.levels[k], Level::Step(_))).collect();
         let inverse = coordinates(self.kernel, statement, &steps)?.reverse()?;
-        let spell = |linear: Linear| {
-            let steps = linear.counters.iter().zip(&levels).map(|(factor, level)| (*factor, format!("at{level}")));
-            let parameters = linear.parameters.iter().map(|(k, factor)| (*factor, format!("p{k}")));
-            affine(&Vec::from_iter(steps.chain(parameters)), 1, linear.constant)
+        let spell = |function: Affine| {
+            let steps = function.counters.iter().zip(&levels).map(|(factor, level)| (*factor, format!("at{level}")));
+            let parameters = function.parameters.iter().map(|(k, factor)| (*factor, format!("p{k}")));
+            affine(&Vec::from_iter(steps.chain(parameters)), 1, function.constant)
         };
-        (0..depth(self.kernel, statement)).map(|d| Ok(Linear::of_output(&inverse, d)?.map(spell))).collect()
+        (0..depth(self.kernel, statement)).map(|d| Ok(Affine::of_output(&inverse, d)?.map(spell))).collect()
     }
 
-    /// Bounds on the values that `axis` takes on these statements.
-    pub fn range(&self, statements: &[usize], axis: &Axis) -> Result<Range> {
-        let values = statements.iter().map(|&s| self.domain(s)?.remove_divs()?.apply(&axis.map(self.kernel, s)?));
+    /// Bounds on the values that `dim` takes on these statements.
+    pub fn range(&self, statements: &[usize], dim: &ScheduleDim) -> Result<Range> {
+        let values = statements.iter().map(|&s| self.domain(s)?.remove_divs()?.apply(&dim.map(self.kernel, s)?));
         Range::of(&values.collect::<Result<Vec<_>>>()?, 0)
     }
 

@@ -1,6 +1,6 @@
 //! The additions of floating sums within a nest, and whether they can wait until its other statements have run.
 
-use crate::axis::{Axis, Linear, depth};
+use crate::axis::{Affine, ScheduleDim, depth};
 use crate::graph::{Direction, Nest};
 use crate::range::is_convex;
 use crate::scope::Scope;
@@ -9,13 +9,13 @@ use isl::Result;
 /// Whether the instances in scope add to one element, and come in rows without gaps.
 pub(crate) fn is_one_list(scope: &Scope, statement: usize) -> Result<bool> {
     let Some(sum) = &scope.kernel.statements[statement].sum else { return Ok(false) };
-    let is_open = |d: usize| scope.varies(statement, &Linear::counter(depth(scope.kernel, statement), d));
+    let is_open = |d: usize| scope.varies(statement, &Affine::counter(depth(scope.kernel, statement), d));
     Ok(!(0..sum.total.fixed_from()).any(is_open) && is_convex(&scope.domain(statement)?)?)
 }
 
 /// A nest whose outermost open loop can run without its `sums`, which then follow.
 pub(crate) struct Apart<'k> {
-    pub outer: Axis,
+    pub outer: ScheduleDim,
     pub rest: Nest<'k>,
     pub sums: Vec<usize>,
 }
@@ -23,7 +23,7 @@ pub(crate) struct Apart<'k> {
 impl<'k> Nest<'k> {
     /// The statements that add up terms in a loop that is still open.
     pub(crate) fn sums(&self) -> Vec<usize> {
-        let adds = |s: &usize| self.kernel().statements[*s].sum.is_some() && self.scope.freedom(*s) > 0;
+        let adds = |s: &usize| self.kernel().statements[*s].sum.is_some() && self.scope.remaining_depth(*s) > 0;
         self.statements.iter().copied().filter(adds).collect()
     }
 
@@ -31,7 +31,9 @@ impl<'k> Nest<'k> {
     pub(crate) fn sums_apart(&self) -> Result<Option<Apart<'k>>> {
         let mut sums = self.sums();
         let Some(outer) = self.shared_loops().into_iter().find(|_| !sums.is_empty()) else { return Ok(None) };
-        sums.retain(|&s| self.kernel().statements[s].sum.as_ref().map(|sum| sum.along) <= outer.of(s).own_counter());
+        sums.retain(|&s| {
+            self.kernel().statements[s].sum.as_ref().map(|sum| sum.along) <= outer.of(s).innermost_counter()
+        });
         for &s in &sums {
             if !is_one_list(&self.scope, s)? || self.edges.iter().any(|edge| edge.from == s && edge.to != s) {
                 return Ok(None);

@@ -4,12 +4,12 @@ mod sequence;
 
 pub use sequence::{Figure, Message, Sequence};
 
-use crate::axis::{Axis, Linear, depth};
+use crate::axis::{Affine, ScheduleDim, depth};
 use crate::cost;
 use crate::graph::{Nest, shared_depth};
-use crate::order::{Order, Task};
-use crate::ranks::Spread;
-use ::tasks::{Graph, GraphBuilder, Machine, Schedule};
+use crate::order::{Schedule, Task};
+use crate::ranks::Distribution;
+use ::tasks::{Graph, GraphBuilder, Machine};
 use isl::{Error, Result};
 use region::Kernel;
 
@@ -23,12 +23,12 @@ const LONGEST: f64 = 1e15;
 /// The statements of each outermost loop of the source, with the single statements before it.
 pub(crate) fn source_nests(nest: &Nest) -> Vec<Vec<usize>> {
     let (kernel, mut nests) = (nest.kernel(), Vec::<Vec<usize>>::new());
-    let outside = nest.statements.iter().map(|&s| depth(kernel, s) - nest.scope.freedom(s)).min().unwrap_or(0);
+    let outside = nest.statements.iter().map(|&s| depth(kernel, s) - nest.scope.remaining_depth(s)).min().unwrap_or(0);
     for &s in &nest.statements {
         match nests.last_mut() {
             Some(last)
                 if last.last().is_some_and(|&before| {
-                    nest.scope.freedom(before) == 0 || shared_depth(kernel, before, s) > outside
+                    nest.scope.remaining_depth(before) == 0 || shared_depth(kernel, before, s) > outside
                 }) =>
             {
                 last.push(s);
@@ -41,20 +41,23 @@ pub(crate) fn source_nests(nest: &Nest) -> Vec<Vec<usize>> {
 
 /// For each group, the earlier groups that it must follow.
 fn predecessors(nest: &Nest, groups: &[Vec<usize>]) -> Vec<Vec<usize>> {
-    let leads = |a: &[usize], b: &[usize]| nest.edges.iter().any(|edge| a.contains(&edge.from) && b.contains(&edge.to));
-    (0..groups.len()).map(|k| (0..k).filter(|&before| leads(&groups[before], &groups[k])).collect()).collect()
+    let alignment_targets =
+        |a: &[usize], b: &[usize]| nest.edges.iter().any(|edge| a.contains(&edge.from) && b.contains(&edge.to));
+    (0..groups.len())
+        .map(|k| (0..k).filter(|&before| alignment_targets(&groups[before], &groups[k])).collect())
+        .collect()
 }
 
-fn schedule(graph: &Graph, processors: usize) -> Result<Schedule> {
+fn schedule(graph: &Graph, processors: usize) -> Result<tasks::Schedule> {
     let options = tasks::Options { effort: EFFORT, ..tasks::Options::default() };
     let outcome = tasks::schedule(graph, &Machine::new(processors), &options);
     Ok(outcome.map_err(|error| Error::Invalid(error.to_string()))?.schedule)
 }
 
-/// An axis along which each task's cell is its processor in a schedule, if that uses more than one and
+/// An axis along which each task's virtual processor is its processor in a schedule, if that uses more than one and
 /// ends sooner than a `rival` layout.
 /// With `regardless`, messages count as free, so tasks are spread whether that pays or not.
-pub(crate) fn cells(kernel: &Kernel, regardless: bool, rival: f64) -> Result<Option<Axis>> {
+pub(crate) fn processors(kernel: &Kernel, regardless: bool, rival: f64) -> Result<Option<ScheduleDim>> {
     let sequence = Sequence::outermost(kernel, &cost::Sizes::plausible(kernel))?;
     let mut graph =
         sequence.graph(&sequence.messages()?)?.build().map_err(|error| Error::Invalid(error.to_string()))?;
@@ -63,22 +66,23 @@ pub(crate) fn cells(kernel: &Kernel, regardless: bool, rival: f64) -> Result<Opt
         graph = without_delays(times, graph.edges().map(|(from, link)| (from, link.task)))?;
     }
     let found = schedule(&graph, MOST_RANKS)?;
-    let mut axis = Axis::default();
+    let mut dim = ScheduleDim::default();
     for (group, slot) in sequence.tasks.iter().zip(&found.slots) {
-        let cell = |s: usize| Linear { constant: slot.processor as i64, ..Linear::zero(depth(kernel, s)) };
-        axis.0.extend(group.iter().map(|&s| (s, cell(s))));
+        let processor = |s: usize| Affine { constant: slot.processor as i64, ..Affine::zero(depth(kernel, s)) };
+        dim.0.extend(group.iter().map(|&s| (s, processor(s))));
     }
-    Ok((found.processors_used() > 1 && (found.makespan() as f64) < rival).then_some(axis))
+    Ok((found.processors_used() > 1 && (found.makespan() as f64) < rival).then_some(dim))
 }
 
-/// The name and the cell of each task, if `spread` gives ranks whole tasks.
-pub fn task_cells(kernel: &Kernel, spread: &Spread) -> Result<Vec<(String, i64)>> {
-    let is_constant = |cell: &Linear| cell.parameters.is_empty() && cell.counters.iter().all(|&factor| factor == 0);
-    match &spread.grid[..] {
-        [axis] if axis.0.values().all(is_constant) => {
+/// The name and the virtual processor of each task, if `distribution` gives ranks whole tasks.
+pub fn task_processors(kernel: &Kernel, distribution: &Distribution) -> Result<Vec<(String, i64)>> {
+    let is_constant =
+        |processor: &Affine| processor.parameters.is_empty() && processor.counters.iter().all(|&factor| factor == 0);
+    match &distribution.grid[..] {
+        [dim] if dim.0.values().all(is_constant) => {
             let sequence = Sequence::outermost(kernel, &cost::Sizes::plausible(kernel))?;
-            let cell = |task: &Vec<usize>| axis.of(task[task.len() - 1]).constant;
-            Ok(sequence.names().into_iter().zip(sequence.tasks.iter().map(cell)).collect())
+            let processor = |task: &Vec<usize>| dim.of(task[task.len() - 1]).constant;
+            Ok(sequence.names().into_iter().zip(sequence.tasks.iter().map(processor)).collect())
         }
         _ => Ok(Vec::new()),
     }
@@ -93,12 +97,12 @@ fn without_delays(times: Vec<u64>, edges: impl Iterator<Item = (usize, usize)>) 
 
 /// `parts`, which are in a legal order. Those that keep all threads busy run alone, as early as they can, and the
 /// others side by side.
-pub(crate) fn side_by_side(nest: &Nest, parts: Vec<Order>) -> Result<Order> {
-    let is_task = |part: &Order| !part.uses_threads() && nest.part(&part.statements()).freedom() > 0;
+pub(crate) fn side_by_side(nest: &Nest, parts: Vec<Schedule>) -> Result<Schedule> {
+    let is_task = |part: &Schedule| !part.uses_threads() && nest.part(&part.statements()).remaining_depth() > 0;
     if parts.iter().filter(|part| is_task(part)).count() < 2 {
-        return Ok(Order::sequence(parts));
+        return Ok(Schedule::sequence(parts));
     }
-    let before = predecessors(nest, &parts.iter().map(Order::statements).collect::<Vec<_>>());
+    let before = predecessors(nest, &parts.iter().map(Schedule::statements).collect::<Vec<_>>());
     let (mut done, mut sequence) = (vec![false; parts.len()], Vec::new());
     while done.contains(&false) {
         for tasks in [false, true] {
@@ -113,14 +117,14 @@ pub(crate) fn side_by_side(nest: &Nest, parts: Vec<Order>) -> Result<Order> {
             sequence.extend(if tasks { batch_of_tasks(nest, batch)? } else { batch });
         }
     }
-    Ok(Order::sequence(sequence))
+    Ok(Schedule::sequence(sequence))
 }
 
 /// One node for all `parts` if two loop nests among them can overlap, and otherwise the parts.
-fn batch_of_tasks(nest: &Nest, parts: Vec<Order>) -> Result<Vec<Order>> {
-    let groups: Vec<Vec<usize>> = parts.iter().map(Order::statements).collect();
+fn batch_of_tasks(nest: &Nest, parts: Vec<Schedule>) -> Result<Vec<Schedule>> {
+    let groups: Vec<Vec<usize>> = parts.iter().map(Schedule::statements).collect();
     let (before, sizes) = (predecessors(nest, &groups), cost::Sizes::plausible(nest.kernel()));
-    let time = |(part, group): (&Order, &Vec<usize>)| match nest.part(group).freedom() {
+    let time = |(part, group): (&Schedule, &Vec<usize>)| match nest.part(group).remaining_depth() {
         0 => Ok(0),
         _ => Ok(sizes.cycles(nest.kernel(), part)?.min(LONGEST) as u64 + 1),
     };
@@ -135,5 +139,5 @@ fn batch_of_tasks(nest: &Nest, parts: Vec<Order>) -> Result<Vec<Order>> {
     order.sort_by_key(|&k| std::cmp::Reverse(levels[k]));
     let place = |k: &usize| order.iter().position(|other| other == k).expect("the order holds every task");
     let task = |&k: &usize| Task { body: parts[k].clone(), after: before[k].iter().map(place).collect() };
-    Ok(vec![Order::Tasks(order.iter().map(task).collect())])
+    Ok(vec![Schedule::Tasks(order.iter().map(task).collect())])
 }

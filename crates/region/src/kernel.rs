@@ -22,10 +22,10 @@ pub struct Kernel {
     /// Empty unless [`Options::inspect`](crate::Options::inspect) is set. Sequential code to run first of all, which
     /// finds the ranges of indirect subscripts. It writes only its own locals, and parameters read some of these.
     pub inspection: Vec<Node>,
-    /// Missing unless [`Options::guess`](crate::Options::guess) is set.
-    pub guess: Option<Guess>,
+    /// Missing unless [`Options::speculate`](crate::Options::speculate) is set.
+    pub speculation: Option<Speculation>,
     /// Empty in a kernel that is fresh from a region.
-    pub sortings: Vec<Sorting>,
+    pub scatter_inspectors: Vec<ScatterInspector>,
     /// For some new [`Home::Program`](crate::Home::Program) variables, the region's variable to pass in their place.
     /// Such a variable is one plane of an array, or the value on entry of a scalar that the kernel writes.
     pub origins: BTreeMap<VarId, VarId>,
@@ -75,7 +75,7 @@ impl Kernel {
 
     /// From each instance to its time in the source: positions and dimensions in turn, padded with zeros to one
     /// unnamed space.
-    pub fn order(&self) -> isl::Result<UnionMap> {
+    pub fn source_schedule(&self) -> isl::Result<UnionMap> {
         let depth = self.statements.iter().map(|statement| statement.loops.len()).max().unwrap_or(0);
         let mut order = UnionMap::empty()?;
         for (k, statement) in self.statements.iter().enumerate() {
@@ -112,11 +112,12 @@ fn source_time(k: usize, position: &[usize], depth: usize) -> isl::Result<Map> {
 /// run instead. Until then nothing traps or hangs, provided that each instance sees what those that it depends on did
 /// to `failed`.
 #[derive(Clone, Debug)]
-pub struct Guess {
+pub struct Speculation {
     /// Each array, and a [`Home::Program`](crate::Home::Program) scalar for the length of its first dimension, which
     /// the user's code does not pass. The length must not be negative.
     pub lengths: Vec<(VarId, VarId)>,
-    /// A [`Home::Local`](crate::Home::Local) `int` that all instances share. No node declares it, and no access lists it.
+    /// A [`Home::Local`](crate::Home::Local) `int` that all instances share. No node declares it, and no access lists
+    /// it.
     pub failed: VarId,
 }
 
@@ -124,7 +125,7 @@ pub struct Guess {
 /// fills them first: from `starts[o]` up to `starts[o + 1]`, `members` holds in rising order the instances of the
 /// scatter that write into block `o` of any target. If they are too many, the source must run instead.
 #[derive(Clone, Debug)]
-pub struct Sorting {
+pub struct ScatterInspector {
     pub scatter: Scatter,
     /// The dimension by which the slice knows an instance.
     pub dimension: usize,
@@ -132,7 +133,7 @@ pub struct Sorting {
     pub members: VarId,
 }
 
-impl Sorting {
+impl ScatterInspector {
     /// The rows of a target in a block.
     pub const BLOCK: i64 = 256;
     /// `members` has room for each instance to write into this many blocks.
@@ -173,7 +174,7 @@ pub struct Statement {
     /// those that it declares itself, and it holds no opaque node.
     pub body: Vec<Node>,
     /// All that it touches, except its own locals, tables, and scalars that the kernel never writes. A read of what
-    /// the same instance has certainly written is left out. An uncertain write comes with a read of the same elements.
+    /// the same instance has certainly written is left out. A may-write comes with a read of the same elements.
     pub accesses: Vec<Access>,
     /// Another way to run it, if it only accumulates in the scalars that it both reads and writes.
     pub reduction: Option<Reduction>,
@@ -224,7 +225,7 @@ pub struct Access {
     /// From the instances in the domain to a bounded set of elements.
     pub relation: Map,
     /// Whether every pair in `relation` really happens. If not, some of its elements may not even exist.
-    pub certain: bool,
+    pub must: bool,
     pub span: Span,
 }
 

@@ -15,29 +15,30 @@
 
 mod expr;
 pub mod folding;
+mod insertion_points;
 mod kernel;
 mod memory;
 mod model;
-mod openings;
 mod remark;
+mod residency;
 mod rounding;
-mod stay;
 mod text;
 mod tree;
 mod variable;
 mod walk;
 
 pub use expr::{BinaryOp, Expr, ExprKind, Place, Precision, Type, UnaryOp};
+pub use insertion_points::InsertionPoints;
 pub use kernel::{
-    Access, Argument, Dataflow, Gate, Guess, Kernel, Loop, Parameter, Reduction, Site, Sorting, Statement, Sum,
+    Access, Argument, Dataflow, Gate, Kernel, Loop, Parameter, Reduction, ScatterInspector, Site, Speculation,
+    Statement, Sum,
 };
 pub use memory::{Format, Heap, Layout, Memory, Pointer};
 pub use model::{
-    Options, Scatter, Slice, Tally, Term, counter_values, integers, is_long_loop, kernels, kernels_among, kernels_with,
-    trip_count,
+    ArrayReduction, Options, Scatter, Slice, Term, counter_values, integers, is_long_loop, kernels, kernels_among,
+    kernels_with, trip_count,
 };
-pub use openings::Openings;
 pub use remark::{Label, Level, Remark, Span};
-pub use stay::{Cue, Moment, Resident, Stay, Watch, stays};
+pub use residency::{Insertion, Moment, Residency, ResidentKernel, Watch, residencies};
 pub use tree::{Node, NodeKind, Region};
 pub use variable::{Dimension, Home, Stride, VarId, Variable};

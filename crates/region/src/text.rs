@@ -153,7 +153,7 @@ impl Display for Kernel {
             for access in &statement.accesses {
                 let variable = &self.variables[access.variable.0];
                 let verb = if access.write { "writes" } else { "reads" };
-                let doubt = if access.certain { "" } else { "perhaps " };
+                let doubt = if access.must { "" } else { "perhaps " };
                 writeln!(out, "    {doubt}{verb} {} ({:?}): {}", variable.name, variable.home, access.relation)?;
             }
         }

@@ -31,7 +31,7 @@ impl Region {
             // A loop's step comes after its body.
             let count = if matches!(node.kind, NodeKind::For { .. }) { 2 } else { usize::MAX };
             for expr in node.expressions().into_iter().take(count) {
-                expr.walk_certain_places(&mut |place| _ = used.insert(place.variable));
+                expr.walk_unconditional_places(&mut |place| _ = used.insert(place.variable));
             }
             match &node.kind {
                 NodeKind::Assign { target, .. } => {

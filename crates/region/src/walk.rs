@@ -134,14 +134,14 @@ impl Expr {
     }
 
     /// The operands that are evaluated whatever the values are.
-    pub fn certain_operands(&self) -> Vec<&Expr> {
+    pub fn unconditional_operands(&self) -> Vec<&Expr> {
         let chooses = matches!(self.kind, ExprKind::Select(..) | ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..));
         self.operands().into_iter().take(if chooses { 1 } else { usize::MAX }).collect()
     }
 
     /// Calls `each` on every place that this expression reads whatever the values are.
-    pub fn walk_certain_places<'a>(&'a self, each: &mut dyn FnMut(&'a Place)) {
-        self.certain_operands().into_iter().for_each(|part| part.walk_certain_places(each));
+    pub fn walk_unconditional_places<'a>(&'a self, each: &mut dyn FnMut(&'a Place)) {
+        self.unconditional_operands().into_iter().for_each(|part| part.walk_unconditional_places(each));
         if let ExprKind::Load(place) = &self.kind {
             each(place);
         }

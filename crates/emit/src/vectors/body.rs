@@ -4,7 +4,7 @@ use crate::fusing::Fused;
 use crate::loops::exact_range;
 use crate::statement::Printer;
 use isl::{Dim, Formula, Result, Set};
-use plan::{Order, Range, Scope, is_convex};
+use plan::{Range, Schedule, Scope, is_convex};
 use region::integers::{apply, index, load, of_formula, scalar};
 use region::{BinaryOp, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Type, VarId, Variable};
 use std::collections::{BTreeMap, BTreeSet};
@@ -165,24 +165,24 @@ pub(super) struct Lowering<'f> {
 
 impl Lowering<'_> {
     /// None if it holds more than plain loops. `known` holds of the parameters wherever it runs.
-    pub fn iteration(&mut self, order: &Order, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
-        Ok(self.order(order, scope, known)?.map(without_declarations).filter(|nodes| has_plain_loops(nodes)))
+    pub fn iteration(&mut self, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
+        Ok(self.schedule(schedule, scope, known)?.map(without_declarations).filter(|nodes| has_plain_loops(nodes)))
     }
 
-    fn order(&mut self, order: &Order, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
-        match order {
-            Order::Statement(statement) => self.statement(*statement, scope, known),
-            Order::Sequence(parts) => {
-                let parts = parts.iter().map(|part| self.order(part, scope, known));
+    fn schedule(&mut self, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
+        match schedule {
+            Schedule::Statement(statement) => self.statement(*statement, scope, known),
+            Schedule::Sequence(parts) => {
+                let parts = parts.iter().map(|part| self.schedule(part, scope, known));
                 Ok(parts.collect::<Result<Option<Vec<_>>>>()?.map(|parts| parts.concat()))
             }
-            Order::Scratch { variable, body } => self.scratch(*variable, body, scope, known),
-            Order::Loop { axis, body, .. } => {
-                let inside = scope.step(axis);
-                let (counter, range, within) = self.head(&order.statements(), &inside, known, Home::Local)?;
-                let Some(body) = self.order(body, &inside, &within)? else { return Ok(None) };
+            Schedule::Scratch { variable, body } => self.scratch(*variable, body, scope, known),
+            Schedule::Loop { dim, body, .. } => {
+                let inside = scope.step(dim);
+                let (counter, range, within) = self.head(&schedule.statements(), &inside, known, Home::Local)?;
+                let Some(body) = self.schedule(body, &inside, &within)? else { return Ok(None) };
                 let (first, last) = (self.frame.formula(&range.first)?, self.frame.formula(&range.last)?);
-                self.in_registers(self.frame.counted(counter, first, last, body), &order.statements(), scope, known)
+                self.in_registers(self.frame.counted(counter, first, last, body), &schedule.statements(), scope, known)
                     .map(Some)
             }
             _ => Ok(None),
@@ -241,7 +241,7 @@ impl Lowering<'_> {
             });
             node.walk_places(&mut |place, _| self.uses.push((statement, place.clone(), false)));
             for expr in node.expressions().into_iter().filter(|_| node.counter().is_none()) {
-                expr.walk_certain_places(&mut |place| self.uses.push((statement, place.clone(), true)));
+                expr.walk_unconditional_places(&mut |place| self.uses.push((statement, place.clone(), true)));
             }
         }
         self.only_in(&scope.domain(statement)?.params()?, known, body).map(Some)
@@ -256,12 +256,12 @@ impl Lowering<'_> {
     }
 
     /// A temporary of which one small copy is in use becomes a local.
-    fn scratch(&mut self, variable: VarId, body: &Order, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
+    fn scratch(&mut self, variable: VarId, body: &Schedule, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
         let (one, touched) = (self.frame.variable(variable).one_copy(), scope.touched(&body.statements(), variable)?);
         let copies = self.frame.variable(variable).dimensions.len() - one.dimensions.len();
         let all = touched[1..].iter().try_fold(touched[0].clone(), |all, set| all.union(set))?;
         let is_local = one.is_small() && all.project_out(Dim::SET, copies, one.dimensions.len())?.is_singleton()?;
-        let Some(mut nodes) = self.order(body, scope, known)?.filter(|_| is_local) else { return Ok(None) };
+        let Some(mut nodes) = self.schedule(body, scope, known)?.filter(|_| is_local) else { return Ok(None) };
         let local = self.frame.add(one);
         for node in &mut nodes {
             node.rewrite_places(&mut |place, _| {
@@ -332,7 +332,7 @@ fn certainly_stored(variable: VarId, statements: &[usize], scope: &Scope) -> Res
         for access in scope.kernel.statements[statement].accesses.iter().filter(|own| own.variable == variable) {
             let happens = access.relation.domain()?.intersect(&scope.domain(statement)?)?.params()?;
             touched = touched.union(&happens)?;
-            if access.write && access.certain {
+            if access.write && access.must {
                 stored = stored.union(&happens)?.coalesce()?;
             }
         }

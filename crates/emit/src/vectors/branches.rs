@@ -178,5 +178,5 @@ impl Vectors<'_> {
 
 /// Whether evaluating `whole` always evaluates `part`.
 fn evaluates(whole: &Expr, part: &Expr) -> bool {
-    whole == part || whole.certain_operands().into_iter().any(|operand| evaluates(operand, part))
+    whole == part || whole.unconditional_operands().into_iter().any(|operand| evaluates(operand, part))
 }

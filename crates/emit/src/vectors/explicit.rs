@@ -190,7 +190,7 @@ impl<'v> Vectors<'v> {
     /// Notes the elements that evaluating `expr` has shown to exist.
     pub fn learn(&mut self, expr: &Expr) {
         let mut found = Vec::new();
-        expr.walk_certain_places(&mut |place| found.push(place));
+        expr.walk_unconditional_places(&mut |place| found.push(place));
         for place in found.into_iter().filter(|_| self.mask.is_none()) {
             if self.step(place).is_some()
                 && !place.subscripts.iter().any(|subscript| mentions(subscript, &self.assigned))

@@ -18,7 +18,7 @@ use crate::writer::Writer;
 use body::{Frame, Lowering, Variables};
 use explicit::{Needs, Vectors, has_half_vectors, vector_type, widest};
 use isl::{Result, Set};
-use plan::{Order, Range, Scope};
+use plan::{Range, Schedule, Scope};
 use region::integers::index;
 use region::{BinaryOp, Expr, ExprKind, Home, Node, Statement, Type, VarId};
 
@@ -58,9 +58,9 @@ fn is_straight(statement: &Statement, writer: &Writer) -> bool {
 
 impl Writer<'_> {
     /// [`Writer::vector_loop`], in a function of its own.
-    pub(crate) fn vector_loop_apart(&mut self, out: &mut Code, order: &Order, scope: &Scope) -> Result<bool> {
+    pub(crate) fn vector_loop_apart(&mut self, out: &mut Code, schedule: &Schedule, scope: &Scope) -> Result<bool> {
         let mut body = Code::default();
-        let is_written = self.vector_loop(&mut body, order, scope, &"{ : }".parse()?)?;
+        let is_written = self.vector_loop(&mut body, schedule, scope, &"{ : }".parse()?)?;
         if is_written {
             self.outline(out, "vectors", &body);
         }
@@ -68,9 +68,15 @@ impl Writer<'_> {
     }
 
     /// Writes a vector loop, or two around each other, unless that would gain nothing. `known` holds where they run.
-    pub(crate) fn vector_loop(&mut self, out: &mut Code, order: &Order, scope: &Scope, known: &Set) -> Result<bool> {
-        let statements = order.statements();
-        let has_loops = order.children()[0].has_loops();
+    pub(crate) fn vector_loop(
+        &mut self,
+        out: &mut Code,
+        schedule: &Schedule,
+        scope: &Scope,
+        known: &Set,
+    ) -> Result<bool> {
+        let statements = schedule.statements();
+        let has_loops = schedule.children()[0].has_loops();
         let is_fit = self.printer.irregular.0.is_empty() && plan::fit_vectors(self.kernel, &statements);
         if !is_fit || (!has_loops && statements.iter().all(|s| is_straight(&self.kernel.statements[*s], self))) {
             return Ok(false);
@@ -79,12 +85,12 @@ impl Writer<'_> {
         let mut frame = Frame { kernel: self.kernel.clone(), names, sweeps, whole };
         let mut lowering =
             Lowering { frame: &mut frame, across: Vec::new(), fuses: self.printer.fuses, uses: Vec::new() };
-        let (mut body, mut inside, mut known, mut loops) = (order, scope.clone(), known.clone(), Vec::new());
-        while let (Order::Loop { axis, vector: true, body: inner }, ..2) = (body, loops.len()) {
-            if !has_loops && has_gaps(axis, &statements, &inside)? {
+        let (mut body, mut inside, mut known, mut loops) = (schedule, scope.clone(), known.clone(), Vec::new());
+        while let (Schedule::Loop { dim, vector: true, body: inner }, ..2) = (body, loops.len()) {
+            if !has_loops && has_gaps(dim, &statements, &inside)? {
                 return Ok(false);
             }
-            (body, inside) = (inner, inside.step(axis));
+            (body, inside) = (inner, inside.step(dim));
             let (counter, range, within) = lowering.head(&statements, &inside, &known, Home::Program)?;
             lowering.across.push(lowering.frame.names[&counter].clone());
             loops.push(Across { counter, range });

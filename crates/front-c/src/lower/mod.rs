@@ -2,7 +2,8 @@
 //!
 //! There are two ways down. [`whole`] keeps to statements that have text of their own, and makes a statement opaque
 //! when it cannot be modelled. [`statement`] serves inlined functions and macros, where nothing can be left as
-//! written, so one refusal fails the lot. Both append side effects to [`Lowering::emitted`], which keeps expressions pure.
+//! written, so one refusal fails the lot. Both append side effects to [`Lowering::emitted`], which keeps expressions
+//! pure.
 
 mod bounds;
 mod build;
@@ -14,9 +15,9 @@ mod finish;
 mod heap;
 mod held;
 mod inline;
+mod insertion_points;
 mod library;
 mod loops;
-mod openings;
 mod path;
 mod pointers;
 mod returns;

@@ -69,7 +69,8 @@ pub fn as_expression(nodes: &[Node], result: VarId) -> Option<Expr> {
 }
 
 impl<'t> Lowering<'_, 't> {
-    /// Lowers `rest`, which is in reverse order, up to a `return`. What follows an `if` that may return moves into its branches.
+    /// Lowers `rest`, which is in reverse order, up to a `return`. What follows an `if` that may return moves into its
+    /// branches.
     pub(super) fn until_return(&mut self, mut rest: Vec<Cursor<'t>>, result: Option<&Path<'t>>) -> Lowered<()> {
         while let Some(statement) = rest.pop() {
             let inner = substatements(statement);

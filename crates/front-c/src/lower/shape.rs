@@ -132,7 +132,8 @@ impl<'t> Lowering<'_, 't> {
         Ok(shape.adjusted(holder))
     }
 
-    /// The shape of a variable that exists already. A bound whose variables may have changed since is asked of `sizeof`.
+    /// The shape of a variable that exists already. A bound whose variables may have changed since is asked of
+    /// `sizeof`.
     pub(super) fn existing_shape(&mut self, variable: Cursor<'t>) -> Shape<'t> {
         let bounds = self.bounds(variable);
         let name = variable.name();

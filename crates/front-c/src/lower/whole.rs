@@ -136,8 +136,8 @@ impl<'t> Lowering<'_, 't> {
         })
     }
 
-    /// A block, an `if` or a loop whose own statements can each be replaced. If its head needs nodes of its own, it lies
-    /// in a block with those, and none of them has any text.
+    /// A block, an `if` or a loop whose own statements can each be replaced. If its head needs nodes of its own, it
+    /// lies in a block with those, and none of them has any text.
     fn structured(&mut self, item: &Item<'t>, lists: &[Vec<Item<'t>>]) -> Lowered<Option<NodeKind>> {
         let (&[statement], [first, rest @ ..]) = (&item.statements[..], lists) else { return Ok(None) };
         let (before, span) = (self.checkpoint(), Span { end: self.here.start, ..self.here });

@@ -32,8 +32,8 @@ pub fn procedures(text: &[u8], flags: &[OsString]) -> Result<ir::Unit, Error> {
     read(text, flags, |_, _, unit, _| Ok(unit))
 }
 
-/// Writes `edits` into the text for which [`procedures`] gave their sites and variables. The result is to be compiled as
-/// preprocessed C, with `flags` and `-fopenmp`.
+/// Writes `edits` into the text for which [`procedures`] gave their sites and variables. The result is to be compiled
+/// as preprocessed C, with `flags` and `-fopenmp`.
 pub fn edit(text: &[u8], flags: &[OsString], edits: &ir::Edits) -> Result<Vec<u8>, Error> {
     read(text, flags, |source, pragmas, _, anchors| edit::apply(source, pragmas, &anchors, edits))
 }

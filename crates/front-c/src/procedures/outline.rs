@@ -1,8 +1,8 @@
 //! The declarations at file scope, and which of them libclang has read as the user's compiler does.
 //!
-//! gcc's headers use types and built-in functions that clang lacks. Macros stand in for the types, and the bodies of the
-//! headers' inline functions are taken out. An error that remains spoils its declaration, and each that names what a
-//! spoilt one declares, since clang then recovers in silence.
+//! gcc's headers use types and built-in functions that clang lacks. Macros stand in for the types, and the bodies of
+//! the headers' inline functions are taken out. An error that remains spoils its declaration, and each that names what
+//! a spoilt one declares, since clang then recovers in silence.
 
 use super::dialect::Dialect;
 use super::nesting::is_too_deep;

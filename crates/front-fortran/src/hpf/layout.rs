@@ -121,7 +121,8 @@ fn ends(bounds: &str) -> [&str; 2] {
 }
 
 impl Directives {
-    /// The scopes whose directives `scope` can see: its own, its hosts', and those of this file's modules that they use.
+    /// The scopes whose directives `scope` can see: its own, its hosts', and those of this file's modules that they
+    /// use.
     fn visible(file: &File, scope: ScopeId) -> Vec<ScopeId> {
         let (mut all, mut next): (Vec<_>, _) = (file.scopes.chain(scope).collect(), 0);
         while let Some(&id) = all.get(next) {

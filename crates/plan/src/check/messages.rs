@@ -5,46 +5,50 @@
 
 use super::{Verdict, Violation, ensure, none_of};
 use crate::graph::Edge;
-use crate::order::{Order, Sharing};
+use crate::order::{Schedule, Sharing};
 use crate::ranks::transfer::{Values, by_statement, outside};
-use crate::ranks::{DEPTH, Delivery, Phase, Spread, Territory, Transfer, Way};
+use crate::ranks::{Delivery, Distribution, LocalIterations, Phase, TIME_TILE_STEPS, Transfer, Way};
 use crate::scope::Scope;
 use isl::{Dim, Map, Set};
 use region::{Home, Kernel, VarId};
 
 struct Checker<'a> {
-    spread: &'a Spread,
-    home: Territory,
+    distribution: &'a Distribution,
+    home: LocalIterations,
     values: Vec<Values>,
     /// The corners of two different ranks.
     apart: Set,
 }
 
-pub(super) fn check(kernel: &Kernel, spread: &Spread) -> Verdict {
-    let axes = 0..spread.grid.len();
+pub(super) fn check(kernel: &Kernel, distribution: &Distribution) -> Verdict {
+    let axes = 0..distribution.grid.len();
     let names: Vec<String> = axes.clone().map(|k| format!("lo{k}, hi{k}, to_lo{k}, to_hi{k}")).collect();
     let gaps: Vec<String> = axes.map(|k| format!("hi{k} < to_lo{k} or to_hi{k} < lo{k}")).collect();
     let apart = format!("[{}] -> {{ : {} }}", names.join(", "), gaps.join(" or ")).parse()?;
-    let checker = Checker { spread, home: Territory::home(&spread.grid), values: Values::all(kernel)?, apart };
-    ensure(spread.irregular.covers_guesses(kernel), "an array of unknown length is copied whole")?;
-    let top = Scope::new(kernel, spread.grid.len());
+    let checker =
+        Checker { distribution, home: LocalIterations::home(&distribution.grid), values: Values::all(kernel)?, apart };
+    ensure(distribution.irregular.covers_speculation(kernel), "an array of unknown length is copied whole")?;
+    let top = Scope::new(kernel, distribution.grid.len());
     let anywhere: Set = "{ : }".parse()?;
-    spread.entry.iter().try_for_each(is_passed_on_whole)?;
+    distribution.entry.iter().try_for_each(is_passed_on_whole)?;
     // On entry every element is up to date, so more than is needed does no harm.
     let (mut entry, mut exit) = (Needed::default(), Needed::default());
     for (statement, variable, reads) in by_statement(&kernel.dataflow.live_in)? {
-        let gets = spread.irregular.gets(kernel, statement, variable).is_some();
+        let gets = distribution.irregular.gets(kernel, statement, variable).is_some();
         ensure(!gets || kernel.variables[variable.0].home == Home::Program, "a temporary is global")?;
         if kernel.variables[variable.0].home != Home::Temporary && !gets {
-            entry.add(variable, top.on_receiver(&spread.reach).domain(statement)?.apply(&reads)?);
+            entry.add(variable, top.on_receiver(&distribution.reach).domain(statement)?.apply(&reads)?);
         }
     }
-    entry.is_within(&Vec::from_iter(spread.entry.iter().map(|delivery| delivery.transfer.clone())), &anywhere)?;
+    entry.is_within(&Vec::from_iter(distribution.entry.iter().map(|delivery| delivery.transfer.clone())), &anywhere)?;
     for (statement, variable, writes) in by_statement(&kernel.dataflow.live_out)? {
         exit.add(variable, top.on_rank(&checker.home).domain(statement)?.apply(&writes)?);
     }
-    exit.is_exactly(&spread.exit, &anywhere)?;
-    checker.walk(&spread.order, &top.given(&format!("[{DEPTH}] -> {{ : {DEPTH} > 0 }}").parse()?)?)
+    exit.is_exactly(&distribution.exit, &anywhere)?;
+    checker.walk(
+        &distribution.schedule,
+        &top.given(&format!("[{TIME_TILE_STEPS}] -> {{ : {TIME_TILE_STEPS} > 0 }}").parse()?)?,
+    )
 }
 
 /// Ranks that pass a delivery on to each other must all hold the same elements.
@@ -60,7 +64,7 @@ fn is_passed_on_whole(delivery: &Delivery) -> Verdict {
 }
 
 /// Only ranks that differ along the crossed axes agree on a pipeline's strips, so no value may go to any other.
-fn stays_in_line(phase: &Phase, edge: &Edge, scope: &Scope) -> Verdict {
+fn flows_in_line(phase: &Phase, edge: &Edge, scope: &Scope) -> Verdict {
     let Some(pipeline) = &phase.pipeline else { return Ok(()) };
     let line = scope.on_rank(&phase.owns.without(&pipeline.crossed));
     let readers = edge.relation.intersect_domain(&line.domain(edge.from)?)?.intersect_range(&scope.domain(edge.to)?)?;
@@ -104,36 +108,37 @@ fn beyond(some: &[Transfer], others: &[Transfer], given: &Set) -> Verdict<Option
 }
 
 impl Checker<'_> {
-    fn walk(&self, order: &Order, scope: &Scope) -> Verdict {
-        let inside = match order {
-            Order::Phase(phase) => return self.phase(phase, scope),
-            Order::Loop { axis, .. } => scope.step(axis),
-            Order::Tiles { strips, sharing: Sharing::Epochs, .. } if strips.len() == 1 => {
+    fn walk(&self, schedule: &Schedule, scope: &Scope) -> Verdict {
+        let inside = match schedule {
+            Schedule::Phase(phase) => return self.phase(phase, scope),
+            Schedule::Loop { dim, .. } => scope.step(dim),
+            Schedule::Tiles { strips, sharing: Sharing::TimeTiles, .. } if strips.len() == 1 => {
                 let k = scope.level();
-                scope
-                    .strip(&strips[0].axis)
-                    .given(&format!("[lo{k}, hi{k}, {DEPTH}] -> {{ : hi{k} < lo{k} + {DEPTH} }}").parse()?)?
+                scope.strip(&strips[0].dim).given(
+                    &format!("[lo{k}, hi{k}, {TIME_TILE_STEPS}] -> {{ : hi{k} < lo{k} + {TIME_TILE_STEPS} }}")
+                        .parse()?,
+                )?
             }
-            Order::Sequence(_) | Order::Scratch { .. } => scope.clone(),
+            Schedule::Sequence(_) | Schedule::Scratch { .. } => scope.clone(),
             _ => return Err(Violation::Malformed("a statement runs outside any phase".into())),
         };
-        order.children().into_iter().try_for_each(|child| self.walk(child, &inside))
+        schedule.children().into_iter().try_for_each(|child| self.walk(child, &inside))
     }
 
     fn phase(&self, phase: &Phase, scope: &Scope) -> Verdict {
         let (statements, sender) = (phase.body.statements(), scope.on_rank(&phase.owns));
         for &s in &statements {
-            self.territories(phase, scope, s)?;
+            self.local_iterations(phase, scope, s)?;
         }
         self.global_arrays(phase, scope)?;
         let (mut during, mut after) = (Needed::default(), Needed::default());
         for values in self.values.iter().filter(|values| statements.contains(&values.edge.from)) {
-            self.stays_near(phase, &values.edge, scope.kernel)?;
+            self.is_near(phase, &values.edge, scope.kernel)?;
             let (from, to) = (values.edge.from, values.edge.to);
-            let mut later = scope.outermost().on_receiver(&self.spread.reach).domain(to)?;
+            let mut later = scope.outermost().on_receiver(&self.distribution.reach).domain(to)?;
             if statements.contains(&to) {
                 later = later.subtract(&scope.domain(to)?)?;
-                stays_in_line(phase, &values.edge, scope)?;
+                flows_in_line(phase, &values.edge, scope)?;
                 let receiver = scope.on_receiver(&phase.computes);
                 let writers = match &phase.pipeline {
                     Some(pipeline) => sender.strip(&pipeline.grain).domain(from)?,
@@ -144,7 +149,7 @@ impl Checker<'_> {
                     during.add(values.variable, values.between(&writers, &receiver.domain(to)?)?);
                 }
             }
-            if self.spread.irregular.gets(scope.kernel, to, values.variable).is_none() {
+            if self.distribution.irregular.gets(scope.kernel, to, values.variable).is_none() {
                 after.add(values.variable, values.between(&sender.domain(from)?, &later)?);
             }
         }
@@ -159,9 +164,9 @@ impl Checker<'_> {
         after.is_exactly(&phase.transfers, &given)
     }
 
-    /// A rank talks only to those within the phase's distances.
-    fn stays_near(&self, phase: &Phase, edge: &Edge, kernel: &Kernel) -> Verdict {
-        for (axis, distance) in self.spread.grid.iter().zip(&phase.distances) {
+    /// A rank exchanges only with those within the phase's distances.
+    fn is_near(&self, phase: &Phase, edge: &Edge, kernel: &Kernel) -> Verdict {
+        for (axis, distance) in self.distribution.grid.iter().zip(&phase.distances) {
             let Some(distance) = distance else { continue };
             let far: Map = format!("{{ [a] -> [b] : a - b > {distance} or b - a > {distance} }}").parse()?;
             let far =
@@ -177,7 +182,7 @@ impl Checker<'_> {
         let (own, computed) = (scope.on_rank(&phase.owns), scope.on_rank(&phase.computes));
         for values in &self.values {
             let (from, to, variable) = (values.edge.from, values.edge.to, values.variable);
-            let Some(way) = self.spread.irregular.gets(kernel, to, variable) else { continue };
+            let Some(way) = self.distribution.irregular.gets(kernel, to, variable) else { continue };
             if statements.contains(&from) {
                 let written = own.domain(from)?;
                 let readers =
@@ -193,7 +198,7 @@ impl Checker<'_> {
             }
         }
         for (s, variable, reads) in by_statement(&kernel.dataflow.live_in)? {
-            if statements.contains(&s) && self.spread.irregular.gets(kernel, s, variable) == Some(Way::Staged) {
+            if statements.contains(&s) && self.distribution.irregular.gets(kernel, s, variable) == Some(Way::Staged) {
                 covers(&phase.gets, variable, &computed.domain(s)?.apply(&reads)?)?;
             }
         }
@@ -201,16 +206,16 @@ impl Checker<'_> {
     }
 
     /// Every instance has exactly one owner, who computes it and has room for it.
-    fn territories(&self, phase: &Phase, scope: &Scope, statement: usize) -> Verdict {
-        let walls = phase.owns.0.get(&statement).map_or(&[][..], Vec::as_slice);
-        let paired = |k: usize| match walls.iter().filter(|wall| wall.grid_axis == k).collect::<Vec<_>>()[..] {
+    fn local_iterations(&self, phase: &Phase, scope: &Scope, statement: usize) -> Verdict {
+        let bounds = phase.owns.0.get(&statement).map_or(&[][..], Vec::as_slice);
+        let paired = |k: usize| match bounds.iter().filter(|bound| bound.grid_axis == k).collect::<Vec<_>>()[..] {
             [a, b] => a.upper != b.upper && a.function == b.function && a.moves == b.moves,
             _ => false,
         };
-        ensure((0..self.spread.grid.len()).all(paired), "the ranks' shares do not meet wall to wall")?;
+        ensure((0..self.distribution.grid.len()).all(paired), "the ranks' shares do not meet wall to wall")?;
         ensure(phase.pipeline.is_none() || phase.owns == phase.computes, "a pipeline repeats work")?;
-        let domain = |territory: &Territory| scope.on_rank(territory).domain(statement);
-        let (computed, reached) = (domain(&phase.computes)?, domain(&self.spread.reach)?);
+        let domain = |iterations: &LocalIterations| scope.on_rank(iterations).domain(statement);
+        let (computed, reached) = (domain(&phase.computes)?, domain(&self.distribution.reach)?);
         ensure(domain(&phase.owns)?.is_subset(&computed)?, "a rank does not compute all that it owns")?;
         ensure(computed.union(&domain(&self.home)?)?.is_subset(&reached)?, "a rank computes outside its storage")
     }

@@ -10,11 +10,11 @@ mod messages;
 mod shape;
 mod sums;
 
-use crate::axis::Axis;
+use crate::axis::ScheduleDim;
 use crate::graph::{Edge, Nest, touches};
-use crate::order::{Order, Product, Sharing};
+use crate::order::{Product, Schedule, Sharing};
 use crate::scope::Scope;
-use crate::{Plan, Spread, Territory};
+use crate::{Distribution, LocalIterations, Plan};
 use isl::{Dim, Map};
 use region::{Home, Kernel, VarId};
 
@@ -58,56 +58,59 @@ type Verdict<T = ()> = Result<T, Violation>;
 
 pub fn check(kernel: &Kernel, plan: &Plan) -> Verdict {
     check_local(kernel, &plan.local)?;
-    plan.spread.as_ref().map_or(Ok(()), |spread| check_spread(kernel, spread))
+    plan.distribution.as_ref().map_or(Ok(()), |distribution| check_distribution(kernel, distribution))
 }
 
-pub(crate) fn check_local(kernel: &Kernel, order: &Order) -> Verdict {
-    whole(kernel, order, 0)
+pub(crate) fn check_local(kernel: &Kernel, schedule: &Schedule) -> Verdict {
+    whole(kernel, schedule, 0)
 }
 
-pub(crate) fn check_spread(kernel: &Kernel, spread: &Spread) -> Verdict {
-    ensure(!spread.grid.is_empty(), "the grid has no axes")?;
-    spread
+pub(crate) fn check_distribution(kernel: &Kernel, distribution: &Distribution) -> Verdict {
+    ensure(!distribution.grid.is_empty(), "the grid has no axes")?;
+    distribution
         .grid
         .iter()
-        .try_for_each(|axis| shape::measures(kernel, axis, &Vec::from_iter(0..kernel.statements.len())))?;
-    whole(kernel, &spread.order, spread.grid.len())?;
-    if spread.cyclic {
+        .try_for_each(|dim| shape::measures(kernel, dim, &Vec::from_iter(0..kernel.statements.len())))?;
+    whole(kernel, &distribution.schedule, distribution.grid.len())?;
+    if distribution.cyclic {
         // Boxes that share a memory must be able to run one after the other.
-        ensure(spread.only_pipeline().is_some(), "boxes are dealt cyclically outside a single pipeline")?;
+        ensure(distribution.only_pipeline().is_some(), "boxes are dealt cyclically outside a single pipeline")?;
         let edges = Edge::split(&kernel.dataflow.all)?;
-        spread.grid.iter().try_for_each(|axis| forward(kernel, &edges, axis, Violation::Reordered))?;
+        distribution.grid.iter().try_for_each(|dim| forward(kernel, &edges, dim, Violation::Reordered))?;
     }
-    if spread.dealable {
-        ensure(spread.reach == Territory::home(&spread.grid), "dealt boxes reach into each other")?;
-        take_turns(spread, &spread.order, &Nest::whole(Scope::new(kernel, spread.grid.len()))?)?;
+    if distribution.allows_cyclic {
+        ensure(distribution.reach == LocalIterations::home(&distribution.grid), "dealt boxes reach into each other")?;
+        take_turns(distribution, &distribution.schedule, &Nest::whole(Scope::new(kernel, distribution.grid.len()))?)?;
     }
-    messages::check(kernel, spread)
+    messages::check(kernel, distribution)
 }
 
 /// The boxes of a rank share its memory, and run each phase in the order of the first axis.
-fn take_turns(spread: &Spread, order: &Order, nest: &Nest) -> Verdict {
-    let inside = match order {
-        Order::Phase(phase) => {
-            let axes = if phase.pipeline.is_some() { &spread.grid[..] } else { &spread.grid[..1] };
-            let grid: Vec<Axis> = spread.grid.iter().map(|axis| axis.only(&nest.statements)).collect();
-            let is_plain = phase.owns == Territory::home(&grid) && phase.gets.is_empty() && phase.puts.is_empty();
+fn take_turns(distribution: &Distribution, schedule: &Schedule, nest: &Nest) -> Verdict {
+    let inside = match schedule {
+        Schedule::Phase(phase) => {
+            let axes = if phase.pipeline.is_some() { &distribution.grid[..] } else { &distribution.grid[..1] };
+            let grid: Vec<ScheduleDim> = distribution.grid.iter().map(|dim| dim.only(&nest.statements)).collect();
+            let is_plain = phase.owns == LocalIterations::home(&grid) && phase.gets.is_empty() && phase.puts.is_empty();
             let is_near = phase.transfers.is_empty() || phase.distances.first().is_some_and(Option::is_some);
             ensure(is_plain && is_near && phase.chain.is_none(), "dealt boxes cannot pass on the values of a phase")?;
-            return axes.iter().try_for_each(|axis| forward(nest.kernel(), &nest.edges, axis, Violation::Reordered));
+            return axes.iter().try_for_each(|dim| forward(nest.kernel(), &nest.edges, dim, Violation::Reordered));
         }
-        Order::Loop { axis, .. } => nest.step(axis)?,
+        Schedule::Loop { dim, .. } => nest.step(dim)?,
         _ => nest.clone(),
     };
-    order.children().into_iter().try_for_each(|child| take_turns(spread, child, &inside.part(&child.statements())))
+    schedule
+        .children()
+        .into_iter()
+        .try_for_each(|child| take_turns(distribution, child, &inside.part(&child.statements())))
 }
 
-fn whole(kernel: &Kernel, order: &Order, axes: usize) -> Verdict {
+fn whole(kernel: &Kernel, schedule: &Schedule, axes: usize) -> Verdict {
     let nest = Nest::whole(Scope::new(kernel, axes))?;
-    shape::check(kernel, order, axes > 0)?;
-    walk(order, &nest)?;
+    shape::check(kernel, schedule, axes > 0)?;
+    walk(schedule, &nest)?;
     for variable in (0..kernel.variables.len()).map(VarId).filter(|v| kernel.variables[v.0].home == Home::Temporary) {
-        storage(kernel, order, variable, &Edge::flow(kernel, variable)?)?;
+        storage(kernel, schedule, variable, &Edge::flow(kernel, variable)?)?;
     }
     Ok(())
 }
@@ -120,58 +123,58 @@ fn none_of(pairs: &Map, violation: fn(String) -> Violation) -> Verdict {
     if pairs.is_empty()? { Ok(()) } else { Err(violation(pairs.wrap()?.sample()?.to_string())) }
 }
 
-fn forward(kernel: &Kernel, edges: &[Edge], axis: &Axis, violation: fn(String) -> Violation) -> Verdict {
-    edges.iter().try_for_each(|edge| none_of(&edge.backward(kernel, axis)?, violation))
+fn forward(kernel: &Kernel, edges: &[Edge], dim: &ScheduleDim, violation: fn(String) -> Violation) -> Verdict {
+    edges.iter().try_for_each(|edge| none_of(&edge.backward(kernel, dim)?, violation))
 }
 
-fn level(kernel: &Kernel, edges: &[Edge], axis: &Axis, violation: fn(String) -> Violation) -> Verdict {
-    forward(kernel, edges, axis, violation)?;
-    forward(kernel, edges, &axis.reversed(), violation)
+fn level(kernel: &Kernel, edges: &[Edge], dim: &ScheduleDim, violation: fn(String) -> Violation) -> Verdict {
+    forward(kernel, edges, dim, violation)?;
+    forward(kernel, edges, &dim.reversed(), violation)
 }
 
-/// `nest` holds the dependences whose two ends can both be within one run of `order`.
-fn walk(order: &Order, nest: &Nest) -> Verdict {
+/// `nest` holds the dependences whose two ends can both be within one run of `schedule`.
+fn walk(schedule: &Schedule, nest: &Nest) -> Verdict {
     let (kernel, edges) = (nest.kernel(), &nest.edges[..]);
-    match order {
-        Order::Statement(_) => Ok(()),
-        Order::Sum(statement) => sums::list(*statement, nest),
-        Order::Sequence(_) => parts(order, nest, &|_, _| true),
-        Order::Tasks(tasks) => parts(order, nest, &|earlier, later| tasks[later].after.contains(&earlier)),
-        Order::Loop { axis, vector, body } => {
-            forward(kernel, edges, axis, Violation::Reordered)?;
+    match schedule {
+        Schedule::Statement(_) => Ok(()),
+        Schedule::Sum(statement) => sums::list(*statement, nest),
+        Schedule::Sequence(_) => parts(schedule, nest, &|_, _| true),
+        Schedule::Tasks(tasks) => parts(schedule, nest, &|earlier, later| tasks[later].after.contains(&earlier)),
+        Schedule::Loop { dim, vector, body } => {
+            forward(kernel, edges, dim, Violation::Reordered)?;
             if *vector {
-                level(kernel, edges, axis, Violation::Race)?;
+                level(kernel, edges, dim, Violation::Race)?;
             }
-            walk(body, &nest.step(axis)?)
+            walk(body, &nest.step(dim)?)
         }
-        Order::Tiles { strips, sharing, body } => {
+        Schedule::Tiles { strips, sharing, body } => {
             for strip in strips {
                 match sharing {
-                    Sharing::Parallel => level(kernel, edges, &strip.axis, Violation::Race)?,
-                    Sharing::Pipeline => forward(kernel, edges, &strip.axis, Violation::Race)?,
-                    Sharing::InTurn => sums::turns(body, &strip.axis, nest)?,
-                    Sharing::Serial | Sharing::Epochs => forward(kernel, edges, &strip.axis, Violation::Reordered)?,
+                    Sharing::Parallel => level(kernel, edges, &strip.dim, Violation::Race)?,
+                    Sharing::Pipeline => forward(kernel, edges, &strip.dim, Violation::Race)?,
+                    Sharing::InTurn => sums::turns(body, &strip.dim, nest)?,
+                    Sharing::Serial | Sharing::TimeTiles => forward(kernel, edges, &strip.dim, Violation::Reordered)?,
                 }
             }
-            walk(body, &strips.iter().fold(nest.clone(), |nest, strip| nest.strip(&strip.axis)))
+            walk(body, &strips.iter().fold(nest.clone(), |nest, strip| nest.strip(&strip.dim)))
         }
-        Order::Scratch { body, .. } => walk(body, nest),
-        Order::Choice { condition, then, otherwise } => {
+        Schedule::Scratch { body, .. } => walk(body, nest),
+        Schedule::Choice { condition, then, otherwise } => {
             let scope = nest.scope.given(condition)?;
             let edges = edges.iter().filter_map(|edge| edge.within(&scope).transpose()).collect::<Result<_, _>>()?;
             let chosen = Nest { scope, edges, statements: nest.statements.clone() };
             walk(then, &chosen)?;
             walk(otherwise, nest)
         }
-        Order::Product(product) => registers(product, nest),
-        Order::Phase(phase) => {
+        Schedule::Product(product) => registers(product, nest),
+        Schedule::Phase(phase) => {
             if let Some(pipeline) = &phase.pipeline {
                 forward(kernel, edges, &pipeline.grain, Violation::Reordered)?;
                 // One way along each axis: so no rank waits for itself, and no arrival overwrites a value in use.
-                for axis in (0..nest.scope.axes()).map(|k| phase.owns.lower_axis(k)) {
-                    shape::measures(kernel, &axis, &nest.statements)?;
-                    forward(kernel, edges, &axis, Violation::Race)
-                        .or_else(|_| forward(kernel, edges, &axis.reversed(), Violation::Race))?;
+                for dim in (0..nest.scope.axes()).map(|k| phase.owns.lower_axis(k)) {
+                    shape::measures(kernel, &dim, &nest.statements)?;
+                    forward(kernel, edges, &dim, Violation::Race)
+                        .or_else(|_| forward(kernel, edges, &dim.reversed(), Violation::Race))?;
                 }
                 if pipeline.answers_early {
                     let is_plain = pipeline.crossed == [0] && phase.computes == phase.owns;
@@ -193,9 +196,9 @@ fn walk(order: &Order, nest: &Nest) -> Verdict {
     }
 }
 
-/// Dependences between the children of `order` must lead to a later one that `waits` for the earlier.
-fn parts(order: &Order, nest: &Nest, waits: &dyn Fn(usize, usize) -> bool) -> Verdict {
-    let members: Vec<Vec<usize>> = order.children().into_iter().map(Order::statements).collect();
+/// Dependences between the children of `schedule` must lead to a later one that `waits` for the earlier.
+fn parts(schedule: &Schedule, nest: &Nest, waits: &dyn Fn(usize, usize) -> bool) -> Verdict {
+    let members: Vec<Vec<usize>> = schedule.children().into_iter().map(Schedule::statements).collect();
     ensure(members.iter().map(Vec::len).sum::<usize>() == nest.statements.len(), "a statement runs twice")?;
     let position = |s: usize| members.iter().position(|members| members.contains(&s)).unwrap_or(0);
     for edge in &nest.edges {
@@ -206,16 +209,19 @@ fn parts(order: &Order, nest: &Nest, waits: &dyn Fn(usize, usize) -> bool) -> Ve
             none_of(&edge.relation, Violation::Race)?;
         }
     }
-    order.children().into_iter().zip(&members).try_for_each(|(part, members)| walk(part, &nest.part(members)))
+    schedule.children().into_iter().zip(&members).try_for_each(|(part, members)| walk(part, &nest.part(members)))
 }
 
 /// Register tiles read their factors ahead, and keep each output in a register along its sum.
 fn registers(product: &Product, nest: &Nest) -> Verdict {
     let kernel = nest.kernel();
-    ensure(product.update(kernel).is_some() && nest.scope.freedom(product.statement) == 3, "a product is none")?;
+    ensure(
+        product.update(kernel).is_some() && nest.scope.remaining_depth(product.statement) == 3,
+        "a product is none",
+    )?;
     ensure(product.fits(&nest.scope)?, "register tiles would not cover a product exactly")?;
     for dimension in [product.row, product.column] {
-        level(kernel, &nest.edges, &Axis::counter(kernel, &nest.statements, dimension), Violation::Race)?;
+        level(kernel, &nest.edges, &ScheduleDim::counter(kernel, &nest.statements, dimension), Violation::Race)?;
     }
     let accesses = &kernel.statements[product.statement].accesses;
     let domain = nest.scope.domain(product.statement)?;
@@ -234,21 +240,21 @@ fn registers(product: &Product, nest: &Nest) -> Verdict {
 }
 
 /// On the way down to a temporary's storage, no loop or tile may separate the two ends of its flow.
-fn storage(kernel: &Kernel, order: &Order, variable: VarId, flow: &[Edge]) -> Verdict {
-    let users = |order: &Order| order.statements().into_iter().any(|s| touches(kernel, s, variable));
-    let axes: Vec<&Axis> = match order {
-        _ if !users(order) => return Ok(()),
-        Order::Scratch { variable: stored, .. } if *stored == variable => return Ok(()),
-        Order::Loop { axis, .. } => vec![axis],
-        Order::Tiles { strips, .. } => strips.iter().map(|strip| &strip.axis).collect(),
-        Order::Phase(phase) if !phase.moves(variable) => {
+fn storage(kernel: &Kernel, schedule: &Schedule, variable: VarId, flow: &[Edge]) -> Verdict {
+    let users = |schedule: &Schedule| schedule.statements().into_iter().any(|s| touches(kernel, s, variable));
+    let axes: Vec<&ScheduleDim> = match schedule {
+        _ if !users(schedule) => return Ok(()),
+        Schedule::Scratch { variable: stored, .. } if *stored == variable => return Ok(()),
+        Schedule::Loop { dim, .. } => vec![dim],
+        Schedule::Tiles { strips, .. } => strips.iter().map(|strip| &strip.dim).collect(),
+        Schedule::Phase(phase) if !phase.moves(variable) => {
             phase.pipeline.iter().map(|pipeline| &pipeline.grain).collect()
         }
         _ => Vec::new(),
     };
-    let below: Vec<&Order> = order.children().into_iter().filter(|child| users(child)).collect();
-    let moved = matches!(order, Order::Phase(phase) if phase.moves(variable));
+    let below: Vec<&Schedule> = schedule.children().into_iter().filter(|child| users(child)).collect();
+    let moved = matches!(schedule, Schedule::Phase(phase) if phase.moves(variable));
     ensure(below.len() == 1 && !moved, "a temporary has no storage")?;
-    axes.into_iter().try_for_each(|axis| level(kernel, flow, axis, Violation::StaleRead))?;
+    axes.into_iter().try_for_each(|dim| level(kernel, flow, dim, Violation::StaleRead))?;
     storage(kernel, below[0], variable, flow)
 }

@@ -3,9 +3,9 @@
 //! That the runtime's digests give the bits of adding one by one is not checked here.
 
 use super::{Verdict, Violation, ensure, forward, level, shape};
-use crate::axis::Axis;
+use crate::axis::ScheduleDim;
 use crate::graph::{Edge, Nest};
-use crate::order::Order;
+use crate::order::Schedule;
 use crate::ranks::{Chain, Phase};
 use crate::sums::is_one_list;
 
@@ -21,25 +21,25 @@ pub(super) fn list(statement: usize, nest: &Nest) -> Verdict {
 }
 
 /// Only the additions that wait for their turn depend on an earlier piece.
-pub(super) fn turns(body: &Order, axis: &Axis, nest: &Nest) -> Verdict {
+pub(super) fn turns(body: &Schedule, dim: &ScheduleDim, nest: &Nest) -> Verdict {
     let sums = body.sums_in_turn();
     let (waiting, others): (Vec<Edge>, Vec<Edge>) =
         nest.edges.iter().cloned().partition(|edge| edge.from == edge.to && sums.contains(&edge.from));
-    forward(nest.kernel(), &waiting, axis, Violation::Reordered)?;
-    level(nest.kernel(), &others, axis, Violation::Race)
+    forward(nest.kernel(), &waiting, dim, Violation::Reordered)?;
+    level(nest.kernel(), &others, dim, Violation::Race)
 }
 
 /// The total passes the ranks in the order of their numbers, or in its reverse.
 pub(super) fn chain(phase: &Phase, chain: Chain, nest: &Nest) -> Verdict {
     let is_plain = phase.pipeline.is_none() && !phase.edges_first && phase.computes == phase.owns;
-    ensure(is_plain && matches!(phase.body, Order::Sum(_)), "a chain of ranks does more than add")?;
+    ensure(is_plain && matches!(phase.body, Schedule::Sum(_)), "a chain of ranks does more than add")?;
     for k in 0..nest.scope.axes() {
-        let axis = phase.owns.lower_axis(k);
-        shape::measures(nest.kernel(), &axis, &nest.statements)?;
+        let dim = phase.owns.lower_axis(k);
+        shape::measures(nest.kernel(), &dim, &nest.statements)?;
         match (k == chain.axis, chain.backward) {
-            (true, false) => forward(nest.kernel(), &nest.edges, &axis, Violation::Reordered)?,
-            (true, true) => forward(nest.kernel(), &nest.edges, &axis.reversed(), Violation::Reordered)?,
-            (false, _) => level(nest.kernel(), &nest.edges, &axis, Violation::Reordered)?,
+            (true, false) => forward(nest.kernel(), &nest.edges, &dim, Violation::Reordered)?,
+            (true, true) => forward(nest.kernel(), &nest.edges, &dim.reversed(), Violation::Reordered)?,
+            (false, _) => level(nest.kernel(), &nest.edges, &dim, Violation::Reordered)?,
         }
     }
     Ok(())

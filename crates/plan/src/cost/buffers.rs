@@ -5,8 +5,8 @@
 //! with a strip grows along a second side, which is counted at its full length from the start.
 
 use super::{Amount, Term};
-use crate::axis::Axis;
-use crate::order::{Order, Strip};
+use crate::axis::ScheduleDim;
+use crate::order::{Schedule, Strip};
 use crate::range::Range;
 use crate::scope::Scope;
 use isl::{Dim, Formula, Result, Set};
@@ -29,12 +29,12 @@ impl Buffer {
         self.strips.iter().map(|strip| strip.size as f64).reduce(|all, size| all * size)
     }
 
-    /// Its bytes for each value of a strip along `axis`, if the other strips on the way to it have their full sizes.
-    pub fn for_each(&self, axis: &Axis) -> Amount {
-        let (mut bytes, mut seen) = (self.least.clone(), vec![axis]);
+    /// Its bytes for each value of a strip along `dim`, if the other strips on the way to it have their full sizes.
+    pub fn for_each(&self, dim: &ScheduleDim) -> Amount {
+        let (mut bytes, mut seen) = (self.least.clone(), vec![dim]);
         for strip in &self.strips {
-            if !seen.contains(&&strip.axis) {
-                seen.push(&strip.axis);
+            if !seen.contains(&&strip.dim) {
+                seen.push(&strip.dim);
                 bytes.0.iter_mut().for_each(|term| term.factor *= strip.size as f64);
             }
         }
@@ -42,19 +42,19 @@ impl Buffer {
     }
 }
 
-/// Those of the temporaries that get their storage within `order`.
-pub fn buffers(scope: &Scope, order: &Order) -> Result<Vec<Buffer>> {
-    let (inside, strips) = match order {
-        Order::Loop { axis, .. } => (scope.step(axis), &[][..]),
-        Order::Tiles { strips, .. } => (strips.iter().try_fold(scope.clone(), within)?, &strips[..]),
+/// Those of the temporaries that get their storage within `schedule`.
+pub fn buffers(scope: &Scope, schedule: &Schedule) -> Result<Vec<Buffer>> {
+    let (inside, strips) = match schedule {
+        Schedule::Loop { dim, .. } => (scope.step(dim), &[][..]),
+        Schedule::Tiles { strips, .. } => (strips.iter().try_fold(scope.clone(), within)?, &strips[..]),
         _ => (scope.clone(), &[][..]),
     };
     let mut found = Vec::new();
-    for child in order.children() {
+    for child in schedule.children() {
         found.extend(buffers(&inside, child)?);
     }
     found.iter_mut().for_each(|buffer| _ = buffer.strips.splice(..0, strips.iter().cloned()));
-    if let Order::Scratch { variable, body } = order {
+    if let Schedule::Scratch { variable, body } = schedule {
         let (own, sides) = (&scope.kernel.variables[variable.0], sides(scope, &body.statements(), *variable)?);
         let bytes = |sides: &[Range]| {
             let sides = sides.iter().filter(|side| side.last != Formula::Int(0)).cloned().collect();
@@ -68,7 +68,7 @@ pub fn buffers(scope: &Scope, order: &Order) -> Result<Vec<Buffer>> {
 
 fn within<'k>(scope: Scope<'k>, strip: &Strip) -> Result<Scope<'k>> {
     let (k, size) = (scope.level(), strip.size);
-    scope.strip(&strip.axis).given(&format!("[lo{k}, hi{k}] -> {{ : hi{k} - lo{k} < {size} }}").parse()?)
+    scope.strip(&strip.dim).given(&format!("[lo{k}, hi{k}] -> {{ : hi{k} - lo{k} < {size} }}").parse()?)
 }
 
 /// The sides of the storage, of which each strip will stretch one.

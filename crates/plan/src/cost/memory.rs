@@ -5,9 +5,9 @@
 //! Reuse between neighbouring tiles is not counted. A subscript that depends on data costs a cache line each time.
 
 use super::{Sizes, UNKNOWN_TRIPS};
-use crate::axis::Axis;
+use crate::axis::ScheduleDim;
 use crate::graph::variables;
-use crate::order::{Order, Product, Strip};
+use crate::order::{Product, Schedule, Strip};
 use crate::range::Range;
 use crate::scope::Scope;
 use isl::{Dim, Formula, Result, Set};
@@ -19,8 +19,9 @@ const LINE_BYTES: f64 = 64.0;
 /// The terms of a sum that register tiles take at a time: the runtime's `STAYPUT_PANEL`.
 const PANEL: f64 = 256.0;
 
-pub fn loaded_bytes(kernel: &Kernel, order: &Order, sizes: &Sizes, cache_bytes: f64) -> Result<f64> {
-    Walk { sizes, cache_bytes, corners: BTreeMap::new(), known: BTreeMap::new() }.bytes(order, &Scope::new(kernel, 0))
+pub fn loaded_bytes(kernel: &Kernel, schedule: &Schedule, sizes: &Sizes, cache_bytes: f64) -> Result<f64> {
+    Walk { sizes, cache_bytes, corners: BTreeMap::new(), known: BTreeMap::new() }
+        .bytes(schedule, &Scope::new(kernel, 0))
 }
 
 struct Walk<'a> {
@@ -29,7 +30,7 @@ struct Walk<'a> {
     corners: BTreeMap<String, i64>,
     /// Footprints are formulas in the corners, so all samples share them. The key is a node, and whether the loop
     /// around it is taken as a strip.
-    known: BTreeMap<(*const Order, bool), Vec<Footprint>>,
+    known: BTreeMap<(*const Schedule, bool), Vec<Footprint>>,
 }
 
 /// What a node touches of one variable.
@@ -44,10 +45,10 @@ fn around(sets: &[Set]) -> Result<Vec<Range>> {
     (0..sets[0].dim(Dim::SET)?).map(|d| Range::of(sets, d)).collect()
 }
 
-fn footprints(order: &Order, scope: &Scope) -> Result<Vec<Footprint>> {
-    let (kernel, statements, mut all) = (scope.kernel, order.statements(), Vec::new());
+fn footprints(schedule: &Schedule, scope: &Scope) -> Result<Vec<Footprint>> {
+    let (kernel, statements, mut all) = (scope.kernel, schedule.statements(), Vec::new());
     for variable in variables(kernel, &statements) {
-        let inner = order.any(&|node| matches!(node, Order::Scratch { variable: kept, .. } if *kept == variable));
+        let inner = schedule.any(&|node| matches!(node, Schedule::Scratch { variable: kept, .. } if *kept == variable));
         if kernel.variables[variable.0].home == Home::Temporary && inner {
             continue;
         }
@@ -60,7 +61,7 @@ fn footprints(order: &Order, scope: &Scope) -> Result<Vec<Footprint>> {
             for access in own.accesses.iter().filter(|access| access.variable == variable) {
                 touched.push(domain.apply(&access.relation)?);
                 let mut limits = vec![(element_bytes, around(&touched[touched.len() - 1..])?)];
-                if !access.certain {
+                if !access.must {
                     limits.push((trips * LINE_BYTES, around(std::slice::from_ref(&domain))?));
                 }
                 apart.push(limits);
@@ -80,10 +81,10 @@ impl Walk<'_> {
         (self.value(&range.last) - self.value(&range.first) + 1).max(0)
     }
 
-    fn footprint(&mut self, order: &Order, scope: &Scope, widened: bool) -> Result<f64> {
-        let key = (std::ptr::from_ref(order), widened);
+    fn footprint(&mut self, schedule: &Schedule, scope: &Scope, widened: bool) -> Result<f64> {
+        let key = (std::ptr::from_ref(schedule), widened);
         if let Entry::Vacant(place) = self.known.entry(key) {
-            place.insert(footprints(order, scope)?);
+            place.insert(footprints(schedule, scope)?);
         }
         let volume = |sides: &[Range]| sides.iter().map(|side| self.length(side) as f64).product::<f64>();
         let least = |limits: &Vec<(f64, Vec<Range>)>| {
@@ -95,27 +96,34 @@ impl Walk<'_> {
         Ok(self.known[&key].iter().map(bytes).sum())
     }
 
-    fn bytes(&mut self, order: &Order, scope: &Scope) -> Result<f64> {
-        let footprint = self.footprint(order, scope, false)?;
-        match order {
+    fn bytes(&mut self, schedule: &Schedule, scope: &Scope) -> Result<f64> {
+        let footprint = self.footprint(schedule, scope, false)?;
+        match schedule {
             _ if footprint <= self.cache_bytes => Ok(footprint),
-            Order::Statement(_) | Order::Sum(_) => Ok(footprint),
-            Order::Product(product) => self.product(product, scope),
-            Order::Loop { axis, body, .. } => Ok(self.sampled(axis, None, &[], body, scope)?.max(footprint)),
-            Order::Tiles { strips, body, .. } => {
-                self.sampled(&strips[0].axis, Some(strips[0].size), &strips[1..], body, scope)
+            Schedule::Statement(_) | Schedule::Sum(_) => Ok(footprint),
+            Schedule::Product(product) => self.product(product, scope),
+            Schedule::Loop { dim, body, .. } => Ok(self.sampled(dim, None, &[], body, scope)?.max(footprint)),
+            Schedule::Tiles { strips, body, .. } => {
+                self.sampled(&strips[0].dim, Some(strips[0].size), &strips[1..], body, scope)
             }
-            Order::Choice { then, .. } => self.bytes(then, scope),
-            _ => order.children().into_iter().map(|child| self.bytes(child, scope)).sum(),
+            Schedule::Choice { then, .. } => self.bytes(then, scope),
+            _ => schedule.children().into_iter().map(|child| self.bytes(child, scope)).sum(),
         }
     }
 
-    /// A loop along `axis`, or over strips of `size`, around more strips and the body.
-    fn sampled(&mut self, axis: &Axis, size: Option<i64>, more: &[Strip], body: &Order, scope: &Scope) -> Result<f64> {
-        let range = scope.range(&body.statements(), axis)?;
+    /// A loop along `dim`, or over strips of `size`, around more strips and the body.
+    fn sampled(
+        &mut self,
+        dim: &ScheduleDim,
+        size: Option<i64>,
+        more: &[Strip],
+        body: &Schedule,
+        scope: &Scope,
+    ) -> Result<f64> {
+        let range = scope.range(&body.statements(), dim)?;
         let (first, length, level, step) =
             (self.value(&range.first), self.length(&range), scope.level(), size.unwrap_or(1));
-        let inside = if size.is_some() { scope.strip(axis) } else { scope.step(axis) };
+        let inside = if size.is_some() { scope.strip(dim) } else { scope.step(dim) };
         let (count, mut bytes) = ((length + step - 1) / step, 0.0);
         let samples = count.min(SAMPLES);
         for sample in 0..samples {
@@ -123,30 +131,30 @@ impl Walk<'_> {
             let corners = [("at", at), ("lo", at), ("hi", at + step - 1)];
             self.corners.extend(corners.map(|(name, value)| (format!("{name}{level}"), value)));
             bytes += match more.split_first() {
-                Some((next, rest)) => self.sampled(&next.axis, Some(next.size), rest, body, &inside)?,
-                None if size.is_none() => self.iteration(axis, at, body, scope)?,
+                Some((next, rest)) => self.sampled(&next.dim, Some(next.size), rest, body, &inside)?,
+                None if size.is_none() => self.iteration(dim, at, body, scope)?,
                 None => self.bytes(body, &inside)?,
             };
         }
         Ok(bytes * count as f64 / samples.max(1) as f64)
     }
 
-    /// The iteration `at` of a loop along `axis`.
-    fn iteration(&mut self, axis: &Axis, at: i64, body: &Order, scope: &Scope) -> Result<f64> {
+    /// The iteration `at` of a loop along `dim`.
+    fn iteration(&mut self, dim: &ScheduleDim, at: i64, body: &Schedule, scope: &Scope) -> Result<f64> {
         let mut up_to = |last: i64| {
             self.corners
                 .extend([("lo", at - 1), ("hi", last)].map(|(end, value)| (format!("{end}{}", scope.level()), value)));
-            self.footprint(body, &scope.strip(axis), true)
+            self.footprint(body, &scope.strip(dim), true)
         };
         let both = up_to(at)?;
         let before = up_to(at - 1)?;
-        if both <= self.cache_bytes { Ok(both - before) } else { self.bytes(body, &scope.step(axis)) }
+        if both <= self.cache_bytes { Ok(both - before) } else { self.bytes(body, &scope.step(dim)) }
     }
 
     /// Each factor is loaded once, and the outputs once for each panel unless they stay in the cache.
     fn product(&self, product: &Product, scope: &Scope) -> Result<f64> {
         let (kernel, own) = (scope.kernel, [product.statement]);
-        let length = |d: usize| Ok(self.length(&scope.range(&own, &Axis::counter(kernel, &own, d))?) as f64);
+        let length = |d: usize| Ok(self.length(&scope.range(&own, &ScheduleDim::counter(kernel, &own, d))?) as f64);
         let [rows, columns, terms]: [Result<f64>; 3] = [product.row, product.column, product.summed].map(length);
         let (rows, columns, terms) = (rows?, columns?, terms?);
         let word = product.update(kernel).map_or(8, |update| update.value.ty.bytes()) as f64;

@@ -11,12 +11,12 @@ pub use buffers::{Buffer, buffers};
 pub use machine::{MACHINE, Machine};
 pub use memory::loaded_bytes;
 
-use crate::axis::{Axis, depth};
+use crate::axis::{ScheduleDim, depth};
 use crate::graph::{Nest, applies_scatter, variables};
-use crate::order::{Order, Sharing};
+use crate::order::{Schedule, Sharing};
 use crate::range::Range;
 use crate::ranks::transfer::{Values, by_statement};
-use crate::ranks::{Spread, Territory, Way};
+use crate::ranks::{Distribution, LocalIterations, Way};
 use crate::scope::Scope;
 use isl::{Dim, Result, Set};
 use num_traits::ToPrimitive;
@@ -86,7 +86,7 @@ const TERM_CYCLES: f64 = 1.0;
 /// The operations that a core can do in the time that one byte takes from main memory.
 pub const MACHINE_INTENSITY: f64 = 2.0 * MACHINE.memory_byte / PRODUCT_CYCLES;
 /// The work that a kernel must have, for each instance of a scatter that is sorted on entry.
-pub const SORTING_CYCLES: f64 = 60.0;
+pub const INSPECTION_CYCLES: f64 = 60.0;
 /// The guess for a loop whose length depends on data.
 const UNKNOWN_TRIPS: f64 = 8.0;
 
@@ -129,9 +129,9 @@ impl Sizes {
         Ok(count::points(set)?.evaluate(&self.values()).and_then(|points| points.to_f64()).unwrap_or(0.0))
     }
 
-    /// The cycles that all instances of the statements of `order` take on one thread.
-    pub fn cycles(&self, kernel: &Kernel, order: &Order) -> Result<f64> {
-        let each = instance_cycles(&Nest::whole(Scope::new(kernel, 0))?, order);
+    /// The cycles that all instances of the statements of `schedule` take on one thread.
+    pub fn cycles(&self, kernel: &Kernel, schedule: &Schedule) -> Result<f64> {
+        let each = instance_cycles(&Nest::whole(Scope::new(kernel, 0))?, schedule);
         each.into_iter().map(|(s, cycles)| Ok(self.points(&kernel.statements[s].domain)? * cycles)).sum()
     }
 }
@@ -140,9 +140,8 @@ impl Sizes {
 fn is_lower_limit(kernel: &Kernel, parameter: usize) -> Result<bool> {
     let (name, mut factors) = (format!("p{parameter}"), Vec::new());
     for statement in &kernel.statements {
-        let uncertain =
-            statement.accesses.iter().filter(|access| !access.certain).map(|access| access.relation.range());
-        for set in [Ok(statement.domain.clone())].into_iter().chain(uncertain) {
+        let may = statement.accesses.iter().filter(|access| !access.must).map(|access| access.relation.range());
+        for set in [Ok(statement.domain.clone())].into_iter().chain(may) {
             for part in set?.remove_divs()?.basic_sets()? {
                 let own = (0..part.dim(Dim::Param)?).find(|&k| part.dim_name(Dim::Param, k).as_ref() == Ok(&name));
                 let Some(own) = own else { continue };
@@ -156,11 +155,11 @@ fn is_lower_limit(kernel: &Kernel, parameter: usize) -> Result<bool> {
     Ok(factors.iter().any(|&factor| factor < 0) && factors.iter().all(|&factor| factor <= 0))
 }
 
-/// The cycles for one instance of each statement of `order`, which is a part of `nest`.
-pub(crate) fn instance_cycles(nest: &Nest, order: &Order) -> BTreeMap<usize, f64> {
+/// The cycles for one instance of each statement of `schedule`, which is a part of `nest`.
+pub(crate) fn instance_cycles(nest: &Nest, schedule: &Schedule) -> BTreeMap<usize, f64> {
     let mut each = BTreeMap::new();
-    rate(nest.kernel(), order, Setting::default(), &mut each);
-    let nest = nest.part(&order.statements());
+    rate(nest.kernel(), schedule, Setting::default(), &mut each);
+    let nest = nest.part(&schedule.statements());
     let components = nest.components();
     for (s, cycles) in &mut each {
         let recurs = components.iter().any(|cycle| cycle.len() > 1 && cycle.contains(s))
@@ -170,10 +169,10 @@ pub(crate) fn instance_cycles(nest: &Nest, order: &Order) -> BTreeMap<usize, f64
     each
 }
 
-/// The cycles that `order` takes on one thread.
-pub fn work(scope: &Scope, order: &Order) -> Result<Amount> {
+/// The cycles that `schedule` takes on one thread.
+pub fn work(scope: &Scope, schedule: &Schedule) -> Result<Amount> {
     let mut cycles = BTreeMap::new();
-    rate(scope.kernel, order, Setting::default(), &mut cycles);
+    rate(scope.kernel, schedule, Setting::default(), &mut cycles);
     let mut amount = Amount::default();
     for (statement, cycles) in cycles {
         amount.add_around(cycles, &scope.domain(statement)?.remove_divs()?)?;
@@ -189,12 +188,13 @@ struct Setting {
     streamed: bool,
 }
 
-fn rate(kernel: &Kernel, order: &Order, mut setting: Setting, cycles: &mut BTreeMap<usize, f64>) {
-    let (statement, own) = match order {
-        Order::Product(product) => (product.statement, PRODUCT_CYCLES),
-        Order::Sum(s) => (*s, TERM_CYCLES * kernel.statements[*s].body.len() as f64),
-        Order::Statement(s) => {
-            let members = if applies_scatter(kernel, *s) { region::Sorting::BLOCK as f64 / UNKNOWN_TRIPS } else { 1.0 };
+fn rate(kernel: &Kernel, schedule: &Schedule, mut setting: Setting, cycles: &mut BTreeMap<usize, f64>) {
+    let (statement, own) = match schedule {
+        Schedule::Product(product) => (product.statement, PRODUCT_CYCLES),
+        Schedule::Sum(s) => (*s, TERM_CYCLES * kernel.statements[*s].body.len() as f64),
+        Schedule::Statement(s) => {
+            let members =
+                if applies_scatter(kernel, *s) { region::ScatterInspector::BLOCK as f64 / UNKNOWN_TRIPS } else { 1.0 };
             let computing = members * body_cycles(&kernel.statements[*s].body, setting.vector);
             let grids = variables(kernel, &[*s])
                 .into_iter()
@@ -204,10 +204,10 @@ fn rate(kernel: &Kernel, order: &Order, mut setting: Setting, cycles: &mut BTree
             (*s, if setting.streamed { computing.max(bytes as f64 * MACHINE.memory_byte) } else { computing })
         }
         _ => {
-            setting.vector |= matches!(order, Order::Loop { vector: true, .. });
-            setting.streamed |= !setting.tiled && matches!(order, Order::Loop { .. });
-            setting.tiled |= matches!(order, Order::Tiles { .. });
-            return order.children().into_iter().for_each(|child| rate(kernel, child, setting, cycles));
+            setting.vector |= matches!(schedule, Schedule::Loop { vector: true, .. });
+            setting.streamed |= !setting.tiled && matches!(schedule, Schedule::Loop { .. });
+            setting.tiled |= matches!(schedule, Schedule::Tiles { .. });
+            return schedule.children().into_iter().for_each(|child| rate(kernel, child, setting, cycles));
         }
     };
     cycles.entry(statement).and_modify(|known| *known = known.min(own)).or_insert(own);
@@ -252,14 +252,14 @@ fn expr_cycles(expr: &Expr, vector: bool) -> f64 {
 
 /// What sharing a kernel among ranks costs.
 #[derive(Clone, Debug)]
-pub struct SpreadCost {
+pub struct DistributionCost {
     /// The cycles of the box with the corners `lo0`, `hi0`, …, in phases that ranks compute side by side.
     pub shared_work: Amount,
     /// The cycles of all other phases.
     pub serial_work: Amount,
-    /// How often a rank waits for others, outside epochs.
+    /// How often a rank waits for others, outside time tiles.
     pub phases: Amount,
-    /// The time steps in epochs. A rank waits once in each epoch.
+    /// The time steps in time tiles. A rank waits once in each time tile.
     pub steps: Amount,
     /// The bytes of all arrays that outlive a phase.
     pub held_bytes: Amount,
@@ -267,14 +267,15 @@ pub struct SpreadCost {
     pub live_bytes: Amount,
     /// The bytes of the terms that ranks keep until they add them together.
     pub term_bytes: Amount,
-    /// For each axis, the bytes that a cut adds. On axis 0 the cut is between the cells `hi0` and `to_lo0`.
+    /// For each axis, the bytes that a cut adds. On axis 0 the cut is between the virtual processors `hi0` and
+    /// `to_lo0`.
     pub cut_bytes: Vec<Amount>,
 }
 
-impl SpreadCost {
-    pub fn of(kernel: &Kernel, spread: &Spread) -> Result<SpreadCost> {
-        let (top, none) = (Scope::new(kernel, spread.grid.len()), Amount::default());
-        let mut cost = SpreadCost {
+impl DistributionCost {
+    pub fn of(kernel: &Kernel, distribution: &Distribution) -> Result<DistributionCost> {
+        let (top, none) = (Scope::new(kernel, distribution.grid.len()), Amount::default());
+        let mut cost = DistributionCost {
             shared_work: none.clone(),
             serial_work: none.clone(),
             phases: none.clone(),
@@ -284,54 +285,62 @@ impl SpreadCost {
             live_bytes: none,
             cut_bytes: Vec::new(),
         };
-        cost.add_phases(&top, spread, &spread.order, &[])?;
+        cost.add_phases(&top, distribution, &distribution.schedule, &[])?;
         for live in [&kernel.dataflow.live_in, &kernel.dataflow.live_out] {
             for (variable, elements) in
                 united(by_statement(live)?.iter().map(|(_, variable, map)| Ok((*variable, map.range()?))))?
             {
-                if spread.irregular.way(variable) != Some(Way::Direct) {
+                if distribution.irregular.way(variable) != Some(Way::Direct) {
                     cost.live_bytes.add_around(kernel.variables[variable.0].ty.bytes() as f64, &elements)?;
                 }
             }
         }
-        let statements = spread.order.statements();
+        let statements = distribution.schedule.statements();
         for variable in variables(kernel, &statements) {
-            let keeps = |node: &Order| matches!(node, Order::Scratch { variable: kept, .. } if *kept == variable);
-            if !spread.order.any(&|node| matches!(node, Order::Phase(phase) if phase.body.any(&keeps))) {
+            let keeps = |node: &Schedule| matches!(node, Schedule::Scratch { variable: kept, .. } if *kept == variable);
+            if !distribution.schedule.any(&|node| matches!(node, Schedule::Phase(phase) if phase.body.any(&keeps))) {
                 let (own, touched) = (&kernel.variables[variable.0], top.touched(&statements, variable)?);
                 let sides = (0..own.dimensions.len()).map(|d| Range::of(&touched, d));
                 cost.held_bytes.add(own.ty.bytes() as f64, sides.collect::<Result<_>>()?);
             }
         }
         let values = Values::all(kernel)?;
-        cost.cut_bytes = (0..spread.grid.len()).map(|k| cut_bytes(&top, spread, &values, k)).collect::<Result<_>>()?;
+        cost.cut_bytes =
+            (0..distribution.grid.len()).map(|k| cut_bytes(&top, distribution, &values, k)).collect::<Result<_>>()?;
         Ok(cost)
     }
 
-    fn add_phases(&mut self, top: &Scope, spread: &Spread, order: &Order, loops: &[(Range, bool)]) -> Result<()> {
-        let around =
-            |axis: &Axis, epochs: bool| Ok([loops, &[(top.range(&order.statements(), axis)?, epochs)]].concat());
-        let inside = match order {
-            Order::Loop { axis, .. } => around(axis, false)?,
-            Order::Tiles { strips, sharing: Sharing::Epochs, .. } => around(&strips[0].axis, true)?,
-            Order::Phase(phase) => {
+    fn add_phases(
+        &mut self,
+        top: &Scope,
+        distribution: &Distribution,
+        schedule: &Schedule,
+        loops: &[(Range, bool)],
+    ) -> Result<()> {
+        let around = |axis: &ScheduleDim, time_tiles: bool| {
+            Ok([loops, &[(top.range(&schedule.statements(), axis)?, time_tiles)]].concat())
+        };
+        let inside = match schedule {
+            Schedule::Loop { dim, .. } => around(dim, false)?,
+            Schedule::Tiles { strips, sharing: Sharing::TimeTiles, .. } => around(&strips[0].dim, true)?,
+            Schedule::Phase(phase) => {
                 for own in phase.body.sums_in_turn().into_iter().map(|s| &top.kernel.statements[s]) {
                     let Some(sum) = &own.sum else { continue };
                     let bytes = sum.slots * top.kernel.variables[sum.terms.0].ty.bytes();
                     self.term_bytes
                         .add_around(bytes as f64, &own.domain.project_out(Dim::SET, 0, sum.along)?.remove_divs()?)?;
                 }
-                let epochs = loops.iter().filter(|(_, epochs)| *epochs).count();
-                let waits = if epochs > 0 { &mut self.steps } else { &mut self.phases };
+                let time_tiles = loops.iter().filter(|(_, time_tiles)| *time_tiles).count();
+                let waits = if time_tiles > 0 { &mut self.steps } else { &mut self.phases };
                 waits.add(1.0, loops.iter().map(|(range, _)| range.clone()).collect());
-                let stepped = if loops.len() > epochs {
-                    Order::each(&Axis::default(), phase.body.clone())
+                let stepped = if loops.len() > time_tiles {
+                    Schedule::each(&ScheduleDim::default(), phase.body.clone())
                 } else {
                     phase.body.clone()
                 };
                 let (total, scope) =
-                    match phase.pipeline.as_ref().is_none_or(|pipeline| pipeline.overlaps) && phase.spreads {
-                        true => (&mut self.shared_work, top.on_rank(&Territory::home(&spread.grid))),
+                    match phase.pipeline.as_ref().is_none_or(|pipeline| pipeline.overlaps) && phase.is_distributed {
+                        true => (&mut self.shared_work, top.on_rank(&LocalIterations::home(&distribution.grid))),
                         false => (&mut self.serial_work, top.clone()),
                     };
                 work(&scope, &stepped)?.0.into_iter().for_each(|term| total.add(term.factor, term.sides));
@@ -339,7 +348,7 @@ impl SpreadCost {
             }
             _ => loops.to_vec(),
         };
-        order.children().into_iter().try_for_each(|child| self.add_phases(top, spread, child, &inside))
+        schedule.children().into_iter().try_for_each(|child| self.add_phases(top, distribution, child, &inside))
     }
 }
 
@@ -354,18 +363,18 @@ fn united(sets: impl Iterator<Item = Result<(region::VarId, Set)>>) -> Result<BT
 }
 
 /// Values that flow across a cut, and values from before the kernel that both sides read.
-fn cut_bytes(top: &Scope, spread: &Spread, values: &[Values], grid_axis: usize) -> Result<Amount> {
+fn cut_bytes(top: &Scope, distribution: &Distribution, values: &[Values], grid_axis: usize) -> Result<Amount> {
     let (kernel, mut amount) = (top.kernel, Amount::default());
     let side = |upper: bool| {
-        let mut half = Territory::default();
-        half.add(&spread.grid[grid_axis], grid_axis, upper, None);
+        let mut half = LocalIterations::default();
+        half.add(&distribution.grid[grid_axis], grid_axis, upper, None);
         if upper { top.on_rank(&half) } else { top.on_receiver(&half) }
     };
     let (below, above) = (side(true), side(false));
     let adjacent: Set =
         format!("[hi{grid_axis}, to_lo{grid_axis}] -> {{ : to_lo{grid_axis} = hi{grid_axis} + 1 }}").parse()?;
     // What the others move is counted by their inspection.
-    let is_regular = |variable| matches!(spread.irregular.way(variable), None | Some(Way::Staged));
+    let is_regular = |variable| matches!(distribution.irregular.way(variable), None | Some(Way::Staged));
     for (writers, readers) in [(&below, &above), (&above, &below)] {
         let by_writer = values.chunk_by(|a, b| a.variable == b.variable && a.edge.from == b.edge.from);
         for same in by_writer.filter(|same| is_regular(same[0].variable)) {

@@ -1,7 +1,7 @@
-//! Candidate grids. The owner computes: an instance's cell is made of the subscripts of what it writes.
+//! Candidate grids. The owner computes: an instance's virtual processor is made of the subscripts of what it writes.
 
 use crate::Options;
-use crate::axis::{Axis, Linear, depth};
+use crate::axis::{Affine, ScheduleDim, depth};
 use crate::delays::retimed;
 use crate::graph::{Direction, Edge, Nest, shared_depth};
 use crate::places::longest;
@@ -12,21 +12,21 @@ use isl::{Dim, Result};
 use region::{Access, Home, Kernel, Statement, VarId};
 
 /// A grid to try.
-pub(super) struct Cells {
-    pub grid: Vec<Axis>,
+pub(super) struct Mapping {
+    pub grid: Vec<ScheduleDim>,
     /// The next subscript after the grid's: a likely grain for a pipeline.
-    pub across: Option<Axis>,
+    pub across: Option<ScheduleDim>,
 }
 
 /// Grids with more axes come first, as they move fewer bytes; so do grids of whole rows, and retimed ones.
-pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Vec<Cells>> {
+pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Vec<Mapping>> {
     let mut axes = axes(kernel)?;
     let whole = Nest::whole(Scope::new(kernel, 0))?;
     if let ([_], 2, Some(product)) = (&whole.statements[..], axes.len(), product::find(&whole))
         && whole.direction(&axes[0])?.max(whole.direction(&axes[1])?) == Direction::Level
     {
         // The sum of a lone product is an axis too. It is a pipeline, so the sum keeps its order.
-        axes.push(Axis::counter(kernel, &whole.statements, product.summed));
+        axes.push(ScheduleDim::counter(kernel, &whole.statements, product.summed));
     }
     let mut shifted = axes.clone();
     if options.retime && options.may_skew(&whole) && whole.components().iter().any(|cycle| cycle.len() > 1) {
@@ -36,12 +36,14 @@ pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -
                 forward.map_or_else(|| retimed(&whole, axis, false), |found| Ok(Some(found)))?.unwrap_or(axis.clone());
         }
     }
-    let mut candidates: Vec<Cells> = Vec::new();
+    let mut candidates: Vec<Mapping> = Vec::new();
     for first in (0..axes.len().min(2)).filter(|_| options.loops) {
         for count in (1..=most_axes.min(axes.len() - first)).rev() {
             for own in [&shifted, &axes] {
-                candidates
-                    .push(Cells { grid: own[first..first + count].to_vec(), across: axes.get(first + count).cloned() });
+                candidates.push(Mapping {
+                    grid: own[first..first + count].to_vec(),
+                    across: axes.get(first + count).cloned(),
+                });
             }
         }
     }
@@ -51,20 +53,20 @@ pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -
 
 /// A grid of one axis that each loop nest chooses for itself, so that none of its values cross. Where two nests
 /// choose differently, the transfers between them lay the arrays out anew, as a transposition does.
-pub(super) fn turned(kernel: &Kernel) -> Result<Option<Cells>> {
+pub(super) fn turned(kernel: &Kernel) -> Result<Option<Mapping>> {
     let axes = axes(kernel)?;
     let Some(mut own) = axes.first().cloned() else { return Ok(None) };
     turn(&Nest::whole(Scope::new(kernel, 0))?, &axes, &mut own)?;
-    Ok((!axes.contains(&own)).then(|| Cells { grid: vec![own], across: None }))
+    Ok((!axes.contains(&own)).then(|| Mapping { grid: vec![own], across: None }))
 }
 
-fn turn(nest: &Nest, axes: &[Axis], chosen: &mut Axis) -> Result<()> {
+fn turn(nest: &Nest, axes: &[ScheduleDim], chosen: &mut ScheduleDim) -> Result<()> {
     for group in source_nests(nest) {
         let part = nest.part(&group);
         let (loops, mut free) = (part.shared_loops(), None);
         for axis in axes.iter().map(|axis| axis.only(&group)).chain(loops.clone()) {
-            let spreads = part.deepest().iter().all(|&s| part.scope.varies(s, axis.of(s)));
-            if free.is_none() && spreads && part.direction(&axis)? == Direction::Level {
+            let is_distributed = part.deepest().iter().all(|&s| part.scope.varies(s, axis.of(s)));
+            if free.is_none() && is_distributed && part.direction(&axis)? == Direction::Level {
                 free = Some(axis);
             }
         }
@@ -78,20 +80,20 @@ fn turn(nest: &Nest, axes: &[Axis], chosen: &mut Axis) -> Result<()> {
 }
 
 /// The grid that a directive asks for.
-pub(super) fn prescribed(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Option<Cells>> {
+pub(super) fn prescribed(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Option<Mapping>> {
     if kernel.layouts.is_empty() || !options.loops {
         return Ok(None);
     }
     super::dealing::prescribed(kernel, &axes(kernel)?, most_axes)
 }
 
-fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
+fn axes(kernel: &Kernel) -> Result<Vec<ScheduleDim>> {
     let count = kernel.statements.len();
     // A temporary that no loop makes private is laid out like any array.
     let laid_out = |access: &Access| {
         kernel.variables[access.variable.0].home != Home::Temporary || is_whole(kernel, access.variable)
     };
-    let mut places: Vec<Option<Vec<Linear>>> =
+    let mut places: Vec<Option<Vec<Affine>>> =
         (0..count).map(|s| longest(kernel, s, |access| access.write && laid_out(access))).collect::<Result<_>>()?;
     // A sum into a temporary follows its terms, if their place begins with its own.
     for (s, place) in places.iter_mut().enumerate() {
@@ -128,7 +130,7 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
     {
         places[own] = places[other]
             .as_ref()
-            .map(|place| place.iter().map(|linear| carried_over(kernel, linear, other, own)).collect());
+            .map(|place| place.iter().map(|function| carried_over(kernel, function, other, own)).collect());
     }
     for (statement, place) in places.iter_mut().enumerate().filter(|(_, place)| place.is_none()) {
         *place = longest(kernel, statement, laid_out)?;
@@ -136,27 +138,29 @@ fn axes(kernel: &Kernel) -> Result<Vec<Axis>> {
     follow_terms(kernel, &mut places);
     let axis = |k: usize| {
         let of = |s: usize| {
-            places[s].as_ref().and_then(|place| place.get(k)).cloned().unwrap_or(Linear::zero(depth(kernel, s)))
+            places[s].as_ref().and_then(|place| place.get(k)).cloned().unwrap_or(Affine::zero(depth(kernel, s)))
         };
-        Axis((0..count).map(|s| (s, of(s))).collect())
+        ScheduleDim((0..count).map(|s| (s, of(s))).collect())
     };
     Ok((0..places.iter().flatten().map(Vec::len).max().unwrap_or(0)).map(axis).collect())
 }
 
 /// Puts the additions of each sum where its terms are, but in whole rows, so that a rank has one stretch of them.
-fn follow_terms(kernel: &Kernel, places: &mut [Option<Vec<Linear>>]) {
+fn follow_terms(kernel: &Kernel, places: &mut [Option<Vec<Affine>>]) {
     for (s, sum) in kernel.statements.iter().enumerate().filter_map(|(s, own)| Some((s, own.sum.as_ref()?))) {
-        let is_row = |linear: &Linear| linear.own_counter() == Some(sum.along);
+        let is_row = |function: &Affine| function.innermost_counter() == Some(sum.along);
         let adders = Vec::from_iter((0..s).filter(|&other| crate::graph::touches(kernel, other, sum.terms)));
         for &adder in &adders {
             if writes_temporaries(kernel, adder) && !places[adder].iter().flatten().any(is_row) {
-                places[adder] = Some(vec![Linear::counter(depth(kernel, adder), sum.along)]);
+                places[adder] = Some(vec![Affine::counter(depth(kernel, adder), sum.along)]);
             }
         }
-        let (mut place, zero) = (vec![], Linear::zero(depth(kernel, s)));
-        for linear in adders.first().and_then(|&adder| places[adder].as_ref()).into_iter().flatten() {
-            let is_kept = linear.own_counter() < Some(sum.along) || (is_row(linear) && !place.iter().any(is_row));
-            place.push(if is_kept && linear.counters.len() == zero.counters.len() { linear } else { &zero }.clone());
+        let (mut place, zero) = (vec![], Affine::zero(depth(kernel, s)));
+        for function in adders.first().and_then(|&adder| places[adder].as_ref()).into_iter().flatten() {
+            let is_kept =
+                function.innermost_counter() < Some(sum.along) || (is_row(function) && !place.iter().any(is_row));
+            place
+                .push(if is_kept && function.counters.len() == zero.counters.len() { function } else { &zero }.clone());
         }
         places[s] = Some(place);
     }
@@ -182,11 +186,11 @@ fn is_whole(kernel: &Kernel, variable: VarId) -> bool {
     users.iter().any(|&s| shared_depth(kernel, users[0], s) == 0)
 }
 
-/// `linear` for the statement `own`: a loop that they do not share is taken to be `own`'s loop at the same depth.
-fn carried_over(kernel: &Kernel, linear: &Linear, other: usize, own: usize) -> Linear {
-    let mut carried = linear.clone();
+/// `function` for the statement `own`: a loop that they do not share is taken to be `own`'s loop at the same depth.
+fn carried_over(kernel: &Kernel, function: &Affine, other: usize, own: usize) -> Affine {
+    let mut carried = function.clone();
     carried.counters.resize(depth(kernel, own), 0);
-    if linear.own_counter().is_some_and(|counter| counter >= shared_depth(kernel, own, other)) {
+    if function.innermost_counter().is_some_and(|counter| counter >= shared_depth(kernel, own, other)) {
         carried.parameters.clear();
         carried.counters.iter_mut().for_each(|coefficient| *coefficient = coefficient.abs());
     }

@@ -2,11 +2,11 @@
 //!
 //! The plan only says which dimensions of which arrays its axes count along. Where the cuts lie is known per call.
 
-use super::cells::Cells;
-use super::{Phase, Spread, Territory};
-use crate::axis::{Axis, Linear, depth};
+use super::cells::Mapping;
+use super::{Distribution, LocalIterations, Phase};
+use crate::axis::{Affine, ScheduleDim, depth};
 use crate::graph::{Direction, Nest};
-use crate::order::Order;
+use crate::order::Schedule;
 use crate::scope::Scope;
 use isl::Result;
 use region::{Access, Format, Kernel, Layout, Remark, VarId};
@@ -14,10 +14,10 @@ use std::cmp::Reverse;
 
 /// An array whose layout the grid can follow.
 #[derive(Clone, Debug)]
-pub struct Lead {
+pub struct AlignmentTarget {
     pub variable: VarId,
     /// For each axis of the grid, the dimension that it counts along, and what it adds to that subscript.
-    pub along: Vec<Option<(usize, Linear)>>,
+    pub along: Vec<Option<(usize, Affine)>>,
     /// For each axis, unless the layout is inherited.
     pub formats: Vec<Format>,
 }
@@ -54,34 +54,34 @@ fn is_cyclic(format: &Format) -> bool {
 }
 
 impl Use<'_> {
-    fn along(&self, kernel: &Kernel, axis: &Axis) -> Result<Option<(usize, Linear)>> {
-        let cell = axis.of(self.statement);
+    fn along(&self, kernel: &Kernel, axis: &ScheduleDim) -> Result<Option<(usize, Affine)>> {
+        let processor = axis.of(self.statement);
         for dimension in 0..kernel.variables[self.access.variable.0].dimensions.len() {
-            let subscript = Linear::of_output(&self.access.relation, dimension)?;
+            let subscript = Affine::of_output(&self.access.relation, dimension)?;
             if let Some(subscript) =
-                subscript.filter(|own| own.counters == cell.counters && own.own_counter().is_some())
+                subscript.filter(|own| own.counters == processor.counters && own.innermost_counter().is_some())
             {
-                return Ok(Some((dimension, cell.plus(-1, &subscript))));
+                return Ok(Some((dimension, processor.plus(-1, &subscript))));
             }
         }
         Ok(None)
     }
 
     /// `None` if the layout is inherited.
-    fn format(&self, kernel: &Kernel, axis: &Axis) -> Result<Option<Format>> {
+    fn format(&self, kernel: &Kernel, axis: &ScheduleDim) -> Result<Option<Format>> {
         let along = self.along(kernel, axis)?;
         let pick = |formats: &Vec<Format>| along.and_then(|(d, _)| formats.get(d).copied()).unwrap_or(Format::Whole);
         Ok(self.layout.formats.as_ref().map(pick))
     }
 }
 
-/// Whether a call may find a cyclic layout, whose boxes are too narrow for deep halos.
+/// Whether a call may find a cyclic layout, whose boxes are too narrow for overlapped tiles.
 pub(super) fn may_be_cyclic(kernel: &Kernel) -> bool {
     uses(kernel).first().is_some_and(|first| first.layout.formats.as_ref().is_none_or(|all| all.iter().any(is_cyclic)))
 }
 
 /// The grid of just those `axes` that a directive cuts, with a cyclic one first.
-pub(super) fn prescribed(kernel: &Kernel, axes: &[Axis], most_axes: usize) -> Result<Option<Cells>> {
+pub(super) fn prescribed(kernel: &Kernel, axes: &[ScheduleDim], most_axes: usize) -> Result<Option<Mapping>> {
     let Some(first) = uses(kernel).into_iter().next() else { return Ok(None) };
     let (mut cut, mut across) = (Vec::new(), None);
     for axis in axes {
@@ -91,46 +91,50 @@ pub(super) fn prescribed(kernel: &Kernel, axes: &[Axis], most_axes: usize) -> Re
         }
     }
     cut.sort_by_key(|pair| pair.0);
-    let grid: Vec<Axis> = cut.into_iter().take(most_axes).map(|pair| pair.1).collect();
-    Ok((!grid.is_empty()).then_some(Cells { grid, across }))
+    let grid: Vec<ScheduleDim> = cut.into_iter().take(most_axes).map(|pair| pair.1).collect();
+    Ok((!grid.is_empty()).then_some(Mapping { grid, across }))
 }
 
-pub(super) fn follow(kernel: &Kernel, spread: &mut Spread) -> Result<()> {
+pub(super) fn follow(kernel: &Kernel, distribution: &mut Distribution) -> Result<()> {
     for each in uses(kernel) {
-        let along = spread.grid.iter().map(|axis| each.along(kernel, axis)).collect::<Result<Vec<_>>>()?;
+        let along = distribution.grid.iter().map(|axis| each.along(kernel, axis)).collect::<Result<Vec<_>>>()?;
         let formats =
-            spread.grid.iter().filter_map(|axis| each.format(kernel, axis).transpose()).collect::<Result<_>>()?;
+            distribution.grid.iter().filter_map(|axis| each.format(kernel, axis).transpose()).collect::<Result<_>>()?;
         if along.iter().any(Option::is_some) {
-            spread.leads.push(Lead { variable: each.access.variable, along, formats });
+            distribution.alignment_targets.push(AlignmentTarget { variable: each.access.variable, along, formats });
         }
     }
-    if may_be_cyclic(kernel) && spread.irregular.0.is_empty() && spread.reach == Territory::home(&spread.grid) {
-        let whole = Nest::whole(Scope::new(kernel, spread.grid.len()))?;
-        spread.dealable = spread.cyclic || can_take_turns(spread, &spread.order, &whole)?;
+    if may_be_cyclic(kernel)
+        && distribution.irregular.0.is_empty()
+        && distribution.reach == LocalIterations::home(&distribution.grid)
+    {
+        let whole = Nest::whole(Scope::new(kernel, distribution.grid.len()))?;
+        distribution.allows_cyclic =
+            distribution.cyclic || can_take_turns(distribution, &distribution.schedule, &whole)?;
     }
     Ok(())
 }
 
 /// Whether the boxes of one rank can run each phase one after the other, in one memory.
-fn can_take_turns(spread: &Spread, order: &Order, nest: &Nest) -> Result<bool> {
-    let inside = match order {
-        Order::Phase(phase) => return phase_takes_turns(spread, phase, nest),
-        Order::Loop { axis, .. } => nest.step(axis)?,
-        Order::Sequence(_) | Order::Scratch { .. } => nest.clone(),
+fn can_take_turns(distribution: &Distribution, schedule: &Schedule, nest: &Nest) -> Result<bool> {
+    let inside = match schedule {
+        Schedule::Phase(phase) => return phase_takes_turns(distribution, phase, nest),
+        Schedule::Loop { dim, .. } => nest.step(dim)?,
+        Schedule::Sequence(_) | Schedule::Scratch { .. } => nest.clone(),
         _ => return Ok(false),
     };
-    let children = order.children().into_iter();
+    let children = schedule.children().into_iter();
     children
         .into_iter()
-        .try_fold(true, |all, child| Ok(all && can_take_turns(spread, child, &inside.part(&child.statements()))?))
+        .try_fold(true, |all, child| Ok(all && can_take_turns(distribution, child, &inside.part(&child.statements()))?))
 }
 
-fn phase_takes_turns(spread: &Spread, phase: &Phase, nest: &Nest) -> Result<bool> {
-    let grid: Vec<Axis> = spread.grid.iter().map(|axis| axis.only(&nest.statements)).collect();
+fn phase_takes_turns(distribution: &Distribution, phase: &Phase, nest: &Nest) -> Result<bool> {
+    let grid: Vec<ScheduleDim> = distribution.grid.iter().map(|axis| axis.only(&nest.statements)).collect();
     // Without a distance, every box would have to ask every other.
     let is_near = phase.transfers.is_empty() || phase.distances[0].is_some();
     let mut holds =
-        is_near && phase.chain.is_none() && phase.owns == Territory::home(&grid) && phase.computes == phase.owns;
+        is_near && phase.chain.is_none() && phase.owns == LocalIterations::home(&grid) && phase.computes == phase.owns;
     for axis in &grid[..if phase.pipeline.is_some() { grid.len() } else { 1 }] {
         holds = holds && nest.direction(axis)? != Direction::Back;
     }
@@ -138,16 +142,16 @@ fn phase_takes_turns(spread: &Spread, phase: &Phase, nest: &Nest) -> Result<bool
 }
 
 /// Where the grid cannot do what the first array's directive says.
-pub(crate) fn remark(kernel: &Kernel, spread: &Spread) -> Option<Remark> {
+pub(crate) fn remark(kernel: &Kernel, distribution: &Distribution) -> Option<Remark> {
     let first = uses(kernel).into_iter().next()?;
     let (formats, name) = (first.layout.formats.as_ref()?, &kernel.variables[first.access.variable.0].name);
-    let lead = spread.leads.first().filter(|lead| lead.variable == first.access.variable);
-    let axis_of = |d: usize| lead?.along.iter().position(|along| along.as_ref().is_some_and(|along| along.0 == d));
+    let target = distribution.alignment_targets.first().filter(|target| target.variable == first.access.variable);
+    let axis_of = |d: usize| target?.along.iter().position(|along| along.as_ref().is_some_and(|along| along.0 == d));
     let problem = formats.iter().enumerate().filter(|(_, format)| is_cut(format)).find_map(|(d, format)| {
         let dimension = formats.len() - d;
         match axis_of(d) {
             None => Some(format!("ranks cannot share these loops along its dimension {dimension}")),
-            Some(axis) if is_cyclic(format) && (axis > 0 || !spread.dealable) => {
+            Some(axis) if is_cyclic(format) && (axis > 0 || !distribution.allows_cyclic) => {
                 Some(format!("its dimension {dimension} is cut into one block for each rank, not dealt cyclically"))
             }
             Some(_) => None,

@@ -3,7 +3,7 @@
 //! With these the runtime can tell which rank holds each value after a call, and so leave it there for the next.
 
 use super::transfer::by_statement;
-use super::{Spread, Territory};
+use super::{Distribution, LocalIterations};
 use crate::Range;
 use crate::scope::Scope;
 use isl::{Dim, Formula, Map, Result, Set};
@@ -22,15 +22,15 @@ pub struct Footprint {
     pub condition: Option<Set>,
 }
 
-impl Spread {
+impl Distribution {
     /// Boxes that cover all that a rank gets on entry and gives on exit.
     pub fn footprints(&self, kernel: &Kernel) -> Result<Vec<Footprint>> {
         let (top, mut all) = (Scope::new(kernel, self.grid.len()), Vec::new());
-        let home = Territory::home(&self.grid);
-        for (written, accesses, territory) in
+        let home = LocalIterations::home(&self.grid);
+        for (written, accesses, iterations) in
             [(false, &kernel.dataflow.live_in, &self.reach), (true, &kernel.dataflow.live_out, &home)]
         {
-            let (scope, accesses) = (top.on_rank(territory), by_statement(accesses)?);
+            let (scope, accesses) = (top.on_rank(iterations), by_statement(accesses)?);
             for accesses in accesses.chunk_by(|a, b| a.1 == b.1) {
                 if kernel.variables[accesses[0].1.0].home == Home::Program {
                     all.extend(of_variable(&scope, accesses, written)?);

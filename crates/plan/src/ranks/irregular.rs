@@ -33,8 +33,8 @@ fn touches(kernel: &Kernel, statement: usize, variable: VarId, write: bool) -> b
     kernel.statements[statement].accesses.iter().any(|access| access.variable == variable && access.write == write)
 }
 
-fn is_guessed(kernel: &Kernel, variable: VarId) -> bool {
-    kernel.guess.iter().flat_map(|guess| &guess.lengths).any(|each| each.0 == variable)
+fn is_speculative(kernel: &Kernel, variable: VarId) -> bool {
+    kernel.speculation.iter().flat_map(|speculation| &speculation.lengths).any(|each| each.0 == variable)
 }
 
 impl Irregular {
@@ -47,7 +47,7 @@ impl Irregular {
             let indirect = kernel.statements.iter().filter_map(|own| own.indirect_dimension(variable)).min();
             let direct = (may_be_global && may_be_direct(kernel, variable)?).then_some(Way::Direct);
             let way = match indirect {
-                _ if is_guessed(kernel, variable) => direct,
+                _ if is_speculative(kernel, variable) => direct,
                 Some(_) if all_global => direct,
                 None if all_global && may_be_global => Some(Way::Staged),
                 Some(_) if is_small(kernel, variable)? => None,
@@ -75,8 +75,12 @@ impl Irregular {
     }
 
     /// Whether every array without a known length is reached without a copy of all of it.
-    pub(crate) fn covers_guesses(&self, kernel: &Kernel) -> bool {
-        kernel.guess.iter().flat_map(|guess| &guess.lengths).all(|each| self.way(each.0) == Some(Way::Direct))
+    pub(crate) fn covers_speculation(&self, kernel: &Kernel) -> bool {
+        kernel
+            .speculation
+            .iter()
+            .flat_map(|speculation| &speculation.lengths)
+            .all(|each| self.way(each.0) == Some(Way::Direct))
     }
 }
 
@@ -103,7 +107,7 @@ fn may_be_direct(kernel: &Kernel, variable: VarId) -> Result<bool> {
     for own in &kernel.statements {
         let accesses = || own.accesses.iter().filter(|access| access.variable == variable);
         let Some(write) = accesses().find(|access| access.write) else { continue };
-        for read in accesses().filter(|access| !access.certain) {
+        for read in accesses().filter(|access| !access.must) {
             if own.indirect_dimension(variable).is_some() || !read.relation.is_subset(&write.relation)? {
                 return Ok(false);
             }

@@ -1,10 +1,10 @@
 //! What the runtime must know to hide messages: how far a phase's values travel, and how its pipeline is refilled.
 
-use super::{Between, Phase, Pipeline, Spread};
-use crate::axis::Axis;
+use super::{Between, Distribution, Phase, Pipeline};
+use crate::axis::ScheduleDim;
 use crate::cost::{Amount, Term};
 use crate::graph::{Direction, Edge, direction};
-use crate::order::{Order, Sharing};
+use crate::order::{Schedule, Sharing};
 use crate::range::Range;
 use crate::scope::Scope;
 use isl::Result;
@@ -15,9 +15,9 @@ const FARTHEST: i64 = 1 << 20;
 
 struct Survey<'a> {
     top: Scope<'a>,
-    grid: &'a [Axis],
+    grid: &'a [ScheduleDim],
     flow: Vec<Edge>,
-    /// Whether the flow alone says who talks to whom, and not the program's data.
+    /// Whether the flow alone says who exchanges with whom, and not the program's data.
     regular: bool,
 }
 
@@ -25,27 +25,27 @@ struct Survey<'a> {
 #[derive(Clone, Default)]
 struct Around {
     ranges: Vec<Range>,
-    epochs: usize,
+    time_tiles: usize,
     /// All that the innermost holds.
     statements: Vec<usize>,
     /// The axes that pipelines in it cross, and whether they do so downwards.
     crossings: Vec<(usize, bool)>,
 }
 
-pub(super) fn describe(kernel: &Kernel, spread: &mut Spread) -> Result<()> {
+pub(super) fn describe(kernel: &Kernel, distribution: &mut Distribution) -> Result<()> {
     let mut flow = Vec::new();
     for (_, values) in &kernel.dataflow.flow {
         flow.extend(Edge::split(values)?);
     }
-    let regular = spread.irregular.0.is_empty();
-    let survey = Survey { top: Scope::new(kernel, spread.grid.len()), grid: &spread.grid, flow, regular };
-    survey.visit(&mut spread.order, &Around::default())
+    let regular = distribution.irregular.0.is_empty();
+    let survey = Survey { top: Scope::new(kernel, distribution.grid.len()), grid: &distribution.grid, flow, regular };
+    survey.visit(&mut distribution.schedule, &Around::default())
 }
 
-fn crossings(order: &Order) -> Vec<(usize, bool)> {
-    match order {
-        Order::Phase(phase) => phase.pipeline.iter().flat_map(Pipeline::crossings).collect(),
-        _ => order.children().into_iter().flat_map(crossings).collect(),
+fn crossings(schedule: &Schedule) -> Vec<(usize, bool)> {
+    match schedule {
+        Schedule::Phase(phase) => phase.pipeline.iter().flat_map(Pipeline::crossings).collect(),
+        _ => schedule.children().into_iter().flat_map(crossings).collect(),
     }
 }
 
@@ -56,17 +56,18 @@ impl Pipeline {
 }
 
 impl Survey<'_> {
-    fn visit(&self, order: &mut Order, around: &Around) -> Result<()> {
-        let (axis, epochs) = match &mut *order {
-            Order::Phase(phase) => return self.phase(phase, around),
-            Order::Loop { axis, .. } => (axis.clone(), 0),
-            Order::Tiles { strips, sharing: Sharing::Epochs, .. } => (strips[0].axis.clone(), 1),
-            _ => return order.children_mut().into_iter().try_for_each(|child| self.visit(child, around)),
+    fn visit(&self, schedule: &mut Schedule, around: &Around) -> Result<()> {
+        let (axis, time_tiles) = match &mut *schedule {
+            Schedule::Phase(phase) => return self.phase(phase, around),
+            Schedule::Loop { dim, .. } => (dim.clone(), 0),
+            Schedule::Tiles { strips, sharing: Sharing::TimeTiles, .. } => (strips[0].dim.clone(), 1),
+            _ => return schedule.children_mut().into_iter().try_for_each(|child| self.visit(child, around)),
         };
-        let statements = order.statements();
+        let statements = schedule.statements();
         let ranges = [&around.ranges[..], &[self.top.range(&statements, &axis)?]].concat();
-        let inside = Around { ranges, epochs: around.epochs + epochs, statements, crossings: crossings(order) };
-        order.children_mut().into_iter().try_for_each(|child| self.visit(child, &inside))
+        let inside =
+            Around { ranges, time_tiles: around.time_tiles + time_tiles, statements, crossings: crossings(schedule) };
+        schedule.children_mut().into_iter().try_for_each(|child| self.visit(child, &inside))
     }
 
     fn phase(&self, phase: &mut Phase, around: &Around) -> Result<()> {
@@ -78,10 +79,10 @@ impl Survey<'_> {
         phase.edges_first &= phase.distances.iter().any(Option::is_some);
         if let Some(pipeline) = &mut phase.pipeline {
             pipeline.runs = Amount(vec![Term { factor: 1.0, sides: around.ranges.clone() }]);
-            pipeline.epochs = around.epochs;
+            pipeline.time_tiles = around.time_tiles;
             pipeline.between = self.between(pipeline, around)?;
             let is_awaited = match pipeline.between {
-                Between::Streams => around.epochs > 0,
+                Between::Streams => around.time_tiles > 0,
                 Between::Stalls => !around.ranges.is_empty(),
                 Between::Drains => false,
             };
@@ -90,12 +91,12 @@ impl Survey<'_> {
                 && pipeline.crossings().eq([(0, false)])
                 && !phase.transfers.is_empty()
                 && phase.distances[0].is_some();
-            pipeline.lead = self.lead(&statements, &pipeline.grain)?;
+            pipeline.least_offset = self.least_offset(&statements, &pipeline.grain)?;
         }
         Ok(())
     }
 
-    fn distance(&self, writers: &[usize], axis: &Axis) -> Result<Option<i64>> {
+    fn distance(&self, writers: &[usize], axis: &ScheduleDim) -> Result<Option<i64>> {
         if !self.regular {
             return Ok(None);
         }
@@ -113,7 +114,7 @@ impl Survey<'_> {
         Ok(Some(most))
     }
 
-    fn lead(&self, statements: &[usize], grain: &Axis) -> Result<Option<i64>> {
+    fn least_offset(&self, statements: &[usize], grain: &ScheduleDim) -> Result<Option<i64>> {
         let (kernel, ahead, mut least) = (self.top.kernel, self.grid[0].plus(-1, grain), FARTHEST);
         for &s in statements {
             match kernel.statements[s].domain.apply(&ahead.map(kernel, s)?)?.dim_min_val(0)?.to_i64() {

@@ -1,22 +1,22 @@
 //! Cuts a kernel into phases, for a given grid. For each group of statements, the first of these that is legal:
 //!
-//! 1. *Parallel*: no value crosses between cells.
+//! 1. *Parallel*: no value crosses between virtual processors.
 //! 2. *Pipeline*: all dependences cross one way.
-//! 3. *Deep halos*: for an epoch of time steps, a rank also computes the trapezoid that its box depends on.
-//! 4. *Sliding boxes*: for an epoch, the walls between ranks move with time, so that all dependences cross one way.
+//! 3. *Overlapped tiles*: for a time tile of time steps, a rank also computes the trapezoid that its box depends on.
+//! 4. *Skewed tiles*: for a time tile, the bounds between ranks move with time, so that all dependences cross one way.
 //! 5. A loop that all ranks step through together, with phases inside.
 //!
 //! The additions of a floating sum get a phase of their own, after the one that computes its terms.
 //!
-//! Within an epoch a rank tiles time as it would alone. An epoch of one step is a plain halo exchange.
+//! Within a time tile a rank tiles time as it would alone. A time tile of one step is a plain halo exchange.
 
-use super::cells::Cells;
-use super::{Chain, DEPTH, Phase, Pipeline, Spread, Territory};
-use crate::axis::{Axis, Linear, depth};
+use super::cells::Mapping;
+use super::{Chain, Distribution, LocalIterations, Phase, Pipeline, TIME_TILE_STEPS};
+use crate::axis::{Affine, ScheduleDim, depth};
 use crate::cost::{Sizes, instance_cycles};
-use crate::delays::lean;
+use crate::delays::skew;
 use crate::graph::{Direction, Edge, Nest};
-use crate::order::{Order, Sharing, Strip};
+use crate::order::{Schedule, Sharing, Strip};
 use crate::scope::Scope;
 use crate::{Options, threads};
 use isl::{Result, UnionMap};
@@ -39,13 +39,13 @@ impl<'k> Part<'k> {
 /// The phases before their insides are planned, which is the costly step.
 enum Sketch<'k> {
     Sequence(Vec<Sketch<'k>>),
-    Loop(Axis, Box<Sketch<'k>>),
-    Epochs(Strip, Box<Sketch<'k>>),
-    Phase { nest: Box<Nest<'k>>, computes: Territory, owns: Territory, pipeline: Option<Pipeline> },
-    Sum { statement: usize, owns: Territory, chain: Chain },
+    Loop(ScheduleDim, Box<Sketch<'k>>),
+    TimeTiles(Strip, Box<Sketch<'k>>),
+    Phase { nest: Box<Nest<'k>>, computes: LocalIterations, owns: LocalIterations, pipeline: Option<Pipeline> },
+    Sum { statement: usize, owns: LocalIterations, chain: Chain },
 }
 
-pub(super) struct Layout<'k> {
+pub(super) struct Partition<'k> {
     cutter: Cutter<'k>,
     sketch: Sketch<'k>,
 }
@@ -53,8 +53,8 @@ pub(super) struct Layout<'k> {
 struct Cutter<'k> {
     kernel: &'k Kernel,
     options: &'k Options,
-    cells: Cells,
-    reach: Territory,
+    mapping: Mapping,
+    reach: LocalIterations,
     fast_axes: usize,
     /// The depth of the deepest statement that ranks compute side by side.
     deepest_shared: usize,
@@ -67,16 +67,16 @@ struct Cutter<'k> {
 const STEPPING: usize = 1;
 const TAKING_TURNS: usize = 10;
 
-impl<'k> Layout<'k> {
-    pub(super) fn new(kernel: &'k Kernel, cells: Cells, options: &'k Options) -> Result<Layout<'k>> {
-        let all = Nest::whole(Scope::new(kernel, cells.grid.len()))?;
+impl<'k> Partition<'k> {
+    pub(super) fn new(kernel: &'k Kernel, mapping: Mapping, options: &'k Options) -> Result<Partition<'k>> {
+        let all = Nest::whole(Scope::new(kernel, mapping.grid.len()))?;
         let flow = kernel.dataflow.flow.iter().try_fold(UnionMap::empty()?, |all, flow| all.union(&flow.1))?;
         let whole = Part { flow: Nest { edges: Edge::split(&flow)?, ..all.clone() }, all };
-        let (reach, fast_axes) = (Territory::home(&cells.grid), cells.grid.len());
+        let (reach, fast_axes) = (LocalIterations::home(&mapping.grid), mapping.grid.len());
         let mut cutter = Cutter {
             kernel,
             options,
-            cells,
+            mapping,
             reach,
             fast_axes,
             deepest_shared: 0,
@@ -84,7 +84,7 @@ impl<'k> Layout<'k> {
             in_turn: BTreeSet::new(),
         };
         let sketch = cutter.cut(&whole)?;
-        Ok(Layout { cutter, sketch })
+        Ok(Partition { cutter, sketch })
     }
 
     pub(super) fn is_useful(&self) -> bool {
@@ -106,22 +106,24 @@ impl<'k> Layout<'k> {
         let (kernel, sizes) = (self.cutter.kernel, Sizes::plausible(self.cutter.kernel));
         let sharing = |s: usize| if self.cutter.in_turn.contains(&s) { 1.0 } else { ranks as f64 };
         let whole = Nest::whole(Scope::new(kernel, 0))?;
-        let each =
-            instance_cycles(&whole, &Order::Sequence(whole.statements.iter().map(|&s| Order::Statement(s)).collect()));
+        let each = instance_cycles(
+            &whole,
+            &Schedule::Sequence(whole.statements.iter().map(|&s| Schedule::Statement(s)).collect()),
+        );
         each.into_iter().map(|(s, cycles)| Ok(sizes.points(&kernel.statements[s].domain)? * cycles / sharing(s))).sum()
     }
 
     /// Plans the inside of each phase. The transfers are left empty.
-    pub(super) fn finish(self) -> Result<Spread> {
-        let Cutter { cells, reach, fast_axes, options, .. } = self.cutter;
-        Ok(Spread {
-            grid: cells.grid,
+    pub(super) fn finish(self) -> Result<Distribution> {
+        let Cutter { mapping, reach, fast_axes, options, .. } = self.cutter;
+        Ok(Distribution {
+            grid: mapping.grid,
             fast_axes,
             cyclic: false,
-            leads: Vec::new(),
-            dealable: false,
+            alignment_targets: Vec::new(),
+            allows_cyclic: false,
             reach,
-            order: self.sketch.finish(options)?,
+            schedule: self.sketch.finish(options)?,
             entry: Vec::new(),
             exit: Vec::new(),
             irregular: Default::default(),
@@ -129,14 +131,16 @@ impl<'k> Layout<'k> {
     }
 }
 
-/// Whether whole loops lie in different cells.
-fn holds_tasks(nest: &Nest, axis: &Axis) -> bool {
-    let loops = nest.statements.iter().filter(|&&s| nest.scope.freedom(s) > 0).map(|&s| axis.of(s));
-    let cells: Vec<&Linear> = loops.collect();
-    cells.iter().all(|cell| cell.own_counter().is_none()) && cells.iter().any(|cell| cell.constant != cells[0].constant)
+/// Whether whole loops lie in different virtual processors.
+fn holds_tasks(nest: &Nest, axis: &ScheduleDim) -> bool {
+    let loops = nest.statements.iter().filter(|&&s| nest.scope.remaining_depth(s) > 0).map(|&s| axis.of(s));
+    let mapping: Vec<&Affine> = loops.collect();
+    mapping.iter().all(|processor| processor.innermost_counter().is_none())
+        && mapping.iter().any(|processor| processor.constant != mapping[0].constant)
 }
 
-/// Whether the statement only folds temporaries that a deeper one computes into a total. Next to that, it costs nothing.
+/// Whether the statement only folds temporaries that a deeper one computes into a total. Next to that, it costs
+/// nothing.
 fn combines_partials(kernel: &Kernel, s: usize) -> bool {
     let accesses = &kernel.statements[s].accesses;
     let is_total = |variable: VarId| {
@@ -153,26 +157,26 @@ fn combines_partials(kernel: &Kernel, s: usize) -> bool {
 }
 
 impl Sketch<'_> {
-    fn finish(self, options: &Options) -> Result<Order> {
+    fn finish(self, options: &Options) -> Result<Schedule> {
         Ok(match self {
             Sketch::Sequence(parts) => {
-                Order::sequence(parts.into_iter().map(|part| part.finish(options)).collect::<Result<_>>()?)
+                Schedule::sequence(parts.into_iter().map(|part| part.finish(options)).collect::<Result<_>>()?)
             }
-            Sketch::Loop(axis, body) => Order::each(&axis, body.finish(options)?),
-            Sketch::Epochs(strip, body) => Order::tiles(&[strip], Sharing::Epochs, body.finish(options)?),
+            Sketch::Loop(axis, body) => Schedule::each(&axis, body.finish(options)?),
+            Sketch::TimeTiles(strip, body) => Schedule::tiles(&[strip], Sharing::TimeTiles, body.finish(options)?),
             Sketch::Sum { statement, owns, chain } => {
-                let body = Order::Sum(statement);
-                Order::Phase(Box::new(Phase { chain: Some(chain), body, ..Phase::new(owns.clone(), owns) }))
+                let body = Schedule::Sum(statement);
+                Schedule::Phase(Box::new(Phase { chain: Some(chain), body, ..Phase::new(owns.clone(), owns) }))
             }
             Sketch::Phase { nest, computes, owns, pipeline } => {
-                let spreads = nest.varies(&owns.lower_axis(0)) || holds_tasks(&nest, &owns.lower_axis(0));
-                let mut edges_first = spreads && pipeline.is_none() && computes == owns;
+                let is_distributed = nest.varies(&owns.lower_axis(0)) || holds_tasks(&nest, &owns.lower_axis(0));
+                let mut edges_first = is_distributed && pipeline.is_none() && computes == owns;
                 for k in 0..nest.scope.axes() {
                     edges_first = edges_first && nest.direction(&owns.lower_axis(k))? == Direction::Level;
                 }
-                let mut phase = Phase { spreads, pipeline, edges_first, ..Phase::new(computes, owns) };
+                let mut phase = Phase { is_distributed, pipeline, edges_first, ..Phase::new(computes, owns) };
                 phase.body = threads::arrange(&Nest { scope: phase.inside(&nest.scope), ..*nest }, options)?;
-                Order::Phase(Box::new(phase))
+                Schedule::Phase(Box::new(phase))
             }
         })
     }
@@ -201,7 +205,7 @@ impl<'k> Cutter<'k> {
     }
 
     fn is_parallel(&self, part: &Part) -> Result<bool> {
-        for axis in &self.cells.grid {
+        for axis in &self.mapping.grid {
             if part.flow.direction(axis)? != Direction::Level {
                 return Ok(false);
             }
@@ -214,12 +218,12 @@ impl<'k> Cutter<'k> {
         part.all.sums_apart()?.map_or(Ok(false), |apart| self.is_parallel(&part.part(&apart.rest.statements)))
     }
 
-    fn grid(&self, nest: &Nest) -> Vec<Axis> {
-        self.cells.grid.iter().map(|axis| axis.only(&nest.statements)).collect()
+    fn grid(&self, nest: &Nest) -> Vec<ScheduleDim> {
+        self.mapping.grid.iter().map(|axis| axis.only(&nest.statements)).collect()
     }
 
     fn group(&mut self, part: &Part<'k>) -> Result<Sketch<'k>> {
-        let (nest, home) = (&part.all, Territory::home(&self.grid(&part.all)));
+        let (nest, home) = (&part.all, LocalIterations::home(&self.grid(&part.all)));
         if self.is_parallel(part)? {
             return Ok(self.phase(nest, home.clone(), home, None));
         }
@@ -229,7 +233,7 @@ impl<'k> Cutter<'k> {
         // Ranks step together through a loop around a sum.
         let may_overlap = nest.sums().is_empty() || nest.statements.len() == 1;
         let time = nest.shared_loops().into_iter().next();
-        let is_time = time.as_ref().is_some_and(|time| self.cell_axis_of(nest, time).is_none());
+        let is_time = time.as_ref().is_some_and(|time| self.grid_axis_of(nest, time).is_none());
         let pipeline = if may_overlap { self.pipeline(part)? } else { None };
         if pipeline.as_ref().is_some_and(|pipeline| pipeline.overlaps) {
             return Ok(self.phase(nest, home.clone(), home, pipeline));
@@ -237,11 +241,11 @@ impl<'k> Cutter<'k> {
         if let (Some(time), true, true) =
             (&time, is_time && may_overlap, self.options.may_skew(nest) && !super::dealing::may_be_cyclic(self.kernel))
         {
-            if let Some(sketch) = self.deep_halos(part, time)? {
+            if let Some(sketch) = self.overlapped_tiles(part, time)? {
                 return Ok(sketch);
             }
             if self.options.pipelines
-                && let Some(sketch) = self.sliding_boxes(nest, time)?
+                && let Some(sketch) = self.skewed_tiles(nest, time)?
             {
                 return Ok(sketch);
             }
@@ -252,7 +256,7 @@ impl<'k> Cutter<'k> {
                 components.iter().map(|component| self.group(&part.part(component))).collect::<Result<_>>()?,
             )),
             Some(time) if is_time || pipeline.is_none() => {
-                self.drawback += if is_time { STEPPING } else { TAKING_TURNS.pow(nest.freedom() as u32) };
+                self.drawback += if is_time { STEPPING } else { TAKING_TURNS.pow(nest.remaining_depth() as u32) };
                 self.in_turn.extend(nest.statements.iter().filter(|_| !is_time));
                 let inside = Part { all: nest.step(&time)?, flow: part.flow.step(&time)? };
                 Ok(Sketch::Loop(time, Box::new(self.cut(&inside)?)))
@@ -266,7 +270,7 @@ impl<'k> Cutter<'k> {
     fn sums(&mut self, part: &Part<'k>) -> Result<Option<Sketch<'k>>> {
         let Some(apart) = part.all.sums_apart()? else { return Ok(None) };
         if let [statement] = part.all.statements[..] {
-            let owns = Territory::home(&self.grid(&part.all));
+            let owns = LocalIterations::home(&self.grid(&part.all));
             return Ok(self.chain(&part.all)?.map(|chain| Sketch::Sum { statement, owns, chain }));
         }
         let mut parts = vec![self.cut(&part.part(&apart.rest.statements))?];
@@ -278,8 +282,8 @@ impl<'k> Cutter<'k> {
 
     fn chain(&self, nest: &Nest) -> Result<Option<Chain>> {
         let mut crossings = Vec::new();
-        for (axis, cell) in self.cells.grid.iter().enumerate() {
-            match (nest.direction(cell)?, nest.direction(&cell.reversed())?) {
+        for (axis, processor) in self.mapping.grid.iter().enumerate() {
+            match (nest.direction(processor)?, nest.direction(&processor.reversed())?) {
                 (Direction::Level, _) => {}
                 (Direction::Back, Direction::Back) => return Ok(None),
                 (direction, _) => crossings.push(Chain { axis, backward: direction == Direction::Back }),
@@ -289,37 +293,36 @@ impl<'k> Cutter<'k> {
     }
 
     /// The grid axis that counts with the same loop as `axis`, on the deepest statements.
-    fn cell_axis_of(&self, nest: &Nest, axis: &Axis) -> Option<usize> {
+    fn grid_axis_of(&self, nest: &Nest, axis: &ScheduleDim) -> Option<usize> {
         let deepest = nest.deepest();
-        self.cells
-            .grid
-            .iter()
-            .position(|cell| deepest.iter().any(|&s| cell.of(s).own_counter() == axis.of(s).own_counter()))
+        self.mapping.grid.iter().position(|processor| {
+            deepest.iter().any(|&s| processor.of(s).innermost_counter() == axis.of(s).innermost_counter())
+        })
     }
 
     fn phase(
         &mut self,
         nest: &Nest<'k>,
-        computes: Territory,
-        owns: Territory,
+        computes: LocalIterations,
+        owns: LocalIterations,
         pipeline: Option<Pipeline>,
     ) -> Sketch<'k> {
         for s in nest.deepest() {
-            let spreads = |axis: &Axis| nest.scope.varies(s, axis.of(s)) || holds_tasks(nest, axis);
+            let is_distributed = |axis: &ScheduleDim| nest.scope.varies(s, axis.of(s)) || holds_tasks(nest, axis);
             let depth = depth(self.kernel, s);
-            if spreads(&self.cells.grid[0]) && pipeline.as_ref().is_none_or(|pipeline| pipeline.overlaps) {
+            if is_distributed(&self.mapping.grid[0]) && pipeline.as_ref().is_none_or(|pipeline| pipeline.overlaps) {
                 self.deepest_shared = self.deepest_shared.max(depth);
-                if nest.freedom() > 1 {
+                if nest.remaining_depth() > 1 {
                     self.fast_axes =
-                        self.fast_axes.min(self.cells.grid.iter().take_while(|axis| spreads(axis)).count());
+                        self.fast_axes.min(self.mapping.grid.iter().take_while(|axis| is_distributed(axis)).count());
                 }
-            } else if nest.freedom() > 0 && !combines_partials(self.kernel, s) {
+            } else if nest.remaining_depth() > 0 && !combines_partials(self.kernel, s) {
                 self.drawback += TAKING_TURNS.pow(depth as u32);
                 self.in_turn.insert(s);
             }
         }
         if let Some(pipeline) = &pipeline
-            && let Some(axis) = self.cell_axis_of(nest, &pipeline.grain)
+            && let Some(axis) = self.grid_axis_of(nest, &pipeline.grain)
         {
             // A grain along the grid makes a wavefront of whole ranks.
             self.fast_axes = self.fast_axes.min(axis.max(pipeline.crossed[0]).max(1));
@@ -329,7 +332,7 @@ impl<'k> Cutter<'k> {
 
     fn pipeline(&self, part: &Part) -> Result<Option<Pipeline>> {
         let (nest, mut crossed, mut backward) = (&part.all, Vec::new(), Vec::new());
-        for (k, axis) in self.cells.grid.iter().enumerate() {
+        for (k, axis) in self.mapping.grid.iter().enumerate() {
             if nest.direction(axis)? == Direction::Back {
                 if nest.direction(&axis.reversed())? == Direction::Back {
                     return Ok(None);
@@ -341,8 +344,8 @@ impl<'k> Cutter<'k> {
         let mut grains = threads::band::find(nest, self.options)?;
         grains.extend(nest.shared_loops());
         // Best is a loop that no axis of the grid cuts; next, one whose axis no value crosses.
-        let merit = |grain: &Axis| {
-            self.cell_axis_of(nest, grain).map_or(0, |k| {
+        let merit = |grain: &ScheduleDim| {
+            self.grid_axis_of(nest, grain).map_or(0, |k| {
                 if !crossed.contains(&k) {
                     1
                 } else if k > crossed[0] {
@@ -358,55 +361,65 @@ impl<'k> Cutter<'k> {
                 return Ok(Some(Pipeline::new(grain.clone(), crossed, backward, true)));
             }
         }
-        let grain = Axis(nest.statements.iter().map(|&s| (s, Linear::zero(depth(self.kernel, s)))).collect());
+        let grain = ScheduleDim(nest.statements.iter().map(|&s| (s, Affine::zero(depth(self.kernel, s)))).collect());
         Ok(Some(Pipeline::new(grain, crossed, backward, false)))
     }
 
-    fn epochs(&mut self, nest: &Nest<'k>, time: &Axis, reach: Territory, phase: Sketch<'k>) -> Sketch<'k> {
+    fn time_tiles(
+        &mut self,
+        nest: &Nest<'k>,
+        time: &ScheduleDim,
+        reach: LocalIterations,
+        phase: Sketch<'k>,
+    ) -> Sketch<'k> {
         self.reach.0.extend(reach.0);
-        Sketch::Epochs(Strip { axis: time.clone(), size: if nest.freedom() > 3 { 8 } else { 32 } }, Box::new(phase))
+        Sketch::TimeTiles(
+            Strip { dim: time.clone(), size: if nest.remaining_depth() > 3 { 8 } else { 32 } },
+            Box::new(phase),
+        )
     }
 
-    /// Along `cell + slope * t + shift` all values flow forward, so what lies below a bound on it needs nothing above.
-    fn deep_halos(&mut self, part: &Part<'k>, time: &Axis) -> Result<Option<Sketch<'k>>> {
+    /// Along `processor + slope * t + shift` all values flow forward, so what lies below a bound on it needs nothing
+    /// above.
+    fn overlapped_tiles(&mut self, part: &Part<'k>, time: &ScheduleDim) -> Result<Option<Sketch<'k>>> {
         let (nest, grid) = (&part.all, self.grid(&part.all));
         let last = format!("hi{}", nest.scope.level());
-        let (mut computes, mut reach) = (Territory::default(), Territory::default());
-        for (k, cell) in grid.iter().enumerate() {
+        let (mut computes, mut reach) = (LocalIterations::default(), LocalIterations::default());
+        for (k, processor) in grid.iter().enumerate() {
             for (upper, sign) in [(true, 1), (false, -1)] {
-                let outward = cell.plus(sign - 1, cell);
-                let Some((slope, leaning)) = lean(&part.flow, time, &outward, self.options.retime)? else {
+                let outward = processor.plus(sign - 1, processor);
+                let Some((slope, skewed)) = skew(&part.flow, time, &outward, self.options.retime)? else {
                     return Ok(None);
                 };
-                let shifts = leaning.plus(-slope, time).plus(-1, &outward);
-                // At the end of the epoch, the most shifted statement just covers the box.
-                let leaning = leaning.shifted(-shifts.0.values().map(|shift| shift.constant).max().unwrap_or(0));
-                let widest = leaning.plus(-slope, time).shifted(slope);
-                computes.add(&leaning.plus(sign - 1, &leaning), k, upper, Some((sign * slope, &last)));
-                reach.add(&widest.plus(sign - 1, &widest), k, upper, Some((sign * slope, DEPTH)));
+                let shifts = skewed.plus(-slope, time).plus(-1, &outward);
+                // At the end of the time tile, the most shifted statement just covers the box.
+                let skewed = skewed.shifted(-shifts.0.values().map(|shift| shift.constant).max().unwrap_or(0));
+                let widest = skewed.plus(-slope, time).shifted(slope);
+                computes.add(&skewed.plus(sign - 1, &skewed), k, upper, Some((sign * slope, &last)));
+                reach.add(&widest.plus(sign - 1, &widest), k, upper, Some((sign * slope, TIME_TILE_STEPS)));
             }
         }
-        let phase = self.phase(&nest.strip(time), computes, Territory::home(&grid), None);
-        Ok(Some(self.epochs(nest, time, reach, phase)))
+        let phase = self.phase(&nest.strip(time), computes, LocalIterations::home(&grid), None);
+        Ok(Some(self.time_tiles(nest, time, reach, phase)))
     }
 
-    fn sliding_boxes(&mut self, nest: &Nest<'k>, time: &Axis) -> Result<Option<Sketch<'k>>> {
-        let ([cell], Some(across)) = (&self.grid(nest)[..], &self.cells.across) else { return Ok(None) };
-        let Some((slope, leaning)) = lean(nest, time, cell, self.options.retime)? else { return Ok(None) };
-        let grain = match lean(nest, time, &across.only(&nest.statements), self.options.retime)? {
+    fn skewed_tiles(&mut self, nest: &Nest<'k>, time: &ScheduleDim) -> Result<Option<Sketch<'k>>> {
+        let ([processor], Some(across)) = (&self.grid(nest)[..], &self.mapping.across) else { return Ok(None) };
+        let Some((slope, skewed)) = skew(nest, time, processor, self.options.retime)? else { return Ok(None) };
+        let grain = match skew(nest, time, &across.only(&nest.statements), self.options.retime)? {
             Some((_, grain)) => Some(grain),
             None => threads::band::find(nest, self.options)?.into_iter().nth(2),
         };
         let Some(grain) = grain else { return Ok(None) };
         let first = format!("lo{}", nest.scope.level());
-        let (mut owns, mut reach) = (Territory::default(), Territory::default());
+        let (mut owns, mut reach) = (LocalIterations::default(), LocalIterations::default());
         for upper in [false, true] {
-            owns.add(&leaning, 0, upper, Some((slope, &first)));
+            owns.add(&skewed, 0, upper, Some((slope, &first)));
         }
-        reach.add(&leaning.plus(-slope, time).shifted(-slope), 0, false, Some((-slope, DEPTH)));
-        reach.add(cell, 0, true, None);
+        reach.add(&skewed.plus(-slope, time).shifted(-slope), 0, false, Some((-slope, TIME_TILE_STEPS)));
+        reach.add(processor, 0, true, None);
         let pipeline = Pipeline::new(grain, vec![0], Vec::new(), true);
         let phase = self.phase(&nest.strip(time), owns.clone(), owns, Some(pipeline));
-        Ok(Some(self.epochs(nest, time, reach, phase)))
+        Ok(Some(self.time_tiles(nest, time, reach, phase)))
     }
 }

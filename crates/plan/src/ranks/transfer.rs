@@ -7,10 +7,10 @@
 //!
 //! Values from before the kernel and for after it are the same, with rank 0 as sender or receiver.
 
-use super::{Delivery, Irregular, Phase, Spread, Territory, Transfer, Way};
-use crate::axis::Axis;
+use super::{Delivery, Distribution, Irregular, LocalIterations, Phase, Transfer, Way};
+use crate::axis::ScheduleDim;
 use crate::graph::{Edge, index};
-use crate::order::Order;
+use crate::order::Schedule;
 use crate::scope::Scope;
 use crate::threads::points::uses;
 use isl::{Dim, Flow, Map, Result, Set, UnionMap};
@@ -53,7 +53,8 @@ impl Values {
                 }));
                 continue;
             }
-            let exact = Flow::compute(&accesses(false)?, &accesses(true)?, &UnionMap::empty()?, &kernel.order()?)?;
+            let exact =
+                Flow::compute(&accesses(false)?, &accesses(true)?, &UnionMap::empty()?, &kernel.source_schedule()?)?;
             for map in exact.dependences_by_element()?.maps()? {
                 let by_pair = map.uncurry()?;
                 for edge in Edge::split(&by_pair.domain()?.unwrap()?.to_union()?.intersect(flow)?)? {
@@ -105,61 +106,61 @@ impl Parcel {
     }
 }
 
-pub(super) fn fill(kernel: &Kernel, spread: &mut Spread) -> Result<()> {
-    let (top, home) = (Scope::new(kernel, spread.grid.len()), Territory::home(&spread.grid));
+pub(super) fn fill(kernel: &Kernel, distribution: &mut Distribution) -> Result<()> {
+    let (top, home) = (Scope::new(kernel, distribution.grid.len()), LocalIterations::home(&distribution.grid));
     let values = Values::all(kernel)?;
     for values in &values {
         // A get sees only what earlier phases have put.
-        if spread.irregular.gets(kernel, values.edge.to, values.variable) == Some(Way::Direct)
-            && within_a_phase(&values.edge, &spread.order, &top)?
+        if distribution.irregular.gets(kernel, values.edge.to, values.variable) == Some(Way::Direct)
+            && within_a_phase(&values.edge, &distribution.schedule, &top)?
         {
-            spread.irregular.0.retain(|each| each.0 != values.variable);
+            distribution.irregular.0.retain(|each| each.0 != values.variable);
         }
     }
     let router = Router {
         values,
-        irregular: &spread.irregular,
+        irregular: &distribution.irregular,
         first: by_statement(&kernel.dataflow.live_in)?,
         last: by_statement(&kernel.dataflow.live_out)?,
-        reach: &spread.reach,
+        reach: &distribution.reach,
         home: &home,
-        axes: spread.grid.len(),
+        axes: distribution.grid.len(),
     };
-    router.visit(&mut spread.order, &top)?;
+    router.visit(&mut distribution.schedule, &top)?;
     let mut exit = Parcel::default();
     for (statement, variable, writes) in &router.last {
         exit.add(*variable, top.on_rank(&home).domain(*statement)?.apply(writes)?)?;
     }
-    spread.exit = exit.transfers()?;
-    spread.entry = entry(kernel, spread)?;
+    distribution.exit = exit.transfers()?;
+    distribution.entry = entry(kernel, distribution)?;
     Ok(())
 }
 
-fn within_a_phase(edge: &Edge, order: &Order, scope: &Scope) -> Result<bool> {
-    let statements = order.statements();
+fn within_a_phase(edge: &Edge, schedule: &Schedule, scope: &Scope) -> Result<bool> {
+    let statements = schedule.statements();
     if !statements.contains(&edge.from) || !statements.contains(&edge.to) {
         return Ok(false);
     }
-    if let Order::Phase(_) = order {
+    if let Schedule::Phase(_) = schedule {
         return Ok(edge.within(scope)?.is_some());
     }
-    let inside = around_phases(order, scope);
-    order.children().into_iter().try_fold(false, |found, child| Ok(found || within_a_phase(edge, child, &inside)?))
+    let inside = around_phases(schedule, scope);
+    schedule.children().into_iter().try_fold(false, |found, child| Ok(found || within_a_phase(edge, child, &inside)?))
 }
 
 /// The scope within a node that all ranks go through together.
-fn around_phases<'k>(order: &Order, scope: &Scope<'k>) -> Scope<'k> {
-    match order {
-        Order::Loop { axis, .. } => scope.step(axis),
-        Order::Tiles { strips, .. } => scope.strip(&strips[0].axis),
+fn around_phases<'k>(schedule: &Schedule, scope: &Scope<'k>) -> Scope<'k> {
+    match schedule {
+        Schedule::Loop { dim, .. } => scope.step(dim),
+        Schedule::Tiles { strips, .. } => scope.strip(&strips[0].dim),
         _ => scope.clone(),
     }
 }
 
-fn entry(kernel: &Kernel, spread: &Spread) -> Result<Vec<Delivery>> {
+fn entry(kernel: &Kernel, distribution: &Distribution) -> Result<Vec<Delivery>> {
     let mut deliveries = Vec::new();
     let mut reads = by_statement(&kernel.dataflow.live_in)?;
-    reads.retain(|(statement, variable, _)| spread.irregular.gets(kernel, *statement, *variable).is_none());
+    reads.retain(|(statement, variable, _)| distribution.irregular.gets(kernel, *statement, *variable).is_none());
     for reads in
         reads.chunk_by(|a, b| a.1 == b.1).filter(|reads| kernel.variables[reads[0].1.0].home != region::Home::Temporary)
     {
@@ -167,14 +168,16 @@ fn entry(kernel: &Kernel, spread: &Spread) -> Result<Vec<Delivery>> {
         // Nothing is shared along an axis that the value itself travels, as a sum does: only the first rank reads it.
         let written = kernel.dataflow.flow.iter().any(|flow| flow.0 == variable);
         let mut shared = Vec::new();
-        for (k, axis) in spread.grid.iter().enumerate().filter(|_| !written && spread.irregular.way(variable).is_none())
+        for (k, axis) in
+            distribution.grid.iter().enumerate().filter(|_| !written && distribution.irregular.way(variable).is_none())
         {
             if reads.iter().try_fold(true, |all, read| Result::Ok(all && ignores(kernel, read, axis)?))? {
                 shared.push(k);
             }
         }
-        let readers = spread.reach.without(&shared);
-        let (scope, mut parcel) = (Scope::new(kernel, spread.grid.len()).on_receiver(&readers), Parcel::default());
+        let readers = distribution.reach.without(&shared);
+        let (scope, mut parcel) =
+            (Scope::new(kernel, distribution.grid.len()).on_receiver(&readers), Parcel::default());
         for (statement, _, elements) in reads {
             parcel.add(variable, scope.domain(*statement)?.apply(elements)?)?;
         }
@@ -184,10 +187,10 @@ fn entry(kernel: &Kernel, spread: &Spread) -> Result<Vec<Delivery>> {
     Ok(deliveries)
 }
 
-/// Whether any two cells along an axis read some element in common. Subscripts alone do not tell: the bounds of an
-/// inner loop may give each cell a window of its own.
-fn ignores(kernel: &Kernel, &(s, variable, ref elements): &(usize, VarId, Map), axis: &Axis) -> Result<bool> {
-    if axis.of(s).own_counter().is_none_or(|counter| subscripted(kernel, s, variable, counter)) {
+/// Whether any two virtual processors along an axis read some element in common. Subscripts alone do not tell: the
+/// bounds of an inner loop may give each virtual processor a window of its own.
+fn ignores(kernel: &Kernel, &(s, variable, ref elements): &(usize, VarId, Map), axis: &ScheduleDim) -> Result<bool> {
+    if axis.of(s).innermost_counter().is_none_or(|counter| subscripted(kernel, s, variable, counter)) {
         return Ok(false);
     }
     let read = elements.apply_domain(&axis.map(kernel, s)?)?;
@@ -215,19 +218,19 @@ struct Router<'a> {
     irregular: &'a Irregular,
     first: Vec<(usize, VarId, Map)>,
     last: Vec<(usize, VarId, Map)>,
-    reach: &'a Territory,
-    home: &'a Territory,
+    reach: &'a LocalIterations,
+    home: &'a LocalIterations,
     axes: usize,
 }
 
 impl Router<'_> {
-    fn visit(&self, order: &mut Order, scope: &Scope) -> Result<()> {
-        if let Order::Phase(phase) = order {
+    fn visit(&self, schedule: &mut Schedule, scope: &Scope) -> Result<()> {
+        if let Schedule::Phase(phase) = schedule {
             self.gets_and_puts(phase, scope)?;
             return self.phase(phase, scope);
         }
-        let inside = around_phases(order, scope);
-        order.children_mut().into_iter().try_for_each(|child| self.visit(child, &inside))
+        let inside = around_phases(schedule, scope);
+        schedule.children_mut().into_iter().try_for_each(|child| self.visit(child, &inside))
     }
 
     fn phase(&self, phase: &mut Phase, scope: &Scope) -> Result<()> {
@@ -235,7 +238,7 @@ impl Router<'_> {
         let (mut during, mut after) = (Parcel::default(), Parcel::default());
         for values in self.values.iter().filter(|values| statements.contains(&values.edge.from)) {
             let Edge { from, to, .. } = values.edge;
-            if self.stays_home(&values.edge, phase, scope.kernel)? {
+            if self.is_local(&values.edge, phase, scope.kernel)? {
                 continue;
             }
             let mut later = scope.outermost().on_receiver(self.reach).domain(to)?;
@@ -291,7 +294,7 @@ impl Router<'_> {
     }
 
     /// Whether writer and reader are always computed by one and the same rank, and by no other.
-    fn stays_home(&self, edge: &Edge, phase: &Phase, kernel: &Kernel) -> Result<bool> {
+    fn is_local(&self, edge: &Edge, phase: &Phase, kernel: &Kernel) -> Result<bool> {
         if phase.owns.0[&edge.from] != self.home.0[&edge.from] || self.reach.0[&edge.to] != self.home.0[&edge.to] {
             return Ok(false);
         }

@@ -37,7 +37,8 @@ fn copies(statement: &Statement, variable: VarId) -> bool {
         .is_some_and(|(_, value)| matches!(&value.kind, ExprKind::Load(read) if read.variable == variable))
 }
 
-/// The kernel with `sum` kept in the element that its last outermost user writes, if every read still sees the same write.
+/// The kernel with `sum` kept in the element that its last outermost user writes, if every read still sees the same
+/// write.
 fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
     let users: Vec<usize> = (0..kernel.statements.len()).filter(|&s| touches(kernel, s, sum)).collect();
     let Some(&last) = users.iter().rev().min_by_key(|&&s| kernel.statements[s].loops.len()) else { return Ok(None) };
@@ -47,12 +48,12 @@ fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
     };
     let (own, home, depth) = (&kernel.variables[sum.0], &kernel.variables[target.variable.0], end.loops.len());
     let private: Vec<Expr> = (0..depth).map(super::counter).collect();
-    let mut fits = home.home == Home::Program && home.ty == own.ty && write.certain && write.relation.is_injective()?;
+    let mut fits = home.home == Home::Program && home.ty == own.ty && write.must && write.relation.is_injective()?;
     for &s in &users {
         let user = &kernel.statements[s];
         fits &= assignment(user).is_some()
             && shared_depth(kernel, s, last) == depth
-            && user.accesses.iter().all(|access| access.certain || access.variable != sum);
+            && user.accesses.iter().all(|access| access.must || access.variable != sum);
         user.body[0].walk_places(&mut |place, _| fits &= place.variable != sum || place.subscripts == private);
     }
     if !fits {

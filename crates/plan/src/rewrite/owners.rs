@@ -2,7 +2,8 @@
 //!
 //! Before: `for i { y[p[i]] += f(i) }`.
 //! After: `for o { for i in members of o { if (p[i] / 256 == o) y[p[i]] += f(i) } }`, where `o` is parallel.
-//! The members of a block are the instances that write into it. They are listed once, on entry: see [`Sorting`].
+//! The members of a block are the instances that write into it. They are listed once, on entry: see
+//! [`ScatterInspector`].
 
 use super::chunks::{is_independent, may_leave};
 use super::{counter, substitute};
@@ -10,8 +11,8 @@ use crate::graph::Nest;
 use crate::scope::Scope;
 use isl::{Dim, Map, Result, Set};
 use region::{
-    Access, BinaryOp, Dimension, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Scatter, Sorting, Stride, Type,
-    VarId, Variable,
+    Access, BinaryOp, Dimension, Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Scatter, ScatterInspector,
+    Stride, Type, VarId, Variable,
 };
 
 pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
@@ -39,7 +40,7 @@ fn gains(kernel: &Kernel, s: usize) -> Result<bool> {
 }
 
 fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
-    let (mut kernel, block) = (kernel.clone(), Sorting::BLOCK);
+    let (mut kernel, block) = (kernel.clone(), ScatterInspector::BLOCK);
     kernel.statements.iter_mut().flat_map(|own| &mut own.position).for_each(|place| *place *= 2);
     let mut own = kernel.statements[s].clone();
     let (last, span) = (own.loops.len() - 1, own.span);
@@ -87,22 +88,16 @@ fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
         if let Some(map) = block_of(access.variable) {
             relation = relation.intersect(&owner.apply_range(&map?.reverse()?)?)?;
         }
-        let access = Access { relation: relation.coalesce()?, certain: false, ..access.clone() };
+        let access = Access { relation: relation.coalesce()?, must: false, ..access.clone() };
         accesses.extend(access.write.then(|| Access { write: false, ..access.clone() }));
         accesses.push(access);
     }
-    let most = Sorting::MOST_PER_INSTANCE;
+    let most = ScatterInspector::MOST_PER_INSTANCE;
     let distances = scatter.instances.to_all(&scatter.instances)?.deltas()?.remove_divs()?;
     let places = distances.apply(&format!("{{ [d] -> [q] : 0 <= q < {most}d + {most} }}").parse()?)?.coalesce()?;
     let ends = owner.apply_range(&"{ [o] -> [e] : o <= e <= o + 1 }".parse()?)?;
-    accesses.push(Access { variable: starts, write: false, relation: ends, certain: true, span });
-    accesses.push(Access {
-        variable: members,
-        write: false,
-        relation: own.domain.to_all(&places)?,
-        certain: false,
-        span,
-    });
+    accesses.push(Access { variable: starts, write: false, relation: ends, must: true, span });
+    accesses.push(Access { variable: members, write: false, relation: own.domain.to_all(&places)?, must: false, span });
     own.accesses = accesses;
 
     let at = |kind| Node { span, kind };
@@ -127,7 +122,7 @@ fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
     own.position.splice(last.., [own.position[last] + 1, 0]);
     own.reduction = None;
     kernel.statements[s] = own;
-    kernel.sortings.push(Sorting { scatter, dimension: last, starts, members });
+    kernel.scatter_inspectors.push(ScatterInspector { scatter, dimension: last, starts, members });
     kernel.rebuilt(kernel.variables.clone(), kernel.statements.clone())
 }
 
@@ -140,8 +135,12 @@ fn guard(nodes: &mut [Node], targets: &[(VarId, usize)], first: &Expr) {
         let unsigned = Type::Int { bits: 64, signed: false };
         let within =
             Expr::binary(BinaryOp::Sub, target.subscripts[d].clone().convert(Type::INDEX), first.clone(), Type::INDEX);
-        let condition =
-            Expr::binary(BinaryOp::Lt, within.convert(unsigned), Expr::int(Sorting::BLOCK.into(), unsigned), Type::INT);
+        let condition = Expr::binary(
+            BinaryOp::Lt,
+            within.convert(unsigned),
+            Expr::int(ScatterInspector::BLOCK.into(), unsigned),
+            Type::INT,
+        );
         node.kind = NodeKind::If { condition, then: vec![node.clone()], otherwise: Vec::new() };
     }
 }

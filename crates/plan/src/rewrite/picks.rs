@@ -17,7 +17,7 @@ fn reads(expr: &Expr, test: &dyn Fn(VarId) -> bool) -> bool {
 /// The largest parts of `expr` that are always evaluated, and that read no partial result.
 fn candidates<'e>(expr: &'e Expr, partials: &[VarId], found: &mut Vec<&'e Expr>) {
     if reads(expr, &|own| partials.contains(&own)) {
-        expr.certain_operands().into_iter().for_each(|operand| candidates(operand, partials, found));
+        expr.unconditional_operands().into_iter().for_each(|operand| candidates(operand, partials, found));
     } else if reads(expr, &|_| true) && !found.contains(&expr) {
         found.push(expr);
     }
@@ -73,7 +73,7 @@ pub(super) fn apart(whole: Statement, partials: &[VarId], variables: &mut Vec<Va
             variable: VarId(k),
             write,
             relation: relation.clone(),
-            certain: true,
+            must: true,
             span,
         })
     };

@@ -7,7 +7,7 @@
 use super::chunks::{in_chunks, may_leave};
 use super::terms::is_one_long_sum;
 use super::{counter, picks};
-use crate::axis::Axis;
+use crate::axis::ScheduleDim;
 use crate::graph::{Direction, Nest, shared_depth, touches};
 use crate::scope::Scope;
 use isl::{Dim, Result, Set};
@@ -58,7 +58,8 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
     let users = others.filter(|&other| reduction.totals.iter().any(|&total| touches(kernel, other, total)));
     let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
     let (mut level, own) = (users.map(shared).chain(private).max().unwrap_or(0), whole.part(&[s]));
-    while level + 2 < depth && own.is_short(&Axis::counter(kernel, &[s], level))? && !reduction.rounds_otherwise {
+    while level + 2 < depth && own.is_short(&ScheduleDim::counter(kernel, &[s], level))? && !reduction.rounds_otherwise
+    {
         level += 1;
     }
     if level >= depth || within_serial_loops(whole, s, level)?.is_none() {
@@ -77,11 +78,11 @@ pub(super) fn within_serial_loops<'k>(whole: &Nest<'k>, s: usize, level: usize) 
     let mut nest = whole.part(&cycle);
     for d in 0..level {
         nest = nest.part(&cycle.iter().copied().filter(|&other| shared(other) > d).collect::<Vec<_>>());
-        let axis = Axis::counter(kernel, &nest.statements, d);
-        if nest.direction(&axis)? == Direction::Level {
+        let dim = ScheduleDim::counter(kernel, &nest.statements, d);
+        if nest.direction(&dim)? == Direction::Level {
             return Ok(None);
         }
-        nest = nest.step(&axis)?;
+        nest = nest.step(&dim)?;
     }
     Ok(Some(nest))
 }
@@ -94,7 +95,7 @@ fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [us
     let own = |variable: VarId, domain: &Set, dimensions: usize, write: bool| {
         let all = domain.reset_name()?.identity()?;
         let relation = all.project_out(Dim::Out, dimensions, all.dim(Dim::Out)? - dimensions)?;
-        Ok(Access { variable, write, relation, certain: true, span })
+        Ok(Access { variable, write, relation, must: true, span })
     };
     let partials = |domain: &Set, write: bool| {
         reduction.partials.iter().map(|&partial| own(partial, domain, level + 1, write)).collect::<Result<Vec<_>>>()
@@ -124,7 +125,7 @@ fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [us
     let mut accesses = partials(&groups, false)?;
     for total in update.accesses.iter().filter(|access| reduction.totals.contains(&access.variable)) {
         let whole = own(total.variable, &groups, total.relation.dim(Dim::Out)?, total.write)?;
-        accesses.push(Access { certain: total.certain, ..whole });
+        accesses.push(Access { must: total.must, ..whole });
     }
     let combine = around(places[1], &reduction.combine, accesses);
     update.accesses.retain(|access| !reduction.totals.contains(&access.variable));

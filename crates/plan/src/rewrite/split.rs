@@ -25,7 +25,7 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
 /// Inner loops come first, since the outer cut then copies them.
 fn cut_once(kernel: &Kernel) -> Result<Option<Kernel>> {
     let whole = Nest::whole(Scope::new(kernel, 0))?;
-    for level in (1..whole.freedom()).rev() {
+    for level in (1..whole.remaining_depth()).rev() {
         let deep: Vec<usize> =
             whole.statements.iter().copied().filter(|&s| kernel.statements[s].loops.len() > level).collect();
         let path = |s: usize| &kernel.statements[s].position[..=level];

@@ -10,8 +10,8 @@ use crate::graph::{Nest, shared_depth, touches};
 use crate::scope::Scope;
 use isl::{Dim, Result, Set};
 use region::{
-    Access, BinaryOp, Dimension, Expr, ExprKind, Home, Kernel, Loop, Node, NodeKind, Place, Statement, Stride, Tally,
-    Type, VarId, Variable,
+    Access, ArrayReduction, BinaryOp, Dimension, Expr, ExprKind, Home, Kernel, Loop, Node, NodeKind, Place, Statement,
+    Stride, Type, VarId, Variable,
 };
 
 /// The most bins: where their number is known, and where it is not.
@@ -34,8 +34,8 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
 }
 
 /// The elements that the statement may add to.
-fn bins(statement: &Statement, tally: &Tally) -> Result<Set> {
-    let mut writes = statement.accesses.iter().filter(|access| access.write && access.variable == tally.array);
+fn bins(statement: &Statement, reduction: &ArrayReduction) -> Result<Set> {
+    let mut writes = statement.accesses.iter().filter(|access| access.write && access.variable == reduction.array);
     let first = writes.next().expect("a tally is written").relation.range()?;
     writes.try_fold(first, |all, next| all.union(&next.relation.range()?))?.reset_name()?.remove_divs()?.coalesce()
 }
@@ -52,17 +52,20 @@ fn few(bins: &Set) -> Result<Option<(i64, Set)>> {
     Ok(Some((MOST_BINS, far.intersect(bins)?.params()?.complement()?.coalesce()?)))
 }
 
-/// The outermost loop whose iterations meet only in the tallies, unless that or one around it is parallel as it is.
-fn level(kernel: &Kernel, s: usize, tallies: &[Tally]) -> Result<Option<usize>> {
-    let Some(bare) = kernel.without_tallies()? else { return Ok(None) };
+/// The outermost loop whose iterations meet only in the array reductions, unless that or one around it is parallel as
+/// it is.
+fn level(kernel: &Kernel, s: usize, array_reductions: &[ArrayReduction]) -> Result<Option<usize>> {
+    let Some(bare) = kernel.without_array_reductions()? else { return Ok(None) };
     let (whole, bare) = (Nest::whole(Scope::new(kernel, 0))?, Nest::whole(Scope::new(&bare, 0))?);
     let disturbs = |other: &usize| {
-        tallies.iter().any(|tally| touches(kernel, *other, tally.array) && !kernel.tallies(*other).contains(tally))
+        array_reductions.iter().any(|reduction| {
+            touches(kernel, *other, reduction.array) && !kernel.array_reductions(*other).contains(reduction)
+        })
     };
     let least = (0..kernel.statements.len()).filter(disturbs).map(|other| shared_depth(kernel, s, other)).max();
     for level in 0..kernel.statements[s].loops.len() {
         let is_alone = level >= least.unwrap_or(0);
-        if is_alone && is_independent(&whole, s, level)? && !is_shared(kernel, s, tallies, level) {
+        if is_alone && is_independent(&whole, s, level)? && !is_shared(kernel, s, array_reductions, level) {
             return Ok(None);
         }
         if is_alone && is_independent(&bare, s, level)? && may_leave(&bare, s, level)? {
@@ -73,27 +76,29 @@ fn level(kernel: &Kernel, s: usize, tallies: &[Tally]) -> Result<Option<usize>> 
 }
 
 /// Whether another statement in loop `level` adds to the same array.
-fn is_shared(kernel: &Kernel, s: usize, tallies: &[Tally], level: usize) -> bool {
+fn is_shared(kernel: &Kernel, s: usize, array_reductions: &[ArrayReduction], level: usize) -> bool {
     (0..kernel.statements.len())
         .filter(|&other| other != s && shared_depth(kernel, s, other) > level)
-        .any(|other| tallies.iter().any(|tally| touches(kernel, other, tally.array)))
+        .any(|other| array_reductions.iter().any(|reduction| touches(kernel, other, reduction.array)))
 }
 
 fn privatised(kernel: &Kernel, s: usize) -> Result<Option<Kernel>> {
-    let (own, tallies) = (&kernel.statements[s], kernel.tallies(s));
-    if tallies.is_empty() || tallies.iter().any(|tally| kernel.variables[tally.array.0].home != Home::Program) {
+    let (own, array_reductions) = (&kernel.statements[s], kernel.array_reductions(s));
+    if array_reductions.is_empty()
+        || array_reductions.iter().any(|reduction| kernel.variables[reduction.array.0].home != Home::Program)
+    {
         return Ok(None);
     }
     let (mut most, mut chosen) = (0, "{ : }".parse::<Set>()?);
-    for tally in &tallies {
-        let Some((count, holds)) = few(&bins(own, tally)?)? else { return Ok(None) };
+    for reduction in &array_reductions {
+        let Some((count, holds)) = few(&bins(own, reduction)?)? else { return Ok(None) };
         (most, chosen) = (most.max(count), chosen.intersect(&holds)?);
     }
     if own.domain.intersect_params(&chosen)?.intersect_params(&kernel.assumptions)?.is_empty()? {
         return Ok(None);
     }
-    let Some(level) = level(kernel, s, &tallies)? else { return Ok(None) };
-    let room = 2 * tallies.len() + 2;
+    let Some(level) = level(kernel, s, &array_reductions)? else { return Ok(None) };
+    let room = 2 * array_reductions.len() + 2;
     let spaced = |own: &Statement| Statement {
         position: own.position.iter().map(|place| room * place).collect(),
         ..own.clone()
@@ -103,11 +108,11 @@ fn privatised(kernel: &Kernel, s: usize) -> Result<Option<Kernel>> {
     let place = statements[s].position[level];
     let size = if level + 1 == own.loops.len() { ITERATIONS_PER_BIN * most.max(MOST_BINS) } else { ROWS };
     let update = Statement { domain: own.domain.intersect_params(&chosen)?, reduction: None, ..statements[s].clone() };
-    let mut update = in_chunks(update, level, size, place + tallies.len() + 1)?;
+    let mut update = in_chunks(update, level, size, place + array_reductions.len() + 1)?;
     statements[s].domain = own.domain.intersect_params(&chosen.complement()?)?;
-    for (k, tally) in tallies.iter().enumerate() {
-        let places = [place + 1 + k, place + tallies.len() + 2 + k];
-        statements.extend(redirect(&mut update, tally, &bins(own, tally)?, level, places, &mut variables)?);
+    for (k, reduction) in array_reductions.iter().enumerate() {
+        let places = [place + 1 + k, place + array_reductions.len() + 2 + k];
+        statements.extend(redirect(&mut update, reduction, &bins(own, reduction)?, level, places, &mut variables)?);
     }
     statements.push(update);
     kernel.rebuilt(variables, statements).map(Some)
@@ -116,26 +121,26 @@ fn privatised(kernel: &Kernel, s: usize) -> Result<Option<Kernel>> {
 /// Makes `update` add to partial results, and gives the statements that clear and combine these, at `places`.
 fn redirect(
     update: &mut Statement,
-    tally: &Tally,
+    reduction: &ArrayReduction,
     bins: &Set,
     level: usize,
     places: [usize; 2],
     variables: &mut Vec<Variable>,
 ) -> Result<[Statement; 2]> {
-    let (total, partial, span) = (variables[tally.array.0].clone(), VarId(variables.len()), update.span);
+    let (total, partial, span) = (variables[reduction.array.0].clone(), VarId(variables.len()), update.span);
     let (outer, rank) = (level + 1, total.dimensions.len());
     let bin = Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) };
     variables.push(Variable {
         dimensions: [vec![Dimension::of_copies(); outer], vec![bin; rank]].concat(),
-        ..Variable::hidden(format!("{}_part", total.name), tally.ty, Home::Temporary)
+        ..Variable::hidden(format!("{}_part", total.name), reduction.ty, Home::Temporary)
     });
     let inner = update.loops.len() - outer;
     let chunk = update.domain.reset_name()?.identity()?.project_out(Dim::Out, outer, inner)?;
-    for access in update.accesses.iter_mut().filter(|access| access.variable == tally.array) {
+    for access in update.accesses.iter_mut().filter(|access| access.variable == reduction.array) {
         access.relation = chunk.flat_range_product(&access.relation.reset_name(Dim::Out)?)?;
         access.variable = partial;
     }
-    tally.redirect(&mut update.body, total.ty, &|place| Place {
+    reduction.redirect(&mut update.body, total.ty, &|place| Place {
         variable: partial,
         subscripts: (0..outer).map(counter).chain(place.subscripts.clone()).collect(),
         span,
@@ -144,8 +149,8 @@ fn redirect(
     let domain = chunk.range()?.remove_divs()?.coalesce()?.to_all(bins)?.wrap()?.flatten()?;
     let element =
         |variable, first: usize| Place { variable, subscripts: (first..outer + rank).map(counter).collect(), span };
-    let access = |variable, first: usize, write, certain| {
-        Ok(Access { variable, write, relation: domain.identity()?.project_out(Dim::Out, 0, first)?, certain, span })
+    let access = |variable, first: usize, write, must| {
+        Ok(Access { variable, write, relation: domain.identity()?.project_out(Dim::Out, 0, first)?, must, span })
     };
     let around = |place: usize, kind: NodeKind, accesses: Vec<Access>| Statement {
         span,
@@ -161,17 +166,18 @@ fn redirect(
         reduction: None,
         sum: None,
     };
-    let clear = NodeKind::Assign { target: element(partial, 0), value: tally.identity() };
+    let clear = NodeKind::Assign { target: element(partial, 0), value: reduction.identity() };
     // A bin that nothing was added to may not exist.
-    let part = Expr { ty: tally.ty, kind: ExprKind::Load(element(partial, 0)) };
-    let before = Expr { ty: total.ty, kind: ExprKind::Load(element(tally.array, outer)) };
-    let add = NodeKind::Assign { target: element(tally.array, outer), value: tally.combined(before, part.clone()) };
-    let condition = Expr::binary(BinaryOp::Ne, part, tally.identity(), Type::INT);
+    let part = Expr { ty: reduction.ty, kind: ExprKind::Load(element(partial, 0)) };
+    let before = Expr { ty: total.ty, kind: ExprKind::Load(element(reduction.array, outer)) };
+    let add =
+        NodeKind::Assign { target: element(reduction.array, outer), value: reduction.combined(before, part.clone()) };
+    let condition = Expr::binary(BinaryOp::Ne, part, reduction.identity(), Type::INT);
     let combine = NodeKind::If { condition, then: vec![Node { span, kind: add }], otherwise: Vec::new() };
     let combining = [
         access(partial, 0, false, true),
-        access(tally.array, outer, false, false),
-        access(tally.array, outer, true, false),
+        access(reduction.array, outer, false, false),
+        access(reduction.array, outer, true, false),
     ];
     Ok([
         around(places[0], clear, vec![access(partial, 0, true, true)?]),

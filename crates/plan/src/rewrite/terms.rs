@@ -9,7 +9,7 @@
 use super::chunks::{in_chunks, may_leave};
 use super::counter;
 use super::regroup::{CHUNK, within_serial_loops};
-use crate::axis::Linear;
+use crate::axis::Affine;
 use crate::graph::{Nest, shared_depth, touches};
 use crate::range::{fixed_volume, is_convex};
 use crate::scope::Scope;
@@ -35,7 +35,7 @@ struct Found {
 
 pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
     let mut formats = kernel.layouts.iter().flat_map(|layout| &layout.formats).flatten();
-    if kernel.guess.is_some() || formats.any(|format| matches!(format, Format::Cyclic(_))) {
+    if kernel.speculation.is_some() || formats.any(|format| matches!(format, Format::Cyclic(_))) {
         return Ok(None);
     }
     let (whole, mut sums) = (Nest::whole(Scope::new(kernel, 0))?, Vec::new());
@@ -111,14 +111,14 @@ pub(super) fn is_one_long_sum(kernel: &Kernel, s: usize, level: usize) -> Result
 fn counters_in_space(kernel: &Kernel, access: &Access) -> Result<Vec<usize>> {
     let (dimensions, mut counters) = (&kernel.variables[access.variable.0].dimensions, Vec::new());
     for d in (0..dimensions.len()).filter(|&d| dimensions[d] != Dimension::of_copies()) {
-        let factors = Linear::of_output(&access.relation, d)?.map_or(Vec::new(), |linear| linear.counters);
+        let factors = Affine::of_output(&access.relation, d)?.map_or(Vec::new(), |function| function.counters);
         counters.extend((0..factors.len()).filter(|&counter| factors[counter] != 0));
     }
     Ok(counters)
 }
 
 /// Whether statement `s` is rid of its other scalars that pass from one iteration to the next, once its sums are apart
-/// and the rest is regrouped. In a single loop that takes chunks, so `statement` is cut into them.
+/// and the rest is privatised. In a single loop that takes chunks, so `statement` is cut into them.
 fn make_way(whole: &Nest, s: usize, sums: &[Found], statement: &mut Statement) -> Result<bool> {
     let own = Vec::from_iter(sums.iter().filter(|found| found.adders.contains(&s)));
     let Some(level) = own.iter().map(|found| found.level).max() else { return Ok(true) };
@@ -179,7 +179,7 @@ impl Buffer {
             let wider = format!("{{ [{all}] -> [{all}, k] : {} <= k < {} }}", slots.start, slots.end);
             relation = relation.apply_range(&wider.parse()?)?;
         }
-        Ok(Access { variable: self.variable, write, relation, certain: true, span: statement.span })
+        Ok(Access { variable: self.variable, write, relation, must: true, span: statement.span })
     }
 
     /// `s - x` is `s + -x`, unless `x` is a NaN, which keeps its sign.

@@ -6,7 +6,7 @@
 use super::{LONGEST, predecessors, source_nests};
 use crate::cost::{self, MACHINE, Sizes};
 use crate::graph::{Nest, touches, variables};
-use crate::order::Order;
+use crate::order::Schedule;
 use crate::ranks::transfer::Values;
 use crate::scope::Scope;
 use count::{Atom, Polynomial, rational};
@@ -69,19 +69,20 @@ impl<'k> Sequence<'k> {
 
     /// One iteration of the task's loop, if it has one.
     pub fn inside(&self, task: usize) -> Result<Option<Sequence<'k>>> {
-        let looped: Vec<usize> = self.tasks[task].iter().copied().filter(|&s| self.nest.scope.freedom(s) > 0).collect();
+        let looped: Vec<usize> =
+            self.tasks[task].iter().copied().filter(|&s| self.nest.scope.remaining_depth(s) > 0).collect();
         let Some(&first) = looped.first() else { return Ok(None) };
         let part = self.nest.part(&looped);
-        let Some(axis) = part.shared_loops().into_iter().next() else { return Ok(None) };
-        let Some(dimension) = axis.of(first).own_counter() else { return Ok(None) };
+        let Some(dim) = part.shared_loops().into_iter().next() else { return Ok(None) };
+        let Some(dimension) = dim.of(first).innermost_counter() else { return Ok(None) };
         let own = self.nest.kernel().statements[first].loops[dimension].clone();
-        let range = part.scope.range(&looped, &axis)?;
+        let range = part.scope.range(&looped, &dim)?;
         let [low, high] = [range.first, range.last].map(|end| end.evaluate(&|name| self.values.get(name).copied()));
         let (mut values, mut names, at) =
             (self.values.clone(), self.names.clone(), format!("at{}", part.scope.level()));
         values.insert(at.clone(), low.unwrap_or(0).midpoint(high.unwrap_or(0)));
         names.insert(at, own.counter.clone());
-        let (nest, around) = (part.step(&axis)?, [&self.around[..], &[own]].concat());
+        let (nest, around) = (part.step(&dim)?, [&self.around[..], &[own]].concat());
         Ok(Some(Sequence { tasks: source_nests(&nest), nest, values, names, around }))
     }
 
@@ -108,7 +109,7 @@ impl<'k> Sequence<'k> {
 
     /// The task's time on one thread.
     pub fn cycles(&self, task: usize) -> Result<Figure> {
-        let plain = Order::Sequence(self.tasks[task].iter().map(|&s| Order::Statement(s)).collect());
+        let plain = Schedule::Sequence(self.tasks[task].iter().map(|&s| Schedule::Statement(s)).collect());
         let weigh = |(s, cycles): (usize, f64)| {
             let parts = rational((cycles * PARTS).round().max(1.0) as i64);
             Ok(self.points(&self.nest.scope.domain(s)?)?.scale(&(parts / rational(PARTS as i64))))

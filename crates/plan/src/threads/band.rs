@@ -1,10 +1,10 @@
-//! Finds axes along which every dependence of a nest points forward.
+//! Finds dimensions along which every dependence of a nest points forward.
 //!
 //! Three searches, cheapest first: the source's own loops; the same loops skewed and shifted per statement,
 //! and isl's affine scheduler, for the rest.
 
 use crate::Options;
-use crate::axis::{Axis, Linear, depth, rank};
+use crate::axis::{Affine, ScheduleDim, depth, rank};
 use crate::delays::{Delays, STEEPEST, retimed};
 use crate::graph::{Direction, Nest, index, shared_depth};
 use crate::places::longest;
@@ -13,21 +13,21 @@ use isl::{Constraint, Dim, Map, Result, UnionMap, UnionSet};
 /// isl's scheduler solves one integer program over all statements, which grows too fast past this many.
 const MOST_FOR_ISL: usize = 12;
 
-pub(crate) fn find(nest: &Nest, options: &Options) -> Result<Vec<Axis>> {
+pub(crate) fn find(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
     let mut own = Vec::new();
     let mut parallel = false;
-    for axis in nest.shared_loops() {
-        match nest.direction(&axis)? {
+    for dim in nest.shared_loops() {
+        match nest.direction(&dim)? {
             Direction::Back => break,
             direction => parallel |= direction == Direction::Level,
         }
-        own.push(axis);
+        own.push(dim);
     }
-    if own.len() == nest.freedom() || !options.may_skew(nest) {
+    if own.len() == nest.remaining_depth() || !options.may_skew(nest) {
         return Ok(own);
     }
     match skewed(nest, options, own.len(), parallel)? {
-        Some(band) if can_be_ordered(&band.iter().try_fold(nest.clone(), |nest, axis| nest.step(axis))?)? => Ok(band),
+        Some(band) if can_be_ordered(&band.iter().try_fold(nest.clone(), |nest, dim| nest.step(dim))?)? => Ok(band),
         _ => Ok(own),
     }
 }
@@ -37,14 +37,14 @@ pub(crate) fn find(nest: &Nest, options: &Options) -> Result<Vec<Axis>> {
 fn can_be_ordered(nest: &Nest) -> Result<bool> {
     for cycle in nest.components().iter().filter(|cycle| cycle.len() > 1) {
         let part = nest.part(cycle);
-        for axis in part.source_loops() {
-            if part.varies(&axis) {
-                if !can_be_ordered(&part.step(&axis)?)? {
+        for dim in part.source_loops() {
+            if part.varies(&dim) {
+                if !can_be_ordered(&part.step(&dim)?)? {
                     return Ok(false);
                 }
                 break;
             }
-            if part.direction(&axis)? != Direction::Level {
+            if part.direction(&dim)? != Direction::Level {
                 return Ok(false);
             }
         }
@@ -53,57 +53,59 @@ fn can_be_ordered(nest: &Nest) -> Result<bool> {
 }
 
 /// A band that is better than the source's `own` loops, of which one may be `parallel`.
-fn skewed(nest: &Nest, options: &Options, own: usize, parallel: bool) -> Result<Option<Vec<Axis>>> {
+fn skewed(nest: &Nest, options: &Options, own: usize, parallel: bool) -> Result<Option<Vec<ScheduleDim>>> {
     let aligned = aligned(nest, options)?;
-    if aligned.len() == nest.freedom() {
-        let is_shifted = |axis: &Axis| options.retime && axis.0.values().any(|linear| linear.constant != 0);
-        let best = |axis: Axis| Ok(if is_shifted(&axis) { retimed(nest, &axis, true)?.unwrap_or(axis) } else { axis });
+    if aligned.len() == nest.remaining_depth() {
+        let is_shifted = |dim: &ScheduleDim| options.retime && dim.0.values().any(|function| function.constant != 0);
+        let best =
+            |dim: ScheduleDim| Ok(if is_shifted(&dim) { retimed(nest, &dim, true)?.unwrap_or(dim) } else { dim });
         return aligned.into_iter().map(best).collect::<Result<_>>().map(Some);
     }
     if !parallel && nest.statements.len() <= MOST_FOR_ISL {
         let scheduled = scheduled(nest)?;
-        let unshifted = |axis: &Axis| axis.0.values().all(|linear| linear.constant == 0);
-        if scheduled.len() == nest.freedom() && (options.retime || scheduled.iter().all(unshifted)) {
+        let unshifted = |dim: &ScheduleDim| dim.0.values().all(|function| function.constant == 0);
+        if scheduled.len() == nest.remaining_depth() && (options.retime || scheduled.iter().all(unshifted)) {
             return Ok(Some(scheduled));
         }
     }
     Ok((aligned.len() > own && !parallel).then_some(aligned))
 }
 
-/// Lines up dimension `d` of all statements. Where a dependence points back, the axis is skewed by earlier
+/// Lines up dimension `d` of all statements. Where a dependence points back, the dimension is skewed by earlier
 /// ones and the statements are shifted against each other (retimed), both as little as will do.
-pub(super) fn aligned(nest: &Nest, options: &Options) -> Result<Vec<Axis>> {
+pub(super) fn aligned(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
     let Some((reference, counters)) = lined_up(nest)? else { return Ok(Vec::new()) };
     let delays = Delays::along(nest, &counters)?;
-    let mut band: Vec<Axis> = Vec::new();
-    for plain in counters.iter().filter(|axis| nest.varies(axis)) {
-        let legal = |axis: Axis| delays.forward(&axis.of(reference).counters, options.retime);
-        let Some(axis) = skews(plain, &band).into_iter().find_map(legal) else {
+    let mut band: Vec<ScheduleDim> = Vec::new();
+    for plain in counters.iter().filter(|dim| nest.varies(dim)) {
+        let legal = |dim: ScheduleDim| delays.forward(&dim.of(reference).counters, options.retime);
+        let Some(dim) = skews(plain, &band).into_iter().find_map(legal) else {
             break;
         };
-        band.push(axis);
+        band.push(dim);
     }
     Ok(band)
 }
 
-/// A deepest statement, and an axis for each of its counters. A statement with fewer loops, such as a boundary
+/// A deepest statement, and a dimension for each of its counters. A statement with fewer loops, such as a boundary
 /// condition, stands where the element that it writes does.
-fn lined_up(nest: &Nest) -> Result<Option<(usize, Vec<Axis>)>> {
+fn lined_up(nest: &Nest) -> Result<Option<(usize, Vec<ScheduleDim>)>> {
     let kernel = nest.kernel();
     let reference = nest.statements.iter().copied().rev().max_by_key(|&s| depth(kernel, s)).unwrap_or(0);
     let dimensions = depth(kernel, reference);
     let (deep, shallow): (Vec<usize>, Vec<usize>) =
         nest.statements.iter().partition(|&&s| depth(kernel, s) == dimensions);
-    let mut axes: Vec<Axis> = (0..dimensions).map(|d| Axis::counter(kernel, &deep, d)).collect();
+    let mut axes: Vec<ScheduleDim> = (0..dimensions).map(|d| ScheduleDim::counter(kernel, &deep, d)).collect();
     for s in shallow {
         let written = |s: usize| longest(kernel, s, |access| access.write).map(Option::unwrap_or_default);
         let (model, own) = (written(reference)?, written(s)?);
-        for (d, axis) in axes.iter_mut().enumerate() {
-            let subscript = model.iter().position(|linear| linear.counters == Linear::counter(dimensions, d).counters);
-            axis.0.insert(
+        for (d, dim) in axes.iter_mut().enumerate() {
+            let subscript =
+                model.iter().position(|function| function.counters == Affine::counter(dimensions, d).counters);
+            dim.0.insert(
                 s,
                 match subscript {
-                    _ if d < shared_depth(kernel, reference, s) => Linear::counter(depth(kernel, s), d),
+                    _ if d < shared_depth(kernel, reference, s) => Affine::counter(depth(kernel, s), d),
                     Some(k) if own.len() == model.len() => own[k].clone(),
                     _ => return Ok(None),
                 },
@@ -114,7 +116,7 @@ fn lined_up(nest: &Nest) -> Result<Option<(usize, Vec<Axis>)>> {
 }
 
 /// `plain` plus multiples of the first and the last earlier counter, gentlest first.
-fn skews(plain: &Axis, band: &[Axis]) -> Vec<Axis> {
+fn skews(plain: &ScheduleDim, band: &[ScheduleDim]) -> Vec<ScheduleDim> {
     let (Some(first), Some(last)) = (band.first(), band.last()) else {
         return vec![plain.clone()];
     };
@@ -149,7 +151,7 @@ fn without_sizes(relation: &Map) -> Result<Map> {
 }
 
 /// isl's outer band, as far as it is of use: a deep statement shifted by a size overlaps nothing.
-fn scheduled(nest: &Nest) -> Result<Vec<Axis>> {
+fn scheduled(nest: &Nest) -> Result<Vec<ScheduleDim>> {
     let kernel = nest.kernel();
     let domain = nest
         .statements
@@ -164,24 +166,26 @@ fn scheduled(nest: &Nest) -> Result<Vec<Axis>> {
         Ok(None) | Err(isl::Error::Invalid(_)) => return Ok(Vec::new()),
         Err(error) => return Err(error),
     };
-    let (mut band, deepest): (Vec<Axis>, _) = (Vec::new(), nest.deepest());
+    let (mut band, deepest): (Vec<ScheduleDim>, _) = (Vec::new(), nest.deepest());
     for member in 0..maps.first().map_or(Ok(0), |map| map.dim(Dim::Out))? {
-        let mut axis = Axis::default();
+        let mut dim = ScheduleDim::default();
         for map in &maps {
-            axis.0.extend(
-                Linear::of_output(map, member)?.map(|linear| Ok((index(&map.name(Dim::In)?)?, linear))).transpose()?,
+            dim.0.extend(
+                Affine::of_output(map, member)?
+                    .map(|function| Ok((index(&map.name(Dim::In)?)?, function)))
+                    .transpose()?,
             );
         }
-        let whole = nest.statements.iter().all(|s| axis.0.contains_key(s));
+        let whole = nest.statements.iter().all(|s| dim.0.contains_key(s));
         if !whole
-            || deepest.iter().any(|&s| !axis.of(s).parameters.is_empty())
-            || nest.direction(&axis)? == Direction::Back
+            || deepest.iter().any(|&s| !dim.of(s).parameters.is_empty())
+            || nest.direction(&dim)? == Direction::Back
         {
             continue;
         }
-        let adds = |&s: &usize| rank(band.iter().chain([&axis]).map(|axis| axis.of(s))) > band.len();
-        if nest.varies(&axis) && deepest.iter().any(adds) {
-            band.push(axis);
+        let adds = |&s: &usize| rank(band.iter().chain([&dim]).map(|dim| dim.of(s))) > band.len();
+        if nest.varies(&dim) && deepest.iter().any(adds) {
+            band.push(dim);
         }
     }
     Ok(band)

@@ -3,9 +3,9 @@
 //! The innermost loop walks along memory, and holds one statement wherever dependences allow, so that the C
 //! compiler vectorises it. If it is a recurrence, several rows advance together to hide its latency.
 
-use crate::axis::{Axis, depth};
+use crate::axis::{ScheduleDim, depth};
 use crate::graph::{Direction, Nest};
-use crate::order::{Order, Sharing, Strip};
+use crate::order::{Schedule, Sharing, Strip};
 use crate::rewrite::chunk_size;
 use isl::Result;
 use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place};
@@ -13,18 +13,18 @@ use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place};
 /// Enough independent chains to fill the floating-point units, and few enough for the ways of a cache.
 const INTERLEAVED_ROWS: i64 = 6;
 
-/// `band` holds axes along which every dependence points forward.
-pub(super) fn arrange(nest: &Nest, band: &[Axis]) -> Result<Order> {
-    let open: Vec<Axis> = band.iter().filter(|axis| nest.varies(axis)).cloned().collect();
+/// `band` holds dimensions along which every dependence points forward.
+pub(super) fn arrange(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
+    let open: Vec<ScheduleDim> = band.iter().filter(|dim| nest.varies(dim)).cloned().collect();
     // Statements that the band lines up stay together down to single rows, which then pass through the first cache.
-    let lined_up = open.len() >= 2 && open.len() == nest.freedom();
+    let lined_up = open.len() >= 2 && open.len() == nest.remaining_depth();
     let groups =
         if lined_up && !has_recurrence(nest, &open)? { vec![nest.statements.clone()] } else { nest.components() };
-    Ok(Order::sequence(groups.iter().map(|group| nest_loops(&nest.part(group), &open)).collect::<Result<_>>()?))
+    Ok(Schedule::sequence(groups.iter().map(|group| nest_loops(&nest.part(group), &open)).collect::<Result<_>>()?))
 }
 
 /// Whether only two loops are left, and a cycle of dependences runs along the inner one.
-fn has_recurrence(nest: &Nest, band: &[Axis]) -> Result<bool> {
+fn has_recurrence(nest: &Nest, band: &[ScheduleDim]) -> Result<bool> {
     let [a, b] = band else { return Ok(false) };
     let (outer, inner) = if contiguity(nest, a) > contiguity(nest, b) { (b, a) } else { (a, b) };
     let row = nest.step(outer)?;
@@ -78,62 +78,62 @@ fn is_integer_sum(kernel: &Kernel, statement: usize) -> bool {
     plain
 }
 
-fn nest_loops(nest: &Nest, band: &[Axis]) -> Result<Order> {
-    let mut legal: Vec<Axis> = band.iter().filter(|axis| nest.varies(axis)).cloned().collect();
-    if legal.len() < nest.freedom() {
-        for axis in nest.shared_loops() {
+fn nest_loops(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
+    let mut legal: Vec<ScheduleDim> = band.iter().filter(|dim| nest.varies(dim)).cloned().collect();
+    if legal.len() < nest.remaining_depth() {
+        for dim in nest.shared_loops() {
             let known =
-                legal.iter().any(|other| nest.statements.iter().all(|&s| other.of(s).counters == axis.of(s).counters));
-            if !known && nest.direction(&axis)? != Direction::Back {
-                legal.push(axis);
+                legal.iter().any(|other| nest.statements.iter().all(|&s| other.of(s).counters == dim.of(s).counters));
+            if !known && nest.direction(&dim)? != Direction::Back {
+                legal.push(dim);
             }
         }
     }
     // Ties go to the loop that was innermost in the source.
     let Some(best) = (0..legal.len()).max_by_key(|&k| contiguity(nest, &legal[k])) else {
-        return source_order(nest, &|part| arrange(part, &[]));
+        return source_schedule(nest, &|part| arrange(part, &[]));
     };
     let inner = legal.remove(best);
     match legal.first() {
         None => {
             let inside = nest.step(&inner)?;
-            let vector = inside.freedom() == 0 && nest.direction(&inner)? == Direction::Level;
-            Ok(Order::Loop { axis: inner, vector, body: Box::new(arrange(&inside, &[])?) })
+            let vector = inside.remaining_depth() == 0 && nest.direction(&inner)? == Direction::Level;
+            Ok(Schedule::Loop { dim: inner, vector, body: Box::new(arrange(&inside, &[])?) })
         }
-        Some(outer) if nest.freedom() == 2 && has_recurrence(nest, &[outer.clone(), inner.clone()])? => {
+        Some(outer) if nest.remaining_depth() == 2 && has_recurrence(nest, &[outer.clone(), inner.clone()])? => {
             interleave(nest, outer, &inner)
         }
-        Some(outer) => Ok(Order::each(outer, arrange(&nest.step(outer)?, &[&legal[1..], &[inner]].concat())?)),
+        Some(outer) => Ok(Schedule::each(outer, arrange(&nest.step(outer)?, &[&legal[1..], &[inner]].concat())?)),
     }
 }
 
 /// A few rows at a time, each one step behind the one before it if it depends on it.
-fn interleave(nest: &Nest, rows: &Axis, along: &Axis) -> Result<Order> {
+fn interleave(nest: &Nest, rows: &ScheduleDim, along: &ScheduleDim) -> Result<Schedule> {
     let front = if nest.direction(rows)? == Direction::Level { along.clone() } else { along.plus(1, rows) };
     let point = nest.strip(rows).step(&front)?.step(rows)?;
-    let body = Order::each(&front, Order::each(rows, arrange(&point, &[])?));
-    Ok(Order::tiles(&[Strip { axis: rows.clone(), size: INTERLEAVED_ROWS }], Sharing::Serial, body))
+    let body = Schedule::each(&front, Schedule::each(rows, arrange(&point, &[])?));
+    Ok(Schedule::tiles(&[Strip { dim: rows.clone(), size: INTERLEAVED_ROWS }], Sharing::Serial, body))
 }
 
 /// The outermost loop or sequence of the source's own order, which keeps any dependences, around what `inside` gives.
-pub(super) fn source_order(nest: &Nest, inside: &dyn Fn(&Nest) -> Result<Order>) -> Result<Order> {
+pub(super) fn source_schedule(nest: &Nest, inside: &dyn Fn(&Nest) -> Result<Schedule>) -> Result<Schedule> {
     if let [only] = nest.statements[..] {
-        return Ok(Order::Statement(only));
+        return Ok(Schedule::Statement(only));
     }
-    if let Some(axis) = nest.shared_loops().first() {
-        return Ok(Order::each(axis, inside(&nest.step(axis)?)?));
+    if let Some(dim) = nest.shared_loops().first() {
+        return Ok(Schedule::each(dim, inside(&nest.step(dim)?)?));
     }
     let (kernel, shared) = (nest.kernel(), nest.source_loops().len());
     let parts = nest
         .statements
         .chunk_by(|&a, &b| kernel.statements[a].position[shared] == kernel.statements[b].position[shared]);
-    Ok(Order::sequence(parts.map(|part| inside(&nest.part(part))).collect::<Result<_>>()?))
+    Ok(Schedule::sequence(parts.map(|part| inside(&nest.part(part))).collect::<Result<_>>()?))
 }
 
-/// How well a loop along `axis` walks through memory: the higher the better.
-pub(super) fn contiguity(nest: &Nest, axis: &Axis) -> i64 {
+/// How well a loop along `dim` walks through memory: the higher the better.
+pub(super) fn contiguity(nest: &Nest, dim: &ScheduleDim) -> i64 {
     let kernel = nest.kernel();
-    let score = |s: usize| match axis.of(s).own_counter() {
+    let score = |s: usize| match dim.of(s).innermost_counter() {
         Some(counter) if depth(kernel, s) > 0 => counter_contiguity(kernel, s, counter),
         _ => -1,
     };

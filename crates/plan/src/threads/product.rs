@@ -2,12 +2,12 @@
 //!
 //! Vectors run across outputs, never along the sum, so every sum keeps its order and its bits.
 //! In a factorisation the update is tangled with other statements near the diagonal only; a
-//! [`Order::Choice`] tells the tiles apart at run time.
+//! [`Schedule::Choice`] tells the tiles apart at run time.
 
 use super::points::{self, uses};
-use crate::axis::{Axis, depth};
+use crate::axis::{ScheduleDim, depth};
 use crate::graph::Nest;
-use crate::order::{Order, Product, Sharing, Strip};
+use crate::order::{Product, Schedule, Sharing, Strip};
 use crate::scope::Scope;
 use isl::{Dim, Result, Set};
 use region::{BinaryOp, Expr, ExprKind, Kernel, NodeKind, Place, Precision, Type};
@@ -32,7 +32,7 @@ impl Product {
         let plain =
             matches!(value.ty, Type::Real(precision) | Type::Complex(precision) if precision < Precision::Extended);
         let affine = (kernel.statements[self.statement].accesses.iter())
-            .all(|access| access.certain || access.variable != target.variable);
+            .all(|access| access.must || access.variable != target.variable);
         if !plain || !affine || !in_target(self.row) || !in_target(self.column) || in_target(self.summed) {
             return None;
         }
@@ -81,12 +81,12 @@ impl Product {
     }
 
     /// The loops around the register tiles: all other dimensions that are still open, in source order.
-    fn batches(&self, nest: &Nest) -> Vec<Axis> {
+    fn batches(&self, nest: &Nest) -> Vec<ScheduleDim> {
         let others =
             (0..depth(nest.kernel(), self.statement)).filter(|d| ![self.row, self.column, self.summed].contains(d));
         others
-            .map(|d| Axis::counter(nest.kernel(), &[self.statement], d))
-            .filter(|axis| nest.scope.varies(self.statement, axis.of(self.statement)))
+            .map(|d| ScheduleDim::counter(nest.kernel(), &[self.statement], d))
+            .filter(|dim| nest.scope.varies(self.statement, dim.of(self.statement)))
             .collect()
     }
 }
@@ -95,7 +95,7 @@ impl Product {
 pub(crate) fn find(nest: &Nest) -> Option<Product> {
     nest.deepest().into_iter().find_map(|statement| {
         let (kernel, dimensions) = (nest.kernel(), depth(nest.kernel(), statement));
-        let open = |&d: &usize| nest.scope.varies(statement, &crate::axis::Linear::counter(dimensions, d));
+        let open = |&d: &usize| nest.scope.varies(statement, &crate::axis::Affine::counter(dimensions, d));
         let open: Vec<usize> = (0..dimensions).rev().filter(open).collect();
         let triples = open
             .iter()
@@ -117,7 +117,7 @@ pub(crate) fn find(nest: &Nest) -> Option<Product> {
 fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
     let (kernel, own) = (nest.kernel(), product.statement);
     let batches = product.batches(nest);
-    if !product.fits(&batches.iter().fold(nest.scope.clone(), |scope, axis| scope.step(axis)))? {
+    if !product.fits(&batches.iter().fold(nest.scope.clone(), |scope, dim| scope.step(dim)))? {
         return Ok(false);
     }
     for edge in &nest.edges {
@@ -129,8 +129,8 @@ fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
             for dimension in [product.row, product.column] {
                 chain = chain.equate(Dim::In, dimension, Dim::Out, dimension)?;
             }
-            for axis in &batches {
-                chain = chain.subtract(&edge.backward(kernel, axis)?)?;
+            for dim in &batches {
+                chain = chain.subtract(&edge.backward(kernel, dim)?)?;
             }
             edge.narrowed(edge.relation.subtract(&chain)?)?
         } else {
@@ -145,9 +145,9 @@ fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
 
 /// A condition on the tile's corners that untangles the product: its terms lie wholly to one side of its rows,
 /// of its columns, or of both. It comes with the counters of those that it names.
-fn off_diagonal(nest: &Nest, band: &[Axis], product: &Product) -> Result<Option<(Set, Vec<usize>)>> {
+fn off_diagonal(nest: &Nest, band: &[ScheduleDim], product: &Product) -> Result<Option<(Set, Vec<usize>)>> {
     let level = |counter: usize| {
-        nest.scope.strip_level(band.iter().find(|axis| axis.of(product.statement).own_counter() == Some(counter))?)
+        nest.scope.strip_level(band.iter().find(|dim| dim.of(product.statement).innermost_counter() == Some(counter))?)
     };
     let (Some(i), Some(j), Some(k)) = (level(product.row), level(product.column), level(product.summed)) else {
         return Ok(None);
@@ -170,20 +170,20 @@ pub(super) fn stands_alone(nest: &Nest) -> Result<bool> {
     find(nest).map_or(Ok(false), |product| is_untangled(nest, &product))
 }
 
-/// Whether each stretch of the sum has all its tangled tiles in one strip of `axis`, as Cholesky has in one column.
-pub(super) fn tangles_in_one_strip(nest: &Nest, band: &[Axis], axis: &Axis) -> Result<bool> {
-    let tile = band.iter().fold(nest.clone(), |nest, axis| nest.strip(axis));
+/// Whether each stretch of the sum has all its tangled tiles in one strip of `dim`, as Cholesky has in one column.
+pub(super) fn tangles_in_one_strip(nest: &Nest, band: &[ScheduleDim], dim: &ScheduleDim) -> Result<bool> {
+    let tile = band.iter().fold(nest.clone(), |nest, dim| nest.strip(dim));
     let Some(product) = find(&tile) else { return Ok(false) };
-    let counter = Vec::from_iter(axis.of(product.statement).own_counter());
+    let counter = Vec::from_iter(dim.of(product.statement).innermost_counter());
     Ok(!is_untangled(&tile, &product)? && off_diagonal(&tile, band, &product)?.is_some_and(|found| found.1 == counter))
 }
 
 /// The points of a tile, with its product in register tiles where possible.
-pub(super) fn arrange(nest: &Nest, band: &[Axis]) -> Result<Order> {
+pub(super) fn arrange(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
     arrange_at(nest, band, true)
 }
 
-fn arrange_at(nest: &Nest, band: &[Axis], may_cut: bool) -> Result<Order> {
+fn arrange_at(nest: &Nest, band: &[ScheduleDim], may_cut: bool) -> Result<Schedule> {
     let Some(product) = find(nest) else {
         return points::arrange(nest, band);
     };
@@ -193,9 +193,9 @@ fn arrange_at(nest: &Nest, band: &[Axis], may_cut: bool) -> Result<Order> {
         (!statements.is_empty()).then(|| arrange_at(&nest.part(statements), band, false)).transpose()
     };
     let in_registers =
-        product.batches(nest).iter().rev().fold(Order::Product(product), |body, axis| Order::each(axis, body));
+        product.batches(nest).iter().rev().fold(Schedule::Product(product), |body, dim| Schedule::each(dim, body));
     let untangled =
-        Order::sequence([others(&before)?, Some(in_registers), others(&after)?].into_iter().flatten().collect());
+        Schedule::sequence([others(&before)?, Some(in_registers), others(&after)?].into_iter().flatten().collect());
     if is_untangled(nest, &product)? {
         return Ok(untangled);
     }
@@ -205,12 +205,12 @@ fn arrange_at(nest: &Nest, band: &[Axis], may_cut: bool) -> Result<Order> {
     let otherwise = if may_cut {
         // A side that has no part in the tangle stays long, which repays the packing.
         let is_clear = |counter| [product.row, product.column].contains(&counter) && !named.contains(&counter);
-        let cut = band.iter().filter(|axis| !axis.of(product.statement).own_counter().is_some_and(is_clear));
-        let strips: Vec<Strip> = cut.map(|axis| Strip { axis: axis.clone(), size: SMALL_TILE }).collect();
-        let small = strips.iter().fold(nest.clone(), |nest, strip| nest.strip(&strip.axis));
-        Order::tiles(&strips, Sharing::Serial, arrange_at(&small, band, false)?)
+        let cut = band.iter().filter(|dim| !dim.of(product.statement).innermost_counter().is_some_and(is_clear));
+        let strips: Vec<Strip> = cut.map(|dim| Strip { dim: dim.clone(), size: SMALL_TILE }).collect();
+        let small = strips.iter().fold(nest.clone(), |nest, strip| nest.strip(&strip.dim));
+        Schedule::tiles(&strips, Sharing::Serial, arrange_at(&small, band, false)?)
     } else {
         points::arrange(nest, band)?
     };
-    Ok(Order::Choice { condition, then: Box::new(untangled), otherwise: Box::new(otherwise) })
+    Ok(Schedule::Choice { condition, then: Box::new(untangled), otherwise: Box::new(otherwise) })
 }

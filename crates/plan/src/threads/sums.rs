@@ -6,28 +6,28 @@
 use super::points;
 use crate::Options;
 use crate::graph::Nest;
-use crate::order::{Order, Sharing, Strip};
+use crate::order::{Schedule, Sharing, Strip};
 use isl::Result;
 
 /// The most iterations in a strip. Fewer are taken where their terms would outgrow the cache.
 const STRIP: i64 = 1 << 14;
 
-pub(super) fn arrange(nest: &Nest, options: &Options) -> Result<Order> {
+pub(super) fn arrange(nest: &Nest, options: &Options) -> Result<Schedule> {
     let Some(outer) = nest.shared_loops().into_iter().next() else { return points::arrange(nest, &[]) };
     let apart = match nest.sums_apart()? {
         Some(apart) if apart.rest.statements.is_empty() => {
-            return Ok(Order::sequence(apart.sums.into_iter().map(Order::Sum).collect()));
+            return Ok(Schedule::sequence(apart.sums.into_iter().map(Schedule::Sum).collect()));
         }
         Some(apart) if !nest.is_short(&apart.outer)? => apart,
-        _ => return Ok(Order::each(&outer, super::arrange(&nest.step(&outer)?, options)?)),
+        _ => return Ok(Schedule::each(&outer, super::arrange(&nest.step(&outer)?, options)?)),
     };
     let mut terms = super::arrange(&apart.rest.strip(&outer), &Options { tasks: false, ..*options })?;
     let sharing = if apart.is_parallel()? { Sharing::InTurn } else { Sharing::Serial };
     if sharing == Sharing::InTurn {
         terms.unshare();
     }
-    let parts = [terms].into_iter().chain(apart.sums.into_iter().map(Order::Sum)).collect();
-    Ok(Order::tiles(&[Strip { axis: outer, size: STRIP }], sharing, Order::Sequence(parts)))
+    let parts = [terms].into_iter().chain(apart.sums.into_iter().map(Schedule::Sum)).collect();
+    Ok(Schedule::tiles(&[Strip { dim: outer, size: STRIP }], sharing, Schedule::Sequence(parts)))
 }
 
 /// Whether threads would take strips of the nest in turn.

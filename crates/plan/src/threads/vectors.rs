@@ -4,11 +4,11 @@
 //! no iteration waits for the one before it. Where a second outer loop reads the same vectors, a few of its
 //! iterations join them, which makes a register tile.
 
-use super::points::{source_order, uses};
+use super::points::{source_schedule, uses};
 use super::product;
-use crate::axis::{Axis, Linear, depth};
+use crate::axis::{Affine, ScheduleDim, depth};
 use crate::graph::{Direction, Nest};
-use crate::order::{Order, Product, Sharing, Strip};
+use crate::order::{Product, Schedule, Sharing, Strip};
 use isl::Result;
 use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Type, VarId};
 
@@ -20,9 +20,9 @@ const GATHER: usize = 6;
 
 /// The loops whose iterations are independent.
 pub(super) struct Lanes {
-    outer: Vec<Axis>,
-    rows: Option<Axis>,
-    along: Axis,
+    outer: Vec<ScheduleDim>,
+    rows: Option<ScheduleDim>,
+    along: ScheduleDim,
 }
 
 fn computes(kernel: &Kernel, statement: usize, test: &dyn Fn(&Expr) -> bool) -> bool {
@@ -60,7 +60,7 @@ pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
             && !computes(kernel, s, &|part| part.ty.bytes() > 8 || matches!(part.ty, Type::Complex(_)))
             && !kernel.statements[s].body.iter().any(|node| node.any(&is_uneven))
     };
-    kernel.guess.is_none() && statements.iter().all(fits)
+    kernel.speculation.is_none() && statements.iter().all(fits)
 }
 
 /// A deepest statement, as the choice of lanes sees it.
@@ -79,7 +79,7 @@ impl<'k> Accumulation<'k> {
     /// None if it stores in its innermost loop, or streams through an array, which is best done along its rows.
     fn of(nest: &Nest<'k>, statement: usize, free: &[usize]) -> Result<Option<Accumulation<'k>>> {
         let (kernel, count) = (nest.kernel(), depth(nest.kernel(), statement));
-        let is_inner = |d: &usize| !free.contains(d) && nest.scope.varies(statement, &Linear::counter(count, *d));
+        let is_inner = |d: &usize| !free.contains(d) && nest.scope.varies(statement, &Affine::counter(count, *d));
         let (own, inner) = (&kernel.statements[statement], Vec::from_iter((0..count).filter(is_inner)));
         let Some(&innermost) = inner.last() else { return Ok(None) };
         let (mut operands, mut stores) = (Vec::new(), false);
@@ -121,8 +121,8 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     if !fit_vectors(kernel, &nest.statements) {
         return Ok(None);
     }
-    for (dimension, axis) in nest.source_loops().iter().enumerate() {
-        free.extend((nest.varies(axis) && nest.direction(axis)? == Direction::Level).then_some(dimension));
+    for (dimension, dim) in nest.source_loops().iter().enumerate() {
+        free.extend((nest.varies(dim) && nest.direction(dim)? == Direction::Level).then_some(dimension));
     }
     let all = nest.deepest().into_iter().map(|statement| Accumulation::of(nest, statement, &free));
     let Some(all) = all.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
@@ -132,44 +132,43 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     {
         return Ok(None);
     }
-    let (axis, mut long) = (|d: usize| Axis::counter(kernel, &nest.statements, d), Vec::new());
+    let (dim, mut long) = (|d: usize| ScheduleDim::counter(kernel, &nest.statements, d), Vec::new());
     for &d in free.iter().rev() {
-        long.extend((!nest.is_short(&axis(d))?).then_some(d));
+        long.extend((!nest.is_short(&dim(d))?).then_some(d));
     }
     let loads = |along: &usize| all.iter().map(|own| own.loads(kernel, *along)).sum::<usize>();
     let Some(along) = long.iter().copied().min_by_key(loads) else { return Ok(None) };
     let shared = |rows: &usize| all.iter().map(|own| own.shared(along, *rows)).sum::<usize>();
     let rows = long.iter().copied().filter(|rows| *rows != along && shared(rows) > 0).max_by_key(shared);
-    let outer = free.iter().filter(|d| **d != along && Some(**d) != rows).map(|d| axis(*d)).collect();
-    Ok(Some(Lanes { outer, rows: rows.map(axis), along: axis(along) }))
+    let outer = free.iter().filter(|d| **d != along && Some(**d) != rows).map(|d| dim(*d)).collect();
+    Ok(Some(Lanes { outer, rows: rows.map(dim), along: dim(along) }))
 }
 
-fn as_written(nest: &Nest) -> Result<Order> {
+fn as_written(nest: &Nest) -> Result<Schedule> {
     match nest.shared_loops().first() {
-        Some(axis) => Ok(Order::each(axis, as_written(&nest.step(axis)?)?)),
-        None => source_order(nest, &as_written),
+        Some(dim) => Ok(Schedule::each(dim, as_written(&nest.step(dim)?)?)),
+        None => source_schedule(nest, &as_written),
     }
 }
 
 impl Lanes {
     /// Tiles that threads share, and the loops in each. With rows, a tile is narrow enough for the cache to keep the
     /// vectors that they share.
-    pub(super) fn arrange(&self, nest: &Nest) -> Result<Order> {
-        let strip = |axis: &Axis, size| Strip { axis: axis.clone(), size };
+    pub(super) fn arrange(&self, nest: &Nest) -> Result<Schedule> {
+        let strip = |dim: &ScheduleDim, size| Strip { dim: dim.clone(), size };
         let [other, lanes] = if self.rows.is_some() { [4, 64] } else { [16, 2048] };
-        let outer = self.outer.iter().map(|axis| strip(axis, other));
-        let all = Vec::from_iter(
-            outer.chain(self.rows.iter().map(|axis| strip(axis, 64))).chain([strip(&self.along, lanes)]),
-        );
+        let outer = self.outer.iter().map(|dim| strip(dim, other));
+        let all =
+            Vec::from_iter(outer.chain(self.rows.iter().map(|dim| strip(dim, 64))).chain([strip(&self.along, lanes)]));
         let shared = &all[all.len().saturating_sub(3)..];
-        let point = all.iter().try_fold(nest.clone(), |nest, strip| nest.step(&strip.axis))?;
+        let point = all.iter().try_fold(nest.clone(), |nest, strip| nest.step(&strip.dim))?;
         let across = self.rows.iter().chain([&self.along]).rev();
-        let vectors = across.fold(as_written(&point)?, |body, axis| Order::Loop {
-            axis: axis.clone(),
+        let vectors = across.fold(as_written(&point)?, |body, dim| Schedule::Loop {
+            dim: dim.clone(),
             vector: true,
             body: Box::new(body),
         });
-        let body = self.outer.iter().rev().fold(vectors, |body, axis| Order::each(axis, body));
-        Ok(Order::tiles(shared, Sharing::Parallel, body))
+        let body = self.outer.iter().rev().fold(vectors, |body, dim| Schedule::each(dim, body));
+        Ok(Schedule::tiles(shared, Sharing::Parallel, body))
     }
 }

@@ -5,7 +5,7 @@ mod ranks;
 mod sums;
 mod threads;
 
-use plan::{Axis, Options, Order, Plan, Violation};
+use plan::{Options, Plan, Schedule, ScheduleDim, Violation};
 use region::{Kernel, VarId};
 
 const JACOBI: &str = "
@@ -65,8 +65,8 @@ impl Sound {
     }
 
     /// The source's loop at this depth, around all statements.
-    fn counter(&self, depth: usize) -> Axis {
-        Axis::counter(&self.kernel, &self.plan.local.statements(), depth)
+    fn counter(&self, depth: usize) -> ScheduleDim {
+        ScheduleDim::counter(&self.kernel, &self.plan.local.statements(), depth)
     }
 }
 
@@ -77,18 +77,21 @@ const OVERWRITE: &str = "it sends what may be out of date";
 
 /// The outermost node for which `wanted` holds, or the first of several.
 #[track_caller]
-fn find<'a>(order: &'a mut Order, wanted: &dyn Fn(&Order) -> bool) -> &'a mut Order {
-    if wanted(order) {
-        return order;
+fn find<'a>(schedule: &'a mut Schedule, wanted: &dyn Fn(&Schedule) -> bool) -> &'a mut Schedule {
+    if wanted(schedule) {
+        return schedule;
     }
-    find(order.children_mut().into_iter().find(|child| child.any(wanted)).expect("the plan has no such node"), wanted)
+    find(
+        schedule.children_mut().into_iter().find(|child| child.any(wanted)).expect("the plan has no such node"),
+        wanted,
+    )
 }
 
 /// The named fields of the first node that matches a pattern.
 macro_rules! node {
-    ($order:expr, $pattern:pat => $fields:expr) => {{
+    ($schedule:expr, $pattern:pat => $fields:expr) => {{
         #[allow(unused_variables, reason = "the search needs only the shape")]
-        let found = crate::find($order, &|node| matches!(node, $pattern));
+        let found = crate::find($schedule, &|node| matches!(node, $pattern));
         let $pattern = found else { unreachable!() };
         $fields
     }};

@@ -2,19 +2,19 @@
 
 use crate::*;
 use isl::Set;
-use plan::{Phase, Sharing, Spread, Territory, Transfer};
+use plan::{Distribution, LocalIterations, Phase, Sharing, Transfer};
 
 fn sound(body: &str) -> Sound {
     Sound::new(body, Options { ranks: true, ..Options::default() })
 }
 
-fn spread(plan: &mut Plan) -> &mut Spread {
-    plan.spread.as_mut().unwrap()
+fn distribution(plan: &mut Plan) -> &mut Distribution {
+    plan.distribution.as_mut().unwrap()
 }
 
 /// The first phase.
 fn phase(plan: &mut Plan) -> &mut Phase {
-    node!(&mut spread(plan).order, Order::Phase(phase) => phase)
+    node!(&mut distribution(plan).schedule, Schedule::Phase(phase) => phase)
 }
 
 fn during(plan: &mut Plan) -> &mut Vec<Transfer> {
@@ -84,28 +84,38 @@ fn an_early_answer_from_the_edge_that_comes_last() {
 #[test]
 fn values_lost_on_entry_or_exit() {
     let sound = sound(MIRROR);
-    sound.fails(STALE, |plan| take(&mut spread(plan).entry[0].transfer, "[5]"));
-    sound.fails(STALE, |plan| take(&mut spread(plan).exit[0], "[5]"));
-    sound.fails(STALE, |plan| spread(plan).exit.truncate(1));
-    sound.fails(OVERWRITE, |plan| add(&mut spread(plan).exit[0], "[5]"));
+    sound.fails(STALE, |plan| take(&mut distribution(plan).entry[0].transfer, "[5]"));
+    sound.fails(STALE, |plan| take(&mut distribution(plan).exit[0], "[5]"));
+    sound.fails(STALE, |plan| distribution(plan).exit.truncate(1));
+    sound.fails(OVERWRITE, |plan| add(&mut distribution(plan).exit[0], "[5]"));
 }
 
 #[test]
 fn a_delivery_passed_on_by_a_rank_that_lacks_it() {
     let sound = sound(PRODUCT);
-    assert!(sound.plan.spread.iter().flat_map(|spread| &spread.entry).any(|delivery| !delivery.shared.is_empty()));
-    sound.fails("never given", |plan| spread(plan).entry[0].shared = vec![0, 1, 2]);
+    assert!(
+        sound
+            .plan
+            .distribution
+            .iter()
+            .flat_map(|distribution| &distribution.entry)
+            .any(|delivery| !delivery.shared.is_empty())
+    );
+    sound.fails("never given", |plan| distribution(plan).entry[0].shared = vec![0, 1, 2]);
 }
 
 #[test]
 fn phases_in_the_wrong_order() {
-    sound(MIRROR).fails(REORDERED, |plan| node!(&mut spread(plan).order, Order::Sequence(parts) => parts.reverse()));
+    sound(MIRROR)
+        .fails(REORDERED, |plan| node!(&mut distribution(plan).schedule, Schedule::Sequence(parts) => parts.reverse()));
 }
 
 #[test]
 fn a_race_within_a_rank() {
-    sound(WAVEFRONT)
-        .fails(RACE, |plan| node!(&mut phase(plan).body, Order::Tiles { sharing, .. } => *sharing = Sharing::Parallel));
+    sound(WAVEFRONT).fails(
+        RACE,
+        |plan| node!(&mut phase(plan).body, Schedule::Tiles { sharing, .. } => *sharing = Sharing::Parallel),
+    );
 }
 
 #[test]
@@ -116,7 +126,7 @@ fn a_pipeline_that_runs_backwards_or_both_ways() {
     });
     let sound = sound(WAVEFRONT);
     let across = sound.counter(0).plus(-1, &sound.counter(1));
-    sound.fails(RACE, |plan| phase(plan).owns = Territory::home(&vec![across; spread(plan).grid.len()]));
+    sound.fails(RACE, |plan| phase(plan).owns = LocalIterations::home(&vec![across; distribution(plan).grid.len()]));
 }
 
 #[test]
@@ -124,9 +134,14 @@ fn halos_that_are_too_shallow() {
     let sound = sound(JACOBI);
     sound.fails(STALE, |plan| phase(plan).computes = phase(plan).owns.clone());
     sound.fails("outside its storage", |plan| {
-        spread(plan).reach.0.values_mut().flatten().for_each(|wall| wall.function.constant += i64::from(wall.upper));
-        let needed = sound.plan.spread.clone().unwrap();
-        spread(plan).entry = needed.entry;
+        distribution(plan)
+            .reach
+            .0
+            .values_mut()
+            .flatten()
+            .for_each(|bound| bound.function.constant += i64::from(bound.upper));
+        let needed = sound.plan.distribution.clone().unwrap();
+        distribution(plan).entry = needed.entry;
     });
 }
 
@@ -143,15 +158,15 @@ fn instances_with_no_owner_or_two() {
 #[test]
 fn work_outside_phases_and_phases_within_a_rank() {
     let sound = sound(MIRROR);
-    sound.fails("outside any phase", |plan| spread(plan).order = plan.local.clone());
-    sound.fails("phase of its own", |plan| plan.local = spread(plan).order.clone());
-    sound.fails("phase of its own", |plan| phase(plan).body = Order::Phase(Box::new(phase(plan).clone())));
+    sound.fails("outside any phase", |plan| distribution(plan).schedule = plan.local.clone());
+    sound.fails("phase of its own", |plan| plan.local = distribution(plan).schedule.clone());
+    sound.fails("phase of its own", |plan| phase(plan).body = Schedule::Phase(Box::new(phase(plan).clone())));
 }
 
 #[test]
 fn boxes_dealt_cyclically_where_they_cannot_take_turns() {
-    assert!(sound(ELIMINATION).plan.spread.unwrap().cyclic);
-    sound(JACOBI).fails("dealt cyclically", |plan| spread(plan).cyclic = true);
+    assert!(sound(ELIMINATION).plan.distribution.unwrap().cyclic);
+    sound(JACOBI).fails("dealt cyclically", |plan| distribution(plan).cyclic = true);
     let upwards = "for (int i = n - 2; i >= 0; i--) for (int j = 1; j < n; j++) a[i][j] = a[i + 1][j] + a[i][j - 1];";
-    sound(upwards).fails(REORDERED, |plan| spread(plan).cyclic = true);
+    sound(upwards).fails(REORDERED, |plan| distribution(plan).cyclic = true);
 }

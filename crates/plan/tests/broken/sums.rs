@@ -16,31 +16,31 @@ fn sound(body: &str) -> Sound {
 }
 
 fn additions(plan: &mut Plan) -> &mut Phase {
-    let is_chain = |node: &Order| matches!(node, Order::Phase(phase) if phase.chain.is_some());
-    node!(find(&mut plan.spread.as_mut().unwrap().order, &is_chain), Order::Phase(phase) => phase)
+    let is_chain = |node: &Schedule| matches!(node, Schedule::Phase(phase) if phase.chain.is_some());
+    node!(find(&mut plan.distribution.as_mut().unwrap().schedule, &is_chain), Schedule::Phase(phase) => phase)
 }
 
 #[test]
 fn threads_that_do_not_wait_for_their_turn() {
     let sound = sound(DOT);
-    sound.fails(RACE, |plan| *node!(&mut plan.local, Order::Tiles { sharing, .. } => sharing) = Sharing::Parallel);
+    sound.fails(RACE, |plan| *node!(&mut plan.local, Schedule::Tiles { sharing, .. } => sharing) = Sharing::Parallel);
     sound.fails(RACE, |plan| {
-        let sum = find(&mut plan.local, &|node| matches!(node, Order::Sum(_)));
-        *sum = Order::Statement(sum.statements()[0]);
+        let sum = find(&mut plan.local, &|node| matches!(node, Schedule::Sum(_)));
+        *sum = Schedule::Statement(sum.statements()[0]);
     });
 }
 
 #[test]
 fn turns_that_cover_the_sum_and_not_its_terms() {
     sound(RELAXATION)
-        .fails(RACE, |plan| *node!(&mut plan.local, Order::Tiles { sharing, .. } => sharing) = Sharing::InTurn);
+        .fails(RACE, |plan| *node!(&mut plan.local, Schedule::Tiles { sharing, .. } => sharing) = Sharing::InTurn);
 }
 
 #[test]
 fn a_statement_that_is_no_sum() {
     sound(DOT).fails("not one list", |plan| {
-        let terms = find(&mut plan.local, &|node| matches!(node, Order::Statement(_)));
-        *terms = Order::Sum(terms.statements()[0]);
+        let terms = find(&mut plan.local, &|node| matches!(node, Schedule::Statement(_)));
+        *terms = Schedule::Sum(terms.statements()[0]);
     });
 }
 

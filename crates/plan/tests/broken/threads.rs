@@ -7,33 +7,34 @@ fn sound(body: &str) -> Sound {
     Sound::new(body, Options::default())
 }
 
-fn around(order: &mut Order, wrap: impl FnOnce(Order) -> Order) {
-    *order = wrap(order.clone());
+fn around(schedule: &mut Schedule, wrap: impl FnOnce(Schedule) -> Schedule) {
+    *schedule = wrap(schedule.clone());
 }
 
 #[test]
 fn nests_in_the_wrong_order() {
-    sound(MIRROR).fails(REORDERED, |plan| node!(&mut plan.local, Order::Sequence(parts) => parts.reverse()));
+    sound(MIRROR).fails(REORDERED, |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.reverse()));
 }
 
 #[test]
 fn loops_and_tiles_that_run_backwards() {
     let sound = sound(WAVEFRONT);
-    sound.fails(REORDERED, |plan| node!(&mut plan.local, Order::Loop { axis, .. } => *axis = axis.reversed()));
+    sound.fails(REORDERED, |plan| node!(&mut plan.local, Schedule::Loop { dim, .. } => *dim = dim.reversed()));
     sound.fails(REORDERED, |plan| {
-        let strips = node!(&mut plan.local, Order::Tiles { strips, sharing: Sharing::Serial, .. } => strips);
-        strips[0].axis = strips[0].axis.reversed();
+        let strips = node!(&mut plan.local, Schedule::Tiles { strips, sharing: Sharing::Serial, .. } => strips);
+        strips[0].dim = strips[0].dim.reversed();
     });
 }
 
 #[test]
 fn time_tiles_without_their_skew_or_their_shift() {
     let sound = sound(JACOBI);
-    for damage in [|linear: &mut plan::Linear| linear.counters[0] = 0, |linear: &mut plan::Linear| linear.constant = 0]
+    for damage in
+        [|function: &mut plan::Affine| function.counters[0] = 0, |function: &mut plan::Affine| function.constant = 0]
     {
         sound.fails(RACE, |plan| {
-            let strips = node!(&mut plan.local, Order::Tiles { strips, sharing: Sharing::Pipeline, .. } => strips);
-            strips[1].axis.0.values_mut().for_each(damage);
+            let strips = node!(&mut plan.local, Schedule::Tiles { strips, sharing: Sharing::Pipeline, .. } => strips);
+            strips[1].dim.0.values_mut().for_each(damage);
         });
     }
 }
@@ -41,7 +42,7 @@ fn time_tiles_without_their_skew_or_their_shift() {
 #[test]
 fn a_pipeline_whose_threads_do_not_wait() {
     sound(WAVEFRONT)
-        .fails(RACE, |plan| node!(&mut plan.local, Order::Tiles { sharing, .. } => *sharing = Sharing::Parallel));
+        .fails(RACE, |plan| node!(&mut plan.local, Schedule::Tiles { sharing, .. } => *sharing = Sharing::Parallel));
 }
 
 /// Flow, anti- and output dependences, the last two with no value passed on.
@@ -50,11 +51,11 @@ fn threads_and_vectors_across_each_kind_of_dependence() {
     for statement in ["a[i][j + 1] = a[i][j]", "a[i][j] = a[i][j + 1]", "{ b[i][j] = 1; b[i][j + 1] = 2; }"] {
         let sound = sound(&format!("for (int i = 0; i < n; i++) for (int j = 0; j < n - 1; j++) {statement};"));
         let (rows, along) = (sound.counter(0), sound.counter(1));
-        let body = Order::sequence(sound.plan.local.statements().into_iter().map(Order::Statement).collect());
-        let strip = Strip { axis: along.clone(), size: 8 };
-        sound.fails(RACE, |plan| plan.local = Order::tiles(&[strip], Sharing::Parallel, body.clone()));
-        let vector = Order::Loop { axis: along, vector: true, body: Box::new(body.clone()) };
-        sound.fails(RACE, |plan| plan.local = Order::each(&rows, vector));
+        let body = Schedule::sequence(sound.plan.local.statements().into_iter().map(Schedule::Statement).collect());
+        let strip = Strip { dim: along.clone(), size: 8 };
+        sound.fails(RACE, |plan| plan.local = Schedule::tiles(&[strip], Sharing::Parallel, body.clone()));
+        let vector = Schedule::Loop { dim: along, vector: true, body: Box::new(body.clone()) };
+        sound.fails(RACE, |plan| plan.local = Schedule::each(&rows, vector));
     }
 }
 
@@ -62,8 +63,8 @@ fn threads_and_vectors_across_each_kind_of_dependence() {
 fn a_race_at_one_size_only() {
     let body = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (j == 0 || m == 77) x[i] += a[i][j];";
     let sound = sound(body);
-    let strip = Strip { axis: sound.counter(1), size: 8 };
-    sound.fails("= 77", |plan| plan.local = Order::tiles(&[strip], Sharing::Parallel, Order::Statement(0)));
+    let strip = Strip { dim: sound.counter(1), size: 8 };
+    sound.fails("= 77", |plan| plan.local = Schedule::tiles(&[strip], Sharing::Parallel, Schedule::Statement(0)));
 }
 
 #[test]
@@ -73,24 +74,27 @@ fn tasks_that_do_not_wait_or_wait_forever() {
          for (int i = 1; i < n; i++) y[i] += y[i - 1];
          for (int i = 1; i < n; i++) z[i] += z[i - 1] * x[n - i] * y[n - i];",
     );
-    sound.fails(RACE, |plan| node!(&mut plan.local, Order::Tasks(tasks) => tasks[2].after.truncate(1)));
-    sound.fails("waits for a later one", |plan| node!(&mut plan.local, Order::Tasks(tasks) => tasks[0].after.push(1)));
+    sound.fails(RACE, |plan| node!(&mut plan.local, Schedule::Tasks(tasks) => tasks[2].after.truncate(1)));
+    sound.fails(
+        "waits for a later one",
+        |plan| node!(&mut plan.local, Schedule::Tasks(tasks) => tasks[0].after.push(1)),
+    );
 }
 
 #[test]
 fn statements_that_are_lost_or_repeated() {
     let sound = sound(MIRROR);
-    sound.fails("left out", |plan| node!(&mut plan.local, Order::Sequence(parts) => parts.truncate(1)));
-    sound.fails("runs twice", |plan| node!(&mut plan.local, Order::Sequence(parts) => parts.push(parts[1].clone())));
-    sound.fails("an axis leaves out", |plan| node!(&mut plan.local, Order::Loop { axis, .. } => axis.0.clear()));
-    sound.fails("no size", |plan| node!(&mut plan.local, Order::Tiles { strips, .. } => strips[0].size = 0));
+    sound.fails("left out", |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.truncate(1)));
+    sound.fails("runs twice", |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.push(parts[1].clone())));
+    sound.fails("an axis leaves out", |plan| node!(&mut plan.local, Schedule::Loop { dim, .. } => dim.0.clear()));
+    sound.fails("no size", |plan| node!(&mut plan.local, Schedule::Tiles { strips, .. } => strips[0].size = 0));
 }
 
 #[test]
 fn register_tiles_along_the_wrong_loops() {
     sound(PRODUCT).fails(
         "a product is none",
-        |plan| node!(&mut plan.local, Order::Product(product) => std::mem::swap(&mut product.row, &mut product.summed)),
+        |plan| node!(&mut plan.local, Schedule::Product(product) => std::mem::swap(&mut product.row, &mut product.summed)),
     );
 }
 
@@ -100,20 +104,21 @@ fn register_tiles_on_the_diagonal_of_an_elimination() {
     let everywhere = "{ : }".parse().unwrap();
     sound.fails(
         "would not cover",
-        |plan| node!(&mut plan.local, Order::Choice { condition, .. } => *condition = everywhere),
+        |plan| node!(&mut plan.local, Schedule::Choice { condition, .. } => *condition = everywhere),
     );
     sound.fails(
         "differ in their statements",
-        |plan| node!(&mut plan.local, Order::Choice { otherwise, .. } => **otherwise = Order::Sequence(Vec::new())),
+        |plan| node!(&mut plan.local, Schedule::Choice { otherwise, .. } => **otherwise = Schedule::Sequence(Vec::new())),
     );
 }
 
 #[test]
 fn register_tiles_whose_factors_change() {
-    let mut order = sound(PRODUCT).plan.local;
-    let product = *node!(&mut order, Order::Product(product) => product);
+    let mut schedule = sound(PRODUCT).plan.local;
+    let product = *node!(&mut schedule, Schedule::Product(product) => product);
     for factors in ["a[i][k] * c[k][j]", "c[i][k] * b[k][j]"] {
-        sound(&PRODUCT.replace("a[i][k] * b[k][j]", factors)).fails(RACE, |plan| plan.local = Order::Product(product));
+        sound(&PRODUCT.replace("a[i][k] * b[k][j]", factors))
+            .fails(RACE, |plan| plan.local = Schedule::Product(product));
     }
 }
 
@@ -127,16 +132,16 @@ fn temporaries_that_do_not_outlive_their_values() {
          }",
     );
     let (variable, rows) = (sound.variable("s"), sound.counter(0));
-    let stored = |body: Order| Order::Scratch { variable, body: Box::new(body) };
-    let [start, sum, end] = [0, 1, 2].map(Order::Statement);
-    let row = |parts: [&Order; 3]| Order::each(&rows, Order::Sequence(parts.map(Order::clone).into()));
+    let stored = |body: Schedule| Schedule::Scratch { variable, body: Box::new(body) };
+    let [start, sum, end] = [0, 1, 2].map(Schedule::Statement);
+    let row = |parts: [&Schedule; 3]| Schedule::each(&rows, Schedule::Sequence(parts.map(Schedule::clone).into()));
     sound.fails("no storage", |plan| plan.local = row([&start, &sum, &end]));
     sound.fails("no storage", |plan| plan.local = row([&start, &stored(sum.clone()), &end]));
     sound.fails("storage twice", |plan| plan.local = stored(row([&start, &stored(sum.clone()), &end])));
     // This order keeps the dependences, but ends a life with each step.
     let mut steps = rows.plus(-1, &rows);
-    steps.0.iter_mut().for_each(|(s, linear)| linear.constant = *s as i64);
-    sound.fails(STALE, |plan| plan.local = Order::each(&steps, stored(row([&start, &sum, &end]))));
+    steps.0.iter_mut().for_each(|(s, function)| function.constant = *s as i64);
+    sound.fails(STALE, |plan| plan.local = Schedule::each(&steps, stored(row([&start, &sum, &end]))));
     let variable = sound.variable("x");
-    sound.fails("hides", |plan| around(&mut plan.local, |body| Order::Scratch { variable, body: Box::new(body) }));
+    sound.fails("hides", |plan| around(&mut plan.local, |body| Schedule::Scratch { variable, body: Box::new(body) }));
 }

@@ -1,7 +1,7 @@
 //! The elements that a statement touches.
 //!
 //! Affine loops and conditions inside the body add dimensions and constraints, which are projected out at the end.
-//! Under anything else an access is uncertain, and an uncertain write also reads the value that it might keep.
+//! Under anything else an access is a may-access, and a may-write also reads the value that it might keep.
 
 use super::integers::{counter, load, scalar};
 use super::linear::{Atom, Linear};
@@ -26,7 +26,7 @@ pub fn collect(
         locals,
         depth: scope.depth(),
         node: Span::default(),
-        certain: true,
+        must: true,
         in_step: false,
         written: BTreeMap::new(),
         accesses: Vec::new(),
@@ -45,7 +45,7 @@ struct Collector<'a> {
     /// The dimensions of the statement itself.
     depth: usize,
     node: Span,
-    certain: bool,
+    must: bool,
     /// Whether this is the step of a loop, before which no test can stand.
     in_step: bool,
     written: Written,
@@ -57,9 +57,9 @@ impl Collector<'_> {
     fn finish(mut self) -> Result<(Vec<Access>, Option<Remark>)> {
         for k in 0..self.accesses.len() {
             let access = self.accesses[k].clone();
-            if access.write && !access.certain {
+            if access.write && !access.must {
                 let kept = self.unwritten(access.variable, &access.relation)?;
-                self.accesses[k].certain = kept.is_empty()?;
+                self.accesses[k].must = kept.is_empty()?;
                 self.record(Access { write: false, relation: kept, ..access })?;
             }
         }
@@ -76,7 +76,7 @@ impl Collector<'_> {
             if (known.variable, known.write) == (access.variable, access.write)
                 && known.relation.plain_is_equal(&relation)?
             {
-                known.certain |= access.certain;
+                known.must |= access.must;
                 return Ok(());
             }
         }
@@ -88,9 +88,9 @@ impl Collector<'_> {
 
     /// Runs `work` on code that may be skipped, and returns what is written if it is not.
     fn perhaps(&mut self, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<Written> {
-        let (certain, written) = (std::mem::replace(&mut self.certain, false), self.written.clone());
+        let (must, written) = (std::mem::replace(&mut self.must, false), self.written.clone());
         work(self)?;
-        self.certain = certain;
+        self.must = must;
         Ok(std::mem::replace(&mut self.written, written))
     }
 
@@ -241,7 +241,7 @@ impl Collector<'_> {
             self.written.insert(variable, all);
         }
         let relation = relation.project_out(Dim::In, self.depth, scope.depth() - self.depth)?;
-        self.record(Access { variable, write, relation, certain: self.certain && exact, span: place.span })
+        self.record(Access { variable, write, relation, must: self.must && exact, span: place.span })
     }
 
     fn note_plane(&mut self, variable: VarId, plane: Option<Linear>) {
@@ -301,9 +301,9 @@ impl Collector<'_> {
                 let (possible, options) = (is_one_block && array.home == Home::Program, self.state.options);
                 if possible && options.inspect {
                     self.state.inspect(place, k, self.vague.get_or_insert(reason))
-                } else if possible && options.guess && k == 0 && !write && !self.in_step {
+                } else if possible && options.speculate && k == 0 && !write && !self.in_step {
                     self.vague.get_or_insert(reason);
-                    self.state.guess(place)
+                    self.state.speculate(place)
                 } else {
                     return Err(Refusal::Unbounded(reason.into()));
                 }

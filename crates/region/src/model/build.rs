@@ -71,13 +71,13 @@ pub fn kernel(region: &Region, nodes: &[Node], mut needed: Needed, options: Opti
     let numbered = drafts.iter().zip(positions(&drafts)).enumerate();
     let statements = numbered.map(|(k, (draft, position))| finish(&mut state, k, draft, position));
     let mut statements = statements.collect::<Result<Vec<_>>>()?;
-    let guess = guard(&mut state, &mut statements);
+    let speculation = guard(&mut state, &mut statements);
     let kernel = Kernel {
         span,
         assumptions: state.parameters.assumptions()?,
         inspection,
-        guess,
-        sortings: Vec::new(),
+        speculation,
+        scatter_inspectors: Vec::new(),
         origins: state.origins,
         layouts: region.memory.layouts.clone(),
         statements,
@@ -195,7 +195,7 @@ fn finish(state: &mut State, k: usize, draft: &Draft, position: Vec<usize>) -> R
 /// Whether floating sums, which can be parted from their terms, are all that its instances share.
 fn only_sums(kernel: &Kernel, statement: &Statement) -> Result<bool> {
     let sums = statement.sums(&kernel.variables);
-    let mut holds = !sums.is_empty() && kernel.guess.is_none();
+    let mut holds = !sums.is_empty() && kernel.speculation.is_none();
     for write in
         statement.accesses.iter().filter(|own| own.write && sums.iter().all(|sum| sum.variable != own.variable))
     {
@@ -209,7 +209,7 @@ fn only_sums(kernel: &Kernel, statement: &Statement) -> Result<bool> {
 /// A statement that hides its loops or subscripts is worth keeping only inside a loop that is parallel or can be
 /// made so. Otherwise smaller kernels within it do better.
 fn refuse_if_coarse(kernel: &Kernel, drafts: &[Draft]) -> Result<()> {
-    let bare = kernel.without_tallies()?;
+    let bare = kernel.without_array_reductions()?;
     for (k, draft) in drafts.iter().enumerate() {
         let Some(reason) = draft.coarse.as_ref().filter(|_| !draft.loops.is_empty()) else { continue };
         if kernel.scatter(k)?.is_some() {

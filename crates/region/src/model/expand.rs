@@ -69,7 +69,7 @@ fn choose(state: &mut State, drafts: &[Draft], needed: &mut Needed) -> Result<Ve
     let mut expansions = Vec::new();
     let touched: Variables = drafts.iter().flat_map(|draft| &draft.accesses).map(|access| access.variable).collect();
     for variable in touched {
-        if state.guessed.contains_key(&variable) {
+        if state.speculated.contains_key(&variable) {
             continue;
         }
         let is_local = state.variables[variable.0].home == Home::Local;
@@ -335,8 +335,8 @@ fn copy_out(state: &mut State, writer: &Draft, last: &Map, expansion: &Expansion
     let read = with_counters(&relation, expansion.depth)?;
     let domain = relation.domain()?.coalesce()?;
     let accesses = vec![
-        Access { variable: temporary, write: false, relation: read, certain: true, span },
-        Access { variable, write: true, relation, certain: true, span },
+        Access { variable: temporary, write: false, relation: read, must: true, span },
+        Access { variable, write: true, relation, must: true, span },
     ];
     Ok(Draft { span, loops, domain, body, accesses, coarse: None })
 }

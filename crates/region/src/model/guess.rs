@@ -10,17 +10,17 @@ use super::linear::{Atom, Linear};
 use super::loops::is_loop;
 use super::probes::{probes, when};
 use super::state::State;
-use crate::{BinaryOp, Expr, ExprKind, Guess, Home, Node, NodeKind, Place, Span, Statement, Type, VarId};
+use crate::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, Span, Speculation, Statement, Type, VarId};
 
 impl State {
     /// The ends between which the first subscript of `place` is taken to stay.
-    pub fn guess(&mut self, place: &Place) -> [Linear; 2] {
+    pub fn speculate(&mut self, place: &Place) -> [Linear; 2] {
         let array = place.variable;
-        if !self.guessed.contains_key(&array) {
+        if !self.speculated.contains_key(&array) {
             let length = self.add_scalar(format!("{}_length", self.name(array)), Type::INDEX, Home::Program);
-            self.guessed.insert(array, (length, Vec::new()));
+            self.speculated.insert(array, (length, Vec::new()));
         }
-        let (length, places) = self.guessed.get_mut(&array).expect("it has just been added");
+        let (length, places) = self.speculated.get_mut(&array).expect("it has just been added");
         places.push(place.span);
         let length = load(scalar(*length, place.span), Type::INDEX);
         let length = Linear::from(Atom::Parameter(self.parameters.intern(&length, &self.variables)));
@@ -29,8 +29,8 @@ impl State {
 }
 
 /// Makes `statements` test what was guessed.
-pub fn guard(state: &mut State, statements: &mut [Statement]) -> Option<Guess> {
-    if state.guessed.is_empty() {
+pub fn guard(state: &mut State, statements: &mut [Statement]) -> Option<Speculation> {
+    if state.speculated.is_empty() {
         return None;
     }
     let failed = state.add_scalar("failed".into(), Type::INT, Home::Local);
@@ -39,7 +39,10 @@ pub fn guard(state: &mut State, statements: &mut [Statement]) -> Option<Guess> {
         guard.instance(&mut statement.body);
         statement.reduction.iter_mut().for_each(|reduction| guard.instance(&mut reduction.update));
     }
-    Some(Guess { lengths: state.guessed.iter().map(|(array, (length, _))| (*array, *length)).collect(), failed })
+    Some(Speculation {
+        lengths: state.speculated.iter().map(|(array, (length, _))| (*array, *length)).collect(),
+        failed,
+    })
 }
 
 struct Guard<'a> {
@@ -84,8 +87,8 @@ impl Guard<'_> {
     }
 
     fn probe(&self, place: &Place) -> Vec<Node> {
-        let guessed = self.state.guessed.get(&place.variable).filter(|(_, places)| places.contains(&place.span));
-        let Some((length, _)) = guessed else { return Vec::new() };
+        let speculated = self.state.speculated.get(&place.variable).filter(|(_, places)| places.contains(&place.span));
+        let Some((length, _)) = speculated else { return Vec::new() };
         let [subscript, length] = [place.subscripts[0].clone(), load(scalar(*length, self.span), Type::INDEX)]
             .map(|value| value.convert(Type::Int { bits: 64, signed: false }));
         let fail = NodeKind::Assign { target: scalar(self.failed, self.span), value: Expr::int(1, Type::INT) };

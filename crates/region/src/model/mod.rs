@@ -42,12 +42,12 @@ mod unroll;
 mod zeros;
 
 pub use loops::trip_count;
-pub use scatter::{Scatter, Tally};
+pub use scatter::{ArrayReduction, Scatter};
 pub use slice::Slice;
 pub use terms::Term;
 pub use unroll::counter_values;
 
-use crate::{Expr, ExprKind, Heap, Kernel, Node, NodeKind, Openings, Region, Remark, VarId};
+use crate::{Expr, ExprKind, Heap, InsertionPoints, Kernel, Node, NodeKind, Region, Remark, VarId};
 use expand::Needed;
 use liveness::{Exits, Variables, leaves_loop, used_in};
 use loops::is_loop;
@@ -72,25 +72,37 @@ pub fn kernels(region: &Region) -> (Vec<Kernel>, Vec<Remark>) {
 pub struct Options {
     /// Whether it runs [`Kernel::inspection`]. Indirect subscripts of arrays without a known length need that.
     pub inspect: bool,
-    /// Whether it handles [`Kernel::guess`], for the subscripts that no inspection can find.
-    pub guess: bool,
+    /// Whether it handles [`Kernel::speculation`], for the subscripts that no inspection can find.
+    pub speculate: bool,
     /// Whether floating sums and products may be regrouped.
     pub reassociate: bool,
 }
 
 /// Like [`kernels`].
 pub fn kernels_with(region: &Region, options: Options) -> (Vec<Kernel>, Vec<Remark>) {
-    kernels_among(region, options, &Openings::default())
+    kernels_among(region, options, &InsertionPoints::default())
 }
 
-/// Like [`kernels_with`]. A kernel may also be one of the calls among `openings`.
-pub fn kernels_among(region: &Region, options: Options, openings: &Openings) -> (Vec<Kernel>, Vec<Remark>) {
+/// Like [`kernels_with`]. A kernel may also be one of the calls among `insertion_points`.
+pub fn kernels_among(
+    region: &Region,
+    options: Options,
+    insertion_points: &InsertionPoints,
+) -> (Vec<Kernel>, Vec<Remark>) {
     let anywhere = liveness::at_exits(region);
     let at_end = anywhere.borrow().clone();
     let mut uses = vec![0; region.variables.len()];
     region.body.iter().for_each(|node| node.walk_variables(&mut |variable, _| uses[variable.0] += 1));
-    let mut search =
-        Search { region, options, openings, budget: BUDGET, uses, loops: 0, kernels: Vec::new(), remarks: Vec::new() };
+    let mut search = Search {
+        region,
+        options,
+        insertion_points,
+        budget: BUDGET,
+        uses,
+        loops: 0,
+        kernels: Vec::new(),
+        remarks: Vec::new(),
+    };
     search.list(&region.body, &at_end, Exits::with_jumps(&anywhere));
     (search.kernels, search.remarks)
 }
@@ -98,7 +110,7 @@ pub fn kernels_among(region: &Region, options: Options, openings: &Openings) -> 
 struct Search<'a> {
     region: &'a Region,
     options: Options,
-    openings: &'a Openings,
+    insertion_points: &'a InsertionPoints,
     budget: u64,
     /// How often the region mentions each variable.
     uses: Vec<usize>,
@@ -128,7 +140,7 @@ impl Search<'_> {
         let list = List { nodes, live: exits.between(nodes, after), exits };
         let mut start = 0;
         for (k, node) in nodes.iter().enumerate() {
-            if self.stays(node) || leaves_loop(node) || !self.openings.allows(node.span) {
+            if self.stays(node) || leaves_loop(node) || !self.insertion_points.allows(node.span) {
                 self.run(&list, start..k);
                 self.explain_opaque(node);
                 self.look_inside(&list, k);
@@ -187,15 +199,15 @@ impl Search<'_> {
 
     /// In a node that has no statements with text of their own, finds the kernels that are calls.
     fn calls_within(&mut self, list: &List, k: usize) {
-        let (node, openings) = (&list.nodes[k], self.openings);
-        if !node.lists().into_iter().flatten().any(|part| part.any(&|part| openings.is_call(part))) {
+        let (node, insertion_points) = (&list.nodes[k], self.insertion_points);
+        if !node.lists().into_iter().flatten().any(|part| part.any(&|part| insertion_points.is_call(part))) {
             return;
         }
         list.exits.inside(node, &list.live[k + 1], |exits, after| {
             for nodes in node.lists() {
                 let inner = List { nodes, live: exits.between(nodes, after), exits };
                 for (k, part) in nodes.iter().enumerate() {
-                    match openings.is_call(part) && !self.stays(part) && openings.allows(part.span) {
+                    match insertion_points.is_call(part) && !self.stays(part) && insertion_points.allows(part.span) {
                         true => self.run(&inner, k..k + 1),
                         false => self.calls_within(&inner, k),
                     }
@@ -219,7 +231,7 @@ impl Search<'_> {
         let end = essential.next_back().unwrap_or(start) + 1;
         if let Some(k) = (start..end).rfind(|k| self.declares_for_later(list, *k, end)) {
             self.run(list, start..k);
-            if list.nodes[k].any(&|node| self.openings.is_call(node)) {
+            if list.nodes[k].any(&|node| self.insertion_points.is_call(node)) {
                 self.calls_within(list, k);
             } else if list.nodes[k].any(&is_loop) {
                 self.remark(reasons::declares(&list.nodes[k]));
@@ -276,8 +288,8 @@ impl Search<'_> {
             let needed = self.needed(nodes, live);
             isl::with_budget(self.budget, || build::kernel(self.region, nodes, needed, options))
         };
-        match attempt(Options { guess: false, ..self.options }) {
-            Err(Refusal::Unbounded(remark)) if self.options.guess && nodes.len() == 1 => {
+        match attempt(Options { speculate: false, ..self.options }) {
+            Err(Refusal::Unbounded(remark)) if self.options.speculate && nodes.len() == 1 => {
                 attempt(Options { inspect: false, ..self.options }).map_err(|_| Refusal::Unbounded(remark))
             }
             other => other,

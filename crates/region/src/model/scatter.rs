@@ -8,7 +8,7 @@ use isl::{Dim, Result, Set};
 
 /// An integer array that a statement only accumulates in, with one operator. Any order gives the same bits.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub struct Tally {
+pub struct ArrayReduction {
     pub array: VarId,
     pub op: BinaryOp,
     /// The type of partial results, which wraps.
@@ -26,7 +26,7 @@ pub struct Scatter {
     pub instances: Set,
 }
 
-impl Tally {
+impl ArrayReduction {
     pub fn identity(&self) -> Expr {
         Expr::int(
             if self.op == BinaryOp::BitAnd { limits(self.ty).1 } else { (self.op == BinaryOp::Mul).into() },
@@ -75,9 +75,9 @@ fn written(statement: &Statement) -> Vec<VarId> {
 }
 
 impl Kernel {
-    pub fn tallies(&self, statement: usize) -> Vec<Tally> {
+    pub fn array_reductions(&self, statement: usize) -> Vec<ArrayReduction> {
         let own = &self.statements[statement];
-        let tally = |array: VarId| {
+        let reduction = |array: VarId| {
             let ty = self.variables[array.0].ty;
             own.indirect_dimension(array).filter(|_| only_updates(own, array, &|read, target| read == target))?;
             let (update, mut op) = (Update { total: array, ty, totals: &[array], reassociate: false }, None);
@@ -90,18 +90,20 @@ impl Kernel {
                     _ => {}
                 });
             }
-            Some(Tally { array, op: op.filter(|_| fits)?, ty: ring_type(ty) })
+            Some(ArrayReduction { array, op: op.filter(|_| fits)?, ty: ring_type(ty) })
         };
-        written(own).into_iter().filter_map(tally).collect()
+        written(own).into_iter().filter_map(reduction).collect()
     }
 
-    /// The kernel with the dataflow that is left without its tallies, if it has any.
-    pub fn without_tallies(&self) -> Result<Option<Kernel>> {
+    /// The kernel with the dataflow that is left without its array reductions, if it has any.
+    pub fn without_array_reductions(&self) -> Result<Option<Kernel>> {
         let (mut statements, mut any) = (self.statements.clone(), false);
         for (s, statement) in statements.iter_mut().enumerate() {
-            let tallies = self.tallies(s);
-            statement.accesses.retain(|access| tallies.iter().all(|tally| tally.array != access.variable));
-            any |= !tallies.is_empty();
+            let array_reductions = self.array_reductions(s);
+            statement
+                .accesses
+                .retain(|access| array_reductions.iter().all(|reduction| reduction.array != access.variable));
+            any |= !array_reductions.is_empty();
         }
         let bare = any.then(|| self.rebuilt(self.variables.clone(), statements)).transpose()?;
         Ok(bare.filter(|bare| bare.statements.len() == self.statements.len()))
@@ -111,7 +113,7 @@ impl Kernel {
     /// a loop repeats it, or if the kernel has nothing else to lose.
     pub fn scatter(&self, statement: usize) -> Result<Option<Scatter>> {
         let own = &self.statements[statement];
-        let (Some(last), None) = (own.loops.len().checked_sub(1), &self.guess) else { return Ok(None) };
+        let (Some(last), None) = (own.loops.len().checked_sub(1), &self.speculation) else { return Ok(None) };
         let arrays = written(own);
         let is_table =
             |array: VarId| self.variables[array.0].dimensions.iter().any(|own| own.stride == Stride::Pointers);

@@ -30,7 +30,7 @@ impl Slice {
 impl Statement {
     /// The first dimension in which the statement picks elements of `array` by data.
     pub fn indirect_dimension(&self, array: VarId) -> Option<usize> {
-        if self.accesses.iter().all(|access| access.variable != array || access.certain) {
+        if self.accesses.iter().all(|access| access.variable != array || access.must) {
             return None;
         }
         let mut data: Variables = self.accesses.iter().map(|access| access.variable).collect();
@@ -112,7 +112,7 @@ impl Kernel {
             Vec::from_iter(watched.contains(&place.variable).then_some(Node { span: place.span, kind }))
         };
         let whole = probed(&own.body, &touch, &|target| is_local(target.variable))?;
-        let failed = self.guess.as_ref().map(|guess| guess.failed);
+        let failed = self.speculation.as_ref().map(|speculation| speculation.failed);
         let slice = deciding(&whole, watched.iter().copied().chain(failed).collect());
         let mut reads = loaded_in(&slice);
         reads.retain(|variable| own.accesses.iter().any(|access| access.variable == *variable));

@@ -104,7 +104,7 @@ pub struct State {
     pub options: Options,
     pub inspected: Vec<Inspected>,
     /// For each array whose length is guessed, the scalar for that length and the places that rely on it.
-    pub guessed: BTreeMap<VarId, (VarId, Vec<Span>)>,
+    pub speculated: BTreeMap<VarId, (VarId, Vec<Span>)>,
     pub origins: BTreeMap<VarId, VarId>,
     pub memory: Memory,
     /// The pointers that the run changes.
@@ -132,7 +132,7 @@ impl State {
             loop_count: 0,
             options,
             inspected: Vec::new(),
-            guessed: BTreeMap::new(),
+            speculated: BTreeMap::new(),
             origins: BTreeMap::new(),
             memory,
             moving: Variables::new(),

@@ -90,7 +90,7 @@ impl Cutter<'_> {
             }
             let stays_in_body =
                 is_short(node) && (scope.depth() > 0 || !node.any(&is_loop)) && !node.any(&|part| self.is_zeroed(part));
-            let is_chase = self.state.options.guess && scope.depth() > 0 && chases(node, &live[k]);
+            let is_chase = self.state.options.speculate && scope.depth() > 0 && chases(node, &live[k]);
             if !stays_in_body
                 && !is_chase
                 && let Some(frame) = self.frame(node, scope)?
@@ -136,7 +136,7 @@ impl Cutter<'_> {
             let value = counted.last_value(self.state)?.convert(self.state.variables[variable.0].ty);
             let span = node.span;
             let relation = scope.domain.identity()?.project_out(Dim::Out, 0, scope.depth())?;
-            let accesses = vec![Access { variable, write: true, relation, certain: true, span }];
+            let accesses = vec![Access { variable, write: true, relation, must: true, span }];
             let body = vec![Node { span, kind: NodeKind::Assign { target: scalar(variable, span), value } }];
             let (loops, domain) = (scope.loops.clone(), scope.domain.clone());
             self.push(Draft { span, loops, domain, body, accesses, coarse: None })?;
@@ -255,7 +255,8 @@ pub fn rename(node: &mut Node, old: VarId, new: VarId) {
     });
 }
 
-/// From the first of `nodes` to the last. Inlined nodes lie elsewhere in the file, and then the last one stands for all.
+/// From the first of `nodes` to the last. Inlined nodes lie elsewhere in the file, and then the last one stands for
+/// all.
 pub fn enclosing(nodes: &[Node]) -> Option<Span> {
     let last = nodes.last()?.span;
     let in_order = nodes.windows(2).all(|pair| pair[0].span.start <= pair[1].span.start);

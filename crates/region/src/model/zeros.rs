@@ -32,7 +32,7 @@ pub fn fill(state: &mut State, drafts: &mut Vec<Draft>) -> Result<()> {
         let target = Place { variable, subscripts: (outer..draft.loops.len()).map(counter).collect(), span };
         draft.body = vec![Node { span, kind: NodeKind::Assign { target, value: index(0).convert(own.ty) } }];
         let relation = draft.domain.identity()?.project_out(Dim::Out, 0, outer)?;
-        draft.accesses = vec![Access { variable, write: true, relation, certain: true, span }];
+        draft.accesses = vec![Access { variable, write: true, relation, must: true, span }];
     }
     Ok(())
 }

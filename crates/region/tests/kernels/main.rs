@@ -29,9 +29,9 @@ fn summary(region: &Region, kernel: &Kernel) -> String {
     }
     words.extend(
         kernel
-            .guess
+            .speculation
             .iter()
-            .flat_map(|guess| &guess.lengths)
+            .flat_map(|speculation| &speculation.lengths)
             .map(|each| format!("{}?", kernel.variables[each.0.0].name)),
     );
     words.extend((!kernel.assumptions.plain_is_universe().unwrap()).then(|| "if".to_string()));
@@ -40,7 +40,8 @@ fn summary(region: &Region, kernel: &Kernel) -> String {
 
 /// The summary of `region`, and how often its kernels ran in the comparison with its source.
 fn check(region: &Region, seeds: std::ops::Range<u64>) -> (String, usize) {
-    let options = region::Options { inspect: true, guess: true, reassociate: region.function.starts_with("regrouped") };
+    let options =
+        region::Options { inspect: true, speculate: true, reassociate: region.function.starts_with("regrouped") };
     let (kernels, remarks) = region::kernels_with(region, options);
     kernels.iter().for_each(|kernel| println!("{kernel}"));
     remarks.iter().for_each(|remark| println!("line {}: {}", remark.span.line, remark.message));

@@ -50,9 +50,11 @@ pub fn compare(region: &Region, kernels: &[Kernel], seed: u64) -> usize {
                 }
             }
             machine.bases = Some(bases);
-            let before = kernel.guess.as_ref().map(|guess| (guess, machine.memory.clone()));
+            let before = kernel.speculation.as_ref().map(|speculation| (speculation, machine.memory.clone()));
             let mut ran = Call::new(kernel, machine)?.map(|call| call.run(machine, order, &mut random.borrow_mut()));
-            if let Some((_, memory)) = before.filter(|(guess, _)| machine.get(&(guess.failed, vec![0])).int() != 0) {
+            if let Some((_, memory)) =
+                before.filter(|(speculation, _)| machine.get(&(speculation.failed, vec![0])).int() != 0)
+            {
                 (machine.memory, ran) = (memory, ran.transpose()?.and(None));
             }
             machine.memory.retain(|cell, _| cell.0.0 < outer.len());
@@ -92,10 +94,10 @@ fn points(set: &Set) -> Vec<Vec<i128>> {
 impl<'a> Call<'a> {
     /// `None` if generated code would run the source instead.
     fn new(kernel: &'a Kernel, machine: &mut Machine) -> Result<Option<Call<'a>>, Stop> {
-        if let Some(guess) = &kernel.guess {
-            machine.memory.insert((guess.failed, vec![0]), Value::Int(0));
+        if let Some(speculation) = &kernel.speculation {
+            machine.memory.insert((speculation.failed, vec![0]), Value::Int(0));
             let length = Value::Int(if machine.seed % 3 == 2 { 2 } else { 12 });
-            machine.memory.extend(guess.lengths.iter().map(|each| ((each.1, vec![0]), length)));
+            machine.memory.extend(speculation.lengths.iter().map(|each| ((each.1, vec![0]), length)));
         }
         machine.run(&kernel.inspection, &|_, _| Ok(None))?;
         let mut equations = Vec::new();
@@ -108,7 +110,7 @@ impl<'a> Call<'a> {
             return Ok(None);
         }
         let mut call = Call { kernel, values, instances: Vec::new(), accesses: BTreeMap::new() };
-        let times = kernel.order().unwrap().maps().unwrap();
+        let times = kernel.source_schedule().unwrap().maps().unwrap();
         let mut timed: Vec<(Point, Point)> = times.iter().flat_map(|map| call.pairs_of(map)).collect();
         timed.sort_by(|a, b| a.1.cmp(&b.1));
         assert!(timed.windows(2).all(|pair| pair[0].1 != pair[1].1), "two instances at one time");
@@ -117,7 +119,7 @@ impl<'a> Call<'a> {
         for access in kernel.statements.iter().flat_map(|statement| &statement.accesses) {
             for (instance, (variable, element)) in call.pairs_of(&access.relation) {
                 assert_eq!(VarId(variable), access.variable);
-                let entry = ((access.variable, element), access.write, access.certain);
+                let entry = ((access.variable, element), access.write, access.must);
                 call.accesses.get_mut(&instance).expect("an access outside its domain").insert(entry);
             }
         }
@@ -162,7 +164,7 @@ impl<'a> Call<'a> {
         let (statement, variables) = (&self.kernel.statements[instance.0], &self.kernel.variables);
         machine.trace.clear();
         execute(machine, &statement.body, instance)?;
-        let failed = self.kernel.guess.as_ref().map(|guess| guess.failed);
+        let failed = self.kernel.speculation.as_ref().map(|speculation| speculation.failed);
         if failed.is_some_and(|failed| machine.get(&(failed, vec![0])).int() != 0) {
             return Ok(());
         }
@@ -182,9 +184,9 @@ impl<'a> Call<'a> {
             assert!(allowed, "{instance:?} touches {}{:?}", variable.name, cell.1);
             written.extend(write.then_some(cell));
         }
-        for (cell, write, certain) in listed {
+        for (cell, write, must) in listed {
             let happens = machine.trace.contains(&(cell.clone(), *write));
-            assert!(happens || !certain, "{instance:?} does not touch {cell:?}");
+            assert!(happens || !must, "{instance:?} does not touch {cell:?}");
             assert!(happens || !write || is_listed(cell, false), "{instance:?} keeps {cell:?} without reading it");
         }
         Ok(())

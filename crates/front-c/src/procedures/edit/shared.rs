@@ -163,8 +163,8 @@ impl Editor<'_> {
         Ok(team)
     }
 
-    /// A block that is left open, with the head of a loop over the bounds from the `k`th on. The comparison is strict and
-    /// in the counter's own type, so that the compiler can count the passes as it could before.
+    /// A block that is left open, with the head of a loop over the bounds from the `k`th on. The comparison is strict
+    /// and in the counter's own type, so that the compiler can count the passes as it could before.
     fn head(&self, text: &LoopText, k: usize) -> Result<Vec<u8>, Error> {
         let (counter, ty) = (self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?, &text.ty);
         let [first, last, step] = [k, k + 1, k + 2].map(|k| format!("stayput_loop_bounds[{k}]"));

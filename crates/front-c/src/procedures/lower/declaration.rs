@@ -1,7 +1,7 @@
 //! Declarations in a block, and the lengths of variable-length arrays.
 //!
-//! A length is fixed where its declarator stands, so it is saved in a temporary. Before a loop it can be spelled through
-//! any variable whose type has it: for `double (*a)[n]`, as `sizeof *a / sizeof **a`.
+//! A length is fixed where its declarator stands, so it is saved in a temporary. Before a loop it can be spelled
+//! through any variable whose type has it: for `double (*a)[n]`, as `sizeof *a / sizeof **a`.
 
 use super::arithmetic::convert;
 use super::object::Object;

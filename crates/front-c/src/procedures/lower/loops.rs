@@ -20,8 +20,8 @@ struct Mark {
     labels: usize,
 }
 
-/// The value that the first part of a head gives the counter, and the statements that are left to stand before the loop.
-/// If those do more than declare the counter, they are a prelude.
+/// The value that the first part of a head gives the counter, and the statements that are left to stand before the
+/// loop. If those do more than declare the counter, they are a prelude.
 fn first_value(mut start: Vec<Statement>, count: &Count) -> (Expr, Vec<Statement>) {
     let value = |statement: &Statement| match &statement.kind {
         Kind::Store(place, value) if place.address == count.place.address => Some(value.clone()),

@@ -14,10 +14,10 @@ use tempfile::TempDir;
 const PROGRAM: &str = "rehearsal";
 
 /// The folder that holds the program.
-pub struct Rehearsal(TempDir);
+pub struct DryRun(TempDir);
 
-impl Rehearsal {
-    pub fn build(kernel: &Kernel, plan: &Plan, sizes: &Sizes) -> Result<Rehearsal> {
+impl DryRun {
+    pub fn build(kernel: &Kernel, plan: &Plan, sizes: &Sizes) -> Result<DryRun> {
         let (compiler, folder) = (Compiler::from_environment(false)?, scratch_folder()?);
         let (source, program) = (folder.path().join("rehearsal.c"), folder.path().join(PROGRAM));
         output::file(&source, emit::rehearsal(kernel, plan, sizes)?.as_bytes())?;
@@ -26,7 +26,7 @@ impl Rehearsal {
         let built = command.output().map_err(|error| compiler.cannot_start(error))?;
         let said = String::from_utf8_lossy(&built.stderr);
         ensure!(built.status.success(), "cannot compile the count of messages: {said}");
-        Ok(Rehearsal(folder))
+        Ok(DryRun(folder))
     }
 
     /// When all ranks are forced to take part, and when the runtime chooses. None if the kernel stays on rank 0.

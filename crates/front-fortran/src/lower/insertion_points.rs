@@ -49,20 +49,20 @@ impl Lowering<'_> {
         if matches!((&node.kind, &statement.kind), (NodeKind::Opaque { .. }, Kind::Action(Action::Other(_))))
             && let Some(variables) = self.printed(rows.start)
         {
-            self.seams.openings.outputs.push((node.clone(), variables));
+            self.seams.insertion_points.outputs.push((node.clone(), variables));
         }
         let is_alone = |row| End::of(file, row).is_some_and(|end| stands_alone(file, &end));
         if node.span.start < node.span.end && is_alone(rows.start) {
-            self.seams.openings.before.push(node.span);
+            self.seams.insertion_points.before.push(node.span);
             if let (NodeKind::If { then, .. }, Some(test)) = (&node.kind, logical_if(file, statement)) {
-                self.seams.openings.before.extend(then.iter().map(|inner| inner.span));
+                self.seams.insertion_points.before.extend(then.iter().map(|inner| inner.span));
                 self.seams.tests.insert(node.span.start, test);
             }
             if matches!(statement.kind, Kind::Do { .. })
                 && is_alone(rows.end - 1)
                 && let Some(landings) = landings(file, self.site, statement)
             {
-                self.seams.openings.after.push(node.span);
+                self.seams.insertion_points.after.push(node.span);
                 self.seams.landings.insert(node.span.start, landings);
             }
         }
@@ -91,6 +91,6 @@ impl Lowering<'_> {
             let passing = &self.seams.passing[*k];
             passing.conditions.is_empty() && passing.origin == Origin::Plain && self.variables[*k].spelling.is_some()
         };
-        self.seams.openings.addressable = (0..self.variables.len()).filter(is_free).map(VarId).collect();
+        self.seams.insertion_points.addressable = (0..self.variables.len()).filter(is_free).map(VarId).collect();
     }
 }

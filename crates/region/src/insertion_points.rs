@@ -7,11 +7,11 @@ use std::ops::Range;
 /// What only the front end knows about a region.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
-pub struct Openings {
+pub struct InsertionPoints {
     /// The calls within expressions that a kernel can take the place of. Each is one [`NodeKind::Pieces`].
     pub calls: Vec<Span>,
-    /// The statements that a cue can go before, and the loops that one can go after. No declaration is among them, so
-    /// the life of an array lies within one statement that is.
+    /// The statements that an inserted call can go before, and the loops that one can go after. No declaration is among
+    /// them, so the life of an array lies within one statement that is.
     pub before: Vec<Span>,
     pub after: Vec<Span>,
     /// The scalars whose addresses any call in the region can take.
@@ -22,7 +22,7 @@ pub struct Openings {
     pub allowed: Option<Vec<Range<usize>>>,
 }
 
-impl Openings {
+impl InsertionPoints {
     pub fn allows(&self, span: Span) -> bool {
         let holds = |range: &Range<usize>| range.start <= span.start && span.end <= range.end;
         self.allowed.as_ref().is_none_or(|ranges| ranges.iter().any(holds))

@@ -1,15 +1,15 @@
 //! Loops that stay as written, and through which the arrays of their kernels can remain on the ranks.
 //!
 //! Between two calls of kernels, such a loop may compute with scalars, test them, print them and swap pointers. Before
-//! a statement that might use an array, and after the loop, a cue brings the arrays back to rank 0. A loop in which
-//! that would happen in every pass is no stay.
+//! a statement that might use an array, and after the loop, an inserted call brings the arrays back to rank 0. A loop
+//! in which that would happen in every pass is no stay.
 
-use crate::{Heap, Home, Label, Node, NodeKind, Openings, Region, Remark, Span, VarId};
+use crate::{Heap, Home, InsertionPoints, Label, Node, NodeKind, Region, Remark, Span, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Stay {
+pub struct Residency {
     /// Of the loop.
     pub span: Span,
     /// The spans of the kernels that leave their results on the ranks.
@@ -40,27 +40,31 @@ pub enum Moment {
 
 /// A call of a function without arguments or result.
 #[derive(Clone, Debug)]
-pub struct Cue {
+pub struct Insertion {
     pub span: Span,
     pub moment: Moment,
     pub function: String,
 }
 
 /// The span of a kernel, and why its results must go back after each call if they must.
-pub type Resident = (Span, Option<String>);
+pub type ResidentKernel = (Span, Option<String>);
 
 /// The outermost stays of a region, and a remark for each loop around kernels that is none.
-pub fn stays(region: &Region, kernels: &[Resident], openings: &Openings) -> (Vec<Stay>, Vec<Remark>) {
-    let mut search = Search { region, kernels, openings, stays: Vec::new(), remarks: Vec::new() };
+pub fn residencies(
+    region: &Region,
+    kernels: &[ResidentKernel],
+    insertion_points: &InsertionPoints,
+) -> (Vec<Residency>, Vec<Remark>) {
+    let mut search = Search { region, kernels, insertion_points, residencies: Vec::new(), remarks: Vec::new() };
     region.body.iter().for_each(|node| search.node(node));
-    (search.stays, search.remarks)
+    (search.residencies, search.remarks)
 }
 
 struct Search<'a> {
     region: &'a Region,
-    kernels: &'a [Resident],
-    openings: &'a Openings,
-    stays: Vec<Stay>,
+    kernels: &'a [ResidentKernel],
+    insertion_points: &'a InsertionPoints,
+    residencies: Vec<Residency>,
     remarks: Vec<Remark>,
 }
 
@@ -73,7 +77,7 @@ fn is_loop(node: &Node) -> bool {
 }
 
 impl<'a> Search<'a> {
-    fn kernel_of(&self, node: &Node) -> Option<&'a Resident> {
+    fn kernel_of(&self, node: &Node) -> Option<&'a ResidentKernel> {
         self.kernels.iter().find(|(span, _)| holds(*span, node.span))
     }
 
@@ -87,7 +91,7 @@ impl<'a> Search<'a> {
         let is_framed = matches!(&node.kind, NodeKind::Block(parts)
             if parts.iter().any(|part| is_loop(part) && part.span.start == part.span.end));
         let mut rest = Vec::from_iter(node.lists().into_iter().flatten());
-        if has_kernels && (is_loop(node) || is_framed) && self.openings.after.contains(&node.span) {
+        if has_kernels && (is_loop(node) || is_framed) && self.insertion_points.after.contains(&node.span) {
             let mut pass = Pass::new(self, node);
             match pass.node(node, false) {
                 Err(obstacle) => self.remarks.push(obstacle.remark(node.span)),
@@ -95,7 +99,7 @@ impl<'a> Search<'a> {
                 Ok(()) => {
                     let Found { kernels, returns, apart, watched } = pass.found;
                     let watches = watched.into_iter().map(|(variable, written)| Watch { variable, written }).collect();
-                    self.stays.push(Stay { span: node.span, kernels, returns, watches });
+                    self.residencies.push(Residency { span: node.span, kernels, returns, watches });
                     rest = apart;
                 }
             }
@@ -165,7 +169,7 @@ impl<'s, 'n> Pass<'s, 'n> {
         }) else {
             return Ok(());
         };
-        if !seldom || !(kernel.is_some() || self.search.openings.before.contains(&node.span)) {
+        if !seldom || !(kernel.is_some() || self.search.insertion_points.before.contains(&node.span)) {
             return Err(obstacle);
         }
         let span = kernel.map_or(node.span, |kernel| kernel.0);
@@ -196,7 +200,7 @@ impl<'s, 'n> Pass<'s, 'n> {
 
     /// A part of the statement at `span`.
     fn piece(&mut self, node: &'n Node, span: Span) -> Result<(), Obstacle> {
-        if self.search.kernel_of(node).is_some() && self.search.openings.is_call(node) {
+        if self.search.kernel_of(node).is_some() && self.search.insertion_points.is_call(node) {
             return self.statement(node, false);
         }
         self.head(node, span)?;
@@ -211,10 +215,12 @@ impl<'s, 'n> Pass<'s, 'n> {
             _ if Heap::is_step(node) => return Err(Obstacle { span, why: "it allocates or frees memory".into() }),
             NodeKind::Assign { target, .. } => variables.push(target.variable),
             NodeKind::Declare(variable) | NodeKind::For { counter: variable, .. } => variables.push(*variable),
-            NodeKind::Opaque { .. } => match self.search.openings.outputs.iter().find(|(output, _)| output == node) {
-                Some((_, used)) => variables.extend(used),
-                None => return Err(Obstacle { span, why: "it is not modelled".into() }),
-            },
+            NodeKind::Opaque { .. } => {
+                match self.search.insertion_points.outputs.iter().find(|(output, _)| output == node) {
+                    Some((_, used)) => variables.extend(used),
+                    None => return Err(Obstacle { span, why: "it is not modelled".into() }),
+                }
+            }
             _ => {}
         }
         let name = |variable: VarId| &self.search.region.variables[variable.0].name;
@@ -226,7 +232,7 @@ impl<'s, 'n> Pass<'s, 'n> {
 
     /// Whether rank 0 can use a variable while arrays are out, if need be under watch.
     fn admit(&mut self, variable: VarId) -> bool {
-        let Search { region, openings, .. } = self.search;
+        let Search { region, insertion_points, .. } = self.search;
         let own = &region.variables[variable.0];
         if !own.dimensions.is_empty() {
             return !self.is_shared_array(variable);
@@ -235,7 +241,7 @@ impl<'s, 'n> Pass<'s, 'n> {
             return true;
         }
         let moves = region.memory.owner(variable).is_some_and(|(pointer, _)| self.written.contains(&pointer.address));
-        let can_watch = !moves && openings.addressable.contains(&variable);
+        let can_watch = !moves && insertion_points.addressable.contains(&variable);
         self.found.watched.extend(can_watch.then(|| (variable, self.written.contains(&variable))));
         can_watch
     }

@@ -1,0 +1,70 @@
+//! Lets the kernels in a loop that stays as written leave their arrays on the ranks.
+
+use crate::front::Unit;
+use crate::panics::guard;
+use crate::pipeline::{TranslatedKernel, TranslatedRegion};
+use emit::Footprints;
+use region::{Insertion, Moment, Remark, Residency, ResidentKernel, Span};
+
+const NOTE: &str =
+    "its arrays remain on the ranks once that pays, so its kernels enter and exit once, not in each pass";
+
+/// The loops whose arrays remain on the ranks.
+pub fn loops(translated: &TranslatedRegion) -> impl Iterator<Item = Span> {
+    translated.remarks.iter().filter(|remark| remark.note.as_deref() == Some(NOTE)).map(|remark| remark.span)
+}
+
+/// Changes the functions of such kernels in region `index`, and gives the calls to add around them.
+pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> Vec<Insertion> {
+    let (region, insertion_points) = (&unit.regions[index], unit.insertion_points(index));
+    let is_repeated =
+        |span: Span| insertion_points.after.iter().any(|own| own.start < span.start && span.end <= own.end);
+    let find = |own: &TranslatedKernel| match is_repeated(own.kernel.span) {
+        true => guard(own.kernel.span, || Footprints::new(&own.kernel, &own.plan, &own.name)),
+        false => Ok(Err("it is not repeated".into())),
+    };
+    let footprints = match translated.kernels.iter().map(find).collect::<Result<Vec<_>, _>>() {
+        Ok(footprints) => footprints,
+        Err(bug) => {
+            translated.remarks.push(bug);
+            return Vec::new();
+        }
+    };
+    let both = translated.kernels.iter().zip(&footprints);
+    let residents: Vec<ResidentKernel> =
+        both.map(|(own, found)| (own.kernel.span, found.as_ref().err().cloned())).collect();
+    let (residencies, remarks) = region::residencies(region, &residents, insertion_points);
+    translated.remarks.extend(remarks);
+    let mut insertions = Vec::new();
+    for residency in &residencies {
+        let members = translated.kernels.iter_mut().zip(&footprints);
+        let members = members.filter(|(own, _)| residency.kernels.contains(&own.kernel.span));
+        insertions
+            .extend(take_in(residency, members.filter_map(|(own, found)| Some((own, found.as_ref().ok()?))).collect()));
+        match translated
+            .remarks
+            .iter_mut()
+            .find(|remark| remark.span.start == residency.span.start && remark.note.is_none())
+        {
+            Some(remark) => (remark.span, remark.note) = (residency.span, Some(NOTE.into())),
+            None => translated.remarks.push(Remark {
+                note: Some(NOTE.into()),
+                ..Remark::missed(residency.span, "this loop stays as written")
+            }),
+        }
+    }
+    insertions
+}
+
+fn take_in(residency: &Residency, mut members: Vec<(&mut TranslatedKernel, &Footprints)>) -> Vec<Insertion> {
+    let frame = emit::Stay { name: format!("{}_stay", members[0].0.name) };
+    members[0].0.function.text.insert_str(0, &frame.text());
+    for (own, footprints) in members {
+        own.name = frame.take_in(&own.kernel, &own.name, &mut own.function, footprints, &residency.watches);
+    }
+    let insertion =
+        |moment, function: String| move |&span: &Span| Insertion { span, moment, function: function.clone() };
+    let after = [&residency.span].into_iter().map(insertion(Moment::After, frame.settle()));
+    let before = residency.returns.iter().map(insertion(Moment::Before, frame.settle()));
+    after.chain(before).chain(residency.kernels.iter().map(insertion(Moment::Instead, frame.decline()))).collect()
+}

@@ -1,4 +1,4 @@
-//! The table by which a running program tells the loop that an address belongs to. `runtime/samples.c` reads it.
+//! The table by which a running program tells the loop that an address belongs to. `runtime/sampler/sampler.c` reads it.
 //!
 //! It is made after the link, from the line tables that every source under `--auto` is compiled with.
 

@@ -12,6 +12,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod amalgamation;
 mod code;
 mod elements;
 mod entry;
@@ -42,7 +43,8 @@ mod writer;
 pub use statics::{Static, StaticKind};
 pub use stay::{Footprints, Stay};
 
-use plan::cost::{MACHINE, Machine, Sizes};
+use amalgamation::amalgamate;
+use plan::cost::Sizes;
 use plan::{Plan, Violation};
 use region::{Argument, Gate, Kernel, Remark};
 use writer::Writer;
@@ -135,170 +137,51 @@ fn refusal(writer: &Writer) -> isl::Result<Option<String>> {
         .map(|v| format!("subscripts may come from `{}`, a table of rows", writer.kernel.variables[v.0].name)))
 }
 
-const HEADERS: [&str; 2] = [include_str!("../runtime/stayput.h"), include_str!("../runtime/irregular.h")];
-
-const KERNEL_HEADERS: &[&str] =
-    &[include_str!("../runtime/kernels.h"), include_str!("../runtime/errors.h"), include_str!("../runtime/vectors.h")];
-
 /// A translation unit of kernels.
 pub fn unit(functions: &[Function]) -> String {
-    let kernels = functions.iter().map(|function| function.text.as_str());
-    [&joined(&[KERNEL_HEADERS])[..]].into_iter().chain(kernels).collect::<Vec<_>>().join("\n")
+    let headers = amalgamate(&["include/irregular.h", "include/kernels.h", "include/errors.h", "include/vectors.h"]);
+    functions.iter().fold(headers, |unit, function| unit + "\n" + &function.text)
 }
 
 /// A translation unit of the inspectors of shared loops.
 pub fn inspectors(text: &str) -> String {
-    joined(&[&[LOOPS_HEADER, text]])
+    amalgamate(&["include/shared_loops.h"]) + "\n" + text
 }
 
 /// A translation unit that lists the static variables of a program with the [`resident_runtime`].
 pub fn statics(all: &[Static], has_late_readers: bool) -> String {
-    joined(&[&[LOOPS_HEADER, &statics::table(all, has_late_readers)]])
+    inspectors(&statics::table(all, has_late_readers))
 }
 
-const SETTINGS: &str = include_str!("../runtime/settings.c");
-const MODULES: &str = include_str!("../runtime/modules.c");
-const REPORT: &str = include_str!("../runtime/report.c");
-const SAMPLES: &str = include_str!("../runtime/samples.c");
-
-/// Files of the runtime. Each uses only those before it.
-const THREADS: &[&str] = &[
-    SETTINGS,
-    include_str!("../runtime/machine.c"),
-    include_str!("../runtime/limits.c"),
-    MODULES,
-    REPORT,
-    include_str!("../runtime/environment.c"),
-    include_str!("../runtime/sums/digests.c"),
-    include_str!("../runtime/sums/vectors.c"),
-    include_str!("../runtime/sums/sums.c"),
-    include_str!("../runtime/computing.c"),
-    include_str!("../runtime/signals.c"),
-    include_str!("../runtime/workers.c"),
-    include_str!("../runtime/parallel.c"),
-    include_str!("../runtime/arrays.c"),
-    include_str!("../runtime/buffers.c"),
-    include_str!("../runtime/pieces.c"),
-    include_str!("../runtime/shadows.c"),
-    include_str!("../runtime/snapshots.c"),
-    include_str!("../runtime/threads.c"),
-    include_str!("../runtime/sums/terms.c"),
-    include_str!("../runtime/check.c"),
-    include_str!("../runtime/policy.c"),
-    include_str!("../runtime/whole.c"),
-    include_str!("../runtime/kernels.c"),
-    include_str!("../runtime/guess.c"),
-    include_str!("../runtime/marks.c"),
-    include_str!("../runtime/layouts.c"),
-    include_str!("../runtime/sorting.c"),
-    include_str!("../runtime/stays.c"),
-];
-const LOOPS_HEADER: &str = include_str!("../runtime/loops/loops.h");
-const SHARED_LOOPS: &[&str] = &[
-    LOOPS_HEADER,
-    include_str!("../runtime/loops/ranges.c"),
-    include_str!("../runtime/loops/steps.c"),
-    include_str!("../runtime/loops/coverage.c"),
-    include_str!("../runtime/loops/writes.c"),
-    include_str!("../runtime/loops/dependences.c"),
-    include_str!("../runtime/loops/lanes.c"),
-    include_str!("../runtime/loops/sifting.c"),
-    include_str!("../runtime/loops/gathering.c"),
-    include_str!("../runtime/loops/verdicts.c"),
-    include_str!("../runtime/loops/chunks.c"),
-    include_str!("../runtime/loops/partials.c"),
-    include_str!("../runtime/loops/twins.c"),
-    include_str!("../runtime/loops/loops.c"),
-    SAMPLES,
-];
-const GRID: &[&str] = &[
-    include_str!("../runtime/grid.c"),
-    include_str!("../runtime/dealing.c"),
-    include_str!("../runtime/choice.c"),
-    include_str!("../runtime/call.c"),
-    include_str!("../runtime/grain.c"),
-];
-const MPI: &[&str] = &[
-    include_str!("../runtime/replicate.c"),
-    include_str!("../runtime/inspect.c"),
-    include_str!("../runtime/messages.c"),
-    include_str!("../runtime/sums/ranks.c"),
-    include_str!("../runtime/tuning.c"),
-    include_str!("../runtime/room.c"),
-    include_str!("../runtime/global.c"),
-    include_str!("../runtime/pages.c"),
-    include_str!("../runtime/team.c"),
-    include_str!("../runtime/history.c"),
-    include_str!("../runtime/kept.c"),
-    include_str!("../runtime/claims.c"),
-    include_str!("../runtime/outing.c"),
-    include_str!("../runtime/staying.c"),
-    include_str!("../runtime/launcher.c"),
-    include_str!("../runtime/joining.c"),
-    include_str!("../runtime/ranks.c"),
-    include_str!("../runtime/endings.c"),
-];
-const RESIDENT: &[&str] = &[
-    include_str!("../runtime/resident/maps.c"),
-    include_str!("../runtime/resident/regions.c"),
-    include_str!("../runtime/resident/guards.c"),
-    include_str!("../runtime/resident/orders.c"),
-    include_str!("../runtime/resident/directory.c"),
-    include_str!("../runtime/resident/mirror.c"),
-    include_str!("../runtime/resident/host.c"),
-    include_str!("../runtime/resident/ledger.c"),
-    include_str!("../runtime/resident/traps.c"),
-    include_str!("../runtime/resident/copies.c"),
-    include_str!("../runtime/resident/heap.c"),
-    include_str!("../runtime/resident/footprints.c"),
-    include_str!("../runtime/resident/placements.c"),
-    include_str!("../runtime/resident/relay.c"),
-    include_str!("../runtime/resident/tasks.c"),
-    include_str!("../runtime/resident/leading.c"),
-    include_str!("../runtime/resident/start.c"),
-];
-
-fn joined(files: &[&[&str]]) -> String {
-    let Machine { cycle_seconds, thread_start, rank_start, latency, byte, memory_byte, cache_bytes } = MACHINE;
-    let machine = format!(
-        "#define SP_DEFAULT_MACHINE \\\n    {{.cycle_seconds = {cycle_seconds:e}, .thread_start = {thread_start:e}, \
-         .rank_start = {rank_start:e}, .latency = {latency:e}, \\\n     .byte = {byte:e}, \
-         .memory_byte = {memory_byte:e}, .cache_bytes = {cache_bytes:e}}}\n"
-    );
-    let text = HEADERS.into_iter().chain([machine.as_str()]).chain(files.concat()).collect::<Vec<_>>().join("\n");
-    ["stayput.h", "irregular.h", "loops.h"]
-        .iter()
-        .fold(text, |text, name| text.replace(&format!("#include \"{name}\"\n"), ""))
-}
-
-fn runtime_with(more: &[&str], mpi: bool) -> String {
-    let ranks: &[&[&str]] = if mpi { &[GRID, MPI] } else { &[] };
-    joined(&[THREADS, more, &ranks.concat()])
-}
+/// The folders of the runtime that kernels call, that shared loops call, and that start ranks.
+const FOR_KERNELS: &[&str] = &["threads/", "arrays/", "sums/", "kernels/"];
+const FOR_SHARED_LOOPS: &[&str] = &["loops/", "sampler/"];
+const FOR_RANKS: &[&str] = &["job/"];
 
 /// The runtime as one translation unit.
 pub fn runtime(mpi: bool) -> String {
-    runtime_with(SHARED_LOOPS, mpi)
+    amalgamate(&[FOR_KERNELS, FOR_SHARED_LOOPS, if mpi { FOR_RANKS } else { &[] }].concat())
 }
 
 /// The runtime of an executable whose shared loops run on ranks.
 pub fn resident_runtime() -> String {
-    "#define _GNU_SOURCE\n".to_owned() + &joined(&[THREADS, SHARED_LOOPS, GRID, MPI, RESIDENT])
+    "#define _GNU_SOURCE\n".to_owned()
+        + &amalgamate(&[FOR_KERNELS, FOR_SHARED_LOOPS, FOR_RANKS, &["resident/"]].concat())
 }
 
 /// All that a program without kernels and shared loops needs for its report. It does without OpenMP.
 pub fn sampler() -> String {
-    joined(&[&[SETTINGS, MODULES, REPORT, SAMPLES]])
+    amalgamate(&["sampler/"])
 }
 
 /// The part of the runtime that kernels need.
 pub fn kernel_runtime(mpi: bool) -> String {
-    runtime_with(&[], mpi)
+    amalgamate(&[FOR_KERNELS, if mpi { FOR_RANKS } else { &[] }].concat())
 }
 
 /// An MPI program that measures the machine, and prints a file for `$STAYPUT_MACHINE`.
 pub fn calibration() -> String {
-    joined(&[THREADS, GRID, MPI, &[include_str!("../runtime/calibration.c")]])
+    amalgamate(&[FOR_KERNELS, FOR_RANKS, &["tools/calibration.c"]].concat())
 }
 
 /// A program without MPI that prints the traffic of the plan on as many ranks as its argument says, as two lines of
@@ -306,11 +189,6 @@ pub fn calibration() -> String {
 pub fn rehearsal(kernel: &Kernel, plan: &Plan, sizes: &Sizes) -> isl::Result<String> {
     let mut writer = Writer::new(kernel, "rehearsed");
     isl::with_budget(BUDGET, || writer.rehearsal(plan, sizes))?;
-    let own = [
-        include_str!("../runtime/rehearsal.c"),
-        include_str!("../runtime/leaps.c"),
-        include_str!("../runtime/kernels.h"),
-        writer.functions.text(),
-    ];
-    Ok(joined(&[THREADS, GRID, &own]))
+    let tool = ["tools/dry_run.c", "include/row_counting.h", "include/kernels.h", "include/irregular.h"];
+    Ok(amalgamate(&[FOR_KERNELS, &tool].concat()) + "\n" + writer.functions.text())
 }

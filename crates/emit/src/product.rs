@@ -70,7 +70,7 @@ impl Writer<'_> {
             ("@i", self.printer.counter(product.row)),
             ("@j", self.printer.counter(product.column)),
         ];
-        for line in include_str!("../runtime/product.c.in").lines() {
+        for line in include_str!("product.c.in").lines() {
             let indent = format!("\n{}", " ".repeat(line.len() - line.trim_start().len()));
             body.line(
                 texts.iter().fold(line.to_owned(), |line, (key, text)| {

@@ -56,7 +56,7 @@ static void loop(void) {
 }
 
 int main(void) {
-    sp_rank_count = RANKS, sp_orders = sp_zeros(RANKS, sizeof *sp_orders);
+    sp_mpi.size = RANKS, sp_orders = sp_zeros(RANKS, sizeof *sp_orders);
     assert(sp_extend_heap(bytes_of(0, CELLS).end));
     int unguarded = 0;
     for (int round = 0; round < 3000; round++) {

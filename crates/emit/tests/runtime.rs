@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const STRICT: &str = "-fopenmp -Wall -Wextra -Werror";
+const RUNTIME: &str = "runtime";
 
 fn compile(command: &str, name: &str, text: &str) -> PathBuf {
     let source = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("runtime-{name}.c"));
@@ -15,16 +16,56 @@ fn compile(command: &str, name: &str, text: &str) -> PathBuf {
     built
 }
 
+/// Asserts that an object shows none of the names that are internal to the runtime.
+fn assert_hides_its_names(object: &Path) {
+    let listed = Command::new("nm").args(["--extern-only", "--defined-only"]).arg(object).output().unwrap();
+    let listed = String::from_utf8(listed.stdout).unwrap();
+    let names: Vec<_> = listed.lines().filter_map(|line| line.split(' ').next_back()).collect();
+    assert!(names.contains(&"stayput_run"), "{listed}");
+    assert_eq!(names.iter().find(|name| name.starts_with("sp_")), None);
+}
+
+/// Lower layers first. A file includes headers of its own folder and of earlier ones.
+const LAYERS: &str = "include core threads arrays sums policy kernels sampler loops grid mpi irregular distributed \
+                      kernel_residency job resident tools";
+
+fn files_of(folder: &str) -> impl Iterator<Item = PathBuf> {
+    std::fs::read_dir(Path::new(RUNTIME).join(folder)).unwrap().map(|entry| entry.unwrap().path())
+}
+
+#[test]
+fn folders_are_layers() {
+    let layers: Vec<_> = LAYERS.split(' ').collect();
+    assert_eq!(files_of("").filter(|path| path.is_dir() && !path.ends_with("tests")).count(), layers.len());
+    for (level, folder) in layers.iter().enumerate() {
+        for path in files_of(folder) {
+            for line in std::fs::read_to_string(&path).unwrap().lines() {
+                let included = line.strip_prefix("#include \"").and_then(|rest| rest.split_once('/'));
+                assert!(included.is_none_or(|(folder, _)| layers[..=level].contains(&folder)), "{path:?}: {line}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_file_compiles_by_itself() {
+    let sources = LAYERS.split(' ').flat_map(files_of).filter(|path| path.extension().is_some_and(|end| end == "c"));
+    let mut compiler = Command::new("mpicc");
+    let done = compiler.args(STRICT.split(' ')).args(["-fsyntax-only", "-I", RUNTIME]).args(sources).output().unwrap();
+    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
+}
+
 #[test]
 fn it_compiles_for_threads() {
-    compile("cc -c -O2 -std=c11 -pedantic", "threads", &emit::runtime(false));
+    assert_hides_its_names(&compile("cc -c -O2 -std=c11 -pedantic", "threads", &emit::runtime(false)));
+    compile("cc -c", "sampler", &emit::sampler());
 }
 
 #[test]
 fn it_compiles_for_both_mpi_libraries() {
     compile("mpicc.openmpi -c -O2", "openmpi", &emit::runtime(true));
     compile("mpicc.mpich -c -std=c11 -pedantic", "mpich", &emit::runtime(true));
-    compile("mpicc.openmpi -c -O2", "resident-openmpi", &emit::resident_runtime());
+    assert_hides_its_names(&compile("mpicc.openmpi -c -O2", "resident-openmpi", &emit::resident_runtime()));
     compile("mpicc.mpich -c -std=c11 -pedantic", "resident-mpich", &emit::resident_runtime());
     compile("mpicc.mpich -c", "calibration", &emit::calibration());
 }
@@ -32,7 +73,7 @@ fn it_compiles_for_both_mpi_libraries() {
 /// Each file holds one function, named after it, which follows the runtime and so sees all that is private there.
 #[test]
 fn its_own_tests_pass() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime/tests");
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(RUNTIME).join("tests");
     let (mut text, mut calls) = (emit::runtime(true) + "#include <assert.h>\n", String::new());
     for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
         text += &format!("#include {path:?}\n");
@@ -76,8 +117,10 @@ fn a_broken_directory_is_found_out() {
 
 #[test]
 fn digests_are_exact_for_all_numbers_of_a_tiny_format() {
-    let runtime = Path::new(env!("CARGO_MANIFEST_DIR")).join("runtime");
-    let files = ["stayput.h", "sums/digests.c"].map(|name| std::fs::read_to_string(runtime.join(name)).unwrap());
-    let text = files.concat().replace("#include \"stayput.h\"", "") + include_str!("tiny_format.c");
-    assert!(Command::new(compile("cc -O2", "tiny", &text)).status().unwrap().success());
+    assert!(
+        Command::new(compile(&format!("cc -O2 -I{RUNTIME}"), "tiny", include_str!("tiny_format.c")))
+            .status()
+            .unwrap()
+            .success()
+    );
 }

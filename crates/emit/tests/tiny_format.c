@@ -1,5 +1,7 @@
 /* In a format of 8 bits, tries each digest of one or two terms, and each joined from two, on every sum of its binade and
- * in every direction of rounding. It follows `sums/digests.c`. */
+ * in every direction of rounding. */
+#include "sums/digests.c"
+
 #include <assert.h>
 
 enum { FRACTION_BITS = 4, EXPONENT_BITS = 3, SIGN = 128, INFINITE = 112, NOT_A_NUMBER = 120 };

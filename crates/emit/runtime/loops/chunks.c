@@ -1,73 +1,35 @@
-/* One call of a shared loop, as its threads see it: chunks, private copies, pieces of reductions, and turns. */
-#include "loops.h"
+#include "loops/chunks.h"
+
+#include "core/environment.h"
+#include "core/modules.h"
+#include "include/shared_loops.h"
+#include "loops/coverage.h"
+#include "loops/dependences.h"
+#include "loops/gathering.h"
+#include "loops/lanes.h"
+#include "loops/writes.h"
+#include "threads/team.h"
+#include "threads/tiles.h"
 
 #include <errno.h>
 #include <omp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/syscall.h>
 
 /* In cycles. In a shorter call, a chunk's data take longer to reach another thread than that would save. */
 #define SP_LEAST_WORK_TO_HELP 3e5
 
-typedef union {
-    char bytes[16];
-    long double widest;
-} sp_partial;
-
-typedef struct {
-    const stayput_shared_loop *plan;
-    sp_verdict *verdict;
-    stayput_team *team;
-    int threads;
-    long chunks;
-    long opened, started; /* the time before its inspection, if there will be a report, and after it */
-    /* For each thread, how many chunks of its stretch are taken. If they go in order, for each row: how many of its
-     * strips are done. */
-    struct stayput_progress *progress;
-    _Alignas(64) _Atomic long taken;
-    _Alignas(64) _Atomic int flags;   /* the floating-point exceptions of the rows that are done */
-    sp_partial *partials;             /* for each reduction: the value before the loop, and that of each chunk */
-    char *results, *buffers;          /* what is to be copied out; each thread's copies that the runtime provides */
-    long buffer_bytes;                /* of one thread */
-    void **copies;                    /* for each thread, its copy of each scratch array */
-    sp_action faults[3];
-    _Atomic int has_broken_pipe;
-    int adds_in_order;
-    int holds_signals;
-    int is_tried;           /* its pace counts as a team's, even on one thread */
-    sp_gathering gathering; /* last, since only a loop with lanes sets it */
-} sp_shared_call;
-
-/* Set on the one thread that can hand calls to ranks. */
-typedef struct {
-    int (*offer)(sp_site *site, sp_shared_call *call, int keeps_chunks); /* whether they take it */
-    void (*step)(int enters);                                            /* around the runtime's own system calls */
-    long (*around_fork)(long (*fork)(void));                             /* gives the child all arrays */
-} sp_ways_to_ranks;
-static _Thread_local sp_ways_to_ranks sp_ranks;
-
-static void sp_step_into_runtime(int enters) {
+void sp_step_into_runtime(int enters) {
     if (sp_ranks.step)
         sp_ranks.step(enters);
 }
 
-/* What one thread is doing. */
-typedef struct {
-    sp_shared_call *call;
-    long row, strip; /* of its chunk; the row is -1 before the first */
-    int thread, stretches, has_had_turn;
-    void **copies;
-} sp_sharer;
+int sp_goes_in_order(const stayput_shared_loop *plan) { return plan->wavefront || plan->has_rare_paths; }
 
-static _Thread_local sp_sharer sp_me;
-/* While this rank runs a piece of a loop, the user's text still names rank 0's call of the whole. */
-static sp_shared_call *sp_piece_in_hand;
-
-static int sp_goes_in_order(const stayput_shared_loop *plan) { return plan->wavefront || plan->has_rare_paths; }
-
-/* Room for the bytes that a buffer holds, at the same place in a cache line as the original's. */
-static long sp_buffer_room(const sp_privacy *copies) { return (stayput_max(0, copies->touched.end - copies->touched.first) + 127) / 64 * 64; }
+long sp_buffer_room(const sp_privacy *copies) { return (stayput_max(0, copies->touched.end - copies->touched.first) + 127) / 64 * 64; }
 
 STAYPUT_API void stayput_loop_private(int scratch, void *copy) {
     const sp_privacy *copies = &sp_me.call->verdict->copies[scratch];
@@ -109,8 +71,7 @@ STAYPUT_API void stayput_loop_enter(void *loop) {
             stayput_loop_private(k, call->plan->scratch[k].own());
 }
 
-/* Between the last iteration's copies and `results`, or from there to the originals. Gives the number of bytes. */
-static size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *all, void **from, char *results) {
+size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *all, void **from, char *results) {
     size_t at = 0;
     for (int k = 0; k < plan->scratch_count; k++)
         for (size_t n = all[k].exposed; n < all[k].count; n++) {
@@ -182,7 +143,7 @@ static int sp_take_tile(sp_shared_call *call) {
     return 1;
 }
 
-static long sp_own_chunk(void) { return sp_me.row * sp_me.call->verdict->cuts[1].pieces + sp_me.strip; }
+long sp_own_chunk(void) { return sp_me.row * sp_me.call->verdict->cuts[1].pieces + sp_me.strip; }
 
 static void sp_end_chunk(sp_shared_call *call) {
     stayput_team_mark(call->team, sp_own_chunk());
@@ -220,8 +181,7 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     return 1;
 }
 
-/* A thread that is adding a batch has its turn already. */
-static void sp_await_earlier_rows(void) {
+void sp_await_earlier_rows(void) {
     for (long row = 0; sp_me.call && sp_me.call->team && !sp_filling.is_adding && row < sp_me.row; row++)
         sp_await(&sp_me.call->progress[row].column, 1);
 }

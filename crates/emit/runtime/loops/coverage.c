@@ -1,28 +1,12 @@
-/* Proves that threads may each have a copy of a scratch array, by a dry run of one iteration that stands for all.
- *
- * No byte may be both written and *exposed*, that is read before this iteration has certainly written it. Exposed bytes
- * then never change, and are copied in. If the program reads the array afterwards, each iteration must write the same
- * bytes for certain, and those of the last are copied out. */
-#include "loops.h"
+#include "loops/coverage.h"
+
+#include "include/shared_loops.h"
+#include "loops/ranges.h"
+#include "loops/steps.h"
 
 #include <stdlib.h>
 
 enum { SP_DEFINED = 1, SP_EVER_WRITTEN = 2, SP_EXPOSED = 4 };
-
-/* The largest scratch array. */
-#define SP_MOST_SCRATCH (64L << 20)
-
-/* The bytes from `first` up to `end`. */
-typedef struct {
-    long first, end;
-} sp_stretch;
-
-typedef struct {
-    char *original;
-    sp_stretch touched;
-    sp_stretch *stretches; /* the exposed ones, and then those to copy out */
-    size_t exposed, count;
-} sp_privacy;
 
 typedef struct {
     sp_walk walk; /* first, so that its pointer leads back here */
@@ -129,8 +113,7 @@ static int sp_judge_marks(sp_dry_run *run, const stayput_scratch *scratch, sp_pr
     return copies->original || !copies->count;
 }
 
-/* The counters of the shared loops must hold their whole ranges. */
-static int sp_can_be_private(sp_inspector *own, const stayput_scratch *scratch, sp_privacy *copies) {
+int sp_can_be_private(sp_inspector *own, const stayput_scratch *scratch, sp_privacy *copies) {
     sp_dry_run run = {.walk = {own, sp_meet_scratch, NULL, NULL, 0, 0}, .unit = scratch->unit, .extent = {STAYPUT_FAR, -STAYPUT_FAR}};
     sp_range base = scratch->base < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(own, scratch->base);
     if (scratch->bytes < 0)

@@ -1,32 +1,32 @@
-/* Proves that the chunks of a shared loop may run side by side: no chunk touches what another writes.
- *
- * One look at the whole loop clears most sections. If the rest all move by the same number of bytes from pass to pass,
- * only the distance between two passes matters, and the first and the last pass stand for all. Otherwise the writes of
- * each chunk are listed, and each chunk is held against them. Where that fails, they are listed again more finely: first
- * with some inner loops taken pass by pass, and then with one more stride spelled out each time. */
-#include "loops.h"
+#include "loops/dependences.h"
+
+#include "include/shared_loops.h"
+#include "loops/coverage.h"
+#include "loops/ranges.h"
+#include "loops/steps.h"
+#include "loops/writes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
-/* The first and the last value of the counter in a piece. */
-static void sp_ends_of_piece(const sp_chunking *cut, long piece, long *first, long *last) {
+void sp_ends_of_piece(const sp_chunking *cut, long piece, long *first, long *last) {
     *first = cut->first + piece * cut->size * cut->step;
     *last = cut->first + (stayput_min((piece + 1) * cut->size, cut->passes) - 1) * cut->step;
 }
 
-static sp_range sp_range_of(const sp_chunking *cut, long first_piece, long last_piece) {
+sp_range sp_range_of(const sp_chunking *cut, long first_piece, long last_piece) {
     long first, last, other;
     sp_ends_of_piece(cut, first_piece, &first, &other), sp_ends_of_piece(cut, last_piece, &other, &last);
     return (sp_range){stayput_min(first, last), stayput_max(first, last)};
 }
 
-static void sp_set_counters(sp_inspector *own, sp_range outer, sp_range inner) {
+void sp_set_counters(sp_inspector *own, sp_range outer, sp_range inner) {
     sp_set_counter(own, 0, outer);
     if (own->plan->wavefront)
         sp_set_counter(own, 1, inner);
 }
 
-static sp_range sp_whole_range(const sp_chunking *cut) { return sp_range_of(cut, 0, cut->pieces - 1); }
+sp_range sp_whole_range(const sp_chunking *cut) { return sp_range_of(cut, 0, cut->pieces - 1); }
 
 static void sp_walk_chunks(sp_proof *proof, stayput_tree tree) {
     sp_inspector *own = proof->walk.inspector;
@@ -66,7 +66,7 @@ static void sp_place_scratch(sp_proof *proof, const sp_privacy *copies) {
     }
 }
 
-static void sp_run_phase(sp_proof *proof, int phase, const sp_privacy *copies) {
+void sp_run_phase(sp_proof *proof, int phase, const sp_privacy *copies) {
     sp_inspector *own = proof->walk.inspector;
     proof->phase = phase;
     for (int k = 0; k < SP_GROUPS && phase == SP_LISTING; k++)
@@ -171,7 +171,7 @@ static void sp_hold_chunks(sp_proof *proof, const sp_privacy *copies) {
     sp_run_phase(proof, SP_HOLDING, copies);
 }
 
-static void sp_set_level(sp_proof *proof, int level) {
+void sp_set_level(sp_proof *proof, int level) {
     proof->level = level, proof->walk.inspector->is_fine = level > 0;
     proof->has_failed = 0, proof->could_refine = !level && proof->walk.inspector->plan->has_coarse_loops;
 }
@@ -205,8 +205,7 @@ static int sp_holds_by_corners(sp_proof *proof, const sp_privacy *copies) {
     return sp_all_move_alike(proof) && sp_refine(proof, plan->has_colours ? sp_hold_colours : sp_hold_corners, copies);
 }
 
-/* `level` gets the number of refinements that it took. */
-static int sp_are_independent(sp_inspector *own, const sp_chunking *cuts, const sp_privacy *copies, int *level) {
+int sp_are_independent(sp_inspector *own, const sp_chunking *cuts, const sp_privacy *copies, int *level) {
     sp_proof proof;
     if (!sp_begin_proof(&proof, own, cuts))
         return 0;

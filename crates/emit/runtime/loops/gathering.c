@@ -1,63 +1,31 @@
-/* Does the updates that the threads of one call have noted, in the source's order.
- *
- * Threads take batches of chunks in order. One whose turn has not come digests its terms and goes on with another slot.
- * Whoever hands in a batch adds all those that are then due, so no thread waits for another to look up from its work. */
-#include "loops.h"
+#include "loops/gathering.h"
+
+#include "core/environment.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/lanes.h"
+#include "loops/sifting.h"
+#include "sums/sums.h"
+#include "threads/team.h"
 
 #include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <threads.h>
 
-typedef struct {
-    char *at;
-    _Atomic uint64_t seen; /* its bits after some recent batch */
-    uint64_t first;
-    _Atomic int hovers;    /* digests have failed for long */
-    sp_respite respite;
-    stayput_buffer result;
-} sp_total;
-
-typedef struct sp_gathering {
-    const stayput_shared_loop *plan;
-    /* Set while an earlier rank has the sums. It says whether it has kept a lane's terms for later. */
-    int (*keeps_terms)(struct sp_gathering *all, int lane, const stayput_buffer *terms);
-    sp_slot *slots;
-    long chunks, chunks_in_batch, batches;
-    char *kept;            /* for each lane that is not in order, and each chunk: what is left of its entries */
-    sp_slot *_Atomic *due; /* a ring of the batches that are handed in */
-    long ring;
-    uint64_t *starts;      /* set if each thread has one stretch */
-    struct sp_outlook {
-        _Alignas(64) _Atomic long is_set;
-        double adds[SP_LANES]; /* about what a stretch adds to each sum; for the first, what it leaves */
-    } *outlooks;
-    _Atomic int has_spilled, is_finished;
-    _Alignas(64) _Atomic long added; /* the number of batches */
-    _Atomic int is_adding, flags;
-    sp_total totals[SP_LANES];
-} sp_gathering;
-
-/* What one thread is filling. */
-static _Thread_local struct {
-    sp_gathering *all;
-    sp_slot *slots, *slot;
-    long batch;
-    int is_adding;
-} sp_filling;
-
 /* A count, and the entries. */
 enum { SP_REST_BYTES = 8 + 8 * SP_MOST_SIFTED };
 
-static size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads) {
+size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads) {
     size_t bytes = plan->lane_count ? (size_t)threads * (SP_SLOTS * sizeof(sp_slot *) + sizeof(struct sp_outlook)) + 64 : 0;
     for (int k = 0; k < plan->lane_count; k++)
         bytes += sp_is_in_order(&plan->lanes[k]) ? 0 : (size_t)chunks * SP_REST_BYTES;
     return bytes;
 }
 
-static void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
-                               long chunks_in_batch, int threads, char *memory) {
+void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
+                        long chunks_in_batch, int threads, char *memory) {
     all->plan = plan, all->keeps_terms = NULL, all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
     all->chunks = chunks, all->chunks_in_batch = chunks_in_batch, all->batches = sp_ceiling(chunks, chunks_in_batch);
     all->outlooks = (struct sp_outlook *)(memory + -(uintptr_t)memory % 64);
@@ -133,7 +101,7 @@ static void sp_replay(const stayput_addition *entry, long count) {
         sp_replay_entry(entry++);
 }
 
-static sp_summands sp_summands_of(const stayput_lane *lane) { return (sp_summands){lane->sum_bytes, lane->bytes}; }
+sp_summands sp_summands_of(const stayput_lane *lane) { return (sp_summands){lane->sum_bytes, lane->bytes}; }
 
 /* It must be the slot's turn. A sum that gets no term is not touched. Within a chunk, a lane that is not checked must stay
  * as it is, since the user's text has its count. */
@@ -194,8 +162,7 @@ static void sp_digest_slot(const sp_gathering *all) {
     }
 }
 
-/* At the end of a chunk that others follow in its batch. */
-static void sp_keep_up(void) {
+void sp_keep_up(void) {
     if (sp_filling.batch)
         sp_digest_slot(sp_filling.all);
     else
@@ -232,7 +199,7 @@ static void sp_end_stretch(sp_gathering *all) {
     sp_await(&all->added, batch);
 }
 
-static void sp_hand_in(void) {
+void sp_hand_in(void) {
     sp_gathering *all = sp_filling.all;
     if (all->starts) {
         sp_keep_up();
@@ -255,8 +222,7 @@ static void sp_hand_in(void) {
     }
 }
 
-/* The first that is free, which is the likeliest to be in the cache. */
-static void sp_take_slot(int usable) {
+void sp_take_slot(int usable) {
     for (long spins = 0;; spins++) {
         if (!(sp_filling.slot = &sp_filling.slots[spins % usable])->is_busy)
             return;
@@ -265,8 +231,7 @@ static void sp_take_slot(int usable) {
     }
 }
 
-/* Waits for the batch's turn, and adds what it has so far. */
-static void sp_catch_up(void) {
+void sp_catch_up(void) {
     sp_await(&sp_filling.all->added, sp_filling.batch);
     sp_add_slot(sp_filling.all, sp_filling.slot, 1);
 }
@@ -286,8 +251,7 @@ static void sp_thin_out(int k) {
         sp_sift(&plan->lanes[k], &sp_filling.slot->lanes[k], sp_followers_of(plan, k));
 }
 
-/* At the end of a chunk. */
-static void sp_keep_rest(long chunk) {
+void sp_keep_rest(long chunk) {
     const stayput_shared_loop *plan = sp_filling.all->plan;
     char *kept = sp_filling.all->kept + chunk * SP_REST_BYTES;
     for (long k = 0, count = 0; k < plan->lane_count; k++) {
@@ -301,8 +265,7 @@ static void sp_keep_rest(long chunk) {
     }
 }
 
-/* After the team: joins what the chunks have kept. */
-static void sp_join_rests(sp_gathering *all) {
+void sp_join_rests(sp_gathering *all) {
     char *kept = all->kept;
     for (int k = 0; k < all->plan->lane_count; k++) {
         const stayput_lane *row = &all->plan->lanes[k];
@@ -319,13 +282,13 @@ static void sp_join_rests(sp_gathering *all) {
     }
 }
 
-static void sp_add_regrouped(sp_gathering *all) {
+void sp_add_regrouped(sp_gathering *all) {
     for (int k = 0; k < all->plan->lane_count; k++)
         if (all->plan->lanes[k].purpose == STAYPUT_REGROUPED && all->totals[k].result.count)
             sp_add_one_by_one(sp_summands_of(&all->plan->lanes[k]), all->totals[k].at, all->totals[k].result.at, all->totals[k].result.count);
 }
 
-static void sp_finish_gathering(sp_gathering *all) {
+void sp_finish_gathering(sp_gathering *all) {
     if (!all->is_finished)
         sp_join_rests(all), sp_add_regrouped(all);
     all->is_finished = 1;

@@ -1,85 +1,44 @@
-/* The buffers in which threads note the updates that a shared loop puts off, and how large those are. */
-#include "loops.h"
+#include "loops/lanes.h"
+
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/ranges.h"
+#include "loops/steps.h"
+#include "loops/writes.h"
+#include "sums/digests.h"
+#include "sums/sums.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-enum {
-    SP_LANES = 24,
-    SP_SLOTS = 3,                    /* of each thread: it fills one while the others wait for their turn */
-    SP_CHUNK_BYTES = 16 * SP_BLOCK,  /* what a chunk should append, so that it stays in the first cache */
-    SP_BATCH_BYTES = 3 * SP_CHUNK_BYTES,
-    SP_LEAST_ROOM = 256 << 10,       /* of a lane that is checked */
-    SP_MOST_ROOM = 4 << 20
-};
 
 /* In cycles: a short call, and a light loop's work for each byte that it appends. */
 #define SP_SHORT_CALL 1e6
 #define SP_LIGHT_WORK 4.0
 
-typedef struct {
-    stayput_buffer open;
-    long bytes;         /* that are allocated for entries */
-    sp_digest *digests; /* of its first blocks, in the same allocation */
-    long digested;      /* the terms in those */
-    uint64_t guess[2];  /* the bits that the sum is expected to have before and after them */
-} sp_lane;
+int sp_is_in_order(const stayput_lane *lane) { return lane->purpose == STAYPUT_TERMS || lane->purpose == STAYPUT_LOG; }
 
-/* The lanes of one batch of chunks. */
-typedef struct {
-    _Alignas(64) _Atomic int is_busy;
-    sp_lane lanes[SP_LANES];
-} sp_slot;
-
-/* They serve all the loops that one thread calls. */
-typedef struct {
-    sp_slot *at;
-    int count;
-    /* What each lane was last given. To look at a worker's slot would take that out of the worker's cache. */
-    struct sp_equipment {
-        long room, entry_bytes, threads, step;
-    } given[SP_LANES];
-} sp_slots;
-
-static _Thread_local sp_slots sp_own_slots;
-
-/* What the inspector has found of a call's lanes. */
-typedef struct {
-    double bytes; /* that all passes append, by an estimate */
-    int spills;   /* the calls in which a thread had to wait for lack of room */
-    int stretches;
-    uint64_t *starts; /* for each of those and each lane: the bits of the sum before it, in the last call */
-    struct {
-        long most; /* the entries of one pass */
-        char *sum;
-    } of[];
-} sp_appending;
-
-static int sp_is_in_order(const stayput_lane *lane) { return lane->purpose == STAYPUT_TERMS || lane->purpose == STAYPUT_LOG; }
-
-static int sp_has_lanes_in_order(const stayput_shared_loop *plan) {
+int sp_has_lanes_in_order(const stayput_shared_loop *plan) {
     for (int k = 0; k < plan->lane_count; k++)
         if (sp_is_in_order(&plan->lanes[k]))
             return 1;
     return 0;
 }
 
-static int sp_has_log(const stayput_shared_loop *plan) {
+int sp_has_log(const stayput_shared_loop *plan) {
     for (int k = 0; k < plan->lane_count; k++)
         if (plan->lanes[k].purpose == STAYPUT_LOG)
             return 1;
     return 0;
 }
 
-static void sp_forget_slots(void) {
+void sp_forget_slots(void) {
     for (int k = 0; k < sp_own_slots.count * SP_LANES; k++)
         free(sp_own_slots.at[k / SP_LANES].lanes[k % SP_LANES].open.at);
     free(sp_own_slots.at);
     sp_own_slots = (sp_slots){0};
 }
 
-/* Gives the most passes that a chunk may have, which is zero if one pass is too much. */
-static long sp_measure_lanes(sp_inspector *own, sp_appending *appending) {
+long sp_measure_lanes(sp_inspector *own, sp_appending *appending) {
     const stayput_shared_loop *plan = own->plan;
     sp_walk walk = {.inspector = own, .weight = 1};
     long longest = STAYPUT_FAR;
@@ -95,9 +54,7 @@ static long sp_measure_lanes(sp_inspector *own, sp_appending *appending) {
     return longest;
 }
 
-/* The chunks that a thread takes at a time. Where caches matter more than balance, that is one stretch for each thread,
- * which then meets its own data again in the next loop. */
-static long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, double work, int threads) {
+long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, double work, int threads) {
     if (threads == 1 || plan->has_rare_paths || !sp_has_lanes_in_order(plan))
         return 1;
     long batch = stayput_min((long)(SP_BATCH_BYTES / (appending->bytes / (double)cut->pieces + 1)), cut->pieces / (16 * threads));
@@ -136,8 +93,7 @@ static int sp_equip_lane(sp_lane *lane, long room, long entry_bytes) {
     return !!lane->open.at;
 }
 
-/* Zero without memory, and then none is kept. */
-static int sp_equip_slots(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, long batch, int threads) {
+int sp_equip_slots(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, long batch, int threads) {
     sp_slots *own = &sp_own_slots;
     if (own->count < threads * SP_SLOTS) {
         sp_forget_slots();

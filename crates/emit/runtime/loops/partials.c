@@ -1,10 +1,17 @@
-/* Reductions in shared loops. Each chunk has its own piece, and the pieces are combined in order. */
-#include "loops.h"
+#include "loops/partials.h"
+
+#include "include/shared_loops.h"
+#include "loops/chunks.h"
+#include "loops/gathering.h"
+#include "loops/ranges.h"
+#include "sums/sums.h"
 
 #include <math.h>
+#include <stdatomic.h>
+#include <stdint.h>
 #include <string.h>
 
-static sp_partial *sp_partials_of(const sp_shared_call *call, int reduction) { return call->partials + reduction * (call->chunks + 1); }
+sp_partial *sp_partials_of(const sp_shared_call *call, int reduction) { return call->partials + reduction * (call->chunks + 1); }
 
 STAYPUT_API void stayput_loop_start(void *loop, int reduction, const void *value) {
     const sp_shared_call *call = loop;
@@ -52,8 +59,7 @@ static int sp_is_not_a_number(const stayput_reduction *own, const sp_partial *va
     return own->kind == 'f' && (own->bytes == 4 ? SP_AS(uint32_t, value) << 1 > 0xff000000U : SP_AS(uint64_t, value) << 1 > 0xffeUL << 52);
 }
 
-/* What each piece begins with. */
-static sp_partial sp_seed_of(const sp_shared_call *call, int reduction) {
+sp_partial sp_seed_of(const sp_shared_call *call, int reduction) {
     const stayput_reduction *own = &call->plan->reductions[reduction];
     const sp_partial *before = sp_partials_of(call, reduction);
     uint64_t sign = own->reducer == STAYPUT_FMAX ? 1UL << (8 * own->bytes - 1) : 0;
@@ -78,7 +84,7 @@ static int sp_replaces(const stayput_reduction *own, const sp_partial *piece, co
     return own->takes_later ? !sp_is_not_a_number(own, piece) && !sp_is_below(own, high, low) : sp_is_below(own, low, high);
 }
 
-static sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial all) {
+sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial all) {
     const stayput_reduction *own = &call->plan->reductions[reduction];
     const sp_partial *before = sp_partials_of(call, reduction);
     for (const sp_partial *piece = before + 1; piece <= before + call->chunks; piece++)

@@ -1,81 +1,20 @@
-/* Evaluates an inspector's expressions over ranges of integers, and remembers the memory that it read. */
-#include "loops.h"
+#include "loops/ranges.h"
+
+#include "include/shared_loops.h"
 
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* An end at STAYPUT_FAR is no end at all. */
-typedef struct {
-    long lo, hi;
-} sp_range;
+int sp_is_point(sp_range range) { return range.lo == range.hi; }
 
-__extension__ typedef __int128 sp_wide;
+int sp_is_bounded(sp_range range) { return range.lo > -STAYPUT_FAR && range.hi < STAYPUT_FAR; }
 
-static const sp_range sp_anything = {-STAYPUT_FAR, STAYPUT_FAR};
+int sp_is_true(sp_range range) { return range.lo > 0 || range.hi < 0; }
 
-/* Bytes that the inspector read, within one page. */
-typedef struct {
-    const char *first;
-    int bytes;
-    short is_doubtful; /* the program may not read them */
-    short is_watched;  /* a write to them would end the epoch of their recollection */
-} sp_reading;
+int sp_is_false(sp_range range) { return !range.lo && !range.hi; }
 
-/* Each page is a multiple of this. */
-enum { SP_LEAST_PAGE = 4096, SP_REMEMBERED_PAGES = 64, SP_LONGEST_TABLE = 8 << 20 };
-
-typedef struct {
-    sp_range value;
-    long stamp;   /* when it was computed */
-    long reading; /* of a load: one more than the number of the reading that it last added to */
-} sp_memo;
-
-typedef struct {
-    const stayput_shared_loop *plan;
-    const long *inputs;
-    int scratch_count; /* of the plan, which an unloaded library takes with it */
-    sp_memo *memos;
-    sp_range *counters, *carried;
-    long *changed; /* for each nest, when its counter last did */
-    long *steps;   /* for each nest: how far apart the values in its counter's range are */
-    int has_negative_remainder; /* of something that varies, whose sign may change */
-    long clock, began;
-    long fuel;  /* the operations that are left. Running out of memory uses them up */
-    int doubts; /* the conditions around the current step that may or may not hold */
-    int is_fine, scans; /* see STAYPUT_EACH_IF_FINE, and sp_load */
-    sp_reading *readings;
-    size_t reading_count, reading_room;
-    uintptr_t readable[SP_REMEMBERED_PAGES];
-} sp_inspector;
-
-static int sp_is_point(sp_range range) { return range.lo == range.hi; }
-static int sp_is_bounded(sp_range range) { return range.lo > -STAYPUT_FAR && range.hi < STAYPUT_FAR; }
-static int sp_is_true(sp_range range) { return range.lo > 0 || range.hi < 0; }
-static int sp_is_false(sp_range range) { return !range.lo && !range.hi; }
-
-static inline sp_range sp_between(sp_wide lo, sp_wide hi) {
-    if (lo >= STAYPUT_FAR || hi <= -STAYPUT_FAR)
-        return sp_anything;
-    return (sp_range){lo < -STAYPUT_FAR ? -STAYPUT_FAR : (long)lo, hi > STAYPUT_FAR ? STAYPUT_FAR : (long)hi};
-}
-
-static sp_range sp_either(sp_range a, sp_range b) { return (sp_range){stayput_min(a.lo, b.lo), stayput_max(a.hi, b.hi)}; }
-
-static inline sp_range sp_sum(sp_range a, sp_range b) {
-    return sp_between(a.lo == -STAYPUT_FAR || b.lo == -STAYPUT_FAR ? -STAYPUT_FAR : a.lo + b.lo,
-                      a.hi == STAYPUT_FAR || b.hi == STAYPUT_FAR ? STAYPUT_FAR : a.hi + b.hi);
-}
-
-static inline sp_range sp_product(sp_range a, sp_range b) {
-    long point;
-    if (sp_is_point(a) && sp_is_point(b) && !__builtin_mul_overflow(a.lo, b.lo, &point) && point > -STAYPUT_FAR && point < STAYPUT_FAR)
-        return (sp_range){point, point};
-    sp_wide corners[] = {(sp_wide)a.lo * b.hi, (sp_wide)a.hi * b.lo, (sp_wide)a.hi * b.hi}, lo = (sp_wide)a.lo * b.lo, hi = lo;
-    for (int k = 0; k < 3; k++)
-        lo = corners[k] < lo ? corners[k] : lo, hi = corners[k] > hi ? corners[k] : hi;
-    return lo > -STAYPUT_FAR && hi < STAYPUT_FAR ? sp_between(lo, hi) : sp_anything; /* it may have wrapped around */
-}
+sp_range sp_either(sp_range a, sp_range b) { return (sp_range){stayput_min(a.lo, b.lo), stayput_max(a.hi, b.hi)}; }
 
 static sp_range sp_quotient(sp_range a, sp_range b) {
     if (!sp_is_true(b) || !sp_is_bounded(a) || !sp_is_bounded(b))
@@ -144,8 +83,7 @@ static sp_range sp_wrapped(sp_range value, long bits, int is_signed) {
     return (sp_range){value.lo - turns * (1L << bits), value.hi - turns * (1L << bits)};
 }
 
-/* Makes room for one more item, or uses up the fuel. */
-static int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size) {
+int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size) {
     void *items;
     if (count < *room)
         return 1;
@@ -168,20 +106,7 @@ static void sp_note_reading(sp_inspector *own, sp_memo *memo, const char *first,
         own->readings[own->reading_count] = (sp_reading){first, bytes, (short)is_doubtful, 0}, memo->reading = (long)++own->reading_count;
 }
 
-/* What some result rests on: the memory that an inspector read for it. It is freed by freeing `readings`. */
-typedef struct {
-    sp_reading *readings;
-    size_t count;
-    char *bytes; /* those of all readings */
-    long epoch;
-} sp_recollection;
-
-/* Only arrays that live on ranks can be watched. */
-static long sp_epoch = 1;
-static _Thread_local void (*sp_watch)(sp_recollection *all);
-
-/* Gives the memory that it takes, or zero if there is none. */
-static long sp_recollect(sp_recollection *to, const sp_inspector *own) {
+long sp_recollect(sp_recollection *to, const sp_inspector *own) {
     size_t listed = own->reading_count * sizeof *own->readings, bytes = listed + 1;
     for (size_t k = 0; k < own->reading_count; k++)
         bytes += (size_t)own->readings[k].bytes;
@@ -194,7 +119,7 @@ static long sp_recollect(sp_recollection *to, const sp_inspector *own) {
     return (long)bytes;
 }
 
-static int sp_still_holds(sp_recollection *all) {
+int sp_still_holds(sp_recollection *all) {
     const char *read = all->bytes;
     int is_watched = all->epoch == sp_epoch;
     for (const sp_reading *own = all->readings; own < all->readings + all->count; read += own++->bytes)
@@ -236,27 +161,14 @@ static sp_range sp_load(sp_inspector *own, const stayput_node *node, sp_memo *me
     return sp_wrapped(is_known ? sp_between(values.lo, values.hi) : sp_anything, 8 * bytes, node->b & STAYPUT_SIGNED);
 }
 
-static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo);
-
-static inline __attribute__((always_inline)) sp_range sp_evaluate(sp_inspector *own, int number) {
-    const stayput_node *node = &own->plan->nodes[number];
-    sp_memo *memo = &own->memos[number];
-    if (memo->stamp < (node->nest < 0 ? own->began : own->changed[node->nest])) {
-        own->fuel -= node->op != STAYPUT_CONSTANT;
-        memo->value = sp_compute(own, node, memo);
-        memo->stamp = own->clock;
-    }
-    return memo->value;
-}
-
-static sp_range sp_evaluate_in_doubt(sp_inspector *own, int number) {
+sp_range sp_evaluate_in_doubt(sp_inspector *own, int number) {
     own->doubts++;
     sp_range value = sp_evaluate(own, number);
     own->doubts--;
     return value;
 }
 
-static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo) {
+sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo) {
     switch (node->op) {
     case STAYPUT_CONSTANT:
         return sp_between(node->c, node->c);
@@ -293,13 +205,12 @@ static sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo 
     }
 }
 
-static void sp_set_counter(sp_inspector *own, int nest, sp_range range) {
+void sp_set_counter(sp_inspector *own, int nest, sp_range range) {
     own->counters[nest] = range, own->steps[nest] = 1;
     own->changed[nest] = ++own->clock;
 }
 
-/* Zero without memory. It is freed by freeing `memos` and `readings`. */
-static int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan) {
+int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan) {
     size_t nodes = (size_t)plan->node_count, nests = (size_t)plan->nest_count, carried = 2 * (size_t)plan->carried_count;
     *own = (sp_inspector){.scratch_count = plan->scratch_count};
     if (!(own->memos = calloc(1, nodes * sizeof(sp_memo) + (nests + carried) * sizeof(sp_range) + 2 * nests * sizeof(long))))
@@ -311,7 +222,7 @@ static int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan)
     return 1;
 }
 
-static void sp_reset_inspector(sp_inspector *own, const stayput_shared_loop *plan, const long *inputs) {
+void sp_reset_inspector(sp_inspector *own, const stayput_shared_loop *plan, const long *inputs) {
     own->plan = plan;
     if (own->reading_count) {
         for (int k = 0; k < own->plan->node_count; k++)

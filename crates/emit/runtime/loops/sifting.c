@@ -1,13 +1,15 @@
-/* Leaves only the few candidates of a selection that can decide it, so that the user's own statement can run on those.
- *
- * Such a statement keeps the first or the last of the extreme values. It may pass over a NaN, or take one and then forget
- * all before it; `fmax` does the latter only for a signalling one. If all are NaNs, `MAXLOC` gives the first. */
-#include "loops.h"
+#include "loops/sifting.h"
 
+#include "core/environment.h"
+#include "include/shared_loops.h"
+#include "loops/lanes.h"
+#include "sums/digests.h"
+#include "sums/sums.h"
+#include "sums/vectors.h"
+
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { SP_MOST_SIFTED = 10 };
 
 typedef struct {
     int bytes, wants_greatest;
@@ -82,9 +84,7 @@ static long sp_last_not_a_number(const sp_sieve *own, int signals) {
     return -1;
 }
 
-/* `rows` and `lanes` begin with the candidates, which `followers` come after. Of flags it leaves only the x86's for a
- * subnormal operand, which any comparison raises. */
-static void sp_sift(const stayput_lane *rows, sp_lane *lanes, int followers) {
+void sp_sift(const stayput_lane *rows, sp_lane *lanes, int followers) {
     sp_sieve own = {rows->bytes, rows->purpose == STAYPUT_HIGHEST, lanes->open.at, lanes->open.count, {0}, 1};
     if (own.count <= SP_MOST_SIFTED)
         return;
@@ -103,8 +103,7 @@ static void sp_sift(const stayput_lane *rows, sp_lane *lanes, int followers) {
     lanes->open.count = own.kept_count;
 }
 
-/* Leaves one term in the place of all, grouped by their number alone. */
-static void sp_regroup(const stayput_lane *row, stayput_buffer *terms) {
+void sp_regroup(const stayput_lane *row, stayput_buffer *terms) {
     sp_environment program = sp_get_environment();
     if (terms->count < 2)
         return;

@@ -1,30 +1,15 @@
-/* Walks an inspector's tree of steps, and gives the sections that it meets as numbers. */
-#include "loops.h"
+#include "loops/steps.h"
 
-enum { SP_MOST_STRIDES = 6 };
+#include "include/shared_loops.h"
+#include "loops/ranges.h"
 
-/* `width` bytes at each first + the sum of stride[k] * (0 to count[k] - 1). The strides ascend, and leave gaps. */
-typedef struct {
-    long first, width;
-    int rank;
-    int is_exact, is_bounded; /* it holds no other bytes; it has both ends */
-    long stride[SP_MOST_STRIDES], count[SP_MOST_STRIDES];
-} sp_lattice;
-
-typedef struct sp_walk {
-    sp_inspector *inspector;
-    void (*meet)(struct sp_walk *walk, int section);
-    /* If set, these bracket the steps that may or may not run. */
-    size_t (*doubt)(struct sp_walk *walk);
-    void (*undo)(struct sp_walk *walk, size_t mark);
-    /* Without `meet`, it adds up cycles, with each counter at its middle. */
-    double cycles, weight;
-} sp_walk;
+#include <stdlib.h>
+#include <string.h>
 
 /* The passes that a loop is taken to make if its bounds are not known. */
 enum { SP_GUESSED_PASSES = 8 };
 
-static long sp_span_of(const sp_lattice *lattice, int rank) {
+long sp_span_of(const sp_lattice *lattice, int rank) {
     long span = lattice->width;
     for (int k = 0; k < rank; k++)
         span += lattice->stride[k] * (lattice->count[k] - 1);
@@ -38,8 +23,7 @@ static void sp_add_stride(sp_lattice *lattice, long stride, long count) {
     lattice->stride[k] = stride, lattice->count[k] = count;
 }
 
-/* Without the base. Zero if it is empty. */
-static int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_lattice *lattice) {
+int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_lattice *lattice) {
     sp_range fixed = sp_evaluate(own, section->offset), bytes = sp_evaluate(own, section->bytes), strided = {0, 0};
     if (bytes.hi <= 0)
         return 0;
@@ -71,8 +55,7 @@ static int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_l
     return 1;
 }
 
-/* The number of passes, if the bounds are numbers; otherwise -1. `range` holds the counter in any case. */
-static long sp_passes(sp_inspector *own, const stayput_nest *nest, long *step, sp_range *range) {
+long sp_passes(sp_inspector *own, const stayput_nest *nest, long *step, sp_range *range) {
     *range = sp_anything, *step = 0;
     if (nest->first < 0)
         return -1;
@@ -152,7 +135,7 @@ static void sp_walk_each(sp_walk *walk, const stayput_step *step, long passes, l
         sp_end_doubt(walk, mark);
 }
 
-static int sp_is_pass_by_pass(const sp_inspector *own, int kind) { return kind == STAYPUT_EACH || (kind == STAYPUT_EACH_IF_FINE && own->is_fine); }
+int sp_is_pass_by_pass(const sp_inspector *own, int kind) { return kind == STAYPUT_EACH || (kind == STAYPUT_EACH_IF_FINE && own->is_fine); }
 
 static void sp_walk_loop(sp_walk *walk, const stayput_step *step) {
     const stayput_nest *nest = &walk->inspector->plan->nests[step->subject];
@@ -194,6 +177,6 @@ static void sp_walk_steps(sp_walk *walk, const stayput_step *first, int count) {
     }
 }
 
-static void sp_walk_tree(sp_walk *walk, stayput_tree tree) {
+void sp_walk_tree(sp_walk *walk, stayput_tree tree) {
     sp_walk_steps(walk, walk->inspector->plan->steps + tree.first, tree.count);
 }

@@ -1,25 +1,31 @@
-/* Checks a call of a shared loop against a twin: a child process that runs the original, and sends what it wrote. */
-#include "loops.h"
+#include "loops/twins.h"
 
+#include "core/modules.h"
+#include "core/settings.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "kernels/context.h"
+#include "loops/chunks.h"
+#include "loops/coverage.h"
+#include "loops/dependences.h"
+#include "loops/ranges.h"
+#include "loops/verdicts.h"
+#include "loops/writes.h"
+
+#include <errno.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 /* The calls with the same inputs that are checked. */
 enum { SP_CHECKED_CALLS = 3 };
 
-static _Thread_local struct {
-    const stayput_shared_loop *plan;
-    const sp_verdict *verdict;
-    sp_proof writes;
-    int pipe, depth; /* the latter counts the shared loops that the twin has begun since */
-    long child;      /* zero in the twin itself */
-} sp_twin;
-
-static int sp_is_twin(void) { return sp_twin.plan && !sp_twin.child; }
+int sp_is_twin(void) { return sp_twin.plan && !sp_twin.child; }
 
 /* The twin sends these bytes, and its parent compares them. */
 static void sp_hold_against_twin(const char *first, long bytes) {
@@ -51,15 +57,14 @@ static void sp_hold_all_against_twin(void) {
 
 static long sp_fork_quietly(void) { return sp_system_call(SYS_clone, 0L, 0L, 0L, 0L, 0L); }
 
-/* Says whether this is the twin. A loop that may print has none. No signal tells the program of the child. */
-static int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const sp_verdict *verdict) {
+int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const sp_verdict *verdict) {
     int ends[2];
     if (plan->has_rare_paths || verdict->calls >= SP_CHECKED_CALLS || !sp_begin_proof(&sp_twin.writes, &site->inspector, verdict->cuts))
         return 0;
     sp_reset_inspector(&site->inspector, plan, verdict->inputs);
     sp_set_level(&sp_twin.writes, verdict->level);
     sp_run_phase(&sp_twin.writes, SP_LISTING, verdict->copies);
-    if (pipe(ends) || (sp_twin.child = sp_is_away ? sp_ranks.around_fork(sp_fork_quietly) : sp_fork_quietly()) < 0)
+    if (pipe(ends) || (sp_twin.child = sp_kernels.loops_are_away ? sp_ranks.around_fork(sp_fork_quietly) : sp_fork_quietly()) < 0)
         sp_fail("cannot start a process to check %s:%d against: %s", plan->file, plan->line, strerror(errno));
     close(ends[!!sp_twin.child]);
     sp_twin.plan = plan, sp_twin.verdict = verdict, sp_twin.pipe = ends[!sp_twin.child], sp_twin.depth = 0;
@@ -67,7 +72,7 @@ static int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const s
     return !sp_twin.child;
 }
 
-static void sp_end_twin(void) {
+void sp_end_twin(void) {
     enum { ANY_KIND_OF_CHILD = 0x40000000 };
     if (!sp_twin.plan)
         return;

@@ -1,8 +1,17 @@
-/* Decides whether a call of a shared loop may be shared, and remembers that for the next call with the same inputs.
- *
- * Inspection is paid for by a tenth of the work seen so far. All of this counts operations and never reads the clock,
- * since the copy and the original may round differently under flags that leave that open. */
-#include "loops.h"
+#include "loops/verdicts.h"
+
+#include "core/context.h"
+#include "core/report.h"
+#include "core/settings.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/coverage.h"
+#include "loops/dependences.h"
+#include "loops/lanes.h"
+#include "loops/ranges.h"
+#include "loops/steps.h"
+#include "loops/writes.h"
+#include "policy/autotuning.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,53 +20,6 @@
 /* In cycles: the least work of a shared call, the least of a chunk where there are many, and an inspector's operation. */
 #define SP_LEAST_SHARED_WORK 1.2e4
 #define SP_CHUNK_WORK 1e4
-#define SP_OPERATION_CYCLES 12.0
-
-enum {
-    SP_FEW_CHUNKS = 8, SP_MOST_CHUNKS = 256, SP_MOST_STRIPS = 32,
-    SP_VECTOR_PASSES = 16, /* long chunks are multiples of this */
-    SP_FIRST_FUEL = 50000, SP_NEEDED_FUEL = 1 << 20, SP_FORCED_FUEL = 1 << 28,
-    SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
-    SP_WORK_FOR_A_LOG = 16, /* times the least of a shared call: the last batch of a log is added when all else is done */
-    SP_PATIENCE = 256, /* the short calls in a row after which some calls are not looked at */
-    SP_LONGEST_REST = 255
-};
-
-typedef struct sp_verdict {
-    struct sp_verdict *next;
-    int is_shared, level;
-    int is_short;   /* too short for threads */
-    int is_starved; /* the inspector ran out of fuel, or had too little to begin */
-    double work;
-    long calls; /* that were checked */
-    long stack_bytes;
-    sp_chunking cuts[2];
-    sp_pace *pace;
-    sp_privacy *copies;
-    sp_appending *appending;
-    long *inputs;
-    sp_recollection read;
-    struct sp_placements *placements; /* on ranks */
-} sp_verdict;
-
-static void (*sp_forget_placements_of)(struct sp_placements *);
-
-/* What one thread knows of one loop. */
-typedef struct {
-    sp_inspector inspector;
-    sp_verdict *buckets[SP_BUCKETS];
-    sp_pace paces[SP_SIZES];
-    long count, bytes;
-    long fuel, needs; /* an inspection begins only with twice the fuel that the last one ran out of */
-    long failures, rest; /* the calls in a row that were not shared, and those that are yet to go unseen */
-} sp_site;
-
-typedef struct {
-    sp_site **at;
-    int count;
-} sp_sites;
-
-static _Thread_local sp_sites sp_own_sites;
 
 static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
     for (int k = 0; k < scratch_count; k++)
@@ -84,7 +46,7 @@ static void sp_forget_sites(void *sites) {
     free(own->at);
     *own = (sp_sites){NULL, 0};
     sp_forget_slots();
-    sp_pacing.timed = NULL;
+    sp_autotuner.timed = NULL;
 }
 
 static pthread_key_t sp_sites_key;
@@ -99,8 +61,7 @@ __attribute__((destructor)) static void sp_delete_sites_key(void) {
     sp_has_sites_key = 0;
 }
 
-/* Null without memory. */
-static sp_site *sp_make_site(const stayput_shared_loop *plan) {
+sp_site *sp_make_site(const stayput_shared_loop *plan) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     sp_sites *own = &sp_own_sites;
     if (plan->number >= own->count) {
@@ -147,8 +108,7 @@ static void sp_cut_into(sp_chunking *cut, double pieces, long longest) {
     cut->pieces = sp_ceiling(cut->passes, cut->size);
 }
 
-/* The chunks follow from the sizes alone, so the same instructions compute each element on any number of threads. */
-static void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) {
+void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) {
     double chunks = verdict->work / SP_CHUNK_WORK, strips = SP_FEW_CHUNKS, appended = verdict->appending->bytes / SP_CHUNK_BYTES;
     while (strips < SP_MOST_STRIPS && 4 * strips * strips < chunks)
         strips++;
@@ -159,8 +119,8 @@ static void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) 
     sp_cut_into(&verdict->cuts[1], is_wavefront ? strips : 1, STAYPUT_FAR);
 }
 
-static void sp_note_declined(const stayput_shared_loop *plan, int why) {
-    if (sp_is_sampled)
+void sp_note_declined(const stayput_shared_loop *plan, int why) {
+    if (sp_core_tls.is_sampled)
         plan->record->declined = why;
 }
 
@@ -211,7 +171,7 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     if (!sp_is_large(own, &measured, is_needed) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
         return NULL;
     *verdict = measured;
-    verdict->pace = sp_pace_for(site->paces, verdict->work);
+    verdict->pace = sp_timings_for(site->paces, verdict->work);
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
     verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);
@@ -232,8 +192,7 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     return NULL;
 }
 
-/* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page by page. */
-static sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed) {
+sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed) {
     sp_verdict **bucket = sp_bucket_of(site, inputs, plan->input_count), **link = bucket, *verdict;
     /* Where the data that the inspector reads keeps changing, only the latest few are worth comparing. */
     for (int alike = 0; (verdict = *link) && !sp_is_same_call(verdict, inputs, plan->input_count);)

@@ -1,47 +1,10 @@
-/* The writes of a shared loop as sorted intervals of addresses, which may hold more than is written, and the test of a
- * section against them. A section is halved for as long as it meets one. */
-#include "loops.h"
+#include "loops/writes.h"
+
+#include "include/shared_loops.h"
+#include "loops/ranges.h"
+#include "loops/steps.h"
 
 #include <stdlib.h>
-
-enum { SP_GROUPS = 64, SP_MOST_INTERVALS = 1 << 22 };
-
-/* How one loop is cut. */
-typedef struct {
-    long first, step, passes;
-    long size, pieces; /* the passes of each piece but the last */
-} sp_chunking;
-
-/* Two may touch the same byte unless one has the higher row and the other the higher column. A wavefront's rows are
- * its outer passes. Any other chunk has its number as its row, and the negative of that as its column. */
-typedef struct {
-    int row, column;
-} sp_owner;
-
-static const sp_owner sp_everyone = {-1, 1 << 30};
-
-typedef struct {
-    long first, end, reach; /* the last is the highest end so far, once they are in order */
-    sp_owner owner;
-} sp_written;
-
-typedef struct {
-    sp_written *at;
-    size_t count, room;
-    long start; /* of the one object that all are in, or zero */
-    int is_unsorted;
-} sp_group;
-
-typedef struct {
-    sp_walk walk; /* first, so that its pointer leads back here */
-    const sp_chunking *cuts;
-    const sp_range *only; /* if set, the two counters have just these ranges, and not those of each chunk in turn */
-    sp_group groups[SP_GROUPS];
-    sp_owner owner;
-    enum { SP_LISTING, SP_SCREENING, SP_HOLDING } phase;
-    int level, could_refine, has_failed; /* the first counts the refinements */
-    unsigned long *suspects;             /* for each section, the groups that it may meet after all */
-} sp_proof;
 
 static int sp_are_unordered(sp_owner a, sp_owner b) { return a.row < 0 || b.row < 0 || (long)(a.row - b.row) * (a.column - b.column) < 0; }
 
@@ -96,8 +59,7 @@ static int sp_lattice_meets(sp_proof *proof, const sp_group *group, sp_lattice *
     return meets;
 }
 
-/* Lists it or holds it against the writes, as the phase says. Gives the groups among `meets` that it meets. */
-static unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base, unsigned long meets) {
+unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base, unsigned long meets) {
     long start = section->start && sp_is_point(base) ? base.lo : 0, at = base.lo + lattice->first;
     unsigned long met = 0;
     if (!sp_is_point(base))
@@ -116,7 +78,7 @@ static unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *se
     return met;
 }
 
-static int sp_is_due(const sp_proof *proof, int number) {
+int sp_is_due(const sp_proof *proof, int number) {
     const stayput_section *section = &proof->walk.inspector->plan->sections[number];
     return proof->phase == SP_LISTING ? section->is_write : proof->phase == SP_SCREENING || proof->suspects[number];
 }
@@ -141,20 +103,19 @@ static int sp_by_first(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-static void sp_put_in_order(sp_group *group) {
+void sp_put_in_order(sp_group *group) {
     if (group->is_unsorted)
         qsort(group->at, group->count, sizeof *group->at, sp_by_first);
     for (size_t k = 0; k < group->count; k++)
         group->at[k].reach = stayput_max(group->at[k].end, k ? group->at[k - 1].reach : -STAYPUT_FAR);
 }
 
-/* Zero without memory. */
-static int sp_begin_proof(sp_proof *proof, sp_inspector *own, const sp_chunking *cuts) {
+int sp_begin_proof(sp_proof *proof, sp_inspector *own, const sp_chunking *cuts) {
     *proof = (sp_proof){.walk = {.inspector = own, .meet = sp_meet_section}, .cuts = cuts};
     return !!(proof->suspects = calloc((size_t)own->plan->section_count + 1, sizeof *proof->suspects));
 }
 
-static void sp_end_proof(sp_proof *proof) {
+void sp_end_proof(sp_proof *proof) {
     for (int k = 0; k < SP_GROUPS; k++)
         free(proof->groups[k].at);
     free(proof->suspects);

@@ -1,7 +1,17 @@
-/* A long `memcpy`, `memmove` or `memset` of the program's runs where its bytes lie. */
-#include "loops.h"
+#include "resident/copies.h"
+
+#include "core/environment.h"
+#include "kernels/context.h"
+#include "resident/directory.h"
+#include "resident/guards.h"
+#include "resident/host.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+#include "resident/regions.h"
+#include "resident/traps.h"
 
 #include <omp.h>
+#include <stdint.h>
 #include <string.h>
 
 enum { SP_LEAST_SPREAD_COPY = 128 << 10 };
@@ -34,7 +44,7 @@ static void sp_do_copy(sp_copying own) {
     }
 }
 
-static void sp_do_copies(const char *from, const char *end) {
+void sp_do_copies(const char *from, const char *end) {
     for (sp_copying own; from < end; sp_do_copy(own))
         SP_TAKE(&from, own);
 }
@@ -72,7 +82,7 @@ static void *sp_copy_anywhere(void *to, const void *from, int value, size_t byte
         uintptr_t source = from ? (uintptr_t)from + (all.first - (uintptr_t)to) : all.first;
         sp_run_of_map read = sp_first_run(&sp_regions, (sp_extent){source, source + (uintptr_t)sp_size(part.bytes)});
         sp_copying own = {{all.first, part.bytes.end = all.first + (uintptr_t)sp_size(read.bytes)}, from ? source : 0, value};
-        if (sp_is_away && part.value == SP_RESIDENT && read.value == SP_RESIDENT)
+        if (sp_kernels.loops_are_away && part.value == SP_RESIDENT && read.value == SP_RESIDENT)
             sp_spread_copy(own);
         else if (from)
             memcpy((void *)own.to.first, (const void *)source, (size_t)sp_size(own.to));
@@ -82,7 +92,7 @@ static void *sp_copy_anywhere(void *to, const void *from, int value, size_t byte
     return to;
 }
 
-static int sp_may_spread_copy(size_t bytes) { return bytes >= SP_LEAST_SPREAD_COPY && sp_is_host && sp_is_away && !sp_is_leading && !omp_get_level(); }
+static int sp_may_spread_copy(size_t bytes) { return bytes >= SP_LEAST_SPREAD_COPY && sp_is_host && sp_kernels.loops_are_away && !sp_is_leading && !omp_get_level(); }
 
 /* The link gives these names to the program's own calls. */
 void *stayput_memmove(void *to, const void *from, size_t bytes) {

@@ -1,30 +1,26 @@
-/* Rank 0's directory of who holds the newest value of each resident byte. To *acquire* bytes is to get that value, and
- * to *publish* them is to become its only holder. A byte that the directory does not list is rank 0's alone. */
-#include "loops.h"
+#include "resident/directory.h"
 
-/* A worker's copy that does not fit the range is forgotten, and sent again if it is needed. */
-typedef union {
-    struct {
-        unsigned long owner : 20, first_copy : 20, end_of_copies : 20, is_on_host : 1;
-    };
-    unsigned long value;
-} sp_holders;
-enum { SP_MOST_RANKS = 1 << 19 };
+#include "core/support.h"
+#include "kernels/context.h"
+#include "loops/ranges.h"
+#include "resident/guards.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+#include "resident/regions.h"
 
-static sp_map sp_directory;
-/* Set when the arrays may not fit one rank, so that none keeps what it does not own. */
-static int sp_is_tight;
+#include <stdint.h>
+#include <sys/mman.h>
 
 /* The index arrays and tables of rows that inspectors rely on. They need not be compared again until one is written. */
 static sp_map sp_watched;
 
-static void sp_end_epoch_if_watched(sp_extent bytes) {
+void sp_end_epoch_if_watched(sp_extent bytes) {
     sp_run_of_map run = sp_first_run(&sp_watched, bytes);
     if (sp_watched.count && (run.value || run.bytes.end < bytes.end))
         sp_watched.count = 0, sp_epoch++;
 }
 
-static int sp_holds(sp_holders all, int rank) {
+int sp_holds(sp_holders all, int rank) {
     return rank == (int)all.owner || (rank ? (int)all.first_copy <= rank && rank < (int)all.end_of_copies : (int)all.is_on_host);
 }
 
@@ -41,14 +37,14 @@ static sp_holders sp_with_copy(sp_holders all, int rank) {
     return all;
 }
 
-static sp_holders sp_holders_of(sp_run_of_map run) { return (sp_holders){.value = run.value}; }
+sp_holders sp_holders_of(sp_run_of_map run) { return (sp_holders){.value = run.value}; }
 
 static sp_holders sp_only(int rank) {
     sp_holders all = {.value = 0};
     return all.owner = (unsigned long)rank, all;
 }
 
-static void sp_order_copy(int from, int to, sp_extent bytes) {
+void sp_order_copy(int from, int to, sp_extent bytes) {
     sp_order_transfer(from, SP_SEND, to, bytes), sp_order_transfer(to, SP_RECEIVE, from, bytes);
     sp_count_volume(sp_size(bytes));
     sp_volume.bulk += (!from || !to) && sp_size(bytes) > SP_LONGEST_HALO ? sp_size(bytes) : 0;
@@ -66,7 +62,7 @@ static void sp_hand_out(int rank, sp_extent bytes, int will_fill) {
     }
 }
 
-static void sp_acquire(int rank, sp_extent bytes, int will_fill) {
+void sp_acquire(int rank, sp_extent bytes, int will_fill) {
     SP_EACH_RUN(run, &sp_directory, bytes) {
         sp_holders all = sp_holders_of(run);
         if (sp_holds(all, rank))
@@ -84,13 +80,13 @@ static void sp_acquire(int rank, sp_extent bytes, int will_fill) {
 /* What ranks have lost, and give back to the system when the call is over. */
 static SP_LIST(sp_transfer) sp_losses;
 
-static void sp_lose(int rank, sp_extent bytes) {
+void sp_lose(int rank, sp_extent bytes) {
     enum { LEAST = 16 * SP_PAGE };
     if (sp_size(bytes) >= LEAST)
         SP_APPEND(sp_losses, ((sp_transfer){sp_pages_within(bytes), SP_CLEAR, rank}));
 }
 
-static void sp_publish(int rank, sp_extent bytes) {
+void sp_publish(int rank, sp_extent bytes) {
     sp_end_epoch_if_watched(bytes);
     SP_EACH_RUN(run, &sp_directory, bytes) {
         sp_holders all = sp_holders_of(run);
@@ -102,8 +98,7 @@ static void sp_publish(int rank, sp_extent bytes) {
     sp_assign(&sp_directory, bytes, sp_only(rank).value);
 }
 
-/* To be called when all transfers and pieces are done, before the program goes on. */
-static void sp_renew_guards(void) {
+void sp_renew_guards(void) {
     for (const sp_transfer *own = sp_losses.at; own < sp_losses.at + sp_losses.count; own++)
         if (own->peer)
             sp_order_transfer(own->peer, SP_CLEAR, 0, own->bytes);
@@ -121,10 +116,10 @@ static void sp_renew_guards(void) {
     sp_losses.count = sp_unguarded.count = 0;
 }
 
-static void sp_watch_readings(sp_recollection *all) {
+void sp_watch_readings(sp_recollection *all) {
     enum { LEAST = SP_PAGE / 4 };
     sp_extent pages = {0, 0};
-    if (!sp_is_away)
+    if (!sp_kernels.loops_are_away)
         return;
     for (sp_reading *own = all->readings; own < all->readings + all->count; own++) {
         sp_extent bytes = {(uintptr_t)own->first, (uintptr_t)own->first + (uintptr_t)own->bytes};
@@ -139,7 +134,7 @@ static void sp_watch_readings(sp_recollection *all) {
     all->epoch = sp_epoch;
 }
 
-static long sp_bytes_away(void) {
+long sp_bytes_away(void) {
     long bytes = 0;
     for (size_t k = 1; k < sp_directory.count; k++)
         if (!sp_holds((sp_holders){.value = sp_directory.at[k - 1].value}, 0))

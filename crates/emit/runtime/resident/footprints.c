@@ -1,34 +1,17 @@
-/* The bytes that some passes of a shared loop may read and write, from its inspector's tables.
- *
- * A footprint may hold more than is touched. A rank acquires what it writes too, so the gaps keep their values. */
-#include "loops.h"
+#include "resident/footprints.h"
 
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/dependences.h"
+#include "loops/ranges.h"
+#include "loops/steps.h"
+#include "loops/writes.h"
+#include "resident/heap.h"
+#include "resident/maps.h"
+#include "resident/regions.h"
+
+#include <stdint.h>
 #include <stdlib.h>
-
-enum {
-    SP_MOST_AREAS = 1 << 21, SP_FOOTPRINT_FUEL = 1 << 23,
-    SP_LEAST_GAP = 64,
-    SP_MOST_SPELLED = 1 << 16, SP_MOST_SPELLED_ALONE = 1 << 12 /* the stretches of one section that are worth listing */
-};
-
-/* How closely footprints are taken: first with loops whole, then with some pass by pass, and last without any gap. */
-enum { SP_COARSE, SP_FINE, SP_EXACT };
-
-typedef struct {
-    sp_extent bytes;
-    char is_write, is_resident;
-    char is_filled; /* most of its pages are certain to be touched */
-} sp_area;
-typedef SP_LIST(sp_area) sp_areas;
-
-typedef struct {
-    sp_walk walk; /* first, so that its pointer leads back here */
-    sp_areas found;
-    int precision;
-    long share;     /* the passes of one rank, or zero if it has all */
-    int is_vague;   /* some section is only known to lie in an object */
-    int is_foreign; /* some section lies where other ranks cannot go, or anywhere */
-} sp_tracing;
 
 static void sp_note_area(sp_tracing *tracing, sp_area new) {
     enum { RECENT = 8 };
@@ -67,7 +50,7 @@ static int sp_is_any_index(const sp_lattice *lattice, long base) {
     return span >= INT32_MAX && span > 2 * sp_size(sp_find_object((uintptr_t)base)) && lattice->first < INT32_MIN / 2;
 }
 
-static void sp_trace_section(sp_walk *walk, int number) {
+void sp_trace_section(sp_walk *walk, int number) {
     sp_tracing *tracing = (sp_tracing *)walk;
     sp_inspector *own = walk->inspector;
     const stayput_section *section = &own->plan->sections[number];
@@ -122,8 +105,7 @@ static void sp_tidy_areas(sp_tracing *tracing, sp_areas *to) {
     tracing->found.count = 0;
 }
 
-/* Appends the footprint of the passes of `cut` to `to`: its reads and then its writes, each in the order of addresses. */
-static void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
+void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
     sp_inspector *own = tracing->walk.inspector;
     const stayput_tree *trees = own->plan->trees + own->plan->tree_count;
     own->is_fine = tracing->precision > SP_COARSE;

@@ -1,12 +1,26 @@
-/* The program's heap on rank 0. The C library's would lie elsewhere on each rank, and keep its records between the blocks.
- *
- * Addresses are handed out in units. A large block has units of its own, and a small one is a slot in a unit of equal slots.
- * Whatever cannot be had here comes from the C library, and loops that touch it stay on rank 0. */
-#include "loops.h"
+#include "resident/heap.h"
+
+#include "core/environment.h"
+#include "core/settings.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "kernels/context.h"
+#include "mpi/context.h"
+#include "resident/copies.h"
+#include "resident/directory.h"
+#include "resident/guards.h"
+#include "resident/host.h"
+#include "resident/ledger.h"
+#include "resident/maps.h"
+#include "resident/regions.h"
+#include "resident/traps.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <malloc.h>
 #include <omp.h>
+#include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 enum {
@@ -30,16 +44,14 @@ static struct sp_slots_of_size {
 /* Large blocks that were freed, and keep their pages on all ranks for a temporary of the same size. */
 static uintptr_t sp_spares[SP_SPARE_BLOCKS];
 static int sp_spare_count;
-static size_t sp_memory_of_rank, sp_physical_bytes;
-static int sp_is_short_of_memory;
+
 static atomic_flag sp_heap_lock = ATOMIC_FLAG_INIT;
 
 static sp_block *sp_block_at(uintptr_t at) { return &sp_units.at[(at - SP_HEAP_START) / SP_UNIT]; }
 
 static int sp_is_on_heap(const void *at) { return (uintptr_t)at - SP_HEAP_START < SP_HEAP_LIMIT - SP_HEAP_START; }
 
-/* A block or a large static variable. Empty if there is none. */
-static sp_extent sp_find_object(uintptr_t at) {
+sp_extent sp_find_object(uintptr_t at) {
     if (sp_is_in(sp_heap, at)) {
         const sp_block *block = sp_block_at(at);
         uintptr_t first = block->slot ? at - (at - block->units.first) % block->slot : 0;
@@ -66,7 +78,7 @@ static int sp_slot_size(size_t *bytes) {
     return 16 * (shift - 4) + (int)(*bytes >> shift);
 }
 
-static void sp_note_memory_in_use(void) { sp_is_tight |= sp_is_short_of_memory |= sp_bytes_in_use > sp_memory_of_rank; }
+void sp_note_memory_in_use(void) { sp_is_tight |= sp_is_short_of_memory |= sp_bytes_in_use > sp_memory_of_rank; }
 
 /* The first free units that hold so many bytes, all zero. Empty if there are none. */
 static sp_extent sp_take_units(size_t bytes) {
@@ -91,7 +103,7 @@ static void sp_describe_units(sp_extent units, sp_block block) {
 }
 
 static void sp_give_back_units(sp_extent units) {
-    if (sp_is_away)
+    if (sp_kernels.loops_are_away)
         sp_pass_guards(1), sp_forget_pages(units), sp_pass_guards(0);
     else
         sp_clear(units);
@@ -104,11 +116,10 @@ static void sp_drop_spares(void) {
         sp_give_back_units(sp_block_at(sp_spares[--sp_spare_count])->units);
 }
 
-/* Where memory is tight, what the program itself writes into a new array must pass on to the ranks. */
-static void sp_scatter_when_written(sp_extent pages) {
-    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && !sp_is_out && !sp_is_away)
+void sp_scatter_when_written(sp_extent pages) {
+    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && !sp_kernels_tls.has_resident_arrays && !sp_kernels.loops_are_away)
         sp_go_away();
-    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && sp_is_away && sp_reserve_on_workers())
+    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && sp_kernels.loops_are_away && sp_reserve_on_workers())
         sp_tighten(pages, SP_CLOSED);
 }
 
@@ -147,7 +158,7 @@ static void *sp_take_slot_of(size_t bytes, int *is_zero) {
 /* Null if it is for the C library to provide, as all within a team is. */
 static void *sp_take_block(size_t bytes, size_t alignment, int clears) {
     if (!sp_is_host || omp_get_level() || sp_settings.forked || alignment > SP_UNIT || !alignment || alignment & (alignment - 1) ||
-        bytes / (size_t)sp_rank_count > 2 * sp_physical_bytes)
+        bytes / (size_t)sp_mpi.size > 2 * sp_physical_bytes)
         return NULL;
     size_t room = (bytes + SP_SLACK + alignment - 1) / alignment * alignment;
     int is_zero = 0, error = errno;

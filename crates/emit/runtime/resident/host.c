@@ -1,10 +1,19 @@
-/* Gives the program's own code on rank 0 the resident pages that it touches. */
-#include "loops.h"
+#include "resident/host.h"
 
+#include "core/support.h"
+#include "include/stayput.h"
+#include "kernels/context.h"
+#include "mpi/context.h"
+#include "resident/directory.h"
+#include "resident/guards.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+#include "resident/regions.h"
+
+#include <stdint.h>
 #include <stdlib.h>
-
-/* A sweep gets ever more pages at once, up to the first. Rank 0 keeps the second of what sweeps have got. */
-enum { SP_LONGEST_FETCH = 1 << 20, SP_MOST_BORROWED = 8 << 20, SP_LEAST_BORROWED = 16 * SP_PAGE, SP_SWEEPS = 16, SP_TWINS = 64 };
+#include <string.h>
+#include <unistd.h>
 
 /* Pages that the program may write while others have copies, each as it was before. */
 static struct {
@@ -13,8 +22,7 @@ static struct {
 } sp_twins[SP_TWINS];
 static int sp_twin_count;
 
-/* Publishes just the words that have changed. */
-static void sp_publish_host_writes(void) {
+void sp_publish_host_writes(void) {
     for (int k = 0; k < sp_twin_count; k++) {
         sp_extent page = {sp_twins[k].page, sp_twins[k].page + SP_PAGE};
         sp_lift_guards(page, 0);
@@ -52,14 +60,11 @@ static void sp_return_oldest_loan(void) {
     sp_renew_guards();
 }
 
-/* Set by the heap. */
-static sp_extent (*sp_object_around)(uintptr_t at);
-
 /* Its owner; or, if no worker has had it, the rank whose part of its object it is. */
 static int sp_lender_of(uintptr_t at) {
     sp_extent object = sp_object_around(at);
     int owner = (int)sp_holders_of(sp_run_around(&sp_directory, at)).owner;
-    return owner || !sp_size(object) ? owner : (int)((long)(at - object.first) / (sp_size(object) / sp_rank_count + 1));
+    return owner || !sp_size(object) ? owner : (int)((long)(at - object.first) / (sp_size(object) / sp_mpi.size + 1));
 }
 
 /* `pages` are resident. They stay within the program's reach until the next loop, or until many more have been fetched. */
@@ -87,11 +92,7 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     sp_renew_guards();
 }
 
-/* The pages that each has got last. A loop on ranks ends them all. */
-static sp_extent sp_host_sweeps[SP_SWEEPS];
-
-/* A page right beside those of an earlier fetch continues a sweep. */
-static void sp_fetch_around(uintptr_t at, int writes) {
+void sp_fetch_around(uintptr_t at, int writes) {
     static unsigned oldest;
     sp_extent *sweeps = sp_host_sweeps;
     sp_extent pages = sp_pages_around((sp_extent){at, at + 1}), *sweep = sweeps;
@@ -108,8 +109,7 @@ static void sp_fetch_around(uintptr_t at, int writes) {
     sp_fetch_pages(*sweep = sp_common(pages, sp_run_around(&sp_regions, at).bytes), writes);
 }
 
-/* Any bytes, as a system call names them. One fetch may close pages that another has opened. */
-static void sp_fetch_if_guarded(sp_extent bytes, int writes) {
+void sp_fetch_if_guarded(sp_extent bytes, int writes) {
     sp_extent pages = sp_pages_around(bytes);
     for (int has_fetched = 1; has_fetched--;)
         SP_EACH_RUN(run, &sp_guards, pages)
@@ -117,8 +117,7 @@ static void sp_fetch_if_guarded(sp_extent bytes, int writes) {
                 sp_fetch_around(run.bytes.first, writes), has_fetched = 1, run.bytes.end = run.bytes.first + SP_PAGE;
 }
 
-/* Afterwards rank 0 alone has everything, and no page is guarded. */
-static void sp_fetch_everything(void) {
+void sp_fetch_everything(void) {
     const sp_extent all = {0, UINTPTR_MAX};
     sp_guard_all(SP_OPEN);
     SP_EACH_RUN(run, &sp_directory, all)
@@ -133,8 +132,7 @@ static void sp_fetch_everything(void) {
     sp_renew_guards();
 }
 
-/* For a twin that checks a loop. The ranks go on as if rank 0 had fetched nothing, and it spoils what it must not rely on. */
-static long sp_fork_with_everything(long (*fork)(void)) {
+long sp_fork_with_everything(long (*fork)(void)) {
     const sp_extent all = {0, UINTPTR_MAX};
     sp_guard_all(SP_OPEN);
     sp_publish_host_writes();
@@ -144,7 +142,7 @@ static long sp_fork_with_everything(long (*fork)(void)) {
     sp_send_orders(SP_WORK);
     long child = fork();
     if (!child)
-        return sp_is_away = 0;
+        return sp_kernels.loops_are_away = 0;
     SP_EACH_RUN(run, &sp_directory, all)
         if (!sp_holds(sp_holders_of(run), 0))
             memset((void *)run.bytes.first, 0xff, (size_t)sp_size(run.bytes));
@@ -152,8 +150,7 @@ static long sp_fork_with_everything(long (*fork)(void)) {
     return child;
 }
 
-/* For pages that the program has freed. They are zero afterwards. */
-static void sp_forget_pages(sp_extent pages) {
+void sp_forget_pages(sp_extent pages) {
     sp_publish_host_writes();
     SP_EACH_RUN(run, &sp_directory, pages)
         sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner ? run.bytes : (sp_extent){0, 0});

@@ -1,7 +1,38 @@
-/* Rank 0's part in a call of a shared loop on ranks. The user's text sees one call, with a chunk for each piece. */
-#include "loops.h"
+#include "resident/leading.h"
 
+#include "core/environment.h"
+#include "core/machine.h"
+#include "core/report.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "kernels/context.h"
+#include "loops/chunks.h"
+#include "loops/gathering.h"
+#include "loops/lanes.h"
+#include "loops/partials.h"
+#include "loops/verdicts.h"
+#include "loops/writes.h"
+#include "mpi/context.h"
+#include "mpi/messages.h"
+#include "resident/directory.h"
+#include "resident/footprints.h"
+#include "resident/guards.h"
+#include "resident/host.h"
+#include "resident/ledger.h"
+#include "resident/maps.h"
+#include "resident/mirror.h"
+#include "resident/orders.h"
+#include "resident/placements.h"
+#include "resident/regions.h"
+#include "resident/relay.h"
+#include "resident/tasks.h"
+#include "resident/traps.h"
+#include "sums/sums.h"
+
+#include <stdatomic.h>
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The bytes of the longest descriptor of a Fortran array; and those that a rank may keep of its terms, if it has room. */
 enum { SP_LONGEST_DESCRIPTOR = 400, SP_LEAST_ROOM_FOR_TERMS = 2 << 20, SP_MOST_ROOM_FOR_TERMS = 256 << 20 };
@@ -35,28 +66,27 @@ static int sp_equip_led(sp_shared_call *call) {
 
 /* A long loop that ranks cannot take would fetch its arrays page by page, and on one thread. */
 static int sp_decline(const sp_verdict *verdict) {
-    if (sp_is_away && !sp_is_tight && sp_seconds_of(verdict->work - (double)sp_bytes_away() * sp_machine.byte / 4) > SP_LEAST_FARE)
+    if (sp_kernels.loops_are_away && !sp_is_tight && sp_seconds_of(verdict->work - (double)sp_bytes_away() * sp_machine.byte / 4) > SP_LEAST_FARE)
         sp_come_home();
     return 0;
 }
 
-/* Whether ranks take the call. `keeps_chunks` if other chunks might give other bits. */
-static int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
+int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
     sp_verdict *verdict = call->verdict;
-    if (sp_is_out || sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict))
+    if (sp_kernels_tls.has_resident_arrays || sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict))
         return 0;
-    if (!call->plan->spreads || (call->plan->calls_libm && !sp_have_one_libm))
+    if (!call->plan->spreads || (call->plan->calls_libm && !sp_mpi.has_one_libm))
         return sp_decline(verdict);
     long began = sp_nanoseconds();
-    if (sp_is_away && sp_is_losing())
+    if (sp_kernels.loops_are_away && sp_is_losing())
         sp_come_home();
     int is_in_vain = verdict->placements && !verdict->placements->of[SP_ON_ALL].count;
-    if (!sp_is_away && (is_in_vain || !sp_earns_trip(verdict->work / sp_most_threads)))
+    if (!sp_kernels.loops_are_away && (is_in_vain || !sp_earns_trip(verdict->work / sp_mpi.most_threads)))
         return 0;
     sp_placement *placement = sp_place_call(&site->inspector, verdict, call->plan, keeps_chunks);
-    if (placement && !sp_is_away && placement->count > 1)
+    if (placement && !sp_kernels.loops_are_away && placement->count > 1)
         sp_go_away();
-    if (!placement || !sp_is_away || !sp_reserve_on_workers())
+    if (!placement || !sp_kernels.loops_are_away || !sp_reserve_on_workers())
         return sp_decline(verdict);
     long chunks = call->chunks;
     call->chunks = placement->count;
@@ -126,7 +156,7 @@ static void sp_plan_transfers(sp_extent frames) {
     sp_mirror(&patches, frames);
     for (const sp_extent *own = sp_small_statics.at; own < sp_small_statics.at + sp_small_statics.count; own++)
         sp_mirror(&patches, *own);
-    for (int rank = 1; rank < sp_rank_count; rank++)
+    for (int rank = 1; rank < sp_mpi.size; rank++)
         sp_put(&sp_orders[rank].patches, patches.at, patches.count);
 }
 
@@ -227,7 +257,7 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
 
     struct sp_volume before = sp_volume;
     sp_step_in(), sp_pass_guards(1);
-    sp_running = call->plan->record;
+    sp_mpi.running = call->plan->record;
     sp_plan_transfers(frames);
     for (int k = 0; k < placement->count; k++)
         sp_put_task(task, k, &values);
@@ -243,7 +273,7 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
             sp_count_volume((long)answer.count);
     }
     sp_renew_guards();
-    sp_running = NULL;
+    sp_mpi.running = NULL;
     sp_is_leading = 0;
     /* A short loop may rest only if its original would not fault. */
     if (call->verdict->is_short && sp_meets_guards(placement))

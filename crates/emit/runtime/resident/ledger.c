@@ -1,14 +1,15 @@
-/* Decides by the clock whether arrays live on the ranks, for all loops at once.
- *
- * While they are on rank 0, each loop that ranks could share earns a part of what they would have saved. The arrays go out
- * when that covers the trip there and back. From then on all gains and costs are measured, and the arrays come back when
- * the debt exceeds what coming back costs. Each such failure makes the next trip harder to earn. */
-#include "loops.h"
+#include "resident/ledger.h"
 
+#include "core/machine.h"
+#include "core/support.h"
+#include "include/stayput.h"
+#include "mpi/context.h"
+#include "resident/directory.h"
+#include "resident/orders.h"
+
+#include <math.h>
 #include <sys/resource.h>
 
-/* In seconds: going out without any data; the debt that is always borne; and the most credit that old gains leave. */
-#define SP_LEAST_FARE 3e-4
 #define SP_LEAST_DEBT 5e-3
 #define SP_MOST_CREDIT 0.5
 /* The part of the whole run's time that may be lost besides. */
@@ -21,40 +22,32 @@ static struct {
     long began, first_bytes;     /* the time and the memory of the process when `main` began */
 } sp_ledger = {.fare = SP_LEAST_FARE, .share = 0.5};
 
-/* Of the heap and the static variables. */
-static size_t sp_bytes_in_use;
-
-static double sp_seconds_of(double cycles) { return cycles * sp_machine.cycle_seconds; }
+double sp_seconds_of(double cycles) { return cycles * sp_machine.cycle_seconds; }
 
 static long sp_touched_bytes(void) {
     struct rusage usage;
     return getrusage(RUSAGE_SELF, &usage) ? 0 : 1024 * usage.ru_maxrss;
 }
 
-static void sp_open_ledger(void) { sp_ledger.began = sp_nanoseconds(), sp_ledger.first_bytes = sp_touched_bytes(); }
+void sp_open_ledger(void) { sp_ledger.began = sp_nanoseconds(), sp_ledger.first_bytes = sp_touched_bytes(); }
 
-/* For what has happened since the volume was as `before`. One trip of all arrays there and back has been paid for, and
- * says nothing of the steps to come. */
-static void sp_book(long nanoseconds, struct sp_volume before) {
-    long bulk = sp_volume.bulk - before.bulk, paid = (long)sp_bytes_in_use / sp_rank_count * (sp_rank_count - 1) * 5 / 2;
+void sp_book(long nanoseconds, struct sp_volume before) {
+    long bulk = sp_volume.bulk - before.bulk, paid = (long)sp_bytes_in_use / sp_mpi.size * (sp_mpi.size - 1) * 5 / 2;
     int is_paid = bulk ? (sp_ledger.bulk += bulk) <= paid : sp_volume.blank > before.blank;
     sp_ledger.balance = fmin(sp_ledger.balance + (double)(is_paid ? stayput_max(0, nanoseconds) : nanoseconds) * 1e-9, SP_MOST_CREDIT);
 }
 
-/* For a loop that would take so many cycles on rank 0. */
-static int sp_earns_trip(double cycles) {
-    double others = 1 - 1.0 / sp_rank_count;
+int sp_earns_trip(double cycles) {
+    double others = 1 - 1.0 / sp_mpi.size;
     sp_ledger.balance = fmax(0, sp_ledger.balance + sp_ledger.share * sp_seconds_of(cycles * others - 4 * sp_machine.latency));
     if (sp_ledger.balance >= sp_ledger.fare)
         sp_ledger.fare = SP_LEAST_FARE + sp_seconds_of(2 * (double)(sp_touched_bytes() - sp_ledger.first_bytes) * others * sp_machine.byte);
     return sp_is_tight || sp_ledger.is_prepaid || sp_ledger.balance >= sp_ledger.fare;
 }
 
-static void sp_note_failed_trip(void) { sp_ledger.balance = 0, sp_ledger.bulk = sp_ledger.is_prepaid = 0, sp_ledger.share /= 8; }
+void sp_note_failed_trip(void) { sp_ledger.balance = 0, sp_ledger.bulk = sp_ledger.is_prepaid = 0, sp_ledger.share /= 8; }
 
-/* The arrays had to come back for a kernel or a system call, which took so long. They go out again at once if the trip paid
- * even so, or if this is the first time: programs do odd things as they set themselves up. */
-static void sp_note_interruption(long nanoseconds) {
+void sp_note_interruption(long nanoseconds) {
     sp_ledger.is_prepaid = !sp_ledger.interruptions++ || sp_ledger.balance > 2e-9 * (double)nanoseconds + SP_LEAST_DEBT;
     if (sp_ledger.is_prepaid)
         sp_ledger.balance = 0, sp_ledger.bulk = 0;
@@ -62,7 +55,7 @@ static void sp_note_interruption(long nanoseconds) {
         sp_note_failed_trip();
 }
 
-static int sp_is_losing(void) {
+int sp_is_losing(void) {
     if (sp_is_tight || sp_ledger.balance > -SP_LEAST_DEBT)
         return 0;
     double borne = SP_BEARABLE_LOSS * (double)(sp_nanoseconds() - sp_ledger.began) * 1e-9 + sp_seconds_of((double)sp_bytes_away() * sp_machine.byte);

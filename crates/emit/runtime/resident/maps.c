@@ -1,36 +1,17 @@
-/* Maps from addresses to numbers, kept as runs of equal values. An empty map is zero everywhere. */
-#include "loops.h"
+#include "resident/maps.h"
+
+#include "core/support.h"
 
 #include <stdint.h>
 #include <string.h>
 
-enum { SP_PAGE = 4096 };
+long sp_size(sp_extent bytes) { return bytes.first < bytes.end ? (long)(bytes.end - bytes.first) : 0; }
 
-/* The bytes from `first` up to `end`. */
-typedef struct {
-    uintptr_t first, end;
-} sp_extent;
-typedef SP_LIST(sp_extent) sp_extents;
+sp_extent sp_common(sp_extent a, sp_extent b) { return (sp_extent){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end}; }
 
-/* Its value holds up to the next. Neighbours differ. */
-typedef struct {
-    uintptr_t first;
-    unsigned long value;
-} sp_boundary;
-typedef SP_LIST(sp_boundary) sp_map;
+sp_extent sp_pages_around(sp_extent bytes) { return (sp_extent){bytes.first / SP_PAGE * SP_PAGE, (bytes.end + SP_PAGE - 1) / SP_PAGE * SP_PAGE}; }
 
-typedef struct {
-    sp_extent bytes;
-    unsigned long value;
-} sp_run_of_map;
-
-static long sp_size(sp_extent bytes) { return bytes.first < bytes.end ? (long)(bytes.end - bytes.first) : 0; }
-
-static sp_extent sp_common(sp_extent a, sp_extent b) { return (sp_extent){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end}; }
-
-static sp_extent sp_pages_around(sp_extent bytes) { return (sp_extent){bytes.first / SP_PAGE * SP_PAGE, (bytes.end + SP_PAGE - 1) / SP_PAGE * SP_PAGE}; }
-
-static sp_extent sp_pages_within(sp_extent bytes) { return (sp_extent){(bytes.first + SP_PAGE - 1) / SP_PAGE * SP_PAGE, bytes.end / SP_PAGE * SP_PAGE}; }
+sp_extent sp_pages_within(sp_extent bytes) { return (sp_extent){(bytes.first + SP_PAGE - 1) / SP_PAGE * SP_PAGE, bytes.end / SP_PAGE * SP_PAGE}; }
 
 /* The number of boundaries that are not after `at`. */
 static size_t sp_boundaries_up_to(const sp_map *map, uintptr_t at) {
@@ -43,22 +24,17 @@ static size_t sp_boundaries_up_to(const sp_map *map, uintptr_t at) {
     return lo;
 }
 
-static sp_run_of_map sp_run_around(const sp_map *map, uintptr_t at) {
+sp_run_of_map sp_run_around(const sp_map *map, uintptr_t at) {
     size_t next = sp_boundaries_up_to(map, at);
     return (sp_run_of_map){{next ? map->at[next - 1].first : 0, next < map->count ? map->at[next].first : UINTPTR_MAX}, next ? map->at[next - 1].value : 0};
 }
 
-/* The run that `bytes` begin with, as far as it lies within them. */
-static sp_run_of_map sp_first_run(const sp_map *map, sp_extent bytes) {
+sp_run_of_map sp_first_run(const sp_map *map, sp_extent bytes) {
     sp_run_of_map run = sp_run_around(map, bytes.first);
     return (sp_run_of_map){sp_common(run.bytes, bytes), run.value};
 }
 
-/* The body may change the map. */
-#define SP_EACH_RUN(run, map, extent) \
-    for (sp_run_of_map run = sp_first_run(map, extent); sp_size(run.bytes); run = sp_first_run(map, (sp_extent){run.bytes.end, (extent).end}))
-
-static void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) {
+void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) {
     if (!sp_size(bytes))
         return;
     size_t from = bytes.first ? sp_boundaries_up_to(map, bytes.first - 1) : 0, to = sp_boundaries_up_to(map, bytes.end), count = 0;
@@ -75,8 +51,7 @@ static void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) {
     map->count += from + count - to;
 }
 
-/* Raises each value in `bytes` to at least this. */
-static void sp_raise(sp_map *map, sp_extent bytes, unsigned long least) {
+void sp_raise(sp_map *map, sp_extent bytes, unsigned long least) {
     SP_EACH_RUN(run, map, bytes)
         if (run.value < least)
             sp_assign(map, run.bytes, least);

@@ -1,7 +1,12 @@
-/* Keeps the workers' copies of mirrored memory up to date. Rank 0 remembers what they have, and sends what differs. */
-#include "loops.h"
+#include "resident/mirror.h"
 
+#include "core/support.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+
+#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Changes that are closer than this travel as one patch. */
 enum { SP_MIRROR_BUCKETS = 1024, SP_LEAST_UNCHANGED = 16 };
@@ -51,18 +56,17 @@ static void sp_mirror_in_page(sp_parcel *patches, uintptr_t at, uintptr_t end) {
     }
 }
 
-static void sp_mirror(sp_parcel *patches, sp_extent bytes) {
+void sp_mirror(sp_parcel *patches, sp_extent bytes) {
     for (uintptr_t at = bytes.first, end; at < bytes.end; at = end)
         sp_mirror_in_page(patches, at, end = sp_common(bytes, sp_pages_around((sp_extent){at, at + 1})).end);
 }
 
-static void sp_apply_patches(const char *from, const char *end) {
+void sp_apply_patches(const char *from, const char *end) {
     for (uint64_t head; from < end; sp_take(&from, (void *)(head << 16 >> 16), head >> 48))
         SP_TAKE(&from, head);
 }
 
-/* `from` is a worker's copy of `bytes`. Only what it changed is stored, since others may have changed the rest. */
-static void sp_take_changes(sp_extent bytes, const char *from) {
+void sp_take_changes(sp_extent bytes, const char *from) {
     sp_image *image = NULL;
     for (uintptr_t at = bytes.first; at < bytes.end; at++, from++) {
         image = image && at % SP_PAGE ? image : sp_image_of(at);

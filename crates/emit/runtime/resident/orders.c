@@ -1,64 +1,33 @@
-/* The one protocol for resident arrays. Rank 0 sends a rank an order: bytes to send and receive, patches for its mirrored
- * memory, and perhaps a piece of a loop. Data goes straight from rank to rank, and keeps its address. */
-#include "loops.h"
+#include "resident/orders.h"
+
+#include "core/support.h"
+#include "distributed/prefault.h"
+#include "include/stayput.h"
+#include "job/lifecycle.h"
+#include "mpi/context.h"
+#include "mpi/messages.h"
+#include "resident/guards.h"
+#include "resident/maps.h"
+#include "resident/regions.h"
 
 #include <mpi.h>
 #include <stdlib.h>
+#include <string.h>
 
-/* In the order in which they are done. The third also maps the pages ahead. */
-enum { SP_CLEAR, SP_MAP_AHEAD, SP_RECEIVE, SP_SEND };
-/* All that is no longer than the first goes to a peer in one message. An idle rank gets its patches when they exceed the second. */
-enum { SP_LONGEST_PACKED = 32 << 10, SP_LONGEST_UNSENT = 64 << 10, SP_LONGEST_MESSAGE = 1 << 30 };
-/* What is longer is taken for a part of an array that moves house. */
-enum { SP_LONGEST_HALO = 128 << 10 };
-
-typedef struct {
-    sp_extent bytes;
-    int kind, peer;
-} sp_transfer;
-
-typedef SP_LIST(char) sp_parcel;
-
-typedef struct {
-    SP_LIST(sp_transfer) transfers;
-    sp_parcel patches, task;
-    int is_due;
-} sp_draft;
-
-/* What an order's task is. Only the first and the third are answered. */
-enum { SP_WORK, SP_COPY, SP_RESERVE, SP_LEAVE };
-typedef struct {
-    int purpose, transfer_count;
-    long patch_bytes;
-} sp_order_head;
-
-/* One for each rank, rank 0 included. */
-static sp_draft *sp_orders;
-/* All that rank 0 has ordered or been sent. */
-static struct sp_volume {
-    long bytes, messages;
-    long bulk, blank; /* the bytes of long stretches from and to rank 0, and those that did not have to travel */
-} sp_volume;
-
-/* Gives where the bytes go, and copies them there unless `from` is null. */
-static void *sp_put(sp_parcel *parcel, const void *from, size_t bytes) {
+void *sp_put(sp_parcel *parcel, const void *from, size_t bytes) {
     while (parcel->count + bytes >= parcel->room)
         parcel->at = sp_make_room(parcel->at, parcel->room, &parcel->room, 1);
     char *to = parcel->at + (parcel->count += bytes) - bytes;
     return from ? memcpy(to, from, bytes) : to;
 }
 
-/* Gives where the bytes are, and copies them unless `to` is null. */
-static const char *sp_take(const char **from, void *to, size_t bytes) {
+const char *sp_take(const char **from, void *to, size_t bytes) {
     if (to)
         memcpy(to, *from, bytes);
     return (*from += bytes) - bytes;
 }
 
-#define SP_PUT(parcel, value) sp_put(parcel, &(value), sizeof(value))
-#define SP_TAKE(from, value) sp_take(from, &(value), sizeof(value))
-
-static void sp_order_transfer(int rank, int kind, int peer, sp_extent bytes) {
+void sp_order_transfer(int rank, int kind, int peer, sp_extent bytes) {
     sp_draft *order = &sp_orders[rank];
     sp_transfer *last = order->transfers.count ? &order->transfers.at[order->transfers.count - 1] : NULL;
     if (last && kind < SP_RECEIVE && last->kind == kind && last->bytes.end == bytes.first)
@@ -72,7 +41,7 @@ static void sp_order_transfer(int rank, int kind, int peer, sp_extent bytes) {
 
 static SP_LIST(MPI_Request) sp_requests;
 
-static void sp_post(int kind, char *at, long bytes, int peer, int tag) {
+void sp_post(int kind, char *at, long bytes, int peer, int tag) {
     for (long length; bytes > 0; at += length, bytes -= length) {
         MPI_Request request;
         length = stayput_min(bytes, SP_LONGEST_MESSAGE);
@@ -84,7 +53,7 @@ static void sp_post(int kind, char *at, long bytes, int peer, int tag) {
     }
 }
 
-static void sp_complete_posted(void) {
+void sp_complete_posted(void) {
     for (size_t k = 0; k < sp_requests.count; k++)
         sp_complete(&sp_requests.at[k], MPI_STATUS_IGNORE);
     sp_requests.count = 0;
@@ -97,8 +66,7 @@ static int sp_by_kind_and_peer(const void *left, const void *right) {
 
 static long sp_packed_length(const sp_transfer *own) { return own->kind >= SP_RECEIVE && sp_size(own->bytes) <= SP_LONGEST_PACKED ? sp_size(own->bytes) : 0; }
 
-/* Both ends of a transfer sort it into the same place. */
-static void sp_do_transfers(sp_transfer *all, size_t count) {
+void sp_do_transfers(sp_transfer *all, size_t count) {
     static sp_parcel packed;
     size_t total = 0;
     if (!count)
@@ -127,20 +95,19 @@ static void sp_do_transfers(sp_transfer *all, size_t count) {
         sp_take(&from, (void *)own->bytes.first, (size_t)sp_packed_length(own));
 }
 
-static void sp_count_volume(long bytes) { sp_volume.bytes += bytes, sp_volume.messages++; }
+void sp_count_volume(long bytes) { sp_volume.bytes += bytes, sp_volume.messages++; }
 
-/* Sends the orders that are due, and does rank 0's transfers. */
-static void sp_send_orders(int purpose) {
+void sp_send_orders(int purpose) {
     static sp_parcel sealed;
     size_t total = 0;
-    for (sp_draft *order = sp_orders + 1; order < sp_orders + sp_rank_count; order++) {
+    for (sp_draft *order = sp_orders + 1; order < sp_orders + sp_mpi.size; order++) {
         size_t unsent = order->transfers.count * sizeof(sp_transfer) + order->patches.count;
         order->is_due |= purpose == SP_LEAVE || order->task.count || unsent > SP_LONGEST_UNSENT;
         total += order->is_due ? sizeof(sp_order_head) + unsent + order->task.count : 0;
     }
     /* Nothing may move once it is posted. */
     sealed.count = 0, sp_put(&sealed, NULL, total), sealed.count = 0;
-    for (int rank = 1; rank < sp_rank_count; rank++) {
+    for (int rank = 1; rank < sp_mpi.size; rank++) {
         sp_draft *order = &sp_orders[rank];
         if (!order->is_due)
             continue;
@@ -159,8 +126,7 @@ static void sp_send_orders(int purpose) {
     sp_complete_posted();
 }
 
-/* Gives the start of the message. */
-static const char *sp_receive_parcel(sp_parcel *parcel, int rank, int tag) {
+const char *sp_receive_parcel(sp_parcel *parcel, int rank, int tag) {
     int bytes = sp_await_message(rank, tag, 1);
     parcel->count = 0;
     MPI_Recv(sp_put(parcel, NULL, (size_t)bytes), bytes, MPI_BYTE, rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);

@@ -1,36 +1,28 @@
-/* Which ranks run which passes of a call. A placement is worked out once, and kept with the call's verdict. */
-#include "loops.h"
+#include "resident/placements.h"
 
+#include "core/machine.h"
+#include "core/settings.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/dependences.h"
+#include "loops/ranges.h"
+#include "loops/verdicts.h"
+#include "loops/writes.h"
+#include "mpi/context.h"
+#include "resident/directory.h"
+#include "resident/footprints.h"
+#include "resident/heap.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+#include "resident/regions.h"
+
+#include <limits.h>
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 
 /* In bytes: the most that a call may touch of mirrored memory, and what listing one more stretch is worth. */
 enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 1024 };
-
-typedef struct {
-    long first_pass, passes;
-    size_t first_area, end_area;
-    uint64_t *guesses; /* for each lane, the sum that it was handed in the last call */
-} sp_portion;
-
-typedef struct {
-    int is_made, count; /* the latter is zero if the call cannot be placed so */
-    sp_portion *pieces;
-    sp_areas areas;
-    sp_recollection read;
-    long calls;
-} sp_placement;
-
-enum { SP_ON_ALL, SP_ON_SOME, SP_ON_ONE, SP_PLACEMENTS };
-
-typedef struct sp_placements {
-    sp_placement of[SP_PLACEMENTS];
-    long grain; /* the passes that ranks may be parted by */
-    sp_recollection read;
-    long calls;
-    int chosen, rank; /* the latter for SP_ON_ONE */
-    int reads_anew;   /* the long areas that it reads have had to move more than once */
-} sp_placements;
 
 /* For each resident byte, the length of the longest area that a rank has had around it. */
 static sp_map sp_sweeps;
@@ -40,7 +32,7 @@ static void sp_forget_placement(sp_placement *own) {
     *own = (sp_placement){0};
 }
 
-static void sp_forget_placements(sp_placements *all) {
+void sp_forget_placements(sp_placements *all) {
     for (int k = 0; k < SP_PLACEMENTS; k++)
         sp_forget_placement(&all->of[k]);
     free(all->read.readings), free(all);
@@ -48,10 +40,10 @@ static void sp_forget_placements(sp_placements *all) {
 
 /* Addresses ascend with the ranks, whichever way the loop counts. */
 static int sp_rank_of_piece(const sp_verdict *verdict, int count, int piece) {
-    return (int)((long)(verdict->cuts[0].step > 0 ? piece : count - 1 - piece) * sp_rank_count / count);
+    return (int)((long)(verdict->cuts[0].step > 0 ? piece : count - 1 - piece) * sp_mpi.size / count);
 }
 
-static sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
+sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
     return (sp_chunking){all->first + first_pass * all->step, all->step, passes, all->size, sp_ceiling(passes, all->size)};
 }
 
@@ -162,20 +154,20 @@ static long sp_find_grain(sp_inspector *own, const sp_verdict *verdict, const st
 
 /* The ranks that its work pays for. Each costs rank 0 about half a message's time. */
 static int sp_sharers_for(const sp_verdict *verdict) {
-    double cycles = verdict->work / sp_most_threads;
-    return sp_settings.force ? sp_rank_count : (int)fmax(1, fmin(sp_rank_count, sqrt(cycles / sp_machine.latency / 2)));
+    double cycles = verdict->work / sp_mpi.most_threads;
+    return sp_settings.force ? sp_mpi.size : (int)fmax(1, fmin(sp_mpi.size, sqrt(cycles / sp_machine.latency / 2)));
 }
 
 /* Its count is zero if the call cannot be placed so. */
 static sp_placement *sp_placement_of(sp_inspector *own, const sp_verdict *verdict, const stayput_shared_loop *plan, int kind) {
     sp_placement *placement = &verdict->placements->of[kind];
-    long grain = verdict->placements->grain, count = kind == SP_ON_ONE ? 1 : kind == SP_ON_SOME ? sp_sharers_for(verdict) : sp_rank_count;
+    long grain = verdict->placements->grain, count = kind == SP_ON_ONE ? 1 : kind == SP_ON_SOME ? sp_sharers_for(verdict) : sp_mpi.size;
     if (!placement->is_made || !sp_still_holds(&placement->read))
         sp_make_placement(placement, own, verdict, plan, grain, (int)stayput_min(count, sp_ceiling(verdict->cuts->passes, grain)));
     return placement;
 }
 
-static int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece) {
+int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece) {
     return kind == SP_ON_ONE ? rank : sp_rank_of_piece(verdict, verdict->placements->of[kind].count, piece);
 }
 
@@ -188,7 +180,7 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
     for (int k = 0; k < own->count; k++) {
         int runner = sp_rank_in(verdict, kind, rank, k);
         for (const sp_area *area = own->areas.at + own->pieces[k].first_area; area < own->areas.at + own->pieces[k].end_area; area++) {
-            bytes += !area->is_resident && area->is_write && runner ? sp_size(area->bytes) * sp_rank_count : 0;
+            bytes += !area->is_resident && area->is_write && runner ? sp_size(area->bytes) * sp_mpi.size : 0;
             SP_EACH_RUN(run, &sp_directory, area->bytes) {
                 sp_holders all = sp_holders_of(run);
                 int copies = (int)(all.end_of_copies - all.first_copy + all.is_on_host) - (runner != (int)all.owner && sp_holds(all, runner));
@@ -200,7 +192,7 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
         }
     }
     double messages = (bytes > 0 || kind != SP_ON_ONE || rank ? 2 : 0) + (own->count - 1) / 2.0;
-    return !own->count ? INFINITY : verdict->work / sp_most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
+    return !own->count ? INFINITY : verdict->work / sp_mpi.most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
 }
 
 static long sp_bytes_of(const sp_placement *own) {
@@ -234,12 +226,12 @@ static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, co
     sp_placements *all = verdict->placements;
     int sharers = sp_sharers_for(verdict), is_sweep = sp_is_sweep(sp_placement_of(own, verdict, plan, SP_ON_ALL));
     all->chosen = SP_ON_ALL;
-    if ((is_sweep && sharers == sp_rank_count) || sp_is_settled(verdict))
+    if ((is_sweep && sharers == sp_mpi.size) || sp_is_settled(verdict))
         return;
     const sp_placement *alone = sp_placement_of(own, verdict, plan, SP_ON_ONE);
     /* One that leaves most of its areas alone, as a loop down a column does, is no sweep after all. */
     is_sweep &= 2 * sp_bytes_of(alone) > sp_bytes_of(&all->of[SP_ON_ALL]);
-    int natural = sharers == 1 ? SP_ON_ONE : sharers < sp_rank_count ? SP_ON_SOME : SP_ON_ALL;
+    int natural = sharers == 1 ? SP_ON_ONE : sharers < sp_mpi.size ? SP_ON_SOME : SP_ON_ALL;
     const sp_area *reads = alone->areas.at, *writes = reads, *end = reads + alone->areas.count;
     while (writes < end && !writes->is_write)
         writes++;
@@ -255,8 +247,7 @@ static void sp_choose_placement(sp_inspector *own, const sp_verdict *verdict, co
     }
 }
 
-/* Null if the call cannot be placed. The choice is made again less and less often. */
-static sp_placement *sp_place_call(sp_inspector *own, sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks) {
+sp_placement *sp_place_call(sp_inspector *own, sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks) {
     if (verdict->placements && (!sp_still_holds(&verdict->placements->read) || (keeps_chunks && verdict->placements->grain != verdict->cuts->size)))
         sp_forget_placements(verdict->placements), verdict->placements = NULL;
     if (!verdict->placements) {

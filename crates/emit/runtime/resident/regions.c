@@ -1,35 +1,27 @@
-/* The memory that has the same addresses on all ranks: the executable, the program's heap, and the stack of `main`. */
-#include "loops.h"
+#include "resident/regions.h"
+
+#include "core/modules.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "resident/maps.h"
 
 #include <fcntl.h>
+#include <link.h>
+#include <stdint.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define SP_HEAP_START 0x200000000000UL
-#define SP_HEAP_LIMIT 0x400000000000UL
-#define SP_STACK_TOP (SP_HEAP_START - (1UL << 30))
-
-enum {
-    SP_FOREIGN,  /* other ranks have something else there */
-    SP_CONSTANT,
-    SP_MIRRORED, /* rank 0 always has the newest value, and others get copies */
-    SP_RESIDENT  /* whole pages, for which the directory says who has the newest value */
-};
-static sp_map sp_regions;
 /* The pages of the executable that begin as zeros, as the heap's do, and not as part of its file. */
 static sp_map sp_zeroed;
-/* The heap only grows. */
-static sp_extent sp_heap = {SP_HEAP_START, SP_HEAP_START}, sp_stack = {SP_STACK_TOP, SP_STACK_TOP};
+
 static int sp_stack_rights = PROT_READ | PROT_WRITE;
-/* The compiler keeps things in these that no inspector knows of, such as the descriptors of Fortran's local arrays. */
-static sp_extents sp_small_statics;
-static sp_map sp_large_statics;
 
-static sp_extent sp_extent_of(const stayput_static *own) { return (sp_extent){(uintptr_t)own->first, (uintptr_t)own->first + own->bytes}; }
+sp_extent sp_extent_of(const stayput_static *own) { return (sp_extent){(uintptr_t)own->first, (uintptr_t)own->first + own->bytes}; }
 
-static int sp_is_in(sp_extent bytes, uintptr_t at) { return bytes.first <= at && at < bytes.end; }
+int sp_is_in(sp_extent bytes, uintptr_t at) { return bytes.first <= at && at < bytes.end; }
 
-static int sp_is_resident(uintptr_t at) { return sp_run_around(&sp_regions, at).value == SP_RESIDENT; }
+int sp_is_resident(uintptr_t at) { return sp_run_around(&sp_regions, at).value == SP_RESIDENT; }
 
 /* It takes no memory until it is touched. Zero if the addresses cannot be had. */
 static int sp_reserve(sp_extent bytes, int rights) {
@@ -41,11 +33,11 @@ static int sp_reserve(sp_extent bytes, int rights) {
     return at == (void *)bytes.first;
 }
 
-static int sp_extend_heap(uintptr_t end) {
+int sp_extend_heap(uintptr_t end) {
     return end <= sp_heap.end || (end <= SP_HEAP_LIMIT && sp_reserve((sp_extent){sp_heap.end, end}, PROT_READ | PROT_WRITE) && (sp_heap.end = end));
 }
 
-static int sp_extend_stack(uintptr_t first) {
+int sp_extend_stack(uintptr_t first) {
     return first >= sp_stack.first || (sp_reserve((sp_extent){first, sp_stack.first}, sp_stack_rights) && (sp_stack.first = first));
 }
 
@@ -61,8 +53,7 @@ static int sp_note_executable(sp_module *module, size_t size, void *nothing) {
     return module->base ? -1 : 1;
 }
 
-/* Zero if the executable may lie elsewhere on other ranks. */
-static int sp_find_regions(void) {
+int sp_find_regions(void) {
     for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++) {
         sp_raise(&sp_regions, sp_extent_of(own), own->kind == STAYPUT_READ_ONLY ? SP_CONSTANT : SP_MIRRORED);
         if (own->kind == STAYPUT_LARGE)
@@ -78,8 +69,7 @@ static int sp_begins_as_zeros(sp_extent bytes) {
     return sp_is_in(sp_heap, bytes.first) || (run.value && run.bytes.end == bytes.end);
 }
 
-/* Makes the bytes zero, and gives their pages back. */
-static void sp_clear(sp_extent bytes) {
+void sp_clear(sp_extent bytes) {
     sp_extent pages = sp_pages_within(bytes);
     if (!sp_size(pages) || !sp_begins_as_zeros(pages) || madvise((void *)pages.first, (size_t)sp_size(pages), MADV_DONTNEED))
         pages = (sp_extent){bytes.end, bytes.end};
@@ -89,8 +79,7 @@ static void sp_clear(sp_extent bytes) {
     }
 }
 
-/* The first run of `bytes` whose pages have all been touched (0), or have never been and so are zero (1). */
-static sp_run_of_map sp_first_blank_run(sp_extent bytes) {
+sp_run_of_map sp_first_blank_run(sp_extent bytes) {
     enum { LEAST = 4 * SP_PAGE, MOST_ENTRIES = 1024, PRESENT_OR_SWAPPED = 62 };
     sp_run_of_map run = {bytes, 0};
     int file = sp_size(bytes) < LEAST || !sp_begins_as_zeros(bytes) ? -1 : open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC);

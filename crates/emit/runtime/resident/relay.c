@@ -1,22 +1,18 @@
-/* Floating sums pass from piece to piece in the source's order. Until its turn, a rank keeps its terms and digests them for
- * the sum that it got last time. If it has no more room for them, it waits. */
-#include "loops.h"
+#include "resident/relay.h"
 
+#include "core/environment.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/gathering.h"
+#include "loops/lanes.h"
+#include "mpi/messages.h"
+#include "resident/orders.h"
+#include "sums/digests.h"
+#include "sums/sums.h"
+
+#include <errno.h>
 #include <mpi.h>
-
-typedef struct {
-    uint64_t bits, has_terms;
-} sp_running_sum;
-
-static struct {
-    sp_running_sum sums[SP_LANES], handed[SP_LANES];
-    MPI_Request request;
-    long room, waited; /* in bytes, and in nanoseconds */
-    struct {
-        sp_parcel terms, digests;
-        uint64_t guess;
-    } lanes[SP_LANES];
-} sp_relay;
+#include <stdint.h>
 
 static void sp_receive_sums(sp_gathering *all) {
     sp_environment program = sp_set_aside();
@@ -53,8 +49,7 @@ static int sp_keep_terms(sp_gathering *all, int k, const stayput_buffer *new) {
     return 1;
 }
 
-/* `first` has the sums themselves if no rank comes `before`, and otherwise guesses. */
-static void sp_begin_relay(sp_gathering *all, const uint64_t *first, int before, long room) {
+void sp_begin_relay(sp_gathering *all, const uint64_t *first, int before, long room) {
     sp_relay.room = room;
     for (int k = 0; k < all->plan->lane_count; k++) {
         sp_relay.sums[k] = sp_relay.handed[k] = (sp_running_sum){first[k], 0};
@@ -69,8 +64,7 @@ static void sp_begin_relay(sp_gathering *all, const uint64_t *first, int before,
     all->keeps_terms = sp_keep_terms;
 }
 
-/* In the program's environment. */
-static void sp_end_relay(sp_gathering *all, int after) {
+void sp_end_relay(sp_gathering *all, int after) {
     if (all->keeps_terms)
         sp_receive_sums(all);
     sp_environment program = sp_set_aside();

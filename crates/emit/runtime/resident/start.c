@@ -1,6 +1,38 @@
 /* Starts `main` on a stack that all ranks have at the same address, and joins resident arrays to the rest of the runtime. */
-#include "loops.h"
+#include "arrays/context.h"
+#include "core/context.h"
+#include "core/environment.h"
+#include "core/limits.h"
+#include "core/machine.h"
+#include "core/settings.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "job/context.h"
+#include "kernels/context.h"
+#include "loops/calls.h"
+#include "loops/chunks.h"
+#include "loops/ranges.h"
+#include "loops/verdicts.h"
+#include "mpi/context.h"
+#include "mpi/launcher.h"
+#include "resident/directory.h"
+#include "resident/guards.h"
+#include "resident/heap.h"
+#include "resident/host.h"
+#include "resident/leading.h"
+#include "resident/ledger.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+#include "resident/placements.h"
+#include "resident/regions.h"
+#include "resident/tasks.h"
+#include "resident/traps.h"
+#include "threads/context.h"
+#include "threads/pool.h"
 
+#include <pthread.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 #include <ucontext.h>
 
@@ -14,12 +46,12 @@ static int sp_makes_way_for(const stayput_kernel *kernel, double work) {
         return 1;
     if (kernel->rounds_otherwise || (!sp_is_short_of_memory && sp_seconds_of(work - TRIPS * (double)sp_bytes_away() * sp_machine.byte) > SP_LEAST_FARE))
         sp_come_home();
-    return !sp_is_away;
+    return !sp_kernels.loops_are_away;
 }
 
 /* After the last exit handler, only a destructor or a library could look at an array. */
 static void sp_end_residence(int may_go_on) {
-    if (!sp_is_away || !sp_is_host || sp_running)
+    if (!sp_kernels.loops_are_away || !sp_is_host || sp_mpi.running)
         return;
     sp_step_in();
     if (may_go_on || stayput_program.has_late_readers)
@@ -59,30 +91,30 @@ static long sp_threads_before_mpi;
 
 __attribute__((constructor(101))) static void sp_prepare_residence(void) {
     sp_environment program = sp_set_aside();
-    sp_serve_loops = sp_serve;
+    sp_job.serve_loops = sp_serve;
     sp_threads_before_mpi = sp_find_launch().ranks ? sp_thread_count() : 0;
     sp_set_environment(&program);
 }
 
 static int sp_begin_residence(void) {
     uintptr_t stack = sp_limit(RLIMIT_STACK, SP_LARGEST_STACK) / SP_PAGE * SP_PAGE;
-    if (!sp_leads_ranks || sp_rank_count > SP_MOST_RANKS || sp_threads_before_mpi != 1 || !sp_find_regions() || !sp_extend_stack(SP_STACK_TOP - stack))
+    if (!sp_arrays_tls.leads_ranks || sp_mpi.size > SP_MOST_RANKS || sp_threads_before_mpi != 1 || !sp_find_regions() || !sp_extend_stack(SP_STACK_TOP - stack))
         return 0;
     sp_assign(&sp_regions, sp_stack, SP_MIRRORED);
-    sp_orders = sp_zeros((size_t)sp_rank_count, sizeof *sp_orders);
+    sp_orders = sp_zeros((size_t)sp_mpi.size, sizeof *sp_orders);
     sp_physical_bytes = (size_t)stayput_min((long)sp_physical_memory(), sp_least_in_control_groups("memory", sp_memory_in_group));
     sp_memory_of_rank = sp_settings.memory ? (size_t)sp_settings.memory : sp_physical_bytes / 2;
     for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)
         sp_bytes_in_use += own->bytes;
     sp_is_tight = sp_settings.force;
     sp_note_memory_in_use();
-    sp_first_threads = sp_thread_count() - stayput_max(0, sp_pool.size - 1);
+    sp_first_threads = sp_thread_count() - stayput_max(0, sp_threading_tls.pool.size - 1);
     sp_open_ledger();
     pthread_atfork(sp_come_home_for_fork, NULL, NULL);
     sp_lowest_of_stack = (char *)sp_stack.first;
-    sp_object_around = sp_find_object, sp_is_guarded = sp_is_guarded_page, sp_may_run_at_home = sp_makes_way_for, sp_before_dismissal = sp_end_residence;
+    sp_object_around = sp_find_object, sp_arrays.is_guarded = sp_is_guarded_page, sp_kernels.may_run_at_home = sp_makes_way_for, sp_job.before_dismissal = sp_end_residence;
     sp_forget_placements_of = sp_forget_placements, sp_watch = sp_watch_readings;
-    sp_around_sample = sp_step;
+    sp_core.around_sample = sp_step;
     sp_ranks = (sp_ways_to_ranks){sp_offer_call, sp_step, sp_fork_with_everything};
     return sp_is_host = 1;
 }

@@ -1,32 +1,32 @@
-/* One rank's piece of a call: what it is told, how it runs that as a shared loop on its own threads, and what it answers.
- *
- * The compiler has made the loop's copy a function for OpenMP. Its address and its argument mean the same on every rank. */
-#include "loops.h"
+#include "resident/tasks.h"
 
+#include "core/environment.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "loops/calls.h"
+#include "loops/chunks.h"
+#include "loops/coverage.h"
+#include "loops/gathering.h"
+#include "loops/lanes.h"
+#include "loops/partials.h"
+#include "loops/verdicts.h"
+#include "loops/writes.h"
+#include "mpi/messages.h"
+#include "resident/copies.h"
+#include "resident/guards.h"
+#include "resident/maps.h"
+#include "resident/mirror.h"
+#include "resident/orders.h"
+#include "resident/regions.h"
+#include "resident/relay.h"
+#include "threads/context.h"
+#include "threads/pool.h"
+#include "threads/tiles.h"
+
+#include <stdint.h>
 #include <stdlib.h>
 
-extern void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
-
-/* After it come the values that sp_put_values lists, a sum or a guess for each lane, and the extents to send back. */
-typedef struct {
-    const stayput_shared_loop *plan;
-    void (*body)(void *);
-    void *data;
-    long first, step, passes, size;
-    float work, appended, room_for_terms;
-    int before, after; /* the ranks of the pieces beside it, or -1 */
-    int may_cut_finer, returned_count;
-    sp_environment environment;
-} sp_task;
-
-/* After it come the reductions, each lane's sums or entries, the last iteration's scratch, and the extents. */
-typedef struct {
-    int flags, error;
-    long nanoseconds;
-} sp_outcome;
-
-/* What all pieces of a call begin with. */
-static void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
+void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
     const stayput_shared_loop *plan = call->plan;
     for (int k = 0; k < plan->reduction_count; k++)
         sp_put(to, sp_partials_of(call, k), (size_t)plan->reductions[k].bytes);
@@ -92,7 +92,7 @@ static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
     return sp_set_environment(&runtime), left;
 }
 
-static void sp_perform(const char *from, sp_parcel *to) {
+void sp_perform(const char *from, sp_parcel *to) {
     static sp_shared_call call;
     sp_task task;
     SP_TAKE(&from, task);
@@ -115,7 +115,7 @@ static void sp_perform(const char *from, sp_parcel *to) {
     sp_take(&from, sums, (size_t)plan->lane_count * sizeof *sums);
 
     sp_begin_describing(&call, plan, &verdict);
-    int threads = sp_only_leader_talks && task.before >= 0 && sp_has_lanes_in_order(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
+    int threads = sp_threading.is_funneled && task.before >= 0 && sp_has_lanes_in_order(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
     if (!(call.threads = sp_equip(&call, threads) ? threads : sp_equip(&call, 1)))
         sp_fail("out of memory for the loop at %s:%d", plan->file, plan->line);
     for (int k = 0; k < plan->reduction_count; k++)
@@ -137,8 +137,7 @@ static void sp_perform(const char *from, sp_parcel *to) {
     free(call.progress), free(verdict.appending->starts), free(verdict.appending);
 }
 
-/* What a worker does while arrays are away from rank 0. */
-static void sp_serve(void) {
+void sp_serve(void) {
     static sp_parcel order, answer;
     for (sp_order_head head = {SP_WORK, 0, 0}; head.purpose != SP_LEAVE;) {
         const char *from = sp_receive_parcel(&order, 0, SP_TAG_ORDER), *end = from + order.count;

@@ -1,12 +1,29 @@
-/* Watches the program's own code on rank 0 while arrays are away, whoever compiled it.
- *
- * A load or store that meets a guard faults, and is repeated once its page is there. A system call would only fail, so Linux
- * is told to hand each to us first (syscall user dispatch). One that is listed here gets the bytes that it names. Before any
- * other, everything comes back: that covers `fork`, `exec`, new threads, and changes to signals. So only the main thread ever
- * faults, and never within MPI or the C library's allocator, which makes it safe to communicate in these handlers. */
-#include "loops.h"
+#include "resident/traps.h"
 
+#include "core/limits.h"
+#include "core/modules.h"
+#include "core/report.h"
+#include "core/settings.h"
+#include "core/signals.h"
+#include "core/support.h"
+#include "include/stayput.h"
+#include "kernels/context.h"
+#include "mpi/context.h"
+#include "mpi/messages.h"
+#include "resident/guards.h"
+#include "resident/host.h"
+#include "resident/ledger.h"
+#include "resident/maps.h"
+#include "resident/orders.h"
+#include "resident/regions.h"
+#include "sampler/sampler.h"
+#include "threads/context.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <mpi.h>
 #include <signal.h>
+#include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
@@ -16,9 +33,7 @@ enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_HAS_RESTORER = 0x04000000, S
 
 /* Linux reads the first before each system call. */
 static volatile char sp_traps_calls;
-static int sp_runtime_depth, sp_has_given_up;
-/* The last loop that ranks ran. The report counts what the program fetches after it as its exit. */
-static stayput_kernel *sp_last_spread;
+
 static sp_action sp_own_actions[2];
 static const int sp_trapped_signals[] = {SIGSEGV, SIGSYS};
 static __attribute__((used)) uintptr_t sp_resume_at;
@@ -32,26 +47,20 @@ __asm__(".pushsection .text\n"
         "sp_end_of_untrapped:\n"
         ".popsection");
 
-/* Set from the moment that ranks take a call, until they have run it. */
-static int sp_is_leading;
+void sp_step_in(void) { sp_runtime_depth++, sp_traps_calls = 0; }
 
-/* Set on rank 0's main thread while `main` runs. */
-static _Thread_local int sp_is_host;
+void sp_step_out(void) { sp_traps_calls = !--sp_runtime_depth && sp_kernels.loops_are_away; }
 
-static void sp_step_in(void) { sp_runtime_depth++, sp_traps_calls = 0; }
-
-static void sp_step_out(void) { sp_traps_calls = !--sp_runtime_depth && sp_is_away; }
-
-static void sp_stop_watching(void) {
+void sp_stop_watching(void) {
     prctl(SP_SET_DISPATCH, 0L, 0L, 0L, 0L);
     for (int k = 0; k < 2; k++)
         sp_exchange_action(sp_trapped_signals[k], &sp_own_actions[k]);
-    sp_is_away = 0;
+    sp_kernels.loops_are_away = 0;
 }
 
-static void sp_come_home(void) {
+void sp_come_home(void) {
     sp_step_in();
-    if (sp_is_away) {
+    if (sp_kernels.loops_are_away) {
         long started = sp_nanoseconds();
         int has_failed = sp_is_losing();
         sp_fetch_everything();
@@ -68,12 +77,12 @@ static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const sigin
     struct sp_volume before = sp_volume;
     sp_step_in(), sp_pass_guards(1);
     work(cause, ((ucontext_t *)context)->uc_mcontext.gregs);
-    if (sp_is_away)
+    if (sp_kernels.loops_are_away)
         sp_book(started - sp_nanoseconds(), before);
     if (sp_last_spread)
         sp_last_spread->totals[SP_EXIT_BYTES] += sp_volume.bytes - before.bytes, sp_last_spread->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
     /* A system call may come from within the allocator. */
-    if (sp_is_away && cause->si_signo == SIGSEGV && sp_runtime_depth == 1 && !sp_is_leading && sp_is_losing())
+    if (sp_kernels.loops_are_away && cause->si_signo == SIGSEGV && sp_runtime_depth == 1 && !sp_is_leading && sp_is_losing())
         sp_come_home();
     sp_step_out();
     errno = error;
@@ -84,8 +93,8 @@ static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
     int writes = !!(registers[REG_ERR] & SP_FAULT_WAS_WRITE);
     unsigned long guard = cause->si_code > 0 ? sp_run_around(&sp_guards, (uintptr_t)cause->si_addr).value : SP_OPEN;
     if (sp_stops(guard, writes)) {
-        if (sp_running)
-            sp_fail("the loop at %s:%d touched more than its footprint; this is a bug in Stayput", sp_running->file, sp_running->line);
+        if (sp_mpi.running)
+            sp_fail("the loop at %s:%d touched more than its footprint; this is a bug in Stayput", sp_mpi.running->file, sp_mpi.running->line);
         sp_fetch_around((uintptr_t)cause->si_addr, writes);
         return;
     }
@@ -171,31 +180,27 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
 
 static void sp_on_trap(int number, siginfo_t *cause, void *context) { sp_serve_host(number == SIGSEGV ? sp_mend_fault : sp_prepare_system_call, cause, context); }
 
-/* The threads that the process had when `main` began. All but one are MPI's. */
-static long sp_first_threads;
-
-static long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld", LONG_MAX); }
+long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld", LONG_MAX); }
 
 /* A handler or a thread of the program's could touch an array at any moment. */
 static int sp_can_watch(void) {
     sigset_t handled, blocked;
     sigfillset(&handled), pthread_sigmask(SIG_BLOCK, NULL, &blocked);
     return !sp_settings.forked && !sp_keep_handled(&handled) && !sigismember(&blocked, SIGSEGV) && !sigismember(&blocked, SIGSYS) &&
-           sp_thread_count() < sp_first_threads + stayput_max(1, sp_pool.size);
+           sp_thread_count() < sp_first_threads + stayput_max(1, sp_threading_tls.pool.size);
 }
 
-/* Zero if some worker lacks the addresses that rank 0 has. Then all has come back. */
-static int sp_reserve_on_workers(void) {
+int sp_reserve_on_workers(void) {
     static sp_extent reserved;
     static sp_parcel answer;
     sp_extent wanted = {sp_stack.first, sp_heap.end};
     int has_room = 1;
     if (wanted.end == reserved.end)
         return 1;
-    for (int rank = 1; rank < sp_rank_count; rank++)
+    for (int rank = 1; rank < sp_mpi.size; rank++)
         SP_PUT(&sp_orders[rank].task, wanted);
     sp_send_orders(SP_RESERVE);
-    for (int rank = 1; rank < sp_rank_count; rank++)
+    for (int rank = 1; rank < sp_mpi.size; rank++)
         has_room &= *sp_receive_parcel(&answer, rank, SP_TAG_RESULT);
     if (has_room)
         reserved = wanted;
@@ -204,8 +209,7 @@ static int sp_reserve_on_workers(void) {
     return has_room;
 }
 
-/* To be called within the runtime. It sets `sp_is_away` if it can. */
-static void sp_go_away(void) {
+void sp_go_away(void) {
     if (sp_has_given_up || !sp_can_watch() ||
         (sp_has_given_up = !!prctl(SP_SET_DISPATCH, 1L, sp_untrapped, sp_end_of_untrapped - sp_untrapped, &sp_traps_calls))) {
         sp_note_failed_trip();
@@ -216,7 +220,7 @@ static void sp_go_away(void) {
         sp_own_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
     sp_return_from_samples_by(sp_untrapped);
     sp_take_keys();
-    for (int rank = 1; rank < sp_rank_count; rank++)
+    for (int rank = 1; rank < sp_mpi.size; rank++)
         MPI_Send("", 1, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
-    sp_is_away = 1;
+    sp_kernels.loops_are_away = 1;
 }

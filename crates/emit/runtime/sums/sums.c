@@ -1,38 +1,16 @@
-/* Adds an array of terms to a floating sum, with the bits and the flags that adding them one by one would give. */
-#include "stayput.h"
+#include "sums/sums.h"
+
+#include "core/environment.h"
+#include "include/stayput.h"
+#include "sums/digests.h"
+#include "sums/vectors.h"
 
 #include <stdint.h>
 #include <string.h>
 
-/* The bytes of a sum and of its terms: 4 or 8. Terms that are wider than the sum have no digests. */
-typedef struct {
-    int bytes, term_bytes;
-} sp_summands;
+uint64_t sp_bits_of(int bytes, double value) { return bytes == 8 ? sp_bits_at(8, &value) : sp_bits_at(4, &(float){(float)value}); }
 
-/* In terms. A block is no power of two, so that its segments fall into different sets of the cache. */
-enum { SP_BLOCK = SP_SEGMENTS * 200, SP_SHORTEST_BLOCK = SP_SEGMENTS * 16, SP_LONGEST_RESPITE = 12 * SP_BLOCK };
-
-/* Digests do not pay while a sum hovers near zero. Each failure in a row adds to the terms that go without. */
-typedef struct {
-    long left, length;
-} sp_respite;
-
-static inline sp_format sp_format_of(int bytes) { return bytes == 8 ? (sp_format){52, 11} : (sp_format){23, 8}; }
-
-static inline uint64_t sp_bits_at(int bytes, const void *number) {
-    return bytes == 8 ? *(uint64_t *)memcpy(&(uint64_t){0}, number, 8) : *(uint32_t *)memcpy(&(uint32_t){0}, number, 4);
-}
-
-static inline void sp_put_bits(int bytes, void *number, uint64_t bits) {
-    if (bytes == 8)
-        memcpy(number, &bits, 8);
-    else
-        memcpy(number, &(uint32_t){(uint32_t)bits}, 4);
-}
-
-static uint64_t sp_bits_of(int bytes, double value) { return bytes == 8 ? sp_bits_at(8, &value) : sp_bits_at(4, &(float){(float)value}); }
-
-static double sp_value_of(int bytes, uint64_t bits) {
+double sp_value_of(int bytes, uint64_t bits) {
     union { double twice; float single; } number;
     sp_put_bits(bytes, &number, bits);
     return bytes == 8 ? number.twice : (double)number.single;
@@ -47,7 +25,7 @@ static double sp_value_of(int bytes, uint64_t bits) {
         memcpy(sum, &own, sizeof own);                                              \
     }
 
-static void sp_add_one_by_one(sp_summands kind, void *sum, const void *terms, long count) {
+void sp_add_one_by_one(sp_summands kind, void *sum, const void *terms, long count) {
     if (kind.bytes == 8)
         SP_ONE_BY_ONE(double, double)
     else if (kind.term_bytes == 8)
@@ -111,7 +89,7 @@ static long sp_add_by_digests(int bytes, void *sum, const void *terms, long leng
     return done * length;
 }
 
-static void sp_add_up(sp_summands kind, void *sum, const char *terms, long count, sp_respite *respite) {
+void sp_add_up(sp_summands kind, void *sum, const char *terms, long count, sp_respite *respite) {
     sp_environment program = sp_get_environment();
     for (int can = sp_can_digest(kind, &program); can && count >= SP_SHORTEST_BLOCK;) {
         long most = respite->length > SP_BLOCK / 16 ? SP_BLOCK : 5 * SP_BLOCK / 2, in_vector = kind.bytes == 8 ? 4 : 8;
@@ -130,22 +108,16 @@ static void sp_add_up(sp_summands kind, void *sum, const char *terms, long count
     sp_add_one_by_one(kind, sum, terms, count);
 }
 
-/* Before the sum is known. A wrong guess costs time, and never a bit. */
-
-/* About what the terms will add. It raises no flag. */
-static double sp_estimate_sum(sp_summands kind, const void *terms, long count) {
+double sp_estimate_sum(sp_summands kind, const void *terms, long count) {
     sp_environment program = sp_get_environment();
     volatile double total = sp_can_digest(kind, &program) ? sp_survey_of(kind.bytes, terms, count).total : 0;
     sp_set_environment(&program);
     return total;
 }
 
-/* A sum of floats that has come to rest on a power of two is likely to stay there. */
-static int sp_is_at_rest(int bytes, uint64_t sum) { return bytes == 4 && sp_is_normal(sp_format_of(4), sum) && !sp_fraction_of(sp_format_of(4), sum); }
+int sp_is_at_rest(int bytes, uint64_t sum) { return bytes == 4 && sp_is_normal(sp_format_of(4), sum) && !sp_fraction_of(sp_format_of(4), sum); }
 
-/* Makes a digest of each whole block, for a sum whose bits will be about `guess`, and gives the guess after them. If it
- * `mends`, it keeps the digests that are for the right binade. It raises no flag. */
-static uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests, int mends) {
+uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests, int mends) {
     sp_environment program = sp_get_environment();
     sp_format format = sp_format_of(kind.bytes);
     for (int can = sp_can_digest(kind, &program); count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
@@ -165,16 +137,7 @@ static uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *ter
     return guess;
 }
 
-/* As sp_digest_from, for a sum that will be about `earlier`, the bits of a value that it had, plus `pending`. */
-static inline void sp_digest_ahead(sp_summands kind, uint64_t earlier, double pending, const char *terms, long count, sp_digest *digests) {
-    sp_environment program = sp_set_aside();
-    volatile uint64_t guess = sp_is_at_rest(kind.bytes, earlier) ? earlier : sp_bits_of(kind.bytes, sp_value_of(kind.bytes, earlier) + pending);
-    sp_set_environment(&program);
-    sp_digest_from(kind, guess, terms, count, digests, 0);
-}
-
-/* As sp_add_up, with the digests that sp_digest_ahead made of the terms. */
-static void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests, sp_respite *respite) {
+void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests, sp_respite *respite) {
     for (; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.term_bytes) {
         uint64_t bits = sp_bits_at(kind.bytes, sum);
         if (sp_apply_digest(sp_format_of(kind.bytes), digests++, &bits))

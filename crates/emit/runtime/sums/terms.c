@@ -1,10 +1,14 @@
-/* The terms that a kernel has computed, and their additions on one machine. */
-#include "stayput.h"
+#include "sums/terms.h"
+
+#include "core/environment.h"
+#include "include/stayput.h"
+#include "sums/digests.h"
+#include "sums/sums.h"
 
 #include <stdatomic.h>
 #include <string.h>
 
-static sp_summands sp_kind_of_terms(const stayput_terms *terms) { return (sp_summands){terms->bytes, terms->term_bytes}; }
+sp_summands sp_kind_of_terms(const stayput_terms *terms) { return (sp_summands){terms->bytes, terms->term_bytes}; }
 
 static inline long sp_keep_taken(char *to, const char *from, const unsigned char *taken, long count, long size) {
     long kept = 0;

@@ -1,12 +1,8 @@
-/* Passes over an array of floats or doubles in vectors. They raise whatever flags they like, so callers set those aside.
- * None may be called unless sp_has_vectors. */
-#include "stayput.h"
+#include "sums/vectors.h"
 
 #include <stdint.h>
 #include <string.h>
 
-typedef double sp_doubles __attribute__((vector_size(32), aligned(4), may_alias));
-typedef float sp_floats __attribute__((vector_size(32), aligned(4), may_alias));
 typedef int64_t sp_doubles_mask __attribute__((vector_size(32)));
 typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 
@@ -18,7 +14,7 @@ typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 
 /* The lesser and the greater are `b` unless `a` beats it, so also where either is a NaN. */
 #ifdef __x86_64__
-#define SP_IN_VECTORS __attribute__((target("avx2"), noinline))
+
 #define SP_LEAVE_VECTORS __builtin_ia32_vzeroupper()
 #define SP_LESSER(type, a, b) SP_LESSER_##type(a, b)
 #define SP_GREATER(type, a, b) SP_GREATER_##type(a, b)
@@ -26,14 +22,16 @@ typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 #define SP_LESSER_sp_floats __builtin_ia32_minps256
 #define SP_GREATER_sp_doubles __builtin_ia32_maxpd256
 #define SP_GREATER_sp_floats __builtin_ia32_maxps256
-static int sp_has_vectors(void) { return __builtin_cpu_supports("avx2"); }
+
+int sp_has_vectors(void) { return __builtin_cpu_supports("avx2"); }
 #else
-#define SP_IN_VECTORS __attribute__((noinline))
+
 #define SP_LEAVE_VECTORS (void)0
 #define SP_CHOICE(type, test, a, b) (type)(((test) & (type##_mask)(a)) | (~(test) & (type##_mask)(b)))
 #define SP_LESSER(type, a, b) SP_CHOICE(type, (a) < (b), a, b)
 #define SP_GREATER(type, a, b) SP_CHOICE(type, (a) > (b), a, b)
-static int sp_has_vectors(void) { return 1; }
+
+int sp_has_vectors(void) { return 1; }
 #endif
 
 /* Of each 32 bits, as integers. That orders the floats of one sign, and the doubles by their upper halves, and unlike a
@@ -45,17 +43,6 @@ static int sp_has_vectors(void) { return 1; }
 #define SP_LOWER_WORDS(a, b) ((((a) < (b)) & (a)) | (~((a) < (b)) & (b)))
 #define SP_HIGHER_WORDS(a, b) ((((a) > (b)) & (a)) | (~((a) > (b)) & (b)))
 #endif
-
-/* A block of terms is this many segments, one for each lane. A segment is a whole number of vectors. */
-enum { SP_SEGMENTS = 8 };
-
-/* For each segment: what became of an even and an odd sum, and the lowest and the highest words of the even one. */
-typedef union {
-    sp_doubles doubles[4][2];
-    sp_floats floats[4];
-    uint64_t wide[4][SP_SEGMENTS];
-    uint32_t narrow[4][SP_SEGMENTS];
-} sp_trial_sums;
 
 #define SP_ADD_TO_BOTH(type, k, x) \
     even##k += (x), odd##k += (x), least##k = (type)SP_LOWER_WORDS((sp_floats_mask)even##k, (sp_floats_mask)least##k), \
@@ -74,8 +61,7 @@ typedef union {
         a = SP_SHUFFLE(sp_doubles, c, d, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                                  \
     }
 
-/* `even` has the bits of the first even sum. */
-SP_IN_VECTORS static void sp_try_doubles(const double *terms, long length, int64_t even, sp_trial_sums *sums) {
+SP_IN_VECTORS void sp_try_doubles(const double *terms, long length, int64_t even, sp_trial_sums *sums) {
     sp_doubles_mask first = (sp_doubles_mask){0} + even;
     sp_doubles even0 = (sp_doubles)first, odd0 = (sp_doubles)(first + 1), least0 = even0, greatest0 = even0;
     sp_doubles even1 = even0, odd1 = odd0, least1 = even0, greatest1 = even0;
@@ -104,7 +90,7 @@ SP_IN_VECTORS static void sp_try_doubles(const double *terms, long length, int64
     sp_floats early##k = SP_SHUFFLE(sp_floats, low##k, late##k, 0, 1, 2, 3, 8, 9, 10, 11);                             \
     late##k = SP_SHUFFLE(sp_floats, low##k, late##k, 4, 5, 6, 7, 12, 13, 14, 15);
 
-SP_IN_VECTORS static void sp_try_floats(const float *terms, long length, int32_t even, sp_trial_sums *sums) {
+SP_IN_VECTORS void sp_try_floats(const float *terms, long length, int32_t even, sp_trial_sums *sums) {
     sp_floats_mask first = (sp_floats_mask){0} + even;
     sp_floats even0 = (sp_floats)first, odd0 = (sp_floats)(first + 1), least0 = even0, greatest0 = even0;
     for (const float *end = terms + length; terms < end; terms += 8) {
@@ -115,11 +101,6 @@ SP_IN_VECTORS static void sp_try_floats(const float *terms, long length, int32_t
     sums->floats[0] = even0, sums->floats[1] = odd0, sums->floats[2] = least0, sums->floats[3] = greatest0;
     SP_LEAVE_VECTORS;
 }
-
-/* The extremes pass over NaNs, which the total does not. */
-typedef struct {
-    double least, greatest, total;
-} sp_survey;
 
 #define SP_SURVEY(name, scalar, type)                                                                                  \
     SP_IN_VECTORS static sp_survey name(const scalar *terms, long count) {                                             \
@@ -146,6 +127,6 @@ typedef struct {
 SP_SURVEY(sp_survey_doubles, double, sp_doubles)
 SP_SURVEY(sp_survey_floats, float, sp_floats)
 
-static sp_survey sp_survey_of(int bytes, const void *terms, long count) {
+sp_survey sp_survey_of(int bytes, const void *terms, long count) {
     return bytes == 8 ? sp_survey_doubles(terms, count) : sp_survey_floats(terms, count);
 }

@@ -1,4 +1,4 @@
-//! Writes a shared loop as the tables of `runtime/loops.h`, and as the edits that call them.
+//! Writes a shared loop as the tables of `runtime/include/shared_loops.h`, and as the edits that call them.
 
 mod coverage;
 mod footprints;

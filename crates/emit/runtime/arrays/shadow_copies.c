@@ -1,0 +1,116 @@
+#include "arrays/shadow_copies.h"
+
+#include "arrays/layout.h"
+#include "arrays/sections.h"
+#include "include/stayput.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void sp_drop_shadow(sp_shadow *shadow) { free(shadow->memory[0]), free(shadow->memory[1]); }
+
+int sp_cast_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used) {
+    sp_shadow wider = {*real, *real, *real, {NULL, NULL}};
+    sp_piece box = sp_piece_of(real), known = sp_piece_of(&shadow->real);
+    if (shadow->memory[0] && !memcmp(&box, &known, sizeof box))
+        return 1;
+    if (!(wider.memory[0] = sp_try_memory(&wider.now, stayput_max(1, sp_row_stride(real)))) ||
+        (!is_all_used && !(wider.memory[1] = sp_try_memory(&wider.before, 1))))
+        return sp_drop_shadow(&wider), 0;
+    if (!is_all_used)
+        sp_copy_piece(&wider.before, real, &box);
+    if (!(real->flags & STAYPUT_TABLE))
+        sp_copy_piece(&wider.now, &wider.before, &box);
+    if (shadow->memory[0]) {
+        sp_copy_piece(&wider.now, &shadow->now, &known);
+        sp_copy_piece(&wider.before, &shadow->before, &known);
+    }
+    sp_drop_shadow(shadow);
+    *shadow = wider;
+    return 1;
+}
+
+/* Elements that are `step` bytes apart. */
+typedef struct {
+    char *first;
+    long step;
+} sp_line;
+
+static sp_line sp_line_of(const stayput_array *array, const long *at) {
+    return (sp_line){sp_element(array, at), sp_row_stride(array) * array->size};
+}
+
+static inline void sp_store_sized(sp_line own, sp_line now, sp_line before, long count, size_t size) {
+    for (long k = 0; k < count; k++)
+        if (memcmp(now.first + k * now.step, before.first + k * before.step, size)) {
+            memcpy(own.first + k * own.step, now.first + k * now.step, size);
+            memcpy(before.first + k * before.step, now.first + k * now.step, size);
+        }
+}
+
+/* Stores the elements of `now` that differ from `before`, there and in `own`. */
+static void sp_store_changed(sp_line own, sp_line now, sp_line before, long count, long size) {
+    if (size == 8)
+        sp_store_sized(own, now, before, count, 8);
+    else if (size == 4)
+        sp_store_sized(own, now, before, count, 4);
+    else
+        sp_store_sized(own, now, before, count, (size_t)size);
+}
+
+void sp_store_changes(const sp_shadow *shadow) {
+    const stayput_array *real = &shadow->real;
+    sp_piece box = sp_piece_of(real), row = box;
+    do
+        sp_store_changed(sp_line_of(real, row.lo), sp_line_of(&shadow->now, row.lo), sp_line_of(&shadow->before, row.lo),
+                         sp_row_length(&box, real->rank), real->size);
+    while (sp_next_row(&box, real->rank, row.lo));
+}
+
+void sp_end_shadow(sp_shadow *shadow, int stores) {
+    if (shadow->memory[0] && stores && !(shadow->real.flags & STAYPUT_TABLE))
+        sp_store_changes(shadow);
+    sp_drop_shadow(shadow);
+}
+
+static void sp_pack_row(stayput_rows *job, const sp_row *row) {
+    (void)job;
+    sp_line packed = sp_line_of(row->array, row->at);
+    sp_copy(packed.first, packed.step, row->first, row->step, row->count, row->array->size);
+}
+
+static void sp_unpack_row(stayput_rows *job, const sp_row *row) {
+    const sp_shadows *all = (sp_shadows *)job;
+    sp_line own = {row->first, row->step}, packed = sp_line_of(row->array, row->at);
+    if (all->each[row->array - all->arrays].real.flags & STAYPUT_DOUBTFUL)
+        sp_store_changed(own, packed, own, row->count, row->array->size);
+    else
+        sp_copy(own.first, own.step, packed.first, packed.step, row->count, row->array->size);
+}
+
+void sp_end_shadows(sp_shadows *all, int stores) {
+    all->job.each = sp_unpack_row;
+    if (all->has_tables && stores)
+        all->kernel->rows(all->values, all->arrays, &all->job, STAYPUT_ROWS_OUT);
+    for (int k = 0; all->each && k < all->kernel->arrays; k++) {
+        all->arrays[k] = all->each[k].memory[0] ? all->each[k].real : all->arrays[k];
+        sp_end_shadow(&all->each[k], stores);
+    }
+    free(all->each);
+}
+
+int sp_cast_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags) {
+    *all = (sp_shadows){{sp_pack_row}, kernel, values, arrays, NULL, 0};
+    for (int k = 0; k < kernel->arrays; k++) {
+        if (!(arrays[k].flags & flags) || sp_is_empty(&arrays[k]))
+            continue;
+        all->has_tables |= arrays[k].flags & STAYPUT_TABLE;
+        all->each = all->each ? all->each : calloc((size_t)kernel->arrays, sizeof *all->each);
+        if (!all->each || !sp_cast_shadow(&all->each[k], &arrays[k], arrays[k].flags & (STAYPUT_TABLE | STAYPUT_REWRITTEN)))
+            return sp_end_shadows(all, 0), 0;
+        arrays[k] = all->each[k].now;
+    }
+    if (all->has_tables)
+        kernel->rows(values, arrays, &all->job, STAYPUT_ROWS_IN);
+    return 1;
+}

@@ -1,0 +1,216 @@
+#include "grid/call.h"
+
+#include "core/context.h"
+#include "core/machine.h"
+#include "core/report.h"
+#include "core/settings.h"
+#include "core/support.h"
+#include "grid/grid.h"
+#include "grid/selection.h"
+#include "include/stayput.h"
+
+#include <string.h>
+
+size_t sp_values_offset(const sp_grid *grid) {
+    return sizeof(sp_command) + ((size_t)sp_cut_count(grid) * sizeof(long) + 15) / 16 * 16;
+}
+
+sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, size_t more, size_t *size) {
+    *size = sp_values_offset(grid) + (size_t)choice->kernel->values_size + more;
+    sp_command *command = memset(sp_allocate(*size), 0, *size);
+    strncpy(command->name, choice->kernel->name, sizeof command->name - 1);
+    command->grid = *grid;
+    command->threads = choice->threads;
+    command->program = sp_core_tls.program;
+    memcpy((char *)command + sp_values_offset(grid), choice->values, (size_t)choice->kernel->values_size);
+    return command;
+}
+
+sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *size) {
+    if (!sp_settings.force && work < sp_machine.rank_start)
+        return NULL;
+    choice->whole = sp_whole_estimate(choice->kernel, choice->values);
+    sp_grid grid = sp_choose_grid(choice, ranks, work);
+    if (sp_grid_size(&grid) == 1)
+        return NULL;
+    sp_command *command = sp_new_command(choice, &grid, 0, size);
+    sp_choose_cuts(choice, &grid, (long *)(command + 1));
+    return command;
+}
+
+void sp_add_sent(sp_call *call, int kind, long messages, long bytes) {
+    call->totals[SP_MESSAGES] += messages;
+    call->totals[kind == STAYPUT_ENTRY ? SP_ENTRY_BYTES : kind == STAYPUT_EXIT ? SP_EXIT_BYTES : SP_INSIDE_BYTES] += bytes;
+}
+
+void sp_add_rank(long *sum, const long *totals, int rank, size_t command_size) {
+    const long own[SP_TOTALS] = {[SP_MESSAGES] = 2, [SP_ENTRY_BYTES] = (long)command_size, [SP_EXIT_BYTES] = SP_REPLY_BYTES};
+    for (int k = 0; k <= SP_EXIT_BYTES; k++)
+        sum[k] += totals[k] + (rank ? own[k] : 0);
+}
+
+int sp_parent(const sp_grid *grid, int rank, int axes) {
+    int at[STAYPUT_AXES];
+    sp_coordinates(grid, rank, at);
+    for (int k = 0; k < STAYPUT_AXES; k++)
+        if (axes >> k & 1 && at[k]) {
+            int highest = 1;
+            while (2 * highest <= at[k])
+                highest *= 2;
+            at[k] -= highest;
+            return sp_rank_at(grid, at);
+        }
+    return -1;
+}
+
+/* Who hands a rank its values on entry. They spread along the shared axes, from roots that get them from rank 0. */
+static int sp_supplier(const sp_grid *grid, int rank, int shared) { return (int)stayput_max(0, sp_parent(grid, rank, shared)); }
+
+/* On entry and exit, peers come in the order of their ranks, round by round. A supplier has the lower rank. */
+static int sp_next_at_ends(stayput_talk *talk, const sp_call *call) {
+    const sp_grid *grid = &call->grid;
+    int entry = talk->kind == STAYPUT_ENTRY, ranks = sp_grid_size(grid), rounds = talk->shared & 1 ? 1 : grid->rounds;
+    while (talk->turns < ranks * rounds) {
+        int round = talk->turns / ranks, peer = talk->peer = talk->turns++ % ranks;
+        int low = peer < call->rank ? peer : call->rank, high = peer + call->rank - low;
+        if (peer != call->rank && low == (entry ? sp_supplier(grid, high, talk->shared) : 0)) {
+            talk->sending = call->rank == (entry ? low : high);
+            sp_box(grid, call->cuts, high, round, round, entry ? talk->to : talk->from);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+long sp_gap(const sp_grid *grid, const long *distance, int axis) {
+    return distance && distance[axis] >= 0 ? distance[axis] + 2 * grid->overhang : -1;
+}
+
+/* Narrows the peers down to a block of the grid, so that a turn does not take longer with more ranks. */
+static void sp_find_near(stayput_talk *talk, const sp_call *call) {
+    const sp_grid *grid = &call->grid;
+    const long *cuts = call->cuts;
+    int at[STAYPUT_AXES];
+    sp_coordinates(grid, call->rank, at);
+    for (int k = 0; k < STAYPUT_AXES; cuts += sp_boxes_along(grid, k++) + 1) {
+        long gap = k == 0 && grid->rounds > 1 ? -1 : sp_gap(grid, talk->distance, k);
+        int low = gap < 0 ? 0 : at[k], high = gap < 0 ? grid->shape[k] - 1 : at[k];
+        while (low > 0 && cuts[at[k]] - cuts[low] < gap)
+            low--;
+        while (high < grid->shape[k] - 1 && cuts[high + 1] - cuts[at[k] + 1] < gap)
+            high++;
+        high = k == 0 && talk->peers == STAYPUT_UPSTREAM ? at[k] - 1 : high;
+        low = k == 0 && talk->peers == STAYPUT_NOT_UPSTREAM ? at[k] : low;
+        talk->nearest[k] = low;
+        talk->near[k] = high - low + 1;
+    }
+}
+
+/* Between phases, each dealt box talks to the boxes near it. Both sides go by the step between them, then by rounds. */
+static int sp_next_among_rounds(stayput_talk *talk, const sp_call *call) {
+    const sp_grid *grid = &call->grid, near = {.shape = {1, talk->near[1], talk->near[2]}};
+    int others = sp_grid_size(&near), period = grid->shape[0], boxes = sp_boxes_along(grid, 0), at[STAYPUT_AXES];
+    int reach = (int)stayput_min(boxes, sp_ceiling(sp_gap(grid, talk->distance, 0), grid->block));
+    while (talk->turns / others / grid->rounds <= 2 * reach) {
+        int round = talk->turns / others % grid->rounds, step = talk->turns / others / grid->rounds - reach;
+        int box = round * period + call->rank / (grid->shape[1] * grid->shape[2]) + (talk->sending ? step : -step);
+        sp_coordinates(&near, talk->turns++ % others, at);
+        talk->peer = sp_rank_at(grid, (int[]){box % period, at[1] + talk->nearest[1], at[2] + talk->nearest[2]});
+        if (box >= 0 && box < boxes && talk->peer != call->rank) {
+            sp_box(grid, call->cuts, call->rank, round, round, talk->sending ? talk->from : talk->to);
+            sp_box(grid, call->cuts, talk->peer, box / period, box / period, talk->sending ? talk->to : talk->from);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+int sp_next_peer(stayput_talk *talk) {
+    const sp_call *call = (sp_call *)talk->ranks;
+    if (talk->kind == STAYPUT_ENTRY || talk->kind == STAYPUT_EXIT)
+        return sp_next_at_ends(talk, call);
+    if (!talk->turns)
+        sp_find_near(talk, call);
+    const sp_grid *grid = &call->grid, near = {.shape = {talk->near[0], talk->near[1], talk->near[2]}};
+    int row = grid->shape[1] * grid->shape[2], dealt = grid->rounds > 1, at[STAYPUT_AXES];
+    talk->sending = talk->kind == STAYPUT_SEND;
+    if (dealt && talk->all_rounds)
+        return sp_next_among_rounds(talk, call);
+    while (talk->turns < sp_grid_size(&near)) {
+        sp_coordinates(&near, talk->turns++, at);
+        for (int k = 0; k < STAYPUT_AXES; k++)
+            at[k] += talk->nearest[k];
+        /* Dealt boxes talk to later ones only. A value reaches a rank once, for all its boxes from the next on. */
+        at[0] = dealt ? (at[0] + call->rank / row + 1) % grid->shape[0] : at[0];
+        talk->peer = sp_rank_at(grid, at);
+        int from = talk->sending ? call->rank : talk->peer, to = talk->sending ? talk->peer : call->rank;
+        int wraps = dealt && to / row < from / row, round = call->ranks.round - (talk->sending ? 0 : wraps);
+        if (from != to && round >= 0 && round + wraps < grid->rounds) {
+            sp_box(grid, call->cuts, from, round, round, talk->from);
+            sp_box(grid, call->cuts, to, round + wraps, grid->rounds - 1, talk->to);
+            return 1;
+        }
+    }
+    return 0;
+}
+
+/* An edge across rows is at least this wide, so that it is computed in whole vectors and cache lines. */
+enum { SP_LEAST_EDGE = 16 };
+
+/* The width of the edge on a side of the box, which is 2 * axis for the lower one. Negative if it is too wide to pay. */
+static long sp_edge(const sp_call *call, const long *distance, int side) {
+    int axis = side / 2, at[STAYPUT_AXES];
+    sp_coordinates(&call->grid, call->rank, at);
+    if (at[axis] == (side % 2 ? call->grid.shape[axis] - 1 : 0))
+        return 0;
+    long gap = sp_gap(&call->grid, distance, axis), width = gap > 0 && axis ? stayput_max(gap, sp_capped(SP_LEAST_EDGE)) : gap;
+    return (sp_settings.force ? 2 : 8) * width <= call->ranks.box[2 * axis + 1] - call->ranks.box[2 * axis] ? width : -1;
+}
+
+static int sp_next_part_of_strip(const sp_call *call, stayput_part *part) {
+    const long *box = call->ranks.box, gap = sp_gap(&call->grid, part->distance, 0);
+    int is_last = part->pipe->hi == part->pipe->last, has_upstream = call->rank >= call->grid.shape[1] * call->grid.shape[2];
+    int splits = is_last && has_upstream && gap > 0 && gap <= box[1] - box[0];
+    memcpy(part->box, box, sizeof part->box);
+    if (splits)
+        part->box[!part->sides] = box[0] + gap - !part->sides;
+    part->last_edge = is_last && !part->sides;
+    return part->sides++ <= splits;
+}
+
+static int sp_next_part(stayput_ranks *ranks, stayput_part *part) {
+    enum { SIDES = 2 * STAYPUT_AXES };
+    if (part->pipe)
+        return sp_next_part_of_strip((sp_call *)ranks, part);
+    if (part->sides > SIDES)
+        return 0;
+    long widths[SIDES];
+    int last = -1, splits = 1;
+    for (int side = 0; side < SIDES; side++) {
+        widths[side] = sp_edge((sp_call *)ranks, part->distance, side);
+        splits &= widths[side] >= 0;
+        last = widths[side] > 0 ? side : last;
+    }
+    if (!part->sides)
+        memcpy(part->rest, ranks->box, sizeof part->rest);
+    memcpy(part->box, part->rest, sizeof part->box);
+    if (!splits || part->sides > last) {
+        part->last_edge = !part->sides;
+        part->sides = SIDES + 1;
+        return 1;
+    }
+    while (!widths[part->sides])
+        part->sides++;
+    int side = part->sides++, inward = side % 2 ? -1 : 1;
+    part->rest[side] += inward * widths[side];
+    part->box[side ^ 1] = part->rest[side] - inward;
+    part->last_edge = side == last;
+    return 1;
+}
+
+void sp_join_call(sp_call *call, const sp_command *command, int rank, const stayput_ranks *ways) {
+    *call = (sp_call){.ranks = *ways, .grid = command->grid, .cuts = (const long *)(command + 1), .rank = rank,
+                      .threads = command->threads, .started = sp_nanoseconds()};
+    call->ranks.part = sp_next_part;
+    sp_place(&call->ranks, &call->grid, call->cuts, rank);
+}

@@ -1,0 +1,28 @@
+/* A grid that follows the layout of one of the kernel's arrays. */
+#ifndef SP_GRID_DISTRIBUTION_H
+#define SP_GRID_DISTRIBUTION_H
+
+#include "core/linkage.h"
+#include "grid/grid.h"
+#include "include/stayput.h"
+#include "kernels/hpf_layouts.h"
+
+/* For each axis, a layout whose `cells` are zero if the axis is not cut, and the cell where its template begins. */
+typedef struct {
+    int axes; /* how many are cut: none if the runtime is free to choose */
+    sp_layout along[STAYPUT_AXES];
+    long origin[STAYPUT_AXES];
+} sp_dealing;
+
+/* From the first of the kernel's leads that has a layout now. */
+SP_INTERNAL sp_dealing sp_find_dealing(const stayput_kernel *kernel, const void *values, const stayput_array *arrays);
+
+/* An arrangement of processors counts only if it has as many as there are ranks. */
+SP_INTERNAL int sp_allows(const sp_dealing *dealing, const sp_grid *grid, int ranks);
+
+SP_INTERNAL void sp_deal_rounds(const stayput_kernel *kernel, const sp_dealing *dealing, const stayput_estimate *whole, sp_grid *grid);
+
+/* Like sp_cut, along the axes that the layout cuts. A box may lie outside the kernel's cells. */
+SP_INTERNAL void sp_cut_as_dealt(const stayput_kernel *kernel, const sp_dealing *dealing, const stayput_estimate *whole, const sp_grid *grid, long *cuts);
+
+#endif

@@ -1,0 +1,46 @@
+/* The choice of a grid for one call: how many ranks, in which shape, with how long an epoch, and whether it pays. */
+#ifndef SP_GRID_SELECTION_H
+#define SP_GRID_SELECTION_H
+
+#include "core/linkage.h"
+#include "grid/distribution.h"
+#include "grid/grid.h"
+#include "include/stayput.h"
+
+typedef struct {
+    const stayput_kernel *kernel;
+    const void *values;
+    stayput_estimate whole;
+    const sp_dealing *dealing;
+    int threads;
+    int too_large; /* set if no shape fits the memory of the ranks */
+} sp_choice;
+
+SP_STATE const sp_grid sp_alone = {.shape = {1, 1, 1}, .rounds = 1, .depth = 1};
+
+SP_INTERNAL double sp_cut_bytes(const stayput_estimate *whole, const sp_grid *grid, double inner_weight);
+
+/* Sets all but the shape. A `lean` grid spends no memory on deep halos or on boxes that lie far apart. */
+SP_INTERNAL void sp_furnish(const sp_choice *choice, sp_grid *grid, int lean);
+
+SP_INTERNAL void sp_choose_cuts(const sp_choice *choice, const sp_grid *grid, long *cuts);
+
+/* STAYPUT_MEMORY, or less if the system allows a worker less. STAYPUT_FAR if there is no limit. */
+SP_INTERNAL long sp_worker_bytes(void);
+
+/* The shape with the most ranks, none of them without cells, and of those the one that moves the fewest bytes. */
+SP_INTERNAL sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean);
+
+/* The cycles for waking the ranks, and for entry and exit. */
+SP_INTERNAL double sp_predict_ends(const sp_choice *choice, const sp_grid *grid);
+
+/* The cycles of a call, without those. */
+SP_INTERNAL double sp_predict_inside(const sp_choice *choice, const sp_grid *grid);
+
+/* One rank alone needs `work` cycles on one thread. */
+SP_INTERNAL int sp_pays(const sp_choice *choice, const sp_grid *grid, double work);
+
+/* The fastest of the grids for all ranks, for half of them, and so on. */
+SP_INTERNAL sp_grid sp_choose_grid(sp_choice *choice, int ranks, double work);
+
+#endif

@@ -1,0 +1,222 @@
+#include "loops/calls.h"
+
+#include "core/environment.h"
+#include "core/modules.h"
+#include "core/report.h"
+#include "core/settings.h"
+#include "core/signals.h"
+#include "core/support.h"
+#include "include/shared_loops.h"
+#include "kernels/context.h"
+#include "loops/chunks.h"
+#include "loops/coverage.h"
+#include "loops/gathering.h"
+#include "loops/lanes.h"
+#include "loops/twins.h"
+#include "loops/verdicts.h"
+#include "loops/writes.h"
+#include "policy/autotuning.h"
+#include "threads/pool.h"
+#include "threads/team.h"
+#include "threads/tiles.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Private copies of up to this many bytes fit any stack. */
+enum { SP_SMALL_FRAME = 32 << 10 };
+
+static _Thread_local sp_shared_call sp_own_call;
+
+extern int sp_get_stack(const pthread_attr_t *, void **lowest, size_t *size) __asm__("pthread_attr_getstack");
+
+STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
+    static _Atomic int count;
+    plan->number = count++;
+    plan->record = stayput_register(&(stayput_kernel){.name = "", .file = plan->file, .line = plan->line, .check = plan->check,
+                                                      .source = plan->source, .kernel_line = plan->line, .profile = plan->profile});
+}
+
+/* Whether the calling thread has twice this much stack left. Workers have as much as it began with. */
+static int sp_has_stack_for(long bytes) {
+    pthread_attr_t attributes;
+    size_t size;
+    if (bytes > SP_SMALL_FRAME && !sp_lowest_of_stack && !sp_get_attributes(pthread_self(), &attributes)) {
+        sp_get_stack(&attributes, (void **)&sp_lowest_of_stack, &size);
+        pthread_attr_destroy(&attributes);
+    }
+    return bytes <= SP_SMALL_FRAME || (sp_lowest_of_stack && bytes <= SP_MOST_SCRATCH && ((char *)&size - sp_lowest_of_stack) / 2 > bytes);
+}
+
+/* A later iteration may fault on data that an earlier one is about to complain of, and stop for. */
+static const int sp_faults[] = {SIGSEGV, SIGBUS, SIGFPE};
+static sp_shared_call *_Atomic sp_guarded_call;
+
+static void sp_restore_faults(const sp_shared_call *call) {
+    for (int k = 0; k < 3; k++)
+        sp_exchange_action(sp_faults[k], &call->faults[k]);
+}
+
+/* Returning runs the instruction again, with the program's own handler. */
+static void sp_fault_in_turn(int number) {
+    (void)number;
+    sp_await_earlier_rows();
+    sp_restore_faults(sp_guarded_call);
+}
+
+/* Found by its name, or the runtime would count as code that installs handlers. Null in a static program. */
+typedef void (*sp_handler)(int);
+
+/* Only one call in a process can be guarded at a time. */
+static int sp_guard_faults(sp_shared_call *call) {
+    static void *_Atomic found;
+    sp_handler (*install)(int, sp_handler);
+    void *address = found ? found : sp_find_symbol ? found = sp_find_symbol(NULL, "signal") : NULL;
+    sp_shared_call *none = NULL;
+    memcpy(&install, &address, sizeof install);
+    if (!install || !atomic_compare_exchange_strong(&sp_guarded_call, &none, call))
+        return 0;
+    for (int k = 0; k < 3; k++) {
+        call->faults[k] = sp_exchange_action(sp_faults[k], NULL);
+        install(sp_faults[k], sp_fault_in_turn);
+    }
+    return 1;
+}
+
+int sp_equip(sp_shared_call *call, int threads) {
+    const stayput_shared_loop *plan = call->plan;
+    long rows = sp_goes_in_order(plan) ? call->verdict->cuts[0].pieces : threads;
+    call->buffer_bytes = 0;
+    for (int k = 0; k < plan->scratch_count; k++)
+        call->buffer_bytes += plan->scratch[k].is_buffered ? sp_buffer_room(&call->verdict->copies[k]) : 0;
+    size_t progress = (size_t)rows * sizeof *call->progress, buffers = (size_t)(threads * call->buffer_bytes);
+    size_t partials = (size_t)(plan->reduction_count * (call->chunks + 1)) * sizeof *call->partials;
+    size_t copies = (size_t)(threads * plan->scratch_count) * sizeof *call->copies;
+    size_t results = sp_move_results(plan, call->verdict->copies, NULL, NULL);
+    size_t gathering = sp_gathering_bytes(plan, call->chunks, threads);
+    sp_appending *appending = call->verdict->appending;
+    long batch = sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
+    if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
+        return 0;
+    if (!(call->progress = aligned_alloc(64, (progress + buffers + partials + copies + gathering + results + 63) / 64 * 64)))
+        return 0;
+    memset(call->progress, 0, progress);
+    call->buffers = (char *)call->progress + progress;
+    call->partials = (sp_partial *)(call->buffers + buffers);
+    call->copies = (void **)((char *)call->partials + partials);
+    call->results = (char *)call->copies + copies + gathering;
+    if (plan->lane_count)
+        sp_begin_gathering(&call->gathering, plan, appending, call->chunks, batch, threads, (char *)call->copies + copies);
+    return 1;
+}
+
+void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop *plan, sp_verdict *verdict) {
+    memset(call, 0, offsetof(sp_shared_call, gathering));
+    call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
+    call->adds_in_order = sp_has_lanes_in_order(plan);
+}
+
+/* Gives the threads to ask for, or zero if the original must run. */
+static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs, const sp_environment *program) {
+    sp_shared_call *call = &sp_own_call;
+    /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
+    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program), may_spread = sp_ranks.offer && (plan->spreads || sp_kernels.loops_are_away);
+    int needs_copy = rounds_otherwise || plan->check || sp_settings.force;
+    if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone && !may_spread))
+        return 0;
+    sp_verdict *verdict = sp_judge(site, plan, inputs, plan->spreads && sp_kernels.loops_are_away && !rounds_otherwise);
+    if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
+        return 0;
+    sp_begin_describing(call, plan, verdict);
+    if (may_spread && sp_ranks.offer(site, call, rounds_otherwise))
+        return 1;
+    /* Only this thread can fetch what it finds missing. */
+    if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
+        return needs_copy && sp_equip(call, 1);
+    sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone};
+    sp_variant way = sp_settings.force ? SP_IN_TEAM : sp_autotune(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
+    int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
+    if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
+        return sp_note_declined(plan, way == SP_IN_TEAM ? SP_TOO_SHORT : SP_SLOWER), 0;
+    if (plan->check)
+        verdict->calls++;
+    call->is_tried = way == SP_IN_TEAM && plan->gains_alone;
+    return sp_equip(call, threads) ? threads : sp_equip(call, 1);
+}
+
+/* A handler of the program's that may look at its arrays, or jump away, must find them as the source leaves them. */
+static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
+    sp_shared_call *call = &sp_own_call;
+    sp_environment program = sp_set_aside();
+    /* An addition that is put off would trap later than the source's, after what an iteration prints. */
+    int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
+    sp_step_into_runtime(1);
+    int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs, &program);
+    /* While arrays are away, the program has no handlers. */
+    if (threads && (call->holds_signals = !sp_kernels.loops_are_away) && !sp_hold_signals(call->verdict->work, &program))
+        threads = 0, free(call->progress);
+    if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
+        threads = 1;
+    sp_step_into_runtime(0);
+    sp_set_environment(&program);
+    return call->threads = threads;
+}
+
+STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long *inputs) {
+    if (plan->check && sp_is_twin())
+        return sp_twin.depth++, NULL;
+    if (sp_me.call || !plan->record) /* within a shared loop, or in a constructor that runs before the loop's own */
+        return NULL;
+    sp_site *site = plan->number < sp_own_sites.count ? sp_own_sites.at[plan->number] : NULL;
+    if (sp_reports())
+        plan->record->calls++;
+    if (site && site->rest)
+        return site->rest--, NULL;
+    sp_shared_call *call = &sp_own_call;
+    long started = sp_reports() ? sp_nanoseconds() : 0;
+    if (!sp_begin_shared_call(site, plan, inputs))
+        return NULL;
+    call->started = sp_nanoseconds(), call->opened = started;
+    sp_begin_timing(plan->record, started);
+    call->team = call->threads > 1 ? stayput_team_open(call->threads, call->verdict->work) : NULL;
+    return call;
+}
+
+STAYPUT_API int stayput_loop_threads(void *loop) { return stayput_team_size(((sp_shared_call *)loop)->team); }
+
+STAYPUT_API long stayput_loop_close(void *loop) {
+    sp_shared_call *call = loop;
+    const sp_chunking *cut = call->verdict->cuts;
+    sp_move_results(call->plan, call->verdict->copies, NULL, call->results);
+    if (call->plan->lane_count) {
+        sp_finish_gathering(&call->gathering);
+        call->verdict->appending->spills += call->gathering.has_spilled && call->verdict->appending->spills < 2;
+        /* Selections have run since the team ended. */
+        if (call->team)
+            call->team->flags |= sp_get_environment().flags;
+    }
+    stayput_team_close(call->team);
+    sp_environment program = sp_set_aside();
+    long nanoseconds = sp_nanoseconds() - call->started;
+    if (call->team || call->is_tried)
+        call->verdict->pace->in_team = nanoseconds;
+    sp_end_timing(call->plan->record, call->started + nanoseconds - call->opened);
+    if (sp_reports())
+        call->plan->record->parallel_calls += !!call->team;
+    if (sp_guarded_call == call) {
+        sp_restore_faults(call);
+        sp_guarded_call = NULL;
+    }
+    free(call->progress);
+    sp_end_twin();
+    sp_set_environment(&program);
+    long next = cut->first + cut->passes * cut->step;
+    if (call->has_broken_pipe)
+        raise(SIGPIPE);
+    if (call->holds_signals)
+        sp_release_signals();
+    return next;
+}

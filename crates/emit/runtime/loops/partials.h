@@ -1,0 +1,15 @@
+/* Reductions in shared loops. Each chunk has its own piece, and the pieces are combined in order. */
+#ifndef SP_LOOPS_PARTIALS_H
+#define SP_LOOPS_PARTIALS_H
+
+#include "core/linkage.h"
+#include "loops/chunks.h"
+
+SP_INTERNAL sp_partial *sp_partials_of(const sp_shared_call *call, int reduction);
+
+/* What each piece begins with. */
+SP_INTERNAL sp_partial sp_seed_of(const sp_shared_call *call, int reduction);
+
+SP_INTERNAL sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial all);
+
+#endif

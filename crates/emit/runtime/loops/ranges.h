@@ -1,0 +1,120 @@
+/* Evaluates an inspector's expressions over ranges of integers, and remembers the memory that it read. */
+#ifndef SP_LOOPS_RANGES_H
+#define SP_LOOPS_RANGES_H
+
+#include "core/linkage.h"
+#include "include/shared_loops.h"
+
+#include <stdint.h>
+
+/* An end at STAYPUT_FAR is no end at all. */
+typedef struct {
+    long lo, hi;
+} sp_range;
+
+__extension__ typedef __int128 sp_wide;
+
+SP_STATE const sp_range sp_anything = {-STAYPUT_FAR, STAYPUT_FAR};
+
+/* Bytes that the inspector read, within one page. */
+typedef struct {
+    const char *first;
+    int bytes;
+    short is_doubtful; /* the program may not read them */
+    short is_watched;  /* a write to them would end the epoch of their recollection */
+} sp_reading;
+
+/* Each page is a multiple of this. */
+enum { SP_LEAST_PAGE = 4096, SP_REMEMBERED_PAGES = 64, SP_LONGEST_TABLE = 8 << 20 };
+
+typedef struct {
+    sp_range value;
+    long stamp;   /* when it was computed */
+    long reading; /* of a load: one more than the number of the reading that it last added to */
+} sp_memo;
+
+typedef struct {
+    const stayput_shared_loop *plan;
+    const long *inputs;
+    int scratch_count; /* of the plan, which an unloaded library takes with it */
+    sp_memo *memos;
+    sp_range *counters, *carried;
+    long *changed; /* for each nest, when its counter last did */
+    long *steps;   /* for each nest: how far apart the values in its counter's range are */
+    int has_negative_remainder; /* of something that varies, whose sign may change */
+    long clock, began;
+    long fuel;  /* the operations that are left. Running out of memory uses them up */
+    int doubts; /* the conditions around the current step that may or may not hold */
+    int is_fine, scans; /* see STAYPUT_EACH_IF_FINE, and sp_load */
+    sp_reading *readings;
+    size_t reading_count, reading_room;
+    uintptr_t readable[SP_REMEMBERED_PAGES];
+} sp_inspector;
+
+/* What some result rests on: the memory that an inspector read for it. It is freed by freeing `readings`. */
+typedef struct {
+    sp_reading *readings;
+    size_t count;
+    char *bytes; /* those of all readings */
+    long epoch;
+} sp_recollection;
+
+/* Only arrays that live on ranks can be watched. */
+SP_STATE long sp_epoch = 1;
+SP_STATE _Thread_local void (*sp_watch)(sp_recollection *all);
+
+SP_INTERNAL int sp_is_point(sp_range range);
+SP_INTERNAL int sp_is_bounded(sp_range range);
+SP_INTERNAL int sp_is_true(sp_range range);
+SP_INTERNAL int sp_is_false(sp_range range);
+SP_INTERNAL sp_range sp_either(sp_range a, sp_range b);
+
+/* Makes room for one more item, or uses up the fuel. */
+SP_INTERNAL int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size);
+
+/* Gives the memory that it takes, or zero if there is none. */
+SP_INTERNAL long sp_recollect(sp_recollection *to, const sp_inspector *own);
+
+SP_INTERNAL int sp_still_holds(sp_recollection *all);
+SP_INTERNAL sp_range sp_evaluate_in_doubt(sp_inspector *own, int number);
+SP_INTERNAL sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo);
+SP_INTERNAL void sp_set_counter(sp_inspector *own, int nest, sp_range range);
+
+/* Zero without memory. It is freed by freeing `memos` and `readings`. */
+SP_INTERNAL int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan);
+
+SP_INTERNAL void sp_reset_inspector(sp_inspector *own, const stayput_shared_loop *plan, const long *inputs);
+
+static inline sp_range sp_between(sp_wide lo, sp_wide hi) {
+    if (lo >= STAYPUT_FAR || hi <= -STAYPUT_FAR)
+        return sp_anything;
+    return (sp_range){lo < -STAYPUT_FAR ? -STAYPUT_FAR : (long)lo, hi > STAYPUT_FAR ? STAYPUT_FAR : (long)hi};
+}
+
+static inline sp_range sp_sum(sp_range a, sp_range b) {
+    return sp_between(a.lo == -STAYPUT_FAR || b.lo == -STAYPUT_FAR ? -STAYPUT_FAR : a.lo + b.lo,
+                      a.hi == STAYPUT_FAR || b.hi == STAYPUT_FAR ? STAYPUT_FAR : a.hi + b.hi);
+}
+
+static inline sp_range sp_product(sp_range a, sp_range b) {
+    long point;
+    if (sp_is_point(a) && sp_is_point(b) && !__builtin_mul_overflow(a.lo, b.lo, &point) && point > -STAYPUT_FAR && point < STAYPUT_FAR)
+        return (sp_range){point, point};
+    sp_wide corners[] = {(sp_wide)a.lo * b.hi, (sp_wide)a.hi * b.lo, (sp_wide)a.hi * b.hi}, lo = (sp_wide)a.lo * b.lo, hi = lo;
+    for (int k = 0; k < 3; k++)
+        lo = corners[k] < lo ? corners[k] : lo, hi = corners[k] > hi ? corners[k] : hi;
+    return lo > -STAYPUT_FAR && hi < STAYPUT_FAR ? sp_between(lo, hi) : sp_anything; /* it may have wrapped around */
+}
+
+static inline __attribute__((always_inline)) sp_range sp_evaluate(sp_inspector *own, int number) {
+    const stayput_node *node = &own->plan->nodes[number];
+    sp_memo *memo = &own->memos[number];
+    if (memo->stamp < (node->nest < 0 ? own->began : own->changed[node->nest])) {
+        own->fuel -= node->op != STAYPUT_CONSTANT;
+        memo->value = sp_compute(own, node, memo);
+        memo->stamp = own->clock;
+    }
+    return memo->value;
+}
+
+#endif

@@ -1,0 +1,46 @@
+/* Which ranks run which passes of a call. A placement is worked out once, and kept with the call's verdict. */
+#ifndef SP_RESIDENT_PLACEMENTS_H
+#define SP_RESIDENT_PLACEMENTS_H
+
+#include "core/linkage.h"
+#include "include/shared_loops.h"
+#include "loops/ranges.h"
+#include "loops/verdicts.h"
+#include "loops/writes.h"
+#include "resident/footprints.h"
+
+#include <stdint.h>
+
+typedef struct {
+    long first_pass, passes;
+    size_t first_area, end_area;
+    uint64_t *guesses; /* for each lane, the sum that it was handed in the last call */
+} sp_portion;
+
+typedef struct {
+    int is_made, count; /* the latter is zero if the call cannot be placed so */
+    sp_portion *pieces;
+    sp_areas areas;
+    sp_recollection read;
+    long calls;
+} sp_placement;
+
+enum { SP_ON_ALL, SP_ON_SOME, SP_ON_ONE, SP_PLACEMENTS };
+
+typedef struct sp_placements {
+    sp_placement of[SP_PLACEMENTS];
+    long grain; /* the passes that ranks may be parted by */
+    sp_recollection read;
+    long calls;
+    int chosen, rank; /* the latter for SP_ON_ONE */
+    int reads_anew;   /* the long areas that it reads have had to move more than once */
+} sp_placements;
+
+SP_INTERNAL void sp_forget_placements(sp_placements *all);
+SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes);
+SP_INTERNAL int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece);
+
+/* Null if the call cannot be placed. The choice is made again less and less often. */
+SP_INTERNAL sp_placement *sp_place_call(sp_inspector *own, sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks);
+
+#endif

@@ -8,7 +8,7 @@ use super::program::Program;
 use crate::cc::command_line::{CommandLine, listed};
 use crate::cc::runner::Runner;
 use anyhow::Result;
-use emit::{Static, StaticKind};
+use emit::{Observers, Static, StaticKind};
 use object::elf::{SHF_GROUP, SHF_WRITE};
 use object::{Object as _, ObjectSection, ObjectSymbol, SectionFlags, SymbolKind, SymbolSection};
 use std::ffi::OsString;
@@ -17,6 +17,13 @@ use std::path::Path;
 /// The runtime has each of these with `stayput_` in front.
 const REDIRECTED: &str =
     "malloc calloc realloc aligned_alloc memalign posix_memalign memcpy memmove memset GOMP_parallel";
+
+/// These are redirected too, since they print the floating-point flags, which workers may still owe rank 0.
+const STOPS: &str =
+    "_gfortran_stop_string _gfortran_stop_numeric _gfortran_error_stop_string _gfortran_error_stop_numeric";
+
+/// Whatever else gets or changes those flags.
+const FLAG_READERS: &str = "fe*except* fe*env __atomic_feraiseexcept *context _gfortran_ieee_* __ieee_*";
 
 pub const LINK_FLAGS: [&str; 2] = ["-no-pie", "-Wl,--wrap=main"];
 
@@ -77,12 +84,24 @@ fn statics(bytes: &[u8], prefix: &str) -> (Vec<Static>, Vec<OsString>) {
 /// Changes the rebuilt object of the unit with this number, and gives its static variables. The error is `objcopy`'s.
 pub fn prepare(runner: &Runner, object: &Path, bytes: &[u8], unit: usize) -> Result<Result<Vec<Static>, String>> {
     let (found, mut words) = statics(bytes, &format!("stayput_statics_{unit}"));
-    words.extend(REDIRECTED.split(' ').flat_map(|name| words!["--redefine-sym", format!("{name}=stayput_{name}")]));
+    let redirected = REDIRECTED.split(' ').chain(STOPS.split(' '));
+    words.extend(redirected.flat_map(|name| words!["--redefine-sym", format!("{name}=stayput_{name}")]));
     words.push(object.into());
     Ok(runner.binutil("objcopy", &words)?.map(|()| found))
 }
 
-/// Whether a destructor or unseen code may look at the program's arrays after its last exit handler.
-pub fn has_late_readers(program: &Program) -> bool {
-    !program.outside.definitions.is_empty() || program.units.iter().any(|payload| payload.unit.has_exit_handler)
+pub fn observers(program: &Program) -> Observers {
+    let called = || program.units.iter().flat_map(|payload| payload.symbols.undefined());
+    let has_unseen_code = !program.outside.definitions.is_empty();
+    // The built-in functions for the control and status register have no symbols.
+    let reads_register = |payload: &Payload| {
+        payload.unit.has_assembly || String::from_utf8_lossy(&payload.recipe.text).contains("__builtin_ia32_")
+    };
+    Observers {
+        has_late_readers: has_unseen_code || program.units.iter().any(|payload| payload.unit.has_exit_handler),
+        reads_flags: has_unseen_code
+            || called().any(|name| listed(name, FLAG_READERS))
+            || program.units.iter().any(reads_register),
+        stops: called().filter(|name| STOPS.split(' ').any(|stop| stop == *name)).cloned().collect(),
+    }
 }

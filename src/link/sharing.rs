@@ -87,7 +87,7 @@ impl Linker<'_> {
                         let (mut words, is_resident) =
                             (LinkLine::new(self.line)?.replacing(&files).words(), plan.is_resident);
                         if is_resident {
-                            let text = emit::statics(&statics, residence::has_late_readers(self.program));
+                            let text = emit::statics(&statics, &residence::observers(self.program));
                             match generated::compile(self.runner, self.cache, &line, "statics.c", &text)? {
                                 Ok(table) => words.extend(
                                     residence::LINK_FLAGS.map(OsString::from).into_iter().chain([table.into()]),

@@ -40,7 +40,7 @@ mod tiles;
 mod vectors;
 mod writer;
 
-pub use statics::{Static, StaticKind};
+pub use statics::{Observers, Static, StaticKind};
 pub use stay::{Footprints, Stay};
 
 use amalgamation::amalgamate;
@@ -149,8 +149,8 @@ pub fn inspectors(text: &str) -> String {
 }
 
 /// A translation unit that lists the static variables of a program with the [`resident_runtime`].
-pub fn statics(all: &[Static], has_late_readers: bool) -> String {
-    inspectors(&statics::table(all, has_late_readers))
+pub fn statics(all: &[Static], observers: &Observers) -> String {
+    inspectors(&statics::table(all, observers))
 }
 
 /// The folders of the runtime that kernels call, that shared loops call, and that start ranks.

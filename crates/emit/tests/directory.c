@@ -1,11 +1,11 @@
-/* Random loops on simulated ranks, which only do the transfers that they are ordered to. Each of a rank's cells holds the
+/* Random loops, which mostly recur, on simulated ranks, which only do the transfers that they are ordered to. Each of a rank's cells holds the
  * number of the write that it has. Between loops the program reads and writes wherever the guards let it. */
 #include <assert.h>
 
-const struct stayput_program stayput_program = {NULL, 0, 0};
+const struct stayput_program stayput_program = {NULL, 0, 0, 0};
 int sp_real_main(int count, char **words, char **variables) { return count && words && variables; }
 
-enum { RANKS = 6, CELL = 512, CELLS = 96 };
+enum { RANKS = 6, CELL = 512, CELLS = 96, LOOPS = 3, MOST_NUMBERS = LOOPS * SP_RECORDINGS + 1 };
 static int copies[RANKS][CELLS], newest[CELLS], writes;
 
 static int draw(int count) {
@@ -16,7 +16,7 @@ static int draw(int count) {
 static sp_extent bytes_of(int first, int end) { return (sp_extent){SP_HEAP_START + CELL * (uintptr_t)first, SP_HEAP_START + CELL * (uintptr_t)end}; }
 
 static int is_sent(int from, int to, sp_extent bytes) {
-    for (const sp_transfer *own = sp_orders[from].transfers.at; own < sp_orders[from].transfers.at + sp_orders[from].transfers.count; own++)
+    for (const sp_transfer *own = sp_drafts[from].transfers.at; own < sp_drafts[from].transfers.at + sp_drafts[from].transfers.count; own++)
         if (own->kind == SP_SEND && own->peer == to && !memcmp(&own->bytes, &bytes, sizeof bytes))
             return 1;
     return 0;
@@ -27,41 +27,78 @@ static void transfer(void) {
     int before[RANKS][CELLS];
     memcpy(before, copies, sizeof before);
     for (int rank = 0; rank < RANKS; rank++)
-        for (const sp_transfer *own = sp_orders[rank].transfers.at; own < sp_orders[rank].transfers.at + sp_orders[rank].transfers.count; own++)
+        for (const sp_transfer *own = sp_drafts[rank].transfers.at; own < sp_drafts[rank].transfers.at + sp_drafts[rank].transfers.count; own++)
             for (uintptr_t at = own->bytes.first - SP_HEAP_START; own->kind == SP_RECEIVE && at < own->bytes.end - SP_HEAP_START; at += CELL) {
                 assert(is_sent(own->peer, rank, own->bytes));
                 copies[rank][at / CELL] = before[own->peer][at / CELL];
             }
     for (int rank = 0; rank < RANKS; rank++)
-        sp_orders[rank].transfers.count = 0;
+        sp_drafts[rank].transfers.count = 0;
+}
+
+/* The footprints of a loop, and its recordings. */
+static struct {
+    int reads[RANKS][2], written[RANKS][2];
+    sp_recordings recordings;
+} loops[LOOPS], *current;
+/* What the ranks keep of each order. */
+static sp_transfers kept[MOST_NUMBERS][RANKS];
+static int repeats;
+
+static void draw_loop(void) {
+    int shift = draw(RANKS), share = CELLS / RANKS;
+    sp_forget_recordings(&current->recordings), current->recordings = (sp_recordings){.at = {NULL}};
+    for (int rank = 0; rank < RANKS; rank++) {
+        int *reads = current->reads[rank], *written = current->written[rank];
+        reads[0] = draw(CELLS - 30), reads[1] = reads[0] + 1 + draw(30) / (1 + shift);
+        written[0] = (rank + shift) % RANKS * share + draw(share / 2), written[1] = written[0] + 1 + draw(3) / 2 * draw(share / 2);
+        SP_APPEND(current->recordings.spans, bytes_of(reads[0], reads[1])), SP_APPEND(current->recordings.spans, bytes_of(written[0], written[1]));
+    }
+    sp_join_extents(&current->recordings.spans, CELL, 0.5);
+}
+
+static void plan(const sp_occasion *occasion) {
+    (void)occasion;
+    for (int rank = 0; rank < RANKS; rank++) {
+        sp_acquire(rank, bytes_of(current->reads[rank][0], current->reads[rank][1]), 0);
+        sp_acquire(rank, bytes_of(current->written[rank][0], current->written[rank][1]), 0);
+    }
+    for (int rank = 0; rank < RANKS; rank++)
+        sp_publish(rank, bytes_of(current->written[rank][0], current->written[rank][1]));
 }
 
 static void loop(void) {
-    int reads[RANKS][2], written[RANKS][2], shift = draw(RANKS), share = CELLS / RANKS;
+    const sp_occasion occasion = {0};
+    sp_recording *found = sp_replay_recording(&current->recordings, &occasion);
+    int number = (found ? found : sp_make_recording(&current->recordings, &occasion, plan))->number;
+    assert(number < MOST_NUMBERS);
+    repeats += !!found;
     for (int rank = 0; rank < RANKS; rank++) {
-        reads[rank][0] = draw(CELLS - 30), reads[rank][1] = reads[rank][0] + draw(30);
-        written[rank][0] = (rank + shift) % RANKS * share + draw(share / 2), written[rank][1] = written[rank][0] + draw(3) / 2 * draw(share / 2 + 1);
-        sp_acquire(rank, bytes_of(reads[rank][0], reads[rank][1]), 0), sp_acquire(rank, bytes_of(written[rank][0], written[rank][1]), 0);
+        sp_transfers *from = found ? &kept[number][rank] : &sp_drafts[rank].transfers, *to = found ? &sp_drafts[rank].transfers : &kept[number][rank];
+        for (size_t k = to->count = 0; k < from->count; k++)
+            SP_APPEND(*to, from->at[k]);
     }
-    for (int rank = 0; rank < RANKS; rank++)
-        sp_publish(rank, bytes_of(written[rank][0], written[rank][1]));
     transfer();
     for (int rank = 0; rank < RANKS; rank++)
-        for (int k = reads[rank][0]; k < reads[rank][1]; k++)
+        for (int k = current->reads[rank][0]; k < current->reads[rank][1]; k++)
             assert(copies[rank][k] == newest[k]);
     for (int rank = 0; rank < RANKS; rank++)
-        for (int k = written[rank][0]; k < written[rank][1]; k++)
+        for (int k = current->written[rank][0]; k < current->written[rank][1]; k++)
             assert(copies[rank][k] == newest[k]), copies[rank][k] = newest[k] = ++writes;
     sp_renew_guards();
 }
 
 int main(void) {
-    sp_mpi.size = RANKS, sp_orders = sp_zeros(RANKS, sizeof *sp_orders);
+    sp_mpi.size = RANKS, sp_drafts = sp_zeros(RANKS, sizeof *sp_drafts);
     assert(sp_extend_heap(bytes_of(0, CELLS).end));
     int unguarded = 0;
     for (int round = 0; round < 3000; round++) {
+        current = &loops[round % LOOPS];
+        if (round < LOOPS || !draw(20))
+            draw_loop();
         loop();
-        sp_extent page = sp_pages_around(bytes_of(round % CELLS, round % CELLS + 1));
+        int cell = draw(10) ? round / 60 : draw(CELLS);
+        sp_extent page = sp_pages_around(bytes_of(cell, cell + 1));
         sp_set_guard(page, SP_OPEN), sp_acquire(0, page, 0), transfer(), sp_publish(0, page), sp_renew_guards();
         for (int k = 0; k < CELLS; k++) {
             assert(!sp_is_passable(bytes_of(k, k + 1), 0) || copies[0][k] == newest[k]);
@@ -69,5 +106,5 @@ int main(void) {
                 copies[0][k] = newest[k] = ++writes, unguarded++;
         }
     }
-    return unguarded < 3000;
+    return unguarded < 3000 || repeats < 300;
 }

@@ -108,6 +108,9 @@ fn a_broken_directory_is_found_out() {
         ),
         ("rank == above + (above == (int)all.owner)", "rank >= above"),
         ("if (!run.value)\n            SP_APPEND(sp_unguarded", "if (!rank)\n            SP_APPEND(sp_unguarded"),
+        ("fits = sp_has_excerpt(&sp_directory, &recording->before.at[k]);", "fits = 1;"),
+        ("sp_paste(&sp_directory, &recording->after.at[k]);", "continue;"),
+        ("SP_APPEND(sp_unguarded, recording->unguarded.at[k]);", "continue;"),
         ("? SP_READABLE : SP_CLOSED);", "? SP_READABLE : SP_READABLE);"),
     ];
     for (k, (old, new)) in mutations.into_iter().enumerate() {

@@ -110,6 +110,7 @@ impl Run<'_> {
         match (routine, arguments) {
             (Routine::Pure(cycles), _) => {
                 self.trace.takes_roots |= name.trim_start_matches("__builtin_").starts_with("sqrt");
+                self.trace.may_set_errno |= cycles > 1 || name.contains("fdim");
                 self.compute(cycles)
             }
             (Routine::Splits(length), [_, pointer]) => {

@@ -127,6 +127,8 @@ pub struct Trace {
     pub local_updates: BTreeSet<(usize, SiteId)>,
     /// It calls the C library for a square root.
     pub takes_roots: bool,
+    /// It calls a function of the C library that may set `errno`.
+    pub may_set_errno: bool,
     /// It allocates memory.
     pub allocates: bool,
     /// The unknown pointers that are loaded from a table which the loop leaves alone, each with its address there.

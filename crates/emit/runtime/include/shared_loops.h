@@ -114,6 +114,7 @@ typedef struct {
     int gains_alone;    /* the copy may beat the original on one thread */
     int has_colours;    /* sections that have `moves` are alike only in every second pass */
     int calls_libm;     /* or has other operations that not every machine rounds alike */
+    int may_set_errno;
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */
     int footprint_count; /* for that: further trees, of all that it touches */
@@ -148,7 +149,11 @@ extern const struct stayput_program {
     const stayput_static *statics;
     int static_count;
     int has_late_readers; /* a destructor or unseen code may look at its arrays after the last exit handler */
+    int reads_flags;      /* it may look at the floating-point flags, other than by Fortran's STOP */
 } stayput_program;
+
+/* The link puts a call of this before each STOP, which tells the flags. */
+void stayput_before_stop(void);
 
 void stayput_loop_register(stayput_shared_loop *plan);
 /* Null if the original must run. Where that could change a bit, it depends on the program and its input alone. */

@@ -236,7 +236,7 @@ void sp_catch_up(void) {
     sp_add_slot(sp_filling.all, sp_filling.slot, 1);
 }
 
-static int sp_followers_of(const stayput_shared_loop *plan, int k) {
+int sp_followers_of(const stayput_shared_loop *plan, int k) {
     int count = 0;
     while (k + count + 1 < plan->lane_count && plan->lanes[k + count + 1].purpose == STAYPUT_FOLLOWER)
         count++;

@@ -56,6 +56,7 @@ SP_INTERNAL sp_summands sp_summands_of(const stayput_lane *lane);
 /* At the end of a chunk that others follow in its batch. */
 SP_INTERNAL void sp_keep_up(void);
 
+SP_INTERNAL int sp_followers_of(const stayput_shared_loop *plan, int k);
 SP_INTERNAL void sp_hand_in(void);
 
 /* The first that is free, which is the likeliest to be in the cache. */

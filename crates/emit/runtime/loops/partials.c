@@ -84,14 +84,17 @@ static int sp_replaces(const stayput_reduction *own, const sp_partial *piece, co
     return own->takes_later ? !sp_is_not_a_number(own, piece) && !sp_is_below(own, high, low) : sp_is_below(own, low, high);
 }
 
+void sp_join_partials(const stayput_reduction *reduction, const sp_partial *before, sp_partial *all, const sp_partial *next) {
+    if (reduction->reducer == STAYPUT_SUM)
+        sp_set_integer(reduction, all, (uint64_t)(sp_integer_of(reduction, all) + sp_integer_of(reduction, next)));
+    else if (reduction->reducer == STAYPUT_FLAG ? memcmp(next, before, (size_t)reduction->bytes) : sp_replaces(reduction, next, all))
+        *all = *next;
+}
+
 sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial all) {
-    const stayput_reduction *own = &call->plan->reductions[reduction];
     const sp_partial *before = sp_partials_of(call, reduction);
     for (const sp_partial *piece = before + 1; piece <= before + call->chunks; piece++)
-        if (own->reducer == STAYPUT_SUM)
-            sp_set_integer(own, &all, (uint64_t)(sp_integer_of(own, &all) + sp_integer_of(own, piece)));
-        else if (own->reducer == STAYPUT_FLAG ? memcmp(piece, before, (size_t)own->bytes) : sp_replaces(own, piece, &all))
-            all = *piece;
+        sp_join_partials(&call->plan->reductions[reduction], before, &all, piece);
     return all;
 }
 

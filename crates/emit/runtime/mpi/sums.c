@@ -111,6 +111,7 @@ typedef struct {
 } sp_subtree;
 
 typedef struct {
+    sp_lineup lineup;
     sp_call *call;
     int parent; /* -1 at the root */
     int count;
@@ -118,15 +119,19 @@ typedef struct {
     sp_outlook outlook;
 } sp_node;
 
+int sp_rank_in_lineup(const sp_lineup *lineup, int place) {
+    return (int)((long)(lineup->is_backward ? lineup->count - 1 - place : place) * lineup->ranks / lineup->count);
+}
+
 static void sp_pass_note(sp_node *node, int sending, int peer, void *note, int bytes) {
     sp_environment program = sp_set_aside();
     MPI_Request request;
-    if (sending) {
+    if (sending && node->call)
         sp_add_sent(node->call, STAYPUT_SEND, 1, bytes);
+    if (sending)
         MPI_Isend(note, bytes, MPI_BYTE, peer, SP_TAG_SUM, MPI_COMM_WORLD, &request);
-    } else {
+    else
         MPI_Irecv(note, bytes, MPI_BYTE, peer, SP_TAG_SUM, MPI_COMM_WORLD, &request);
-    }
     sp_complete(&request, MPI_STATUS_IGNORE);
     sp_set_environment(&program);
 }
@@ -137,19 +142,18 @@ static void sp_pass_note(sp_node *node, int sending, int peer, void *note, int b
 static int sp_is_last_child(const sp_node *node, int k) { return node->outlook.is_last && k == node->count - 1; }
 
 /* Finds the node's parent and children, and its outlook. Zero if its subtree has no stretch. */
-static int sp_exchange_estimates(sp_node *node, sp_summary own, int backward) {
-    int size = sp_grid_size(&node->call->grid), rank = node->call->rank;
-    int place = backward ? size - 1 - rank : rank, onward = backward ? -1 : 1;
+static int sp_exchange_estimates(sp_node *node, sp_summary own) {
+    int place = node->lineup.place;
     sp_summary all = own;
-    for (int step = 1; !(place & step) && place + step < size; step *= 2) {
-        sp_subtree child = {.rank = rank + onward * step};
+    for (int step = 1; !(place & step) && place + step < node->lineup.count; step *= 2) {
+        sp_subtree child = {.rank = sp_rank_in_lineup(&node->lineup, place + step)};
         SP_HEAR(node, child.rank, child.summary);
         if (child.summary.has_stretch) {
             node->children[node->count++] = child;
             all = (sp_summary){1, all.has_stretch ? all.start : child.summary.start, sp_rough_sum(all.estimate, child.summary.estimate)};
         }
     }
-    node->parent = place ? rank - onward * (place & -place) : -1;
+    node->parent = place ? sp_rank_in_lineup(&node->lineup, place & (place - 1)) : -1;
     node->outlook = (sp_outlook){.is_last = 1, .start = all.start};
     if (place)
         SP_TELL(node, node->parent, all);
@@ -201,16 +205,16 @@ static void sp_pass_sum_on(sp_node *node, const sp_own_terms *own) {
         SP_TELL(node, node->parent, arrival.sum);
 }
 
-void sp_add_on_ranks(stayput_ranks *ranks, const stayput_terms *terms, int backward) {
+void sp_add_along(sp_lineup lineup, const stayput_terms *terms, sp_call *call) {
     long blocks = sp_ceiling(terms->count, SP_BLOCK);
     sp_own_terms own = {.terms = terms, .length = SP_BLOCK * stayput_max(1, sp_ceiling(blocks, SP_MOST_PARTS))};
-    sp_node node = {.call = (sp_call *)ranks};
+    sp_node node = {.lineup = lineup, .call = call};
     long parts = sp_parts_of(&own);
     sp_each_part(&own, sp_estimate_part);
     for (long k = 0; k < parts; k++)
         own.before[k + 1] = sp_rough_sum(own.before[k], own.before[k + 1]);
     sp_summary summary = {terms->first != NULL, terms->first ? sp_bits_at(terms->bytes, terms->total) : 0, own.before[parts]};
-    if (!sp_exchange_estimates(&node, summary, backward))
+    if (!sp_exchange_estimates(&node, summary))
         return;
     for (long k = 0; k <= parts; k++)
         own.before[k] = sp_rough_sum(node.outlook.before, own.before[k]);
@@ -221,4 +225,10 @@ void sp_add_on_ranks(stayput_ranks *ranks, const stayput_terms *terms, int backw
     sp_exchange_digests(&node, &own);
     sp_pass_sum_on(&node, &own);
     free(own.digests);
+}
+
+void sp_add_on_ranks(stayput_ranks *ranks, const stayput_terms *terms, int backward) {
+    sp_call *call = (sp_call *)ranks;
+    int size = sp_grid_size(&call->grid);
+    sp_add_along((sp_lineup){backward ? size - 1 - call->rank : call->rank, size, size, backward}, terms, call);
 }

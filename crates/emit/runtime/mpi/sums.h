@@ -7,7 +7,18 @@
 #define SP_MPI_SUMS_H
 
 #include "core/linkage.h"
+#include "grid/call.h"
 #include "include/stayput.h"
+
+/* `count` of the first `ranks` ranks, evenly spaced, in the source's order. This rank is at `place`. */
+typedef struct {
+    int place, count, ranks, is_backward;
+} sp_lineup;
+
+SP_INTERNAL int sp_rank_in_lineup(const sp_lineup *lineup, int place);
+
+/* The messages are counted for `call`, unless that is null. */
+SP_INTERNAL void sp_add_along(sp_lineup lineup, const stayput_terms *terms, sp_call *call);
 
 SP_INTERNAL void sp_add_on_ranks(stayput_ranks *ranks, const stayput_terms *terms, int backward);
 

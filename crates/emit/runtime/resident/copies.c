@@ -44,8 +44,9 @@ static void sp_do_copy(sp_copying own) {
     }
 }
 
-void sp_do_copies(const char *from, const char *end) {
-    for (sp_copying own; from < end; sp_do_copy(own))
+void sp_do_copies(const sp_parcel *task) {
+    const char *from = task->at;
+    for (sp_copying own; from < task->at + task->count; sp_do_copy(own))
         SP_TAKE(&from, own);
 }
 
@@ -54,21 +55,18 @@ static void sp_spread_copy(sp_copying all) {
     sp_environment program = sp_set_aside();
     sp_extent read = all.from ? (sp_extent){all.from, all.from + (uintptr_t)sp_size(all.to)} : all.to;
     sp_step_in(), sp_pass_guards(1);
-    int is_away = sp_reserve_on_workers();
+    sp_reserve_on_workers();
     sp_limit_guards(), sp_publish_host_writes();
     SP_EACH_RUN(run, &sp_directory, read) {
         int rank = (int)sp_holders_of(run).owner;
         uintptr_t to = all.to.first + (run.bytes.first - read.first);
         sp_copying own = {{to, to + (uintptr_t)sp_size(run.bytes)}, all.from ? run.bytes.first : 0, all.value};
-        SP_PUT(&sp_orders[rank].task, own);
+        SP_PUT(&sp_draft_for(rank)->task, own);
         sp_publish(rank, own.to);
         if (!rank)
             sp_lift_guards(run.bytes, 0), sp_lift_guards(own.to, 1);
     }
-    if (is_away)
-        sp_send_orders(SP_COPY);
-    sp_do_copies(sp_orders->task.at, sp_orders->task.at + sp_orders->task.count);
-    sp_orders->task.count = 0;
+    sp_do_copies(&sp_send_order((sp_loop_order){.purpose = SP_COPY}).part->task);
     sp_renew_guards();
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);

@@ -3,8 +3,9 @@
 #define SP_RESIDENT_COPIES_H
 
 #include "core/linkage.h"
+#include "resident/orders.h"
 
-SP_INTERNAL void sp_do_copies(const char *from, const char *end);
+SP_INTERNAL void sp_do_copies(const sp_parcel *task);
 
 void *stayput_memmove(void *to, const void *from, size_t bytes);
 void *stayput_memcpy(void *to, const void *from, size_t bytes);

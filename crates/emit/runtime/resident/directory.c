@@ -77,9 +77,6 @@ void sp_acquire(int rank, sp_extent bytes, int will_fill) {
     }
 }
 
-/* What ranks have lost, and give back to the system when the call is over. */
-static SP_LIST(sp_transfer) sp_losses;
-
 void sp_lose(int rank, sp_extent bytes) {
     enum { LEAST = 16 * SP_PAGE };
     if (sp_size(bytes) >= LEAST)
@@ -125,7 +122,7 @@ void sp_watch_readings(sp_recollection *all) {
         sp_extent bytes = {(uintptr_t)own->first, (uintptr_t)own->first + (uintptr_t)own->bytes};
         if (!(own->is_watched = own->bytes >= LEAST && sp_is_resident(bytes.first)))
             continue;
-        sp_assign(&sp_watched, bytes, 1);
+        sp_assign(&sp_watched, bytes, 1), sp_watches++;
         if (sp_pages_around(bytes).first != pages.end)
             sp_tighten(pages, SP_READABLE), pages.first = sp_pages_around(bytes).first;
         pages.end = sp_pages_around(bytes).end;

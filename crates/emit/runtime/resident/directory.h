@@ -6,6 +6,7 @@
 #include "core/linkage.h"
 #include "loops/ranges.h"
 #include "resident/maps.h"
+#include "resident/orders.h"
 
 /* A worker's copy that does not fit the range is forgotten, and sent again if it is needed. */
 typedef union {
@@ -19,6 +20,11 @@ enum { SP_MOST_RANKS = 1 << 19 };
 SP_STATE sp_map sp_directory;
 /* Set when the arrays may not fit one rank, so that none keeps what it does not own. */
 SP_STATE int sp_is_tight;
+
+/* What ranks have lost, and give back to the system when the call is over. */
+SP_STATE sp_transfers sp_losses;
+/* Counts the times that more bytes were watched. */
+SP_STATE long sp_watches;
 
 SP_INTERNAL void sp_end_epoch_if_watched(sp_extent bytes);
 SP_INTERNAL int sp_holds(sp_holders all, int rank);

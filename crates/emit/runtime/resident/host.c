@@ -56,7 +56,7 @@ static void sp_return_oldest_loan(void) {
             sp_acquire(loan.lender, run.bytes, 0), sp_publish(loan.lender, run.bytes);
         }
     }
-    sp_send_orders(SP_WORK);
+    sp_send_transfers();
     sp_renew_guards();
 }
 
@@ -80,7 +80,7 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     if (writes)
         sp_end_epoch_if_watched(pages);
     sp_acquire(0, pages, 0);
-    sp_send_orders(SP_WORK);
+    sp_send_transfers();
     if (!writes) {
         SP_APPEND(sp_unguarded, pages);
     } else if (sp_size(pages) == SP_PAGE && sp_twin_count < SP_TWINS) {
@@ -124,7 +124,7 @@ void sp_fetch_everything(void) {
         if (!sp_holds(sp_holders_of(run), 0))
             sp_order_transfer(0, SP_MAP_AHEAD, 0, run.bytes), sp_acquire(0, run.bytes, 0);
     sp_end_epoch_if_watched(all);
-    sp_send_orders(SP_WORK);
+    sp_send_transfers();
     SP_EACH_RUN(run, &sp_directory, all)
         sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner && sp_is_tight ? run.bytes : (sp_extent){0, 0});
     sp_directory.count = sp_unguarded.count = sp_loans.count = 0;
@@ -139,7 +139,7 @@ long sp_fork_with_everything(long (*fork)(void)) {
     SP_EACH_RUN(run, &sp_directory, all)
         if (!sp_holds(sp_holders_of(run), 0))
             sp_order_copy((int)sp_holders_of(run).owner, 0, run.bytes);
-    sp_send_orders(SP_WORK);
+    sp_send_transfers();
     long child = fork();
     if (!child)
         return sp_kernels.loops_are_away = 0;

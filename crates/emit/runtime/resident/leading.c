@@ -13,7 +13,7 @@
 #include "loops/verdicts.h"
 #include "loops/writes.h"
 #include "mpi/context.h"
-#include "mpi/messages.h"
+#include "resident/answers.h"
 #include "resident/directory.h"
 #include "resident/footprints.h"
 #include "resident/guards.h"
@@ -23,6 +23,7 @@
 #include "resident/mirror.h"
 #include "resident/orders.h"
 #include "resident/placements.h"
+#include "resident/recordings.h"
 #include "resident/regions.h"
 #include "resident/relay.h"
 #include "resident/tasks.h"
@@ -37,7 +38,11 @@
 /* The bytes of the longest descriptor of a Fortran array; and those that a rank may keep of its terms, if it has room. */
 enum { SP_LONGEST_DESCRIPTOR = 400, SP_LEAST_ROOM_FOR_TERMS = 2 << 20, SP_MOST_ROOM_FOR_TERMS = 256 << 20 };
 
-enum { SP_MOST_FREE_PLANS = 32 };
+/* From the first number of pieces on, sums take the tree. From the second on, a rank has room for all its terms. */
+enum { SP_LEAST_IN_TREE = 4, SP_LEAST_WITH_ROOM = 8 };
+
+/* A loop that needs no answer gets one now and then, for the ledger, and so that rank 0 cannot run far ahead. */
+enum { SP_MOST_FREE_PLANS = 32, SP_MOST_UNANSWERED = 64 };
 
 /* The call that the user's text is about to open a team for. */
 static struct {
@@ -49,7 +54,7 @@ static struct {
 
 static int sp_rank_of_led(int piece) {
     const sp_verdict *verdict = sp_led.call->verdict;
-    return piece < 0 || piece >= sp_led.placement->count ? -1 : sp_rank_in(verdict, verdict->placements->chosen, verdict->placements->rank, piece);
+    return sp_rank_in(verdict, verdict->placements->chosen, verdict->placements->rank, piece);
 }
 
 static int sp_equip_led(sp_shared_call *call) {
@@ -89,7 +94,7 @@ int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
     if (!placement || !sp_kernels.loops_are_away || !sp_reserve_on_workers())
         return sp_decline(verdict);
     long chunks = call->chunks;
-    call->chunks = placement->count;
+    call->chunks = 1;
     if (!sp_equip_led(call))
         return call->chunks = chunks, 0;
     /* Planning is paid for once, unless the loop keeps meeting new inputs. */
@@ -116,113 +121,137 @@ static void sp_find_descriptors(sp_extent frames, sp_extents *found) {
     }
 }
 
+#define SP_EACH_AREA(area, piece) \
+    for (const sp_area *area = sp_led.placement->areas.at + sp_led.placement->pieces[piece].first_area; area < sp_led.placement->areas.at + sp_led.placement->pieces[piece].end_area; area++)
+
 /* Brings up to date all that the pieces may read, and makes each the owner of what it may write. */
-static void sp_plan_transfers(sp_extent frames) {
+static void sp_plan_transfers(const sp_occasion *occasion) {
+    for (int k = 0; k < sp_led.placement->count; k++) {
+        int rank = sp_rank_of_led(k);
+        SP_EACH_AREA(area, k) {
+            if (area->is_resident)
+                sp_acquire(rank, area->bytes, area->is_write && area->is_filled);
+            if (area->is_resident && !rank && area->is_write && area->is_filled && !sp_led.placement->calls)
+                sp_order_transfer(0, SP_MAP_AHEAD, 0, area->bytes);
+        }
+        for (size_t n = 0; n < occasion->descriptors.count; n++)
+            sp_acquire(rank, occasion->descriptors.at[n], 0);
+    }
+    for (int k = 0; k < sp_led.placement->count; k++)
+        SP_EACH_AREA(area, k)
+            if (area->is_resident && area->is_write)
+                sp_publish(sp_rank_of_led(k), area->bytes);
+}
+
+/* In bytes, for each piece. Zero if they keep all, for the tree. */
+static long sp_room_for_terms(void) {
+    long count = sp_led.placement->count, room = SP_MOST_ROOM_FOR_TERMS;
+    if (sp_is_tight && count < SP_LEAST_WITH_ROOM)
+        room = stayput_max(SP_LEAST_ROOM_FOR_TERMS, sp_bytes_of(sp_led.placement) / count / 8);
+    return count >= SP_LEAST_IN_TREE && sp_led.call->verdict->appending->bytes <= (double)(count * room) ? 0 : room;
+}
+
+static void sp_draft_pieces(sp_recording *recording) {
+    const sp_verdict *verdict = sp_led.call->verdict;
+    const sp_placement *placement = sp_led.placement;
+    float room = (float)sp_room_for_terms();
+    recording->piece_of_host = -1, recording->watches = sp_watches;
+    for (int k = 0; k < placement->count; k++) {
+        sp_chunking cut = sp_part_of(verdict->cuts, placement->pieces[k].first_pass, placement->pieces[k].passes);
+        double part = (double)cut.passes / (double)verdict->cuts->passes;
+        sp_loop_piece piece = {cut.first, cut.step, cut.passes, cut.size, (float)(verdict->work * part), (float)(verdict->appending->bytes * part), room,
+                          k, placement->count, verdict->placements->grain < verdict->cuts->size};
+        sp_parcel *task = &sp_draft_for(sp_rank_of_led(k))->task;
+        SP_PUT(task, piece);
+        if (!sp_rank_of_led(k)) {
+            recording->piece_of_host = k;
+            continue;
+        }
+        recording->has_workers = 1;
+        SP_EACH_AREA(area, k) {
+            if (!area->is_resident)
+                SP_APPEND(recording->mirrored, area->bytes);
+            if (!area->is_resident && area->is_write)
+                SP_PUT(task, area->bytes), recording->has_changes = 1;
+        }
+    }
+    sp_join_extents(&recording->mirrored, 0, 0);
+}
+
+static void sp_end_epoch_if_written(sp_recording *recording) {
+    const sp_areas *all = &sp_led.placement->areas;
+    for (size_t k = 0; recording->watches != sp_watches && k < all->count; k++)
+        if (all->at[k].is_resident && all->at[k].is_write)
+            sp_end_epoch_if_watched(all->at[k].bytes);
+    recording->watches = sp_watches;
+}
+
+/* Takes the directory through the call, and gives the order's number and patches. */
+static sp_recording *sp_prepare_order(sp_loop_order *order, sp_extent frames) {
     static sp_parcel patches;
     static sp_extents descriptors;
-    const sp_placement *placement = sp_led.placement;
-    int has_workers = placement->count > 1 || sp_rank_of_led(0);
-    patches.count = descriptors.count = 0;
+    static sp_occasion occasion;
+    patches.count = descriptors.count = occasion.descriptors.count = 0;
+    occasion.first_rank = sp_rank_of_led(0), occasion.is_tight = sp_is_tight;
     sp_limit_guards();
     sp_publish_host_writes();
     memset(sp_host_sweeps, 0, sizeof sp_host_sweeps);
     if (sp_led.call->plan->has_descriptors)
         sp_find_descriptors(frames, &descriptors);
-    for (int k = 0; k < placement->count; k++) {
-        int rank = sp_rank_of_led(k);
-        for (const sp_area *own = placement->areas.at + placement->pieces[k].first_area; own < placement->areas.at + placement->pieces[k].end_area; own++) {
-            if (own->is_resident)
-                sp_acquire(rank, own->bytes, own->is_write && own->is_filled);
-            else if (rank)
-                sp_mirror(&patches, own->bytes);
-            if (own->is_resident && !rank)
-                sp_lift_guards(own->bytes, own->is_write);
-            if (own->is_resident && !rank && own->is_write && own->is_filled && !placement->calls)
-                sp_order_transfer(0, SP_MAP_AHEAD, 0, own->bytes);
-        }
-        for (const sp_extent *own = descriptors.at; own < descriptors.at + descriptors.count; own++)
-            SP_EACH_RUN(region, &sp_regions, *own)
-                if (region.value == SP_RESIDENT)
-                    sp_acquire(rank, region.bytes, 0), sp_lift_guards(rank ? (sp_extent){0, 0} : region.bytes, 0);
-                else if (region.value == SP_MIRRORED && rank)
-                    sp_mirror(&patches, region.bytes);
-    }
-    for (int k = 0; k < placement->count; k++)
-        for (const sp_area *own = placement->areas.at + placement->pieces[k].first_area; own < placement->areas.at + placement->pieces[k].end_area; own++)
-            if (own->is_resident && own->is_write)
-                sp_publish(sp_rank_of_led(k), own->bytes);
-    if (!has_workers)
-        return;
-    sp_mirror(&patches, frames);
-    for (const sp_extent *own = sp_small_statics.at; own < sp_small_statics.at + sp_small_statics.count; own++)
-        sp_mirror(&patches, *own);
-    for (int rank = 1; rank < sp_mpi.size; rank++)
-        sp_put(&sp_orders[rank].patches, patches.at, patches.count);
+    sp_join_extents(&descriptors, 0, 0);
+    int has_workers = sp_led.placement->count > 1 || occasion.first_rank;
+    for (const sp_extent *bytes = descriptors.at; bytes < descriptors.at + descriptors.count; bytes++)
+        SP_EACH_RUN(region, &sp_regions, *bytes)
+            if (region.value == SP_RESIDENT)
+                SP_APPEND(occasion.descriptors, region.bytes), sp_lift_guards(region.bytes, 0);
+            else if (region.value == SP_MIRRORED && has_workers)
+                sp_mirror(&patches, region.bytes);
+
+    sp_recording *recording = sp_replay_recording(&sp_led.placement->recordings, &occasion);
+    if ((order->is_repeat = !!recording))
+        sp_end_epoch_if_written(recording);
+    else
+        sp_draft_pieces(recording = sp_make_recording(&sp_led.placement->recordings, &occasion, sp_plan_transfers));
+    if (recording->piece_of_host >= 0)
+        SP_EACH_AREA(area, recording->piece_of_host)
+            if (area->is_resident)
+                sp_lift_guards(area->bytes, area->is_write);
+
+    for (size_t k = 0; k < recording->mirrored.count; k++)
+        sp_mirror(&patches, recording->mirrored.at[k]);
+    if (has_workers)
+        sp_mirror(&patches, frames);
+    for (size_t k = 0; has_workers && k < sp_small_statics.count; k++)
+        sp_mirror(&patches, sp_small_statics.at[k]);
+    order->number = recording->number, order->patches = patches.at, order->patch_bytes = patches.count;
+    return recording;
 }
 
-static int sp_is_returned(const sp_area *area, int rank) { return rank && area->is_write && !area->is_resident; }
-
-/* `task` has all that is the same for each piece. */
-static void sp_put_task(sp_task task, int k, const sp_parcel *values) {
-    const sp_verdict *verdict = sp_led.call->verdict;
-    const sp_portion *piece = &sp_led.placement->pieces[k];
-    const sp_area *first = sp_led.placement->areas.at + piece->first_area, *end = sp_led.placement->areas.at + piece->end_area;
-    sp_chunking cut = sp_part_of(verdict->cuts, piece->first_pass, piece->passes);
-    double part = (double)piece->passes / (double)verdict->cuts->passes;
-    long bytes = 0;
-    int rank = sp_rank_of_led(k);
-    for (const sp_area *own = first; own < end; own++)
-        bytes += sp_size(own->bytes), task.returned_count += sp_is_returned(own, rank);
-    task.first = cut.first, task.step = cut.step, task.passes = cut.passes, task.size = cut.size;
-    task.work = (float)(verdict->work * part), task.appended = (float)(verdict->appending->bytes * part);
-    task.room_for_terms = (float)(sp_is_tight ? stayput_max(SP_LEAST_ROOM_FOR_TERMS, bytes / 8) : SP_MOST_ROOM_FOR_TERMS);
-    task.before = sp_rank_of_led(k - 1), task.after = sp_rank_of_led(k + 1);
-    sp_parcel *to = &sp_orders[rank].task;
-    SP_PUT(to, task), sp_put(to, values->at, values->count);
-    sp_put(to, piece->guesses, (size_t)task.plan->lane_count * sizeof *piece->guesses);
-    for (const sp_area *own = first; own < end; own++)
-        if (sp_is_returned(own, rank))
-            SP_PUT(to, own->bytes);
+/* Whether the program could tell if rank 0 went on before the workers are done. */
+static int sp_needs_answer(const sp_recording *recording, const sp_environment *program) {
+    const stayput_shared_loop *plan = sp_led.call->plan;
+    return !recording->has_workers || recording->has_changes || plan->reduction_count || plan->lane_count || plan->may_set_errno || plan->check ||
+           stayput_program.reads_flags || sp_traps(program) || sp_move_results(plan, sp_led.call->verdict->copies, NULL, NULL);
 }
 
-/* For each lane, the entries of all pieces in order, or the last piece's sum. */
-static sp_parcel sp_gathered[SP_LANES];
-
-/* Gives the nanoseconds that the piece computed for. */
-static long sp_take_answer(const char *from, int k, sp_environment *program) {
+static void sp_take_answer(const sp_loop_answer *answer) {
     sp_shared_call *call = sp_led.call;
-    const stayput_shared_loop *plan = call->plan;
-    const sp_placement *placement = sp_led.placement;
-    sp_outcome answer;
-    SP_TAKE(&from, answer);
-    program->flags |= answer.flags, program->error = answer.error ? answer.error : program->error;
-    for (int n = 0; n < plan->reduction_count; n++)
-        sp_take(&from, sp_partials_of(call, n) + 1 + k, (size_t)plan->reductions[n].bytes);
-    for (int n = 0; n < plan->lane_count; n++) {
-        long count = 0;
-        if (sp_is_in_order(&plan->lanes[n]) || !k)
-            sp_gathered[n].count = 0;
-        if (!sp_is_in_order(&plan->lanes[n]))
-            SP_TAKE(&from, count);
-        else if (k + 1 < placement->count)
-            memcpy(&placement->pieces[k + 1].guesses[n], from, sizeof(uint64_t));
-        size_t bytes = sp_is_in_order(&plan->lanes[n]) ? sizeof(sp_running_sum) : (size_t)(count * plan->lanes[n].bytes);
-        sp_put(&sp_gathered[n], sp_take(&from, NULL, bytes), bytes);
-    }
-    sp_take(&from, call->results, k + 1 == placement->count ? sp_move_results(plan, call->verdict->copies, NULL, NULL) : 0);
-    for (const sp_area *own = placement->areas.at + placement->pieces[k].first_area; own < placement->areas.at + placement->pieces[k].end_area; own++)
-        if (sp_is_returned(own, sp_rank_of_led(k)))
-            sp_take_changes(own->bytes, sp_take(&from, NULL, (size_t)sp_size(own->bytes)));
-    return answer.nanoseconds;
+    for (int k = 0; k < call->plan->reduction_count; k++)
+        sp_partials_of(call, k)[1] = answer->reductions.at[k];
+    if (answer->results.count)
+        memcpy(call->results, answer->results.at, answer->results.count);
+    const char *from = answer->changes.at;
+    for (sp_extent bytes; from < answer->changes.at + answer->changes.count; sp_take_changes(bytes, sp_take(&from, NULL, (size_t)sp_size(bytes))))
+        SP_TAKE(&from, bytes);
 }
 
 /* In the program's environment, and as its own code, since a sum may lie in resident memory. */
-static void sp_store_sums(sp_gathering *all) {
+static void sp_store_sums(sp_gathering *all, const sp_loop_answer *answer) {
     for (int k = 0; k < all->plan->lane_count; k++) {
         const stayput_lane *row = &all->plan->lanes[k];
-        const sp_running_sum *sum = (const sp_running_sum *)sp_gathered[k].at;
-        long count = sp_is_in_order(row) ? !!sum->has_terms : (long)sp_gathered[k].count / row->bytes;
-        all->totals[k].result = (stayput_buffer){count, count, sp_gathered[k].at};
+        const sp_running_sum *sum = &answer->sums[k];
+        long count = sp_is_in_order(row) ? !!sum->has_terms : (long)answer->entries[k].count / row->bytes;
+        all->totals[k].result = (stayput_buffer){count, count, answer->entries[k].at};
         if (count && sp_is_in_order(row))
             memcpy(all->totals[k].at, &sum->bits, (size_t)row->sum_bytes);
     }
@@ -243,35 +272,28 @@ static void sp_record_call(stayput_kernel *record, int pieces, struct sp_volume 
 }
 
 static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
-    static sp_parcel values, own_answer, answer;
+    static sp_parcel common;
     sp_shared_call *call = sp_led.call;
     sp_placement *placement = sp_led.placement;
     sp_environment program = sp_set_aside();
-    sp_task task = {call->plan, body, data, .may_cut_finer = call->verdict->placements->grain < call->verdict->cuts->size, .environment = program};
+    sp_task task = {call->plan, body, data, call->verdict->cuts->step < 0, program};
     task.environment.error = 0;
-    /* These may fault, which must not happen once orders are being written. */
-    values.count = 0, sp_put_values(&values, call);
-    for (int k = 0; k < call->plan->lane_count; k++)
-        if (sp_is_in_order(&call->plan->lanes[k]) && call->gathering.totals[k].at)
-            placement->pieces->guesses[k] = sp_bits_at(call->plan->lanes[k].sum_bytes, call->gathering.totals[k].at);
+    /* This may fault, which must not happen once the order is being written. */
+    common.count = 0, SP_PUT(&common, task), sp_put_values(&common, call);
 
     struct sp_volume before = sp_volume;
     sp_step_in(), sp_pass_guards(1);
     sp_mpi.running = call->plan->record;
-    sp_plan_transfers(frames);
-    for (int k = 0; k < placement->count; k++)
-        sp_put_task(task, k, &values);
-    sp_send_orders(SP_WORK);
-    if (sp_orders->task.count)
-        sp_perform(sp_orders->task.at, &own_answer);
-    sp_orders->task.count = 0, placement->calls++;
-    long computed = 0;
-    for (int k = 0; k < placement->count; k++) {
-        int rank = sp_rank_of_led(k);
-        computed += sp_take_answer(rank ? sp_receive_parcel(&answer, rank, SP_TAG_RESULT) : own_answer.at, k, &program);
-        if (rank)
-            sp_count_volume((long)answer.count);
-    }
+    sp_loop_order order = {.purpose = SP_WORK, .common = common.at, .common_bytes = common.count};
+    sp_recording *recording = sp_prepare_order(&order, frames);
+    long calls = recording->calls++;
+    order.wants_answer = !(calls & (calls - 1)) || !(calls % SP_MOST_UNANSWERED) || sp_needs_answer(recording, &program);
+    order = sp_send_order(order);
+    const sp_loop_answer *answer = sp_perform(&order);
+    sp_take_answer(answer);
+    program.flags |= answer->outcome.flags, program.error = answer->outcome.error ? answer->outcome.error : program.error;
+    recording->nanoseconds = order.wants_answer ? answer->outcome.nanoseconds : recording->nanoseconds;
+    sp_late.are_owed |= !order.wants_answer, placement->calls++;
     sp_renew_guards();
     sp_mpi.running = NULL;
     sp_is_leading = 0;
@@ -279,12 +301,12 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     if (call->verdict->is_short && sp_meets_guards(placement))
         sp_led.site->failures = sp_led.site->rest = 0;
     sp_record_call(call->plan->record, placement->count, before);
-    long saved = computed - (sp_nanoseconds() - sp_led.began);
+    long saved = recording->nanoseconds - (sp_nanoseconds() - sp_led.began);
     call->plan->record->more_ranks += saved;
     sp_book(saved, before);
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);
-    sp_store_sums(&call->gathering);
+    sp_store_sums(&call->gathering, answer);
 }
 
 /* The link gives this name to the program's calls of OpenMP's function. */

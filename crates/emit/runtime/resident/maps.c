@@ -1,8 +1,10 @@
 #include "resident/maps.h"
 
 #include "core/support.h"
+#include "include/stayput.h"
 
 #include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 
 long sp_size(sp_extent bytes) { return bytes.first < bytes.end ? (long)(bytes.end - bytes.first) : 0; }
@@ -34,21 +36,64 @@ sp_run_of_map sp_first_run(const sp_map *map, sp_extent bytes) {
     return (sp_run_of_map){sp_common(run.bytes, bytes), run.value};
 }
 
-void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) {
+void sp_paste(sp_map *map, const sp_excerpt *excerpt) {
+    sp_extent bytes = excerpt->bytes;
     if (!sp_size(bytes))
         return;
-    size_t from = bytes.first ? sp_boundaries_up_to(map, bytes.first - 1) : 0, to = sp_boundaries_up_to(map, bytes.end), count = 0;
+    size_t from = bytes.first ? sp_boundaries_up_to(map, bytes.first - 1) : 0, to = sp_boundaries_up_to(map, bytes.end);
     unsigned long before = from ? map->at[from - 1].value : 0, after = to ? map->at[to - 1].value : 0;
-    sp_boundary new[2];
-    if (value != before)
-        new[count++] = (sp_boundary){bytes.first, value};
-    if (value != after)
-        new[count++] = (sp_boundary){bytes.end, after};
-    map->at = sp_make_room(map->at, map->count + 1, &map->room, sizeof *map->at);
+    int opens = excerpt->value != before, closes = (excerpt->count ? excerpt->at[excerpt->count - 1].value : excerpt->value) != after;
+    size_t count = (size_t)(opens + closes) + excerpt->count;
+    while (map->room <= map->count + count)
+        map->at = sp_make_room(map->at, map->room, &map->room, sizeof *map->at);
     if (from + count != to)
         memmove(map->at + from + count, map->at + to, (map->count - to) * sizeof *map->at);
-    memcpy(map->at + from, new, count * sizeof *new);
+    if (opens)
+        map->at[from] = (sp_boundary){bytes.first, excerpt->value};
+    if (excerpt->count)
+        memcpy(map->at + from + opens, excerpt->at, excerpt->count * sizeof *map->at);
+    if (closes)
+        map->at[from + count - 1] = (sp_boundary){bytes.end, after};
     map->count += from + count - to;
+}
+
+void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) { sp_paste(map, &(sp_excerpt){bytes, value, 0, NULL}); }
+
+/* It points into the map. */
+static sp_excerpt sp_view_of(const sp_map *map, sp_extent bytes) {
+    size_t from = sp_boundaries_up_to(map, bytes.first), count = sp_boundaries_up_to(map, bytes.end - 1) - from;
+    return (sp_excerpt){bytes, from ? map->at[from - 1].value : 0, count, count ? map->at + from : NULL};
+}
+
+sp_excerpt sp_excerpt_of(const sp_map *map, sp_extent bytes) {
+    sp_excerpt excerpt = sp_view_of(map, bytes);
+    excerpt.at = excerpt.count ? sp_duplicate(excerpt.at, excerpt.count * sizeof *excerpt.at) : NULL;
+    return excerpt;
+}
+
+int sp_has_excerpt(const sp_map *map, const sp_excerpt *excerpt) {
+    sp_excerpt now = sp_view_of(map, excerpt->bytes);
+    return now.value == excerpt->value && now.count == excerpt->count && (!now.count || !memcmp(now.at, excerpt->at, now.count * sizeof *now.at));
+}
+
+int sp_by_first_byte(const void *left, const void *right) {
+    const sp_extent *a = left, *b = right;
+    return (a->first > b->first) - (a->first < b->first);
+}
+
+void sp_join_extents(sp_extents *all, long most, double part) {
+    if (!all->count)
+        return;
+    qsort(all->at, all->count, sizeof *all->at, sp_by_first_byte);
+    sp_extent *last = all->at, previous = *last;
+    for (const sp_extent *next = last + 1; next < all->at + all->count; previous = *next++) {
+        long gap = sp_size((sp_extent){last->end, next->first});
+        if (gap > most && (double)gap > part * (double)stayput_min(sp_size(previous), sp_size(*next)))
+            *++last = *next;
+        else if (next->end > last->end)
+            last->end = next->end;
+    }
+    all->count = (size_t)(last - all->at) + 1;
 }
 
 void sp_raise(sp_map *map, sp_extent bytes, unsigned long least) {

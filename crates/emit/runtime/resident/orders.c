@@ -27,16 +27,21 @@ const char *sp_take(const char **from, void *to, size_t bytes) {
     return (*from += bytes) - bytes;
 }
 
+static SP_LIST(int) sp_drafted;
+
+sp_part *sp_draft_for(int rank) {
+    if (!sp_drafts[rank].is_listed)
+        SP_APPEND(sp_drafted, rank);
+    return sp_drafts[rank].is_listed = 1, &sp_drafts[rank];
+}
+
 void sp_order_transfer(int rank, int kind, int peer, sp_extent bytes) {
-    sp_draft *order = &sp_orders[rank];
+    sp_part *order = sp_draft_for(rank);
     sp_transfer *last = order->transfers.count ? &order->transfers.at[order->transfers.count - 1] : NULL;
     if (last && kind < SP_RECEIVE && last->kind == kind && last->bytes.end == bytes.first)
         last->bytes.end = bytes.end;
     else
         SP_APPEND(order->transfers, ((sp_transfer){bytes, kind, peer}));
-    order->is_due |= kind >= SP_RECEIVE;
-    if (!rank && kind >= SP_RECEIVE)
-        sp_lift_guards(bytes, kind == SP_RECEIVE);
 }
 
 static SP_LIST(MPI_Request) sp_requests;
@@ -66,17 +71,17 @@ static int sp_by_kind_and_peer(const void *left, const void *right) {
 
 static long sp_packed_length(const sp_transfer *own) { return own->kind >= SP_RECEIVE && sp_size(own->bytes) <= SP_LONGEST_PACKED ? sp_size(own->bytes) : 0; }
 
-void sp_do_transfers(sp_transfer *all, size_t count) {
+/* Both ends of a transfer have sorted it into the same place. */
+static void sp_do_transfers(const sp_transfer *all, size_t count) {
     static sp_parcel packed;
     size_t total = 0;
-    if (!count)
-        return;
-    qsort(all, count, sizeof *all, sp_by_kind_and_peer);
     for (size_t k = 0; k < count; k++)
         total += (size_t)sp_packed_length(&all[k]);
     packed.count = 0;
     char *at = sp_put(&packed, NULL, total), *message = at;
     for (const sp_transfer *own = all; own < all + count; own++) {
+        if (!sp_mpi.rank && own->kind >= SP_RECEIVE)
+            sp_lift_guards(own->bytes, own->kind == SP_RECEIVE);
         if (own->kind == SP_CLEAR)
             sp_clear(own->bytes);
         else if (own->kind == SP_MAP_AHEAD)
@@ -97,38 +102,140 @@ void sp_do_transfers(sp_transfer *all, size_t count) {
 
 void sp_count_volume(long bytes) { sp_volume.bytes += bytes, sp_volume.messages++; }
 
-void sp_send_orders(int purpose) {
-    static sp_parcel sealed;
-    size_t total = 0;
-    for (sp_draft *order = sp_orders + 1; order < sp_orders + sp_mpi.size; order++) {
-        size_t unsent = order->transfers.count * sizeof(sp_transfer) + order->patches.count;
-        order->is_due |= purpose == SP_LEAVE || order->task.count || unsent > SP_LONGEST_UNSENT;
-        total += order->is_due ? sizeof(sp_order_head) + unsent + order->task.count : 0;
-    }
-    /* Nothing may move once it is posted. */
-    sealed.count = 0, sp_put(&sealed, NULL, total), sealed.count = 0;
-    for (int rank = 1; rank < sp_mpi.size; rank++) {
-        sp_draft *order = &sp_orders[rank];
-        if (!order->is_due)
-            continue;
-        sp_order_head head = {purpose, (int)order->transfers.count, (long)order->patches.count};
-        char *first = SP_PUT(&sealed, head);
-        sp_put(&sealed, order->transfers.at, order->transfers.count * sizeof(sp_transfer));
-        sp_put(&sealed, order->patches.at, order->patches.count), sp_put(&sealed, order->task.at, order->task.count);
-        if (sealed.at + sealed.count - first > SP_LONGEST_MESSAGE)
-            sp_fail("an order to rank %d exceeds 1 GiB", rank);
-        sp_post(SP_SEND, first, sealed.at + sealed.count - first, rank, SP_TAG_ORDER);
-        sp_count_volume(sealed.at + sealed.count - first);
-        order->transfers.count = order->patches.count = order->task.count = 0, order->is_due = 0;
-    }
-    sp_do_transfers(sp_orders->transfers.at, sp_orders->transfers.count);
-    sp_orders->transfers.count = 0;
-    sp_complete_posted();
-}
-
 const char *sp_receive_parcel(sp_parcel *parcel, int rank, int tag) {
     int bytes = sp_await_message(rank, tag, 1);
     parcel->count = 0;
     MPI_Recv(sp_put(parcel, NULL, (size_t)bytes), bytes, MPI_BYTE, rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     return parcel->at;
+}
+
+/* A message is this, the patches, the common bytes, and the parts of a subtree in the order of their ranks. */
+typedef struct {
+    unsigned number : 28, purpose : 2, wants_answer : 1, is_repeat : 1;
+    unsigned patch_bytes, common_bytes;
+} sp_order_head;
+
+/* The transfers and the task follow. */
+typedef struct {
+    int rank, transfer_count;
+    long task_bytes;
+} sp_part_head;
+
+enum { SP_MOST_CHILDREN = 20 };
+
+typedef struct {
+    const char *first, *end;
+} sp_parts;
+
+int sp_parent_rank(void) { return sp_mpi.rank & (sp_mpi.rank - 1); }
+
+static unsigned sp_children(void) {
+    unsigned children = 0;
+    for (int step = 1; !(sp_mpi.rank & step) && sp_mpi.rank + step < sp_mpi.size; step *= 2)
+        children |= (unsigned)step;
+    return children;
+}
+
+static sp_part *sp_part_numbered(int number) {
+    static SP_LIST(sp_part) kept;
+    while (kept.count <= (size_t)number)
+        SP_APPEND(kept, (sp_part){.is_listed = 0});
+    return &kept.at[number];
+}
+
+/* Keeps this rank's part, and finds those of each child's subtree. */
+static void sp_sort_parts(sp_part *part, sp_parts all, sp_parts *below) {
+    part->transfers.count = part->task.count = part->reached = part->working = 0;
+    for (const char *from = all.first; from < all.end;) {
+        const char *first = from;
+        sp_part_head head;
+        SP_TAKE(&from, head);
+        if (head.rank == sp_mpi.rank) {
+            for (sp_transfer transfer; head.transfer_count--; SP_APPEND(part->transfers, transfer))
+                SP_TAKE(&from, transfer);
+            sp_put(&part->task, sp_take(&from, NULL, (size_t)head.task_bytes), (size_t)head.task_bytes);
+            continue;
+        }
+        int child = 31 - __builtin_clz((unsigned)(head.rank - sp_mpi.rank));
+        from += (size_t)head.transfer_count * sizeof(sp_transfer) + (size_t)head.task_bytes;
+        below[child] = (sp_parts){below[child].first ? below[child].first : first, from};
+        part->reached |= 1U << child, part->working |= (unsigned)!!head.task_bytes << child;
+    }
+    if (part->transfers.count)
+        qsort(part->transfers.at, part->transfers.count, sizeof *part->transfers.at, sp_by_kind_and_peer);
+}
+
+/* The patches of a subtree that an order does not concern wait for the next one that does. */
+static void sp_pass_to_child(int child, const sp_loop_order *order, sp_parts parts) {
+    static sp_parcel messages[SP_MOST_CHILDREN];
+    sp_parcel *message = &messages[child];
+    sp_order_head head = {0};
+    if (!message->count)
+        SP_PUT(message, head);
+    sp_put(message, order->patches, order->patch_bytes);
+    head.patch_bytes = (unsigned)(message->count - sizeof head);
+    if (order->part->reached >> child & 1) {
+        head = (sp_order_head){order->number, order->purpose, order->wants_answer, order->is_repeat, head.patch_bytes, (unsigned)order->common_bytes};
+        sp_put(message, order->common, order->common_bytes), sp_put(message, parts.first, (size_t)(parts.end - parts.first));
+    } else if (head.patch_bytes <= SP_LONGEST_UNSENT) {
+        return;
+    }
+    if (message->count > SP_LONGEST_MESSAGE)
+        sp_fail("an order to rank %d exceeds 1 GiB", sp_mpi.rank + (1 << child));
+    sp_post(SP_SEND, memcpy(message->at, &head, sizeof head), (long)message->count, sp_mpi.rank + (1 << child), SP_TAG_ORDER);
+    sp_count_volume((long)message->count);
+    message->count = 0;
+}
+
+static sp_loop_order sp_follow_order(sp_loop_order order, sp_parts parts) {
+    sp_parts below[SP_MOST_CHILDREN] = {{0}};
+    unsigned children = sp_children();
+    order.part = sp_part_numbered(order.number);
+    if (!order.is_repeat)
+        sp_sort_parts(order.part, parts, below);
+    if (order.purpose >= SP_ROLL_CALL)
+        order.part->reached = order.part->working = children;
+    for (int child = 31 - __builtin_clz(2 * children + 1); child-- > 0;)
+        sp_pass_to_child(child, &order, below[child]);
+    const sp_transfers *all = &order.part->transfers;
+    size_t done = 0;
+    /* Pages are cleared or mapped only once. */
+    while (order.is_repeat && done < all->count && all->at[done].kind < SP_RECEIVE)
+        done++;
+    sp_do_transfers(all->at + done, all->count - done);
+    return order;
+}
+
+static int sp_by_rank(const void *left, const void *right) { return *(const int *)left - *(const int *)right; }
+
+sp_loop_order sp_send_order(sp_loop_order order) {
+    static sp_parcel parts;
+    if (order.is_repeat)
+        sp_send_transfers();
+    parts.count = 0;
+    if (sp_drafted.count)
+        qsort(sp_drafted.at, sp_drafted.count, sizeof *sp_drafted.at, sp_by_rank);
+    for (size_t k = 0; k < sp_drafted.count; k++) {
+        sp_part *draft = &sp_drafts[sp_drafted.at[k]];
+        sp_part_head head = {sp_drafted.at[k], (int)draft->transfers.count, (long)draft->task.count};
+        SP_PUT(&parts, head), sp_put(&parts, draft->transfers.at, draft->transfers.count * sizeof(sp_transfer));
+        sp_put(&parts, draft->task.at, draft->task.count);
+        draft->transfers.count = draft->task.count = 0, draft->is_listed = 0;
+    }
+    sp_drafted.count = 0;
+    return sp_follow_order(order, (sp_parts){parts.at, parts.at + parts.count});
+}
+
+void sp_send_transfers(void) {
+    if (sp_drafted.count)
+        sp_send_order((sp_loop_order){.purpose = SP_WORK});
+}
+
+sp_loop_order sp_receive_order(void) {
+    static sp_parcel message;
+    const char *from = sp_receive_parcel(&message, sp_parent_rank(), SP_TAG_ORDER);
+    sp_order_head head;
+    SP_TAKE(&from, head);
+    sp_loop_order order = {head.purpose, head.wants_answer, head.number, head.is_repeat, from, from + head.patch_bytes, head.patch_bytes, head.common_bytes, NULL};
+    return sp_follow_order(order, (sp_parts){order.common + order.common_bytes, message.at + message.count});
 }

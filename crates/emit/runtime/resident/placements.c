@@ -9,6 +9,7 @@
 #include "loops/verdicts.h"
 #include "loops/writes.h"
 #include "mpi/context.h"
+#include "mpi/sums.h"
 #include "resident/directory.h"
 #include "resident/footprints.h"
 #include "resident/heap.h"
@@ -28,7 +29,7 @@ enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 1024 };
 static sp_map sp_sweeps;
 
 static void sp_forget_placement(sp_placement *own) {
-    free(own->pieces), free(own->areas.at), free(own->read.readings);
+    free(own->pieces), free(own->areas.at), free(own->read.readings), sp_forget_recordings(&own->recordings);
     *own = (sp_placement){0};
 }
 
@@ -40,7 +41,7 @@ void sp_forget_placements(sp_placements *all) {
 
 /* Addresses ascend with the ranks, whichever way the loop counts. */
 static int sp_rank_of_piece(const sp_verdict *verdict, int count, int piece) {
-    return (int)((long)(verdict->cuts[0].step > 0 ? piece : count - 1 - piece) * sp_mpi.size / count);
+    return sp_rank_in_lineup(&(sp_lineup){piece, count, sp_mpi.size, verdict->cuts[0].step < 0}, piece);
 }
 
 sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
@@ -91,11 +92,6 @@ static long sp_find_cut(sp_tracing *tracing, const sp_verdict *verdict, long gra
     return after * grain;
 }
 
-static int sp_by_first_byte(const void *left, const void *right) {
-    const sp_extent *a = left, *b = right;
-    return (a->first > b->first) - (a->first < b->first);
-}
-
 /* The areas of one piece are apart already. In mirrored memory only the changes count, so those may overlap. */
 static int sp_writes_are_apart(const sp_areas *areas) {
     sp_extents writes = {0};
@@ -119,11 +115,10 @@ static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const 
     sp_reset_inspector(inspector, plan, verdict->inputs);
     inspector->fuel = SP_FOOTPRINT_FUEL + (long)(4 * verdict->work / SP_OPERATION_CYCLES);
     sp_tracing tracing = {.walk = {.inspector = inspector, .meet = sp_trace_section}, .share = count > 1 ? labs(cut->step) * (cut->passes / count) : 0};
-    own->pieces = sp_zeros((size_t)count, sizeof *own->pieces + (size_t)plan->lane_count * sizeof *own->pieces->guesses);
+    own->pieces = sp_zeros((size_t)count, sizeof *own->pieces);
     for (int k = count - 1; k >= 0; k--) {
         own->pieces[k].first_pass = k ? sp_find_cut(&tracing, verdict, grain, count, k) : 0;
         own->pieces[k].passes = (k + 1 < count ? own->pieces[k + 1].first_pass : cut->passes) - own->pieces[k].first_pass;
-        own->pieces[k].guesses = (uint64_t *)(own->pieces + count) + k * plan->lane_count;
     }
     for (; !own->count && tracing.precision <= SP_EXACT && inspector->fuel > 0; tracing.precision++) {
         own->areas.count = 0, tracing.is_vague = tracing.is_foreign = 0;
@@ -138,6 +133,10 @@ static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const 
     free(tracing.found.at);
     own->is_made = sp_recollect(&own->read, inspector) > 0;
     own->count *= own->is_made;
+    for (const sp_area *area = own->areas.at; own->count && area < own->areas.at + own->areas.count; area++)
+        if (area->is_resident)
+            SP_APPEND(own->recordings.spans, area->bytes);
+    sp_join_extents(&own->recordings.spans, SP_PAGE, 0.5);
 }
 
 /* The inspector has only proved chunks apart. And where a loop may round otherwise, each chunk must stay as it is. */
@@ -152,10 +151,10 @@ static long sp_find_grain(sp_inspector *own, const sp_verdict *verdict, const st
     return are_apart && sp_recollect(&verdict->placements->read, own) ? 1 : verdict->cuts->size;
 }
 
-/* The ranks that its work pays for. Each costs rank 0 about half a message's time. */
+/* The ranks that its work pays for: twice as many cost the order a message more, and its answer too. */
 static int sp_sharers_for(const sp_verdict *verdict) {
     double cycles = verdict->work / sp_mpi.most_threads;
-    return sp_settings.force ? sp_mpi.size : (int)fmax(1, fmin(sp_mpi.size, sqrt(cycles / sp_machine.latency / 2)));
+    return sp_settings.force ? sp_mpi.size : (int)fmax(1, fmin(sp_mpi.size, cycles / sp_machine.latency / 4));
 }
 
 /* Its count is zero if the call cannot be placed so. */
@@ -191,11 +190,11 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
             }
         }
     }
-    double messages = (bytes > 0 || kind != SP_ON_ONE || rank ? 2 : 0) + (own->count - 1) / 2.0;
+    double messages = (bytes > 0 || kind != SP_ON_ONE || rank ? 2 : 0) + log2(fmax(1, own->count)) / 2;
     return !own->count ? INFINITY : verdict->work / sp_mpi.most_threads / own->count + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
 }
 
-static long sp_bytes_of(const sp_placement *own) {
+long sp_bytes_of(const sp_placement *own) {
     long bytes = 0;
     for (const sp_area *area = own->areas.at; area < own->areas.at + own->areas.count; area++)
         bytes += sp_size(area->bytes);

@@ -8,13 +8,13 @@
 #include "loops/verdicts.h"
 #include "loops/writes.h"
 #include "resident/footprints.h"
+#include "resident/recordings.h"
 
 #include <stdint.h>
 
 typedef struct {
     long first_pass, passes;
     size_t first_area, end_area;
-    uint64_t *guesses; /* for each lane, the sum that it was handed in the last call */
 } sp_portion;
 
 typedef struct {
@@ -22,6 +22,7 @@ typedef struct {
     sp_portion *pieces;
     sp_areas areas;
     sp_recollection read;
+    sp_recordings recordings;
     long calls;
 } sp_placement;
 
@@ -38,6 +39,10 @@ typedef struct sp_placements {
 
 SP_INTERNAL void sp_forget_placements(sp_placements *all);
 SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes);
+
+/* Of all its footprints. */
+SP_INTERNAL long sp_bytes_of(const sp_placement *placement);
+
 SP_INTERNAL int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece);
 
 /* Null if the call cannot be placed. The choice is made again less and less often. */

@@ -36,12 +36,12 @@ static void sp_receive_sums(sp_gathering *all) {
 static int sp_keep_terms(sp_gathering *all, int k, const stayput_buffer *new) {
     const stayput_lane *row = &all->plan->lanes[k];
     sp_parcel *terms = &sp_relay.lanes[k].terms, *digests = &sp_relay.lanes[k].digests;
-    if ((sp_relay.room -= new->count * row->bytes) < 0)
+    if (!sp_relay.takes_tree && (sp_relay.room -= new->count * row->bytes) < 0)
         return sp_receive_sums(all), 0;
     int error = errno;
     long before = (long)terms->count / row->bytes / SP_BLOCK;
     sp_put(terms, new->at, (size_t)(new->count * row->bytes));
-    long blocks = (long)terms->count / row->bytes / SP_BLOCK - before;
+    long blocks = sp_relay.takes_tree ? 0 : (long)terms->count / row->bytes / SP_BLOCK - before;
     sp_digest *more = sp_put(digests, NULL, (size_t)blocks * sizeof *more);
     errno = error;
     if (blocks)
@@ -49,29 +49,44 @@ static int sp_keep_terms(sp_gathering *all, int k, const stayput_buffer *new) {
     return 1;
 }
 
-void sp_begin_relay(sp_gathering *all, const uint64_t *first, int before, long room) {
-    sp_relay.room = room;
+void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, long room) {
+    sp_relay.room = room, sp_relay.lineup = lineup, sp_relay.takes_tree = !room;
     for (int k = 0; k < all->plan->lane_count; k++) {
         sp_relay.sums[k] = sp_relay.handed[k] = (sp_running_sum){first[k], 0};
         sp_relay.lanes[k].terms.count = sp_relay.lanes[k].digests.count = 0, sp_relay.lanes[k].guess = first[k];
         all->totals[k].at = (char *)&sp_relay.sums[k].bits;
         all->totals[k].seen = all->totals[k].first = first[k];
-        all->totals[k].hovers = before >= 0;
+        all->totals[k].hovers = lineup.place || sp_relay.takes_tree;
     }
-    if (before < 0 || !sp_has_lanes_in_order(all->plan))
+    if ((!lineup.place && !sp_relay.takes_tree) || !sp_has_lanes_in_order(all->plan))
         return;
-    MPI_Irecv(sp_relay.handed, all->plan->lane_count * (int)sizeof *sp_relay.handed, MPI_BYTE, before, SP_TAG_SUM, MPI_COMM_WORLD, &sp_relay.request);
+    if (!sp_relay.takes_tree)
+        MPI_Irecv(sp_relay.handed, all->plan->lane_count * (int)sizeof *sp_relay.handed, MPI_BYTE, sp_rank_in_lineup(&lineup, lineup.place - 1), SP_TAG_SUM, MPI_COMM_WORLD, &sp_relay.request);
     all->keeps_terms = sp_keep_terms;
 }
 
-void sp_end_relay(sp_gathering *all, int after) {
-    if (all->keeps_terms)
+static void sp_add_kept_along_tree(const stayput_shared_loop *plan) {
+    for (int k = 0; k < plan->lane_count; k++) {
+        const stayput_lane *row = &plan->lanes[k];
+        sp_parcel *kept = &sp_relay.lanes[k].terms;
+        stayput_terms terms = {.bytes = row->sum_bytes, .term_bytes = row->bytes, .total = &sp_relay.sums[k].bits,
+                               .first = kept->count ? kept->at : (char *)kept, .count = (long)kept->count / row->bytes};
+        if (sp_is_in_order(row))
+            sp_add_along(sp_relay.lineup, &terms, NULL);
+    }
+}
+
+void sp_end_relay(sp_gathering *all) {
+    const sp_lineup *lineup = &sp_relay.lineup;
+    if (sp_relay.takes_tree)
+        sp_add_kept_along_tree(all->plan);
+    else if (all->keeps_terms)
         sp_receive_sums(all);
     sp_environment program = sp_set_aside();
     for (int k = 0; k < all->plan->lane_count; k++)
         sp_relay.sums[k].has_terms |= (uint64_t)all->totals[k].result.count;
-    if (after >= 0 && sp_has_lanes_in_order(all->plan)) {
-        sp_post(SP_SEND, (char *)sp_relay.sums, all->plan->lane_count * (long)sizeof *sp_relay.sums, after, SP_TAG_SUM);
+    if (!sp_relay.takes_tree && lineup->place + 1 < lineup->count && sp_has_lanes_in_order(all->plan)) {
+        sp_post(SP_SEND, (char *)sp_relay.sums, all->plan->lane_count * (long)sizeof *sp_relay.sums, sp_rank_in_lineup(lineup, lineup->place + 1), SP_TAG_SUM);
         sp_complete_posted();
     }
     sp_set_environment(&program);

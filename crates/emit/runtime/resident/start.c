@@ -25,8 +25,8 @@
 #include "resident/orders.h"
 #include "resident/placements.h"
 #include "resident/regions.h"
-#include "resident/tasks.h"
 #include "resident/traps.h"
+#include "resident/worker.h"
 #include "threads/context.h"
 #include "threads/pool.h"
 
@@ -57,7 +57,7 @@ static void sp_end_residence(int may_go_on) {
     if (may_go_on || stayput_program.has_late_readers)
         sp_come_home();
     else
-        sp_send_orders(SP_LEAVE), sp_stop_watching();
+        sp_send_order((sp_loop_order){.purpose = SP_LEAVE}), sp_stop_watching();
     sp_step_out();
 }
 
@@ -101,7 +101,7 @@ static int sp_begin_residence(void) {
     if (!sp_arrays_tls.leads_ranks || sp_mpi.size > SP_MOST_RANKS || sp_threads_before_mpi != 1 || !sp_find_regions() || !sp_extend_stack(SP_STACK_TOP - stack))
         return 0;
     sp_assign(&sp_regions, sp_stack, SP_MIRRORED);
-    sp_orders = sp_zeros((size_t)sp_mpi.size, sizeof *sp_orders);
+    sp_drafts = sp_zeros((size_t)sp_mpi.size, sizeof *sp_drafts);
     sp_physical_bytes = (size_t)stayput_min((long)sp_physical_memory(), sp_least_in_control_groups("memory", sp_memory_in_group));
     sp_memory_of_rank = sp_settings.memory ? (size_t)sp_settings.memory : sp_physical_bytes / 2;
     for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)

@@ -11,14 +11,12 @@
 #include "loops/partials.h"
 #include "loops/verdicts.h"
 #include "loops/writes.h"
-#include "mpi/messages.h"
-#include "resident/copies.h"
+#include "mpi/context.h"
 #include "resident/guards.h"
 #include "resident/maps.h"
-#include "resident/mirror.h"
 #include "resident/orders.h"
-#include "resident/regions.h"
 #include "resident/relay.h"
+#include "sums/sums.h"
 #include "threads/context.h"
 #include "threads/pool.h"
 #include "threads/tiles.h"
@@ -32,6 +30,11 @@ void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
         sp_put(to, sp_partials_of(call, k), (size_t)plan->reductions[k].bytes);
     for (int k = 0; k < plan->lane_count; k++)
         SP_PUT(to, call->verdict->appending->of[k].most);
+    for (int k = 0; k < plan->lane_count; k++) {
+        const char *sum = sp_is_in_order(&plan->lanes[k]) ? call->gathering.totals[k].at : NULL;
+        uint64_t bits = sum ? sp_bits_at(plan->lanes[k].sum_bytes, sum) : 0;
+        SP_PUT(to, bits);
+    }
     for (const sp_privacy *own = call->verdict->copies; own < call->verdict->copies + plan->scratch_count; own++) {
         const long head[] = {own->original ? (long)((uintptr_t)own->original % 64) : -1, own->touched.first, own->touched.end, (long)own->exposed, (long)own->count};
         SP_PUT(to, head), sp_put(to, own->stretches, own->count * sizeof *own->stretches);
@@ -55,20 +58,18 @@ static void *sp_take_scratch(const char **from, sp_privacy *own) {
     return own->stretches;
 }
 
-static void sp_put_results(sp_parcel *to, sp_shared_call *call, int is_last) {
+static void sp_note_results(sp_loop_answer *to, sp_shared_call *call, int is_last) {
     const stayput_shared_loop *plan = call->plan;
-    for (int k = 0; k < plan->reduction_count; k++) {
-        sp_partial all = sp_combined(call, k, sp_seed_of(call, k));
-        sp_put(to, &all, (size_t)plan->reductions[k].bytes);
-    }
+    for (int k = 0; k < plan->reduction_count; k++)
+        SP_APPEND(to->reductions, sp_combined(call, k, sp_seed_of(call, k)));
     for (int k = 0; k < plan->lane_count; k++) {
         const stayput_buffer *entries = &call->gathering.totals[k].result;
         if (sp_is_in_order(&plan->lanes[k]))
-            SP_PUT(to, sp_relay.sums[k]);
+            to->sums[k] = sp_relay.sums[k];
         else
-            SP_PUT(to, entries->count), sp_put(to, entries->at, (size_t)(entries->count * plan->lanes[k].bytes));
+            sp_put(&to->entries[k], entries->at, (size_t)(entries->count * plan->lanes[k].bytes));
     }
-    sp_put(to, call->results, is_last ? sp_move_results(plan, call->verdict->copies, NULL, NULL) : 0);
+    sp_put(&to->results, call->results, is_last ? sp_move_results(plan, call->verdict->copies, NULL, NULL) : 0);
 }
 
 /* The copy may read before it calls the runtime. */
@@ -87,79 +88,82 @@ static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
     sp_piece_in_hand = NULL;
     stayput_team_close(call->team);
     if (call->plan->lane_count)
-        sp_end_relay(&call->gathering, task->after), sp_join_rests(&call->gathering);
+        sp_end_relay(&call->gathering), sp_join_rests(&call->gathering);
     sp_environment left = sp_get_environment();
     return sp_set_environment(&runtime), left;
 }
 
-void sp_perform(const char *from, sp_parcel *to) {
+/* Flush-to-zero decides which extreme is less. */
+static void sp_compare_as(const sp_task *task) { sp_set_environment(&task->environment), sp_stop_traps(task->environment); }
+
+/* The sums that the piece was handed when it last ran, or zeros. */
+static uint64_t *sp_guesses_of(sp_part *part, int lanes) {
+    size_t bytes = (size_t)lanes * sizeof(uint64_t);
+    if (part->memory.count != bytes)
+        part->memory.count = 0, memset(sp_put(&part->memory, NULL, bytes), 0, bytes);
+    return (uint64_t *)part->memory.at;
+}
+
+/* `from` has the values. */
+static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, sp_loop_answer *answer) {
     static sp_shared_call call;
-    sp_task task;
-    SP_TAKE(&from, task);
-    const stayput_shared_loop *plan = task.plan;
+    const stayput_shared_loop *plan = task->plan;
+    const char *listed = part->task.at;
+    sp_loop_piece piece;
+    SP_TAKE(&listed, piece);
     sp_partial before[plan->reduction_count + 1];
     sp_privacy copies[plan->scratch_count + 1];
-    uint64_t sums[SP_LANES];
-    sp_verdict verdict = {.work = task.work, .copies = copies, .appending = sp_zeros(1, sizeof(sp_appending) + SP_LANES * sizeof *verdict.appending->of)};
-    verdict.cuts[0] = (sp_chunking){task.first, task.step, task.passes, task.size, sp_ceiling(task.passes, task.size)};
+    uint64_t sums[SP_LANES], *guesses = sp_guesses_of(part, plan->lane_count);
+    sp_verdict verdict = {.work = piece.work, .copies = copies, .appending = sp_zeros(1, sizeof(sp_appending) + SP_LANES * sizeof *verdict.appending->of)};
+    verdict.cuts[0] = (sp_chunking){piece.first, piece.step, piece.passes, piece.size, sp_ceiling(piece.passes, piece.size)};
     verdict.cuts[1] = (sp_chunking){.step = 1, .passes = 1, .size = 1, .pieces = 1};
-    verdict.appending->bytes = task.appended;
-    if (task.may_cut_finer)
-        sp_make_chunks(&verdict, 0, task.size);
+    verdict.appending->bytes = piece.appended;
+    if (piece.may_cut_finer)
+        sp_make_chunks(&verdict, 0, piece.size);
     for (int k = 0; k < plan->reduction_count; k++)
         sp_take(&from, &before[k], (size_t)plan->reductions[k].bytes);
     for (int k = 0; k < plan->lane_count; k++)
         SP_TAKE(&from, verdict.appending->of[k].most);
+    sp_take(&from, sums, (size_t)plan->lane_count * sizeof *sums);
     for (int k = 0; k < plan->scratch_count; k++)
         sp_take_scratch(&from, &copies[k]);
-    sp_take(&from, sums, (size_t)plan->lane_count * sizeof *sums);
 
     sp_begin_describing(&call, plan, &verdict);
-    int threads = sp_threading.is_funneled && task.before >= 0 && sp_has_lanes_in_order(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
+    int threads = sp_threading.is_funneled && piece.place && sp_has_lanes_in_order(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
     if (!(call.threads = sp_equip(&call, threads) ? threads : sp_equip(&call, 1)))
         sp_fail("out of memory for the loop at %s:%d", plan->file, plan->line);
     for (int k = 0; k < plan->reduction_count; k++)
         stayput_loop_start(&call, k, &before[k]);
     sp_relay.waited = 0;
     if (plan->lane_count)
-        sp_begin_relay(&call.gathering, sums, task.before, (long)task.room_for_terms);
+        sp_begin_relay(&call.gathering, piece.place ? guesses : sums, (sp_lineup){piece.place, piece.pieces, sp_mpi.size, task->is_backward}, (long)piece.room_for_terms);
     long started = sp_nanoseconds();
-    sp_environment left = sp_run_team(&task, &call);
+    sp_environment left = sp_run_team(task, &call);
 
-    sp_outcome answer = {left.flags, left.error, sp_nanoseconds() - started - sp_relay.waited};
-    to->count = 0, SP_PUT(to, answer);
-    sp_set_environment(&task.environment), sp_stop_traps(task.environment); /* flush-to-zero decides which extreme is less */
-    sp_put_results(to, &call, task.after < 0);
-    for (sp_extent own; task.returned_count--; sp_put(to, (const void *)own.first, (size_t)sp_size(own)))
-        SP_TAKE(&from, own);
+    answer->outcome = (sp_outcome){left.flags, left.error, sp_nanoseconds() - started - sp_relay.waited};
+    sp_compare_as(task);
+    sp_note_results(answer, &call, piece.place + 1 == piece.pieces);
+    for (int k = 0; k < plan->lane_count; k++)
+        guesses[k] = sp_relay.handed[k].bits;
+    for (sp_extent bytes; listed < part->task.at + part->task.count; sp_put(&answer->changes, (const void *)bytes.first, (size_t)sp_size(bytes)))
+        SP_TAKE(&listed, bytes), SP_PUT(&answer->changes, bytes);
     for (int k = 0; k < plan->scratch_count; k++)
         free(copies[k].stretches);
     free(call.progress), free(verdict.appending->starts), free(verdict.appending);
 }
 
-void sp_serve(void) {
-    static sp_parcel order, answer;
-    for (sp_order_head head = {SP_WORK, 0, 0}; head.purpose != SP_LEAVE;) {
-        const char *from = sp_receive_parcel(&order, 0, SP_TAG_ORDER), *end = from + order.count;
-        SP_TAKE(&from, head);
-        sp_do_transfers((sp_transfer *)sp_take(&from, NULL, (size_t)head.transfer_count * sizeof(sp_transfer)), (size_t)head.transfer_count);
-        sp_apply_patches(from, from + head.patch_bytes);
-        from += head.patch_bytes;
-        if (head.purpose == SP_COPY)
-            sp_do_copies(from, end);
-        if (head.purpose == SP_COPY || from == end)
-            continue;
-        if (head.purpose == SP_RESERVE) {
-            sp_extent wanted;
-            SP_TAKE(&from, wanted);
-            if (!sp_regions.count)
-                sp_find_regions();
-            char has_room = sp_extend_stack(wanted.first) && sp_extend_heap(wanted.end);
-            answer.count = 0, SP_PUT(&answer, has_room);
-        } else {
-            sp_perform(from, &answer);
-        }
-        sp_post(SP_SEND, answer.at, (long)answer.count, 0, SP_TAG_RESULT);
-        sp_complete_posted();
-    }
+const sp_loop_answer *sp_perform(const sp_loop_order *order) {
+    static sp_loop_answer one, all;
+    const char *values = order->common;
+    int has_piece = !!order->part->task.count;
+    sp_task task;
+    SP_TAKE(&values, task);
+    sp_clear_answer(&one, task.plan);
+    if (has_piece)
+        sp_run_piece(&task, values, order->part, &one);
+    if (!order->wants_answer || (!has_piece && !order->part->working))
+        return &one;
+    sp_compare_as(&task);
+    sp_gather_answers(&all, order, has_piece ? &one : NULL, &(sp_question_of_loop){task.plan, values, task.is_backward});
+    return &all;
 }

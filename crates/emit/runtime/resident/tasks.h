@@ -8,34 +8,31 @@
 #include "core/environment.h"
 #include "include/shared_loops.h"
 #include "loops/chunks.h"
+#include "resident/answers.h"
 #include "resident/orders.h"
 
 extern void GOMP_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags);
 
-/* After it come the values that sp_put_values lists, a sum or a guess for each lane, and the extents to send back. */
+/* The common part of the order. After it come the values that sp_put_values lists. */
 typedef struct {
     const stayput_shared_loop *plan;
     void (*body)(void *);
     void *data;
-    long first, step, passes, size;
-    float work, appended, room_for_terms;
-    int before, after; /* the ranks of the pieces beside it, or -1 */
-    int may_cut_finer, returned_count;
+    int is_backward;
     sp_environment environment;
 } sp_task;
 
-/* After it come the reductions, each lane's sums or entries, the last iteration's scratch, and the extents. */
+/* One rank's part. After it come the extents of mirrored memory to send back. */
 typedef struct {
-    int flags, error;
-    long nanoseconds;
-} sp_outcome;
+    long first, step, passes, size;
+    float work, appended, room_for_terms;
+    int place, pieces, may_cut_finer;
+} sp_loop_piece;
 
 /* What all pieces of a call begin with. */
 SP_INTERNAL void sp_put_values(sp_parcel *to, const sp_shared_call *call);
 
-SP_INTERNAL void sp_perform(const char *from, sp_parcel *to);
-
-/* What a worker does while arrays are away from rank 0. */
-SP_INTERNAL void sp_serve(void);
+/* Runs this rank's piece, if it has one. Gives the answer of its subtree if the order wants one, and otherwise its piece's. */
+SP_INTERNAL const sp_loop_answer *sp_perform(const sp_loop_order *order);
 
 #endif

@@ -1,5 +1,6 @@
 #include "resident/traps.h"
 
+#include "core/environment.h"
 #include "core/limits.h"
 #include "core/modules.h"
 #include "core/report.h"
@@ -10,6 +11,7 @@
 #include "kernels/context.h"
 #include "mpi/context.h"
 #include "mpi/messages.h"
+#include "resident/answers.h"
 #include "resident/guards.h"
 #include "resident/host.h"
 #include "resident/ledger.h"
@@ -58,13 +60,37 @@ void sp_stop_watching(void) {
     sp_kernels.loops_are_away = 0;
 }
 
+/* Zero if some worker lacks the addresses that rank 0 has. */
+static int sp_call_roll(void) {
+    static sp_loop_answer answer;
+    sp_extent wanted = {sp_stack.first, sp_heap.end};
+    sp_loop_order order = sp_send_order((sp_loop_order){.purpose = SP_ROLL_CALL, .wants_answer = 1, .common = (char *)&wanted, .common_bytes = sizeof wanted});
+    sp_gather_answers(&answer, &order, NULL, NULL);
+    sp_late.flags |= answer.outcome.flags, sp_late.are_owed = 0;
+    return !answer.outcome.error;
+}
+
+static void sp_collect_late_flags(void) {
+    if (sp_late.are_owed)
+        sp_call_roll();
+}
+
+void stayput_before_stop(void) {
+    sp_environment program = sp_set_aside();
+    if (sp_is_host)
+        sp_step_in(), sp_collect_late_flags(), sp_step_out();
+    program.flags |= sp_late.flags;
+    sp_set_environment(&program);
+}
+
 void sp_come_home(void) {
     sp_step_in();
     if (sp_kernels.loops_are_away) {
         long started = sp_nanoseconds();
         int has_failed = sp_is_losing();
         sp_fetch_everything();
-        sp_send_orders(SP_LEAVE), sp_stop_watching();
+        sp_collect_late_flags();
+        sp_send_order((sp_loop_order){.purpose = SP_LEAVE}), sp_stop_watching();
         has_failed ? sp_note_failed_trip() : sp_note_interruption(sp_nanoseconds() - started);
     }
     sp_step_out();
@@ -73,9 +99,9 @@ void sp_come_home(void) {
 /* Runs `work` as the runtime, on the ledger's account. */
 static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const siginfo_t *cause, void *context) {
     int error = errno;
-    long started = sp_nanoseconds();
-    struct sp_volume before = sp_volume;
     sp_step_in(), sp_pass_guards(1);
+    long started = sp_nanoseconds(); /* which may be a system call */
+    struct sp_volume before = sp_volume;
     work(cause, ((ucontext_t *)context)->uc_mcontext.gregs);
     if (sp_kernels.loops_are_away)
         sp_book(started - sp_nanoseconds(), before);
@@ -191,19 +217,10 @@ static int sp_can_watch(void) {
 }
 
 int sp_reserve_on_workers(void) {
-    static sp_extent reserved;
-    static sp_parcel answer;
-    sp_extent wanted = {sp_stack.first, sp_heap.end};
-    int has_room = 1;
-    if (wanted.end == reserved.end)
-        return 1;
-    for (int rank = 1; rank < sp_mpi.size; rank++)
-        SP_PUT(&sp_orders[rank].task, wanted);
-    sp_send_orders(SP_RESERVE);
-    for (int rank = 1; rank < sp_mpi.size; rank++)
-        has_room &= *sp_receive_parcel(&answer, rank, SP_TAG_RESULT);
+    static uintptr_t reserved;
+    int has_room = sp_heap.end == reserved || sp_call_roll();
     if (has_room)
-        reserved = wanted;
+        reserved = sp_heap.end;
     else
         sp_come_home(), sp_has_given_up = 1;
     return has_room;

@@ -215,6 +215,7 @@ impl Inspectors<'_> {
             ("spreads", tables.spreads.into()),
             ("footprint_count", tables.trees.len() - tables.proof.trees),
             ("calls_libm", tables.trace.has_loose_arithmetic.into()),
+            ("may_set_errno", (tables.trace.may_set_errno || tables.trace.has_loose_arithmetic).into()),
             ("has_descriptors", candidate.unit().has_descriptors.into()),
             ("scratch_count", scratch.len()),
             ("reduction_count", reductions.len()),

@@ -3,6 +3,7 @@
 //! The executable is not position-independent, `main` runs on a stack of the runtime's, and the program's own calls of
 //! `malloc`, `memcpy` and OpenMP go to the runtime. That also gets a table of the program's static variables.
 
+use super::elf;
 use super::payload::Payload;
 use super::program::Program;
 use crate::cc::command_line::{CommandLine, listed};
@@ -29,7 +30,11 @@ pub const LINK_FLAGS: [&str; 2] = ["-no-pie", "-Wl,--wrap=main"];
 
 /// Why no shared loop of this link can run on ranks.
 pub fn obstacle(line: &CommandLine, program: &Program) -> Option<String> {
-    let mut defined = program.units.iter().flat_map(|unit| unit.symbols.defined()).chain(&program.outside.definitions);
+    // A source on the link's own line has no symbols yet.
+    let procedures =
+        program.units.iter().flat_map(|payload| &payload.unit.procedures).map(|procedure| &procedure.symbol);
+    let symbols = program.units.iter().flat_map(|payload| payload.symbols.defined());
+    let mut defined = procedures.chain(symbols).chain(&program.outside.definitions);
     let is_gcc = |unit: &Payload| unit.recipe.compiler.contains("gcc version");
     if !cfg!(target_arch = "x86_64") {
         Some("the processor is no x86-64".into())
@@ -90,8 +95,10 @@ pub fn prepare(runner: &Runner, object: &Path, bytes: &[u8], unit: usize) -> Res
     Ok(runner.binutil("objcopy", &words)?.map(|()| found))
 }
 
-pub fn observers(program: &Program) -> Observers {
-    let called = || program.units.iter().flat_map(|payload| payload.symbols.undefined());
+/// `rebuilt` has the objects that are [prepared](prepare).
+pub fn observers(program: &Program, rebuilt: Vec<&[u8]>) -> Observers {
+    let objects = Vec::from_iter(rebuilt.into_iter().filter_map(elf::read));
+    let called = || objects.iter().flat_map(|object| object.symbols.undefined());
     let has_unseen_code = !program.outside.definitions.is_empty();
     // The built-in functions for the control and status register have no symbols.
     let reads_register = |payload: &Payload| {
@@ -100,6 +107,7 @@ pub fn observers(program: &Program) -> Observers {
     Observers {
         has_late_readers: has_unseen_code || program.units.iter().any(|payload| payload.unit.has_exit_handler),
         reads_flags: has_unseen_code
+            || objects.len() < program.units.len()
             || called().any(|name| listed(name, FLAG_READERS))
             || program.units.iter().any(reads_register),
         stops: called().filter(|name| STOPS.split(' ').any(|stop| stop == *name)).cloned().collect(),

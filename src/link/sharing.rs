@@ -45,6 +45,7 @@ struct Replacements {
     files: Vec<(PathBuf, PathBuf)>,
     /// Those in the new files, if the plan is resident.
     statics: Vec<emit::Static>,
+    observers: emit::Observers,
 }
 
 fn warning(path: &Path, why: &str) -> String {
@@ -83,11 +84,11 @@ impl Linker<'_> {
                 let made = || self.runner.both(|| self.replacements(&plan, &changes, &editable), inspectors);
                 match self.runner.both(made, || meanwhile(plan.is_resident))?.0 {
                     (_, Err(compiled)) => break String::from_utf8_lossy(&compiled.stderr).into_owned(),
-                    (Ok(Replacements { files, statics }), Ok(inspectors)) => {
+                    (Ok(Replacements { files, statics, observers }), Ok(inspectors)) => {
                         let (mut words, is_resident) =
                             (LinkLine::new(self.line)?.replacing(&files).words(), plan.is_resident);
                         if is_resident {
-                            let text = emit::statics(&statics, &residence::observers(self.program));
+                            let text = emit::statics(&statics, &observers);
                             match generated::compile(self.runner, self.cache, &line, "statics.c", &text)? {
                                 Ok(table) => words.extend(
                                     residence::LINK_FLAGS.map(OsString::from).into_iter().chain([table.into()]),
@@ -166,6 +167,9 @@ impl Linker<'_> {
         let folder = tempfile::tempdir_in(runner.folder())?.keep();
         let objects = runner.each(&parts, |part| self.join(part, &rebuilt, &folder, plan.is_resident))?;
         let (mut new, mut archives) = (Replacements::default(), BTreeMap::<_, (usize, BTreeMap<_, _>)>::new());
+        if plan.is_resident {
+            new.observers = residence::observers(program, rebuilt.values().map(|unit| &unit.object[..]).collect());
+        }
         for (part, object) in parts.iter().zip(objects) {
             let (object, statics) = match object {
                 Ok(joined) => joined,

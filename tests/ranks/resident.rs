@@ -73,6 +73,53 @@ fn a_step_moves_its_halos_and_the_pages_that_the_program_touches() {
 }
 
 #[test]
+fn orders_answers_and_sums_take_a_tree_of_many_ranks() {
+    let (folder, source) = (Folder::new(), repository().join("tests/ranks/resident/steady.c"));
+    let script = "STAYPUT_MPICC=mpicc.openmpi stayput cc --auto --mpi -O1 \"$0\" -o spread -lm
+                  cc -O1 \"$0\" -lm; ./a.out";
+    let wanted = folder.run(["sh", "-ec", script, source.to_str().unwrap()]).succeeds().out;
+    for (ranks, prelude) in [(5, "export OMP_NUM_THREADS=2"), (11, "")] {
+        let (done, report) = OPEN_MPI.launch(&folder.path("spread"), ranks, prelude, "");
+        assert_eq!(done.succeeds().out, wanted, "{ranks} ranks");
+        let each_step = report.regions.iter().filter(|entry| entry.ranks == ranks && entry.parallel_calls == 24);
+        assert_eq!(each_step.count(), 7, "{ranks} ranks");
+    }
+}
+
+/// The last rank overflows in a call that it does not answer.
+#[test]
+fn a_stop_tells_the_flags_that_workers_still_owe() {
+    let folder = Folder::new();
+    folder.write(
+        "grow.f90",
+        "real, allocatable :: a(:)
+         allocate(a(50000))
+         do i = 1, size(a); a(i) = merge(1e10, 1.0, i > 49000); end do
+         do k = 1, 7
+           call grow(a, size(a))
+           print *, k
+         end do
+         if (command_argument_count() > 0) call execute_command_line('true')
+         stop 'done'
+         end
+         subroutine grow(a, n)
+         real a(n)
+         do i = 1, n; a(i) = a(i) * 2e4; end do
+         end",
+    );
+    let script =
+        "STAYPUT_MPIFC=mpifort.openmpi STAYPUT_MPICC=mpicc.openmpi stayput fc --auto --mpi -O1 grow.f90 -o spread
+                  gfortran -O1 grow.f90; ./a.out";
+    let wanted = folder.shell(script).succeeds();
+    assert!(wanted.err.contains("IEEE_OVERFLOW_FLAG"));
+    for arguments in ["", "home"] {
+        let (done, report) = OPEN_MPI.launch(&folder.path("spread"), 4, "", arguments);
+        assert_eq!((&done.out, &done.err), (&wanted.out, &wanted.err));
+        assert!(report.regions.iter().any(|entry| entry.ranks == 4 && entry.parallel_calls == 7));
+    }
+}
+
+#[test]
 fn rank_0_holds_no_whole_array_even_to_write_and_read_it() {
     let peak = |n: u64| OPEN_MPI.agrees(4, "", &format!("files,peak {n} 1")).1.trim().parse::<u64>().unwrap() * 1024;
     let array = 8 * 4000 * 4000;
@@ -114,6 +161,26 @@ fn untouched_pages_of_initialised_arrays_are_not_taken_for_zeros() {
     let (done, report) = OPEN_MPI.launch(&folder.path("a.out"), 3, "", "");
     done.succeeds_silently();
     assert_eq!(report.regions.iter().map(|own| own.ranks).max(), Some(3));
+}
+
+#[test]
+fn a_program_with_its_own_allocator_keeps_its_loops_on_threads() {
+    let folder = Folder::new();
+    folder.write(
+        "pool.c",
+        "static char pool[1 << 26];
+         static unsigned long used;
+         void *malloc(unsigned long bytes) { return pool + (used += bytes / 16 * 16 + 16) - bytes / 16 * 16 - 16; }
+         void free(void *block) {}
+         double a[500000];
+         int main(void) {
+             for (int i = 0; i < 500000; i++)
+                 for (a[i] = i; a[i] > 1;) a[i] /= 3;
+             return a[1] != 1;
+         }",
+    );
+    let said = folder.shell("stayput cc --auto --mpi --remarks -O1 pool.c").succeeds().err;
+    assert!(said.contains("has a `malloc` of its own") && !said.contains("bug"), "{said}");
 }
 
 #[test]

@@ -21,6 +21,7 @@ pub struct Static {
 }
 
 /// What in a program could tell that its loops run on ranks.
+#[derive(Default)]
 pub struct Observers {
     /// A destructor or unseen code may look at its arrays after the last exit handler.
     pub has_late_readers: bool,

@@ -103,7 +103,7 @@ static void sp_note_reading(sp_inspector *own, sp_memo *memo, const char *first,
     if (last && start <= at && at <= start + (uintptr_t)last->bytes && (at + (uintptr_t)bytes - 1) / SP_LEAST_PAGE == start / SP_LEAST_PAGE)
         last->bytes = (int)stayput_max(last->bytes, (long)(at - start) + bytes), last->is_doubtful |= is_doubtful;
     else if (sp_can_append(own, &own->readings, own->reading_count, &own->reading_room, sizeof *own->readings))
-        own->readings[own->reading_count] = (sp_reading){first, bytes, (short)is_doubtful, 0}, memo->reading = (long)++own->reading_count;
+        own->readings[own->reading_count] = (sp_reading){first, bytes, is_doubtful, NULL, 0}, memo->reading = (long)++own->reading_count;
 }
 
 long sp_recollect(sp_recollection *to, const sp_inspector *own) {
@@ -112,20 +112,20 @@ long sp_recollect(sp_recollection *to, const sp_inspector *own) {
         bytes += (size_t)own->readings[k].bytes;
     if (!(to->readings = malloc(bytes)))
         return 0;
-    char *read = to->bytes = (char *)to->readings + listed;
+    char *read = (char *)to->readings + listed;
     for (size_t k = 0; k < own->reading_count; read += own->readings[k++].bytes)
-        to->readings[k] = own->readings[k], memcpy(read, own->readings[k].first, (size_t)own->readings[k].bytes);
+        to->readings[k] = own->readings[k], to->readings[k].copy = memcpy(read, own->readings[k].first, (size_t)own->readings[k].bytes);
     to->count = own->reading_count, to->epoch = 0;
     return (long)bytes;
 }
 
 int sp_still_holds(sp_recollection *all) {
-    const char *read = all->bytes;
     int is_watched = all->epoch == sp_epoch;
-    for (const sp_reading *own = all->readings; own < all->readings + all->count; read += own++->bytes)
-        if (!(is_watched && own->is_watched) &&
-            ((own->is_doubtful && !stayput_is_readable(own->first, own->bytes)) || memcmp(own->first, read, (size_t)own->bytes)))
+    for (size_t k = 0; k < all->count && (k = is_watched ? all->readings[k].next_exposed : k) < all->count; k++) {
+        const sp_reading *next = &all->readings[k];
+        if ((next->is_doubtful && !stayput_is_readable(next->first, next->bytes)) || memcmp(next->first, next->copy, (size_t)next->bytes))
             return 0;
+    }
     if (sp_watch && all->epoch != sp_epoch)
         sp_watch(all);
     return 1;

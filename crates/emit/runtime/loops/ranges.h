@@ -20,8 +20,9 @@ SP_STATE const sp_range sp_anything = {-STAYPUT_FAR, STAYPUT_FAR};
 typedef struct {
     const char *first;
     int bytes;
-    short is_doubtful; /* the program may not read them */
-    short is_watched;  /* a write to them would end the epoch of their recollection */
+    int is_doubtful;     /* the program may not read them */
+    const char *copy;    /* in a recollection */
+    size_t next_exposed; /* the first reading from this one on that can be written without ending the recollection's epoch */
 } sp_reading;
 
 /* Each page is a multiple of this. */
@@ -55,7 +56,6 @@ typedef struct {
 typedef struct {
     sp_reading *readings;
     size_t count;
-    char *bytes; /* those of all readings */
     long epoch;
 } sp_recollection;
 

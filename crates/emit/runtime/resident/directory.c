@@ -14,9 +14,14 @@
 /* The index arrays and tables of rows that inspectors rely on. They need not be compared again until one is written. */
 static sp_map sp_watched;
 
-void sp_end_epoch_if_watched(sp_extent bytes) {
+/* Whether any of them is. */
+static int sp_is_watched(sp_extent bytes) {
     sp_run_of_map run = sp_first_run(&sp_watched, bytes);
-    if (sp_watched.count && (run.value || run.bytes.end < bytes.end))
+    return sp_watched.count && (run.value || run.bytes.end < bytes.end);
+}
+
+void sp_end_epoch_if_watched(sp_extent bytes) {
+    if (sp_is_watched(bytes))
         sp_watched.count = 0, sp_epoch++;
 }
 
@@ -113,22 +118,33 @@ void sp_renew_guards(void) {
     sp_losses.count = sp_unguarded.count = 0;
 }
 
+static sp_extent sp_extent_of_reading(const sp_reading *reading) { return (sp_extent){(uintptr_t)reading->first, (uintptr_t)reading->first + (uintptr_t)reading->bytes}; }
+
+/* A short reading may share its page with a counter, and is cheap to compare. It is watched only if its page is anyway. */
 void sp_watch_readings(sp_recollection *all) {
     enum { LEAST = SP_PAGE / 4 };
     sp_extent pages = {0, 0};
     if (!sp_kernels.loops_are_away)
         return;
-    for (sp_reading *own = all->readings; own < all->readings + all->count; own++) {
-        sp_extent bytes = {(uintptr_t)own->first, (uintptr_t)own->first + (uintptr_t)own->bytes};
-        if (!(own->is_watched = own->bytes >= LEAST && sp_is_resident(bytes.first)))
+    for (size_t k = 0; k < all->count; k++) {
+        sp_extent bytes = sp_extent_of_reading(&all->readings[k]);
+        if (sp_size(bytes) < LEAST || !sp_is_resident(bytes.first))
             continue;
-        sp_assign(&sp_watched, bytes, 1), sp_watches++;
+        sp_assign(&sp_watched, bytes, 1);
         if (sp_pages_around(bytes).first != pages.end)
             sp_tighten(pages, SP_READABLE), pages.first = sp_pages_around(bytes).first;
         pages.end = sp_pages_around(bytes).end;
     }
     sp_tighten(pages, SP_READABLE);
-    all->epoch = sp_epoch;
+    for (size_t k = all->count, exposed = k; k-- > 0; all->readings[k].next_exposed = exposed) {
+        sp_extent bytes = sp_extent_of_reading(&all->readings[k]);
+        pages = sp_pages_around(bytes);
+        if (sp_size(pages) == SP_PAGE && sp_is_watched(pages))
+            sp_assign(&sp_watched, bytes, 1), sp_tighten(pages, SP_READABLE);
+        else
+            exposed = k;
+    }
+    all->epoch = sp_epoch, sp_watches++;
 }
 
 long sp_bytes_away(void) {

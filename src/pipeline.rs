@@ -130,7 +130,9 @@ pub fn translate_read(
         let insertions = residency::arrange(&unit, index, region);
         unit.add_insertions(insertions);
     }
-    let kernels = Vec::from_iter(translation.regions.iter().flat_map(|region| &region.kernels).map(|own| &own.kernel));
+    let kernels = Vec::from_iter(
+        translation.regions.iter().flat_map(|region| &region.kernels).map(|translated| &translated.kernel),
+    );
     if let Some(profile) = options.profile.filter(|_| !kernels.is_empty()) {
         profile.confirm(path, &translation.checksum, kernels)?;
     }

@@ -34,7 +34,7 @@ impl HotLines {
     /// The hot ones among the lines that promise a kernel, and those that nothing else has made parallel.
     pub fn for_kernels(&self, mut promising: Vec<RangeInclusive<u32>>) -> Vec<RangeInclusive<u32>> {
         let meet = |a: &RangeInclusive<u32>, b: &RangeInclusive<u32>| a.start() <= b.end() && b.start() <= a.end();
-        promising.retain(|own| self.all.iter().any(|hot| meet(own, hot)));
+        promising.retain(|range| self.all.iter().any(|hot| meet(range, hot)));
         [promising, self.sequential.clone()].concat()
     }
 }
@@ -67,23 +67,23 @@ impl Profile {
     pub fn apply(&self, source: &str, kernel: &mut Kernel) {
         let mut sizes = self.entry(source, kernel).map_or(Vec::new(), |entry| entry.sizes.clone());
         for parameter in &mut kernel.parameters {
-            let own = sizes.iter().position(|size| size.name == parameter.text);
-            parameter.measured = own.map(|own| sizes.remove(own).value);
+            let position = sizes.iter().position(|size| size.name == parameter.text);
+            parameter.measured = position.map(|position| sizes.remove(position).value);
         }
     }
 
     /// Fails if the run was of another version of one of these files, or of none of them.
     pub fn confirm_sources(&self, files: &[Source]) -> Result<()> {
         let (path, sources) = (&self.path, &self.report.sources);
-        let is_among = |own: &Source, all: &[Source]| all.iter().any(|other| other.source == own.source);
-        for own in files.iter().filter(|own| !is_among(own, sources)) {
+        let is_among = |file: &Source, all: &[Source]| all.iter().any(|other| other.source == file.source);
+        for file in files.iter().filter(|file| !is_among(file, sources)) {
             let name = |file: &Source| Path::new(&file.file).file_name().map(ToOwned::to_owned);
-            let is_changed = sources.iter().any(|ran| name(ran) == name(own) && !is_among(ran, files));
-            ensure!(!is_changed, "{path} is of another version of {}: record it again", own.file);
+            let is_changed = sources.iter().any(|ran| name(ran) == name(file) && !is_among(ran, files));
+            ensure!(!is_changed, "{path} is of another version of {}: record it again", file.file);
         }
         if let (Some(Source { file: other, .. }), Some(Source { file, .. })) = (sources.first(), files.first()) {
             ensure!(
-                files.iter().any(|own| is_among(own, sources)),
+                files.iter().any(|file| is_among(file, sources)),
                 "{path} is of other source: it records {other}, and not {file}"
             );
         }
@@ -95,8 +95,9 @@ impl Profile {
         let names = |path: &Path| {
             Vec::from_iter(path.iter().rev().map(ToOwned::to_owned).take_while(|name| name != "." && name != ".."))
         };
-        let is_own = |own: &Source| {
-            own.source == payload.checksum || names(own.file.as_ref()).iter().zip(names(file)).all(|(a, b)| *a == b)
+        let is_own = |recorded: &Source| {
+            recorded.source == payload.checksum
+                || names(recorded.file.as_ref()).iter().zip(names(file)).all(|(a, b)| *a == b)
         };
         let Some(hot) = self.report.hot().filter(|hot| !hot.rows.is_empty() && self.report.sources.iter().any(is_own))
         else {
@@ -105,8 +106,8 @@ impl Profile {
         self.confirm_sources(&Vec::from_iter(payload.sources()))?;
         let outline = link::describe(&[payload], &[]);
         let lines = |row: &Row| {
-            let is_row = |own: &&share::Scope| own.place.position == ir::Position { file: 0, line: row.scope.line };
-            let last = outline.iter().map(|own| &own.0).filter(is_row).map(|own| own.last_line).max()?;
+            let is_row = |scope: &&share::Scope| scope.place.position == ir::Position { file: 0, line: row.scope.line };
+            let last = outline.iter().map(|entry| &entry.0).filter(is_row).map(|scope| scope.last_line).max()?;
             (row.scope.source == payload.checksum && row.scope.is_loop() && row.share >= LEAST_HOT)
                 .then_some(row.scope.line..=last)
         };
@@ -118,7 +119,7 @@ impl Profile {
     pub fn confirm<'k>(&self, file: &Path, source: &str, kernels: impl IntoIterator<Item = &'k Kernel>) -> Result<()> {
         let (path, name, entries) = (&self.path, file.display(), &self.report.regions);
         if !entries.iter().any(|entry| entry.source == source)
-            && !self.report.sources.iter().any(|own| own.source == source)
+            && !self.report.sources.iter().any(|recorded| recorded.source == source)
         {
             let is_namesake = |entry: &Entry| Path::new(&entry.file).file_name() == file.file_name();
             ensure!(!entries.iter().any(is_namesake), "{path} is of another version of {name}: record it again");

@@ -60,8 +60,8 @@ pub fn lines(source: &[u8], span: Span) -> RangeInclusive<u32> {
 
 impl Note {
     fn holds(&self, shared: &[RangeInclusive<u32>]) -> bool {
-        let meets = |own: &RangeInclusive<u32>| {
-            shared.iter().any(|lines| lines.start() <= own.end() && own.start() <= lines.end())
+        let meets = |noted: &RangeInclusive<u32>| {
+            shared.iter().any(|lines| lines.start() <= noted.end() && noted.start() <= lines.end())
         };
         !self.lines.as_ref().is_some_and(meets)
     }
@@ -120,10 +120,10 @@ pub fn outcome(unit: &ir::Unit, finding: &Finding) -> report::Loop {
 /// Prints what became of each loop, or only of those that a dormant directive marks and that are not shared.
 pub fn show_findings(units: &[&Payload], findings: &[Finding], all: bool) {
     let outcomes = findings.iter().map(|finding| outcome(&units[finding.member].unit, finding));
-    for own in
-        outcomes.filter(|own| (own.has_directive && !own.is_parallel()) || (all && own.sharing != Sharing::Inside))
-    {
-        output::diagnostic(one_line(&own.file, Span { line: own.line, ..Span::default() }, &own.words()));
+    for outcome in outcomes.filter(|outcome| {
+        (outcome.has_directive && !outcome.is_parallel()) || (all && outcome.sharing != Sharing::Inside)
+    }) {
+        output::diagnostic(one_line(&outcome.file, Span { line: outcome.line, ..Span::default() }, &outcome.words()));
     }
 }
 
@@ -134,8 +134,8 @@ pub fn fetch(unit: &ir::Unit, share::Fetch { position, array, .. }: &share::Fetc
 }
 
 pub fn show_fetches(units: &[Payload], fetches: &[share::Fetch]) {
-    for own in fetches.iter().map(|own| fetch(&units[own.member].unit, own)) {
-        output::diagnostic(one_line(&own.file, Span { line: own.line, ..Span::default() }, &own.words()));
+    for found in fetches.iter().map(|found| fetch(&units[found.member].unit, found)) {
+        output::diagnostic(one_line(&found.file, Span { line: found.line, ..Span::default() }, &found.words()));
     }
 }
 

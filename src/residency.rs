@@ -18,9 +18,9 @@ pub fn loops(translated: &TranslatedRegion) -> impl Iterator<Item = Span> {
 pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> Vec<Insertion> {
     let (region, insertion_points) = (&unit.regions[index], unit.insertion_points(index));
     let is_repeated =
-        |span: Span| insertion_points.after.iter().any(|own| own.start < span.start && span.end <= own.end);
-    let find = |own: &TranslatedKernel| match is_repeated(own.kernel.span) {
-        true => guard(own.kernel.span, || Footprints::new(&own.kernel, &own.plan, &own.name)),
+        |span: Span| insertion_points.after.iter().any(|around| around.start < span.start && span.end <= around.end);
+    let find = |member: &TranslatedKernel| match is_repeated(member.kernel.span) {
+        true => guard(member.kernel.span, || Footprints::new(&member.kernel, &member.plan, &member.name)),
         false => Ok(Err("it is not repeated".into())),
     };
     let footprints = match translated.kernels.iter().map(find).collect::<Result<Vec<_>, _>>() {
@@ -32,15 +32,17 @@ pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> 
     };
     let both = translated.kernels.iter().zip(&footprints);
     let residents: Vec<ResidentKernel> =
-        both.map(|(own, found)| (own.kernel.span, found.as_ref().err().cloned())).collect();
+        both.map(|(member, found)| (member.kernel.span, found.as_ref().err().cloned())).collect();
     let (residencies, remarks) = region::residencies(region, &residents, insertion_points);
     translated.remarks.extend(remarks);
     let mut insertions = Vec::new();
     for residency in &residencies {
         let members = translated.kernels.iter_mut().zip(&footprints);
-        let members = members.filter(|(own, _)| residency.kernels.contains(&own.kernel.span));
-        insertions
-            .extend(take_in(residency, members.filter_map(|(own, found)| Some((own, found.as_ref().ok()?))).collect()));
+        let members = members.filter(|(member, _)| residency.kernels.contains(&member.kernel.span));
+        insertions.extend(take_in(
+            residency,
+            members.filter_map(|(member, found)| Some((member, found.as_ref().ok()?))).collect(),
+        ));
         match translated
             .remarks
             .iter_mut()
@@ -59,8 +61,8 @@ pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> 
 fn take_in(residency: &Residency, mut members: Vec<(&mut TranslatedKernel, &Footprints)>) -> Vec<Insertion> {
     let frame = emit::Stay { name: format!("{}_stay", members[0].0.name) };
     members[0].0.function.text.insert_str(0, &frame.text());
-    for (own, footprints) in members {
-        own.name = frame.take_in(&own.kernel, &own.name, &mut own.function, footprints, &residency.watches);
+    for (member, footprints) in members {
+        member.name = frame.take_in(&member.kernel, &member.name, &mut member.function, footprints, &residency.watches);
     }
     let insertion =
         |moment, function: String| move |&span: &Span| Insertion { span, moment, function: function.clone() };

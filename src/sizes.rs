@@ -63,9 +63,9 @@ pub fn names(region: &Region, kernel: &Kernel) -> BTreeSet<String> {
 pub fn complete(region: &Region, kernel: &Kernel, given: &Values) -> (Vec<Size>, Sizes) {
     let (plausible, formulas) = (Sizes::plausible(kernel).0, bound::parameter_formulas(kernel));
     let size = |name: String| {
-        let own = formulas.iter().position(|formula| *formula == name);
-        let known = given.get(&name).copied().or_else(|| kernel.parameters[own?].measured);
-        let guess = own.map_or_else(|| Sizes::plausible_length(kernel), |own| plausible[own]);
+        let position = formulas.iter().position(|formula| *formula == name);
+        let known = given.get(&name).copied().or_else(|| kernel.parameters[position?].measured);
+        let guess = position.map_or_else(|| Sizes::plausible_length(kernel), |position| plausible[position]);
         Size { value: known.unwrap_or(guess), assumed: known.is_none(), name }
     };
     let named: Vec<Size> = names(region, kernel).into_iter().map(size).collect();

@@ -92,21 +92,21 @@ fn kernels_only(
 /// The translation for a machine whose plain `char` has the other sign, if that changes what the regions of `own` mean.
 fn for_other_char(
     args: &Args,
-    own: &Translation,
+    native: &Translation,
     line: &CommandLine,
     options: pipeline::Options,
 ) -> Result<Option<OtherChar>> {
-    let Some(unit) = own.unit.as_ref().filter(|unit| !unit.regions.is_empty()) else { return Ok(None) };
+    let Some(unit) = native.unit.as_ref().filter(|unit| !unit.regions.is_empty()) else { return Ok(None) };
     let stated = line.unwrapped().last("-fsigned-char -funsigned-char -fno-signed-char -fno-unsigned-char");
     let is_unsigned =
         stated.map_or(std::ffi::c_char::MIN != 0, |flag| listed(&flag, "-fsigned-char -fno-unsigned-char"));
     let flag = if is_unsigned { "-funsigned-char" } else { "-fsigned-char" };
     let line = CommandLine::parse([line.words(), vec![flag.into()]].concat());
     let (input, compiler) = (args.source.first.input(), Compiler::for_language(Language::C, args.mpi)?);
-    let read = front::read(&input, &own.source, &line, &compiler, options.auto)?;
+    let read = front::read(&input, &native.source, &line, &compiler, options.auto)?;
     if read.as_ref().is_ok_and(|read| read.regions == unit.regions) {
         return Ok(None);
     }
-    let translation = pipeline::translate_read(&input, own.source.clone(), read, &line, &compiler, options, None)?;
+    let translation = pipeline::translate_read(&input, native.source.clone(), read, &line, &compiler, options, None)?;
     Ok(Some(OtherChar { is_unsigned, translation }))
 }

@@ -59,9 +59,10 @@ pub fn run(args: Args) -> Result<ExitCode> {
         Err(code) => return Ok(code),
     };
     let (run, pictures) = (args.measured.as_ref(), args.html.is_some());
-    let translations = program.readings.iter().map(|own| &own.translation);
-    let files = translations.map(|own| Source { file: own.path.clone(), source: own.checksum.clone() });
-    let files = Vec::from_iter(files.chain(program.units().into_iter().flat_map(|own| own.included.clone())));
+    let translations = program.readings.iter().map(|reading| &reading.translation);
+    let files =
+        translations.map(|translation| Source { file: translation.path.clone(), source: translation.checksum.clone() });
+    let files = Vec::from_iter(files.chain(program.units().into_iter().flat_map(|payload| payload.included.clone())));
     run.map(|run| run.confirm_sources(&files)).transpose()?;
     let question = Question { sizes: &args.sizes, ranks, cache_bytes: args.cache, run, pictures };
     let mut reports = output::with_progress("counting traffic and proving bounds", || reports(&program, &question))?;

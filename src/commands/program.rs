@@ -57,9 +57,9 @@ impl ProgramArgs {
         let mut sources = Vec::<SourceArgs>::new();
         for path in [&self.first.file].into_iter().chain(&self.more) {
             let found = if is_database(path) { database::read(path)? } else { vec![(path.clone(), Vec::new())] };
-            for (path, own) in found {
+            for (path, recorded) in found {
                 if !sources.iter().any(|known| same_file::is_same_file(&known.file, &path).unwrap_or(false)) {
-                    sources.push(SourceArgs::with_flags(&path, &[own, self.first.flags()?].concat()));
+                    sources.push(SourceArgs::with_flags(&path, &[recorded, self.first.flags()?].concat()));
                 }
             }
         }
@@ -87,8 +87,10 @@ impl ProgramArgs {
         }
         let mut planned = Planned { sources, readings, plan: share::Plan::default(), outside: Default::default() };
         let (units, extra) = (planned.units(), CommandLine::parse(self.first.flags()?));
-        let has_main =
-            units.iter().flat_map(|own| &own.unit.procedures).any(|own| ["main", "MAIN__"].contains(&&*own.symbol));
+        let has_main = units
+            .iter()
+            .flat_map(|payload| &payload.unit.procedures)
+            .any(|procedure| ["main", "MAIN__"].contains(&&*procedure.symbol));
         let is_whole = has_main && units.len() == planned.readings.len() && extra.inputs().next().is_none();
         let outside = share::Outside { is_open: !is_whole || !link::names_all_inputs(&extra), ..Default::default() };
         planned.plan = link::plan(&units, &outside, options.sharing())
@@ -120,15 +122,16 @@ impl ProgramArgs {
         }
         let (mut objects, mut libraries) = (Vec::new(), Vec::new());
         for (number, source) in sources.iter().enumerate() {
-            let (own, object) =
+            let (line, object) =
                 (CommandLine::parse(source.flags()?), program.with_added_extension(format!("{number}.o")));
             let compile = [words!["-c", "-o", &object], source.input().words()].concat();
-            let status = run(source.language(), vec![source.module_flags(&folder)?, flags::for_source(&own), compile])?;
+            let status =
+                run(source.language(), vec![source.module_flags(&folder)?, flags::for_source(&line), compile])?;
             if !status.success() {
                 return Ok(status);
             }
             objects.push(object.into());
-            libraries.extend(own.select(|flag| flag.is("-fopenmp* -fopenacc -pthread -fsanitize=*")));
+            libraries.extend(line.select(|flag| flag.is("-fopenmp* -fopenacc -pthread -fsanitize=*")));
         }
         let has_fortran = sources.iter().any(|source| source.input().is_fortran());
         run(if has_fortran { Language::Fortran } else { Language::C }, vec![libraries, objects, ending])

@@ -101,8 +101,8 @@ impl SourceArgs {
     ) -> Result<Result<T, ExitCode>> {
         let compiler = Compiler::for_language(self.language(), mpi)?;
         // The level decides which of C's types may overlap, and how Fortran rounds a power.
-        let own = [words!["-O2"], self.module_flags(modules)?].concat();
-        let line = CommandLine::parse([own, self.flags()?].concat());
+        let usual = [words!["-O2"], self.module_flags(modules)?].concat();
+        let line = CommandLine::parse([usual, self.flags()?].concat());
         let (is_read, result) = work(&line, &compiler)?;
         let checked = (!is_read).then(|| compiler.check_syntax(&line, &self.input())).transpose()?;
         match checked.filter(|checked| !checked.status.success()) {

@@ -51,14 +51,16 @@ fn quote(units: &[&Payload], Place { unit, position }: Place) -> Quote {
 fn estimated(program: &Planned, outline: &[(share::Scope, Scope)]) -> Hot {
     let mut samples = Vec::<Sample>::new();
     let mut is_parallel = Vec::new();
-    for own in share::estimate(&Vec::from_iter(program.units().iter().map(|own| &own.unit)), &program.outside) {
-        let scope = outline[own.scope].1.clone();
-        let is_shared = scope.kind <= Kind::Shared || own.parent.is_some_and(|k: usize| is_parallel[k]);
-        let (seconds, call_seconds) = if is_shared { (0.0, own.work) } else { (own.work, 0.0) };
-        samples.push(Sample { parent: own.parent, seconds, call_seconds, scope });
+    for estimate in
+        share::estimate(&Vec::from_iter(program.units().iter().map(|estimate| &estimate.unit)), &program.outside)
+    {
+        let scope = outline[estimate.scope].1.clone();
+        let is_shared = scope.kind <= Kind::Shared || estimate.parent.is_some_and(|k: usize| is_parallel[k]);
+        let (seconds, call_seconds) = if is_shared { (0.0, estimate.work) } else { (estimate.work, 0.0) };
+        samples.push(Sample { parent: estimate.parent, seconds, call_seconds, scope });
         is_parallel.push(is_shared);
     }
-    let seconds = samples.iter().map(|own| own.seconds + own.call_seconds).sum();
+    let seconds = samples.iter().map(|sample| sample.seconds + sample.call_seconds).sum();
     Hot::new(Run { is_measured: false, has_finished: true, seconds, threads: 1, ranks: 1 }, &samples, Vec::new())
 }
 
@@ -83,8 +85,9 @@ fn obstacles(program: &Planned, hint: &Hint, place: Place, diagnosis: Diagnosis)
         (_, Kind::Shared) => diagnosis.rare,
         _ => diagnosis.obstacles,
     };
-    let finding = program.plan.findings.iter().find(|own| (own.member, own.position) == (place.unit, place.position));
-    match (hint.declined, finding.map(|own| &own.verdict).filter(|_| hint.scope.kind > Kind::Shared)) {
+    let finding =
+        program.plan.findings.iter().find(|found| (found.member, found.position) == (place.unit, place.position));
+    match (hint.declined, finding.map(|found| &found.verdict).filter(|_| hint.scope.kind > Kind::Shared)) {
         (Some(Declined::Excluded | Declined::Slower) | None, _) if !blamed.is_empty() => {
             blamed.into_iter().take(MOST_OBSTACLES).map(of_statement).collect()
         }
@@ -108,20 +111,21 @@ pub fn advised(program: &Planned, options: share::Options, measured: Option<Hot>
     let outline = link::describe(&units, &program.plan.findings);
     let mut hot = measured.unwrap_or_else(|| estimated(program, &outline));
     let scope_of = |ran: &Scope| {
-        let name = |own: &Scope| Path::new(&own.file).file_name().map(ToOwned::to_owned);
-        outline.iter().find(|(_, own)| {
-            (&own.source, own.line, own.is_loop()) == (&ran.source, ran.line, ran.is_loop()) && name(own) == name(ran)
+        let name = |named: &Scope| Path::new(&named.file).file_name().map(ToOwned::to_owned);
+        outline.iter().find(|(_, outlined)| {
+            (&outlined.source, outlined.line, outlined.is_loop()) == (&ran.source, ran.line, ran.is_loop())
+                && name(outlined) == name(ran)
         })
     };
     // The build may have named the files from another folder.
     for scope in hot.rows.iter_mut().map(|row| &mut row.scope) {
-        if let Some((_, own)) = scope_of(scope) {
-            (scope.file, scope.function) = (own.file.clone(), own.function.clone());
-            scope.counter = scope.counter.take().or(own.counter.clone());
+        if let Some((_, outlined)) = scope_of(scope) {
+            (scope.file, scope.function) = (outlined.file.clone(), outlined.function.clone());
+            scope.counter = scope.counter.take().or(outlined.counter.clone());
         }
     }
     let mut hints = hot.hints();
-    let places = Vec::from_iter(hints.iter().map(|hint| scope_of(&hint.scope).map(|own| own.0.place)));
+    let places = Vec::from_iter(hints.iter().map(|hint| scope_of(&hint.scope).map(|found| found.0.place)));
     let loops = Vec::from_iter(places.iter().flatten().copied());
     let diagnose = || share::diagnose(&link::members(&units), &program.outside, options, &loops);
     let mut diagnoses = if loops.is_empty() { Vec::new() } else { catch(diagnose).unwrap_or_default() }.into_iter();

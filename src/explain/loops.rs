@@ -9,8 +9,8 @@ use report::{Loop, Report};
 use share::Plan;
 
 pub fn add(report: &mut Report, payload: &Payload, member: usize, plan: &Plan, run: Option<&Profile>) {
-    let (findings, fetches) = (&plan.findings, plan.fetches.iter().filter(|own| own.member == member));
-    report.fetches = fetches.map(|own| remarks::fetch(&payload.unit, own)).collect();
+    let (findings, fetches) = (&plan.findings, plan.fetches.iter().filter(|fetch| fetch.member == member));
+    report.fetches = fetches.map(|found| remarks::fetch(&payload.unit, found)).collect();
     let outcome = |finding| {
         let found = remarks::outcome(&payload.unit, finding);
         let is_own = |entry: &&Entry| entry.source == payload.checksum && entry.kernel_line == found.line;

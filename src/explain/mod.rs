@@ -45,7 +45,7 @@ pub struct Question<'a> {
 pub fn reports(program: &Planned, question: &Question) -> Result<Vec<Report>> {
     let mut names = BTreeSet::new();
     for (source, translated) in program.readings.iter().flat_map(|reading| regions(&reading.translation)) {
-        names.extend(translated.kernels.iter().flat_map(|own| sizes::names(source, &own.kernel)));
+        names.extend(translated.kernels.iter().flat_map(|each| sizes::names(source, &each.kernel)));
     }
     let given = question.sizes.among(&names)?;
     let one = |(number, reading): (usize, &Reading)| {
@@ -112,7 +112,7 @@ fn without_resident_loops(mut report: Report, translation: &Translation) -> Repo
             region.remarks.retain(|remark| remark.line != resident.line);
             let kernels = region.kernels.iter_mut().zip(&translated.kernels);
             kernels
-                .filter(|(_, own)| (resident.start..resident.end).contains(&own.kernel.span.start))
+                .filter(|(_, each)| (resident.start..resident.end).contains(&each.kernel.span.start))
                 .for_each(|(kernel, _)| kernel.ranks = None);
         }
     }
@@ -124,10 +124,10 @@ fn measurements(run: &launch::Report, entry: &Entry) -> Measured {
     Measured { ranks: run.ranks, forced: run.forced, calls, parallel_calls, seconds, messages, bytes }
 }
 
-fn remark(own: &region::Remark) -> report::Remark {
-    let labels = own.labels.iter().map(|label| format!("line {}: {}", label.span.line, label.text));
-    let details = labels.chain(own.note.clone()).collect();
-    report::Remark { line: own.span.line, message: own.message.clone(), details, help: own.help.clone() }
+fn remark(found: &region::Remark) -> report::Remark {
+    let labels = found.labels.iter().map(|label| format!("line {}: {}", label.span.line, label.text));
+    let details = labels.chain(found.note.clone()).collect();
+    report::Remark { line: found.span.line, message: found.message.clone(), details, help: found.help.clone() }
 }
 
 /// One kernel at given sizes.
@@ -222,7 +222,7 @@ impl Subject<'_> {
             bound: beside.and_then(|(all, forced)| in_bytes(all, &all.received_balanced, forced.most_received as f64)),
             arrays: forced
                 .iter()
-                .flat_map(|own| self.picture(|| pictures::layouts(kernel, distribution, sizes, own)))
+                .flat_map(|traffic| self.picture(|| pictures::layouts(kernel, distribution, sizes, traffic)))
                 .collect(),
             scaling: SCALES.iter().filter(|_| question.pictures).map_while(scale).collect(),
             forced,
@@ -240,8 +240,8 @@ fn in_bytes(all: &KernelBounds, bound: &bound::Bound, predicted: f64) -> Option<
 
 fn tests(kernel: &Kernel) -> Vec<String> {
     let written = kernel.dataflow.flow.iter().map(|flow| &kernel.variables[flow.0.0]);
-    let arrays = written.filter(|own| own.home == Home::Program && !own.dimensions.is_empty());
-    let names = Vec::from_iter(arrays.map(|own| format!("`{}`", own.name)).collect::<BTreeSet<_>>());
+    let arrays = written.filter(|variable| variable.home == Home::Program && !variable.dimensions.is_empty());
+    let names = Vec::from_iter(arrays.map(|array| format!("`{}`", array.name)).collect::<BTreeSet<_>>());
     let mut tests = Vec::from_iter((!names.is_empty()).then(|| format!("nothing else overlaps {}", names.join(", "))));
     if kernel.assumptions.plain_is_universe() != Ok(true) {
         tests.push("the sizes are such that no subscript leaves its row and no counter wraps".into());

@@ -15,7 +15,7 @@ const STRIPS: usize = 12;
 
 /// Every box of virtual processors, with its rank.
 fn boxes(traffic: &Traffic) -> Vec<(u32, Vec<[i64; 2]>)> {
-    let block = traffic.boxes.iter().map(|own| own[0][1] - own[0][0] + 1).max().unwrap_or(0);
+    let block = traffic.boxes.iter().map(|corners| corners[0][1] - corners[0][0] + 1).max().unwrap_or(0);
     let mut all = Vec::new();
     for (rank, first) in (0..).zip(&traffic.boxes) {
         all.push((rank, first.clone()));
@@ -34,36 +34,39 @@ pub fn layouts(kernel: &Kernel, distribution: &Distribution, sizes: &Sizes, traf
         boxes(traffic),
     );
     let is_drawn = |v: &VarId| {
-        let own = &kernel.variables[v.0];
-        own.home == Home::Program && !own.dimensions.is_empty() && boxes.len() <= MOST_BOXES
+        let array = &kernel.variables[v.0];
+        array.home == Home::Program && !array.dimensions.is_empty() && boxes.len() <= MOST_BOXES
     };
     let mut layouts = Vec::new();
     for variable in plan::variables(kernel, &distribution.schedule.statements()).into_iter().filter(is_drawn) {
-        let accesses =
-            kernel.statements.iter().enumerate().flat_map(|(s, own)| own.accesses.iter().map(move |a| (s, a)));
-        let mut own = Vec::from_iter(accesses.filter(|(_, access)| access.variable == variable));
+        let accesses = kernel
+            .statements
+            .iter()
+            .enumerate()
+            .flat_map(|(s, statement)| statement.accesses.iter().map(move |a| (s, a)));
+        let mut touching = Vec::from_iter(accesses.filter(|(_, access)| access.variable == variable));
         let deepest =
-            own.iter().filter(|(_, access)| access.write).map(|(s, _)| kernel.statements[*s].loops.len()).max();
-        own.retain(|(s, access)| {
+            touching.iter().filter(|(_, access)| access.write).map(|(s, _)| kernel.statements[*s].loops.len()).max();
+        touching.retain(|(s, access)| {
             deepest.is_none_or(|depth| access.write && kernel.statements[*s].loops.len() == depth)
         });
         let touched =
-            own.iter().map(|(s, access)| scope.domain(*s)?.apply(&access.relation)).collect::<Result<Vec<_>>>()?;
-        let own = &kernel.variables[variable.0];
-        let ranges = (0..own.dimensions.len()).map(|d| Range::of(&touched, d)).collect::<Result<Vec<_>>>()?;
+            touching.iter().map(|(s, access)| scope.domain(*s)?.apply(&access.relation)).collect::<Result<Vec<_>>>()?;
+        let array = &kernel.variables[variable.0];
+        let ranges = (0..array.dimensions.len()).map(|d| Range::of(&touched, d)).collect::<Result<Vec<_>>>()?;
         let part = |(rank, cells): &(u32, Vec<[i64; 2]>)| {
             let value = |end: &Formula| end.evaluate(&|name| corner(cells, name).or(sizes.value(name)));
             let ends =
                 |range: &Range| Some([value(&range.first)?, value(&range.last)?]).filter(|[first, last]| first <= last);
             let mut elements: Vec<[i64; 2]> = ranges.iter().map(ends).collect::<Option<_>>()?;
-            if own.is_columnwise() {
+            if array.is_columnwise() {
                 let counted = |(ends, first): (&[i64; 2], &Option<i64>)| ends.map(|end| end + first.unwrap_or(1));
-                elements = elements.iter().zip(&own.firsts).map(counted).rev().collect();
+                elements = elements.iter().zip(&array.firsts).map(counted).rev().collect();
             }
             Some(Part { rank: *rank, elements })
         };
         layouts.push(Layout {
-            name: own.name.clone(),
+            name: array.name.clone(),
             written: deepest.is_some(),
             parts: boxes.iter().filter_map(part).collect(),
         });
@@ -147,10 +150,12 @@ fn tasks_on_ranks(kernel: &Kernel, sizes: &Sizes, cells: &[(String, i64)], traff
     let sequence = Sequence::outermost(kernel, sizes)?;
     let (messages, mut bars) = (sequence.messages()?, Vec::<Bar>::new());
     for (task, (name, cell)) in cells.iter().enumerate() {
-        let lane = traffic.boxes.iter().position(|own| *cell <= own[0][1]).unwrap_or(0);
-        let arrival =
-            |own: &plan::Message| bars[own.from].end + if bars[own.from].lane == lane { 0.0 } else { own.delay() };
-        let start = messages.iter().filter(|own| own.to == task).map(arrival).fold(free_at(&bars, lane), f64::max);
+        let lane = traffic.boxes.iter().position(|corners| *cell <= corners[0][1]).unwrap_or(0);
+        let arrival = |message: &plan::Message| {
+            bars[message.from].end + if bars[message.from].lane == lane { 0.0 } else { message.delay() }
+        };
+        let start =
+            messages.iter().filter(|message| message.to == task).map(arrival).fold(free_at(&bars, lane), f64::max);
         bars.push(Bar { lane, group: task, label: name.clone(), start, end: start + sequence.cycles(task)?.value });
     }
     let caption = "The tasks on ranks when forced, by the cost model, without entry and exit.".into();

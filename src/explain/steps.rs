@@ -22,12 +22,13 @@ fn along(kernel: &Kernel, dim: &ScheduleDim, statements: &[usize]) -> String {
 }
 
 fn listed(kernel: &Kernel, variables: impl IntoIterator<Item = VarId>) -> String {
-    let all = BTreeSet::from_iter(variables.into_iter().map(|own| format!("`{}`", kernel.variables[own.0].name)));
+    let all =
+        BTreeSet::from_iter(variables.into_iter().map(|variable| format!("`{}`", kernel.variables[variable.0].name)));
     Vec::from_iter(all).join(", ")
 }
 
 fn names(kernel: &Kernel, transfers: &[Transfer]) -> String {
-    listed(kernel, transfers.iter().map(|own| own.variable))
+    listed(kernel, transfers.iter().map(|transfer| transfer.variable))
 }
 
 pub fn steps(kernel: &Kernel, schedule: &Schedule) -> Vec<Step> {
@@ -75,9 +76,10 @@ pub fn steps(kernel: &Kernel, schedule: &Schedule) -> Vec<Step> {
             return vec![side("away from the diagonal", then), side("near the diagonal", otherwise)];
         }
         Schedule::Product(product) => {
-            let own = &kernel.statements[product.statement];
-            let [row, column, summed] = [product.row, product.column, product.summed].map(|d| &own.loops[d].counter);
-            format!("line {}, in register tiles of {row} and {column}, summed along {summed}", own.span.line)
+            let statement = &kernel.statements[product.statement];
+            let [row, column, summed] =
+                [product.row, product.column, product.summed].map(|d| &statement.loops[d].counter);
+            format!("line {}, in register tiles of {row} and {column}, summed along {summed}", statement.span.line)
         }
         Schedule::Phase(phase) => return vec![Step { what: phase_heading(kernel, phase), inside: inside() }],
     };
@@ -120,8 +122,8 @@ pub fn cells(kernel: &Kernel, distribution: &Distribution) -> Vec<String> {
 
 pub fn irregular(kernel: &Kernel, distribution: &Distribution) -> Vec<String> {
     let sentence = |inspected: bool, rest: &str| {
-        let own = distribution.irregular.0.iter().filter(|(_, way)| matches!(way, Way::Inspected(_)) == inspected);
-        let names = listed(kernel, own.map(|(variable, _)| *variable));
+        let arrays = distribution.irregular.0.iter().filter(|(_, way)| matches!(way, Way::Inspected(_)) == inspected);
+        let names = listed(kernel, arrays.map(|(variable, _)| *variable));
         (!names.is_empty()).then(|| format!("{names}: {rest}"))
     };
     let sentences = [
@@ -135,15 +137,15 @@ pub fn irregular(kernel: &Kernel, distribution: &Distribution) -> Vec<String> {
 struct Uses<'k>(&'k Kernel, BTreeMap<(usize, String), Verdict>);
 
 impl Uses<'_> {
-    fn of(&mut self, own: &Loop) -> &mut Vec<String> {
-        let verdict = || Verdict { line: own.span.line, counter: own.counter.clone(), uses: Vec::new() };
-        &mut self.1.entry((own.span.start, own.counter.clone())).or_insert_with(verdict).uses
+    fn of(&mut self, level: &Loop) -> &mut Vec<String> {
+        let verdict = || Verdict { line: level.span.line, counter: level.counter.clone(), uses: Vec::new() };
+        &mut self.1.entry((level.span.start, level.counter.clone())).or_insert_with(verdict).uses
     }
 
     fn add(&mut self, statement: usize, dimension: Option<usize>, what: &str) {
-        let Some(own) = dimension.map(|d| &self.0.statements[statement].loops[d]) else { return };
-        if !self.of(own).iter().any(|known| known == what) {
-            self.of(own).push(what.into());
+        let Some(level) = dimension.map(|d| &self.0.statements[statement].loops[d]) else { return };
+        if !self.of(level).iter().any(|known| known == what) {
+            self.of(level).push(what.into());
         }
     }
 
@@ -180,7 +182,7 @@ impl Uses<'_> {
 
 pub fn verdicts(kernel: &Kernel, plan: &plan::Plan) -> Vec<Verdict> {
     let mut uses = Uses(kernel, BTreeMap::new());
-    kernel.statements.iter().flat_map(|statement| &statement.loops).for_each(|own| _ = uses.of(own));
+    kernel.statements.iter().flat_map(|statement| &statement.loops).for_each(|level| _ = uses.of(level));
     uses.walk(&plan.local);
     for dim in plan.distribution.iter().flat_map(|distribution| &distribution.grid) {
         uses.add_along(dim, &plan.local.statements(), "spread over ranks");

@@ -16,9 +16,9 @@ pub fn read(input: &Input, line: &CommandLine, compiler: &Compiler, auto: bool) 
     };
     let (path, seen) = (&input.path, Preprocessed::new(&output));
     let all_flags = compiler.with_own_flags(line)?;
-    let mut own = CommandLine::parse(flags::for_reading(&all_flags));
-    own.take("-D* -U* -std=* -ansi");
-    let flags = [own.words(), seen.flags()].concat();
+    let mut reading = CommandLine::parse(flags::for_reading(&all_flags));
+    reading.take("-D* -U* -std=* -ansi");
+    let flags = [reading.words(), seen.flags()].concat();
     let mut unit = match guard(Span::default(), || front_c::parse_with(path, &flags, auto)) {
         Ok(Ok(unit)) => unit,
         Ok(Err(front_c::Error::Marker { span, message })) => bail!(SourceError::new(path, span, &message)),

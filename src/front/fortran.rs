@@ -72,8 +72,8 @@ pub fn as_compiled(
 /// compiler's dialect is still another, as behind a wrapper with flags of its own.
 fn ask_dialect(options: &mut Options, line: &CommandLine, compiler: &Compiler) -> Result<bool> {
     let form = if options.form == Form::Fixed { "-ffixed-form" } else { "-ffree-form" };
-    let own = line.select(|flag| flag.is("-std=* -f*-line-length-* -fopen* -fno-open* -f*default-*"));
-    let flags = CommandLine::parse(own.into_iter().chain([form, "-x", "f95"].map(OsString::from)));
+    let selected = line.select(|flag| flag.is("-std=* -f*-line-length-* -fopen* -fno-open* -f*default-*"));
+    let flags = CommandLine::parse(selected.into_iter().chain([form, "-x", "f95"].map(OsString::from)));
     let finds_end = |before: &str| compiler.accepts(&flags, &format!("      program p\n{before}end\n"));
     options.conditional_lines = options.openmp && finds_end("!$    ")?;
     if options.columns == Options::new(options.form).columns && finds_end(&" ".repeat(options.columns))? {
@@ -104,9 +104,9 @@ pub fn flags_for_copy(input: &Input, line: &CommandLine) -> Vec<OsString> {
     let mut copy = CommandLine::parse(flags::for_spliced_source(line));
     copy.take("-cpp -fpreprocessed");
     let form = if form(input, line) == Form::Fixed { "-ffixed-form" } else { "-ffree-form" };
-    let own = [Some("-nocpp"), Some(form), is_old(line).then_some("-std=f2008")];
+    let fixed = [Some("-nocpp"), Some(form), is_old(line).then_some("-std=f2008")];
     let beside = OsString::from_iter(["-I".as_ref(), home(input, line).as_os_str()]);
-    [beside].into_iter().chain(copy.words()).chain(own.into_iter().flatten().map(OsString::from)).collect()
+    [beside].into_iter().chain(copy.words()).chain(fixed.into_iter().flatten().map(OsString::from)).collect()
 }
 
 fn is_old(line: &CommandLine) -> bool {

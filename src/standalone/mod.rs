@@ -26,10 +26,10 @@ pub struct OtherChar {
 }
 
 /// The `part` of whichever translation suits the compiler.
-fn by_char(own: &Translation, other: Option<&OtherChar>, part: impl Fn(&Translation) -> Vec<u8>) -> Vec<u8> {
-    let Some(other) = other else { return part(own) };
+fn by_char(native: &Translation, other: Option<&OtherChar>, part: impl Fn(&Translation) -> Vec<u8>) -> Vec<u8> {
+    let Some(other) = other else { return part(native) };
     let test = if other.is_unsigned { "#ifdef __CHAR_UNSIGNED__\n" } else { "#ifndef __CHAR_UNSIGNED__\n" };
-    [test.as_bytes(), &part(&other.translation), b"\n#else\n", &part(own), b"\n#endif\n"].concat()
+    [test.as_bytes(), &part(&other.translation), b"\n#else\n", &part(native), b"\n#endif\n"].concat()
 }
 
 /// Whatever flags the file is built with, the copies of a loop must round alike.

@@ -62,6 +62,6 @@ impl Graph {
 
     /// The index of the node whose values have this tuple name.
     pub(crate) fn find(&self, name: &str) -> Option<usize> {
-        self.nodes.iter().position(|node| node.domain.name().is_ok_and(|own| own == name))
+        self.nodes.iter().position(|node| node.domain.name().is_ok_and(|known| known == name))
     }
 }

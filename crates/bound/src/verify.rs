@@ -83,9 +83,9 @@ impl Checker<'_> {
             self.argument(argument)?;
             let of_cuts = matches!(argument, Argument::Wavefront(_) | Argument::Phases(_));
             require(claim.quantity == Quantity::Loads || !of_cuts, "wavefronts and phases bound only loads")?;
-            let own = argument.may_spill()?;
-            require(own.intersect(&charged)?.is_empty()?, "the may-spill sets are disjoint")?;
-            charged = charged.union(&own)?;
+            let spills = argument.may_spill()?;
+            require(spills.intersect(&charged)?.is_empty()?, "the may-spill sets are disjoint")?;
+            charged = charged.union(&spills)?;
             parts.push(argument.measure(self.inputs)?);
         }
         let formula = conclude(claim.quantity, &count::union_points(self.inputs)?, &parts, &certificate.sizes)?;
@@ -152,10 +152,10 @@ impl Checker<'_> {
             require(alone || in_pairs()?, "walks from points with different projections never meet, or only in pairs")?;
             occupied.push((labels.domain()?, rational(if alone { 1 } else { 2 })));
         }
-        for (own, _) in &occupied {
+        for (taken, _) in &occupied {
             let mut total = Rational::default();
             for ((other, sharers), path) in occupied.iter().zip(paths) {
-                if !own.intersect(other)?.is_empty()? {
+                if !taken.intersect(other)?.is_empty()? {
                     total += (&*path.weight + &*path.reserve) * sharers;
                 }
             }

@@ -61,7 +61,7 @@ impl Affine {
 
     pub fn plus(&self, factor: i64, other: &Affine) -> Affine {
         let mut sum = self.clone();
-        sum.counters.iter_mut().zip(&other.counters).for_each(|(own, added)| *own += factor * added);
+        sum.counters.iter_mut().zip(&other.counters).for_each(|(coefficient, added)| *coefficient += factor * added);
         for (parameter, coefficient) in &other.parameters {
             *sum.parameters.entry(*parameter).or_default() += factor * coefficient;
         }
@@ -137,7 +137,9 @@ impl ScheduleDim {
 
     /// Over the statements that both dimensions cover.
     pub fn plus(&self, factor: i64, other: &ScheduleDim) -> ScheduleDim {
-        ScheduleDim(self.0.iter().filter_map(|(s, own)| Some((*s, own.plus(factor, other.0.get(s)?)))).collect())
+        ScheduleDim(
+            self.0.iter().filter_map(|(s, function)| Some((*s, function.plus(factor, other.0.get(s)?)))).collect(),
+        )
     }
 
     pub fn reversed(&self) -> ScheduleDim {
@@ -153,7 +155,7 @@ pub(crate) fn rank<'a>(functions: impl IntoIterator<Item = &'a Affine>) -> usize
         for known in &basis {
             let pivot = known.iter().position(|&c| c != 0).expect("rows of the basis are not zero");
             let (scale, excess) = (known[pivot], row[pivot]);
-            row.iter_mut().zip(known).for_each(|(own, other)| *own = *own * scale - other * excess);
+            row.iter_mut().zip(known).for_each(|(entry, other)| *entry = *entry * scale - other * excess);
         }
         if row.iter().any(|&c| c != 0) {
             basis.push(row);
@@ -169,7 +171,12 @@ pub(crate) fn is_skewed(dim: &ScheduleDim) -> bool {
 
 impl ScheduleDim {
     pub(crate) fn shifted(&self, by: i64) -> ScheduleDim {
-        ScheduleDim(self.0.iter().map(|(s, own)| (*s, Affine { constant: own.constant + by, ..own.clone() })).collect())
+        ScheduleDim(
+            self.0
+                .iter()
+                .map(|(s, function)| (*s, Affine { constant: function.constant + by, ..function.clone() }))
+                .collect(),
+        )
     }
 
     pub(crate) fn only(&self, statements: &[usize]) -> ScheduleDim {

@@ -34,16 +34,16 @@ fn carried(kernel: &Kernel, edge: &Edge, dim: &ScheduleDim) -> Result<Option<Rem
         if conflicts.is_empty()? {
             continue;
         }
-        let (name, own) = (&kernel.variables[first.variable.0].name, &source.loops[0]);
+        let (name, outermost) = (&kernel.variables[first.variable.0].name, &source.loops[0]);
         let verb = |access: &Access| if access.write { "writes" } else { "reads" };
-        let mut remark = Remark::missed(own.span, format!("loop `{}` stays sequential", own.counter));
+        let mut remark = Remark::missed(outermost.span, format!("loop `{}` stays sequential", outermost.counter));
         remark.labels = vec![
             Label { span: first.span, text: format!("one iteration {} `{name}` here", verb(first)) },
             Label { span: second.span, text: format!("a later one {} the same element here", verb(second)) },
         ];
         remark.note = witness(&conflicts)?
             .filter(|(a, b)| *a >= 0 && *b >= 0)
-            .map(|(a, b)| format!("for example, the iterations number {a} and {b} of `{}`", own.counter));
+            .map(|(a, b)| format!("for example, the iterations number {a} and {b} of `{}`", outermost.counter));
         remark.help =
             Some(match (first.must && second.must, kernel.variables[first.variable.0].dimensions.is_empty()) {
                 (false, false) => {

@@ -41,7 +41,7 @@ pub(crate) fn longest(
         let mut place = place(kernel, access)?;
         // A chunk lies where its first iteration or element does.
         let loops = &kernel.statements[statement].loops;
-        if let Some((chunk, size)) = loops.iter().enumerate().find_map(|(d, own)| Some((d, chunk_size(own)?))) {
+        if let Some((chunk, size)) = loops.iter().enumerate().find_map(|(d, level)| Some((d, chunk_size(level)?))) {
             if place.is_empty() && access.write && applies_scatter(kernel, statement) {
                 place.push(Affine::counter(loops.len(), chunk));
             }

@@ -139,11 +139,12 @@ fn bounds(line: &BasicSet) -> Result<(Vec<Formula>, Vec<Formula>, Vec<Formula>)>
         for position in 0..line.dim(Dim::Param)? {
             terms.push((constraint.coefficient(Dim::Param, position)?.to_i64()?, line.dim_name(Dim::Param, position)?));
         }
-        let (own, constant) = (constraint.coefficient(Dim::SET, 0)?.to_i64()?, constraint.constant()?.to_i64()?);
+        let (coefficient, constant) =
+            (constraint.coefficient(Dim::SET, 0)?.to_i64()?, constraint.constant()?.to_i64()?);
         let signs: &[i64] = if constraint.is_equality()? { &[1, -1] } else { &[1] };
         for &sign in signs {
             // sign * (own * x + terms + constant) >= 0
-            match sign * own {
+            match sign * coefficient {
                 0 => guards.push(Formula::Apply(Op::Ge, vec![affine(&terms, sign, 0), Formula::Int(-sign * constant)])),
                 factor @ 1.. => lower.push(floor(affine(&terms, -sign, factor - 1 - sign * constant), factor)),
                 factor => upper.push(floor(affine(&terms, sign, sign * constant), -factor)),

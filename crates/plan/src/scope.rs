@@ -59,7 +59,7 @@ impl<'k> Scope<'k> {
 
     /// The innermost level that is a strip along `dim`.
     pub fn strip_level(&self, dim: &ScheduleDim) -> Option<usize> {
-        self.levels.iter().rposition(|level| matches!(level, Level::Strip(own) if own == dim))
+        self.levels.iter().rposition(|level| matches!(level, Level::Strip(known) if known == dim))
     }
 
     pub fn step(&self, dim: &ScheduleDim) -> Scope<'k> {

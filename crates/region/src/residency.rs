@@ -181,10 +181,10 @@ impl<'s, 'n> Pass<'s, 'n> {
 
     /// Whether it is an array that a kernel might use.
     fn is_shared_array(&self, variable: VarId) -> bool {
-        let own = &self.search.region.variables[variable.0];
-        !own.dimensions.is_empty()
-            && !matches!(own.home, Home::Table(_))
-            && (own.may_alias || self.used.contains(&variable))
+        let array = &self.search.region.variables[variable.0];
+        !array.dimensions.is_empty()
+            && !matches!(array.home, Home::Table(_))
+            && (array.may_alias || self.used.contains(&variable))
     }
 
     fn node(&mut self, node: &'n Node, seldom: bool) -> Result<(), Obstacle> {
@@ -233,11 +233,11 @@ impl<'s, 'n> Pass<'s, 'n> {
     /// Whether rank 0 can use a variable while arrays are out, if need be under watch.
     fn admit(&mut self, variable: VarId) -> bool {
         let Search { region, insertion_points, .. } = self.search;
-        let own = &region.variables[variable.0];
-        if !own.dimensions.is_empty() {
+        let declared = &region.variables[variable.0];
+        if !declared.dimensions.is_empty() {
             return !self.is_shared_array(variable);
         }
-        if !own.may_alias || own.home != Home::Program || region.memory.pointer(variable).is_some() {
+        if !declared.may_alias || declared.home != Home::Program || region.memory.pointer(variable).is_some() {
             return true;
         }
         let moves = region.memory.owner(variable).is_some_and(|(pointer, _)| self.written.contains(&pointer.address));

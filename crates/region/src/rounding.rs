@@ -46,10 +46,10 @@ impl Kernel {
         let mut lanes: Vec<&Place> = Vec::new();
         for node in self.nodes() {
             node.walk_places(&mut |place, write| {
-                let own = &self.variables[place.variable.0];
+                let array = &self.variables[place.variable.0];
                 let skips = place.subscripts.last().is_some_and(|last| is_constant(last) || last.any(&is_multiple));
-                let is_stored = write && own.home == Home::Program && matches!(own.ty, Type::Real(_));
-                lanes.extend((is_stored && (skips || own.record.is_some())).then_some(place));
+                let is_stored = write && array.home == Home::Program && matches!(array.ty, Type::Real(_));
+                lanes.extend((is_stored && (skips || array.record.is_some())).then_some(place));
             });
         }
         let memory = |place: &Place| self.variables[place.variable.0].record.ok_or(place.variable);

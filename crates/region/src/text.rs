@@ -40,20 +40,20 @@ impl BinaryOp {
 impl Place {
     /// In the names of `variables`.
     pub fn text(&self, variables: &[Variable]) -> String {
-        let own = &variables[self.variable.0];
+        let array = &variables[self.variable.0];
         let subscripts = (0..self.subscripts.len()).map(|d| self.subscript_text(d, variables));
-        if own.is_columnwise() {
-            return format!("{}({})", own.name, subscripts.rev().collect::<Vec<_>>().join(", "));
+        if array.is_columnwise() {
+            return format!("{}({})", array.name, subscripts.rev().collect::<Vec<_>>().join(", "));
         }
-        format!("{}{}", own.name, subscripts.map(|text| format!("[{text}]")).collect::<String>())
+        format!("{}{}", array.name, subscripts.map(|text| format!("[{text}]")).collect::<String>())
     }
 
     /// Subscript `d`, counted as the user counts.
     pub fn subscript_text(&self, d: usize, variables: &[Variable]) -> String {
-        let (own, text) = (&variables[self.variable.0], self.subscripts[d].text_within(SUM, variables));
-        let first = match own.firsts.get(d).filter(|_| own.is_columnwise()) {
+        let (array, text) = (&variables[self.variable.0], self.subscripts[d].text_within(SUM, variables));
+        let first = match array.firsts.get(d).filter(|_| array.is_columnwise()) {
             None | Some(Some(0)) => return self.subscripts[d].text(variables),
-            Some(None) => return format!("{text} + lbound({},{})", own.name, own.firsts.len() - d),
+            Some(None) => return format!("{text} + lbound({},{})", array.name, array.firsts.len() - d),
             Some(Some(first)) => *first,
         };
         let ends_in = |sign, factor: i64| {

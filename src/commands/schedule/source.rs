@@ -69,8 +69,8 @@ pub fn read(source: &SourceArgs, options: &SourceOptions) -> Result<Result<Model
     };
     let (file, mut kernels, mut causes) = (source.file.display(), Vec::new(), String::new());
     for region in &unit.regions {
-        let (own, remarks) = region::kernels_with(region, crate::pipeline::modelling(false));
-        kernels.extend(own.into_iter().filter(has_loop).map(|kernel| (region, kernel)));
+        let (found, remarks) = region::kernels_with(region, crate::pipeline::modelling(false));
+        kernels.extend(found.into_iter().filter(has_loop).map(|kernel| (region, kernel)));
         causes.extend(remarks.iter().map(|remark| format!("\n  line {}: {}", remark.span.line, remark.message)));
     }
     ensure!(!kernels.is_empty(), "{file} has no marked loop that can be modelled{causes}");
@@ -143,7 +143,11 @@ fn model(region: &Region, kernel: &Kernel, given: &sizes::Values, line: Option<u
     let note = (!assumed.is_empty()).then(|| format!("{assumed}; --param or --profile-use gives real sizes"));
     Ok(Some(Model {
         line: kernel.span.line,
-        loops: sequence.around.iter().map(|own| Loop { counter: own.counter.clone(), line: own.span.line }).collect(),
+        loops: sequence
+            .around
+            .iter()
+            .map(|level| Loop { counter: level.counter.clone(), line: level.span.line })
+            .collect(),
         sizes: named,
         tasks: names.iter().enumerate().map(task).collect::<Result<_>>()?,
         edges: messages.into_iter().map(edge).collect(),

@@ -79,9 +79,9 @@ pub(crate) fn choose(
             let worthwhile = (0..open.len()).rev().filter(|&index| gains[index] > LEAST_SHARE * total);
             let Some(best) = worthwhile.max_by(|&one, &other| gains[one].total_cmp(&gains[other])) else { break };
             let candidate = open.remove(best);
-            let own = candidate.argument.may_spill()?;
-            if own.intersect(&taken)?.is_empty()? {
-                taken = taken.union(&own)?;
+            let spills = candidate.argument.may_spill()?;
+            if spills.intersect(&taken)?.is_empty()? {
+                taken = taken.union(&spills)?;
                 chosen.push(candidate);
             } else {
                 open.push(Candidate::new(avoiding(candidate.argument, &taken)?, inputs)?);

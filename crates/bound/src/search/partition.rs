@@ -212,13 +212,14 @@ impl Search<'_> {
         let labels = |path: &Path, image: &UnionMap| crate::theorem::walks(&path.stops)?.reverse()?.apply_range(image);
         let mut partners = Vec::new();
         for (index, path) in paths.iter().enumerate() {
-            let own = labels(path, &linear(points, &path.projection)?)?;
+            let of_path = labels(path, &linear(points, &path.projection)?)?;
             let image = reflect.to_union()?.apply_range(&linear(&reflect.range()?, &path.projection)?)?;
             let mut partner = (kernel(path).swapped(axes) == kernel(path)).then_some(index);
             for (other_index, other) in paths.iter().enumerate() {
                 if partner.is_none() && kernel(other) == kernel(path).swapped(axes) {
                     let theirs = labels(other, &image)?;
-                    let fits = !own.intersect(&theirs)?.is_empty()? && ambiguous(&own.union(&theirs)?)?.is_empty()?;
+                    let fits =
+                        !of_path.intersect(&theirs)?.is_empty()? && ambiguous(&of_path.union(&theirs)?)?.is_empty()?;
                     partner = (fits && !other.weight.is_one()).then_some(other_index);
                 }
             }
@@ -260,12 +261,12 @@ fn solve<'a>(ambient: usize, classes: &[&'a Class], small: &[(usize, Rational)])
         classes.iter().map(|_| Rational::one()).chain(small.iter().map(|(_, cost)| cost.clone())).collect();
     let exponents = exponents::least(&demands(ambient, &kernels)?, &costs)?;
     let cost = exponents.iter().zip(&costs).map(|(exponent, cost)| exponent * cost).sum();
-    let (own, of_axes) = exponents.split_at(classes.len());
-    let used = classes.iter().copied().zip(own.iter().cloned()).filter(|(_, exponent)| exponent.is_positive());
+    let (of_classes, of_axes) = exponents.split_at(classes.len());
+    let used = classes.iter().copied().zip(of_classes.iter().cloned()).filter(|(_, exponent)| exponent.is_positive());
     let extents = small.iter().zip(of_axes).filter(|(_, exponent)| exponent.is_positive());
     let extents =
         extents.map(|((axis, _), exponent)| Extent { axis: *axis, exponent: Text(exponent.clone()) }).collect();
-    (own.iter().sum::<Rational>() > Rational::one()).then(|| Choice { classes: used.collect(), extents, cost })
+    (of_classes.iter().sum::<Rational>() > Rational::one()).then(|| Choice { classes: used.collect(), extents, cost })
 }
 
 impl Choice<'_> {

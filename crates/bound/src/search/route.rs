@@ -89,11 +89,11 @@ impl Search<'_> {
     pub(super) fn routes(&self, view: &View) -> Result<Vec<Route>> {
         let mut common = self.routes_from(view, &view.members[0])?;
         for member in &view.members[1..] {
-            let mut own = self.routes_from(view, member)?;
+            let mut of_member = self.routes_from(view, member)?;
             for mut route in std::mem::take(&mut common) {
                 let matching = |other: &Route| other.kind == route.kind && other.stops.len() == route.stops.len();
-                let Some(found) = own.iter().position(matching) else { continue };
-                for (stop, other) in route.stops.iter_mut().zip(own.remove(found).stops) {
+                let Some(found) = of_member.iter().position(matching) else { continue };
+                for (stop, other) in route.stops.iter_mut().zip(of_member.remove(found).stops) {
                     *stop = stop.union(&other)?;
                 }
                 common.push(route);

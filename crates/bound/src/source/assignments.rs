@@ -72,9 +72,9 @@ fn jumps(node: &Node) -> bool {
 
 /// Of the largest nest in `node`, if all its loops have constant heads.
 fn iterations(node: &Node) -> Option<usize> {
-    let own = if node.counter().is_some() { counter_values(node)?.len() } else { 1 };
+    let of_node = if node.counter().is_some() { counter_values(node)?.len() } else { 1 };
     let inner = node.lists().into_iter().flatten().try_fold(1, |most, inner| Some(iterations(inner)?.max(most)))?;
-    own.checked_mul(inner)
+    of_node.checked_mul(inner)
 }
 
 fn is_among((variable, elements): &(VarId, Map), reads: &[(VarId, Map)]) -> bool {

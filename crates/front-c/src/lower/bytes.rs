@@ -40,7 +40,7 @@ impl Factors {
 
     fn divided(mut self, by: &Factors) -> Option<Factors> {
         for factor in &by.others {
-            self.others.remove(self.others.iter().position(|own| own == factor)?);
+            self.others.remove(self.others.iter().position(|other| other == factor)?);
         }
         let number = self.number.checked_div(by.number).filter(|number| number * by.number == self.number)?;
         (0..=i64::MAX.into()).contains(&number).then_some(Factors { number, ..self })

@@ -43,7 +43,8 @@ impl<'t> Lowering<'_, 't> {
         for k in 1..chosen.steps.len() {
             let [Step::Element(element), Step::Field(_)] = &mut chosen.steps[k - 1..=k] else { continue };
             let choice = element.subscript.as_ref().and_then(|subscript| self.choice(path.root, subscript));
-            if let Some((_, variable)) = choice.filter(|own| self.given_up.chosen.contains(&own.0) && !element.reshaped)
+            if let Some((_, variable)) =
+                choice.filter(|pair| self.given_up.chosen.contains(&pair.0) && !element.reshaped)
             {
                 let chooser = Some((variable, self.entries[variable.0].variable.name.clone()));
                 *element = Element { indirect: true, subscript: None, extent: None, chooser, ..element.clone() };

@@ -84,7 +84,7 @@ impl<'a, 't> Lowering<'a, 't> {
     pub(super) fn note_origin(&mut self, declaration: Cursor<'t>) {
         if let Some(NodeKind::Assign { target, value }) = self.emitted.last().map(|node| &node.kind)
             && declaration.ty().number().is_some_and(Type::is_integer)
-            && self.declaration_of(target.variable).is_some_and(|own| own.key() == declaration.key())
+            && self.declaration_of(target.variable).is_some_and(|found| found.key() == declaration.key())
             && self.usage.never_changes(declaration)
             && build::count(value, |_| true) < 32
         {
@@ -190,12 +190,12 @@ impl<'a, 't> Lowering<'a, 't> {
         let items = braced.as_mut().unwrap_or(items);
         if let (Shape::Struct(ty), true) = (&path.shape, next.kind() == CXCursor_InitListExpr)
             && let Some(named) = items.iter().map(|&item| designated(item)).collect::<Option<Vec<_>>>()
-            && ty.fields().iter().filter(|each| named.iter().any(|own| own.0.key() == each.0.key())).count()
+            && ty.fields().iter().filter(|each| named.iter().any(|other| other.0.key() == each.0.key())).count()
                 == named.len()
         {
             return ty.fields().into_iter().try_for_each(|(field, _)| {
-                let own = named.iter().filter(|(own, _)| own.key() == field.key());
-                let mut value = own.map(|&(_, value)| value).collect();
+                let matching = named.iter().filter(|(other, _)| other.key() == field.key());
+                let mut value = matching.map(|&(_, value)| value).collect();
                 self.fill(whole, &path.clone().field(field), &mut value, cleared)
             });
         }

@@ -103,7 +103,7 @@ impl Lowering<'_, '_> {
             pointers.iter_mut().flat_map(|pointer| pointer.targets.iter_mut().chain([&mut pointer.address]));
         of_pointers
             .chain(&mut walked)
-            .chain(chosen.iter_mut().flat_map(|(own, chooser)| [own, chooser]))
+            .chain(chosen.iter_mut().flat_map(|(array, chooser)| [array, chooser]))
             .for_each(change);
         let lifetimes: Vec<_> =
             self.declarations().filter_map(|scoped| Some(scoped.scope.start..self.last_mention(scoped)?)).collect();

@@ -145,10 +145,13 @@ impl<'t> Lowering<'_, 't> {
 
     /// Assigns an address. The pointers that were replaced by its old value must be held from the next round on.
     pub(super) fn give(&mut self, cursor: Cursor<'t>, holder: usize, value: Expr) {
-        let (own, span) = (self.holders[holder].family, self.span(cursor));
+        let (old_family, span) = (self.holders[holder].family, self.span(cursor));
         let sources = self.holders.iter().filter(|source| build::reads(&value, &|read| read == source.address));
         let families: Vec<usize> = sources.map(|source| source.family).collect();
-        self.holders.iter_mut().filter(|other| families.contains(&other.family)).for_each(|other| other.family = own);
+        self.holders
+            .iter_mut()
+            .filter(|other| families.contains(&other.family))
+            .for_each(|other| other.family = old_family);
         let target = &self.holders[holder].target;
         let is_stale = |pointer: &Key| match self.bindings.get(pointer) {
             Some(Binding::Pointer(path)) => lies_behind(path, target) || self.may_pass(path, target),
@@ -237,8 +240,8 @@ impl<'t> Lowering<'_, 't> {
                     return None;
                 }
             }
-            for (position, &own) in members.iter().enumerate() {
-                let target = self.holders[own].target.clone();
+            for (position, &member) in members.iter().enumerate() {
+                let target = self.holders[member].target.clone();
                 for (variable, path) in
                     routes.iter().filter(|(id, path)| used.contains(id) && lies_behind(path, &target))
                 {
@@ -254,7 +257,7 @@ impl<'t> Lowering<'_, 't> {
                     }
                     for (pointer, &other) in pointers[first..].iter_mut().zip(members) {
                         let behind = &path.steps[target.steps.len() - 1..];
-                        pointer.targets.push(if other == own {
+                        pointer.targets.push(if other == member {
                             *variable
                         } else {
                             self.sibling(other, behind, &path.shape)?
@@ -268,14 +271,14 @@ impl<'t> Lowering<'_, 't> {
 
     /// Whether `path` reads a pointer that is written otherwise than the one to `target`, but might be that one.
     fn may_pass(&self, path: &Path, target: &Path) -> bool {
-        let Some((Step::Element(last), own)) = target.steps.split_last() else { return false };
+        let Some((Step::Element(last), leading)) = target.steps.split_last() else { return false };
         let is_reachable = |root: usize, base: &[Step]| !self.roots[root].private || elements(base).any(|e| e.indirect);
         let might_be = |k: usize| {
             let (base, Step::Element(element)) = (&path.steps[..k], &path.steps[k]) else { return false };
-            let is_itself = k == own.len() && lies_behind(path, target);
-            let can_meet = match (base.last(), own.last()) {
+            let is_itself = k == leading.len() && lies_behind(path, target);
+            let can_meet = match (base.last(), leading.last()) {
                 (Some(Step::Field(a)), Some(Step::Field(b))) => {
-                    a == b && elements(base).chain(elements(own)).any(|e| e.indirect)
+                    a == b && elements(base).chain(elements(leading)).any(|e| e.indirect)
                 }
                 (Some(Step::Element(_)), _) | (_, Some(Step::Element(_))) => {
                     element.reshaped || last.reshaped || element.shape == last.shape
@@ -286,7 +289,7 @@ impl<'t> Lowering<'_, 't> {
                 && !is_itself
                 && can_meet
                 && is_reachable(path.root, base)
-                && is_reachable(target.root, own)
+                && is_reachable(target.root, leading)
         };
         last.indirect && (0..path.steps.len()).any(might_be)
     }
@@ -294,11 +297,11 @@ impl<'t> Lowering<'_, 't> {
     /// The variable that `steps` lead to from the pointer in `holder`.
     fn sibling(&mut self, holder: usize, steps: &[Step<'t>], shape: &Shape<'t>) -> Option<VarId> {
         let mut path = self.holders[holder].target.clone();
-        let (Some(Step::Element(own)), [Step::Element(first), rest @ ..]) = (path.steps.pop(), steps) else {
+        let (Some(Step::Element(element)), [Step::Element(first), rest @ ..]) = (path.steps.pop(), steps) else {
             return None;
         };
-        let extent = own.extent.filter(|_| own.shape == first.shape);
-        path.steps.push(Step::Element(Element { indirect: own.indirect, extent, ..first.clone() }));
+        let extent = element.extent.filter(|_| element.shape == first.shape);
+        path.steps.push(Step::Element(Element { indirect: element.indirect, extent, ..first.clone() }));
         path.steps.extend_from_slice(rest);
         path.shape = shape.clone();
         self.place(self.marked.function, &path).ok().map(|place| place.variable)

@@ -37,9 +37,9 @@ impl<'t> Lowering<'_, 't> {
     ) -> Lowered<T> {
         let outer = std::mem::take(&mut self.effects);
         let result = lower(self);
-        let own = std::mem::replace(&mut self.effects, outer);
-        self.effects.shared_reads.extend(&own.shared_reads);
-        if result.is_ok() && self.is_order_open(&own) {
+        let inner = std::mem::replace(&mut self.effects, outer);
+        self.effects.shared_reads.extend(&inner.shared_reads);
+        if result.is_ok() && self.is_order_open(&inner) {
             return self.refuse(
                 cursor,
                 "a call here changes memory, and C leaves open whether the rest of the expression sees that",
@@ -50,9 +50,9 @@ impl<'t> Lowering<'_, 't> {
 
     /// Kernels test that a scalar lies apart from all that they write, unless it is behind a pointer that changes.
     fn is_order_open(&self, Effects { shared_reads, writing_calls }: &Effects) -> bool {
-        let [(own, written)] = &writing_calls[..] else { return !writing_calls.is_empty() };
+        let [(writer, written)] = &writing_calls[..] else { return !writing_calls.is_empty() };
         let moves = self.holders.iter().any(|holder| written.contains(&holder.address));
-        let mut others = shared_reads[..own.start].iter().chain(&shared_reads[own.end..]);
+        let mut others = shared_reads[..writer.start].iter().chain(&shared_reads[writer.end..]);
         others.any(|read| moves || written.contains(read) || !self.entries[read.0].variable.dimensions.is_empty())
     }
 

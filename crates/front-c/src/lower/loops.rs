@@ -132,10 +132,10 @@ fn stepping(node: &Node) -> Option<(VarId, Expr)> {
 
 /// Whether `node` gives the same results if it runs after `later` instead.
 fn commutes(node: &Node, later: &[Node], is_private: &dyn Fn(VarId) -> bool) -> bool {
-    let (own, others) = (build::touched(std::slice::from_ref(node)), build::touched(later));
+    let (of_step, others) = (build::touched(std::slice::from_ref(node)), build::touched(later));
     later.is_empty()
         || build::assigned(node).is_some_and(|written| is_private(written) && !others.contains(&written))
-            && build::written(later).into_iter().all(|written| !own.contains(&written) && is_private(written))
+            && build::written(later).into_iter().all(|written| !of_step.contains(&written) && is_private(written))
 }
 
 impl<'t> Lowering<'_, 't> {

@@ -145,12 +145,12 @@ pub fn region<'t>(text: &Text<'t>, usage: &Usage, marked: &Marked<'t>) -> (Regio
         // A held pointer might be the chosen record's.
         if !lowering.to_choose.is_empty()
             && given_up.chosen.is_empty()
-            && lowering.holders.iter().all(|own| own.is_block)
+            && lowering.holders.iter().all(|holder| holder.is_block)
         {
             given_up.chosen = lowering.to_choose;
             continue;
         }
-        if !given_up.chosen.is_empty() && !given_up.holding && lowering.holders.iter().any(|own| !own.is_block) {
+        if !given_up.chosen.is_empty() && !given_up.holding && lowering.holders.iter().any(|holder| !holder.is_block) {
             given_up.holding = true;
             continue;
         }

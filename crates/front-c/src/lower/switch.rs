@@ -45,22 +45,22 @@ fn arms(body: Cursor) -> Option<Vec<Arm>> {
             statement = substatements(statement).pop()?;
         }
         arms.extend((arm.is_default || !arm.values.is_empty()).then_some(arm));
-        let mut own = vec![statement];
+        let mut of_case = vec![statement];
         if statement.kind() == CXCursor_CompoundStmt && breaks(statement) {
-            own = substatements(statement);
+            of_case = substatements(statement);
         }
-        let ends = own.pop_if(|last| last.kind() == CXCursor_BreakStmt).is_some();
+        let ends = of_case.pop_if(|last| last.kind() == CXCursor_BreakStmt).is_some();
         // A declaration in the body is in scope in later arms, which jump past it.
-        if own.iter().any(|&part| breaks(part))
+        if of_case.iter().any(|&part| breaks(part))
             || statement.kind() == CXCursor_DeclStmt
             || first_open == arms.len() && !ends
         {
             return None;
         }
-        own.retain(|&part| !is_fallthrough(part));
-        arms[first_open..].iter_mut().for_each(|arm| arm.statements.extend(&own));
+        of_case.retain(|&part| !is_fallthrough(part));
+        arms[first_open..].iter_mut().for_each(|arm| arm.statements.extend(&of_case));
         let leaves = |last: &Cursor| matches!(last.kind(), CXCursor_ReturnStmt | CXCursor_ContinueStmt);
-        if ends || own.last().is_some_and(leaves) {
+        if ends || of_case.last().is_some_and(leaves) {
             first_open = arms.len();
         }
     }

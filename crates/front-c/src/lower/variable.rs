@@ -122,10 +122,10 @@ impl<'t> Lowering<'_, 't> {
             return None;
         }
         let before = self.text.tokens_in(0..self.text.reach(declaration).map(|_| declaration.location().offset())?);
-        let own = before.iter().rev().take_while(|token| !matches!(token.text.as_str(), ";" | "{" | "}"));
-        let mut own = own
+        let specifiers = before.iter().rev().take_while(|token| !matches!(token.text.as_str(), ";" | "{" | "}"));
+        let mut specifiers = specifiers
             .take_while(|token| declaration.kind() != CXCursor_ParmDecl || token.start >= declaration.start().offset());
-        let keyword = own.find(|token| token.text == "register")?;
+        let keyword = specifiers.find(|token| token.text == "register")?;
         // Without a type, the keyword is all that makes it a declaration.
         let typed = self.text.next_token(keyword.end)?.start != declaration.location().offset();
         typed.then_some(keyword.start..keyword.end)
@@ -159,10 +159,10 @@ impl<'t> Lowering<'_, 't> {
         let namesakes = self.usage.scoped.get(&declaration.name()).map_or(&[][..], Vec::as_slice);
         let mut present =
             namesakes.iter().filter(|other| other.scope.start < region.end && region.start < other.scope.end);
-        let own = present.clone().find(|scoped| scoped.declaration == key).map(|scoped| scoped.scope.clone());
+        let same = present.clone().find(|scoped| scoped.declaration == key).map(|scoped| scoped.scope.clone());
         let function = self.marked.function.key();
         let earlier = self.usage.order.get(&key).is_some_and(|place| Some(place) < self.usage.order.get(&function));
-        let Some(scope) = own.or(earlier.then_some(0..usize::MAX)) else { return false };
+        let Some(scope) = same.or(earlier.then_some(0..usize::MAX)) else { return false };
         present.all(|other| other.declaration == key || !scope.contains(&other.scope.start))
     }
 

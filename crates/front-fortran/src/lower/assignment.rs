@@ -204,17 +204,17 @@ impl Lowering<'_> {
             }
             match &statement.kind {
                 Kind::Assign(target, value) => {
-                    let own = std::slice::from_ref(statement);
+                    let alone = std::slice::from_ref(statement);
                     let assign = |this: &mut Self, pass| {
                         let value = if matches!(pass, Pass::CopyBack(_)) { target } else { value };
                         let (target, value) = this.sides(target, value)?;
                         this.assign_all(pass, &target, &value, None)
                     };
                     let nest =
-                        |this: &mut Self, pass| this.each_of_headers(headers, own, &mut |this| assign(this, pass));
+                        |this: &mut Self, pass| this.each_of_headers(headers, alone, &mut |this| assign(this, pass));
                     match (self.nodes(|this| this.protected(&nest)), headers) {
                         (Err(_), [header @ Header { mask: Some(mask), .. }]) if body.len() == 1 => {
-                            self.with_kept_mask(header, mask, own, &assign)?
+                            self.with_kept_mask(header, mask, alone, &assign)?
                         }
                         (nodes, _) => self.out.extend(nodes?),
                     }

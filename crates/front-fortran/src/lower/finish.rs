@@ -63,8 +63,8 @@ impl Lowering<'_> {
                 subscripts.extend((place.variable == variable).then(|| Linear::of(&place.subscripts[d])))
             });
         }
-        let (own, rank) = (&self.variables[variable.0], self.variables[variable.0].dimensions.len());
-        let name = format!("lbound({},{})", own.name, rank - d);
+        let (declared, rank) = (&self.variables[variable.0], self.variables[variable.0].dimensions.len());
+        let name = format!("lbound({},{})", declared.name, rank - d);
         let is_own_lower = |term: &&(i128, Expr)| {
             super::build::scalar(&term.1)
                 .is_some_and(|id| self.bounds.is_lower(id) && self.variables[id.0].name == name)
@@ -74,7 +74,7 @@ impl Lowering<'_> {
         };
         let is_plain = |(_, term): &(i128, Expr)| super::build::scalar(term).is_some() || constant(term).is_some();
         if lower.0 != -1
-            || own.record.is_some()
+            || declared.record.is_some()
             || !subscripts.iter().all(|sum| sum.terms.contains(&lower) && sum.terms.iter().all(is_plain))
         {
             return;
@@ -88,8 +88,8 @@ impl Lowering<'_> {
                 }
             });
         }
-        let own = &mut self.variables[variable.0];
-        (own.dimensions[d].extent, own.firsts[d]) = (None, Some(0));
-        own.spelling = own.spelling.as_ref().map(|spelling| spelling.replace(&inquiry, "0"));
+        let declared = &mut self.variables[variable.0];
+        (declared.dimensions[d].extent, declared.firsts[d]) = (None, Some(0));
+        declared.spelling = declared.spelling.as_ref().map(|spelling| spelling.replace(&inquiry, "0"));
     }
 }

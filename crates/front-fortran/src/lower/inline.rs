@@ -157,10 +157,10 @@ impl Lowering<'_> {
     fn result(&mut self, callee: ScopeId, result: &Found, actuals: Vec<Actual>) -> Lowered<Value> {
         let (sort, axes) = self.plain_local(result)?;
         let (name, value) = (&self.file.scopes[callee].name, self.temporary(&result.symbol.name, sort, &axes));
-        let own = VarId(self.variables.len() - 1);
+        let added = VarId(self.variables.len() - 1);
         let entities = [(result.symbol.name.clone(), Some(Entity::Value(value.clone())))].into();
         let body = self.inline(callee, Frame { scope: callee, entities, declared: Vec::new() }, actuals)?;
-        let is_outer = |variable: &VarId| *variable != own && !declared_in(&body).contains(variable);
+        let is_outer = |variable: &VarId| *variable != added && !declared_in(&body).contains(variable);
         if variables_in(&body, true).iter().any(is_outer) {
             return Err(format!("the function `{name}` changes more than its result"));
         }

@@ -209,7 +209,8 @@ impl Lowering<'_> {
     }
 
     fn action(&mut self, action: &Action) -> Lowered<()> {
-        let is_innermost = |name: &String| self.loops.last().is_some_and(|(own, _)| name.is_empty() || own == name);
+        let is_innermost =
+            |name: &String| self.loops.last().is_some_and(|(innermost, _)| name.is_empty() || innermost == name);
         match action {
             Action::Nothing => {}
             Action::Exit(name) if is_innermost(name) => self.emit(NodeKind::Break),

@@ -179,12 +179,12 @@ impl Checker<'_> {
     /// What is read from a global array was put there by an earlier phase, and is fetched before it is used.
     fn global_arrays(&self, phase: &Phase, scope: &Scope) -> Verdict {
         let (statements, kernel) = (phase.body.statements(), scope.kernel);
-        let (own, computed) = (scope.on_rank(&phase.owns), scope.on_rank(&phase.computes));
+        let (owned, computed) = (scope.on_rank(&phase.owns), scope.on_rank(&phase.computes));
         for values in &self.values {
             let (from, to, variable) = (values.edge.from, values.edge.to, values.variable);
             let Some(way) = self.distribution.irregular.gets(kernel, to, variable) else { continue };
             if statements.contains(&from) {
-                let written = own.domain(from)?;
+                let written = owned.domain(from)?;
                 let readers =
                     if way == Way::Direct { kernel.statements[to].domain.clone() } else { outside(phase, scope, to)? };
                 covers(&phase.puts, variable, &values.between(&written, &readers)?)?;

@@ -55,12 +55,13 @@ pub fn buffers(scope: &Scope, schedule: &Schedule) -> Result<Vec<Buffer>> {
     }
     found.iter_mut().for_each(|buffer| _ = buffer.strips.splice(..0, strips.iter().cloned()));
     if let Schedule::Scratch { variable, body } = schedule {
-        let (own, sides) = (&scope.kernel.variables[variable.0], sides(scope, &body.statements(), *variable)?);
+        let (temporary, sides) = (&scope.kernel.variables[variable.0], sides(scope, &body.statements(), *variable)?);
         let bytes = |sides: &[Range]| {
             let sides = sides.iter().filter(|side| side.last != Formula::Int(0)).cloned().collect();
-            Amount(vec![Term { factor: own.ty.bytes() as f64, sides }])
+            Amount(vec![Term { factor: temporary.ty.bytes() as f64, sides }])
         };
-        let copy = bytes(&sides[own.dimensions.iter().take_while(|each| **each == Dimension::of_copies()).count()..]);
+        let copy =
+            bytes(&sides[temporary.dimensions.iter().take_while(|each| **each == Dimension::of_copies()).count()..]);
         found.push(Buffer { variable: *variable, least: bytes(&sides), copy, strips: Vec::new() });
     }
     Ok(found)

@@ -55,10 +55,10 @@ fn footprints(schedule: &Schedule, scope: &Scope) -> Result<Vec<Footprint>> {
         let (element_bytes, mut apart, mut touched) =
             (kernel.variables[variable.0].ty.bytes() as f64, Vec::new(), Vec::new());
         for &s in &statements {
-            let (own, domain) = (&kernel.statements[s], scope.domain(s)?);
+            let (statement, domain) = (&kernel.statements[s], scope.domain(s)?);
             let is_loop = |node: &Node| matches!(node.kind, NodeKind::For { .. } | NodeKind::While { .. });
-            let trips = if own.body.iter().any(|node| node.any(&is_loop)) { UNKNOWN_TRIPS } else { 1.0 };
-            for access in own.accesses.iter().filter(|access| access.variable == variable) {
+            let trips = if statement.body.iter().any(|node| node.any(&is_loop)) { UNKNOWN_TRIPS } else { 1.0 };
+            for access in statement.accesses.iter().filter(|access| access.variable == variable) {
                 touched.push(domain.apply(&access.relation)?);
                 let mut limits = vec![(element_bytes, around(&touched[touched.len() - 1..])?)];
                 if !access.must {
@@ -91,8 +91,9 @@ impl Walk<'_> {
             limits.iter().map(|(bytes, sides)| bytes * volume(sides)).fold(f64::INFINITY, f64::min)
         };
         // Accesses that lie far apart, as in an elimination, are smaller than the box around them all.
-        let bytes =
-            |own: &Footprint| (own.element_bytes * volume(&own.around_all)).min(own.apart.iter().map(least).sum());
+        let bytes = |footprint: &Footprint| {
+            (footprint.element_bytes * volume(&footprint.around_all)).min(footprint.apart.iter().map(least).sum())
+        };
         Ok(self.known[&key].iter().map(bytes).sum())
     }
 
@@ -153,8 +154,8 @@ impl Walk<'_> {
 
     /// Each factor is loaded once, and the outputs once for each panel unless they stay in the cache.
     fn product(&self, product: &Product, scope: &Scope) -> Result<f64> {
-        let (kernel, own) = (scope.kernel, [product.statement]);
-        let length = |d: usize| Ok(self.length(&scope.range(&own, &ScheduleDim::counter(kernel, &own, d))?) as f64);
+        let (kernel, alone) = (scope.kernel, [product.statement]);
+        let length = |d: usize| Ok(self.length(&scope.range(&alone, &ScheduleDim::counter(kernel, &alone, d))?) as f64);
         let [rows, columns, terms]: [Result<f64>; 3] = [product.row, product.column, product.summed].map(length);
         let (rows, columns, terms) = (rows?, columns?, terms?);
         let word = product.update(kernel).map_or(8, |update| update.value.ty.bytes()) as f64;

@@ -143,10 +143,10 @@ fn is_lower_limit(kernel: &Kernel, parameter: usize) -> Result<bool> {
         let may = statement.accesses.iter().filter(|access| !access.must).map(|access| access.relation.range());
         for set in [Ok(statement.domain.clone())].into_iter().chain(may) {
             for part in set?.remove_divs()?.basic_sets()? {
-                let own = (0..part.dim(Dim::Param)?).find(|&k| part.dim_name(Dim::Param, k).as_ref() == Ok(&name));
-                let Some(own) = own else { continue };
+                let position = (0..part.dim(Dim::Param)?).find(|&k| part.dim_name(Dim::Param, k).as_ref() == Ok(&name));
+                let Some(position) = position else { continue };
                 for constraint in part.constraints()? {
-                    let factor = constraint.coefficient(Dim::Param, own)?.to_i64()?;
+                    let factor = constraint.coefficient(Dim::Param, position)?.to_i64()?;
                     factors.push(if constraint.is_equality()? { factor.abs() } else { factor });
                 }
             }
@@ -189,7 +189,7 @@ struct Setting {
 }
 
 fn rate(kernel: &Kernel, schedule: &Schedule, mut setting: Setting, cycles: &mut BTreeMap<usize, f64>) {
-    let (statement, own) = match schedule {
+    let (statement, each) = match schedule {
         Schedule::Product(product) => (product.statement, PRODUCT_CYCLES),
         Schedule::Sum(s) => (*s, TERM_CYCLES * kernel.statements[*s].body.len() as f64),
         Schedule::Statement(s) => {
@@ -210,7 +210,7 @@ fn rate(kernel: &Kernel, schedule: &Schedule, mut setting: Setting, cycles: &mut
             return schedule.children().into_iter().for_each(|child| rate(kernel, child, setting, cycles));
         }
     };
-    cycles.entry(statement).and_modify(|known| *known = known.min(own)).or_insert(own);
+    cycles.entry(statement).and_modify(|known| *known = known.min(each)).or_insert(each);
 }
 
 /// The bytes of a lane, if the statement computes enough to gain from the target's widest vectors. A lighter one loses
@@ -229,25 +229,25 @@ pub fn wide_lane(kernel: &Kernel, statement: usize) -> Option<usize> {
 }
 
 fn body_cycles(body: &[Node], vector: bool) -> f64 {
-    let own = |node: &Node| {
+    let of_node = |node: &Node| {
         let inside: f64 = node.lists().into_iter().map(|list| body_cycles(list, vector)).sum();
         let trips =
             if matches!(node.kind, NodeKind::For { .. } | NodeKind::While { .. }) { UNKNOWN_TRIPS } else { 1.0 };
         trips * inside + node.expressions().into_iter().map(|expr| expr_cycles(expr, vector)).sum::<f64>()
     };
-    body.iter().map(own).sum()
+    body.iter().map(of_node).sum()
 }
 
 fn expr_cycles(expr: &Expr, vector: bool) -> f64 {
     let lanes = if vector && !matches!(expr.ty, Type::Complex(_)) { (32 / expr.ty.bytes().max(4)) as f64 } else { 1.0 };
-    let own = match &expr.kind {
+    let outermost = match &expr.kind {
         ExprKind::Load(_) => return 0.4 / lanes,
         ExprKind::Call(..) => 15.0,
         ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, ..) => 4.0 / lanes,
         ExprKind::Binary(..) | ExprKind::Select(..) => 0.4 / lanes,
         _ => 0.0,
     };
-    own + expr.operands().into_iter().map(|operand| expr_cycles(operand, vector)).sum::<f64>()
+    outermost + expr.operands().into_iter().map(|operand| expr_cycles(operand, vector)).sum::<f64>()
 }
 
 /// What sharing a kernel among ranks costs.
@@ -299,9 +299,9 @@ impl DistributionCost {
         for variable in variables(kernel, &statements) {
             let keeps = |node: &Schedule| matches!(node, Schedule::Scratch { variable: kept, .. } if *kept == variable);
             if !distribution.schedule.any(&|node| matches!(node, Schedule::Phase(phase) if phase.body.any(&keeps))) {
-                let (own, touched) = (&kernel.variables[variable.0], top.touched(&statements, variable)?);
-                let sides = (0..own.dimensions.len()).map(|d| Range::of(&touched, d));
-                cost.held_bytes.add(own.ty.bytes() as f64, sides.collect::<Result<_>>()?);
+                let (array, touched) = (&kernel.variables[variable.0], top.touched(&statements, variable)?);
+                let sides = (0..array.dimensions.len()).map(|d| Range::of(&touched, d));
+                cost.held_bytes.add(array.ty.bytes() as f64, sides.collect::<Result<_>>()?);
             }
         }
         let values = Values::all(kernel)?;
@@ -324,11 +324,13 @@ impl DistributionCost {
             Schedule::Loop { dim, .. } => around(dim, false)?,
             Schedule::Tiles { strips, sharing: Sharing::TimeTiles, .. } => around(&strips[0].dim, true)?,
             Schedule::Phase(phase) => {
-                for own in phase.body.sums_in_turn().into_iter().map(|s| &top.kernel.statements[s]) {
-                    let Some(sum) = &own.sum else { continue };
+                for statement in phase.body.sums_in_turn().into_iter().map(|s| &top.kernel.statements[s]) {
+                    let Some(sum) = &statement.sum else { continue };
                     let bytes = sum.slots * top.kernel.variables[sum.terms.0].ty.bytes();
-                    self.term_bytes
-                        .add_around(bytes as f64, &own.domain.project_out(Dim::SET, 0, sum.along)?.remove_divs()?)?;
+                    self.term_bytes.add_around(
+                        bytes as f64,
+                        &statement.domain.project_out(Dim::SET, 0, sum.along)?.remove_divs()?,
+                    )?;
                 }
                 let time_tiles = loops.iter().filter(|(_, time_tiles)| *time_tiles).count();
                 let waits = if time_tiles > 0 { &mut self.steps } else { &mut self.phases };

@@ -39,9 +39,9 @@ pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -
     let mut candidates: Vec<Mapping> = Vec::new();
     for first in (0..axes.len().min(2)).filter(|_| options.loops) {
         for count in (1..=most_axes.min(axes.len() - first)).rev() {
-            for own in [&shifted, &axes] {
+            for variant in [&shifted, &axes] {
                 candidates.push(Mapping {
-                    grid: own[first..first + count].to_vec(),
+                    grid: variant[first..first + count].to_vec(),
                     across: axes.get(first + count).cloned(),
                 });
             }
@@ -55,9 +55,9 @@ pub(super) fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -
 /// choose differently, the transfers between them lay the arrays out anew, as a transposition does.
 pub(super) fn turned(kernel: &Kernel) -> Result<Option<Mapping>> {
     let axes = axes(kernel)?;
-    let Some(mut own) = axes.first().cloned() else { return Ok(None) };
-    turn(&Nest::whole(Scope::new(kernel, 0))?, &axes, &mut own)?;
-    Ok((!axes.contains(&own)).then(|| Mapping { grid: vec![own], across: None }))
+    let Some(mut chosen) = axes.first().cloned() else { return Ok(None) };
+    turn(&Nest::whole(Scope::new(kernel, 0))?, &axes, &mut chosen)?;
+    Ok((!axes.contains(&chosen)).then(|| Mapping { grid: vec![chosen], across: None }))
 }
 
 fn turn(nest: &Nest, axes: &[ScheduleDim], chosen: &mut ScheduleDim) -> Result<()> {
@@ -105,32 +105,35 @@ fn axes(kernel: &Kernel) -> Result<Vec<ScheduleDim>> {
         }
     }
     let mut links = Vec::new();
-    for (variable, flow) in kernel.dataflow.flow.iter().filter(|own| kernel.variables[own.0.0].home == Home::Temporary)
+    for (variable, flow) in
+        kernel.dataflow.flow.iter().filter(|entry| kernel.variables[entry.0.0].home == Home::Temporary)
     {
         for Edge { from, to, .. } in Edge::split(flow)? {
             links.extend([(from, to), (to, from)]);
             // Partial results that are picked from a sweep stay beside it.
             let is_beside = shared_depth(kernel, from, to) == depth(kernel, to) && !is_whole(kernel, *variable);
             if is_beside && writes_temporaries(kernel, to) && !writes_temporaries(kernel, from) {
-                places[to] =
-                    places[from].as_ref().map(|own| own.iter().map(|l| carried_over(kernel, l, from, to)).collect());
+                places[to] = places[from]
+                    .as_ref()
+                    .map(|source| source.iter().map(|l| carried_over(kernel, l, from, to)).collect());
             }
         }
     }
     links.retain(|link| [link.0, link.1].iter().all(|&s| kernel.statements[s].sum.is_none()));
     // The last values of a scratch array leave from wherever they were computed.
     for (s, place) in places.iter_mut().enumerate() {
-        let feeds = |&(own, other): &(usize, usize)| own == s && shared_depth(kernel, s, other) > 0;
+        let feeds = |&(this, other): &(usize, usize)| this == s && shared_depth(kernel, s, other) > 0;
         if links.iter().any(feeds) && copies_last_values(kernel, s)? {
             *place = None;
         }
     }
     // A statement that only writes temporaries goes where they are used, as far as shared loops tell.
-    while let Some(&(own, other)) = links.iter().find(|(own, other)| places[*own].is_none() && places[*other].is_some())
+    while let Some(&(this, other)) =
+        links.iter().find(|(this, other)| places[*this].is_none() && places[*other].is_some())
     {
-        places[own] = places[other]
+        places[this] = places[other]
             .as_ref()
-            .map(|place| place.iter().map(|function| carried_over(kernel, function, other, own)).collect());
+            .map(|place| place.iter().map(|function| carried_over(kernel, function, other, this)).collect());
     }
     for (statement, place) in places.iter_mut().enumerate().filter(|(_, place)| place.is_none()) {
         *place = longest(kernel, statement, laid_out)?;
@@ -147,7 +150,8 @@ fn axes(kernel: &Kernel) -> Result<Vec<ScheduleDim>> {
 
 /// Puts the additions of each sum where its terms are, but in whole rows, so that a rank has one stretch of them.
 fn follow_terms(kernel: &Kernel, places: &mut [Option<Vec<Affine>>]) {
-    for (s, sum) in kernel.statements.iter().enumerate().filter_map(|(s, own)| Some((s, own.sum.as_ref()?))) {
+    for (s, sum) in kernel.statements.iter().enumerate().filter_map(|(s, statement)| Some((s, statement.sum.as_ref()?)))
+    {
         let is_row = |function: &Affine| function.innermost_counter() == Some(sum.along);
         let adders = Vec::from_iter((0..s).filter(|&other| crate::graph::touches(kernel, other, sum.terms)));
         for &adder in &adders {
@@ -187,10 +191,10 @@ fn is_whole(kernel: &Kernel, variable: VarId) -> bool {
 }
 
 /// `function` for the statement `own`: a loop that they do not share is taken to be `own`'s loop at the same depth.
-fn carried_over(kernel: &Kernel, function: &Affine, other: usize, own: usize) -> Affine {
+fn carried_over(kernel: &Kernel, function: &Affine, other: usize, statement: usize) -> Affine {
     let mut carried = function.clone();
-    carried.counters.resize(depth(kernel, own), 0);
-    if function.innermost_counter().is_some_and(|counter| counter >= shared_depth(kernel, own, other)) {
+    carried.counters.resize(depth(kernel, statement), 0);
+    if function.innermost_counter().is_some_and(|counter| counter >= shared_depth(kernel, statement, other)) {
         carried.parameters.clear();
         carried.counters.iter_mut().for_each(|coefficient| *coefficient = coefficient.abs());
     }

@@ -32,8 +32,8 @@ struct Use<'k> {
 /// One for each array, in the order in which they get their way: the owner computes, in the deepest statements.
 fn uses(kernel: &Kernel) -> Vec<Use<'_>> {
     let mut all = Vec::new();
-    for (statement, own) in kernel.statements.iter().enumerate() {
-        for access in &own.accesses {
+    for (statement, user) in kernel.statements.iter().enumerate() {
+        for access in &user.accesses {
             let layout = kernel.layouts.iter().find(|layout| layout.variable == access.variable);
             let is_cut = |layout: &&Layout| layout.formats.as_ref().is_none_or(|all| all.iter().any(is_cut));
             all.extend(layout.filter(is_cut).map(|layout| Use { statement, access, layout }));
@@ -58,8 +58,8 @@ impl Use<'_> {
         let processor = axis.of(self.statement);
         for dimension in 0..kernel.variables[self.access.variable.0].dimensions.len() {
             let subscript = Affine::of_output(&self.access.relation, dimension)?;
-            if let Some(subscript) =
-                subscript.filter(|own| own.counters == processor.counters && own.innermost_counter().is_some())
+            if let Some(subscript) = subscript
+                .filter(|function| function.counters == processor.counters && function.innermost_counter().is_some())
             {
                 return Ok(Some((dimension, processor.plus(-1, &subscript))));
             }

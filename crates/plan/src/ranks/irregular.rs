@@ -42,9 +42,10 @@ impl Irregular {
     pub(super) fn choose(kernel: &Kernel, all_global: bool) -> Result<Irregular> {
         let mut ways = Vec::new();
         for variable in variables(kernel, &(0..kernel.statements.len()).collect::<Vec<_>>()) {
-            let own = &kernel.variables[variable.0];
-            let may_be_global = own.home == Home::Program && !own.dimensions.is_empty();
-            let indirect = kernel.statements.iter().filter_map(|own| own.indirect_dimension(variable)).min();
+            let array = &kernel.variables[variable.0];
+            let may_be_global = array.home == Home::Program && !array.dimensions.is_empty();
+            let indirect =
+                kernel.statements.iter().filter_map(|statement| statement.indirect_dimension(variable)).min();
             let direct = (may_be_global && may_be_direct(kernel, variable)?).then_some(Way::Direct);
             let way = match indirect {
                 _ if is_speculative(kernel, variable) => direct,
@@ -85,7 +86,9 @@ impl Irregular {
 }
 
 fn is_small(kernel: &Kernel, variable: VarId) -> Result<bool> {
-    for access in kernel.statements.iter().flat_map(|own| &own.accesses).filter(|own| own.variable == variable) {
+    for access in
+        kernel.statements.iter().flat_map(|statement| &statement.accesses).filter(|access| access.variable == variable)
+    {
         if fixed_volume(&access.relation.range()?).is_none_or(|count| count > SMALL_TABLE) {
             return Ok(false);
         }
@@ -104,11 +107,11 @@ fn is_inspectable(kernel: &Kernel, variable: VarId) -> bool {
 
 /// Those that write it must name their elements, and read none that might not exist.
 fn may_be_direct(kernel: &Kernel, variable: VarId) -> Result<bool> {
-    for own in &kernel.statements {
-        let accesses = || own.accesses.iter().filter(|access| access.variable == variable);
+    for statement in &kernel.statements {
+        let accesses = || statement.accesses.iter().filter(|access| access.variable == variable);
         let Some(write) = accesses().find(|access| access.write) else { continue };
         for read in accesses().filter(|access| !access.must) {
-            if own.indirect_dimension(variable).is_some() || !read.relation.is_subset(&write.relation)? {
+            if statement.indirect_dimension(variable).is_some() || !read.relation.is_subset(&write.relation)? {
                 return Ok(false);
             }
         }

@@ -183,8 +183,8 @@ impl Phase {
 
     /// The scope of the body, given that of the phase.
     pub fn inside<'k>(&self, scope: &Scope<'k>) -> Scope<'k> {
-        let own = scope.on_rank(&self.computes);
-        self.pipeline.as_ref().map_or(own.clone(), |pipeline| own.strip(&pipeline.grain))
+        let local = scope.on_rank(&self.computes);
+        self.pipeline.as_ref().map_or(local.clone(), |pipeline| local.strip(&pipeline.grain))
     }
 }
 

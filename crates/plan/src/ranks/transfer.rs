@@ -276,11 +276,11 @@ impl Router<'_> {
         let way = |reader: usize, variable| self.irregular.gets(scope.kernel, reader, variable);
         let is_staged =
             |reader: usize, variable| statements.contains(&reader) && way(reader, variable) == Some(Way::Staged);
-        let (own, computed) = (scope.on_rank(&phase.owns), scope.on_rank(&phase.computes));
+        let (owned, computed) = (scope.on_rank(&phase.owns), scope.on_rank(&phase.computes));
         for values in &self.values {
             let Edge { from, to, .. } = values.edge;
             if statements.contains(&from) && way(to, values.variable).is_some() {
-                puts.add(values.variable, values.between(&own.domain(from)?, &outside(phase, scope, to)?)?)?;
+                puts.add(values.variable, values.between(&owned.domain(from)?, &outside(phase, scope, to)?)?)?;
             }
             if is_staged(to, values.variable) {
                 gets.add(values.variable, values.between(&outside(phase, scope, from)?, &computed.domain(to)?)?)?;

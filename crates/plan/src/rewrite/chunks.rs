@@ -6,8 +6,8 @@ use isl::{Dim, Map, Result};
 use region::{BinaryOp, Expr, Loop, Statement, Type};
 
 /// The iterations in each chunk, if the loop counts chunks. The next loop, if there is one, counts within a chunk.
-pub(crate) fn chunk_size(own: &Loop) -> Option<i64> {
-    own.counter.rsplit_once(" / ")?.1.parse().ok()
+pub(crate) fn chunk_size(level: &Loop) -> Option<i64> {
+    level.counter.rsplit_once(" / ")?.1.parse().ok()
 }
 
 /// The statement with dimension `level` cut into a chunk and a place in it, in a loop of its own at `place`.

@@ -46,9 +46,9 @@ fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
     let (Some((target, _)), Some(write)) = (assignment(end), end.accesses.iter().find(|access| access.write)) else {
         return Ok(None);
     };
-    let (own, home, depth) = (&kernel.variables[sum.0], &kernel.variables[target.variable.0], end.loops.len());
+    let (scalar, home, depth) = (&kernel.variables[sum.0], &kernel.variables[target.variable.0], end.loops.len());
     let private: Vec<Expr> = (0..depth).map(super::counter).collect();
-    let mut fits = home.home == Home::Program && home.ty == own.ty && write.must && write.relation.is_injective()?;
+    let mut fits = home.home == Home::Program && home.ty == scalar.ty && write.must && write.relation.is_injective()?;
     for &s in &users {
         let user = &kernel.statements[s];
         fits &= assignment(user).is_some()

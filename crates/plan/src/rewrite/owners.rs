@@ -19,9 +19,9 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
     let mut better: Option<Kernel> = None;
     let mut s = 0;
     while s < better.as_ref().unwrap_or(kernel).statements.len() {
-        let own = better.as_ref().unwrap_or(kernel);
-        match own.scatter(s)? {
-            Some(scatter) if gains(own, s)? => (better, s) = (Some(by_owner(own, s, scatter)?), 0),
+        let current = better.as_ref().unwrap_or(kernel);
+        match current.scatter(s)? {
+            Some(scatter) if gains(current, s)? => (better, s) = (Some(by_owner(current, s, scatter)?), 0),
             _ => s += 1,
         }
     }
@@ -41,9 +41,9 @@ fn gains(kernel: &Kernel, s: usize) -> Result<bool> {
 
 fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
     let (mut kernel, block) = (kernel.clone(), ScatterInspector::BLOCK);
-    kernel.statements.iter_mut().flat_map(|own| &mut own.position).for_each(|place| *place *= 2);
-    let mut own = kernel.statements[s].clone();
-    let (last, span) = (own.loops.len() - 1, own.span);
+    kernel.statements.iter_mut().flat_map(|statement| &mut statement.position).for_each(|place| *place *= 2);
+    let mut statement = kernel.statements[s].clone();
+    let (last, span) = (statement.loops.len() - 1, statement.span);
     let mut add = |name: &str, home: Home| {
         let dimension = Dimension { extent: None, stride: Stride::Elements(Expr::int(1, Type::INDEX)) };
         let dimensions = Vec::from_iter((home == Home::Program).then_some(dimension));
@@ -72,17 +72,17 @@ fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
         Some(format!("{{ [{}] -> [o] : {block}o <= s{d} < {block}o + {block} }}", subscripts.join(", ")).parse::<Map>())
     };
     let mut blocks: Set = "{ [o] : false }".parse()?;
-    for write in own.accesses.iter().filter(|access| access.write) {
+    for write in statement.accesses.iter().filter(|access| access.write) {
         let map = block_of(write.variable).expect("all that it writes are targets")?;
         blocks = blocks.union(&write.relation.range()?.reset_name()?.apply(&map)?)?;
     }
     let blocks = blocks.remove_divs()?.coalesce()?;
-    let any_member = own.domain.reset_name()?.identity()?.project_out(Dim::In, last, 1)?.add_dims(Dim::In, 1)?;
+    let any_member = statement.domain.reset_name()?.identity()?.project_out(Dim::In, last, 1)?.add_dims(Dim::In, 1)?;
     let any_member = any_member.intersect_domain(&blocks.insert_dims(Dim::SET, 0, last)?)?;
-    own.domain = any_member.domain()?.coalesce()?;
-    let owner = own.domain.identity()?.project_out(Dim::Out, 0, last)?;
+    statement.domain = any_member.domain()?.coalesce()?;
+    let owner = statement.domain.identity()?.project_out(Dim::Out, 0, last)?;
     let mut accesses = Vec::new();
-    for access in &own.accesses {
+    for access in &statement.accesses {
         let mut relation =
             any_member.apply_range(&access.relation.reset_name(Dim::In)?.reset_name(Dim::Out)?)?.remove_divs()?;
         if let Some(map) = block_of(access.variable) {
@@ -97,17 +97,25 @@ fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
     let places = distances.apply(&format!("{{ [d] -> [q] : 0 <= q < {most}d + {most} }}").parse()?)?.coalesce()?;
     let ends = owner.apply_range(&"{ [o] -> [e] : o <= e <= o + 1 }".parse()?)?;
     accesses.push(Access { variable: starts, write: false, relation: ends, must: true, span });
-    accesses.push(Access { variable: members, write: false, relation: own.domain.to_all(&places)?, must: false, span });
-    own.accesses = accesses;
+    accesses.push(Access {
+        variable: members,
+        write: false,
+        relation: statement.domain.to_all(&places)?,
+        must: false,
+        span,
+    });
+    statement.accesses = accesses;
 
     let at = |kind| Node { span, kind };
     let place = |variable, subscripts: &[Expr]| Place { variable, subscripts: subscripts.to_vec(), span };
     let load =
         |variable, subscripts: &[Expr]| Expr { ty: Type::INDEX, kind: ExprKind::Load(place(variable, subscripts)) };
     let index = |op, a, b: i64| Expr::binary(op, a, Expr::int(b.into(), Type::INDEX), Type::INDEX);
-    substitute(&mut own.body, &|d| if d == last { load(member, &[]) } else { counter(d) });
-    guard(&mut own.body, &scatter.targets, &index(BinaryOp::Mul, counter(last), block));
-    own.body.insert(0, at(NodeKind::Assign { target: place(member, &[]), value: load(members, &[load(next, &[])]) }));
+    substitute(&mut statement.body, &|d| if d == last { load(member, &[]) } else { counter(d) });
+    guard(&mut statement.body, &scatter.targets, &index(BinaryOp::Mul, counter(last), block));
+    statement
+        .body
+        .insert(0, at(NodeKind::Assign { target: place(member, &[]), value: load(members, &[load(next, &[])]) }));
     let end = load(starts, &[index(BinaryOp::Add, counter(last), 1)]);
     let each = NodeKind::For {
         counter: next,
@@ -115,13 +123,13 @@ fn by_owner(kernel: &Kernel, s: usize, scatter: Scatter) -> Result<Kernel> {
         start: load(starts, &[counter(last)]),
         condition: Expr::binary(BinaryOp::Lt, load(next, &[]), end, Type::INT),
         step: Expr::int(1, Type::INDEX),
-        body: own.body,
+        body: statement.body,
     };
-    own.body = [NodeKind::Declare(next), NodeKind::Declare(member), each].map(at).into();
-    own.loops[last].counter = format!("{} / {block}", kernel.variables[scatter.targets[0].0.0].name);
-    own.position.splice(last.., [own.position[last] + 1, 0]);
-    own.reduction = None;
-    kernel.statements[s] = own;
+    statement.body = [NodeKind::Declare(next), NodeKind::Declare(member), each].map(at).into();
+    statement.loops[last].counter = format!("{} / {block}", kernel.variables[scatter.targets[0].0.0].name);
+    statement.position.splice(last.., [statement.position[last] + 1, 0]);
+    statement.reduction = None;
+    kernel.statements[s] = statement;
     kernel.scatter_inspectors.push(ScatterInspector { scatter, dimension: last, starts, members });
     kernel.rebuilt(kernel.variables.clone(), kernel.statements.clone())
 }
@@ -131,7 +139,7 @@ fn guard(nodes: &mut [Node], targets: &[(VarId, usize)], first: &Expr) {
     for node in nodes {
         node.lists_mut().into_iter().for_each(|list| guard(list, targets, first));
         let NodeKind::Assign { target, .. } = &node.kind else { continue };
-        let Some(&(_, d)) = targets.iter().find(|own| own.0 == target.variable) else { continue };
+        let Some(&(_, d)) = targets.iter().find(|pair| pair.0 == target.variable) else { continue };
         let unsigned = Type::Int { bits: 64, signed: false };
         let within =
             Expr::binary(BinaryOp::Sub, target.subscripts[d].clone().convert(Type::INDEX), first.clone(), Type::INDEX);

@@ -16,7 +16,7 @@ fn reads(expr: &Expr, test: &dyn Fn(VarId) -> bool) -> bool {
 
 /// The largest parts of `expr` that are always evaluated, and that read no partial result.
 fn candidates<'e>(expr: &'e Expr, partials: &[VarId], found: &mut Vec<&'e Expr>) {
-    if reads(expr, &|own| partials.contains(&own)) {
+    if reads(expr, &|variable| partials.contains(&variable)) {
         expr.unconditional_operands().into_iter().for_each(|operand| candidates(operand, partials, found));
     } else if reads(expr, &|_| true) && !found.contains(&expr) {
         found.push(expr);
@@ -26,8 +26,9 @@ fn candidates<'e>(expr: &'e Expr, partials: &[VarId], found: &mut Vec<&'e Expr>)
 /// The statement as a sweep and the update of `partials` after it, or as it is.
 pub(super) fn apart(whole: Statement, partials: &[VarId], variables: &mut Vec<Variable>) -> Result<Vec<Statement>> {
     let is_partial = |variable: VarId| partials.contains(&variable);
-    let is_read = |variable: VarId| whole.accesses.iter().any(|own| own.variable == variable && !own.write);
-    let is_in_place = whole.accesses.iter().any(|own| own.write && !is_partial(own.variable) && is_read(own.variable));
+    let is_read = |variable: VarId| whole.accesses.iter().any(|access| access.variable == variable && !access.write);
+    let is_in_place =
+        whole.accesses.iter().any(|access| access.write && !is_partial(access.variable) && is_read(access.variable));
     let picks = |node: &Node| {
         let mut found = false;
         node.walk_variables(&mut |variable, _| found |= is_partial(variable));
@@ -60,7 +61,7 @@ pub(super) fn apart(whole: Statement, partials: &[VarId], variables: &mut Vec<Va
     }
     let mut is_closed = true;
     picking.iter().for_each(|node| {
-        node.walk_variables(&mut |own, write| is_closed &= is_partial(own) || (own.0 >= known && !write))
+        node.walk_variables(&mut |variable, write| is_closed &= is_partial(variable) || (variable.0 >= known && !write))
     });
     if !is_in_place || !is_closed {
         variables.truncate(known);
@@ -78,7 +79,7 @@ pub(super) fn apart(whole: Statement, partials: &[VarId], variables: &mut Vec<Va
         })
     };
     let (kept, others): (Vec<Access>, Vec<Access>) =
-        whole.accesses.iter().cloned().partition(|own| is_partial(own.variable));
+        whole.accesses.iter().cloned().partition(|access| is_partial(access.variable));
     let body = [&whole.body[..first], &offers, &whole.body[last + 1..]].concat();
     let sweep = Statement { body, accesses: others.into_iter().chain(buffers(true)).collect(), ..whole.clone() };
     let mut update =

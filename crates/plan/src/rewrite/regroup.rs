@@ -57,8 +57,10 @@ fn level(whole: &Nest, s: usize, reduction: &Reduction) -> Result<Option<usize>>
     let others = whole.statements.iter().copied().filter(|&other| other != s);
     let users = others.filter(|&other| reduction.totals.iter().any(|&total| touches(kernel, other, total)));
     let private = reduction.totals.iter().map(|total| kernel.variables[total.0].dimensions.len());
-    let (mut level, own) = (users.map(shared).chain(private).max().unwrap_or(0), whole.part(&[s]));
-    while level + 2 < depth && own.is_short(&ScheduleDim::counter(kernel, &[s], level))? && !reduction.rounds_otherwise
+    let (mut level, alone) = (users.map(shared).chain(private).max().unwrap_or(0), whole.part(&[s]));
+    while level + 2 < depth
+        && alone.is_short(&ScheduleDim::counter(kernel, &[s], level))?
+        && !reduction.rounds_otherwise
     {
         level += 1;
     }
@@ -92,13 +94,17 @@ fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [us
     let inner = update.loops.len() - level - 1;
     let groups = update.domain.reset_name()?.project_out(Dim::SET, level + 1, inner)?.remove_divs()?.coalesce()?;
     let span = update.span;
-    let own = |variable: VarId, domain: &Set, dimensions: usize, write: bool| {
+    let by_counters = |variable: VarId, domain: &Set, dimensions: usize, write: bool| {
         let all = domain.reset_name()?.identity()?;
         let relation = all.project_out(Dim::Out, dimensions, all.dim(Dim::Out)? - dimensions)?;
         Ok(Access { variable, write, relation, must: true, span })
     };
     let partials = |domain: &Set, write: bool| {
-        reduction.partials.iter().map(|&partial| own(partial, domain, level + 1, write)).collect::<Result<Vec<_>>>()
+        reduction
+            .partials
+            .iter()
+            .map(|&partial| by_counters(partial, domain, level + 1, write))
+            .collect::<Result<Vec<_>>>()
     };
     let subscripted = |body: &[Node]| {
         let mut body = body.to_vec();
@@ -124,7 +130,7 @@ fn parts(mut update: Statement, reduction: &Reduction, level: usize, places: [us
     let start = around(places[0], &reduction.start, partials(&groups, true)?);
     let mut accesses = partials(&groups, false)?;
     for total in update.accesses.iter().filter(|access| reduction.totals.contains(&access.variable)) {
-        let whole = own(total.variable, &groups, total.relation.dim(Dim::Out)?, total.write)?;
+        let whole = by_counters(total.variable, &groups, total.relation.dim(Dim::Out)?, total.write)?;
         accesses.push(Access { must: total.must, ..whole });
     }
     let combine = around(places[1], &reduction.combine, accesses);

@@ -83,7 +83,7 @@ fn is_shared(kernel: &Kernel, s: usize, array_reductions: &[ArrayReduction], lev
 }
 
 fn privatised(kernel: &Kernel, s: usize) -> Result<Option<Kernel>> {
-    let (own, array_reductions) = (&kernel.statements[s], kernel.array_reductions(s));
+    let (statement, array_reductions) = (&kernel.statements[s], kernel.array_reductions(s));
     if array_reductions.is_empty()
         || array_reductions.iter().any(|reduction| kernel.variables[reduction.array.0].home != Home::Program)
     {
@@ -91,28 +91,36 @@ fn privatised(kernel: &Kernel, s: usize) -> Result<Option<Kernel>> {
     }
     let (mut most, mut chosen) = (0, "{ : }".parse::<Set>()?);
     for reduction in &array_reductions {
-        let Some((count, holds)) = few(&bins(own, reduction)?)? else { return Ok(None) };
+        let Some((count, holds)) = few(&bins(statement, reduction)?)? else { return Ok(None) };
         (most, chosen) = (most.max(count), chosen.intersect(&holds)?);
     }
-    if own.domain.intersect_params(&chosen)?.intersect_params(&kernel.assumptions)?.is_empty()? {
+    if statement.domain.intersect_params(&chosen)?.intersect_params(&kernel.assumptions)?.is_empty()? {
         return Ok(None);
     }
     let Some(level) = level(kernel, s, &array_reductions)? else { return Ok(None) };
     let room = 2 * array_reductions.len() + 2;
-    let spaced = |own: &Statement| Statement {
-        position: own.position.iter().map(|place| room * place).collect(),
-        ..own.clone()
+    let spaced = |other: &Statement| Statement {
+        position: other.position.iter().map(|place| room * place).collect(),
+        ..other.clone()
     };
     let (mut statements, mut variables): (Vec<_>, _) =
         (kernel.statements.iter().map(spaced).collect(), kernel.variables.clone());
     let place = statements[s].position[level];
-    let size = if level + 1 == own.loops.len() { ITERATIONS_PER_BIN * most.max(MOST_BINS) } else { ROWS };
-    let update = Statement { domain: own.domain.intersect_params(&chosen)?, reduction: None, ..statements[s].clone() };
+    let size = if level + 1 == statement.loops.len() { ITERATIONS_PER_BIN * most.max(MOST_BINS) } else { ROWS };
+    let update =
+        Statement { domain: statement.domain.intersect_params(&chosen)?, reduction: None, ..statements[s].clone() };
     let mut update = in_chunks(update, level, size, place + array_reductions.len() + 1)?;
-    statements[s].domain = own.domain.intersect_params(&chosen.complement()?)?;
+    statements[s].domain = statement.domain.intersect_params(&chosen.complement()?)?;
     for (k, reduction) in array_reductions.iter().enumerate() {
         let places = [place + 1 + k, place + array_reductions.len() + 2 + k];
-        statements.extend(redirect(&mut update, reduction, &bins(own, reduction)?, level, places, &mut variables)?);
+        statements.extend(redirect(
+            &mut update,
+            reduction,
+            &bins(statement, reduction)?,
+            level,
+            places,
+            &mut variables,
+        )?);
     }
     statements.push(update);
     kernel.rebuilt(variables, statements).map(Some)

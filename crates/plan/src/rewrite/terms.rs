@@ -45,8 +45,10 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
         }
     }
     // Each statement and loop gets a place after it.
-    let spaced =
-        |own: &Statement| Statement { position: own.position.iter().map(|at| 2 * at).collect(), ..own.clone() };
+    let spaced = |statement: &Statement| Statement {
+        position: statement.position.iter().map(|at| 2 * at).collect(),
+        ..statement.clone()
+    };
     let (mut variables, mut statements) =
         (kernel.variables.clone(), Vec::from_iter(kernel.statements.iter().map(spaced)));
     for (s, statement) in statements.iter_mut().enumerate() {
@@ -66,17 +68,18 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
 
 /// The sum, if `s` is the first to add to it and its terms are worth computing apart.
 fn find(whole: &Nest, s: usize, total: Place) -> Result<Option<Found>> {
-    let (kernel, own) = (whole.kernel(), &whole.kernel().statements[s]);
-    let depth = own.loops.len();
+    let (kernel, statement) = (whole.kernel(), &whole.kernel().statements[s]);
+    let depth = statement.loops.len();
     let users = whole.statements.iter().copied().filter(|&other| touches(kernel, other, total.variable));
     let (adders, others): (Vec<usize>, Vec<usize>) = users.partition(|&other| shared_depth(kernel, s, other) == depth);
     let level = others.iter().map(|&other| shared_depth(kernel, s, other)).fold(total.fixed_from(), usize::max);
-    if adders[0] != s || !is_convex(&own.domain)? {
+    if adders[0] != s || !is_convex(&statement.domain)? {
         return Ok(None);
     }
     let mut terms = Vec::new();
     for other in adders.iter().map(|&other| &kernel.statements[other]) {
-        let is_alike = other.loops.len() == depth && other.domain.reset_name()?.is_equal(&own.domain.reset_name()?)?;
+        let is_alike =
+            other.loops.len() == depth && other.domain.reset_name()?.is_equal(&statement.domain.reset_name()?)?;
         let Some(more) = other.terms(&total).filter(|_| is_alike) else { return Ok(None) };
         terms.extend(more);
     }
@@ -89,7 +92,8 @@ fn find(whole: &Nest, s: usize, total: Place) -> Result<Option<Found>> {
     if level + 1 == depth && inside.components().iter().any(is_tied) {
         return Ok(None);
     }
-    let walked = own.accesses.iter().map(|access| counters_in_space(kernel, access)).collect::<Result<Vec<_>>>()?;
+    let walked =
+        statement.accesses.iter().map(|access| counters_in_space(kernel, access)).collect::<Result<Vec<_>>>()?;
     let along = walked.concat().into_iter().filter(|&d| d >= level).min().unwrap_or(level);
     Ok(Some(Found { total, adders, level, along }))
 }
@@ -97,14 +101,14 @@ fn find(whole: &Nest, s: usize, total: Place) -> Result<Option<Found>> {
 /// Whether the loops from `level` inwards are long, and those around them do not pick the rows that they walk along.
 /// A sum for each row of an array does better in a pipeline.
 pub(super) fn is_one_long_sum(kernel: &Kernel, s: usize, level: usize) -> Result<bool> {
-    let own = &kernel.statements[s];
-    for access in &own.accesses {
+    let statement = &kernel.statements[s];
+    for access in &statement.accesses {
         let walked = counters_in_space(kernel, access)?;
         if walked.iter().any(|&d| d < level) && walked.iter().any(|&d| d >= level) {
             return Ok(false);
         }
     }
-    Ok(fixed_volume(&own.domain.project_out(Dim::SET, 0, level)?).is_none_or(|count| count >= LEAST_TERMS))
+    Ok(fixed_volume(&statement.domain.project_out(Dim::SET, 0, level)?).is_none_or(|count| count >= LEAST_TERMS))
 }
 
 /// The counters that the subscripts follow. That leaves out copies of a temporary, and a choice of buffer like `t % 2`.
@@ -120,10 +124,10 @@ fn counters_in_space(kernel: &Kernel, access: &Access) -> Result<Vec<usize>> {
 /// Whether statement `s` is rid of its other scalars that pass from one iteration to the next, once its sums are apart
 /// and the rest is privatised. In a single loop that takes chunks, so `statement` is cut into them.
 fn make_way(whole: &Nest, s: usize, sums: &[Found], statement: &mut Statement) -> Result<bool> {
-    let own = Vec::from_iter(sums.iter().filter(|found| found.adders.contains(&s)));
-    let Some(level) = own.iter().map(|found| found.level).max() else { return Ok(true) };
+    let added = Vec::from_iter(sums.iter().filter(|found| found.adders.contains(&s)));
+    let Some(level) = added.iter().map(|found| found.level).max() else { return Ok(true) };
     let (mut rest, mut carried) = (statement.clone(), Vec::new());
-    for found in &own {
+    for found in &added {
         rest.body = rest.with_terms(&found.total, &mut |_| Vec::new()).expect("it has terms");
         rest.accesses.retain(|access| access.variable != found.total.variable);
     }
@@ -142,7 +146,7 @@ fn make_way(whole: &Nest, s: usize, sums: &[Found], statement: &mut Statement) -
         return Ok(false);
     }
     if level + 1 == statement.loops.len() {
-        if own.iter().any(|found| found.adders.len() > 1) || !may_leave(whole, s, level)? {
+        if added.iter().any(|found| found.adders.len() > 1) || !may_leave(whole, s, level)? {
             return Ok(false);
         }
         *statement = in_chunks(statement.clone(), level, CHUNK, statement.position[level] + 1)?;
@@ -217,15 +221,15 @@ fn part(found: &Found, variables: &mut Vec<Variable>, statements: &mut [Statemen
             let (span, is_conditional) = (term.span, term.is_conditional);
             let mut nodes = terms.store(slot, term);
             nodes.extend(taken.iter().map(|taken| assign(&taken.place(slot, span), Expr::int(1, FLAG))));
-            let clear = |own: &Buffer| assign(&own.place(slot, span), Expr::int(0, Type::INT).convert(own.ty));
+            let clear = |stored: &Buffer| assign(&stored.place(slot, span), Expr::int(0, Type::INT).convert(stored.ty));
             before.extend([&terms].into_iter().chain(&taken).filter(|_| is_conditional).map(clear));
             slot += 1;
             nodes
         });
         adder.body = [before, body.expect("it has terms")].concat();
         to_total.extend(adder.accesses.extract_if(.., |access| access.variable == total.variable));
-        for own in [&terms].into_iter().chain(&taken) {
-            adder.accesses.push(own.access(adder, first..slot, true)?);
+        for stored in [&terms].into_iter().chain(&taken) {
+            adder.accesses.push(stored.access(adder, first..slot, true)?);
         }
     }
 
@@ -241,7 +245,7 @@ fn part(found: &Found, variables: &mut Vec<Variable>, statements: &mut [Statemen
             None => addition,
         });
     }
-    let reads = [&terms].into_iter().chain(&taken).map(|own| own.access(&additions, 0..slots, false));
+    let reads = [&terms].into_iter().chain(&taken).map(|stored| stored.access(&additions, 0..slots, false));
     additions.accesses = [to_total, reads.collect::<Result<_>>()?].concat();
     additions.position[depth] += 1;
     let taken = taken.map(|taken| taken.variable);

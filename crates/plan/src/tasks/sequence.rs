@@ -75,22 +75,22 @@ impl<'k> Sequence<'k> {
         let part = self.nest.part(&looped);
         let Some(dim) = part.shared_loops().into_iter().next() else { return Ok(None) };
         let Some(dimension) = dim.of(first).innermost_counter() else { return Ok(None) };
-        let own = self.nest.kernel().statements[first].loops[dimension].clone();
+        let entered = self.nest.kernel().statements[first].loops[dimension].clone();
         let range = part.scope.range(&looped, &dim)?;
         let [low, high] = [range.first, range.last].map(|end| end.evaluate(&|name| self.values.get(name).copied()));
         let (mut values, mut names, at) =
             (self.values.clone(), self.names.clone(), format!("at{}", part.scope.level()));
         values.insert(at.clone(), low.unwrap_or(0).midpoint(high.unwrap_or(0)));
-        names.insert(at, own.counter.clone());
-        let (nest, around) = (part.step(&dim)?, [&self.around[..], &[own]].concat());
+        names.insert(at, entered.counter.clone());
+        let (nest, around) = (part.step(&dim)?, [&self.around[..], &[entered]].concat());
         Ok(Some(Sequence { tasks: source_nests(&nest), nest, values, names, around }))
     }
 
     /// That of the task's outermost loop, or of its first statement.
     pub fn line(&self, task: usize) -> u32 {
-        let own = |s: &usize| &self.nest.kernel().statements[*s];
-        let looped = self.tasks[task].iter().find_map(|s| own(s).loops.get(self.around.len()));
-        looped.map_or(own(&self.tasks[task][0]).span.line, |outermost| outermost.span.line)
+        let statement = |s: &usize| &self.nest.kernel().statements[*s];
+        let looped = self.tasks[task].iter().find_map(|s| statement(s).loops.get(self.around.len()));
+        looped.map_or(statement(&self.tasks[task][0]).span.line, |outermost| outermost.span.line)
     }
 
     /// A different name for each task, from what it writes last and its line: `a_12`, or `a_12_2` for the second such.
@@ -99,8 +99,8 @@ impl<'k> Sequence<'k> {
         for (task, statements) in self.tasks.iter().enumerate() {
             let writes = statements.iter().flat_map(|&s| &kernel.statements[s].accesses).filter(|access| access.write);
             let written = writes.map(|access| &kernel.variables[access.variable.0]);
-            let result = written.max_by_key(|own| (own.home == Home::Program, own.dimensions.len()));
-            let stem = format!("{}_{}", result.map_or("line", |own| &own.name), self.line(task));
+            let result = written.max_by_key(|variable| (variable.home == Home::Program, variable.dimensions.len()));
+            let stem = format!("{}_{}", result.map_or("line", |variable| &variable.name), self.line(task));
             let mut candidates = [stem.clone()].into_iter().chain((2..).map(|count| format!("{stem}_{count}")));
             names.push(candidates.find(|name| !names.contains(name)).unwrap_or_default());
         }
@@ -147,7 +147,7 @@ impl<'k> Sequence<'k> {
         for (task, name) in self.names().into_iter().enumerate() {
             builder.task(name, self.cycles(task)?.value.min(LONGEST).ceil() as u64);
         }
-        messages.iter().for_each(|own| builder.edge(own.from, own.to, own.delay().min(LONGEST) as u64));
+        messages.iter().for_each(|message| builder.edge(message.from, message.to, message.delay().min(LONGEST) as u64));
         Ok(builder)
     }
 

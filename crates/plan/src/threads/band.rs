@@ -14,21 +14,21 @@ use isl::{Constraint, Dim, Map, Result, UnionMap, UnionSet};
 const MOST_FOR_ISL: usize = 12;
 
 pub(crate) fn find(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
-    let mut own = Vec::new();
+    let mut source = Vec::new();
     let mut parallel = false;
     for dim in nest.shared_loops() {
         match nest.direction(&dim)? {
             Direction::Back => break,
             direction => parallel |= direction == Direction::Level,
         }
-        own.push(dim);
+        source.push(dim);
     }
-    if own.len() == nest.remaining_depth() || !options.may_skew(nest) {
-        return Ok(own);
+    if source.len() == nest.remaining_depth() || !options.may_skew(nest) {
+        return Ok(source);
     }
-    match skewed(nest, options, own.len(), parallel)? {
+    match skewed(nest, options, source.len(), parallel)? {
         Some(band) if can_be_ordered(&band.iter().try_fold(nest.clone(), |nest, dim| nest.step(dim))?)? => Ok(band),
-        _ => Ok(own),
+        _ => Ok(source),
     }
 }
 
@@ -53,7 +53,7 @@ fn can_be_ordered(nest: &Nest) -> Result<bool> {
 }
 
 /// A band that is better than the source's `own` loops, of which one may be `parallel`.
-fn skewed(nest: &Nest, options: &Options, own: usize, parallel: bool) -> Result<Option<Vec<ScheduleDim>>> {
+fn skewed(nest: &Nest, options: &Options, source: usize, parallel: bool) -> Result<Option<Vec<ScheduleDim>>> {
     let aligned = aligned(nest, options)?;
     if aligned.len() == nest.remaining_depth() {
         let is_shifted = |dim: &ScheduleDim| options.retime && dim.0.values().any(|function| function.constant != 0);
@@ -68,7 +68,7 @@ fn skewed(nest: &Nest, options: &Options, own: usize, parallel: bool) -> Result<
             return Ok(Some(scheduled));
         }
     }
-    Ok((aligned.len() > own && !parallel).then_some(aligned))
+    Ok((aligned.len() > source && !parallel).then_some(aligned))
 }
 
 /// Lines up dimension `d` of all statements. Where a dependence points back, the dimension is skewed by earlier
@@ -98,7 +98,7 @@ fn lined_up(nest: &Nest) -> Result<Option<(usize, Vec<ScheduleDim>)>> {
     let mut axes: Vec<ScheduleDim> = (0..dimensions).map(|d| ScheduleDim::counter(kernel, &deep, d)).collect();
     for s in shallow {
         let written = |s: usize| longest(kernel, s, |access| access.write).map(Option::unwrap_or_default);
-        let (model, own) = (written(reference)?, written(s)?);
+        let (model, place) = (written(reference)?, written(s)?);
         for (d, dim) in axes.iter_mut().enumerate() {
             let subscript =
                 model.iter().position(|function| function.counters == Affine::counter(dimensions, d).counters);
@@ -106,7 +106,7 @@ fn lined_up(nest: &Nest) -> Result<Option<(usize, Vec<ScheduleDim>)>> {
                 s,
                 match subscript {
                     _ if d < shared_depth(kernel, reference, s) => Affine::counter(depth(kernel, s), d),
-                    Some(k) if own.len() == model.len() => own[k].clone(),
+                    Some(k) if place.len() == model.len() => place[k].clone(),
                     _ => return Ok(None),
                 },
             );

@@ -60,7 +60,8 @@ fn worth_fusing(nest: &Nest, first: &[usize], second: &[usize], options: &Option
     let remaining_depth = both.remaining_depth();
     let memory = |v: &region::VarId| kernel.variables[v.0].record.ok_or(*v);
     let spans_the_sweep = |v: &region::VarId| {
-        arrays.iter().any(|own| memory(own) == memory(v)) && kernel.variables[v.0].dimensions.len() >= remaining_depth
+        arrays.iter().any(|array| memory(array) == memory(v))
+            && kernel.variables[v.0].dimensions.len() >= remaining_depth
     };
     if options.simple
         || remaining_depth == 0
@@ -132,18 +133,18 @@ fn tile(nest: &Nest, options: &Options) -> Result<Schedule> {
 fn in_time_tiles(nest: &Nest, time: &ScheduleDim, options: &Options) -> Result<Option<Schedule>> {
     const STEPS: i64 = 32;
     let (time_tile, components) = (nest.strip(time), nest.components());
-    let is_sweep = |own: &Vec<usize>| nest.part(own).remaining_depth() == nest.remaining_depth();
+    let is_sweep = |group: &Vec<usize>| nest.part(group).remaining_depth() == nest.remaining_depth();
     let (before, rest) = components.split_at(components.iter().position(is_sweep).unwrap_or(0));
     let (sweeps, after) = rest.split_at(rest.iter().rposition(is_sweep).map_or(0, |last| last + 1));
     // What lies between two sweeps goes first if it waits for neither, and last if neither waits for it.
     let (mut before, mut after, mut inside) = (before.concat(), after.concat(), sweeps.concat());
-    for own in sweeps.iter().filter(|own| !is_sweep(own)) {
+    for group in sweeps.iter().filter(|group| !is_sweep(group)) {
         let enters = nest
             .edges
             .iter()
-            .any(|edge| own.contains(&edge.to) && !own.contains(&edge.from) && !before.contains(&edge.from));
-        inside.retain(|s| !own.contains(s));
-        (if enters { &mut after } else { &mut before }).extend(own);
+            .any(|edge| group.contains(&edge.to) && !group.contains(&edge.from) && !before.contains(&edge.from));
+        inside.retain(|s| !group.contains(s));
+        (if enters { &mut after } else { &mut before }).extend(group);
     }
     let sweeps = time_tile.part(&inside);
     let is_awaited = nest.edges.iter().any(|edge| after.contains(&edge.from) && !after.contains(&edge.to));

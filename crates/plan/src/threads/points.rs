@@ -43,15 +43,17 @@ fn is_quick(kernel: &Kernel, cycle: &[usize]) -> bool {
 
 /// Whether all that passes along its innermost loop are temporaries that take no arithmetic, such as a row's maximum.
 fn only_picks(kernel: &Kernel, statement: usize) -> bool {
-    let own = &kernel.statements[statement];
+    let candidate = &kernel.statements[statement];
     let is_carried = |place: &Place| {
-        let mut accesses = own.accesses.iter().filter(|access| access.variable == place.variable);
+        let mut accesses = candidate.accesses.iter().filter(|access| access.variable == place.variable);
         accesses.clone().any(|access| access.write) && accesses.any(|access| !access.write)
     };
     // `fmax` takes as long as an addition unless its loop is in vectors, which it cannot be beside branches or calls.
-    let calls = |part: &Expr| matches!(&part.kind, ExprKind::Call(name, _) if !["fabs", "fmax", "fmin"].iter().any(|own| name.starts_with(own)));
-    let is_straight =
-        own.body.iter().all(|node| node.lists().is_empty() && !node.expressions().iter().any(|expr| expr.any(&calls)));
+    let calls = |part: &Expr| matches!(&part.kind, ExprKind::Call(name, _) if !["fabs", "fmax", "fmin"].iter().any(|exact| name.starts_with(exact)));
+    let is_straight = candidate
+        .body
+        .iter()
+        .all(|node| node.lists().is_empty() && !node.expressions().iter().any(|expr| expr.any(&calls)));
     let computes = |part: &Expr| {
         let is_slow_call = matches!(part.kind, ExprKind::Call(..)) && !is_straight;
         let is_arithmetic = (is_slow_call || matches!(part.kind, ExprKind::Binary(..))) && !part.ty.is_integer();
@@ -59,22 +61,22 @@ fn only_picks(kernel: &Kernel, statement: usize) -> bool {
     };
     let hinders = |node: &Node| {
         let is_kept = |place: &Place| {
-            kernel.variables[place.variable.0].home == Home::Temporary && place.fixed_from() < own.loops.len()
+            kernel.variables[place.variable.0].home == Home::Temporary && place.fixed_from() < candidate.loops.len()
         };
         matches!(&node.kind, NodeKind::Assign { target, .. } if is_carried(target) && !is_kept(target))
             || node.expressions().iter().any(|expr| expr.any(&computes))
     };
-    !own.body.iter().any(|node| node.any(&hinders))
+    !candidate.body.iter().any(|node| node.any(&hinders))
 }
 
 /// The C compiler vectorises these by itself.
 fn is_integer_sum(kernel: &Kernel, statement: usize) -> bool {
-    let (own, mut plain) = (&kernel.statements[statement], true);
+    let (candidate, mut plain) = (&kernel.statements[statement], true);
     let mut look = |place: &Place, written: bool| {
-        let moves = place.subscripts.iter().any(|subscript| uses(subscript, own.loops.len() - 1));
+        let moves = place.subscripts.iter().any(|subscript| uses(subscript, candidate.loops.len() - 1));
         plain &= !written || (!moves && kernel.variables[place.variable.0].ty.is_integer());
     };
-    own.body.iter().for_each(|node| node.walk_places(&mut look));
+    candidate.body.iter().for_each(|node| node.walk_places(&mut look));
     plain
 }
 

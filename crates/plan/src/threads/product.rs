@@ -115,15 +115,15 @@ pub(crate) fn find(nest: &Nest) -> Option<Product> {
 
 /// Whether the product can run whole, after the statements before it and before the rest.
 fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
-    let (kernel, own) = (nest.kernel(), product.statement);
+    let (kernel, update) = (nest.kernel(), product.statement);
     let batches = product.batches(nest);
     if !product.fits(&batches.iter().fold(nest.scope.clone(), |scope, dim| scope.step(dim)))? {
         return Ok(false);
     }
     for edge in &nest.edges {
-        let wrong = if edge.from == own && edge.to == own {
+        let wrong = if edge.from == update && edge.to == update {
             let mut chain = edge.relation.clone();
-            for write in kernel.statements[own].accesses.iter().filter(|access| access.write) {
+            for write in kernel.statements[update].accesses.iter().filter(|access| access.write) {
                 chain = chain.intersect(&write.relation.apply_range(&write.relation.reverse()?)?)?;
             }
             for dimension in [product.row, product.column] {
@@ -134,7 +134,7 @@ fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
             }
             edge.narrowed(edge.relation.subtract(&chain)?)?
         } else {
-            (edge.from.cmp(&own) > edge.to.cmp(&own)).then(|| edge.clone())
+            (edge.from.cmp(&update) > edge.to.cmp(&update)).then(|| edge.clone())
         };
         if wrong.map(|edge| edge.within(&nest.scope)).transpose()?.flatten().is_some() {
             return Ok(false);

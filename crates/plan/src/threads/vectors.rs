@@ -29,13 +29,13 @@ fn computes(kernel: &Kernel, statement: usize, test: &dyn Fn(&Expr) -> bool) -> 
     kernel.statements[statement]
         .body
         .iter()
-        .any(|node| node.any(&|node| node.expressions().iter().any(|own| own.any(test))))
+        .any(|node| node.any(&|node| node.expressions().iter().any(|expr| expr.any(test))))
 }
 
 /// Whether all that the statements do can be done for several instances at once.
 pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
     let is_one_of = |names: &[&str], name: &str| {
-        names.iter().any(|own| name.strip_prefix(own).is_some_and(|rest| matches!(rest, "" | "f")))
+        names.iter().any(|known| name.strip_prefix(known).is_some_and(|rest| matches!(rest, "" | "f")))
     };
     let calls = |statement: usize, allowed: &[&str]| {
         let is_other =
@@ -80,17 +80,18 @@ impl<'k> Accumulation<'k> {
     fn of(nest: &Nest<'k>, statement: usize, free: &[usize]) -> Result<Option<Accumulation<'k>>> {
         let (kernel, count) = (nest.kernel(), depth(nest.kernel(), statement));
         let is_inner = |d: &usize| !free.contains(d) && nest.scope.varies(statement, &Affine::counter(count, *d));
-        let (own, inner) = (&kernel.statements[statement], Vec::from_iter((0..count).filter(is_inner)));
+        let (deepest, inner) = (&kernel.statements[statement], Vec::from_iter((0..count).filter(is_inner)));
         let Some(&innermost) = inner.last() else { return Ok(None) };
         let (mut operands, mut stores) = (Vec::new(), false);
         let mut look = |place: &'k Place, write: bool| {
             stores |= write && kernel.variables[place.variable.0].home == Home::Program && moves(place, innermost);
             operands.extend((!write && moves(place, innermost) && !operands.contains(&place)).then_some(place));
         };
-        own.body.iter().for_each(|node| node.walk_places(&mut look));
+        deepest.body.iter().for_each(|node| node.walk_places(&mut look));
         operands.retain(|place| kernel.variables[place.variable.0].home == Home::Program);
         let domain = nest.scope.domain(statement)?;
-        for access in own.accesses.iter().filter(|access| kernel.variables[access.variable.0].home == Home::Program) {
+        for access in deepest.accesses.iter().filter(|access| kernel.variables[access.variable.0].home == Home::Program)
+        {
             if stores || access.relation.intersect_domain(&domain)?.is_injective()? {
                 return Ok(None);
             }
@@ -128,7 +129,7 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     let Some(all) = all.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
     // A product with one sum does better with packed panels.
     if let Some(Product { row, column, .. }) = product::find(nest)
-        && all.iter().all(|own| own.inner.iter().filter(|d| ![row, column].contains(d)).count() == 1)
+        && all.iter().all(|sum| sum.inner.iter().filter(|d| ![row, column].contains(d)).count() == 1)
     {
         return Ok(None);
     }
@@ -136,9 +137,9 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     for &d in free.iter().rev() {
         long.extend((!nest.is_short(&dim(d))?).then_some(d));
     }
-    let loads = |along: &usize| all.iter().map(|own| own.loads(kernel, *along)).sum::<usize>();
+    let loads = |along: &usize| all.iter().map(|sum| sum.loads(kernel, *along)).sum::<usize>();
     let Some(along) = long.iter().copied().min_by_key(loads) else { return Ok(None) };
-    let shared = |rows: &usize| all.iter().map(|own| own.shared(along, *rows)).sum::<usize>();
+    let shared = |rows: &usize| all.iter().map(|sum| sum.shared(along, *rows)).sum::<usize>();
     let rows = long.iter().copied().filter(|rows| *rows != along && shared(rows) > 0).max_by_key(shared);
     let outer = free.iter().filter(|d| **d != along && Some(**d) != rows).map(|d| dim(*d)).collect();
     Ok(Some(Lanes { outer, rows: rows.map(dim), along: dim(along) }))

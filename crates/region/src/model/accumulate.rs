@@ -61,9 +61,9 @@ impl Update<'_> {
     /// `value` with `partial` in place of the total, if it applies only the operator `found` to it.
     pub fn ring(&self, value: &Expr, partial: &Expr, found: &mut Option<BinaryOp>) -> Option<Expr> {
         let keeps_total = match (self.ty, value.ty) {
-            (Type::Int { bits: own @ ..=64, .. }, other) => bits(other) >= own,
-            (Type::Real(own), Type::Real(other)) | (Type::Complex(own), Type::Complex(other)) => {
-                self.reassociate && other >= own
+            (Type::Int { bits: width @ ..=64, .. }, other) => bits(other) >= width,
+            (Type::Real(precision), Type::Real(other)) | (Type::Complex(precision), Type::Complex(other)) => {
+                self.reassociate && other >= precision
             }
             _ => false,
         };

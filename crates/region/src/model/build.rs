@@ -124,8 +124,8 @@ fn seen_from(region: &Region, nodes: &[Node]) -> Result<Vec<Variable>> {
                 variable.home = Home::Program;
             }
             let moves = region.memory.owner(*id).is_some_and(|(pointer, _)| written.contains(&pointer.address));
-            let changes = |(own, chooser): &(VarId, VarId)| {
-                own == id && (written.contains(chooser) || declared.contains(chooser))
+            let changes = |(array, chooser): &(VarId, VarId)| {
+                array == id && (written.contains(chooser) || declared.contains(chooser))
             };
             if let Some((_, chooser)) = region.memory.chosen.iter().find(|pair| changes(pair)) {
                 return Err(reasons::chosen(variable, &region.variables[chooser.0], node.span).into());
@@ -196,8 +196,10 @@ fn finish(state: &mut State, k: usize, draft: &Draft, position: Vec<usize>) -> R
 fn only_sums(kernel: &Kernel, statement: &Statement) -> Result<bool> {
     let sums = statement.sums(&kernel.variables);
     let mut holds = !sums.is_empty() && kernel.speculation.is_none();
-    for write in
-        statement.accesses.iter().filter(|own| own.write && sums.iter().all(|sum| sum.variable != own.variable))
+    for write in statement
+        .accesses
+        .iter()
+        .filter(|access| access.write && sums.iter().all(|sum| sum.variable != access.variable))
     {
         for other in statement.accesses.iter().filter(|other| other.variable == write.variable) {
             holds = holds && other.relation.is_equal(&write.relation)? && write.relation.is_injective()?;

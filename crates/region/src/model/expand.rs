@@ -278,10 +278,10 @@ fn follows_copies<'d>(
     let mut all: Option<Map> = None;
     for access in drafts.flat_map(|draft| &draft.accesses).filter(|access| access.variable == temporary) {
         let (elements, rank) = (access.relation.range()?.reset_name()?, access.relation.dim(Dim::Out)?);
-        let own = elements.identity()?.project_out(Dim::In, depth, rank - depth)?;
-        let own =
-            own.project_out(Dim::Out, dimension + 1, rank - dimension - 1)?.project_out(Dim::Out, 0, dimension)?;
-        all = Some(all.map_or(Ok(own.clone()), |all| all.union(&own))?);
+        let of_copy = elements.identity()?.project_out(Dim::In, depth, rank - depth)?;
+        let of_copy =
+            of_copy.project_out(Dim::Out, dimension + 1, rank - dimension - 1)?.project_out(Dim::Out, 0, dimension)?;
+        all = Some(all.map_or(Ok(of_copy.clone()), |all| all.union(&of_copy))?);
     }
     let Some(all) = all else { return Ok(false) };
     Ok(all.is_single_valued()? && !all.range()?.is_singleton()?)

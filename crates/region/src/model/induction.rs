@@ -31,11 +31,15 @@ pub fn stepped(state: &State, node: &Node) -> Variables {
         }
     });
     for variable in written_in(body) {
-        let own = &state.variables[variable.0];
+        let integer = &state.variables[variable.0];
         let is_used = uses.get(&variable).is_some_and(|reads| *reads > 0) || copied.contains(&variable);
-        if is_used && own.dimensions.is_empty() && bits(own.ty) >= 32 && state.memory.pointer(variable).is_none() {
+        if is_used
+            && integer.dimensions.is_empty()
+            && bits(integer.ty) >= 32
+            && state.memory.pointer(variable).is_none()
+        {
             let mut walk =
-                Walk { ty: own.ty, amount: &|_| Some(Polynomial::default()), trips: &mut |_| Some(index(1)) };
+                Walk { ty: integer.ty, amount: &|_| Some(Polynomial::default()), trips: &mut |_| Some(index(1)) };
             found.extend(walk.advance(body, variable).map(|_| variable));
         }
     }

@@ -123,9 +123,9 @@ pub fn is_short(node: &Node) -> bool {
 
 /// The iterations of the largest nest in `node`, if all its loops are short.
 fn iterations(node: &Node) -> Option<i128> {
-    let own = if is_loop(node) { trip_count(node).filter(|count| *count <= SHORT_LOOP)? } else { 1 };
+    let outer = if is_loop(node) { trip_count(node).filter(|count| *count <= SHORT_LOOP)? } else { 1 };
     let inner = node.lists().into_iter().flatten().try_fold(1, |most, node| Some(iterations(node)?.max(most)))?;
-    Some(own.saturating_mul(inner))
+    Some(outer.saturating_mul(inner))
 }
 
 /// The iterations of a loop, if they are a constant. It is good for choosing, and for nothing else.

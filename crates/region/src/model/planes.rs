@@ -40,8 +40,8 @@ pub fn separate(state: &mut State, nodes: &mut [Node]) -> Result<()> {
     }
     for (array, subscripts) in firsts {
         let signatures: Vec<_> = subscripts.iter().map(|subscript| signature(state, subscript)).collect();
-        let own = state.variables[array.0].clone();
-        let splits = signatures.iter().all(Option::is_some) && own.home == Home::Program && own.record.is_none();
+        let whole = state.variables[array.0].clone();
+        let splits = signatures.iter().all(Option::is_some) && whole.home == Home::Program && whole.record.is_none();
         let mut planes: Vec<(VarId, &Expr)> = Vec::new();
         for (k, subscript) in subscripts.iter().enumerate() {
             let agrees = |other: &Option<(usize, Vec<i128>)>| {
@@ -53,8 +53,8 @@ pub fn separate(state: &mut State, nodes: &mut [Node]) -> Result<()> {
                     state.assume(apply(BinaryOp::Eq, subscript.clone(), subscripts[same].clone()))?;
                     planes[same]
                 }
-                Some(_) => return Err(reasons::unclear_planes(&own, nodes[0].span).into()),
-                None if splits => (state.add_alias(array, Variable { may_alias: true, ..own.clone() }), subscript),
+                Some(_) => return Err(reasons::unclear_planes(&whole, nodes[0].span).into()),
+                None if splits => (state.add_alias(array, Variable { may_alias: true, ..whole.clone() }), subscript),
                 None => (array, subscript),
             });
         }

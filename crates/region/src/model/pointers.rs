@@ -185,8 +185,8 @@ impl Blocks {
         }
         // Substitution took these for scalars of their own.
         let is_behind = |variable: &VarId| {
-            let moves = |(own, _): (&Pointer, _)| {
-                let mut family = state.memory.pointers.iter().filter(|other| other.family == own.family);
+            let moves = |(owner, _): (&Pointer, _)| {
+                let mut family = state.memory.pointers.iter().filter(|other| other.family == owner.family);
                 family.any(|other| state.moving.contains(&other.address))
             };
             state.variables[variable.0].dimensions.is_empty() && state.memory.owner(*variable).is_some_and(moves)

@@ -14,8 +14,8 @@ pub fn probes(expr: &Expr, span: Span, probe: &dyn Fn(&Place) -> Vec<Node>) -> V
         ExprKind::Binary(BinaryOp::And, a, b) => (a, within(b), Vec::new()),
         ExprKind::Binary(BinaryOp::Or, a, b) => (a, Vec::new(), within(b)),
         kind => {
-            let own = if let ExprKind::Load(place) = kind { probe(place) } else { Vec::new() };
-            return expr.operands().into_iter().flat_map(within).chain(own).collect();
+            let outermost = if let ExprKind::Load(place) = kind { probe(place) } else { Vec::new() };
+            return expr.operands().into_iter().flat_map(within).chain(outermost).collect();
         }
     };
     let guarded =

@@ -30,7 +30,7 @@ impl Kernel {
             }
             drafts.push(Draft {
                 span: statement.span,
-                loops: statement.loops.iter().enumerate().map(|(d, own)| (number(d), own.clone())).collect(),
+                loops: statement.loops.iter().enumerate().map(|(d, level)| (number(d), level.clone())).collect(),
                 domain,
                 body: Vec::new(),
                 accesses,

@@ -52,7 +52,7 @@ fn regrouped(state: &mut State, draft: &Draft, totals: Vec<VarId>) -> Option<Red
         state.variables.truncate(known);
         return None;
     };
-    let is_stored = |total| draft.accesses.iter().any(|own| own.variable == total && own.write && own.must);
+    let is_stored = |total| draft.accesses.iter().any(|access| access.variable == total && access.write && access.must);
     let combine = regrouper.groups.iter().map(|group| regrouper.combine(group, is_stored(group.totals[0]))).collect();
     let partials = (known..regrouper.state.variables.len()).map(VarId).collect();
     let rounds = |group: &Group| matches!(group.method, Method::Ring(_)) && !group.partials[0].ty.is_integer();

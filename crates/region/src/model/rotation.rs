@@ -91,9 +91,11 @@ fn carried(state: &State, body: &[Node]) -> Variables {
     for node in body.iter().rev() {
         let before = Exits::none().before(node, live);
         let owners = used_in(std::slice::from_ref(node)).into_iter().filter_map(|used| state.memory.owner(used));
-        let own = declared_in(std::slice::from_ref(node));
-        live =
-            before.into_iter().chain(owners.map(|(pointer, _)| pointer.address).filter(|p| !own.contains(p))).collect();
+        let local = declared_in(std::slice::from_ref(node));
+        live = before
+            .into_iter()
+            .chain(owners.map(|(pointer, _)| pointer.address).filter(|p| !local.contains(p)))
+            .collect();
     }
     &live & &written
 }

@@ -71,10 +71,10 @@ fn split(state: &mut State, node: &Node, strides: &Strides, across: &[Expr]) -> 
         _ => return Ok(None),
     };
     let (span, ty) = (node.span, start.ty);
-    let (own, mut grids) = (Polynomial::of(&load(scalar(*counter, span), ty), 64), Vec::new());
+    let (plain, mut grids) = (Polynomial::of(&load(scalar(*counter, span), ty), 64), Vec::new());
     node.walk_places(&mut |place, _| {
         let last = place.subscripts.last().and_then(|last| Polynomial::of(last, 64));
-        if last.zip(own.as_ref()).is_some_and(|(last, own)| last.equals(own)) {
+        if last.zip(plain.as_ref()).is_some_and(|(last, plain)| last.equals(plain)) {
             grids.extend(strides.contains_key(&place.variable).then_some(place.variable));
         }
     });

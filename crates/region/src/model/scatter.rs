@@ -68,7 +68,8 @@ fn only_updates(statement: &Statement, array: VarId, like: &dyn Fn(&Place, &Plac
 }
 
 fn written(statement: &Statement) -> Vec<VarId> {
-    let mut written: Vec<VarId> = statement.accesses.iter().filter(|own| own.write).map(|own| own.variable).collect();
+    let mut written: Vec<VarId> =
+        statement.accesses.iter().filter(|access| access.write).map(|access| access.variable).collect();
     written.sort();
     written.dedup();
     written
@@ -76,13 +77,13 @@ fn written(statement: &Statement) -> Vec<VarId> {
 
 impl Kernel {
     pub fn array_reductions(&self, statement: usize) -> Vec<ArrayReduction> {
-        let own = &self.statements[statement];
+        let source = &self.statements[statement];
         let reduction = |array: VarId| {
             let ty = self.variables[array.0].ty;
-            own.indirect_dimension(array).filter(|_| only_updates(own, array, &|read, target| read == target))?;
+            source.indirect_dimension(array).filter(|_| only_updates(source, array, &|read, target| read == target))?;
             let (update, mut op) = (Update { total: array, ty, totals: &[array], reassociate: false }, None);
             let mut fits = true;
-            for node in &own.body {
+            for node in &source.body {
                 node.walk(&mut |node| match &node.kind {
                     NodeKind::Assign { target, value } if target.variable == array => {
                         fits &= update.ring(value, &Expr::int(0, ring_type(ty)), &mut op).is_some();
@@ -92,7 +93,7 @@ impl Kernel {
             }
             Some(ArrayReduction { array, op: op.filter(|_| fits)?, ty: ring_type(ty) })
         };
-        written(own).into_iter().filter_map(reduction).collect()
+        written(source).into_iter().filter_map(reduction).collect()
     }
 
     /// The kernel with the dataflow that is left without its array reductions, if it has any.
@@ -112,21 +113,23 @@ impl Kernel {
     /// Sorting the instances of a scatter by their targets costs more than running them once. So it is one only if
     /// a loop repeats it, or if the kernel has nothing else to lose.
     pub fn scatter(&self, statement: usize) -> Result<Option<Scatter>> {
-        let own = &self.statements[statement];
-        let (Some(last), None) = (own.loops.len().checked_sub(1), &self.speculation) else { return Ok(None) };
-        let arrays = written(own);
-        let is_table =
-            |array: VarId| self.variables[array.0].dimensions.iter().any(|own| own.stride == Stride::Pointers);
+        let source = &self.statements[statement];
+        let (Some(last), None) = (source.loops.len().checked_sub(1), &self.speculation) else { return Ok(None) };
+        let arrays = written(source);
+        let is_table = |array: VarId| {
+            self.variables[array.0].dimensions.iter().any(|dimension| dimension.stride == Stride::Pointers)
+        };
         if (last == 0 && self.statements.len() > 1)
-            || arrays.iter().all(|array| own.indirect_dimension(*array).is_none())
-            || own.accesses.iter().any(|access| is_table(access.variable))
+            || arrays.iter().all(|array| source.indirect_dimension(*array).is_none())
+            || source.accesses.iter().any(|access| is_table(access.variable))
         {
             return Ok(None);
         }
-        let targets: Vec<_> = arrays.iter().map(|&array| (array, own.indirect_dimension(array).unwrap_or(0))).collect();
+        let targets: Vec<_> =
+            arrays.iter().map(|&array| (array, source.indirect_dimension(array).unwrap_or(0))).collect();
         let is_cut = |&(array, d): &(VarId, usize)| {
             !self.variables[array.0].dimensions.is_empty()
-                && only_updates(own, array, &|read, target| read.subscripts[d] == target.subscripts[d])
+                && only_updates(source, array, &|read, target| read.subscripts[d] == target.subscripts[d])
         };
         let is_fixed = |variable: &VarId| {
             self.variables[variable.0].home == Home::Program
@@ -135,10 +138,10 @@ impl Kernel {
         let Some(slice) = self.slice(statement, &arrays).filter(|_| targets.iter().all(is_cut)) else {
             return Ok(None);
         };
-        let instances = own.domain.reset_name()?.project_out(Dim::SET, 0, last)?.coalesce()?;
-        let outer = own.domain.reset_name()?.eliminate(Dim::SET, last, 1)?;
+        let instances = source.domain.reset_name()?.project_out(Dim::SET, 0, last)?.coalesce()?;
+        let outer = source.domain.reset_name()?.eliminate(Dim::SET, last, 1)?;
         let is_repeated =
-            outer.intersect(&instances.insert_dims(Dim::SET, 0, last)?)?.is_subset(&own.domain.reset_name()?)?;
+            outer.intersect(&instances.insert_dims(Dim::SET, 0, last)?)?.is_subset(&source.domain.reset_name()?)?;
         let fits = is_repeated && slice.reads.iter().all(is_fixed) && (0..last).all(|d| !slice.uses(d));
         Ok(fits.then_some(Scatter { targets, slice, instances }))
     }

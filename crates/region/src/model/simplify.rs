@@ -27,9 +27,10 @@ pub fn simplify(state: &mut State, nodes: &[Node], live: &Variables) -> Result<V
     let mut known = Known::new();
     let (roles, counters) = need_first_values(state, &nodes);
     for variable in &(&roles | &counters) | &positions {
-        let own = state.variables[variable.0].clone();
-        if own.home == Home::Program {
-            let (ty, first) = (own.ty, state.add_alias(variable, Variable { may_alias: false, ..own }));
+        let scalar_variable = state.variables[variable.0].clone();
+        if scalar_variable.home == Home::Program {
+            let (ty, first) =
+                (scalar_variable.ty, state.add_alias(variable, Variable { may_alias: false, ..scalar_variable }));
             known.insert(variable, load(scalar(first, span), ty));
         }
     }
@@ -240,7 +241,9 @@ impl Substitution<'_> {
     fn branch(&mut self, nodes: &mut Vec<Node>, test: &Expr, holds: bool, known: &mut Known) -> Result<()> {
         for (_, value) in known.iter_mut().filter(|(variable, _)| self.roles.contains(variable)) {
             value.rewrite(&mut |part| match &part.kind {
-                ExprKind::Select(own, a, b) if **own == *test => *part = (**if holds { a } else { b }).clone(),
+                ExprKind::Select(condition, a, b) if **condition == *test => {
+                    *part = (**if holds { a } else { b }).clone()
+                }
                 _ => {}
             });
         }

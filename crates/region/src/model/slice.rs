@@ -51,8 +51,8 @@ impl Statement {
                 _ => {}
             });
             node.walk_places(&mut |place, _| {
-                let own = place.subscripts.iter().position(|subscript| is_data(&data, subscript));
-                first.extend(own.filter(|_| place.variable == array));
+                let indirect = place.subscripts.iter().position(|subscript| is_data(&data, subscript));
+                first.extend(indirect.filter(|_| place.variable == array));
             });
         }
         first.into_iter().min()
@@ -105,22 +105,22 @@ impl Kernel {
 
     /// None if the slice would need what the same instance has written, or cannot mark the head of a loop.
     pub fn slice(&self, statement: usize, watched: &[VarId]) -> Option<Slice> {
-        let own = &self.statements[statement];
+        let source = &self.statements[statement];
         let is_local = |variable: VarId| self.variables[variable.0].home == Home::Local;
         let touch = |place: &Place| {
             let kind = NodeKind::Assign { target: place.clone(), value: Expr::int(0, Type::INT) };
             Vec::from_iter(watched.contains(&place.variable).then_some(Node { span: place.span, kind }))
         };
-        let whole = probed(&own.body, &touch, &|target| is_local(target.variable))?;
+        let whole = probed(&source.body, &touch, &|target| is_local(target.variable))?;
         let failed = self.speculation.as_ref().map(|speculation| speculation.failed);
         let slice = deciding(&whole, watched.iter().copied().chain(failed).collect());
         let mut reads = loaded_in(&slice);
-        reads.retain(|variable| own.accesses.iter().any(|access| access.variable == *variable));
-        if !reads.is_disjoint(&reread(&own.body, &mut Variables::new())) {
+        reads.retain(|variable| source.accesses.iter().any(|access| access.variable == *variable));
+        if !reads.is_disjoint(&reread(&source.body, &mut Variables::new())) {
             return None;
         }
         let locals = written_in(&slice).into_iter().filter(|&variable| is_local(variable) && Some(variable) != failed);
-        let declarations = locals.map(|variable| Node { span: own.span, kind: NodeKind::Declare(variable) });
+        let declarations = locals.map(|variable| Node { span: source.span, kind: NodeKind::Declare(variable) });
         Some(Slice { body: declarations.chain(slice).collect(), reads: reads.into_iter().collect() })
     }
 }

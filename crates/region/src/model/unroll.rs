@@ -75,7 +75,8 @@ pub fn unrolled(state: &mut State, node: &Node) -> Option<Vec<Node>> {
     let count = if constant(start).is_some() { counter_values(node)?.len() as i128 } else { trips_around(node)? };
     let (step, span) = (constant(step).filter(|_| count > 0)?, node.span);
     let is_sweep = body.iter().any(|inner| inner.any(&is_long_loop));
-    let has_colours = |inner: &Node| trip_count(inner).is_some_and(|own| own <= MOST_COLOURS) && is_long_loop(inner);
+    let has_colours =
+        |inner: &Node| trip_count(inner).is_some_and(|trips| trips <= MOST_COLOURS) && is_long_loop(inner);
     let is_wanted = match constant(start) {
         _ if is_sweep => {
             count <= MOST_COLOURS

@@ -9,8 +9,8 @@ use isl::{Dim, Set};
 pub fn fill(state: &mut State, drafts: &mut Vec<Draft>) -> Result<()> {
     for k in (0..drafts.len()).rev() {
         let [Node { kind: NodeKind::Declare(variable), span }] = drafts[k].body[..] else { continue };
-        let (outer, own) = (drafts[k].loops.len(), state.variables[variable.0].clone());
-        let around = drafts[k].domain.add_dims(Dim::SET, own.dimensions.len())?;
+        let (outer, array) = (drafts[k].loops.len(), state.variables[variable.0].clone());
+        let around = drafts[k].domain.add_dims(Dim::SET, array.dimensions.len())?;
         let mut read: Set = around.space()?.empty()?;
         for draft in drafts[k..].iter().filter(|draft| draft.shared_loops(&drafts[k]) == outer) {
             for access in draft.accesses.iter().filter(|access| access.variable == variable && !access.write) {
@@ -25,12 +25,12 @@ pub fn fill(state: &mut State, drafts: &mut Vec<Draft>) -> Result<()> {
         let hull = read.simple_hull()?.to_set()?.intersect(&around)?;
         let draft = &mut drafts[k];
         draft.domain = if hull.is_bounded()? { hull } else { read.intersect(&around)? };
-        for _ in &own.dimensions {
+        for _ in &array.dimensions {
             state.loop_count += 1;
-            draft.loops.push((state.loop_count, Loop { counter: format!("element of {}", own.name), span }));
+            draft.loops.push((state.loop_count, Loop { counter: format!("element of {}", array.name), span }));
         }
         let target = Place { variable, subscripts: (outer..draft.loops.len()).map(counter).collect(), span };
-        draft.body = vec![Node { span, kind: NodeKind::Assign { target, value: index(0).convert(own.ty) } }];
+        draft.body = vec![Node { span, kind: NodeKind::Assign { target, value: index(0).convert(array.ty) } }];
         let relation = draft.domain.identity()?.project_out(Dim::Out, 0, outer)?;
         draft.accesses = vec![Access { variable, write: true, relation, must: true, span }];
     }

@@ -37,7 +37,12 @@ pub(super) fn parse(text: &str, rates: &Rates) -> Result<TaskFile, ReadError> {
     for edge in &source.edges {
         let owner =
             || format!("edge {} -> {}", quoted(&source.nodes[edge.from].name), quoted(&source.nodes[edge.to].name));
-        if sized && edge.attributes.find_ignoring_case(key).is_some_and(|own| own.value.trim().parse() == Ok(-1.0)) {
+        if sized
+            && edge
+                .attributes
+                .find_ignoring_case(key)
+                .is_some_and(|attribute| attribute.value.trim().parse() == Ok(-1.0))
+        {
             draft.edge(edge.from, edge.to, 0.0, edge.position)?;
             continue;
         }

@@ -243,8 +243,8 @@ impl<'p> Walk<'p> {
         for position in first..self.order.len() {
             let task = self.order[position];
             self.positions[task] = position;
-            let own = self.lateness_of(task, self.slots[task].finish);
-            self.lateness[position + 1] = self.lateness[position].saturating_add(own);
+            let of_task = self.lateness_of(task, self.slots[task].finish);
+            self.lateness[position + 1] = self.lateness[position].saturating_add(of_task);
         }
         self.steps += 2 * (self.order.len() - first);
         let makespan = || self.slots.iter().map(|slot| slot.finish).max().unwrap_or(0);

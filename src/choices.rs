@@ -1,6 +1,7 @@
 //! The options that steer the translation, which every command that translates takes.
 
 use crate::cc::command_line::{CommandLine, Flag};
+use crate::dump::Passes;
 use crate::pipeline;
 use crate::profile::Profile;
 use anyhow::{Result, anyhow, ensure};
@@ -35,6 +36,9 @@ pub struct Choices {
     /// How ranks reach each other's elements
     #[arg(long, value_enum, value_name = "HOW", default_value_t, overrides_with = "layout")]
     layout: Layout,
+    /// Print each kernel after these passes, and why they declined: `all`, or names with commas between them
+    #[arg(long, value_name = "PASSES", value_parser = Passes::parse)]
+    dump_after: Vec<Passes>,
 }
 
 #[derive(ValueEnum, Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -81,6 +85,7 @@ impl Choices {
         let usual = line.take("--profile-generate").then(|| USUAL_PROFILE.to_owned());
         let record = take_value(line, "--profile-generate")?.or(usual);
         let profile = take_value(line, "--profile-use")?.as_deref().map(Profile::read).transpose()?;
+        let dump_after = take_value(line, "--dump-after")?.map(|list| Passes::parse(&list).map_err(|why| anyhow!(why)));
         Ok(Choices {
             auto: line.take("--auto") || self.auto,
             reassociate: line.take("--reassociate") || self.reassociate,
@@ -90,6 +95,7 @@ impl Choices {
             layout: take_word(line, "--layout", "exact or global")?.unwrap_or(self.layout),
             profile_generate: record.or(self.profile_generate),
             profile_use: profile.or(self.profile_use),
+            dump_after: self.dump_after.into_iter().chain(dump_after.transpose()?).collect(),
         })
     }
 
@@ -113,6 +119,7 @@ impl Choices {
             plan,
             record,
             profile,
+            dump_after: &self.dump_after,
         }
     }
 }

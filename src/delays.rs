@@ -37,7 +37,7 @@ pub fn graph_of(kernel: &Kernel) -> Result<(Graph, Vec<String>)> {
     let (mut edges, mut varying) = (BTreeSet::new(), BTreeSet::new());
     for (variable, flow) in &kernel.dataflow.flow {
         for map in flow.maps()? {
-            let node = |end| map.name(end).map(|name| inner.binary_search(&kernel.statement(&name)).ok());
+            let node = |end| region::names::statement(&map.name(end)?).map(|s| inner.binary_search(&s).ok());
             let (Some(from), Some(to)) = (node(Dim::In)?, node(Dim::Out)?) else { continue };
             for piece in map.basic_maps()? {
                 match distances(&piece.to_map()?)? {

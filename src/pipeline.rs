@@ -3,12 +3,13 @@
 use crate::cc::command_line::{CommandLine, Goal, Input, Language};
 use crate::cc::compiler::Compiler;
 use crate::cc::flags;
+use crate::dump::{self, Passes};
 use crate::front::{self, Unit};
 use crate::panics::guard;
 use crate::profile::{self, Profile};
 use crate::residency;
 use anyhow::Result;
-use region::{InsertionPoints, Kernel, Level, Region, Remark, Site, Span};
+use region::{Dump, InsertionPoints, Kernel, Level, Region, Remark, Site, Span};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::{Range, RangeInclusive};
 
@@ -32,6 +33,8 @@ pub struct Options<'a> {
     pub record: Option<&'a str>,
     /// The sizes to plan for.
     pub profile: Option<&'a Profile>,
+    /// The passes after which the program is printed.
+    pub dump_after: &'a [Passes],
 }
 
 impl<'a> Options<'a> {
@@ -63,6 +66,8 @@ pub struct TranslatedRegion {
     pub span: Span,
     /// The kernels that replace source. With none, the region gained nothing.
     pub kernels: Vec<TranslatedKernel>,
+    /// The loops around kernels whose arrays remain on the ranks.
+    pub resident_loops: Vec<Span>,
     pub remarks: Vec<Remark>,
 }
 
@@ -108,7 +113,7 @@ pub fn translate_read(
     (translation.source, translation.remarks, translation.unmarked) =
         (unit.source.clone(), unit.remarks.clone(), unit.unmarked);
     if options.ranks && unit.calls_mpi {
-        translation.remarks.push(Remark::missed(Span::default(), CALLS_MPI));
+        translation.remarks.push(Remark { level: Level::Notice, ..Remark::missed(Span::default(), CALLS_MPI) });
     }
     let reassociate = options.reassociate || flags::reassociates(&all_flags);
     let options = Options { ranks: options.ranks && !unit.calls_mpi, auto: unit.unmarked, reassociate, ..options };
@@ -117,15 +122,17 @@ pub fn translate_read(
         unit.forget_layouts();
     }
     let identity = (path.canonicalize().ok(), &translation.source, flags::for_reading(&all_flags));
+    let dump = dump::of(options.dump_after);
     let allowed = lines.map(|lines| bytes_of(lines, &unit.source));
     for (index, region) in unit.regions.iter().enumerate() {
         let mut insertion_points = unit.insertion_points(index).clone();
         insertion_points.allowed = allowed.clone();
         translation.regions.push(match &obstacle {
             Some(why) => TranslatedRegion::as_written(region, Remark::missed(region.span, why)),
-            None => translate_region(&unit, index, &insertion_points, &translation, hash(&identity), options),
+            None => translate_region(&unit, index, &insertion_points, &translation, hash(&identity), options, &dump),
         });
     }
+    dump::print(&translation.path, &dump);
     for (index, region) in translation.regions.iter_mut().enumerate().filter(|_| options.ranks) {
         let insertions = residency::arrange(&unit, index, region);
         unit.add_insertions(insertions);
@@ -169,13 +176,15 @@ fn translate_region(
     file: &Translation,
     file_identity: u64,
     options: Options,
+    dump: &Dump,
 ) -> TranslatedRegion {
     let region = &unit.regions[index];
-    let (kernels, mut remarks) =
-        match guard(region.span, || region::kernels_among(region, modelling(options.reassociate), insertion_points)) {
-            Ok(modelled) => modelled,
-            Err(bug) => return TranslatedRegion::as_written(region, bug),
-        };
+    let (kernels, mut remarks) = match guard(region.span, || {
+        region::kernels_among(region, modelling(options.reassociate), insertion_points, dump)
+    }) {
+        Ok(modelled) => modelled,
+        Err(bug) => return TranslatedRegion::as_written(region, bug),
+    };
     remarks.retain(|remark| remark.level == Level::Bug || insertion_points.allows(remark.span));
     // The region's tree tells apart two builds of one file whose headers differ.
     let identity = hash(&(file_identity, format!("{region:?}")));
@@ -194,7 +203,7 @@ fn translate_region(
             fuses: unit.fuses(&kernel),
             rounds_otherwise: unit.may_round_otherwise(&kernel),
         };
-        match guard(span, || translate_kernel(kernel, naming, options, &mut remarks)) {
+        match guard(span, || translate_kernel(kernel, naming, options, dump, &mut remarks)) {
             Ok(Some(kernel)) if !unit.can_splice(&kernel.site(index)) => {
                 remarks.push(Remark::missed(span, "no call can take the place of these statements"));
             }
@@ -202,18 +211,27 @@ fn translate_region(
             Err(bug) => remarks.push(bug),
         }
     }
-    TranslatedRegion { span: region.span, kernels: translated, remarks }
+    TranslatedRegion { span: region.span, kernels: translated, resident_loops: Vec::new(), remarks }
+}
+
+/// The kernel as the rewrites leave it, and its plan.
+pub fn plan_kernel(kernel: Kernel, options: &plan::Options, dump: &Dump) -> (Kernel, plan::Outcome) {
+    let kernel = plan::prepare(kernel, options, dump);
+    let outcome = plan::plan(&kernel, options, dump);
+    outcome.plan.iter().for_each(|plan| dump::plan(dump, &kernel, plan));
+    (kernel, outcome)
 }
 
 fn translate_kernel(
     kernel: Kernel,
     naming: emit::Options,
     options: Options,
+    dump: &Dump,
     remarks: &mut Vec<Remark>,
 ) -> Option<TranslatedKernel> {
-    let kernel = plan::prepare(kernel, &options.plan);
+    let (kernel, outcome) = plan_kernel(kernel, &plan::Options { ranks: options.ranks, ..options.plan }, dump);
     let naming = emit::Options { rounds_otherwise: naming.rounds_otherwise || kernel.is_reassociated, ..naming };
-    let outcome = plan::plan(&kernel, &plan::Options { ranks: options.ranks, ..options.plan });
+
     remarks.extend(outcome.remarks);
     let plan = outcome.plan?;
     let function = emit::kernel(&kernel, &plan, &naming).map_err(|remark| remarks.push(remark)).ok()?;
@@ -235,7 +253,7 @@ impl TranslatedKernel {
 
 impl TranslatedRegion {
     fn as_written(region: &Region, why: Remark) -> TranslatedRegion {
-        TranslatedRegion { span: region.span, kernels: Vec::new(), remarks: vec![why] }
+        TranslatedRegion { span: region.span, kernels: Vec::new(), resident_loops: Vec::new(), remarks: vec![why] }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use crate::link::{self, Payload};
 use crate::output;
-use crate::pipeline::{CALLS_MPI, TranslatedRegion, Translation};
+use crate::pipeline::{TranslatedRegion, Translation};
 use annotate_snippets::{AnnotationKind, Group, Level as Severity, Renderer, Snippet};
 use region::{Level, Remark, Span};
 use report::Sharing;
@@ -37,7 +37,7 @@ pub fn notes(translation: &Translation, all: bool) -> Vec<Note> {
     for remark in &translation.remarks {
         if in_full(&remark) {
             notes.push(full(remark));
-        } else if !translation.unmarked || remark.message == CALLS_MPI {
+        } else if !translation.unmarked || remark.level == Level::Notice {
             notes.push(brief(remark.span, &remark.message));
         }
     }
@@ -156,7 +156,7 @@ fn gained_nothing(region: &TranslatedRegion) -> String {
 /// `remark` with the source lines that it points at.
 pub fn render(path: &str, source: &[u8], remark: &Remark) -> String {
     let severity = match remark.level {
-        Level::Missed => Severity::NOTE.with_name("remark"),
+        Level::Missed | Level::Notice => Severity::NOTE.with_name("remark"),
         Level::Bug => Severity::WARNING,
     };
     let mut group = Group::with_title(severity.primary_title(&remark.message));

@@ -9,11 +9,6 @@ use region::{Insertion, Moment, Remark, Residency, ResidentKernel, Span};
 const NOTE: &str =
     "its arrays remain on the ranks once that pays, so its kernels enter and exit once, not in each pass";
 
-/// The loops whose arrays remain on the ranks.
-pub fn loops(translated: &TranslatedRegion) -> impl Iterator<Item = Span> {
-    translated.remarks.iter().filter(|remark| remark.note.as_deref() == Some(NOTE)).map(|remark| remark.span)
-}
-
 /// Changes the functions of such kernels in region `index`, and gives the calls to add around them.
 pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> Vec<Insertion> {
     let (region, insertion_points) = (&unit.regions[index], unit.insertion_points(index));
@@ -37,6 +32,7 @@ pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> 
     translated.remarks.extend(remarks);
     let mut insertions = Vec::new();
     for residency in &residencies {
+        translated.resident_loops.push(residency.span);
         let members = translated.kernels.iter_mut().zip(&footprints);
         let members = members.filter(|(member, _)| residency.kernels.contains(&member.kernel.span));
         insertions.extend(take_in(

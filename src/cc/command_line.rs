@@ -10,7 +10,7 @@ const TAKES_VALUE: &str = "-o -x -I -D -U -L -l -B -A -F -T -u -e -z -MF -MT -MQ
     -isystem -iquote -idirafter -iprefix -iwithprefix -iwithprefixbefore -isysroot -imultilib -ivfsoverlay \
     -Xlinker -Xassembler -Xpreprocessor -Xclang -mllvm -target -arch -rpath -framework -specs -wrapper -aux-info \
     -dumpbase -dumpbase-ext -dumpdir --param --sysroot --config --serialize-diagnostics --parallel --layout \
-    --profile-use -J -fintrinsic-modules-path";
+    --profile-use --dump-after -J -fintrinsic-modules-path";
 
 /// Long names of flags, and the usual ones. A value is joined to a usual name that ends in `=`, and else is a word.
 const LONG_WITH_VALUE: &str = "--output:-o --language:-x --define-macro:-D --undefine-macro:-U --include:-include \

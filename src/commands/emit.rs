@@ -107,6 +107,7 @@ fn for_other_char(
     if read.as_ref().is_ok_and(|read| read.regions == unit.regions) {
         return Ok(None);
     }
+    let options = pipeline::Options { dump_after: &[], ..options };
     let translation = pipeline::translate_read(&input, native.source.clone(), read, &line, &compiler, options, None)?;
     Ok(Some(OtherChar { is_unsigned, translation }))
 }

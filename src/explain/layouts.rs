@@ -20,7 +20,8 @@ pub fn better(kernel: &Kernel, plan: &Plan, sizes: &Sizes, ranks: &Ranks) -> Res
     let Some((layout, given)) = layout.zip(ranks.forced.as_ref()) else { return Ok(None) };
     // An inherited layout that no caller has set leaves the choice to the planner.
     let free = Kernel { layouts: vec![region::Layout { formats: None, ..layout.clone() }], ..kernel.clone() };
-    let Some(plan) = plan::plan(&free, &plan::Options { ranks: true, ..Default::default() }).plan else {
+    let Some(plan) = plan::plan(&free, &plan::Options { ranks: true, ..Default::default() }, &Default::default()).plan
+    else {
         return Ok(None);
     };
     let Some(target) = plan.distribution.as_ref().and_then(|distribution| distribution.alignment_targets.first())

@@ -5,7 +5,6 @@ mod hot;
 mod layouts;
 mod loops;
 mod pictures;
-mod steps;
 
 pub use hot::advised;
 
@@ -14,7 +13,7 @@ use crate::launch::{self, Entry};
 use crate::link::Reading;
 use crate::pipeline::{TranslatedKernel, TranslatedRegion, Translation};
 use crate::profile::Profile;
-use crate::{delays, residency, sizes};
+use crate::{delays, sizes, steps};
 use anyhow::Result;
 use bound::KernelBounds;
 use dry_run::DryRun;
@@ -108,7 +107,7 @@ fn report(translation: &Translation, question: &Question, given: &sizes::Values)
 /// A loop whose arrays remain on the ranks needs no change, and the traffic of a lone call says little about it.
 fn without_resident_loops(mut report: Report, translation: &Translation) -> Report {
     for (region, translated) in report.regions.iter_mut().zip(&translation.regions) {
-        for resident in residency::loops(translated) {
+        for resident in &translated.resident_loops {
             region.remarks.retain(|remark| remark.line != resident.line);
             let kernels = region.kernels.iter_mut().zip(&translated.kernels);
             kernels

@@ -77,9 +77,9 @@ pub fn layouts(kernel: &Kernel, distribution: &Distribution, sizes: &Sizes, traf
 
 /// The value of a name like `hi1`.
 fn corner(cells: &[[i64; 2]], name: &str) -> Option<i64> {
-    let (side, axis) =
-        name.strip_prefix("lo").map(|axis| (0, axis)).or(name.strip_prefix("hi").map(|axis| (1, axis)))?;
-    Some(cells.get(axis.parse::<usize>().ok()?)?[side])
+    let mut named =
+        cells.iter().enumerate().flat_map(|(k, [lo, hi])| [(format!("lo{k}"), *lo), (format!("hi{k}"), *hi)]);
+    named.find(|corner| corner.0 == name).map(|corner| corner.1)
 }
 
 /// The tasks or the pipeline on ranks, or failing that on threads.

@@ -12,6 +12,8 @@ mod hot;
 mod install;
 mod launch;
 mod link;
+mod modules;
+mod plans;
 mod projects;
 mod reading;
 mod retime;

@@ -39,6 +39,7 @@ mod sizes;
 mod source;
 mod steps;
 mod subspace;
+mod symbols;
 mod theorem;
 mod total;
 mod values;

@@ -6,23 +6,18 @@ use crate::formula::{Formula, Style};
 use crate::graph::Graph;
 use crate::sizes::{Naming, Sample, name_scalars};
 use crate::source::Code;
+use crate::symbols::{Symbols, TYPICAL_MACHINE};
 use crate::theorem::{FAST_WORDS, RANK_WORDS, RANKS};
-use count::{Atom, Condition, Polynomial, Values, rational};
+use count::{Values, rational};
 use isl::{Result, with_budget};
 use region::{Remark, VarId};
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet};
 
-/// The machine that steers the search where the user names none.
-const TYPICAL_MACHINE: [(&str, i64); 3] = [(FAST_WORDS, 4096), (RANKS, 64), (RANK_WORDS, 1 << 20)];
-
 /// Takes the place of those memories where all sizes are constants, which might fit in them.
 const SMALL_MEMORY: i64 = 64;
 
 const AS_WRITTEN: &str = "both sides of each test of data run, and each loop that is not affine runs once";
-
-const MODEL: &str = "no two arrays or subscripts name the same memory, every assignment is computed once and in one step, and \
-     sums keep their order";
 
 /// Whatever is left out stays a symbol.
 #[derive(Clone, Debug)]
@@ -138,59 +133,6 @@ impl Statement {
         let value = self.given.as_ref().and_then(|given| self.formula.evaluate(given));
         let (text, latex) = (written(Style::Text), written(Style::Latex));
         Bound { formula, leading, valid_if, assumes: self.assumes.clone(), value, text, latex }
-    }
-}
-
-/// From a kernel's parameters and the machine's figures to the user's symbols.
-pub(crate) struct Symbols {
-    meanings: BTreeMap<String, Polynomial>,
-    /// Under which those are right.
-    conditions: Vec<Condition>,
-}
-
-impl Symbols {
-    /// The machine's symbols give way to sizes that have their names.
-    fn new(naming: &Naming, taken: &BTreeSet<String>, at: &Values) -> Symbols {
-        let free = |(name, _): (&str, i64)| {
-            let mut symbol = name.to_string();
-            while taken.contains(&symbol) {
-                symbol.push('_');
-            }
-            (name.to_string(), Polynomial::parameter(&symbol))
-        };
-        let mut conditions = Vec::new();
-        let meanings = naming.polynomials(at, &mut conditions).into_iter().chain(TYPICAL_MACHINE.map(free)).collect();
-        Symbols { meanings, conditions }
-    }
-
-    fn translate(&self, formula: &Formula) -> Formula {
-        formula.substitute(&|atom| self.of(atom)).plus(Formula::new(
-            Polynomial::default(),
-            Vec::new(),
-            self.conditions.clone(),
-        ))
-    }
-
-    pub fn of(&self, atom: &Atom) -> Option<Polynomial> {
-        let Atom::Parameter(name) = atom else { return None };
-        self.meanings.get(name).cloned()
-    }
-
-    pub fn machine(&self, name: &str) -> String {
-        self.meanings[name].to_string()
-    }
-
-    fn assumes(&self, quantity: Quantity) -> String {
-        let [fast, ranks, words] = TYPICAL_MACHINE.map(|(name, _)| self.machine(name));
-        match quantity {
-            Quantity::Loads => format!("fast memory holds {fast} words, inputs start outside it, {MODEL}"),
-            Quantity::ReceivedBalanced => {
-                format!(
-                    "{ranks} ranks share evenly the instances that the proof counts, each input starts on one rank, {MODEL}"
-                )
-            }
-            Quantity::ReceivedLimited => format!("none of {ranks} ranks ever holds more than {words} words, {MODEL}"),
-        }
     }
 }
 

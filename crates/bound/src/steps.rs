@@ -5,9 +5,9 @@ use crate::derive::Derivation;
 use crate::formula::{Style, Term};
 use crate::graph::{Graph, Node};
 use crate::notation::join;
-use crate::report::Symbols;
 use crate::search::combine::Candidate;
 use crate::source::Code;
+use crate::symbols::Symbols;
 use crate::theorem::{FAST_WORDS, Measures, RANK_WORDS, RANKS, Sharing, segment_length};
 use count::{Count, Monomial, Polynomial, Values, rational};
 use isl::{Result, UnionSet};
@@ -67,8 +67,7 @@ impl Narrator<'_> {
     /// Where some values come from.
     fn origins(&self, values: &UnionSet) -> Result<String> {
         let computed = self.nodes(values)?.into_iter().map(|node| format!("`{}` of line {}", node.target, node.line));
-        let variable =
-            |set: &isl::Set| self.kernel.variables.get(set.name().ok()?.strip_prefix('V')?.parse::<usize>().ok()?);
+        let variable = |set: &isl::Set| self.kernel.variables.get(region::names::variable(&set.name().ok()?).ok()?.0);
         let mut inputs: Vec<_> =
             values.sets()?.iter().filter_map(variable).map(|input| format!("the input `{}`", input.name)).collect();
         inputs.sort();

@@ -165,7 +165,7 @@ impl Writer<'_> {
         let is_known = |k: usize| !self.is_inspected(&self.kernel.parameters[k].value);
         let mut known = self.kernel.assumptions.clone();
         for d in (0..known.dim(Dim::Param)?).rev() {
-            if !is_known(plan::index(&known.dim_name(Dim::Param, d)?)?) {
+            if !is_known(region::names::parameter(&known.dim_name(Dim::Param, d)?)?) {
                 known = known.project_out(Dim::Param, d, 1)?;
             }
         }

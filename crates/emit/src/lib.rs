@@ -5,7 +5,7 @@
 //! ```
 //! let unit = front_c::parse("../../examples/matmul.c".as_ref(), &[])?;
 //! let kernel = region::kernels(&unit.regions[0]).0.remove(0);
-//! let plan = plan::plan(&kernel, &Default::default()).plan.ok_or("no plan")?;
+//! let plan = plan::plan(&kernel, &Default::default(), &Default::default()).plan.ok_or("no plan")?;
 //! let options = emit::Options { name: "product".into(), ..Default::default() };
 //! let function = emit::kernel(&kernel, &plan, &options).map_err(|remark| remark.message)?;
 //! assert!(emit::unit(&[function]).contains("#pragma omp parallel"));

@@ -129,7 +129,7 @@ impl Instances<'_, '_> {
 
 impl Visitor for Instances<'_, '_> {
     fn visit(&mut self, out: &mut Code, name: &str, coordinates: &[Formula]) {
-        let statement = self.writer.kernel.statement(name);
+        let statement = region::names::statement(name).expect("the scan visits only statements");
         self.writer.instance(out, "", statement, &coordinates.iter().map(formula).collect::<Vec<_>>());
     }
 

@@ -13,32 +13,25 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod expr;
+mod analysis;
+mod dump;
 pub mod folding;
-mod insertion_points;
 mod kernel;
-mod memory;
 mod model;
-mod remark;
+pub mod names;
 mod residency;
-mod rounding;
-mod text;
 mod tree;
-mod variable;
-mod walk;
 
-pub use expr::{BinaryOp, Expr, ExprKind, Place, Precision, Type, UnaryOp};
-pub use insertion_points::InsertionPoints;
+pub use analysis::loops::{is_long_loop, trip_count};
+pub use dump::Dump;
 pub use kernel::{
-    Access, Argument, Dataflow, Gate, Kernel, Loop, Parameter, Reduction, ScatterInspector, Site, Speculation,
-    Statement, Sum,
+    Access, Argument, Dataflow, Gate, Kernel, Loop, Parameter, Reduction, Scatter, ScatterInspector, Site, Slice,
+    Speculation, Statement, Sum, Term,
 };
-pub use memory::{Format, Heap, Layout, Memory, Pointer};
-pub use model::{
-    ArrayReduction, Options, Scatter, Slice, Term, counter_values, integers, is_long_loop, kernels, kernels_among,
-    kernels_with, trip_count,
-};
-pub use remark::{Label, Level, Remark, Span};
+pub use model::{ArrayReduction, Options, PASSES, counter_values, kernels, kernels_among, kernels_with};
 pub use residency::{Insertion, Moment, Residency, ResidentKernel, Watch, residencies};
-pub use tree::{Node, NodeKind, Region};
-pub use variable::{Dimension, Home, Stride, VarId, Variable};
+pub use tree::integers;
+pub use tree::{
+    BinaryOp, Dimension, Expr, ExprKind, Format, Heap, Home, InsertionPoints, Label, Layout, Level, Memory, Node,
+    NodeKind, Place, Pointer, Precision, Region, Remark, Span, Stride, Type, UnaryOp, VarId, Variable,
+};

@@ -2,8 +2,9 @@
 //!
 //! Between two calls of kernels, such a loop may compute with scalars, test them, print them and swap pointers. Before
 //! a statement that might use an array, and after the loop, an inserted call brings the arrays back to rank 0. A loop
-//! in which that would happen in every pass is no stay.
+//! in which that would happen in every pass has no residency.
 
+use crate::analysis::loops::is_loop;
 use crate::{Heap, Home, InsertionPoints, Label, Node, NodeKind, Region, Remark, Span, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -49,7 +50,7 @@ pub struct Insertion {
 /// The span of a kernel, and why its results must go back after each call if they must.
 pub type ResidentKernel = (Span, Option<String>);
 
-/// The outermost stays of a region, and a remark for each loop around kernels that is none.
+/// The outermost residencies of a region, and a remark for each loop around kernels that has none.
 pub fn residencies(
     region: &Region,
     kernels: &[ResidentKernel],
@@ -70,10 +71,6 @@ struct Search<'a> {
 
 fn holds(outer: Span, inner: Span) -> bool {
     outer.start <= inner.start && inner.start < inner.end && inner.end <= outer.end
-}
-
-fn is_loop(node: &Node) -> bool {
-    matches!(node.kind, NodeKind::For { .. } | NodeKind::While { .. })
 }
 
 impl<'a> Search<'a> {
@@ -97,10 +94,10 @@ impl<'a> Search<'a> {
                 Err(obstacle) => self.remarks.push(obstacle.remark(node.span)),
                 Ok(()) if pass.found.kernels.is_empty() => {}
                 Ok(()) => {
-                    let Found { kernels, returns, apart, watched } = pass.found;
+                    let Found { kernels, returns, excluded, watched } = pass.found;
                     let watches = watched.into_iter().map(|(variable, written)| Watch { variable, written }).collect();
                     self.residencies.push(Residency { span: node.span, kernels, returns, watches });
-                    rest = apart;
+                    rest = excluded;
                 }
             }
         }
@@ -129,8 +126,8 @@ impl Obstacle {
 struct Found<'n> {
     kernels: Vec<Span>,
     returns: Vec<Span>,
-    /// The nodes of those returns that are no kernels. They may have stays of their own.
-    apart: Vec<&'n Node>,
+    /// The nodes of those returns that are no kernels. They may have residencies of their own.
+    excluded: Vec<&'n Node>,
     watched: BTreeMap<VarId, bool>,
 }
 
@@ -175,7 +172,7 @@ impl<'s, 'n> Pass<'s, 'n> {
         let span = kernel.map_or(node.span, |kernel| kernel.0);
         self.found = before;
         self.found.returns.extend((!self.found.returns.contains(&span)).then_some(span));
-        self.found.apart.extend(kernel.is_none().then_some(node));
+        self.found.excluded.extend(kernel.is_none().then_some(node));
         Ok(())
     }
 

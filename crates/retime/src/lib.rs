@@ -79,11 +79,6 @@ pub struct Answer {
     pub out_of_budget: bool,
 }
 
-/// Checks that some tiling can run the graph: no cycle sums to zero, and all cycle sums lie in an open half-space.
-pub fn check_legal(graph: &Graph) -> Result<(), Error> {
-    Cycles::of_legal(graph).map(drop)
-}
-
 /// Retimes a graph. The same graph always gives the same answer.
 pub fn solve(graph: &Graph, method: Method) -> Result<Answer, Error> {
     let mut cycles = Cycles::of_legal(graph)?;

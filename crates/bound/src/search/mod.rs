@@ -9,6 +9,7 @@ mod layers;
 mod partition;
 mod reach;
 mod route;
+mod state;
 mod sweeps;
 pub(crate) mod uneven;
 mod view;
@@ -18,25 +19,13 @@ use crate::graph::Graph;
 use crate::sizes::Sample;
 use combine::Candidate;
 use count::Values;
-use isl::{Result, UnionMap};
+use isl::Result;
+pub(crate) use state::Search;
 use std::cell::OnceCell;
 use view::Layout;
 
 /// A node with less than this share of the largest one's points is not worth an argument.
 const LEAST_SHARE: f64 = 1e-3;
-
-pub(crate) struct Search<'a> {
-    graph: &'a Graph,
-    edges: UnionMap,
-    /// Large sizes, at which boundaries are negligible.
-    sample: Sample,
-    /// The sizes that the user asks about.
-    focus: Sample,
-    fast_words: f64,
-    /// Of each node, at `sample`.
-    sizes: Vec<f64>,
-    steps: Vec<OnceCell<Vec<route::Step>>>,
-}
 
 /// One piece of the search, with a budget of its own.
 pub(crate) enum Task {

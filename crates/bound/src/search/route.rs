@@ -1,6 +1,6 @@
 //! Short backward walks from the points of a view: broadcasts, which many points share, and chains.
 
-use super::Search;
+use super::state::{Search, Step};
 use super::view::View;
 use crate::subspace::Subspace;
 use isl::{Dim, Map, Result, Set, UnionMap};
@@ -9,14 +9,6 @@ use std::collections::VecDeque;
 const LONGEST: usize = 4;
 /// Of the steps tried from one node.
 const MOST_STEPS: usize = 120;
-
-/// An operand, with the affine piece of it that most points use.
-pub(super) struct Step {
-    pub operand: UnionMap,
-    pub main: Map,
-    /// The node that `main` leads to; `None` for an input.
-    pub target: Option<usize>,
-}
 
 #[derive(Clone, PartialEq)]
 pub(super) enum Kind {

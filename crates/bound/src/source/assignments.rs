@@ -6,10 +6,10 @@
 
 use super::affine::{Scope, context};
 use super::code::{Code, Nest};
-use super::operations::in_expression;
+
 use isl::{Dim, Map, Result, Set};
 use region::integers::select;
-use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, VarId, counter_values};
+use region::{BinaryOp, Expr, ExprKind, Home, Node, NodeKind, Place, UnaryOp, VarId, counter_values};
 
 /// The most neighbours that a loop is unrolled for.
 const LARGEST_WINDOW: usize = 64;
@@ -203,7 +203,7 @@ impl Splitter<'_> {
         if let Runs::Always = runs {
             let mut test = self.begin(node, scope);
             self.reads(condition, scope, &mut test.reads)?;
-            self.assignments.push(Assignment { operations: in_expression(condition, scope)?, ..test });
+            self.assignments.push(Assignment { operations: operations_in(condition, scope)?, ..test });
         }
         Ok(())
     }
@@ -231,7 +231,7 @@ impl Splitter<'_> {
             }
             Runs::If(..) | Runs::Unknown => {}
         }
-        let (write, operations) = (Some((target.variable, elements)), in_expression(value, scope)?);
+        let (write, operations) = (Some((target.variable, elements)), operations_in(value, scope)?);
         self.assignments.push(Assignment { write, operations, ..assignment });
         Ok(())
     }
@@ -307,4 +307,22 @@ impl Splitter<'_> {
         let counter = scope.counters.iter().any(|(counter, _)| *counter == place.variable);
         !constant && !counter && !matches!(self.kernel.variables[place.variable.0].home, Home::Table(_))
     }
+}
+
+/// The operators and calls in `expr`. One that is written twice counts once. Subscripts, signs, conversions and
+/// arithmetic on counters and sizes do not count.
+fn operations_in(expr: &Expr, scope: &Scope) -> Result<usize> {
+    let (mut found, mut pending) = (Vec::new(), vec![expr]);
+    while let Some(next) = pending.pop() {
+        if matches!(next.kind, ExprKind::Load(_)) || found.contains(&next) || scope.condition(next)?.is_some() {
+            continue;
+        }
+        match next.kind {
+            ExprKind::Binary(BinaryOp::And | BinaryOp::Or, ..) => {}
+            ExprKind::Binary(..) | ExprKind::Call(..) | ExprKind::Unary(UnaryOp::BitNot, _) => found.push(next),
+            _ => {}
+        }
+        pending.extend(next.operands());
+    }
+    Ok(found.len())
 }

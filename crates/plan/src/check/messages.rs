@@ -3,12 +3,11 @@
 //! A value that is read later is the last one written to its element so far, so its arrival overwrites nothing that
 //! is still needed. Any other element of the sender's may be out of date.
 
-use super::{Verdict, Violation, ensure, none_of};
-use crate::graph::Edge;
-use crate::order::{Schedule, Sharing};
-use crate::ranks::transfer::{Values, by_statement, outside};
-use crate::ranks::{Delivery, Distribution, LocalIterations, Phase, TIME_TILE_STEPS, Transfer, Way};
-use crate::scope::Scope;
+use super::rules::{ensure, none_of};
+use super::violation::{Defect, Element, Verdict, Violation};
+use crate::affine::{LocalIterations, Scope, TIME_TILE_STEPS};
+use crate::analysis::{Edge, Values, by_statement};
+use crate::schedule::{Delivery, Distribution, Phase, Schedule, Sharing, Transfer, Way, outside};
 use isl::{Dim, Map, Set};
 use region::{Home, Kernel, VarId};
 
@@ -17,17 +16,21 @@ struct Checker<'a> {
     home: LocalIterations,
     values: Vec<Values>,
     /// The corners of two different ranks.
-    apart: Set,
+    disjoint: Set,
 }
 
-pub(super) fn check(kernel: &Kernel, distribution: &Distribution) -> Verdict {
+pub fn check(kernel: &Kernel, distribution: &Distribution) -> Verdict {
     let axes = 0..distribution.grid.len();
     let names: Vec<String> = axes.clone().map(|k| format!("lo{k}, hi{k}, to_lo{k}, to_hi{k}")).collect();
     let gaps: Vec<String> = axes.map(|k| format!("hi{k} < to_lo{k} or to_hi{k} < lo{k}")).collect();
-    let apart = format!("[{}] -> {{ : {} }}", names.join(", "), gaps.join(" or ")).parse()?;
-    let checker =
-        Checker { distribution, home: LocalIterations::home(&distribution.grid), values: Values::all(kernel)?, apart };
-    ensure(distribution.irregular.covers_speculation(kernel), "an array of unknown length is copied whole")?;
+    let disjoint = format!("[{}] -> {{ : {} }}", names.join(", "), gaps.join(" or ")).parse()?;
+    let checker = Checker {
+        distribution,
+        home: LocalIterations::home(&distribution.grid),
+        values: Values::all(kernel)?,
+        disjoint,
+    };
+    ensure(distribution.irregular.covers_speculation(kernel), Defect::UnknownLengthCopied)?;
     let top = Scope::new(kernel, distribution.grid.len());
     let anywhere: Set = "{ : }".parse()?;
     distribution.entry.iter().try_for_each(is_passed_on_whole)?;
@@ -35,7 +38,7 @@ pub(super) fn check(kernel: &Kernel, distribution: &Distribution) -> Verdict {
     let (mut entry, mut exit) = (Needed::default(), Needed::default());
     for (statement, variable, reads) in by_statement(&kernel.dataflow.live_in)? {
         let gets = distribution.irregular.gets(kernel, statement, variable).is_some();
-        ensure(!gets || kernel.variables[variable.0].home == Home::Program, "a temporary is global")?;
+        ensure(!gets || kernel.variables[variable.0].home == Home::Program, Defect::GlobalTemporary)?;
         if kernel.variables[variable.0].home != Home::Temporary && !gets {
             entry.add(variable, top.on_receiver(&distribution.reach).domain(statement)?.apply(&reads)?);
         }
@@ -57,7 +60,7 @@ fn is_passed_on_whole(delivery: &Delivery) -> Verdict {
     for position in 0..elements.dim(Dim::Param)? {
         let name = elements.dim_name(Dim::Param, position)?;
         if delivery.shared.iter().any(|k| name == format!("to_lo{k}") || name == format!("to_hi{k}")) {
-            ensure(!elements.involves_dims(Dim::Param, position, 1)?, "a rank passes on what it was never given")?;
+            ensure(!elements.involves_dims(Dim::Param, position, 1)?, Defect::ForwardsWhatItLacks)?;
         }
     }
     Ok(())
@@ -81,7 +84,7 @@ impl Needed {
     }
 
     fn is_within(&self, sent: &[Transfer], given: &Set) -> Verdict {
-        beyond(&self.0, sent, given)?.map_or(Ok(()), |lost| Err(Violation::StaleRead(format!("nobody sends {lost}"))))
+        beyond(&self.0, sent, given)?.map_or(Ok(()), |lost| Err(Violation::NotSent(lost)))
     }
 
     fn is_exactly(&self, sent: &[Transfer], given: &Set) -> Verdict {
@@ -95,13 +98,13 @@ fn covers(sent: &[Transfer], variable: VarId, elements: &Set) -> Verdict {
 }
 
 /// An element that is in `some` and not in `others`.
-fn beyond(some: &[Transfer], others: &[Transfer], given: &Set) -> Verdict<Option<String>> {
+fn beyond(some: &[Transfer], others: &[Transfer], given: &Set) -> Verdict<Option<Element>> {
     for Transfer { variable, elements } in some {
         let mut same = others.iter().filter(|other| other.variable == *variable);
         let left = same.try_fold(elements.clone(), |left, other| left.subtract(&other.elements))?;
         let left = left.intersect_params(given)?;
         if !left.is_empty()? {
-            return Ok(Some(left.sample()?.to_string()));
+            return Ok(Some(Element::among(*variable, &left)?));
         }
     }
     Ok(None)
@@ -120,7 +123,7 @@ impl Checker<'_> {
                 )?
             }
             Schedule::Sequence(_) | Schedule::Scratch { .. } => scope.clone(),
-            _ => return Err(Violation::Malformed("a statement runs outside any phase".into())),
+            _ => return Err(Violation::Malformed(Defect::OutsidePhases)),
         };
         schedule.children().into_iter().try_for_each(|child| self.walk(child, &inside))
     }
@@ -159,7 +162,7 @@ impl Checker<'_> {
             let away = sender.domain(s)?.intersect(&scope.outermost().on_receiver(&self.home).domain(s)?)?;
             after.add(variable, away.apply(&writes)?);
         }
-        let given = self.apart.intersect(&scope.context()?)?;
+        let given = self.disjoint.intersect(&scope.context()?)?;
         during.is_exactly(phase.pipeline.as_ref().map_or(&[], |pipeline| &pipeline.transfers), &given)?;
         after.is_exactly(&phase.transfers, &given)
     }
@@ -212,11 +215,11 @@ impl Checker<'_> {
             [a, b] => a.upper != b.upper && a.function == b.function && a.moves == b.moves,
             _ => false,
         };
-        ensure((0..self.distribution.grid.len()).all(paired), "the ranks' shares do not meet wall to wall")?;
-        ensure(phase.pipeline.is_none() || phase.owns == phase.computes, "a pipeline repeats work")?;
+        ensure((0..self.distribution.grid.len()).all(paired), Defect::OwnersDoNotTile)?;
+        ensure(phase.pipeline.is_none() || phase.owns == phase.computes, Defect::PipelineRepeatsWork)?;
         let domain = |iterations: &LocalIterations| scope.on_rank(iterations).domain(statement);
         let (computed, reached) = (domain(&phase.computes)?, domain(&self.distribution.reach)?);
-        ensure(domain(&phase.owns)?.is_subset(&computed)?, "a rank does not compute all that it owns")?;
-        ensure(computed.union(&domain(&self.home)?)?.is_subset(&reached)?, "a rank computes outside its storage")
+        ensure(domain(&phase.owns)?.is_subset(&computed)?, Defect::OwnedButNotComputed)?;
+        ensure(computed.union(&domain(&self.home)?)?.is_subset(&reached)?, Defect::ComputedOutsideStorage)
     }
 }

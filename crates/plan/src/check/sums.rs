@@ -2,26 +2,26 @@
 //!
 //! That the runtime's digests give the bits of adding one by one is not checked here.
 
-use super::{Verdict, Violation, ensure, forward, level, shape};
-use crate::axis::ScheduleDim;
-use crate::graph::{Edge, Nest};
-use crate::order::Schedule;
-use crate::ranks::{Chain, Phase};
-use crate::sums::is_one_list;
+use super::rules::{ensure, forward, level};
+use super::shape;
+use super::violation::{Defect, Verdict, Violation};
+use crate::affine::ScheduleDim;
+use crate::analysis::{Edge, Nest, is_one_list};
+use crate::schedule::{Chain, Phase, Schedule};
 
 /// The instances add to one total, and nobody else needs their terms, which the runtime moves about.
-pub(super) fn list(statement: usize, nest: &Nest) -> Verdict {
-    ensure(is_one_list(&nest.scope, statement)?, "a sum is not one list of terms")?;
+pub fn one_list(statement: usize, nest: &Nest) -> Verdict {
+    ensure(is_one_list(&nest.scope, statement)?, Defect::SumIsNotOneList)?;
     let kernel = nest.kernel();
     let buffers = kernel.statements[statement].sum.iter().flat_map(|sum| [sum.terms].into_iter().chain(sum.taken));
     for buffer in buffers {
-        ensure(Edge::flow(kernel, buffer)?.iter().all(|edge| edge.to == statement), "a sum uses up what others read")?;
+        ensure(Edge::flow(kernel, buffer)?.iter().all(|edge| edge.to == statement), Defect::TermsReadElsewhere)?;
     }
     Ok(())
 }
 
 /// Only the additions that wait for their turn depend on an earlier piece.
-pub(super) fn turns(body: &Schedule, dim: &ScheduleDim, nest: &Nest) -> Verdict {
+pub fn turns(body: &Schedule, dim: &ScheduleDim, nest: &Nest) -> Verdict {
     let sums = body.sums_in_turn();
     let (waiting, others): (Vec<Edge>, Vec<Edge>) =
         nest.edges.iter().cloned().partition(|edge| edge.from == edge.to && sums.contains(&edge.from));
@@ -30,9 +30,9 @@ pub(super) fn turns(body: &Schedule, dim: &ScheduleDim, nest: &Nest) -> Verdict 
 }
 
 /// The total passes the ranks in the order of their numbers, or in its reverse.
-pub(super) fn chain(phase: &Phase, chain: Chain, nest: &Nest) -> Verdict {
+pub fn chain(phase: &Phase, chain: Chain, nest: &Nest) -> Verdict {
     let is_plain = phase.pipeline.is_none() && !phase.edges_first && phase.computes == phase.owns;
-    ensure(is_plain && matches!(phase.body, Schedule::Sum(_)), "a chain of ranks does more than add")?;
+    ensure(is_plain && matches!(phase.body, Schedule::Sum(_)), Defect::ChainDoesMore)?;
     for k in 0..nest.scope.axes() {
         let dim = phase.owns.lower_axis(k);
         shape::measures(nest.kernel(), &dim, &nest.statements)?;

@@ -4,13 +4,10 @@
 //! So that is at most what a tile of one point needs, times the sizes of the strips around it. A window that slides
 //! with a strip grows along a second side, which is counted at its full length from the start.
 
-use super::{Amount, Term};
-use crate::axis::ScheduleDim;
-use crate::order::{Schedule, Strip};
-use crate::range::Range;
-use crate::scope::Scope;
+use crate::affine::{Range, ScheduleDim, Scope};
+use crate::schedule::{Amount, Schedule, Strip, Term};
 use isl::{Dim, Formula, Result, Set};
-use region::{Dimension, VarId};
+use region::{Dimension, VarId, names};
 
 /// The storage of one temporary, on one thread.
 pub struct Buffer {
@@ -74,15 +71,15 @@ fn within<'k>(scope: Scope<'k>, strip: &Strip) -> Result<Scope<'k>> {
 
 /// The sides of the storage, of which each strip will stretch one.
 fn sides(scope: &Scope, users: &[usize], variable: VarId) -> Result<Vec<Range>> {
-    let rank = scope.kernel.variables[variable.0].dimensions.len();
+    let arity = scope.kernel.variables[variable.0].dimensions.len();
     let measure = |scope: Scope| {
         let touched = scope.touched(users, variable)?;
-        (0..rank).map(|d| widest(&touched, d)).collect::<Result<Vec<Range>>>()
+        (0..arity).map(|d| widest(&touched, d)).collect::<Result<Vec<Range>>>()
     };
     let mut sides = measure(scope.thinnest())?;
-    if (1..rank).contains(&scope.strips()) {
+    if (1..arity).contains(&scope.strips()) {
         let full = measure(scope.everywhere())?;
-        let mut growing: Vec<usize> = (0..rank).filter(|&d| full[d].last != sides[d].last).collect();
+        let mut growing: Vec<usize> = (0..arity).filter(|&d| full[d].last != sides[d].last).collect();
         growing.sort_by_key(|&d| sides[d].last != Formula::Int(0));
         growing.into_iter().skip(scope.strips()).for_each(|d| sides[d] = full[d].clone());
     }
@@ -98,7 +95,7 @@ fn widest(touched: &[Set], dimension: usize) -> Result<Range> {
     }
     let mut distances = all.to_all(&all)?.wrap()?.flatten()?.apply(&"{ [a, b] -> [b - a] : b >= a }".parse()?)?;
     for k in (0..distances.dim(Dim::Param)?).rev() {
-        if !distances.dim_name(Dim::Param, k)?.starts_with('p') {
+        if names::parameter(&distances.dim_name(Dim::Param, k)?).is_err() {
             distances = distances.project_out(Dim::Param, k, 1)?;
         }
     }

@@ -4,18 +4,19 @@
 //! sampled at a few of its iterations. An iteration finds what the one before touched, if both fit the cache.
 //! Reuse between neighbouring tiles is not counted. A subscript that depends on data costs a cache line each time.
 
-use super::{Sizes, UNKNOWN_TRIPS};
-use crate::axis::ScheduleDim;
-use crate::graph::variables;
-use crate::order::{Product, Schedule, Strip};
-use crate::range::Range;
-use crate::scope::Scope;
+use super::sizes::Sizes;
+use super::work::UNKNOWN_TRIPS;
+use crate::affine::{Range, ScheduleDim, Scope};
+use crate::schedule::{Product, Schedule, Strip};
+use crate::statements::variables;
 use isl::{Dim, Formula, Result, Set};
 use region::{Home, Kernel, Node, NodeKind};
 use std::collections::btree_map::{BTreeMap, Entry};
 
 const SAMPLES: i64 = 3;
+
 const LINE_BYTES: f64 = 64.0;
+
 /// The terms of a sum that register tiles take at a time: the runtime's `STAYPUT_PANEL`.
 const PANEL: f64 = 256.0;
 
@@ -38,7 +39,7 @@ struct Footprint {
     element_bytes: f64,
     around_all: Vec<Range>,
     /// For each access, some weighted boxes, of which the least is its bytes.
-    apart: Vec<Vec<(f64, Vec<Range>)>>,
+    by_access: Vec<Vec<(f64, Vec<Range>)>>,
 }
 
 fn around(sets: &[Set]) -> Result<Vec<Range>> {
@@ -52,7 +53,7 @@ fn footprints(schedule: &Schedule, scope: &Scope) -> Result<Vec<Footprint>> {
         if kernel.variables[variable.0].home == Home::Temporary && inner {
             continue;
         }
-        let (element_bytes, mut apart, mut touched) =
+        let (element_bytes, mut by_access, mut touched) =
             (kernel.variables[variable.0].ty.bytes() as f64, Vec::new(), Vec::new());
         for &s in &statements {
             let (statement, domain) = (&kernel.statements[s], scope.domain(s)?);
@@ -64,10 +65,10 @@ fn footprints(schedule: &Schedule, scope: &Scope) -> Result<Vec<Footprint>> {
                 if !access.must {
                     limits.push((trips * LINE_BYTES, around(std::slice::from_ref(&domain))?));
                 }
-                apart.push(limits);
+                by_access.push(limits);
             }
         }
-        all.push(Footprint { element_bytes, around_all: around(&touched)?, apart });
+        all.push(Footprint { element_bytes, around_all: around(&touched)?, by_access });
     }
     Ok(all)
 }
@@ -92,7 +93,7 @@ impl Walk<'_> {
         };
         // Accesses that lie far apart, as in an elimination, are smaller than the box around them all.
         let bytes = |footprint: &Footprint| {
-            (footprint.element_bytes * volume(&footprint.around_all)).min(footprint.apart.iter().map(least).sum())
+            (footprint.element_bytes * volume(&footprint.around_all)).min(footprint.by_access.iter().map(least).sum())
         };
         Ok(self.known[&key].iter().map(bytes).sum())
     }

@@ -2,10 +2,9 @@
 //!
 //! With these the runtime can tell which rank holds each value after a call, and so leave it there for the next.
 
-use super::transfer::by_statement;
-use super::{Distribution, LocalIterations};
-use crate::Range;
-use crate::scope::Scope;
+use crate::affine::{LocalIterations, Range, Scope, is_convex};
+use crate::analysis::by_statement;
+use crate::schedule::Distribution;
 use isl::{Dim, Formula, Map, Result, Set};
 use region::{Home, Kernel, VarId};
 
@@ -78,11 +77,11 @@ fn convex_parts(set: &Set) -> Result<Vec<Set>> {
 
 /// The box around one convex `part` of `whole`. Other parts may fill its gaps, as black squares do those of the red.
 fn around(kernel: &Kernel, variable: VarId, written: bool, part: &Set, whole: &Set) -> Result<Footprint> {
-    let (rank, mut sides) = (part.dim(Dim::SET)?, Vec::new());
-    let condition = (rank == 0 || !crate::is_convex(part)?).then(|| part.params()).transpose()?;
+    let (arity, mut sides) = (part.dim(Dim::SET)?, Vec::new());
+    let condition = (arity == 0 || !is_convex(part)?).then(|| part.params()).transpose()?;
     let mut filled = part.space()?.universe()?;
-    for d in 0..rank {
-        let mut line = part.project_out(Dim::SET, d + 1, rank - d - 1)?.project_out(Dim::SET, 0, d)?;
+    for d in 0..arity {
+        let mut line = part.project_out(Dim::SET, d + 1, arity - d - 1)?.project_out(Dim::SET, 0, d)?;
         if let Some(condition) = &condition {
             // Without its divisions, a line of whole chunks would gain most of another at each end.
             let [first, last] = [line.dim_min(0)?, line.dim_max(0)?].map(|end| Formula::of_function(&end, condition));
@@ -94,7 +93,7 @@ fn around(kernel: &Kernel, variable: VarId, written: bool, part: &Set, whole: &S
             line = line.remove_divs()?;
             sides.push(Range::of(std::slice::from_ref(&line), 0)?);
         }
-        filled = filled.intersect(&line.insert_dims(Dim::SET, 0, d)?.add_dims(Dim::SET, rank - d - 1)?)?;
+        filled = filled.intersect(&line.insert_dims(Dim::SET, 0, d)?.add_dims(Dim::SET, arity - d - 1)?)?;
     }
     let filled = condition.as_ref().map_or(Ok(filled.clone()), |condition| filled.intersect_params(condition))?;
     let exact = filled.is_subset(part)? || filled.intersect_params(&kernel.assumptions)?.is_subset(whole)?;

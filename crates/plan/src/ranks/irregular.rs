@@ -8,33 +8,47 @@
 //! - *Global*: the array lies in blocks on all ranks, in as many copies as pay. Reads get from the nearest copy, and
 //!   after each phase the new values are put into all copies.
 
-use crate::graph::variables;
-use crate::range::fixed_volume;
+use crate::affine::fixed_volume;
+use crate::schedule::{Irregular, Way, has_access, is_speculative};
+use crate::statements::variables;
 use isl::Result;
 use region::{Home, Kernel, VarId};
 
 /// A whole copy of an array with at most this many elements costs less than finding out which are needed.
 const SMALL_TABLE: i64 = 4096;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Way {
-    /// Its rows along this dimension.
-    Inspected(usize),
-    /// Global. Statements that do not write it get each element as they need it; the others have messages.
-    Direct,
-    /// Global. Before each phase a rank gets all that it will read.
-    Staged,
+fn is_small(kernel: &Kernel, variable: VarId) -> Result<bool> {
+    for access in
+        kernel.statements.iter().flat_map(|statement| &statement.accesses).filter(|access| access.variable == variable)
+    {
+        if fixed_volume(&access.relation.range()?).is_none_or(|count| count > SMALL_TABLE) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Irregular(pub Vec<(VarId, Way)>);
-
-fn touches(kernel: &Kernel, statement: usize, variable: VarId, write: bool) -> bool {
-    kernel.statements[statement].accesses.iter().any(|access| access.variable == variable && access.write == write)
+fn is_inspectable(kernel: &Kernel, variable: VarId) -> bool {
+    let statements = 0..kernel.statements.len();
+    let is_written = |variable: &VarId| statements.clone().any(|s| has_access(kernel, s, *variable, true));
+    statements.clone().filter(|&s| kernel.statements[s].indirect_dimension(variable).is_some()).all(|s| {
+        !has_access(kernel, s, variable, true)
+            && kernel.slice(s, &[variable]).is_some_and(|slice| !slice.reads.iter().any(is_written))
+    })
 }
 
-fn is_speculative(kernel: &Kernel, variable: VarId) -> bool {
-    kernel.speculation.iter().flat_map(|speculation| &speculation.lengths).any(|each| each.0 == variable)
+/// Those that write it must name their elements, and read none that might not exist.
+fn may_be_direct(kernel: &Kernel, variable: VarId) -> Result<bool> {
+    for statement in &kernel.statements {
+        let accesses = || statement.accesses.iter().filter(|access| access.variable == variable);
+        let Some(write) = accesses().find(|access| access.write) else { continue };
+        for read in accesses().filter(|access| !access.must) {
+            if statement.indirect_dimension(variable).is_some() || !read.relation.is_subset(&write.relation)? {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
 }
 
 impl Irregular {
@@ -61,60 +75,4 @@ impl Irregular {
         }
         Ok(Irregular(ways))
     }
-
-    pub fn way(&self, variable: VarId) -> Option<Way> {
-        self.0.iter().find(|each| each.0 == variable).map(|each| each.1)
-    }
-
-    /// How the statement's reads of a global array reach it. None if they come in messages.
-    pub fn gets(&self, kernel: &Kernel, statement: usize, variable: VarId) -> Option<Way> {
-        self.way(variable).filter(|way| match way {
-            Way::Inspected(_) => false,
-            Way::Direct => !touches(kernel, statement, variable, true),
-            Way::Staged => true,
-        })
-    }
-
-    /// Whether every array without a known length is reached without a copy of all of it.
-    pub(crate) fn covers_speculation(&self, kernel: &Kernel) -> bool {
-        kernel
-            .speculation
-            .iter()
-            .flat_map(|speculation| &speculation.lengths)
-            .all(|each| self.way(each.0) == Some(Way::Direct))
-    }
-}
-
-fn is_small(kernel: &Kernel, variable: VarId) -> Result<bool> {
-    for access in
-        kernel.statements.iter().flat_map(|statement| &statement.accesses).filter(|access| access.variable == variable)
-    {
-        if fixed_volume(&access.relation.range()?).is_none_or(|count| count > SMALL_TABLE) {
-            return Ok(false);
-        }
-    }
-    Ok(true)
-}
-
-fn is_inspectable(kernel: &Kernel, variable: VarId) -> bool {
-    let statements = 0..kernel.statements.len();
-    let is_written = |variable: &VarId| statements.clone().any(|s| touches(kernel, s, *variable, true));
-    statements.clone().filter(|&s| kernel.statements[s].indirect_dimension(variable).is_some()).all(|s| {
-        !touches(kernel, s, variable, true)
-            && kernel.slice(s, &[variable]).is_some_and(|slice| !slice.reads.iter().any(is_written))
-    })
-}
-
-/// Those that write it must name their elements, and read none that might not exist.
-fn may_be_direct(kernel: &Kernel, variable: VarId) -> Result<bool> {
-    for statement in &kernel.statements {
-        let accesses = || statement.accesses.iter().filter(|access| access.variable == variable);
-        let Some(write) = accesses().find(|access| access.write) else { continue };
-        for read in accesses().filter(|access| !access.must) {
-            if statement.indirect_dimension(variable).is_some() || !read.relation.is_subset(&write.relation)? {
-                return Ok(false);
-            }
-        }
-    }
-    Ok(true)
 }

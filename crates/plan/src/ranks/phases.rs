@@ -2,23 +2,26 @@
 //!
 //! 1. *Parallel*: no value crosses between virtual processors.
 //! 2. *Pipeline*: all dependences cross one way.
-//! 3. *Overlapped tiles*: for a time tile of time steps, a rank also computes the trapezoid that its box depends on.
-//! 4. *Skewed tiles*: for a time tile, the bounds between ranks move with time, so that all dependences cross one way.
+//! 3. *Overlapped tiles*: for several time steps, a rank also computes the trapezoid that its box depends on.
+//! 4. *Skewed tiles*: for several time steps, the bounds between ranks move with time, so that all dependences cross
+//!    one way.
 //! 5. A loop that all ranks step through together, with phases inside.
 //!
 //! The additions of a floating sum get a phase of their own, after the one that computes its terms.
 //!
 //! Within a time tile a rank tiles time as it would alone. A time tile of one step is a plain halo exchange.
 
-use super::cells::Mapping;
-use super::{Chain, Distribution, LocalIterations, Phase, Pipeline, TIME_TILE_STEPS};
-use crate::axis::{Affine, ScheduleDim, depth};
+use super::directives::may_be_cyclic;
+use super::mapping::Mapping;
+use super::time_tiles;
+use crate::affine::{Affine, LocalIterations, ScheduleDim, Scope};
+use crate::analysis::{Direction, Edge, Nest, skew};
 use crate::cost::{Sizes, instance_cycles};
-use crate::delays::skew;
-use crate::graph::{Direction, Edge, Nest};
-use crate::order::{Schedule, Sharing, Strip};
-use crate::scope::Scope;
-use crate::{Options, threads};
+use crate::options::Options;
+use crate::schedule::{Chain, Distribution, Phase, Pipeline, Schedule, Sharing, Strip};
+use crate::statements::depth;
+use crate::threads;
+use crate::threads::band;
 use isl::{Result, UnionMap};
 use region::{Home, Kernel, VarId};
 use std::collections::BTreeSet;
@@ -45,7 +48,7 @@ enum Sketch<'k> {
     Sum { statement: usize, owns: LocalIterations, chain: Chain },
 }
 
-pub(super) struct Partition<'k> {
+pub struct Partition<'k> {
     cutter: Cutter<'k>,
     sketch: Sketch<'k>,
 }
@@ -65,6 +68,7 @@ struct Cutter<'k> {
 
 /// What it costs to step through a loop together, and to leave a statement to one rank at a time, by its depth.
 const STEPPING: usize = 1;
+
 const TAKING_TURNS: usize = 10;
 
 impl<'k> Partition<'k> {
@@ -89,6 +93,24 @@ impl<'k> Partition<'k> {
 
     pub(super) fn is_useful(&self) -> bool {
         self.cutter.deepest_shared > 0
+    }
+
+    /// The worst of its drawbacks, in words.
+    pub(super) fn flaw(&self) -> Option<&'static str> {
+        match self.drawback() {
+            _ if !self.is_useful() => Some("lets no ranks work side by side"),
+            0 => None,
+            TAKING_TURNS.. => Some("leaves a loop to one rank at a time"),
+            _ => Some("makes ranks exchange in every iteration of a loop"),
+        }
+    }
+
+    /// The virtual processor of the deepest statement, such as `(i, j)`.
+    pub(super) fn grid_text(&self) -> String {
+        let kernel = self.cutter.kernel;
+        let deepest = (0..kernel.statements.len()).max_by_key(|&s| depth(kernel, s)).unwrap_or(0);
+        let axes = self.cutter.mapping.grid.iter().map(|axis| axis.of(deepest).text(kernel, deepest));
+        format!("({})", Vec::from_iter(axes).join(", "))
     }
 
     /// Zero if nothing could be better.
@@ -215,7 +237,7 @@ impl<'k> Cutter<'k> {
 
     /// Whether the terms of its sums can be computed in one phase with the rest of their loop.
     fn is_parallel_but_for_sums(&self, part: &Part) -> Result<bool> {
-        part.all.sums_apart()?.map_or(Ok(false), |apart| self.is_parallel(&part.part(&apart.rest.statements)))
+        part.all.split_sums()?.map_or(Ok(false), |split| self.is_parallel(&part.part(&split.rest.statements)))
     }
 
     fn grid(&self, nest: &Nest) -> Vec<ScheduleDim> {
@@ -239,7 +261,7 @@ impl<'k> Cutter<'k> {
             return Ok(self.phase(nest, home.clone(), home, pipeline));
         }
         if let (Some(time), true, true) =
-            (&time, is_time && may_overlap, self.options.may_skew(nest) && !super::dealing::may_be_cyclic(self.kernel))
+            (&time, is_time && may_overlap, self.options.may_skew(nest) && !may_be_cyclic(self.kernel))
         {
             if let Some(sketch) = self.overlapped_tiles(part, time)? {
                 return Ok(sketch);
@@ -268,13 +290,13 @@ impl<'k> Cutter<'k> {
 
     /// The terms of the sums of a loop, and then the additions of each.
     fn sums(&mut self, part: &Part<'k>) -> Result<Option<Sketch<'k>>> {
-        let Some(apart) = part.all.sums_apart()? else { return Ok(None) };
+        let Some(split) = part.all.split_sums()? else { return Ok(None) };
         if let [statement] = part.all.statements[..] {
             let owns = LocalIterations::home(&self.grid(&part.all));
             return Ok(self.chain(&part.all)?.map(|chain| Sketch::Sum { statement, owns, chain }));
         }
-        let mut parts = vec![self.cut(&part.part(&apart.rest.statements))?];
-        for s in apart.sums {
+        let mut parts = vec![self.cut(&part.part(&split.rest.statements))?];
+        for s in split.sums {
             parts.push(self.group(&part.part(&[s]))?);
         }
         Ok(Some(Sketch::Sequence(parts)))
@@ -341,7 +363,7 @@ impl<'k> Cutter<'k> {
             }
             crossed.extend((part.flow.direction(axis)? != Direction::Level).then_some(k));
         }
-        let mut grains = threads::band::find(nest, self.options)?;
+        let mut grains = band::find(nest, self.options)?;
         grains.extend(nest.shared_loops());
         // Best is a loop that no axis of the grid cuts; next, one whose axis no value crosses.
         let merit = |grain: &ScheduleDim| {
@@ -379,47 +401,23 @@ impl<'k> Cutter<'k> {
         )
     }
 
-    /// Along `processor + slope * t + shift` all values flow forward, so what lies below a bound on it needs nothing
-    /// above.
     fn overlapped_tiles(&mut self, part: &Part<'k>, time: &ScheduleDim) -> Result<Option<Sketch<'k>>> {
         let (nest, grid) = (&part.all, self.grid(&part.all));
-        let last = format!("hi{}", nest.scope.level());
-        let (mut computes, mut reach) = (LocalIterations::default(), LocalIterations::default());
-        for (k, processor) in grid.iter().enumerate() {
-            for (upper, sign) in [(true, 1), (false, -1)] {
-                let outward = processor.plus(sign - 1, processor);
-                let Some((slope, skewed)) = skew(&part.flow, time, &outward, self.options.retime)? else {
-                    return Ok(None);
-                };
-                let shifts = skewed.plus(-slope, time).plus(-1, &outward);
-                // At the end of the time tile, the most shifted statement just covers the box.
-                let skewed = skewed.shifted(-shifts.0.values().map(|shift| shift.constant).max().unwrap_or(0));
-                let widest = skewed.plus(-slope, time).shifted(slope);
-                computes.add(&skewed.plus(sign - 1, &skewed), k, upper, Some((sign * slope, &last)));
-                reach.add(&widest.plus(sign - 1, &widest), k, upper, Some((sign * slope, TIME_TILE_STEPS)));
-            }
-        }
-        let phase = self.phase(&nest.strip(time), computes, LocalIterations::home(&grid), None);
-        Ok(Some(self.time_tiles(nest, time, reach, phase)))
+        let Some(tile) = time_tiles::overlapped(&part.flow, &grid, time, self.options)? else { return Ok(None) };
+        let phase = self.phase(&nest.strip(time), tile.computes, LocalIterations::home(&grid), None);
+        Ok(Some(self.time_tiles(nest, time, tile.reach, phase)))
     }
 
     fn skewed_tiles(&mut self, nest: &Nest<'k>, time: &ScheduleDim) -> Result<Option<Sketch<'k>>> {
-        let ([processor], Some(across)) = (&self.grid(nest)[..], &self.mapping.across) else { return Ok(None) };
-        let Some((slope, skewed)) = skew(nest, time, processor, self.options.retime)? else { return Ok(None) };
+        let ([axis], Some(across)) = (&self.grid(nest)[..], &self.mapping.across) else { return Ok(None) };
+        let Some(tile) = time_tiles::skewed(nest, axis, time, self.options)? else { return Ok(None) };
         let grain = match skew(nest, time, &across.only(&nest.statements), self.options.retime)? {
             Some((_, grain)) => Some(grain),
-            None => threads::band::find(nest, self.options)?.into_iter().nth(2),
+            None => band::find(nest, self.options)?.into_iter().nth(2),
         };
         let Some(grain) = grain else { return Ok(None) };
-        let first = format!("lo{}", nest.scope.level());
-        let (mut owns, mut reach) = (LocalIterations::default(), LocalIterations::default());
-        for upper in [false, true] {
-            owns.add(&skewed, 0, upper, Some((slope, &first)));
-        }
-        reach.add(&skewed.plus(-slope, time).shifted(-slope), 0, false, Some((-slope, TIME_TILE_STEPS)));
-        reach.add(processor, 0, true, None);
         let pipeline = Pipeline::new(grain, vec![0], Vec::new(), true);
-        let phase = self.phase(&nest.strip(time), owns.clone(), owns, Some(pipeline));
-        Ok(Some(self.time_tiles(nest, time, reach, phase)))
+        let phase = self.phase(&nest.strip(time), tile.computes.clone(), tile.computes, Some(pipeline));
+        Ok(Some(self.time_tiles(nest, time, tile.reach, phase)))
     }
 }

@@ -7,82 +7,13 @@
 //!
 //! Values from before the kernel and for after it are the same, with rank 0 as sender or receiver.
 
-use super::{Delivery, Distribution, Irregular, LocalIterations, Phase, Transfer, Way};
-use crate::axis::ScheduleDim;
-use crate::graph::{Edge, index};
-use crate::order::Schedule;
-use crate::scope::Scope;
-use crate::threads::points::uses;
-use isl::{Dim, Flow, Map, Result, Set, UnionMap};
+use crate::affine::{LocalIterations, ScheduleDim, Scope};
+use crate::analysis::{Direction, Edge, Values, by_statement};
+use crate::schedule::{Delivery, Distribution, Irregular, Phase, Schedule, Transfer, Way, outside};
+use crate::statements::uses;
+use isl::{Map, Result, Set};
 use region::{Kernel, Place, VarId};
 use std::collections::BTreeMap;
-
-/// The flow of one variable's values from one statement to another.
-pub(crate) struct Values {
-    pub variable: VarId,
-    pub edge: Edge,
-    carried: Carried,
-}
-
-/// Which element a pair of instances passes on.
-enum Carried {
-    /// The only one that the writer writes.
-    ByWriter(Map),
-    ByPair(Map),
-}
-
-impl Values {
-    pub(crate) fn all(kernel: &Kernel) -> Result<Vec<Values>> {
-        let mut all = Vec::new();
-        for &(variable, ref flow) in &kernel.dataflow.flow {
-            let accesses = |write: bool| {
-                let chosen = kernel
-                    .statements
-                    .iter()
-                    .flat_map(|s| &s.accesses)
-                    .filter(|a| a.variable == variable && a.write == write);
-                chosen.into_iter().try_fold(UnionMap::empty()?, |all, access| all.union(&access.relation.to_union()?))
-            };
-            let writes: BTreeMap<usize, Map> =
-                by_statement(&accesses(true)?)?.into_iter().map(|(s, _, map)| (s, map)).collect();
-            if writes.values().map(Map::is_single_valued).collect::<Result<Vec<bool>>>()?.iter().all(|&single| single) {
-                all.extend(Edge::split(flow)?.into_iter().map(|edge| Values {
-                    variable,
-                    carried: Carried::ByWriter(writes[&edge.from].clone()),
-                    edge,
-                }));
-                continue;
-            }
-            let exact =
-                Flow::compute(&accesses(false)?, &accesses(true)?, &UnionMap::empty()?, &kernel.source_schedule()?)?;
-            for map in exact.dependences_by_element()?.maps()? {
-                let by_pair = map.uncurry()?;
-                for edge in Edge::split(&by_pair.domain()?.unwrap()?.to_union()?.intersect(flow)?)? {
-                    all.push(Values { variable, edge, carried: Carried::ByPair(by_pair.clone()) });
-                }
-            }
-        }
-        all.sort_by_key(|values| (values.variable, values.edge.from, values.edge.to));
-        Ok(all)
-    }
-
-    /// The elements that pass from some of these writers to some of these readers.
-    pub(crate) fn between(&self, writers: &Set, readers: &Set) -> Result<Set> {
-        let pairs = self.edge.relation.intersect_domain(writers)?.intersect_range(readers)?;
-        match &self.carried {
-            Carried::ByWriter(write) => pairs.domain()?.apply(write),
-            Carried::ByPair(element) => pairs.wrap()?.apply(element),
-        }
-    }
-}
-
-/// The maps from instances to elements, with their statement and variable, in a fixed order.
-pub(crate) fn by_statement(accesses: &UnionMap) -> Result<Vec<(usize, VarId, Map)>> {
-    let named = |map: Map| Ok((index(&map.name(Dim::In)?)?, VarId(index(&map.name(Dim::Out)?)?), map));
-    let mut all = accesses.maps()?.into_iter().map(named).collect::<Result<Vec<_>>>()?;
-    all.sort_by_key(|(statement, variable, _)| (*variable, *statement));
-    Ok(all)
-}
 
 /// Sets of elements, united by variable.
 #[derive(Default)]
@@ -106,7 +37,7 @@ impl Parcel {
     }
 }
 
-pub(super) fn fill(kernel: &Kernel, distribution: &mut Distribution) -> Result<()> {
+pub fn fill(kernel: &Kernel, distribution: &mut Distribution) -> Result<()> {
     let (top, home) = (Scope::new(kernel, distribution.grid.len()), LocalIterations::home(&distribution.grid));
     let values = Values::all(kernel)?;
     for values in &values {
@@ -207,12 +138,6 @@ fn subscripted(kernel: &Kernel, statement: usize, variable: VarId, counter: usiz
     found
 }
 
-/// The instances of a statement, on any rank, that do not belong to this run of the phase.
-pub(crate) fn outside(phase: &Phase, scope: &Scope, statement: usize) -> Result<Set> {
-    let all = scope.outermost().domain(statement)?;
-    if phase.body.statements().contains(&statement) { all.subtract(&scope.domain(statement)?) } else { Ok(all) }
-}
-
 struct Router<'a> {
     values: Vec<Values>,
     irregular: &'a Irregular,
@@ -299,7 +224,7 @@ impl Router<'_> {
             return Ok(false);
         }
         for k in 0..self.axes {
-            if edge.direction(kernel, &self.home.lower_axis(k))? != crate::graph::Direction::Level {
+            if edge.direction(kernel, &self.home.lower_axis(k))? != Direction::Level {
                 return Ok(false);
             }
         }

@@ -4,15 +4,20 @@
 //! After: `for k { a[i][j] -= a[i][k] * a[j][k] } a[i][j] /= d`.
 //! The same goes for a factor that is stored anyway, like the multiplier of an elimination.
 
-use crate::graph::{Nest, shared_depth, touches};
-use crate::scope::Scope;
-use crate::threads::product;
+use super::pass::{Pass, Rewrite};
+use crate::affine::Scope;
+use crate::analysis::{Nest, find_product};
+use crate::statements::{shared_depth, touches};
 use isl::{Dim, Map, Result, UnionMap, UnionSet};
+use region::integers::counter;
 use region::{Access, Expr, ExprKind, Home, Kernel, NodeKind, Place, Statement, VarId};
 
-pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
+pub const REWRITE: Rewrite =
+    Rewrite { name: "in-place", needs: "a product that is summed in a temporary", run: rewrite };
+
+fn rewrite(kernel: &Kernel, pass: &mut Pass) -> Result<Option<Kernel>> {
     let whole = Nest::whole(Scope::new(kernel, 0))?;
-    let tangled = whole.components().into_iter().filter(|cycle| product::find(&whole.part(cycle)).is_some());
+    let tangled = whole.components().into_iter().filter(|cycle| find_product(&whole.part(cycle)).is_some());
     let mut sums: Vec<VarId> =
         tangled.flatten().filter_map(|s| Some(assignment(&kernel.statements[s])?.0.variable)).collect();
     sums.retain(|sum| kernel.variables[sum.0].home == Home::Temporary);
@@ -20,7 +25,7 @@ pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
     sums.dedup();
     let mut better: Option<Kernel> = None;
     for sum in sums {
-        better = moved(better.as_ref().unwrap_or(kernel), sum)?.or(better);
+        better = moved(better.as_ref().unwrap_or(kernel), sum, pass)?.or(better);
     }
     better.map(without_idle_copies).transpose()
 }
@@ -39,15 +44,15 @@ fn copies(statement: &Statement, variable: VarId) -> bool {
 
 /// The kernel with `sum` kept in the element that its last outermost user writes, if every read still sees the same
 /// write.
-fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
+fn moved(kernel: &Kernel, sum: VarId, pass: &mut Pass) -> Result<Option<Kernel>> {
     let users: Vec<usize> = (0..kernel.statements.len()).filter(|&s| touches(kernel, s, sum)).collect();
     let Some(&last) = users.iter().rev().min_by_key(|&&s| kernel.statements[s].loops.len()) else { return Ok(None) };
     let end = &kernel.statements[last];
     let (Some((target, _)), Some(write)) = (assignment(end), end.accesses.iter().find(|access| access.write)) else {
-        return Ok(None);
+        return pass.decline(end.span, "the last use of the sum is no plain assignment");
     };
     let (scalar, home, depth) = (&kernel.variables[sum.0], &kernel.variables[target.variable.0], end.loops.len());
-    let private: Vec<Expr> = (0..depth).map(super::counter).collect();
+    let private: Vec<Expr> = (0..depth).map(counter).collect();
     let mut fits = home.home == Home::Program && home.ty == scalar.ty && write.must && write.relation.is_injective()?;
     for &s in &users {
         let user = &kernel.statements[s];
@@ -57,7 +62,7 @@ fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
         user.body[0].walk_places(&mut |place, _| fits &= place.variable != sum || place.subscripts == private);
     }
     if !fits {
-        return Ok(None);
+        return pass.decline(end.span, "the sum does not end up in an element of its own, of the same type");
     }
     let element = write.relation.set_name(Dim::In, &format!("V{}", sum.0))?;
     let mut statements = kernel.statements.clone();
@@ -70,12 +75,12 @@ fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
         for access in user.accesses.iter_mut().filter(|access| access.variable == sum) {
             let relation = access.relation.apply_range(&element)?;
             if !relation.domain()?.is_equal(&access.relation.domain()?)? {
-                return Ok(None);
+                return pass.decline(end.span, "the sum is not always stored");
             }
             // Dataflow between instances cannot tell two reads of one element apart.
             for other in others.iter().filter(|_| !access.write) {
                 if !other.intersect(&relation)?.is_empty()? {
-                    return Ok(None);
+                    return pass.decline(end.span, "the element is read while it would hold the sum");
                 }
             }
             *access = Access { variable: target.variable, relation, ..access.clone() };
@@ -102,7 +107,7 @@ fn moved(kernel: &Kernel, sum: VarId) -> Result<Option<Kernel>> {
     let kept = after.statements.len() == kernel.statements.len()
         && same(&flow(kernel)?, &flow(&after)?)?
         && same(&kernel.dataflow.live_out, &after.dataflow.live_out)?;
-    Ok(kept.then_some(after))
+    if kept { Ok(Some(after)) } else { pass.decline(end.span, "some read would see another write") }
 }
 
 fn without_idle_copies(kernel: Kernel) -> Result<Kernel> {

@@ -3,17 +3,23 @@
 //! Before: `for j { d[j] = f(d[j], d[k]) }`.
 //! After: `for j < k { … }  d[k] = f(d[k], d[k]);  for j > k { … }`, where both loops are parallel.
 
-use super::{counter, substitute};
-use crate::graph::{Edge, Nest};
-use crate::scope::Scope;
+use super::loops::substitute;
+use super::pass::{Pass, Rewrite};
+use crate::affine::Scope;
+use crate::analysis::{Edge, Nest};
 use isl::{Dim, Map, Result, Set};
+use region::integers::counter;
 use region::{Kernel, Statement};
 
 /// Each cut triples the statements in the loop.
 const MOST_IN_LOOP: usize = 3;
+
 const MOST_CUTS: usize = 4;
 
-pub(super) fn rewrite(kernel: &Kernel) -> Result<Option<Kernel>> {
+pub const REWRITE: Rewrite =
+    Rewrite { name: "split", needs: "a loop whose dependences all pass through one iteration", run: rewrite };
+
+fn rewrite(kernel: &Kernel, _: &mut Pass) -> Result<Option<Kernel>> {
     let mut better: Option<Kernel> = None;
     for _ in 0..MOST_CUTS {
         let Some(next) = cut_once(better.as_ref().unwrap_or(kernel))? else { break };

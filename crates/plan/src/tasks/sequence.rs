@@ -3,12 +3,12 @@
 //! Each loop nest is a task, and its body is a sequence in turn (Khaldi, Jouvelot and Ancourt's hierarchical graph).
 //! Dependences that a loop carries stay inside its task.
 
-use super::{LONGEST, predecessors, source_nests};
-use crate::cost::{self, MACHINE, Sizes};
-use crate::graph::{Nest, touches, variables};
-use crate::order::Schedule;
-use crate::ranks::transfer::Values;
-use crate::scope::Scope;
+use super::graph::{LONGEST, predecessors};
+use crate::affine::Scope;
+use crate::analysis::{Nest, Values, source_nests};
+use crate::cost::{MACHINE, Sizes, instance_cycles};
+use crate::schedule::Schedule;
+use crate::statements::{touches, variables};
 use count::{Atom, Polynomial, rational};
 use isl::{Error, Result, Set};
 use num_traits::ToPrimitive;
@@ -114,7 +114,7 @@ impl<'k> Sequence<'k> {
             let parts = rational((cycles * PARTS).round().max(1.0) as i64);
             Ok(self.points(&self.nest.scope.domain(s)?)?.scale(&(parts / rational(PARTS as i64))))
         };
-        self.total(cost::instance_cycles(&self.nest, &plain).into_iter().map(weigh))
+        self.total(instance_cycles(&self.nest, &plain).into_iter().map(weigh))
     }
 
     /// The bytes that the task reads or writes, apart from its own temporaries.

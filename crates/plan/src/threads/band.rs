@@ -3,17 +3,17 @@
 //! Three searches, cheapest first: the source's own loops; the same loops skewed and shifted per statement,
 //! and isl's affine scheduler, for the rest.
 
-use crate::Options;
-use crate::axis::{Affine, ScheduleDim, depth, rank};
-use crate::delays::{Delays, STEEPEST, retimed};
-use crate::graph::{Direction, Nest, index, shared_depth};
-use crate::places::longest;
+use crate::affine::{Affine, ScheduleDim, independent};
+use crate::analysis::{Delays, Direction, Nest, STEEPEST, longest, retimed};
+use crate::options::Options;
+use crate::statements::{depth, shared_depth};
 use isl::{Constraint, Dim, Map, Result, UnionMap, UnionSet};
+use region::names;
 
 /// isl's scheduler solves one integer program over all statements, which grows too fast past this many.
 const MOST_FOR_ISL: usize = 12;
 
-pub(crate) fn find(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
+pub fn find(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
     let mut source = Vec::new();
     let mut parallel = false;
     for dim in nest.shared_loops() {
@@ -73,7 +73,7 @@ fn skewed(nest: &Nest, options: &Options, source: usize, parallel: bool) -> Resu
 
 /// Lines up dimension `d` of all statements. Where a dependence points back, the dimension is skewed by earlier
 /// ones and the statements are shifted against each other (retimed), both as little as will do.
-pub(super) fn aligned(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
+pub fn aligned(nest: &Nest, options: &Options) -> Result<Vec<ScheduleDim>> {
     let Some((reference, counters)) = lined_up(nest)? else { return Ok(Vec::new()) };
     let delays = Delays::along(nest, &counters)?;
     let mut band: Vec<ScheduleDim> = Vec::new();
@@ -172,7 +172,7 @@ fn scheduled(nest: &Nest) -> Result<Vec<ScheduleDim>> {
         for map in &maps {
             dim.0.extend(
                 Affine::of_output(map, member)?
-                    .map(|function| Ok((index(&map.name(Dim::In)?)?, function)))
+                    .map(|function| Ok((names::statement(&map.name(Dim::In)?)?, function)))
                     .transpose()?,
             );
         }
@@ -183,7 +183,7 @@ fn scheduled(nest: &Nest) -> Result<Vec<ScheduleDim>> {
         {
             continue;
         }
-        let adds = |&s: &usize| rank(band.iter().chain([&dim]).map(|dim| dim.of(s))) > band.len();
+        let adds = |&s: &usize| independent(band.iter().chain([&dim]).map(|dim| dim.of(s))) > band.len();
         if nest.varies(&dim) && deepest.iter().any(adds) {
             band.push(dim);
         }

@@ -6,33 +6,37 @@
 //! inside.
 
 pub(crate) mod band;
-pub(crate) mod points;
-pub(crate) mod product;
+pub(crate) mod blame;
+mod points;
+mod product;
 mod sizes;
+pub(crate) mod storage;
 mod sums;
 pub(crate) mod vectors;
 
-use crate::axis::{ScheduleDim, is_skewed};
-use crate::graph::{Direction, Nest, variables};
-use crate::order::{Schedule, Sharing, Strip};
-use crate::{Options, tasks};
+use crate::affine::{ScheduleDim, is_skewed};
+use crate::analysis::{Direction, Nest, find_product, source_nests};
+use crate::options::Options;
+use crate::schedule::{Schedule, Sharing, Strip};
+use crate::statements::variables;
+use crate::tasks::side_by_side;
 use isl::Result;
 
 /// More statements than this in one loop body run out of registers and prefetch streams.
 const MOST_FUSED: usize = 12;
 
-pub(crate) fn arrange(nest: &Nest, options: &Options) -> Result<Schedule> {
+pub fn arrange(nest: &Nest, options: &Options) -> Result<Schedule> {
     if !options.loops {
         let alone = |group: &Vec<usize>| {
             let mut schedule = arrange(&nest.part(group), &Options { loops: true, tasks: false, ..*options })?;
             schedule.unshare();
             Ok(schedule)
         };
-        return match (&tasks::source_nests(nest)[..], nest.shared_loops().first()) {
+        return match (&source_nests(nest)[..], nest.shared_loops().first()) {
             ([_], Some(outer)) if nest.remaining_depth() > 1 => {
                 Ok(Schedule::each(outer, arrange(&nest.step(outer)?, options)?))
             }
-            (groups, _) => tasks::side_by_side(nest, groups.iter().map(alone).collect::<Result<_>>()?),
+            (groups, _) => side_by_side(nest, groups.iter().map(alone).collect::<Result<_>>()?),
         };
     }
     let mut groups: Vec<Vec<usize>> = Vec::new();
@@ -43,18 +47,18 @@ pub(crate) fn arrange(nest: &Nest, options: &Options) -> Result<Schedule> {
         }
     }
     let parts = groups.iter().map(|group| tile(&nest.part(group), options)).collect::<Result<_>>()?;
-    if options.tasks { tasks::side_by_side(nest, parts) } else { Ok(Schedule::sequence(parts)) }
+    if options.tasks { side_by_side(nest, parts) } else { Ok(Schedule::sequence(parts)) }
 }
 
 /// Sweeps over the same arrays are fused if they can be lined up point by point, so that memory is crossed once.
 fn worth_fusing(nest: &Nest, first: &[usize], second: &[usize], options: &Options) -> Result<bool> {
     let (kernel, mut both) = (nest.kernel(), nest.part(&[first, second].concat()));
     if !both.sums().is_empty() {
-        let Some(apart) = both.sums_apart()?.filter(|apart| apart.rest.sums().is_empty()) else { return Ok(false) };
+        let Some(split) = both.split_sums()?.filter(|split| split.rest.sums().is_empty()) else { return Ok(false) };
         if !sums::takes_turns(&both)? {
             return Ok(false);
         }
-        both = apart.rest;
+        both = split.rest;
     }
     let arrays = variables(kernel, first);
     let remaining_depth = both.remaining_depth();
@@ -69,7 +73,7 @@ fn worth_fusing(nest: &Nest, first: &[usize], second: &[usize], options: &Option
         || !variables(kernel, second).iter().any(spans_the_sweep)
         || both.statements.iter().any(|&s| both.scope.remaining_depth(s) < remaining_depth)
         || both.statements.iter().any(|&s| !kernel.array_reductions(s).is_empty())
-        || product::find(&both).is_some()
+        || find_product(&both).is_some()
     {
         return Ok(false);
     }
@@ -86,7 +90,7 @@ fn tile(nest: &Nest, options: &Options) -> Result<Schedule> {
         return points::arrange(nest, &[]);
     }
     if !nest.sums().is_empty() {
-        return sums::arrange(nest, options);
+        return sums::arrange(nest, options, arrange);
     }
     if let Some(lanes) = vectors::find(nest)? {
         return lanes.arrange(nest);

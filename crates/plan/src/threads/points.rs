@@ -3,10 +3,10 @@
 //! The innermost loop walks along memory, and holds one statement wherever dependences allow, so that the C
 //! compiler vectorises it. If it is a recurrence, several rows advance together to hide its latency.
 
-use crate::axis::{ScheduleDim, depth};
-use crate::graph::{Direction, Nest};
-use crate::order::{Schedule, Sharing, Strip};
-use crate::rewrite::chunk_size;
+use crate::affine::ScheduleDim;
+use crate::analysis::{Direction, Nest};
+use crate::schedule::{Schedule, Sharing, Strip};
+use crate::statements::{depth, uses};
 use isl::Result;
 use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place};
 
@@ -14,7 +14,7 @@ use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place};
 const INTERLEAVED_ROWS: i64 = 6;
 
 /// `band` holds dimensions along which every dependence points forward.
-pub(super) fn arrange(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
+pub fn arrange(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
     let open: Vec<ScheduleDim> = band.iter().filter(|dim| nest.varies(dim)).cloned().collect();
     // Statements that the band lines up stay together down to single rows, which then pass through the first cache.
     let lined_up = open.len() >= 2 && open.len() == nest.remaining_depth();
@@ -118,7 +118,7 @@ fn interleave(nest: &Nest, rows: &ScheduleDim, along: &ScheduleDim) -> Result<Sc
 }
 
 /// The outermost loop or sequence of the source's own order, which keeps any dependences, around what `inside` gives.
-pub(super) fn source_schedule(nest: &Nest, inside: &dyn Fn(&Nest) -> Result<Schedule>) -> Result<Schedule> {
+pub fn source_schedule(nest: &Nest, inside: &dyn Fn(&Nest) -> Result<Schedule>) -> Result<Schedule> {
     if let [only] = nest.statements[..] {
         return Ok(Schedule::Statement(only));
     }
@@ -133,7 +133,7 @@ pub(super) fn source_schedule(nest: &Nest, inside: &dyn Fn(&Nest) -> Result<Sche
 }
 
 /// How well a loop along `dim` walks through memory: the higher the better.
-pub(super) fn contiguity(nest: &Nest, dim: &ScheduleDim) -> i64 {
+pub fn contiguity(nest: &Nest, dim: &ScheduleDim) -> i64 {
     let kernel = nest.kernel();
     let score = |s: usize| match dim.of(s).innermost_counter() {
         Some(counter) if depth(kernel, s) > 0 => counter_contiguity(kernel, s, counter),
@@ -143,7 +143,7 @@ pub(super) fn contiguity(nest: &Nest, dim: &ScheduleDim) -> i64 {
 }
 
 fn counter_contiguity(kernel: &Kernel, statement: usize, counter: usize) -> i64 {
-    let (mut score, counts_chunks) = (0, chunk_size(&kernel.statements[statement].loops[counter]).is_some());
+    let (mut score, counts_chunks) = (0, kernel.statements[statement].loops[counter].chunk.is_some());
     let mut rate = |place: &Place, written: bool| {
         let Some((last, others)) = place.subscripts.split_last() else { return };
         score += match (others.iter().any(|subscript| uses(subscript, counter)), uses(last, counter), written) {
@@ -156,8 +156,4 @@ fn counter_contiguity(kernel: &Kernel, statement: usize, counter: usize) -> i64 
     };
     kernel.statements[statement].body.iter().for_each(|node| node.walk_places(&mut rate));
     score
-}
-
-pub(crate) fn uses(expr: &Expr, counter: usize) -> bool {
-    expr.any(&|part| part.kind == ExprKind::Counter(counter))
 }

@@ -1,117 +1,18 @@
-//! Finds matrix products by their accesses, and the tiles in which they can run in registers.
+//! Finds the tiles in which a matrix product can run in registers.
 //!
 //! Vectors run across outputs, never along the sum, so every sum keeps its order and its bits.
 //! In a factorisation the update is tangled with other statements near the diagonal only; a
 //! [`Schedule::Choice`] tells the tiles apart at run time.
 
-use super::points::{self, uses};
-use crate::axis::{ScheduleDim, depth};
-use crate::graph::Nest;
-use crate::order::{Product, Schedule, Sharing, Strip};
-use crate::scope::Scope;
+use super::points;
+use crate::affine::ScheduleDim;
+use crate::analysis::{Nest, find_product};
+use crate::schedule::{Product, Schedule, Sharing, Strip};
+use crate::statements::depth;
 use isl::{Dim, Result, Set};
-use region::{BinaryOp, Expr, ExprKind, Kernel, NodeKind, Place, Precision, Type};
 
 /// Tangled tiles are cut again at this size, so that most of their work is in registers too.
 const SMALL_TILE: i64 = 24;
-
-/// The parts of a product's assignment.
-pub struct Update<'k> {
-    pub target: &'k Place,
-    pub value: &'k Expr,
-    /// The largest parts of `value` that lack the column, and those that lack only the row.
-    pub row_factors: Vec<&'k Expr>,
-    pub column_factors: Vec<&'k Expr>,
-}
-
-impl Product {
-    pub fn update<'k>(&self, kernel: &'k Kernel) -> Option<Update<'k>> {
-        let [node] = &kernel.statements[self.statement].body[..] else { return None };
-        let NodeKind::Assign { target, value } = &node.kind else { return None };
-        let in_target = |counter| target.subscripts.iter().any(|subscript| uses(subscript, counter));
-        let plain =
-            matches!(value.ty, Type::Real(precision) | Type::Complex(precision) if precision < Precision::Extended);
-        let affine = (kernel.statements[self.statement].accesses.iter())
-            .all(|access| access.must || access.variable != target.variable);
-        if !plain || !affine || !in_target(self.row) || !in_target(self.column) || in_target(self.summed) {
-            return None;
-        }
-        let mut update = Update { target, value, row_factors: Vec::new(), column_factors: Vec::new() };
-        let reused = |factors: &[&Expr], counter| {
-            factors.iter().any(|factor| uses(factor, counter) && uses(factor, self.summed))
-        };
-        (self.split(value, &mut update)
-            && reused(&update.row_factors, self.row)
-            && reused(&update.column_factors, self.column))
-        .then_some(update)
-    }
-
-    fn split<'k>(&self, expr: &'k Expr, update: &mut Update<'k>) -> bool {
-        match &expr.kind {
-            _ if expr.ty != update.value.ty => return false,
-            ExprKind::Load(place) if place == update.target => {}
-            _ if !uses(expr, self.column) => update.row_factors.push(expr),
-            _ if !uses(expr, self.row) => update.column_factors.push(expr),
-            ExprKind::Binary(BinaryOp::Div, ..) if matches!(expr.ty, Type::Complex(_)) => return false,
-            ExprKind::Binary(BinaryOp::Add | BinaryOp::Sub | BinaryOp::Mul | BinaryOp::Div, a, b) => {
-                return self.split(a, update) && self.split(b, update);
-            }
-            _ => return false,
-        }
-        true
-    }
-
-    /// Whether register tiles visit exactly the instances in `scope`. They need rows, columns and the sum to be
-    /// intervals, the outputs to be convex, and the same sum for all outputs.
-    pub(crate) fn fits(&self, scope: &Scope) -> Result<bool> {
-        let domain = scope.domain(self.statement)?;
-        if domain.basic_set_count()? != 1 || !domain.remove_divs()?.is_subset(&domain)? {
-            return Ok(false);
-        }
-        let along = |free: &[usize]| {
-            free.iter().try_fold(domain.clone(), |set, &d| set.project_out(Dim::SET, d, 1)?.insert_dims(Dim::SET, d, 1))
-        };
-        let (outputs, sums) = (along(&[self.summed])?, along(&[self.row, self.column])?);
-        for line in [along(&[self.column, self.summed])?, along(&[self.row, self.summed])?] {
-            if !line.remove_divs()?.is_subset(&line)? {
-                return Ok(false);
-            }
-        }
-        outputs.intersect(&sums)?.is_subset(&domain.reset_name()?)
-    }
-
-    /// The loops around the register tiles: all other dimensions that are still open, in source order.
-    fn batches(&self, nest: &Nest) -> Vec<ScheduleDim> {
-        let others =
-            (0..depth(nest.kernel(), self.statement)).filter(|d| ![self.row, self.column, self.summed].contains(d));
-        others
-            .map(|d| ScheduleDim::counter(nest.kernel(), &[self.statement], d))
-            .filter(|dim| nest.scope.varies(self.statement, dim.of(self.statement)))
-            .collect()
-    }
-}
-
-/// The first product among the deepest statements.
-pub(crate) fn find(nest: &Nest) -> Option<Product> {
-    nest.deepest().into_iter().find_map(|statement| {
-        let (kernel, dimensions) = (nest.kernel(), depth(nest.kernel(), statement));
-        let open = |&d: &usize| nest.scope.varies(statement, &crate::axis::Affine::counter(dimensions, d));
-        let open: Vec<usize> = (0..dimensions).rev().filter(open).collect();
-        let triples = open
-            .iter()
-            .flat_map(|&a| open.iter().flat_map(|&b| open.iter().map(move |&c| (b, c))).map(move |(b, c)| (a, b, c)));
-        let mut found: Vec<(Product, Update)> = triples
-            .filter(|(summed, column, row)| summed != column && summed != row && column != row)
-            .map(|(summed, column, row)| Product { statement, row, column, summed })
-            .filter_map(|product| Some((product, product.update(kernel)?)))
-            .collect();
-        // Vectors should lie along the target's last subscript.
-        found.sort_by_key(|(product, update)| {
-            !update.target.subscripts.last().is_some_and(|last| uses(last, product.column))
-        });
-        found.first().map(|found| found.0)
-    })
-}
 
 /// Whether the product can run whole, after the statements before it and before the rest.
 fn is_untangled(nest: &Nest, product: &Product) -> Result<bool> {
@@ -166,25 +67,25 @@ fn off_diagonal(nest: &Nest, band: &[ScheduleDim], product: &Product) -> Result<
 }
 
 /// Whether the nest holds a product that is never tangled.
-pub(super) fn stands_alone(nest: &Nest) -> Result<bool> {
-    find(nest).map_or(Ok(false), |product| is_untangled(nest, &product))
+pub fn stands_alone(nest: &Nest) -> Result<bool> {
+    find_product(nest).map_or(Ok(false), |product| is_untangled(nest, &product))
 }
 
 /// Whether each stretch of the sum has all its tangled tiles in one strip of `dim`, as Cholesky has in one column.
-pub(super) fn tangles_in_one_strip(nest: &Nest, band: &[ScheduleDim], dim: &ScheduleDim) -> Result<bool> {
+pub fn tangles_in_one_strip(nest: &Nest, band: &[ScheduleDim], dim: &ScheduleDim) -> Result<bool> {
     let tile = band.iter().fold(nest.clone(), |nest, dim| nest.strip(dim));
-    let Some(product) = find(&tile) else { return Ok(false) };
+    let Some(product) = find_product(&tile) else { return Ok(false) };
     let counter = Vec::from_iter(dim.of(product.statement).innermost_counter());
     Ok(!is_untangled(&tile, &product)? && off_diagonal(&tile, band, &product)?.is_some_and(|found| found.1 == counter))
 }
 
 /// The points of a tile, with its product in register tiles where possible.
-pub(super) fn arrange(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
+pub fn arrange(nest: &Nest, band: &[ScheduleDim]) -> Result<Schedule> {
     arrange_at(nest, band, true)
 }
 
 fn arrange_at(nest: &Nest, band: &[ScheduleDim], may_cut: bool) -> Result<Schedule> {
-    let Some(product) = find(nest) else {
+    let Some(product) = find_product(nest) else {
         return points::arrange(nest, band);
     };
     let (before, after): (Vec<usize>, Vec<usize>) =
@@ -213,4 +114,16 @@ fn arrange_at(nest: &Nest, band: &[ScheduleDim], may_cut: bool) -> Result<Schedu
         points::arrange(nest, band)?
     };
     Ok(Schedule::Choice { condition, then: Box::new(untangled), otherwise: Box::new(otherwise) })
+}
+
+impl Product {
+    /// The loops around the register tiles: all other dimensions that are still open, in source order.
+    fn batches(&self, nest: &Nest) -> Vec<ScheduleDim> {
+        let others =
+            (0..depth(nest.kernel(), self.statement)).filter(|d| ![self.row, self.column, self.summed].contains(d));
+        others
+            .map(|d| ScheduleDim::counter(nest.kernel(), &[self.statement], d))
+            .filter(|dim| nest.scope.varies(self.statement, dim.of(self.statement)))
+            .collect()
+    }
 }

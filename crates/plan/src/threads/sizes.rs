@@ -1,20 +1,23 @@
 //! Tile sizes. They only matter for speed, and the runtime shrinks them when there are too few tiles for the threads.
 
 use super::{points, product};
-use crate::axis::ScheduleDim;
-use crate::graph::{Direction, Nest, variables};
-use crate::order::Strip;
+use crate::affine::ScheduleDim;
+use crate::analysis::{Direction, Nest, find_product};
+use crate::schedule::Strip;
+use crate::statements::variables;
 use isl::Result;
 
 /// What a tile may touch in one time step, so that the next step finds it in the second-level cache.
 const STEP_BYTES: i64 = 256 << 10;
+
 /// The same for a single row, and the first-level cache.
 const ROW_BYTES: i64 = 16 << 10;
+
 /// Prefetchers start anew on each page, so a row is no shorter.
 const PAGE_BYTES: i64 = 4 << 10;
 
 /// A strip for each dimension of the band, in the same order.
-pub(super) fn choose(nest: &Nest, band: &[ScheduleDim]) -> Result<Vec<Strip>> {
+pub fn choose(nest: &Nest, band: &[ScheduleDim]) -> Result<Vec<Strip>> {
     let kernel = nest.kernel();
     let grids = variables(kernel, &nest.statements)
         .into_iter()
@@ -27,7 +30,7 @@ pub(super) fn choose(nest: &Nest, band: &[ScheduleDim]) -> Result<Vec<Strip>> {
     for dim in band {
         crossed += usize::from(nest.direction(dim)? != Direction::Level);
     }
-    let product = product::find(nest);
+    let product = find_product(nest);
     let alone = product::stands_alone(nest)?;
     let size =
         |k: usize| match product {

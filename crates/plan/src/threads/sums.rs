@@ -4,33 +4,34 @@
 //! Otherwise, as in Gauss-Seidel with a residual, all threads share each strip before its terms are added.
 
 use super::points;
-use crate::Options;
-use crate::graph::Nest;
-use crate::order::{Schedule, Sharing, Strip};
+use crate::analysis::Nest;
+use crate::options::Options;
+use crate::schedule::{Schedule, Sharing, Strip};
 use isl::Result;
 
 /// The most iterations in a strip. Fewer are taken where their terms would outgrow the cache.
 const STRIP: i64 = 1 << 14;
 
-pub(super) fn arrange(nest: &Nest, options: &Options) -> Result<Schedule> {
+/// `inside` schedules what is left within the outer loop.
+pub fn arrange(nest: &Nest, options: &Options, inside: fn(&Nest, &Options) -> Result<Schedule>) -> Result<Schedule> {
     let Some(outer) = nest.shared_loops().into_iter().next() else { return points::arrange(nest, &[]) };
-    let apart = match nest.sums_apart()? {
-        Some(apart) if apart.rest.statements.is_empty() => {
-            return Ok(Schedule::sequence(apart.sums.into_iter().map(Schedule::Sum).collect()));
+    let split = match nest.split_sums()? {
+        Some(split) if split.rest.statements.is_empty() => {
+            return Ok(Schedule::sequence(split.sums.into_iter().map(Schedule::Sum).collect()));
         }
-        Some(apart) if !nest.is_short(&apart.outer)? => apart,
-        _ => return Ok(Schedule::each(&outer, super::arrange(&nest.step(&outer)?, options)?)),
+        Some(split) if !nest.is_short(&split.outer)? => split,
+        _ => return Ok(Schedule::each(&outer, inside(&nest.step(&outer)?, options)?)),
     };
-    let mut terms = super::arrange(&apart.rest.strip(&outer), &Options { tasks: false, ..*options })?;
-    let sharing = if apart.is_parallel()? { Sharing::InTurn } else { Sharing::Serial };
+    let mut terms = inside(&split.rest.strip(&outer), &Options { tasks: false, ..*options })?;
+    let sharing = if split.is_parallel()? { Sharing::InTurn } else { Sharing::Serial };
     if sharing == Sharing::InTurn {
         terms.unshare();
     }
-    let parts = [terms].into_iter().chain(apart.sums.into_iter().map(Schedule::Sum)).collect();
+    let parts = [terms].into_iter().chain(split.sums.into_iter().map(Schedule::Sum)).collect();
     Ok(Schedule::tiles(&[Strip { dim: outer, size: STRIP }], sharing, Schedule::Sequence(parts)))
 }
 
 /// Whether threads would take strips of the nest in turn.
-pub(super) fn takes_turns(nest: &Nest) -> Result<bool> {
-    nest.sums_apart()?.map_or(Ok(false), |apart| Ok(apart.is_parallel()? && !nest.is_short(&apart.outer)?))
+pub fn takes_turns(nest: &Nest) -> Result<bool> {
+    nest.split_sums()?.map_or(Ok(false), |split| Ok(split.is_parallel()? && !nest.is_short(&split.outer)?))
 }

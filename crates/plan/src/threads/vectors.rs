@@ -4,17 +4,18 @@
 //! no iteration waits for the one before it. Where a second outer loop reads the same vectors, a few of its
 //! iterations join them, which makes a register tile.
 
-use super::points::{source_schedule, uses};
-use super::product;
-use crate::axis::{Affine, ScheduleDim, depth};
-use crate::graph::{Direction, Nest};
-use crate::order::{Product, Schedule, Sharing, Strip};
+use super::points::source_schedule;
+use crate::affine::{Affine, ScheduleDim};
+use crate::analysis::{Direction, Nest, find_product};
+use crate::schedule::{Product, Schedule, Sharing, Strip};
+use crate::statements::{depth, uses};
 use isl::Result;
 use region::{Expr, ExprKind, Home, Kernel, Node, NodeKind, Place, Type, VarId};
 
 /// These have instructions, and cannot set `errno`. Each comes also with `f`.
 const EXACT: [&str; 12] =
     ["fabs", "fmax", "fmin", "floor", "ceil", "trunc", "round", "rint", "nearbyint", "copysign", "abs", "labs"];
+
 /// The loads of single elements that take the place of a vector's.
 const GATHER: usize = 6;
 
@@ -128,7 +129,7 @@ pub(super) fn find(nest: &Nest) -> Result<Option<Lanes>> {
     let all = nest.deepest().into_iter().map(|statement| Accumulation::of(nest, statement, &free));
     let Some(all) = all.collect::<Result<Option<Vec<_>>>>()? else { return Ok(None) };
     // A product with one sum does better with packed panels.
-    if let Some(Product { row, column, .. }) = product::find(nest)
+    if let Some(Product { row, column, .. }) = find_product(nest)
         && all.iter().all(|sum| sum.inner.iter().filter(|d| ![row, column].contains(d)).count() == 1)
     {
         return Ok(None);

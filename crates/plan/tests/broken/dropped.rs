@@ -14,14 +14,18 @@ fn a_failed_plan_leaves_the_original_code_and_a_warning() {
     let mut kernel = kernel("for (int i = 0; i < n; i++) { y[i] = x[i]; z[i] = y[i]; }");
     let all = &mut kernel.dataflow.all;
     *all = all.union(&all.reverse().unwrap()).unwrap();
-    let outcome = plan::plan(&kernel, &Options::default());
+    let outcome = plan::plan(&kernel, &Options::default(), &Dump::default());
     assert!(outcome.plan.is_none());
-    assert!(matches!(&outcome.remarks[..], [only] if is_our_bug(only, REORDERED)), "{:?}", outcome.remarks);
+    assert!(
+        matches!(&outcome.remarks[..], [only] if is_our_bug(only, "it reverses the dependence S1[")),
+        "{:?}",
+        outcome.remarks
+    );
 }
 
 #[test]
 fn a_spent_budget_leaves_the_original_code_and_is_no_bug() {
-    let outcome = plan::plan(&kernel(JACOBI), &Options { budget: 10, ..Options::default() });
+    let outcome = plan::plan(&kernel(JACOBI), &Options { budget: 10, ..Options::default() }, &Dump::default());
     assert!(outcome.plan.is_none());
     let [only] = &outcome.remarks[..] else { panic!("{:?}", outcome.remarks) };
     assert!(only.level != Level::Bug && only.message.contains("analysis budget"), "{only:?}");

@@ -5,8 +5,8 @@ mod ranks;
 mod sums;
 mod threads;
 
-use plan::{Options, Plan, Schedule, ScheduleDim, Violation};
-use region::{Kernel, VarId};
+use plan::{Defect, Options, Plan, Schedule, ScheduleDim, Violation};
+use region::{Dump, Kernel, VarId};
 
 const JACOBI: &str = "
     for (int t = 0; t < m; t++) {
@@ -42,21 +42,20 @@ struct Sound {
 impl Sound {
     fn new(body: &str, options: Options) -> Sound {
         let kernel = kernel(body);
-        let outcome = plan::plan(&kernel, &options);
+        let outcome = plan::plan(&kernel, &options, &Dump::default());
         assert!(outcome.remarks.is_empty(), "{:?}", outcome.remarks);
         let plan = outcome.plan.unwrap();
         assert_eq!(plan::check(&kernel, &plan), Ok(()));
         Sound { kernel, plan }
     }
 
-    /// Asserts that the plan fails after `damage`, with these words.
+    /// Asserts that the plan fails after `damage`, in the `expected` way.
     #[track_caller]
-    fn fails(&self, words: &str, damage: impl FnOnce(&mut Plan)) {
+    fn fails(&self, expected: impl Fn(&Violation) -> bool, damage: impl FnOnce(&mut Plan)) {
         let mut plan = self.plan.clone();
         damage(&mut plan);
         let violation = plan::check(&self.kernel, &plan).expect_err("the broken plan passes");
-        assert!(!matches!(violation, Violation::Undecided(_)), "{violation}");
-        assert!(violation.to_string().contains(words), "{violation}");
+        assert!(expected(&violation), "{violation}");
     }
 
     fn variable(&self, name: &str) -> VarId {
@@ -70,10 +69,16 @@ impl Sound {
     }
 }
 
-const REORDERED: &str = "it reverses the dependence";
-const RACE: &str = "it races on the dependence";
-const STALE: &str = "it reads a stale value";
-const OVERWRITE: &str = "it sends what may be out of date";
+type Expected = fn(&Violation) -> bool;
+
+const REORDERED: Expected = |violation| matches!(violation, Violation::Reordered(_));
+const RACE: Expected = |violation| matches!(violation, Violation::Race(_));
+const STALE: Expected = |violation| matches!(violation, Violation::StaleRead(_) | Violation::NotSent(_));
+const OVERWRITE: Expected = |violation| matches!(violation, Violation::Overwrite(_));
+
+fn malformed(defect: Defect) -> impl Fn(&Violation) -> bool {
+    move |violation| *violation == Violation::Malformed(defect)
+}
 
 /// The outermost node for which `wanted` holds, or the first of several.
 #[track_caller]

@@ -46,7 +46,8 @@ fn one_element_too_few_or_too_many_between_phases() {
 #[test]
 fn one_element_too_few_or_too_many_in_a_pipeline() {
     let sound = sound(WAVEFRONT);
-    sound.fails(STALE, |plan| take(&mut during(plan)[0], "[5, 7]"));
+    let is_lost = |violation: &Violation| matches!(violation, Violation::NotSent(lost) if lost.subscripts == [5, 7]);
+    sound.fails(is_lost, |plan| take(&mut during(plan)[0], "[5, 7]"));
     sound.fails(OVERWRITE, |plan| add(&mut during(plan)[0], "[5, 7]"));
     sound.fails(STALE, |plan| {
         let late = std::mem::take(during(plan));
@@ -68,7 +69,7 @@ fn neighbours_that_are_left_out_of_an_exchange() {
 
 #[test]
 fn edges_first_where_a_phase_has_an_order() {
-    sound(WAVEFRONT).fails("edges go first", |plan| phase(plan).edges_first = true);
+    sound(WAVEFRONT).fails(malformed(Defect::EdgesFirstWithoutEdges), |plan| phase(plan).edges_first = true);
 }
 
 #[test]
@@ -78,7 +79,7 @@ fn an_early_answer_from_the_edge_that_comes_last() {
     let answer = |plan: &mut Plan| phase(plan).pipeline.as_mut().unwrap().answers_early = true;
     sound("for (int i = n - 2; i >= 0; i--) for (int j = 0; j < n; j++) a[i][j] += a[i + 1][j];")
         .fails(REORDERED, answer);
-    sound(WAVEFRONT).fails("answers early", answer);
+    sound(WAVEFRONT).fails(malformed(Defect::EarlyAnswerWithoutEdge), answer);
 }
 
 #[test]
@@ -101,7 +102,7 @@ fn a_delivery_passed_on_by_a_rank_that_lacks_it() {
             .flat_map(|distribution| &distribution.entry)
             .any(|delivery| !delivery.shared.is_empty())
     );
-    sound.fails("never given", |plan| distribution(plan).entry[0].shared = vec![0, 1, 2]);
+    sound.fails(malformed(Defect::ForwardsWhatItLacks), |plan| distribution(plan).entry[0].shared = vec![0, 1, 2]);
 }
 
 #[test]
@@ -133,7 +134,7 @@ fn a_pipeline_that_runs_backwards_or_both_ways() {
 fn halos_that_are_too_shallow() {
     let sound = sound(JACOBI);
     sound.fails(STALE, |plan| phase(plan).computes = phase(plan).owns.clone());
-    sound.fails("outside its storage", |plan| {
+    sound.fails(malformed(Defect::ComputedOutsideStorage), |plan| {
         distribution(plan)
             .reach
             .0
@@ -149,24 +150,30 @@ fn halos_that_are_too_shallow() {
 fn instances_with_no_owner_or_two() {
     let sound = sound(MIRROR);
     for shift in [-1, 1] {
-        sound.fails("wall to wall", |plan| phase(plan).owns.0.get_mut(&0).unwrap()[0].function.constant += shift);
+        sound.fails(malformed(Defect::OwnersDoNotTile), |plan| {
+            phase(plan).owns.0.get_mut(&0).unwrap()[0].function.constant += shift
+        });
     }
-    sound.fails("wall to wall", |plan| phase(plan).owns.0.clear());
-    sound.fails("all that it owns", |plan| phase(plan).computes.0.get_mut(&0).unwrap()[0].function.constant -= 1);
+    sound.fails(malformed(Defect::OwnersDoNotTile), |plan| phase(plan).owns.0.clear());
+    sound.fails(malformed(Defect::OwnedButNotComputed), |plan| {
+        phase(plan).computes.0.get_mut(&0).unwrap()[0].function.constant -= 1
+    });
 }
 
 #[test]
 fn work_outside_phases_and_phases_within_a_rank() {
     let sound = sound(MIRROR);
-    sound.fails("outside any phase", |plan| distribution(plan).schedule = plan.local.clone());
-    sound.fails("phase of its own", |plan| plan.local = distribution(plan).schedule.clone());
-    sound.fails("phase of its own", |plan| phase(plan).body = Schedule::Phase(Box::new(phase(plan).clone())));
+    sound.fails(malformed(Defect::OutsidePhases), |plan| distribution(plan).schedule = plan.local.clone());
+    sound.fails(malformed(Defect::PhaseWithinRank), |plan| plan.local = distribution(plan).schedule.clone());
+    sound.fails(malformed(Defect::PhaseWithinRank), |plan| {
+        phase(plan).body = Schedule::Phase(Box::new(phase(plan).clone()))
+    });
 }
 
 #[test]
-fn boxes_dealt_cyclically_where_they_cannot_take_turns() {
+fn boxes_distributed_cyclically_where_they_cannot_take_turns() {
     assert!(sound(ELIMINATION).plan.distribution.unwrap().cyclic);
-    sound(JACOBI).fails("dealt cyclically", |plan| distribution(plan).cyclic = true);
+    sound(JACOBI).fails(malformed(Defect::CyclicOutsidePipeline), |plan| distribution(plan).cyclic = true);
     let upwards = "for (int i = n - 2; i >= 0; i--) for (int j = 1; j < n; j++) a[i][j] = a[i + 1][j] + a[i][j - 1];";
     sound(upwards).fails(REORDERED, |plan| distribution(plan).cyclic = true);
 }

@@ -10,8 +10,8 @@ const RELAXATION: &str = "
 
 fn sound(body: &str) -> Sound {
     let options = Options { ranks: true, ..Options::default() };
-    let kernel = plan::prepare(kernel(body), &options);
-    let plan = plan::plan(&kernel, &options).plan.unwrap();
+    let kernel = plan::prepare(kernel(body), &options, &Dump::default());
+    let plan = plan::plan(&kernel, &options, &Dump::default()).plan.unwrap();
     Sound { kernel, plan }
 }
 
@@ -38,7 +38,7 @@ fn turns_that_cover_the_sum_and_not_its_terms() {
 
 #[test]
 fn a_statement_that_is_no_sum() {
-    sound(DOT).fails("not one list", |plan| {
+    sound(DOT).fails(malformed(Defect::SumIsNotOneList), |plan| {
         let terms = find(&mut plan.local, &|node| matches!(node, Schedule::Statement(_)));
         *terms = Schedule::Sum(terms.statements()[0]);
     });

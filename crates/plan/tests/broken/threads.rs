@@ -64,7 +64,12 @@ fn a_race_at_one_size_only() {
     let body = "for (int i = 0; i < n; i++) for (int j = 0; j < n; j++) if (j == 0 || m == 77) x[i] += a[i][j];";
     let sound = sound(body);
     let strip = Strip { dim: sound.counter(1), size: 8 };
-    sound.fails("= 77", |plan| plan.local = Schedule::tiles(&[strip], Sharing::Parallel, Schedule::Statement(0)));
+    let is_witness = |violation: &Violation| {
+        let Violation::Race(plan::Dependence { source, sink, parameters }) = violation else { return false };
+        let is_in_one_row = source.counters[0] == sink.counters[0] && source.counters[1] < sink.counters[1];
+        is_in_one_row && parameters.contains(&("p1".into(), 77))
+    };
+    sound.fails(is_witness, |plan| plan.local = Schedule::tiles(&[strip], Sharing::Parallel, Schedule::Statement(0)));
 }
 
 #[test]
@@ -76,7 +81,7 @@ fn tasks_that_do_not_wait_or_wait_forever() {
     );
     sound.fails(RACE, |plan| node!(&mut plan.local, Schedule::Tasks(tasks) => tasks[2].after.truncate(1)));
     sound.fails(
-        "waits for a later one",
+        malformed(Defect::TaskWaitsForLater),
         |plan| node!(&mut plan.local, Schedule::Tasks(tasks) => tasks[0].after.push(1)),
     );
 }
@@ -84,16 +89,28 @@ fn tasks_that_do_not_wait_or_wait_forever() {
 #[test]
 fn statements_that_are_lost_or_repeated() {
     let sound = sound(MIRROR);
-    sound.fails("left out", |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.truncate(1)));
-    sound.fails("runs twice", |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.push(parts[1].clone())));
-    sound.fails("an axis leaves out", |plan| node!(&mut plan.local, Schedule::Loop { dim, .. } => dim.0.clear()));
-    sound.fails("no size", |plan| node!(&mut plan.local, Schedule::Tiles { strips, .. } => strips[0].size = 0));
+    sound.fails(
+        malformed(Defect::StatementLeftOut),
+        |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.truncate(1)),
+    );
+    sound.fails(
+        malformed(Defect::StatementRunsTwice),
+        |plan| node!(&mut plan.local, Schedule::Sequence(parts) => parts.push(parts[1].clone())),
+    );
+    sound.fails(
+        malformed(Defect::DimensionLeavesOutStatement),
+        |plan| node!(&mut plan.local, Schedule::Loop { dim, .. } => dim.0.clear()),
+    );
+    sound.fails(
+        malformed(Defect::StripWithoutSize),
+        |plan| node!(&mut plan.local, Schedule::Tiles { strips, .. } => strips[0].size = 0),
+    );
 }
 
 #[test]
 fn register_tiles_along_the_wrong_loops() {
     sound(PRODUCT).fails(
-        "a product is none",
+        malformed(Defect::NotAProduct),
         |plan| node!(&mut plan.local, Schedule::Product(product) => std::mem::swap(&mut product.row, &mut product.summed)),
     );
 }
@@ -103,11 +120,11 @@ fn register_tiles_on_the_diagonal_of_an_elimination() {
     let sound = sound(ELIMINATION);
     let everywhere = "{ : }".parse().unwrap();
     sound.fails(
-        "would not cover",
+        malformed(Defect::RegisterTilesMisfit),
         |plan| node!(&mut plan.local, Schedule::Choice { condition, .. } => *condition = everywhere),
     );
     sound.fails(
-        "differ in their statements",
+        malformed(Defect::UnequalChoice),
         |plan| node!(&mut plan.local, Schedule::Choice { otherwise, .. } => **otherwise = Schedule::Sequence(Vec::new())),
     );
 }
@@ -135,13 +152,15 @@ fn temporaries_that_do_not_outlive_their_values() {
     let stored = |body: Schedule| Schedule::Scratch { variable, body: Box::new(body) };
     let [start, sum, end] = [0, 1, 2].map(Schedule::Statement);
     let row = |parts: [&Schedule; 3]| Schedule::each(&rows, Schedule::Sequence(parts.map(Schedule::clone).into()));
-    sound.fails("no storage", |plan| plan.local = row([&start, &sum, &end]));
-    sound.fails("no storage", |plan| plan.local = row([&start, &stored(sum.clone()), &end]));
-    sound.fails("storage twice", |plan| plan.local = stored(row([&start, &stored(sum.clone()), &end])));
+    sound.fails(malformed(Defect::NoStorage), |plan| plan.local = row([&start, &sum, &end]));
+    sound.fails(malformed(Defect::NoStorage), |plan| plan.local = row([&start, &stored(sum.clone()), &end]));
+    sound.fails(malformed(Defect::StorageTwice), |plan| plan.local = stored(row([&start, &stored(sum.clone()), &end])));
     // This order keeps the dependences, but ends a life with each step.
     let mut steps = rows.plus(-1, &rows);
     steps.0.iter_mut().for_each(|(s, function)| function.constant = *s as i64);
     sound.fails(STALE, |plan| plan.local = Schedule::each(&steps, stored(row([&start, &sum, &end]))));
     let variable = sound.variable("x");
-    sound.fails("hides", |plan| around(&mut plan.local, |body| Schedule::Scratch { variable, body: Box::new(body) }));
+    sound.fails(malformed(Defect::StorageHidesVariable), |plan| {
+        around(&mut plan.local, |body| Schedule::Scratch { variable, body: Box::new(body) })
+    });
 }

@@ -2,7 +2,7 @@
 //!
 //! Left between the kernels of a loop that stays as written, they would fetch the arrays from the ranks in every pass.
 
-use super::liveness::written_in;
+use crate::analysis::liveness::written_in;
 use crate::{Expr, ExprKind, Node, NodeKind};
 use std::ops::Range;
 

@@ -1,8 +1,8 @@
 //! A kernel with other statements, for those who rewrite kernels.
 
+use super::context::parameters::Parameters;
+use super::context::scope::Draft;
 use super::dataflow::{Analysis, named, positions};
-use super::parameters::Parameters;
-use super::state::Draft;
 use crate::{Access, Kernel, Statement, Variable};
 use isl::{Dim, Result};
 use std::collections::BTreeMap;

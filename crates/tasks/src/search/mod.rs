@@ -7,9 +7,11 @@
 mod anneal;
 mod exact;
 mod pack;
+mod problem;
 mod relist;
 
-use rand::{Rng, SeedableRng};
+use problem::{Fuel, Problem, Random, exponential};
+use rand::SeedableRng;
 
 use crate::bound::{self, Margins};
 use crate::dsc::{self, Rules};
@@ -20,56 +22,11 @@ use crate::schedule::{Machine, Schedule};
 use crate::{Options, Outcome};
 use exact::Exact;
 
-type Random = rand_chacha::ChaCha8Rng;
-
 /// The steps that each search gets in the first round, and in the longest.
 const FIRST_TURN: u64 = 100_000;
 const LONGEST_TURN: u64 = 6_400_000;
 /// One annealing move retimes much of the graph, so past this size too few moves fit in a turn.
 const MAX_TASKS_TO_ANNEAL: usize = 1_000;
-
-/// The steps that a search may still take.
-struct Fuel(u64);
-
-impl Fuel {
-    fn spend(&mut self, steps: usize) {
-        self.0 = self.0.saturating_sub(steps as u64);
-    }
-
-    fn is_spent(&self) -> bool {
-        self.0 == 0
-    }
-
-    fn left(&self) -> u64 {
-        self.0
-    }
-
-    /// Splits off up to `steps`.
-    fn take(&mut self, steps: u64) -> Self {
-        let taken = steps.min(self.0);
-        self.0 -= taken;
-        Self(taken)
-    }
-}
-
-/// Roughly -log2 of a uniform number. It avoids the system's logarithm, whose last bit may differ between machines.
-fn exponential(random: &mut Random) -> f64 {
-    let uniform = random.random::<u32>() | 1;
-    let zeros = uniform.leading_zeros();
-    f64::from(zeros) + 2.0 - f64::from(uniform << zeros) / f64::from(1u32 << 31)
-}
-
-/// What all searches know.
-struct Problem<'g> {
-    graph: &'g Graph,
-    machine: Machine,
-    margins: Margins,
-    lower_bound: Time,
-    /// Makespans differ by multiples of this.
-    grain: Time,
-    /// The scale of noise and temperature.
-    typical_time: Time,
-}
 
 /// Schedules a graph that has at least as many tasks as `machine` has processors.
 pub(crate) fn best(graph: &Graph, machine: &Machine, options: &Options) -> Result<Outcome, MemoryError> {

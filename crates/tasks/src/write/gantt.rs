@@ -1,6 +1,6 @@
 //! The Gantt chart: a row for each processor, a box for each task, and a line for each message.
 
-use super::{Report, printable};
+use super::report::{Report, printable};
 use crate::graph::{TaskId, Time};
 
 const LEFT: f64 = 56.0;
@@ -20,7 +20,14 @@ const STYLE: &str = "text{font:11px sans-serif;fill:#1b2733;text-anchor:middle;p
     .task{fill:#cfe3f5;stroke:#3973a8;stroke-width:.7}.message{stroke:#55616d;stroke-opacity:.45}\
     .bound{stroke:#c2410c;stroke-dasharray:4 3}";
 
-pub(super) fn chart(report: &Report) -> String {
+impl Report<'_> {
+    /// A Gantt chart as a standalone SVG image.
+    pub fn svg(&self) -> String {
+        chart(self)
+    }
+}
+
+fn chart(report: &Report) -> String {
     let chart =
         Chart { report, rows: report.outcome.schedule.processors_used(), span: report.outcome.makespan().max(1) };
     let (width, height) = (LEFT + PLOT_WIDTH + RIGHT, chart.bottom() + BOTTOM);

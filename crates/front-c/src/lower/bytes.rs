@@ -108,7 +108,8 @@ impl<'t> Lowering<'_, 't> {
             Ok((paths, this.size(bytes)?))
         })?;
         // Memory that the region allocates begins as zeros instead, and a view in another shape would hide the array.
-        let is_fresh = paths.len() == 1 && self.holder_at(&paths[0]).is_some_and(|holder| self.may_be_block(holder));
+        let is_fresh = paths.len() == 1
+            && self.pointer_at(&paths[0]).is_some_and(|pointer_variable| self.may_be_block(pointer_variable));
         let paths = Vec::from_iter(paths.into_iter().map(|path| by_rows(path, &bytes)));
         let is_plain = |path: &Path, count: &Factors| {
             let is_declared = matches!(path.steps.last(), Some(Step::Element(last)) if !last.reshaped);

@@ -1,9 +1,9 @@
 //! `malloc`, `free` and what comes with them: see [`region::Heap`].
 
 use super::build::{self, constant};
-use super::held::ADDRESS;
 use super::library::{callee, is_of_library};
 use super::path::{Path, is_pointer};
+use super::pointer_variables::ADDRESS;
 use super::shape::Shape;
 use super::{Lowered, Lowering};
 use crate::clang::Cursor;
@@ -18,7 +18,7 @@ fn operation(op: Heap, arguments: Vec<Expr>, ty: Type) -> Expr {
 impl<'t> Lowering<'_, 't> {
     /// Lowers `call` if it allocates, clears or frees. Within the result is the target of the pointer that it returns.
     pub(super) fn heap_call(&mut self, call: Cursor<'t>) -> Lowered<Option<Option<Path<'t>>>> {
-        let Some(function) = callee(call).filter(|function| is_of_library(*function) && !self.given_up.holding) else {
+        let Some(function) = callee(call).filter(|function| is_of_library(*function) && !self.given_up.pointers) else {
             return Ok(None);
         };
         let result = match (function.name().as_str(), &call.arguments()[..]) {
@@ -56,7 +56,7 @@ impl<'t> Lowering<'_, 't> {
         let block = self.add_holder(address.variable, first, true);
         self.assign(span, address, operation(Heap::Allocate, vec![bytes], ADDRESS));
         let target = self.new_holder(call, None, Shape::Pointer(Box::new(Shape::Void)))?;
-        self.give(call, self.holders.len() - 1, self.address(block));
+        self.give(call, self.pointer_variables.len() - 1, self.address(block));
         Ok(target)
     }
 
@@ -67,10 +67,12 @@ impl<'t> Lowering<'_, 't> {
     }
 
     fn operate(&mut self, call: Cursor<'t>, op: Heap, target: &Path<'t>, bytes: Option<Expr>) -> Lowered<()> {
-        let Some(holder) = self.holder_at(target).filter(|holder| self.may_be_block(*holder)) else {
+        let Some(pointer_variable) =
+            self.pointer_at(target).filter(|pointer_variable| self.may_be_block(*pointer_variable))
+        else {
             return self.refuse(call, "this memory is not allocated in the region");
         };
-        let address = self.address(holder);
+        let address = self.address(pointer_variable);
         let ExprKind::Load(place) = address.kind.clone() else { unreachable!("an address is a scalar") };
         self.assign(self.span(call), place, operation(op, [address].into_iter().chain(bytes).collect(), ADDRESS));
         Ok(())

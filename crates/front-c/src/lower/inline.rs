@@ -51,7 +51,7 @@ impl<'t> Lowering<'_, 't> {
     /// Kernels test that a scalar lies apart from all that they write, unless it is behind a pointer that changes.
     fn is_order_open(&self, Effects { shared_reads, writing_calls }: &Effects) -> bool {
         let [(writer, written)] = &writing_calls[..] else { return !writing_calls.is_empty() };
-        let moves = self.holders.iter().any(|holder| written.contains(&holder.address));
+        let moves = self.pointer_variables.iter().any(|pointer_variable| written.contains(&pointer_variable.address));
         let mut others = shared_reads[..writer.start].iter().chain(&shared_reads[writer.end..]);
         others.any(|read| moves || written.contains(read) || !self.entries[read.0].variable.dimensions.is_empty())
     }
@@ -233,9 +233,9 @@ impl<'t> Lowering<'_, 't> {
     fn bind(&mut self, function: Cursor<'t>, arguments: Vec<Argument<'t>>) -> Lowered<()> {
         for (parameter, argument) in function.arguments().into_iter().zip(arguments) {
             match (self.fresh_shape(parameter)?, argument) {
-                (shape @ Shape::Pointer(_), Argument::Pointer(path)) if self.is_held(parameter) => {
+                (shape @ Shape::Pointer(_), Argument::Pointer(path)) if self.is_pointer_variable(parameter) => {
                     let target = self.declare_holder(parameter, shape)?;
-                    self.set_holder(parameter, &target, Some(path))?;
+                    self.set_pointer_variable(parameter, &target, Some(path))?;
                 }
                 (shape @ Shape::Pointer(_), Argument::Pointer(path)) => {
                     self.bind_pointer(parameter, path, shape)?;

@@ -13,12 +13,12 @@ mod declaration;
 mod expression;
 mod finish;
 mod heap;
-mod held;
 mod inline;
 mod insertion_points;
 mod library;
 mod loops;
 mod path;
+mod pointer_variables;
 mod pointers;
 mod returns;
 mod shape;
@@ -35,8 +35,8 @@ use crate::markers::Marked;
 use crate::splice::Seams;
 use crate::text::Text;
 use crate::usage::Usage;
-use held::Holder;
 use path::Path;
+use pointer_variables::PointerVariable;
 use region::{Expr, Node, NodeKind, Place, Region, Remark, Span, VarId};
 use std::collections::{HashMap, HashSet};
 use variable::{Entry, Root};
@@ -69,10 +69,10 @@ type Occurrence = (Key, Option<usize>);
 struct GivenUp {
     declarations: HashSet<Occurrence>,
     all: bool,
-    /// The local pointers that cannot be replaced, and that are held instead.
-    held: HashSet<Key>,
-    /// Whether no pointer can be held.
-    holding: bool,
+    /// The local pointers that cannot be replaced, and that become pointer variables instead.
+    pointer_variables: HashSet<Key>,
+    /// Whether no pointer can be a variable.
+    pointers: bool,
     /// The records that a call picks for its kernel.
     chosen: HashSet<chosen::Choice>,
 }
@@ -84,11 +84,11 @@ struct Lowering<'a, 't> {
     given_up: &'a GivenUp,
     /// Declarations that this round finds must stay as written.
     to_give_up: HashSet<Occurrence>,
-    /// Local pointers that this round finds must be held.
-    to_hold: HashSet<Key>,
+    /// Local pointers that this round finds must be variables.
+    new_pointer_variables: HashSet<Key>,
     /// Records that this round finds a call must pick.
     to_choose: HashSet<chosen::Choice>,
-    holders: Vec<Holder<'t>>,
+    pointer_variables: Vec<PointerVariable<'t>>,
     /// The path that first led to each variable. A test for null has that of the pointer's target.
     routes: Vec<(VarId, Path<'t>)>,
     /// See [`region::Memory::walked`].
@@ -131,31 +131,34 @@ struct Lowering<'a, 't> {
 /// only once all of its scope has been seen.
 pub fn region<'t>(text: &Text<'t>, usage: &Usage, marked: &Marked<'t>) -> (Region, Seams) {
     let mut given_up = GivenUp::default();
-    let (mut rounds, mut holding_rounds) = (0, 0);
+    let (mut rounds, mut pointer_rounds) = (0, 0);
     loop {
         let mut lowering = Lowering::new(text, usage, marked, &given_up);
         let body = lowering.list(&marked.items);
-        if !lowering.to_hold.is_subset(&given_up.held) && !given_up.holding {
-            let more = lowering.to_hold;
-            given_up.held.extend(more);
-            holding_rounds += 1;
-            given_up.holding = holding_rounds >= MAX_ROUNDS;
+        if !lowering.new_pointer_variables.is_subset(&given_up.pointer_variables) && !given_up.pointers {
+            let more = lowering.new_pointer_variables;
+            given_up.pointer_variables.extend(more);
+            pointer_rounds += 1;
+            given_up.pointers = pointer_rounds >= MAX_ROUNDS;
             continue;
         }
-        // A held pointer might be the chosen record's.
+        // A pointer variable might be the chosen record's.
         if !lowering.to_choose.is_empty()
             && given_up.chosen.is_empty()
-            && lowering.holders.iter().all(|holder| holder.is_block)
+            && lowering.pointer_variables.iter().all(|pointer_variable| pointer_variable.is_block)
         {
             given_up.chosen = lowering.to_choose;
             continue;
         }
-        if !given_up.chosen.is_empty() && !given_up.holding && lowering.holders.iter().any(|holder| !holder.is_block) {
-            given_up.holding = true;
+        if !given_up.chosen.is_empty()
+            && !given_up.pointers
+            && lowering.pointer_variables.iter().any(|pointer_variable| !pointer_variable.is_block)
+        {
+            given_up.pointers = true;
             continue;
         }
         let Some(pointers) = lowering.held_pointers(&body) else {
-            given_up.holding = true;
+            given_up.pointers = true;
             continue;
         };
         lowering.review(&body);
@@ -177,9 +180,9 @@ impl<'a, 't> Lowering<'a, 't> {
             marked,
             given_up,
             to_give_up: HashSet::new(),
-            to_hold: HashSet::new(),
+            new_pointer_variables: HashSet::new(),
             to_choose: HashSet::new(),
-            holders: Vec::new(),
+            pointer_variables: Vec::new(),
             routes: Vec::new(),
             walked: Vec::new(),
             roots: Vec::new(),

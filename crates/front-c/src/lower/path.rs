@@ -263,7 +263,7 @@ impl<'t> Lowering<'_, 't> {
             }
             _ => false,
         };
-        let is_plain = paths.iter().all(|path| self.holder_at(path).is_none() && path.shape != Shape::Void)
+        let is_plain = paths.iter().all(|path| self.pointer_at(path).is_none() && path.shape != Shape::Void)
             && pointers.iter().all(|pointer| pointer.ty().target().is_some_and(|to| to.kind() != CXType_Void));
         let last = paths.each_mut().map(|path| Some(path.last_element()?.subscript.take().unwrap_or(index(0))));
         let [a, b] = &paths;
@@ -276,7 +276,7 @@ impl<'t> Lowering<'_, 't> {
 
     /// Converts a pointer to the pointer type `to`.
     pub(super) fn converted_pointer(&self, cursor: Cursor, mut path: Path<'t>, to: Shape<'t>) -> Lowered<Path<'t>> {
-        if let (Shape::Void, Shape::Pointer(shape), Some(_)) = (&path.shape, &to, self.holder_at(&path)) {
+        if let (Shape::Void, Shape::Pointer(shape), Some(_)) = (&path.shape, &to, self.pointer_at(&path)) {
             path.shape = (**shape).clone();
             path.last_element().into_iter().for_each(|last| last.shape = (**shape).clone());
         }

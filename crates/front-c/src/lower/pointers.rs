@@ -2,7 +2,7 @@
 //!
 //! A pointer gets its value where it is declared, or later from a statement `p = ...;`. It stands for that value to the
 //! end of the block. If anything else looks at it, it is given up, and the next round keeps it as written.
-//! If it or its source gets another value, the next round holds it: see [`super::held`].
+//! If it or its source gets another value, the next round makes it a variable: see [`super::pointer_variables`].
 
 use super::build::{constant, index};
 use super::expression::is_null;
@@ -15,13 +15,14 @@ use clang_sys::*;
 
 impl<'t> Lowering<'_, 't> {
     pub(super) fn declare_pointer(&mut self, declaration: Cursor<'t>, shape: Shape<'t>) -> Lowered<()> {
-        let held = self.is_held(declaration);
+        let is_variable = self.is_pointer_variable(declaration);
         let value = declaration.initializer();
-        let source = value.filter(|value| !(held && is_null(*value)));
+        let source = value.filter(|value| !(is_variable && is_null(*value)));
         let source = source.map(|value| self.full_expression(value, |this| this.pointer(value))).transpose();
-        if held || source.as_ref().is_ok_and(|source| source.as_ref().is_some_and(|path| self.is_nameless(path))) {
+        if is_variable || source.as_ref().is_ok_and(|source| source.as_ref().is_some_and(|path| self.is_nameless(path)))
+        {
             let target = self.declare_holder(declaration, shape)?;
-            return if value.is_some() { self.set_holder(declaration, &target, source?) } else { Ok(()) };
+            return if value.is_some() { self.set_pointer_variable(declaration, &target, source?) } else { Ok(()) };
         }
         if self.calls.is_empty() && self.is_given_up(declaration) {
             return self.give_up_pointer(declaration, declaration);
@@ -44,8 +45,9 @@ impl<'t> Lowering<'_, 't> {
         let source = (!is_null(value)).then(|| self.full_expression(value, |this| this.pointer(value))).transpose()?;
         let mention = target.bare();
         let can_be_replaced = |named: &Cursor| {
-            let is_free =
-                !self.bindings.contains_key(&named.key()) && !self.is_held(*named) && !self.is_given_up(*named);
+            let is_free = !self.bindings.contains_key(&named.key())
+                && !self.is_pointer_variable(*named)
+                && !self.is_given_up(*named);
             named.ty().kind() == CXType_Pointer && named.is_automatic() && !named.has_attribute("cleanup") && is_free
         };
         let named = mention.referenced().filter(|_| mention.kind() == CXCursor_DeclRefExpr).filter(can_be_replaced);

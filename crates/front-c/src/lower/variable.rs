@@ -1,8 +1,8 @@
 //! Gives each path its variable: what it is called, how its elements lie, and how the source can name it.
 
 use super::build;
-use super::held::ADDRESS;
 use super::path::{Element, Path, Step};
+use super::pointer_variables::ADDRESS;
 use super::shape::Shape;
 use super::spelling::{Spelling, base_length, dimensions, elements, is_safe};
 use super::{Binding, Lowered, Lowering, Occurrence};
@@ -23,7 +23,7 @@ pub struct Root<'t> {
     pub visible: bool,
     /// Whether it is automatic, and its address is never taken.
     pub private: bool,
-    /// Whether a held pointer may point into it.
+    /// Whether a pointer variable may point into it.
     pub pointed_to: bool,
     pub register: Option<Range<usize>>,
     pub variables: Vec<VarId>,
@@ -279,8 +279,8 @@ impl<'t> Lowering<'_, 't> {
                 let (probes, Spelling { text, mut guards }) = (spelling.probes(true), spelling);
                 self.note_followed(path.root, guards.clone());
                 self.tested.insert(text.clone());
-                if let Some(holder) = self.holder_at(&path) {
-                    return Ok(build::binary(BinaryOp::Ne, self.address(holder), Expr::int(0, ADDRESS)));
+                if let Some(pointer_variable) = self.pointer_at(&path) {
+                    return Ok(build::binary(BinaryOp::Ne, self.address(pointer_variable), Expr::int(0, ADDRESS)));
                 }
                 guards.push(text.clone());
                 self.routes.push((VarId(self.entries.len()), path.clone()));
@@ -338,10 +338,10 @@ impl<'t> Lowering<'_, 't> {
             && self.declaration_of(variable).is_some_and(undisturbed)
     }
 
-    /// Notes that `holder` can be modelled only if `length` is the same throughout the region.
-    pub(super) fn note_length(&mut self, holder: Cursor, length: &Expr) {
-        let holder = self.occurrence(holder);
-        length.walk_places(&mut |place| self.entries[place.variable.0].sizes.push(holder));
+    /// Notes that `declared` can be modelled only if `length` is the same throughout the region.
+    pub(super) fn note_length(&mut self, declared: Cursor, length: &Expr) {
+        let declared = self.occurrence(declared);
+        length.walk_places(&mut |place| self.entries[place.variable.0].sizes.push(declared));
     }
 }
 

@@ -14,7 +14,7 @@ use region::{Expr, Home, Node, NodeKind, Place, Pointer, Type, VarId};
 
 pub const ADDRESS: Type = Type::Int { bits: 64, signed: false };
 
-pub struct Holder<'t> {
+pub struct PointerVariable<'t> {
     pub address: VarId,
     /// The first element behind it.
     pub target: Path<'t>,
@@ -48,40 +48,51 @@ fn is_start(path: &Path) -> bool {
 }
 
 impl<'t> Lowering<'_, 't> {
-    pub(super) fn is_held(&self, pointer: Cursor) -> bool {
-        self.given_up.held.contains(&pointer.key()) && !self.given_up.holding
+    pub(super) fn is_pointer_variable(&self, pointer: Cursor) -> bool {
+        self.given_up.pointer_variables.contains(&pointer.key()) && !self.given_up.pointers
     }
 
-    /// The holder whose value `path` is.
-    pub(super) fn holder_at(&self, path: &Path) -> Option<usize> {
-        let is_at =
-            |holder: &Holder| holder.target.steps.len() == path.steps.len() && lies_behind(path, &holder.target);
-        self.holders.iter().position(is_at).filter(|_| is_start(path))
+    /// The pointer variable whose value `path` is.
+    pub(super) fn pointer_at(&self, path: &Path) -> Option<usize> {
+        let is_at = |pointer_variable: &PointerVariable| {
+            pointer_variable.target.steps.len() == path.steps.len() && lies_behind(path, &pointer_variable.target)
+        };
+        self.pointer_variables.iter().position(is_at).filter(|_| is_start(path))
     }
 
     /// Whether the region's own function reaches `path` through a pointer that it has no name for.
     pub(super) fn is_nameless(&self, path: &Path) -> bool {
-        let is_held = self.holders.iter().any(|holder| holder.target.root == path.root);
-        self.calls.is_empty() && is_held && !self.roots[path.root].visible
+        let is_pointer_variable =
+            self.pointer_variables.iter().any(|pointer_variable| pointer_variable.target.root == path.root);
+        self.calls.is_empty() && is_pointer_variable && !self.roots[path.root].visible
     }
 
-    pub(super) fn address(&self, holder: usize) -> Expr {
-        let place = Place { variable: self.holders[holder].address, subscripts: Vec::new(), span: self.here };
+    pub(super) fn address(&self, pointer_variable: usize) -> Expr {
+        let place = Place {
+            variable: self.pointer_variables[pointer_variable].address,
+            subscripts: Vec::new(),
+            span: self.here,
+        };
         build::load(place, ADDRESS)
     }
 
     pub(super) fn add_holder(&mut self, address: VarId, target: Path<'t>, is_block: bool) -> usize {
-        self.holders.push(Holder { address, target, family: self.holders.len(), is_block });
-        self.holders.len() - 1
+        self.pointer_variables.push(PointerVariable {
+            address,
+            target,
+            family: self.pointer_variables.len(),
+            is_block,
+        });
+        self.pointer_variables.len() - 1
     }
 
-    /// The holder whose value `path` is, made if need be.
-    fn holder(&mut self, cursor: Cursor<'t>, path: &Path<'t>) -> Lowered<usize> {
-        if let Some(known) = self.holder_at(path) {
+    /// The pointer variable whose value `path` is, made if need be.
+    fn pointer_variable(&mut self, cursor: Cursor<'t>, path: &Path<'t>) -> Lowered<usize> {
+        if let Some(known) = self.pointer_at(path) {
             return Ok(known);
         }
         let (root, name) = (&self.roots[path.root], self.name_of(path));
-        let is_possible = is_start(path) && !root.is_created() && !self.given_up.holding;
+        let is_possible = is_start(path) && !root.is_created() && !self.given_up.pointers;
         let (Some((Step::Element(last), base)), true) = (path.steps.split_last(), is_possible) else {
             return self.refuse(cursor, format!("a pointer that changes is given an address within `{name}`"));
         };
@@ -110,8 +121,8 @@ impl<'t> Lowering<'_, 't> {
         let name = declaration.map_or_else(|| "pointer".into(), Cursor::name);
         let pointer = self.root(declaration, &name, Home::Program, shape);
         let Some(target) = pointer.clone().target() else { return self.unusable(cursor, &pointer) };
-        let holder = self.holder(cursor, &target)?;
-        let address = self.holders[holder].address;
+        let pointer_variable = self.pointer_variable(cursor, &target)?;
+        let address = self.pointer_variables[pointer_variable].address;
         self.entries[address.0].variable.home = Home::Local;
         self.emit(self.span(cursor), NodeKind::Declare(address));
         self.bindings.extend(declaration.map(|declaration| (declaration.key(), Binding::Object(pointer))));
@@ -123,43 +134,52 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// Gives the pointer to `target` the value `source`, or null.
-    pub(super) fn set_holder(
+    pub(super) fn set_pointer_variable(
         &mut self,
         cursor: Cursor<'t>,
         target: &Path<'t>,
         source: Option<Path<'t>>,
     ) -> Lowered<()> {
-        if let Some(block) = self.holders.iter().rfind(|holder| holder.is_block).map(|block| block.target.root)
+        if let Some(block) = self
+            .pointer_variables
+            .iter()
+            .rfind(|pointer_variable| pointer_variable.is_block)
+            .map(|block| block.target.root)
             && source.as_ref().is_some_and(|source| self.is_nameless(source))
         {
             self.roots[block].name = self.name_of(target).replace("(*", "").replace(')', "");
         }
         let value = match source {
-            Some(source) => self.holder(cursor, &source).map(|source| self.address(source))?,
+            Some(source) => self.pointer_variable(cursor, &source).map(|source| self.address(source))?,
             None => Expr::int(0, ADDRESS),
         };
-        let holder = self.holder(cursor, target)?;
-        self.give(cursor, holder, value);
+        let pointer_variable = self.pointer_variable(cursor, target)?;
+        self.give(cursor, pointer_variable, value);
         Ok(())
     }
 
-    /// Assigns an address. The pointers that were replaced by its old value must be held from the next round on.
-    pub(super) fn give(&mut self, cursor: Cursor<'t>, holder: usize, value: Expr) {
-        let (old_family, span) = (self.holders[holder].family, self.span(cursor));
-        let sources = self.holders.iter().filter(|source| build::reads(&value, &|read| read == source.address));
+    /// Assigns an address. The pointers that were replaced by its old value must be variables from the next round on.
+    pub(super) fn give(&mut self, cursor: Cursor<'t>, pointer_variable: usize, value: Expr) {
+        let (old_family, span) = (self.pointer_variables[pointer_variable].family, self.span(cursor));
+        let sources =
+            self.pointer_variables.iter().filter(|source| build::reads(&value, &|read| read == source.address));
         let families: Vec<usize> = sources.map(|source| source.family).collect();
-        self.holders
+        self.pointer_variables
             .iter_mut()
             .filter(|other| families.contains(&other.family))
             .for_each(|other| other.family = old_family);
-        let target = &self.holders[holder].target;
+        let target = &self.pointer_variables[pointer_variable].target;
         let is_stale = |pointer: &Key| match self.bindings.get(pointer) {
             Some(Binding::Pointer(path)) => lies_behind(path, target) || self.may_pass(path, target),
             _ => false,
         };
         let stale: Vec<Key> = self.pointers.iter().copied().filter(is_stale).collect();
-        self.to_hold.extend(stale);
-        self.assign(span, Place { variable: self.holders[holder].address, subscripts: Vec::new(), span }, value);
+        self.new_pointer_variables.extend(stale);
+        self.assign(
+            span,
+            Place { variable: self.pointer_variables[pointer_variable].address, subscripts: Vec::new(), span },
+            value,
+        );
     }
 
     /// `pointer = source`, for a pointer that is not to be replaced.
@@ -175,13 +195,13 @@ impl<'t> Lowering<'_, 't> {
                 .get(&key)
                 .map_or(self.late_pointers.contains(&key), |bound| matches!(bound, Binding::Pointer(_)))
         {
-            self.to_hold.extend(source.map(|_| key));
+            self.new_pointer_variables.extend(source.map(|_| key));
             return changed(self);
         }
         let object = self.object(pointer)?;
         let target = Some(object).filter(|object| matches!(object.shape, Shape::Pointer(_))).and_then(Path::target);
-        match target.filter(|target| is_start(target) && (source.is_some() || self.holder_at(target).is_some())) {
-            Some(target) if !self.given_up.holding => self.set_holder(pointer, &target, source),
+        match target.filter(|target| is_start(target) && (source.is_some() || self.pointer_at(target).is_some())) {
+            Some(target) if !self.given_up.pointers => self.set_pointer_variable(pointer, &target, source),
             _ => changed(self),
         }
     }
@@ -198,13 +218,14 @@ impl<'t> Lowering<'_, 't> {
             this.apart(|this| Ok((this.pointer(sides[0])?, this.pointer(sides[1])?)))
         })?;
         let is_flat = a.shape == b.shape && is_start(&a) && is_start(&b);
-        if !effects.is_empty() || !is_flat || self.given_up.holding {
+        if !effects.is_empty() || !is_flat || self.given_up.pointers {
             return self.refuse(cursor, "a condition chooses between pointers");
         }
-        let [first, second] = [self.holder(cursor, &a)?, self.holder(cursor, &b)?].map(|holder| self.address(holder));
+        let [first, second] = [self.pointer_variable(cursor, &a)?, self.pointer_variable(cursor, &b)?]
+            .map(|pointer_variable| self.address(pointer_variable));
         let target = self.new_holder(cursor, None, Shape::Pointer(Box::new(a.shape)))?;
         let test = self.saved("choice", condition, self.span(cursor));
-        self.give(cursor, self.holders.len() - 1, build::select(test, first, second));
+        self.give(cursor, self.pointer_variables.len() - 1, build::select(test, first, second));
         Ok(target)
     }
 
@@ -214,41 +235,45 @@ impl<'t> Lowering<'_, 't> {
         used.extend((0..self.entries.len()).filter(|id| !self.entries[*id].sizes.is_empty()).map(VarId));
         let (mut pointers, routes) = (Vec::<Pointer>::new(), self.routes.clone());
         let mut members: Vec<usize> =
-            (0..self.holders.len()).filter(|k| used.contains(&self.holders[*k].address)).collect();
-        members.sort_by_key(|k| self.holders[*k].family);
-        let families: Vec<Vec<usize>> =
-            members.chunk_by(|a, b| self.holders[*a].family == self.holders[*b].family).map(Vec::from).collect();
+            (0..self.pointer_variables.len()).filter(|k| used.contains(&self.pointer_variables[*k].address)).collect();
+        members.sort_by_key(|k| self.pointer_variables[*k].family);
+        let families: Vec<Vec<usize>> = members
+            .chunk_by(|a, b| self.pointer_variables[*a].family == self.pointer_variables[*b].family)
+            .map(Vec::from)
+            .collect();
         for (family, members) in families.iter().enumerate() {
             let first = pointers.len();
             pointers.extend(members.iter().map(|k| Pointer {
-                address: self.holders[*k].address,
+                address: self.pointer_variables[*k].address,
                 family,
                 targets: Vec::new(),
             }));
-            if !members.iter().any(|k| written.contains(&self.holders[*k].address)) {
+            if !members.iter().any(|k| written.contains(&self.pointer_variables[*k].address)) {
                 continue;
             }
             // Kernels test on entry that the pointers of a family which they store are different ones.
             let is_tested = |path: &Path| {
-                let mut members = members.iter().map(|k| &self.holders[*k]);
+                let mut members = members.iter().map(|k| &self.pointer_variables[*k]);
                 !members.clone().any(|member| member.is_block)
                     && members.any(|member| written.contains(&member.address) && lies_behind(path, &member.target))
             };
-            for member in members.iter().map(|k| &self.holders[*k]).filter(|member| written.contains(&member.address)) {
+            for member in
+                members.iter().map(|k| &self.pointer_variables[*k]).filter(|member| written.contains(&member.address))
+            {
                 let mut paths = routes.iter().filter(|(id, _)| used.contains(id)).map(|(_, path)| path);
                 if paths.any(|path| self.may_pass(path, &member.target) && !is_tested(path)) {
                     return None;
                 }
             }
             for (position, &member) in members.iter().enumerate() {
-                let target = self.holders[member].target.clone();
+                let target = self.pointer_variables[member].target.clone();
                 for (variable, path) in
                     routes.iter().filter(|(id, path)| used.contains(id) && lies_behind(path, &target))
                 {
                     let entry = &self.entries[variable.0];
                     if entry.root.is_none()
                         || !entry.sizes.is_empty()
-                        || self.holders.iter().any(|other| other.address == *variable)
+                        || self.pointer_variables.iter().any(|other| other.address == *variable)
                     {
                         return None;
                     }
@@ -294,9 +319,9 @@ impl<'t> Lowering<'_, 't> {
         last.indirect && (0..path.steps.len()).any(might_be)
     }
 
-    /// The variable that `steps` lead to from the pointer in `holder`.
-    fn sibling(&mut self, holder: usize, steps: &[Step<'t>], shape: &Shape<'t>) -> Option<VarId> {
-        let mut path = self.holders[holder].target.clone();
+    /// The variable that `steps` lead to from the pointer in `pointer_variable`.
+    fn sibling(&mut self, pointer_variable: usize, steps: &[Step<'t>], shape: &Shape<'t>) -> Option<VarId> {
+        let mut path = self.pointer_variables[pointer_variable].target.clone();
         let (Some(Step::Element(element)), [Step::Element(first), rest @ ..]) = (path.steps.pop(), steps) else {
             return None;
         };
@@ -309,11 +334,15 @@ impl<'t> Lowering<'_, 't> {
 
     /// Whether `condition` tests a pointer that may come from an allocation in the region.
     pub(super) fn tests_allocation(&self, condition: &Expr) -> bool {
-        let is_read = |holder: &usize| build::reads(condition, &|read| read == self.holders[*holder].address);
-        (0..self.holders.len()).filter(is_read).any(|holder| self.may_be_block(holder))
+        let is_read = |pointer_variable: &usize| {
+            build::reads(condition, &|read| read == self.pointer_variables[*pointer_variable].address)
+        };
+        (0..self.pointer_variables.len()).filter(is_read).any(|pointer_variable| self.may_be_block(pointer_variable))
     }
 
-    pub(super) fn may_be_block(&self, holder: usize) -> bool {
-        self.holders.iter().any(|other| other.is_block && other.family == self.holders[holder].family)
+    pub(super) fn may_be_block(&self, pointer_variable: usize) -> bool {
+        self.pointer_variables
+            .iter()
+            .any(|other| other.is_block && other.family == self.pointer_variables[pointer_variable].family)
     }
 }

@@ -21,7 +21,7 @@
 //! let options = plan::Options { ranks: true, ..Default::default() };
 //! let dump = region::Dump::default();
 //! let plan = plan::plan(&plan::prepare(kernel, &options, &dump), &options, &dump).plan.ok_or("no plan")?;
-//! assert!(plan.local.uses_threads() && plan.spread.is_some());
+//! assert!(plan.local.uses_threads() && plan.distribution.is_some());
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 

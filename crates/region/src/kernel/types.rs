@@ -172,7 +172,7 @@ pub struct Statement {
     /// `position[1]`, and so on. Statements share loop `d` when their positions agree up to and including `d`.
     pub position: Vec<usize>,
     pub domain: Set,
-    /// Refers to the dimensions as [`ExprKind::Counter`](crate::ExprKind::Counter). Affine subscripts are pure
+    /// Refers to the dimensions as [`ExprKind::Counter`]. Affine subscripts are pure
     /// [`Type::INDEX`](crate::Type::INDEX) arithmetic. Its only [`Home::Local`](crate::Home::Local) variables are
     /// those that it declares itself, and it holds no opaque node.
     pub body: Vec<Node>,
@@ -261,7 +261,7 @@ pub struct Scatter {
 pub struct Slice {
     /// It writes only its own locals. An assignment to an element of a watched array stands for a touch of it.
     pub body: Vec<Node>,
-    /// The variables that it loads, of those that the statement has an [`Access`](crate::Access) to.
+    /// The variables that it loads, of those that the statement has an [`Access`] to.
     pub reads: Vec<VarId>,
 }
 

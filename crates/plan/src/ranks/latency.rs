@@ -92,11 +92,11 @@ impl Survey<'_> {
         }
         let (kernel, mut most) = (self.top.kernel, 0);
         for edge in self.flow.iter().filter(|edge| writers.contains(&edge.from)) {
-            let cells = edge.relation.apply_domain(&axis.map(kernel, edge.from)?)?;
-            let distances = cells.apply_range(&axis.map(kernel, edge.to)?)?.deltas()?;
+            let processors = edge.relation.apply_domain(&axis.map(kernel, edge.from)?)?;
+            let distances = processors.apply_range(&axis.map(kernel, edge.to)?)?.deltas()?;
             for end in [distances.dim_min_val(0)?, distances.dim_max_val(0)?] {
                 match end.to_i64() {
-                    Ok(cells) if (-FARTHEST..FARTHEST).contains(&cells) => most = most.max(cells.abs()),
+                    Ok(distance) if (-FARTHEST..FARTHEST).contains(&distance) => most = most.max(distance.abs()),
                     _ => return Ok(None),
                 }
             }
@@ -108,7 +108,7 @@ impl Survey<'_> {
         let (kernel, ahead, mut least) = (self.top.kernel, self.grid[0].plus(-1, grain), FARTHEST);
         for &s in statements {
             match kernel.statements[s].domain.apply(&ahead.map(kernel, s)?)?.dim_min_val(0)?.to_i64() {
-                Ok(cells) if cells > -FARTHEST => least = least.min(cells),
+                Ok(distance) if distance > -FARTHEST => least = least.min(distance),
                 _ => return Ok(None),
             }
         }

@@ -125,8 +125,8 @@ fn ignores(kernel: &Kernel, &(s, variable, ref elements): &(usize, VarId, Map), 
         return Ok(false);
     }
     let read = elements.apply_domain(&axis.map(kernel, s)?)?;
-    let cells = read.domain()?;
-    cells.to_all(&cells)?.is_subset(&read.apply_range(&read.reverse()?)?)
+    let processors = read.domain()?;
+    processors.to_all(&processors)?.is_subset(&read.apply_range(&read.reverse()?)?)
 }
 
 fn subscripted(kernel: &Kernel, statement: usize, variable: VarId, counter: usize) -> bool {

@@ -47,7 +47,7 @@ fn rewrite(kernel: &Kernel, pass: &mut Pass) -> Result<Option<Kernel>> {
 /// The elements that the statement may add to.
 fn bins(statement: &Statement, reduction: &ArrayReduction) -> Result<Set> {
     let mut writes = statement.accesses.iter().filter(|access| access.write && access.variable == reduction.array);
-    let first = writes.next().expect("a tally is written").relation.range()?;
+    let first = writes.next().expect("an array reduction is written").relation.range()?;
     writes.try_fold(first, |all, next| all.union(&next.relation.range()?))?.reset_name()?.remove_divs()?.coalesce()
 }
 

@@ -35,7 +35,9 @@ impl ArrayReduction {
             node.walk_mut(&mut |node| match &mut node.kind {
                 NodeKind::Assign { target, value } if target.variable == self.array => {
                     *target = partial(target);
-                    *value = update.ring(value, &load(target.clone(), self.ty), &mut None).expect("it is a tally");
+                    *value = update
+                        .ring(value, &load(target.clone(), self.ty), &mut None)
+                        .expect("it is an array reduction");
                 }
                 _ => {}
             });

@@ -40,9 +40,19 @@
 //!
 //! A lane that is not checked may keep its count in a variable until the chunk ends. The lanes of a selection all go by
 //! the first one's count, and after the team the statement runs on each entry that `stayput_loop_gathered` gives.
+//!
+//! An update for the log that is not complex is done at once where no earlier iteration can be waiting to make one:
+//!
+//! ```c
+//! if (lane->marks && lane->marks[(long)&f[k] >> MARK_SHIFT & MARK_MASK] <= lane->limit) f[k] += TERM; else …
+//! ```
 
 use crate::{Class, SiteId, VarId};
 use std::collections::{BTreeMap, BTreeSet};
+
+/// The runtime's `STAYPUT_MARK_SHIFT`, and its `STAYPUT_MARKS` less one.
+pub const MARK_SHIFT: u32 = 9;
+pub const MARK_MASK: u32 = (1 << 20) - 1;
 
 #[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub struct Edits {

@@ -22,7 +22,7 @@ mod print;
 mod statement;
 mod update;
 
-pub use edits::{Edits, Entry, Input, Lane, Private, Reducer, Reduction, Scratch, SharedLoop};
+pub use edits::{Edits, Entry, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, SharedLoop};
 pub use expr::{Class, Expr, Op, Place, RealOp};
 pub use statement::{Counted, Effect, Kind, Label, Loop, Site, SiteId, Statement};
 pub use update::{MOST_TERMS, Method, Update};

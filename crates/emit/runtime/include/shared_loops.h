@@ -94,7 +94,11 @@ typedef struct {
 typedef struct {
     long count, room; /* in entries */
     void *at;
+    /* Of a log, or null: a mark for each so many bytes. An update whose mark is at most `limit` is done at once. */
+    const signed char *marks;
+    long limit;
 } stayput_buffer;
+enum { STAYPUT_MARK_SHIFT = 9, STAYPUT_MARKS = 1 << 20 };
 
 /* An entry of the log. The highest byte of its address says what it adds to what. */
 typedef struct {
@@ -117,7 +121,9 @@ typedef struct {
     int may_set_errno;
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */
-    int footprint_count; /* for that: further trees, of all that it touches */
+    int scatter_count;  /* further trees, of the updates in its log */
+    int adds_in_place;  /* it heeds the marks of its log */
+    int footprint_count; /* for ranks: yet further trees, of all else that it touches */
     stayput_tree work;
     stayput_tree appended; /* its cycles are the bytes that go to lanes */
     unsigned long called;  /* a bit for each update that it puts off from within a call */

@@ -12,6 +12,7 @@
 #include "loops/coverage.h"
 #include "loops/gathering.h"
 #include "loops/lanes.h"
+#include "loops/owners.h"
 #include "loops/twins.h"
 #include "loops/verdicts.h"
 #include "loops/writes.h"
@@ -98,7 +99,8 @@ int sp_equip(sp_shared_call *call, int threads) {
     size_t results = sp_move_results(plan, call->verdict->copies, NULL, NULL);
     size_t gathering = sp_gathering_bytes(plan, call->chunks, threads);
     sp_appending *appending = call->verdict->appending;
-    long batch = sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
+    sp_owners *owners = threads > 1 ? call->owners : NULL;
+    long batch = owners ? owners->chunks_in_stretch : sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
     if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
         return 0;
     if (!(call->progress = aligned_alloc(64, (progress + buffers + partials + copies + gathering + results + 63) / 64 * 64)))
@@ -110,6 +112,8 @@ int sp_equip(sp_shared_call *call, int threads) {
     call->results = (char *)call->copies + copies + gathering;
     if (plan->lane_count)
         sp_begin_gathering(&call->gathering, plan, appending, call->chunks, batch, threads, (char *)call->copies + copies);
+    if (owners)
+        sp_doubt_owners(call->gathering.owners = owners);
     return 1;
 }
 
@@ -136,9 +140,12 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     /* Only this thread can fetch what it finds missing. */
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
         return needs_copy && sp_equip(call, 1);
+    int most = (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
+    if (plan->adds_in_place && most > 1 && sp_rounds_to_nearest(program))
+        call->owners = sp_owners_of(site, verdict, most);
     sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone};
     sp_variant way = sp_settings.force ? SP_IN_TEAM : sp_autotune(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
-    int threads = way != SP_IN_TEAM ? 1 : (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
+    int threads = way != SP_IN_TEAM ? 1 : most;
     if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
         return sp_note_declined(plan, way == SP_IN_TEAM ? SP_TOO_SHORT : SP_SLOWER), 0;
     if (plan->check)

@@ -108,7 +108,9 @@ static int sp_take_from_batch(sp_shared_call *call) {
         sp_take_slot(all->batches > call->threads && call->threads > 1 ? SP_SLOTS : 1);
         sp_filling.batch = omp_get_num_threads() + atomic_fetch_add(&call->taken, 1);
     }
-    return (sp_me.row = sp_filling.batch * all->chunks_in_batch) < call->chunks;
+    if ((sp_me.row = sp_filling.batch * all->chunks_in_batch) >= call->chunks)
+        return 0;
+    return sp_begin_batch(), 1;
 }
 
 /* A thread that has done its own stretch helps the others. Zero if no chunk is left. */

@@ -33,6 +33,7 @@ typedef struct {
     sp_action faults[3];
     _Atomic int has_broken_pipe;
     int adds_in_order;
+    struct sp_owners *owners; /* if its threads add in place */
     int holds_signals;
     int is_tried;           /* its pace counts as a team's, even on one thread */
     sp_gathering gathering; /* last, since only a loop with lanes sets it */

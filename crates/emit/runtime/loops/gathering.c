@@ -4,6 +4,7 @@
 #include "core/support.h"
 #include "include/shared_loops.h"
 #include "loops/lanes.h"
+#include "loops/owners.h"
 #include "loops/sifting.h"
 #include "sums/sums.h"
 #include "threads/team.h"
@@ -26,7 +27,8 @@ size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int thre
 
 void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
                         long chunks_in_batch, int threads, char *memory) {
-    all->plan = plan, all->keeps_terms = NULL, all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
+    all->plan = plan, all->keeps_terms = NULL, all->diverts = NULL, all->owners = NULL, all->marks = NULL;
+    all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
     all->chunks = chunks, all->chunks_in_batch = chunks_in_batch, all->batches = sp_ceiling(chunks, chunks_in_batch);
     all->outlooks = (struct sp_outlook *)(memory + -(uintptr_t)memory % 64);
     for (int k = 0; k < threads; k++)
@@ -77,7 +79,7 @@ static inline void sp_replay_entry(const stayput_addition *entry) {
     }
 
 /* Addresses are read eight at a time, since a load may have to wait until each earlier store has its address. */
-static void sp_replay(const stayput_addition *entry, long count) {
+void sp_replay(const stayput_addition *entry, long count) {
     const stayput_addition *end = entry + count;
     while (end - entry >= 8) {
         unsigned long addresses[8], others = 0;
@@ -114,6 +116,8 @@ static void sp_add_slot(sp_gathering *all, sp_slot *slot, int is_within_chunk) {
         if (!sp_is_in_order(row) || !lane->open.count || (is_within_chunk && row->most >= 0))
             continue;
         if (row->purpose == STAYPUT_LOG) {
+            if (all->diverts)
+                all->diverts(&lane->open);
             sp_replay(lane->open.at, lane->open.count);
         } else if (!all->keeps_terms || !all->keeps_terms(all, k, &lane->open)) {
             sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->digested, lane->digests, &total->respite);
@@ -160,6 +164,12 @@ static void sp_digest_slot(const sp_gathering *all) {
                                         lane->digests + lane->digested / SP_BLOCK, 0);
         lane->digested += count;
     }
+}
+
+void sp_begin_batch(void) {
+    const sp_gathering *all = sp_filling.all;
+    sp_filling.marks = all->owners ? sp_marks_for(all->owners, sp_filling.batch) : all->marks;
+    sp_filling.limit = all->owners ? SP_FIRST_MARK - sp_filling.batch : 0;
 }
 
 void sp_keep_up(void) {
@@ -294,7 +304,10 @@ void sp_finish_gathering(sp_gathering *all) {
     all->is_finished = 1;
 }
 
-STAYPUT_API stayput_buffer *stayput_loop_lane(int lane) { return &sp_filling.slot->lanes[lane].open; }
+STAYPUT_API stayput_buffer *stayput_loop_lane(int lane) {
+    stayput_buffer *open = &sp_filling.slot->lanes[lane].open;
+    return open->marks = sp_filling.marks, open->limit = sp_filling.limit, open;
+}
 
 STAYPUT_API void stayput_loop_spill(int lane) {
     if (!sp_is_in_order(&sp_filling.all->plan->lanes[lane])) {
@@ -308,6 +321,11 @@ STAYPUT_API void stayput_loop_spill(int lane) {
 STAYPUT_API int stayput_loop_defers(int number) { return sp_filling.all && sp_filling.all->plan->called >> number & 1; }
 
 static inline void sp_log(long to, const void *term, size_t bytes) {
+    if (sp_filling.marks && sp_filling.marks[sp_mark_of((uintptr_t)to)] <= sp_filling.limit) {
+        stayput_addition entry = {(unsigned long)to, 0};
+        memcpy(&entry.term, term, bytes), sp_replay_entry(&entry);
+        return;
+    }
     int k = 0;
     while (sp_filling.all->plan->lanes[k].purpose != STAYPUT_LOG)
         k++;

@@ -25,6 +25,10 @@ typedef struct sp_gathering {
     const stayput_shared_loop *plan;
     /* Set while an earlier rank has the sums. It says whether it has kept a lane's terms for later. */
     int (*keeps_terms)(struct sp_gathering *all, int lane, const stayput_buffer *terms);
+    /* If set, it takes out of a log the entries that are for other ranks. */
+    void (*diverts)(stayput_buffer *log);
+    struct sp_owners *owners;   /* of the stretches, if the batches are those */
+    const signed char *marks;   /* otherwise: null, or not zero where updates must go to the log */
     sp_slot *slots;
     long chunks, chunks_in_batch, batches;
     char *kept;            /* for each lane that is not in order, and each chunk: what is left of its entries */
@@ -46,12 +50,18 @@ SP_STATE _Thread_local struct {
     sp_gathering *all;
     sp_slot *slots, *slot;
     long batch;
+    const signed char *marks;
+    long limit;
     int is_adding;
 } sp_filling;
 
 SP_INTERNAL size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads);
 SP_INTERNAL void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks, long chunks_in_batch, int threads, char *memory);
+SP_INTERNAL void sp_replay(const stayput_addition *entry, long count);
 SP_INTERNAL sp_summands sp_summands_of(const stayput_lane *lane);
+
+/* Before the thread's first chunk of a batch. */
+SP_INTERNAL void sp_begin_batch(void);
 
 /* At the end of a chunk that others follow in its batch. */
 SP_INTERNAL void sp_keep_up(void);

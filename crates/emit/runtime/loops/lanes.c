@@ -17,19 +17,18 @@
 
 int sp_is_in_order(const stayput_lane *lane) { return lane->purpose == STAYPUT_TERMS || lane->purpose == STAYPUT_LOG; }
 
-int sp_has_lanes_in_order(const stayput_shared_loop *plan) {
+static int sp_has_lane(const stayput_shared_loop *plan, int purpose) {
     for (int k = 0; k < plan->lane_count; k++)
-        if (sp_is_in_order(&plan->lanes[k]))
+        if (plan->lanes[k].purpose == purpose)
             return 1;
     return 0;
 }
 
-int sp_has_log(const stayput_shared_loop *plan) {
-    for (int k = 0; k < plan->lane_count; k++)
-        if (plan->lanes[k].purpose == STAYPUT_LOG)
-            return 1;
-    return 0;
-}
+int sp_has_terms(const stayput_shared_loop *plan) { return sp_has_lane(plan, STAYPUT_TERMS); }
+
+int sp_has_log(const stayput_shared_loop *plan) { return sp_has_lane(plan, STAYPUT_LOG); }
+
+int sp_has_lanes_in_order(const stayput_shared_loop *plan) { return sp_has_terms(plan) || sp_has_log(plan); }
 
 void sp_forget_slots(void) {
     for (int k = 0; k < sp_own_slots.count * SP_LANES; k++)
@@ -51,6 +50,14 @@ long sp_measure_lanes(sp_inspector *own, sp_appending *appending) {
         appending->of[k].most = lane->most < 0 ? 0 : sp_evaluate_in_doubt(own, lane->most).hi;
         longest = sp_is_point(sum) ? stayput_min(longest, SP_MOST_ROOM / lane->bytes / stayput_max(1, appending->of[k].most)) : 0;
     }
+    return longest;
+}
+
+long sp_longest_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut) {
+    long longest = STAYPUT_FAR;
+    for (int k = 0; k < plan->lane_count; k++)
+        if (plan->lanes[k].most >= 0)
+            longest = stayput_min(longest, SP_MOST_ROOM / plan->lanes[k].bytes / cut->size / stayput_max(1, appending->of[k].most));
     return longest;
 }
 

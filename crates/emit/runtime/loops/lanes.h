@@ -52,6 +52,8 @@ typedef struct {
     int spills;   /* the calls in which a thread had to wait for lack of room */
     int stretches;
     uint64_t *starts; /* for each of those and each lane: the bits of the sum before it, in the last call */
+    struct sp_owners *owners; /* of a scatter, or null */
+    long needs;               /* the fuel to look for those with; STAYPUT_FAR if they are of no use */
     struct {
         long most; /* the entries of one pass */
         char *sum;
@@ -60,11 +62,15 @@ typedef struct {
 
 SP_INTERNAL int sp_is_in_order(const stayput_lane *lane);
 SP_INTERNAL int sp_has_lanes_in_order(const stayput_shared_loop *plan);
+SP_INTERNAL int sp_has_terms(const stayput_shared_loop *plan);
 SP_INTERNAL int sp_has_log(const stayput_shared_loop *plan);
 SP_INTERNAL void sp_forget_slots(void);
 
 /* Gives the most passes that a chunk may have, which is zero if one pass is too much. */
 SP_INTERNAL long sp_measure_lanes(sp_inspector *own, sp_appending *appending);
+
+/* The most chunks whose entries are certain to fit the lanes that are not checked. */
+SP_INTERNAL long sp_longest_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut);
 
 /* The chunks that a thread takes at a time. Where caches matter more than balance, that is one stretch for each thread,
  * which then meets its own data again in the next loop. */

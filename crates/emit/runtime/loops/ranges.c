@@ -141,11 +141,21 @@ static int sp_read_page(sp_inspector *own, const stayput_node *node, sp_memo *me
     sp_note_reading(own, memo, first, (int)(end - first), is_doubtful);
     own->fuel -= (end - first) / node->c / 4;
     for (long bytes = node->c; first < end; first += bytes) {
-        long value = bytes == 8 ? *(const volatile int64_t *)first : bytes == 4 ? *(const volatile int32_t *)first
-                   : bytes == 2 ? *(const volatile int16_t *)first : *(const volatile int8_t *)first;
+        long value = sp_integer_at(first, bytes);
         *values = sp_either(*values, (sp_range){value, value});
     }
     return 1;
+}
+
+/* At least as many as the values that a node takes, if it is made of counters; and otherwise zero. */
+static double sp_count_values(sp_inspector *own, int number) {
+    const stayput_node *node = &own->plan->nodes[number];
+    sp_range value = sp_evaluate(own, number);
+    if (sp_is_point(value) || node->op == STAYPUT_COUNTER)
+        return sp_is_bounded(value) ? (double)(value.hi - value.lo + 1) : 0;
+    if (node->op == STAYPUT_ADD || node->op == STAYPUT_MULTIPLY)
+        return own->fuel-- > 0 ? sp_count_values(own, node->a) * sp_count_values(own, node->b) : 0;
+    return node->op == STAYPUT_WRAP || node->op == STAYPUT_WITHIN ? sp_count_values(own, node->a) : 0;
 }
 
 /* Where a dependence test asks for it, a whole loop's worth of elements gives their least and their greatest. */
@@ -153,11 +163,14 @@ static sp_range sp_load(sp_inspector *own, const stayput_node *node, sp_memo *me
     long bytes = node->c, length = address.hi - address.lo, end = address.hi + bytes;
     sp_range values = {INT64_MAX, INT64_MIN}, passes = node->b >= STAYPUT_DENSE && own->scans ? own->counters[node->nest] : (sp_range){0, 0};
     int is_whole = node->b & STAYPUT_ANY ? length <= SP_LONGEST_TABLE : length == (passes.hi - passes.lo) * bytes * (node->b / STAYPUT_DENSE);
+    if (!is_whole && own->is_tracing && sp_is_bounded(address))
+        is_whole = (double)length < 2 * (double)bytes * sp_count_values(own, node->a);
     int is_known = is_whole && sp_is_bounded(address) && address.lo >= SP_LEAST_PAGE && !(address.lo % bytes);
     for (long at = address.lo, next; is_known && at < end; at = next) {
         next = stayput_min(end, (at / SP_LEAST_PAGE + 1) * SP_LEAST_PAGE);
         is_known = own->fuel > 0 && sp_read_page(own, node, memo, (const char *)at, (const char *)next, &values);
     }
+    memo->scanned = is_known && length ? address : (sp_range){0, 0};
     return sp_wrapped(is_known ? sp_between(values.lo, values.hi) : sp_anything, 8 * bytes, node->b & STAYPUT_SIGNED);
 }
 
@@ -229,7 +242,7 @@ void sp_reset_inspector(sp_inspector *own, const stayput_shared_loop *plan, cons
             own->memos[k].reading = 0;
         memset(own->readable, 0, sizeof own->readable);
     }
-    own->inputs = inputs, own->reading_count = 0, own->fuel = STAYPUT_FAR, own->doubts = own->is_fine = own->scans = 0;
+    own->inputs = inputs, own->reading_count = 0, own->fuel = STAYPUT_FAR, own->doubts = own->is_fine = own->scans = own->is_tracing = 0;
     own->began = ++own->clock;
     for (int k = 0; k < own->plan->nest_count; k++)
         sp_set_counter(own, k, sp_anything);

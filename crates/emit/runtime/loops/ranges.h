@@ -32,6 +32,7 @@ typedef struct {
     sp_range value;
     long stamp;   /* when it was computed */
     long reading; /* of a load: one more than the number of the reading that it last added to */
+    sp_range scanned; /* of a load whose value is that of many elements: their addresses; otherwise zeros */
 } sp_memo;
 
 typedef struct {
@@ -47,6 +48,7 @@ typedef struct {
     long fuel;  /* the operations that are left. Running out of memory uses them up */
     int doubts; /* the conditions around the current step that may or may not hold */
     int is_fine, scans; /* see STAYPUT_EACH_IF_FINE, and sp_load */
+    int is_tracing;     /* footprints, for which any dense set of elements is worth a scan */
     sp_reading *readings;
     size_t reading_count, reading_room;
     uintptr_t readable[SP_REMEMBERED_PAGES];
@@ -68,6 +70,11 @@ SP_INTERNAL int sp_is_bounded(sp_range range);
 SP_INTERNAL int sp_is_true(sp_range range);
 SP_INTERNAL int sp_is_false(sp_range range);
 SP_INTERNAL sp_range sp_either(sp_range a, sp_range b);
+
+/* Of so many bytes, with a sign. */
+static inline long sp_integer_at(const char *at, long bytes) {
+    return bytes == 8 ? *(const volatile int64_t *)at : bytes == 4 ? *(const volatile int32_t *)at : bytes == 2 ? *(const volatile int16_t *)at : *(const volatile int8_t *)at;
+}
 
 /* Makes room for one more item, or uses up the fuel. */
 SP_INTERNAL int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size);

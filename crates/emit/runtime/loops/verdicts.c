@@ -26,6 +26,7 @@ static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
         free(verdict->copies[k].stretches);
     if (verdict->placements)
         sp_forget_placements_of(verdict->placements);
+    sp_forget_owners(verdict->appending->owners);
     free(verdict->appending->starts), free(verdict->read.readings), free(verdict);
 }
 
@@ -214,4 +215,25 @@ sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long 
     site->failures = verdict && !verdict->is_short && (verdict->is_shared || verdict->is_starved) ? 0 : site->failures + 1;
     site->rest = sp_settings.force ? 0 : stayput_min(site->failures / SP_PATIENCE * 15, SP_LONGEST_REST);
     return verdict && verdict->is_shared && (is_needed || !verdict->is_short) ? verdict : NULL;
+}
+
+sp_owners *sp_owners_of(sp_site *site, sp_verdict *verdict, int threads) {
+    sp_appending *appending = verdict->appending;
+    sp_inspector *inspector = &site->inspector;
+    long chunks = sp_ceiling(verdict->cuts->pieces, threads), fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel;
+    /* A thread whose lanes fill up has to wait for all earlier stretches. */
+    int is_in_vain = chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) || (appending->owners && appending->spills > 1);
+    if (appending->owners && (is_in_vain || appending->owners->have_changed || appending->owners->chunks_in_stretch != chunks))
+        sp_forget_owners(appending->owners), appending->owners = NULL;
+    appending->needs = is_in_vain ? STAYPUT_FAR : appending->needs;
+    if (appending->owners || fuel <= appending->needs || site->bytes >= SP_MOST_REMEMBERED_BYTES)
+        return appending->owners;
+    sp_reset_inspector(inspector, inspector->plan, verdict->inputs);
+    inspector->fuel = fuel;
+    appending->owners = sp_find_owners(inspector, verdict->cuts, threads, sp_settings.force);
+    appending->needs = appending->owners ? fuel - inspector->fuel : inspector->fuel > 0 ? STAYPUT_FAR : 2 * fuel;
+    site->fuel -= sp_settings.force ? 0 : fuel - inspector->fuel;
+    if (appending->owners)
+        site->bytes += STAYPUT_MARKS, appending->spills = 0, verdict->pace->way = SP_IN_TEAM;
+    return appending->owners;
 }

@@ -9,6 +9,7 @@
 #include "include/shared_loops.h"
 #include "loops/coverage.h"
 #include "loops/lanes.h"
+#include "loops/owners.h"
 #include "loops/ranges.h"
 #include "loops/writes.h"
 #include "policy/autotuning.h"
@@ -71,5 +72,8 @@ SP_INTERNAL void sp_note_declined(const stayput_shared_loop *plan, int why);
 
 /* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page by page. */
 SP_INTERNAL sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed);
+
+/* Of a scatter on so many threads. Null unless they have been worth finding, and paid for. */
+SP_INTERNAL sp_owners *sp_owners_of(sp_site *site, sp_verdict *verdict, int threads);
 
 #endif

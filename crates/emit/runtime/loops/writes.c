@@ -1,5 +1,6 @@
 #include "loops/writes.h"
 
+#include "core/support.h"
 #include "include/shared_loops.h"
 #include "loops/ranges.h"
 #include "loops/steps.h"
@@ -119,4 +120,8 @@ void sp_end_proof(sp_proof *proof) {
     for (int k = 0; k < SP_GROUPS; k++)
         free(proof->groups[k].at);
     free(proof->suspects);
+}
+
+sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
+    return (sp_chunking){all->first + first_pass * all->step, all->step, passes, all->size, sp_ceiling(passes, all->size)};
 }

@@ -16,6 +16,8 @@ typedef struct {
     long size, pieces; /* the passes of each piece but the last */
 } sp_chunking;
 
+SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes);
+
 /* Two may touch the same byte unless one has the higher row and the other the higher column. A wavefront's rows are
  * its outer passes. Any other chunk has its number as its row, and the negative of that as its column. */
 typedef struct {

@@ -3,6 +3,7 @@
 #include "core/support.h"
 #include "include/shared_loops.h"
 #include "loops/dependences.h"
+#include "loops/gathers.h"
 #include "loops/ranges.h"
 #include "loops/steps.h"
 #include "loops/writes.h"
@@ -50,7 +51,7 @@ static int sp_is_any_index(const sp_lattice *lattice, long base) {
     return span >= INT32_MAX && span > 2 * sp_size(sp_find_object((uintptr_t)base)) && lattice->first < INT32_MIN / 2;
 }
 
-void sp_trace_section(sp_walk *walk, int number) {
+static void sp_trace_lattice(sp_walk *walk, int number) {
     sp_tracing *tracing = (sp_tracing *)walk;
     sp_inspector *own = walk->inspector;
     const stayput_section *section = &own->plan->sections[number];
@@ -81,6 +82,8 @@ void sp_trace_section(sp_walk *walk, int number) {
     }
 }
 
+void sp_trace_section(sp_walk *walk, int number) { sp_meet_in_clusters(walk, number, sp_trace_lattice); }
+
 static int sp_by_kind_and_address(const void *left, const void *right) {
     const sp_area *a = left, *b = right;
     return a->is_write != b->is_write ? a->is_write - b->is_write : (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
@@ -105,18 +108,21 @@ static void sp_tidy_areas(sp_tracing *tracing, sp_areas *to) {
     tracing->found.count = 0;
 }
 
-void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
-    sp_inspector *own = tracing->walk.inspector;
-    const stayput_tree *trees = own->plan->trees + own->plan->tree_count;
-    own->is_fine = tracing->precision > SP_COARSE;
-    for (const stayput_tree *tree = trees; tree < trees + own->plan->footprint_count; tree++) {
-        cut.size = sp_is_pass_by_pass(own, tree->around) ? 1 : cut.passes;
-        own->scans = tree->around == STAYPUT_EACH_IF_FINE;
-        for (long piece = 0; piece * cut.size < cut.passes && own->fuel > 0 && !tracing->is_foreign; piece++) {
-            sp_set_counter(own, 0, sp_range_of(&cut, piece, piece));
-            sp_walk_tree(&tracing->walk, *tree);
-        }
-    }
-    own->scans = 0;
+static void sp_trace_trees(sp_tracing *tracing, sp_chunking cut, int first, int count) {
+    sp_inspector *inspector = tracing->walk.inspector;
+    inspector->is_fine = tracing->precision > SP_COARSE;
+    sp_walk_footprints(&tracing->walk, cut, inspector->plan->trees + inspector->plan->tree_count + first, count, &tracing->is_foreign);
+}
+
+void sp_trace_scatters(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
+    sp_trace_trees(tracing, cut, 0, tracing->walk.inspector->plan->scatter_count);
+    sp_tidy_areas(tracing, to);
+}
+
+void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, const sp_extents *owned, sp_areas *to) {
+    const stayput_shared_loop *plan = tracing->walk.inspector->plan;
+    sp_trace_trees(tracing, cut, plan->scatter_count, plan->footprint_count);
+    for (size_t k = 0; owned && k < owned->count; k++)
+        SP_APPEND(tracing->found, ((sp_area){.bytes = owned->at[k], .is_write = 1}));
     sp_tidy_areas(tracing, to);
 }

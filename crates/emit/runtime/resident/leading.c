@@ -39,7 +39,7 @@
 enum { SP_LONGEST_DESCRIPTOR = 400, SP_LEAST_ROOM_FOR_TERMS = 2 << 20, SP_MOST_ROOM_FOR_TERMS = 256 << 20 };
 
 /* From the first number of pieces on, sums take the tree. From the second on, a rank has room for all its terms. */
-enum { SP_LEAST_IN_TREE = 4, SP_LEAST_WITH_ROOM = 8 };
+enum { SP_LEAST_IN_TREE = 4, SP_LEAST_WITH_ROOM = 16 };
 
 /* A loop that needs no answer gets one now and then, for the ledger, and so that rank 0 cannot run far ahead. */
 enum { SP_MOST_FREE_PLANS = 32, SP_MOST_UNANSWERED = 64 };
@@ -158,11 +158,14 @@ static void sp_draft_pieces(sp_recording *recording) {
     recording->piece_of_host = -1, recording->watches = sp_watches;
     for (int k = 0; k < placement->count; k++) {
         sp_chunking cut = sp_part_of(verdict->cuts, placement->pieces[k].first_pass, placement->pieces[k].passes);
+        const sp_transfers *updates = &placement->pieces[k].updates;
         double part = (double)cut.passes / (double)verdict->cuts->passes;
         sp_loop_piece piece = {cut.first, cut.step, cut.passes, cut.size, (float)(verdict->work * part), (float)(verdict->appending->bytes * part), room,
-                          k, placement->count, verdict->placements->grain < verdict->cuts->size};
+                          k, placement->count, verdict->placements->grain < verdict->cuts->size, (int)updates->count};
         sp_parcel *task = &sp_draft_for(sp_rank_of_led(k))->task;
         SP_PUT(task, piece);
+        for (size_t n = 0; n < updates->count; n++)
+            sp_put(task, &(sp_transfer){updates->at[n].bytes, updates->at[n].kind, sp_rank_of_led(updates->at[n].peer)}, sizeof(sp_transfer));
         if (!sp_rank_of_led(k)) {
             recording->piece_of_host = k;
             continue;
@@ -230,7 +233,7 @@ static sp_recording *sp_prepare_order(sp_loop_order *order, sp_extent frames) {
 /* Whether the program could tell if rank 0 went on before the workers are done. */
 static int sp_needs_answer(const sp_recording *recording, const sp_environment *program) {
     const stayput_shared_loop *plan = sp_led.call->plan;
-    return !recording->has_workers || recording->has_changes || plan->reduction_count || plan->lane_count || plan->may_set_errno || plan->check ||
+    return !recording->has_workers || recording->has_changes || plan->reduction_count || plan->lane_count > sp_has_log(plan) || plan->may_set_errno || plan->check ||
            stayput_program.reads_flags || sp_traps(program) || sp_move_results(plan, sp_led.call->verdict->copies, NULL, NULL);
 }
 
@@ -251,8 +254,8 @@ static void sp_store_sums(sp_gathering *all, const sp_loop_answer *answer) {
         const stayput_lane *row = &all->plan->lanes[k];
         const sp_running_sum *sum = &answer->sums[k];
         long count = sp_is_in_order(row) ? !!sum->has_terms : (long)answer->entries[k].count / row->bytes;
-        all->totals[k].result = (stayput_buffer){count, count, answer->entries[k].at};
-        if (count && sp_is_in_order(row))
+        all->totals[k].result = (stayput_buffer){.count = count, .room = count, .at = answer->entries[k].at};
+        if (count && row->purpose == STAYPUT_TERMS)
             memcpy(all->totals[k].at, &sum->bits, (size_t)row->sum_bytes);
     }
     sp_add_regrouped(all);

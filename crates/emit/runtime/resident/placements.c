@@ -29,6 +29,8 @@ enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 1024 };
 static sp_map sp_sweeps;
 
 static void sp_forget_placement(sp_placement *own) {
+    for (int k = 0; k < own->piece_room; k++)
+        free(own->pieces[k].updates.at);
     free(own->pieces), free(own->areas.at), free(own->read.readings), sp_forget_recordings(&own->recordings);
     *own = (sp_placement){0};
 }
@@ -42,10 +44,6 @@ void sp_forget_placements(sp_placements *all) {
 /* Addresses ascend with the ranks, whichever way the loop counts. */
 static int sp_rank_of_piece(const sp_verdict *verdict, int count, int piece) {
     return sp_rank_in_lineup(&(sp_lineup){piece, count, sp_mpi.size, verdict->cuts[0].step < 0}, piece);
-}
-
-sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
-    return (sp_chunking){all->first + first_pass * all->step, all->step, passes, all->size, sp_ceiling(passes, all->size)};
 }
 
 /* The longest that is resident and written, or else read. Null if there is none. */
@@ -64,7 +62,7 @@ static int sp_owner_of_area(const sp_area *area) { return area ? (int)sp_holders
 /* Empty if it touches nothing that is resident. */
 static sp_area sp_main_area_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
     sp_areas areas = {0};
-    sp_trace_passes(tracing, sp_part_of(cut, pass, 1), &areas);
+    sp_trace_passes(tracing, sp_part_of(cut, pass, 1), NULL, &areas);
     const sp_area *longest = sp_main_area(areas.at, areas.at + areas.count);
     sp_area found = longest ? *longest : (sp_area){.is_write = 0};
     return free(areas.at), found;
@@ -109,25 +107,52 @@ static int sp_writes_are_apart(const sp_areas *areas) {
     return free(writes.at), k >= writes.count && mirrored <= SP_MOST_MIRRORED;
 }
 
+/* Finds their areas. A sum is owned by the first piece that may add to it, as in `loops/owners.h`. Zero if much of what the
+ * pieces add to is owned by others, to whom each such term would travel. */
+static int sp_trace_pieces(sp_tracing *tracing, sp_placement *placement, const sp_chunking *cut) {
+    sp_map owners = {0}; /* one more than the piece */
+    sp_areas sums = {0};
+    sp_extents owned = {0};
+    long bytes[2] = {0, 0}; /* that are owned, and that others own */
+    for (int k = 0; k < placement->piece_room; k++) {
+        sp_portion *piece = &placement->pieces[k];
+        sp_chunking passes = sp_part_of(cut, piece->first_pass, piece->passes);
+        sums.count = owned.count = piece->updates.count = 0;
+        sp_trace_scatters(tracing, passes, &sums);
+        for (size_t n = 0; n < sums.count; n++)
+            SP_EACH_RUN(run, &owners, sums.at[n].bytes) {
+                bytes[!!run.value] += sp_size(run.bytes);
+                if (!run.value) {
+                    SP_APPEND(owned, run.bytes), sp_assign(&owners, run.bytes, (unsigned long)k + 1);
+                    continue;
+                }
+                sp_transfers *of_owner = &placement->pieces[run.value - 1].updates;
+                SP_APPEND(piece->updates, ((sp_transfer){run.bytes, SP_SEND, (int)run.value - 1}));
+                if (!of_owner->count || of_owner->at[of_owner->count - 1].peer != k)
+                    SP_APPEND(*of_owner, ((sp_transfer){{0, 0}, SP_RECEIVE, k}));
+            }
+        piece->first_area = placement->areas.count;
+        sp_trace_passes(tracing, passes, &owned, &placement->areas);
+        piece->end_area = placement->areas.count;
+    }
+    free(owners.at), free(sums.at), free(owned.at);
+    return 4 * bytes[1] <= bytes[0] || (sp_settings.force && bytes[1] <= SP_MOST_MIRRORED);
+}
+
 static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const sp_verdict *verdict, const stayput_shared_loop *plan, long grain, int count) {
     const sp_chunking *cut = verdict->cuts;
     sp_forget_placement(own);
     sp_reset_inspector(inspector, plan, verdict->inputs);
     inspector->fuel = SP_FOOTPRINT_FUEL + (long)(4 * verdict->work / SP_OPERATION_CYCLES);
     sp_tracing tracing = {.walk = {.inspector = inspector, .meet = sp_trace_section}, .share = count > 1 ? labs(cut->step) * (cut->passes / count) : 0};
-    own->pieces = sp_zeros((size_t)count, sizeof *own->pieces);
+    own->pieces = sp_zeros((size_t)(own->piece_room = count), sizeof *own->pieces);
     for (int k = count - 1; k >= 0; k--) {
         own->pieces[k].first_pass = k ? sp_find_cut(&tracing, verdict, grain, count, k) : 0;
         own->pieces[k].passes = (k + 1 < count ? own->pieces[k + 1].first_pass : cut->passes) - own->pieces[k].first_pass;
     }
     for (; !own->count && tracing.precision <= SP_EXACT && inspector->fuel > 0; tracing.precision++) {
         own->areas.count = 0, tracing.is_vague = tracing.is_foreign = 0;
-        for (sp_portion *piece = own->pieces; piece < own->pieces + count; piece++) {
-            piece->first_area = own->areas.count;
-            sp_trace_passes(&tracing, sp_part_of(cut, piece->first_pass, piece->passes), &own->areas);
-            piece->end_area = own->areas.count;
-        }
-        int is_sharp = !tracing.is_foreign && (!tracing.is_vague || tracing.precision > SP_COARSE);
+        int is_sharp = sp_trace_pieces(&tracing, own, cut) && !tracing.is_foreign && (!tracing.is_vague || tracing.precision > SP_COARSE);
         own->count = is_sharp && inspector->fuel > 0 && sp_writes_are_apart(&own->areas) ? count : 0;
     }
     free(tracing.found.at);

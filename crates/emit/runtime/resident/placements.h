@@ -15,10 +15,12 @@
 typedef struct {
     long first_pass, passes;
     size_t first_area, end_area;
+    sp_transfers updates; /* the sums that earlier pieces own, by address; then the later pieces that add to its own */
 } sp_portion;
 
 typedef struct {
     int is_made, count; /* the latter is zero if the call cannot be placed so */
+    int piece_room;     /* the pieces that were tried */
     sp_portion *pieces;
     sp_areas areas;
     sp_recollection read;
@@ -38,7 +40,6 @@ typedef struct sp_placements {
 } sp_placements;
 
 SP_INTERNAL void sp_forget_placements(sp_placements *all);
-SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes);
 
 /* Of all its footprints. */
 SP_INTERNAL long sp_bytes_of(const sp_placement *placement);

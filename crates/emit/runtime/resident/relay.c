@@ -58,7 +58,7 @@ void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, 
         all->totals[k].seen = all->totals[k].first = first[k];
         all->totals[k].hovers = lineup.place || sp_relay.takes_tree;
     }
-    if ((!lineup.place && !sp_relay.takes_tree) || !sp_has_lanes_in_order(all->plan))
+    if ((!lineup.place && !sp_relay.takes_tree) || !sp_has_terms(all->plan))
         return;
     if (!sp_relay.takes_tree)
         MPI_Irecv(sp_relay.handed, all->plan->lane_count * (int)sizeof *sp_relay.handed, MPI_BYTE, sp_rank_in_lineup(&lineup, lineup.place - 1), SP_TAG_SUM, MPI_COMM_WORLD, &sp_relay.request);
@@ -71,7 +71,7 @@ static void sp_add_kept_along_tree(const stayput_shared_loop *plan) {
         sp_parcel *kept = &sp_relay.lanes[k].terms;
         stayput_terms terms = {.bytes = row->sum_bytes, .term_bytes = row->bytes, .total = &sp_relay.sums[k].bits,
                                .first = kept->count ? kept->at : (char *)kept, .count = (long)kept->count / row->bytes};
-        if (sp_is_in_order(row))
+        if (row->purpose == STAYPUT_TERMS)
             sp_add_along(sp_relay.lineup, &terms, NULL);
     }
 }
@@ -85,7 +85,7 @@ void sp_end_relay(sp_gathering *all) {
     sp_environment program = sp_set_aside();
     for (int k = 0; k < all->plan->lane_count; k++)
         sp_relay.sums[k].has_terms |= (uint64_t)all->totals[k].result.count;
-    if (!sp_relay.takes_tree && lineup->place + 1 < lineup->count && sp_has_lanes_in_order(all->plan)) {
+    if (!sp_relay.takes_tree && lineup->place + 1 < lineup->count && sp_has_terms(all->plan)) {
         sp_post(SP_SEND, (char *)sp_relay.sums, all->plan->lane_count * (long)sizeof *sp_relay.sums, sp_rank_in_lineup(lineup, lineup->place + 1), SP_TAG_SUM);
         sp_complete_posted();
     }

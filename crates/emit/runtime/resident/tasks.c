@@ -16,6 +16,7 @@
 #include "resident/maps.h"
 #include "resident/orders.h"
 #include "resident/relay.h"
+#include "resident/scatters.h"
 #include "sums/sums.h"
 #include "threads/context.h"
 #include "threads/pool.h"
@@ -31,7 +32,7 @@ void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
     for (int k = 0; k < plan->lane_count; k++)
         SP_PUT(to, call->verdict->appending->of[k].most);
     for (int k = 0; k < plan->lane_count; k++) {
-        const char *sum = sp_is_in_order(&plan->lanes[k]) ? call->gathering.totals[k].at : NULL;
+        const char *sum = plan->lanes[k].purpose == STAYPUT_TERMS ? call->gathering.totals[k].at : NULL;
         uint64_t bits = sum ? sp_bits_at(plan->lanes[k].sum_bytes, sum) : 0;
         SP_PUT(to, bits);
     }
@@ -89,6 +90,8 @@ static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
     stayput_team_close(call->team);
     if (call->plan->lane_count)
         sp_end_relay(&call->gathering), sp_join_rests(&call->gathering);
+    if (call->plan->scatter_count)
+        sp_relay.waited += sp_end_scatter();
     sp_environment left = sp_get_environment();
     return sp_set_environment(&runtime), left;
 }
@@ -129,7 +132,7 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
         sp_take_scratch(&from, &copies[k]);
 
     sp_begin_describing(&call, plan, &verdict);
-    int threads = sp_threading.is_funneled && piece.place && sp_has_lanes_in_order(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
+    int threads = sp_threading.is_funneled && piece.place && sp_has_terms(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
     if (!(call.threads = sp_equip(&call, threads) ? threads : sp_equip(&call, 1)))
         sp_fail("out of memory for the loop at %s:%d", plan->file, plan->line);
     for (int k = 0; k < plan->reduction_count; k++)
@@ -137,6 +140,10 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     sp_relay.waited = 0;
     if (plan->lane_count)
         sp_begin_relay(&call.gathering, piece.place ? guesses : sums, (sp_lineup){piece.place, piece.pieces, sp_mpi.size, task->is_backward}, (long)piece.room_for_terms);
+    /* Threads would need owners of their own. */
+    if (plan->scatter_count)
+        sp_begin_scatter(&call.gathering, sp_take(&listed, NULL, (size_t)piece.update_count * sizeof(sp_transfer)), piece.update_count,
+                         plan->adds_in_place && call.threads == 1 && sp_rounds_to_nearest(&task->environment));
     long started = sp_nanoseconds();
     sp_environment left = sp_run_team(task, &call);
 

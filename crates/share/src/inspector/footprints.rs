@@ -47,15 +47,41 @@ impl Tables<'_> {
         Ok(self.kind(access, each, BTreeSet::new()))
     }
 
+    /// The sections of the updates that go to the log, if the inspector can find them all.
+    pub(super) fn scatters(&self) -> Option<Kinds> {
+        let (trace, deferral, mut kinds) = (self.trace, &self.sharing.deferral, Kinds::default());
+        if !deferral.has(Purpose::Log) || !trace.rare_paths.is_empty() {
+            return None;
+        }
+        let stores = trace.accesses.iter().filter(|access| access.is_write && !access.is_summary);
+        for access in stores.filter(|access| deferral.holds(access) && deferral.is_logged(access)) {
+            let is_known = trace.is_bounded(&access.offset, true) && self.nodes.can_reach_all(&access.offset);
+            let has_length = |object| self.candidate.whole.program[object].bytes.is_some();
+            if !is_known && !self.candidate.object(access.base).is_some_and(has_length) {
+                return None;
+            }
+            kinds.add(self.footprint_of(access).ok()?, access, 0);
+        }
+        Some(kinds)
+    }
+
+    /// Whether an update that is done at once has the same arithmetic as one that goes through the log.
+    pub(super) fn can_add_in_place(&self) -> bool {
+        let logs = self.sharing.deferral.lanes.iter().filter(|lane| lane.purpose == Purpose::Log);
+        let mut updates = logs.flat_map(|lane| &lane.sources).map(|(source, _)| &source.update);
+        updates.all(|update| update.targets[0].class != Class::Complex)
+            && !self.candidate.whole.members.iter().any(|member| member.is_loose)
+    }
+
     /// Or why ranks cannot share the loop.
-    pub(super) fn footprints(&self) -> Result<Kinds, Obstacle> {
+    pub(super) fn footprints(&self, has_scatters: bool) -> Result<Kinds, Obstacle> {
         let (whole, trace) = (self.candidate.whole, self.trace);
         if self.sharing.wavefront {
             return Err(Obstacle::new("it is a wavefront"));
         } else if let Some((.., place)) = trace.rare_paths.first() {
             return Err(Obstacle::at("it may print or stop", *place));
-        } else if self.sharing.deferral.has(Purpose::Log) {
-            return Err(Obstacle::new("it adds to elements that depend on data, or to a sum in a callee"));
+        } else if self.sharing.deferral.has(Purpose::Log) && !has_scatters {
+            return Err(Obstacle::new("no test on entry can tell which elements it adds to"));
         } else if let Some(id) = trace.callees.iter().find(|id| !whole.members[id.unit].is_editable) {
             let name = &whole.program.procedure(*id).name;
             return Err(Obstacle::new(&format!("it calls `{name}`, whose file cannot be compiled again")));

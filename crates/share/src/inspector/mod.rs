@@ -57,8 +57,9 @@ struct Tables<'t> {
     trees: Vec<Tree>,
     scratch: Vec<ScratchRow>,
     is_checked: bool,
-    /// The rest of `sections` and `trees` are footprints.
+    /// The rest of `sections` and `trees` are footprints: first so many of the log's updates, and then of all else.
     proof: Proof,
+    scatter_trees: usize,
     spreads: bool,
     is_coloured: bool,
 }
@@ -132,6 +133,7 @@ impl<'i> Inspectors<'i> {
             scratch,
             is_checked,
             proof,
+            scatter_trees: 0,
             spreads,
             is_coloured,
         };
@@ -140,7 +142,8 @@ impl<'i> Inspectors<'i> {
                 return Err(Obstacle::new("its bounds cannot be read from here"));
             }
         }
-        let footprints = match (reach != Reach::Threads).then(|| tables.footprints()) {
+        let scatters = tables.scatters();
+        let footprints = match (reach != Reach::Threads).then(|| tables.footprints(scatters.is_some())) {
             Some(Err(obstacle)) if reach == Reach::RanksOrNothing => return Err(obstacle),
             other => other,
         };
@@ -155,6 +158,8 @@ impl<'i> Inspectors<'i> {
         let lanes = tables.lanes(self.number_called(sharing)?)?;
         let has_coarse_loops = tables.has_coarse_loops();
         tables.proof = Proof { sections: tables.sections.len(), trees: tables.trees.len(), has_coarse_loops };
+        scatters.iter().for_each(|kinds| tables.add_footprints(kinds));
+        tables.scatter_trees = tables.trees.len() - tables.proof.trees;
         footprints.iter().flatten().for_each(|kinds| tables.add_footprints(kinds));
         tables.spreads = matches!(footprints, Some(Ok(_)));
         self.is_resident |= tables.spreads;

@@ -3,11 +3,11 @@
 use super::{Editor, Patch, Rank, around, mismatch};
 use crate::Error;
 use crate::procedures::anchors::{Anchors, Operands, Term, UpdateText};
-use ir::{Class, Entry, Expr, Lane, Method, Op, SharedLoop, SiteId, VarId};
+use ir::{Class, Entry, Expr, Lane, MARK_MASK, MARK_SHIFT, Method, Op, SharedLoop, SiteId, VarId};
 use std::ops::Range;
 
-pub const RUNTIME: &str = "struct stayput_loop_lane { long count, room; void *at; } *stayput_loop_lane(int), \
-    *stayput_loop_gathered(void *, int); struct stayput_loop_entry { long to, term; }; \
+pub const RUNTIME: &str = "struct stayput_loop_lane { long count, room; void *at; signed char *marks; long limit; } \
+    *stayput_loop_lane(int), *stayput_loop_gathered(void *, int); struct stayput_loop_entry { long to, term; }; \
     void stayput_loop_aim(void *, int, void *), stayput_loop_spill(int), stayput_loop_defer_long(long, long, int), \
     stayput_loop_defer_float(long, float, int), stayput_loop_defer_double(long, double, int); \
     __attribute__((__pure__)) int stayput_loop_defers(int);";
@@ -53,6 +53,10 @@ pub fn around_chunk(lanes: &[Lane]) -> [String; 2] {
         let name = format!("stayput_loop_lane{k}");
         opening += &format!("struct stayput_loop_lane *const {name} = stayput_loop_lane({k}); ");
         opening += &format!("void *const stayput_loop_at{k} = {name}->at; ");
+        if lane.entry == Entry::Addition {
+            opening += &format!("const signed char *const stayput_loop_marks = {name}->marks; ");
+            opening += &format!("const long stayput_loop_limit = {name}->limit; ");
+        }
         if !lane.is_checked {
             opening += &format!("long stayput_loop_count{k} = {name}->count; ");
             closing += &format!("{name}->count = stayput_loop_count{k}; ");
@@ -90,7 +94,7 @@ impl Editor<'_> {
         [b"(", &self.copy(tokens.clone(), Vec::new())[..], b")"].concat()
     }
 
-    /// Declares a sum's terms, and then `stayput_loop_to` as its tagged address, unless its target `is_scalar` and so
+    /// Declares a sum's terms, and then its address, plain and tagged, unless its target `is_scalar` and so
     /// may stay in a register. Gives the terms' type and their parts.
     fn operands(&self, text: &UpdateText, is_scalar: bool, out: &mut Vec<u8>) -> Result<(String, Vec<Part>), Error> {
         let (Operands::Sum(target, terms), Method::Sum { parts, bytes, .. }) = (&text.operands, text.method) else {
@@ -111,8 +115,9 @@ impl Editor<'_> {
             all.extend(prefixes.iter().enumerate().map(part));
         }
         if !is_scalar {
-            out.extend([b"long stayput_loop_to = (long)&", &self.text_of(target)[..]].concat());
-            out.extend(format!(" + {}L; ", text.method.tag(&text.target)).bytes());
+            out.extend([b"__auto_type stayput_loop_sum = &", &self.text_of(target)[..]].concat());
+            let tag = text.method.tag(&text.target);
+            out.extend(format!("; long stayput_loop_to = (long)stayput_loop_sum + {tag}L; ").bytes());
         } else if target.len() > 1 {
             out.extend([b"(void)", &self.text_of(target)[..], b"; "].concat());
         }
@@ -157,13 +162,19 @@ impl Editor<'_> {
                 let is_logged = lanes[first].entry == Entry::Addition;
                 for Part { number, value, subtracts } in parts {
                     let k = if is_logged { first } else { first + number };
+                    if is_logged && text.target.class != Class::Complex {
+                        let mark = format!("stayput_loop_marks[stayput_loop_to >> {MARK_SHIFT} & {MARK_MASK}]");
+                        let operator = if subtracts { '-' } else { '+' };
+                        out.extend(format!("if (stayput_loop_marks && {mark} <= stayput_loop_limit) ").bytes());
+                        out.extend(format!("*stayput_loop_sum {operator}= {value}; else ").bytes());
+                    }
                     let value = if subtracts { format!("{value} == {value} ? -{value} : {value}") } else { value };
                     let (entry, offset) = (next_entry(lanes, k, k), number as u64 * text.target.part_bytes());
                     let stores = match is_logged {
                         true => format!("{entry}.to = stayput_loop_to + {offset}; *({ty} *)&{entry}.term = {value}"),
                         false => format!("{entry} = {value}"),
                     };
-                    out.extend(format!("{}{stores}; {}++; ", check(lanes, k), count(lanes, k)).bytes());
+                    out.extend(format!("{{ {}{stores}; {}++; }} ", check(lanes, k), count(lanes, k)).bytes());
                 }
             }
         }

@@ -10,7 +10,7 @@ use crate::Error;
 use crate::procedures::reduction_sites::Reduction;
 use crate::procedures::types::Type;
 use crate::procedures::updates::UpdateAnchor;
-use ir::{Class, Entry, Method, SiteId};
+use ir::{Class, Entry, MARK_MASK, MARK_SHIFT, Method, SiteId};
 
 const WORD: Type = Type::Integer(8);
 /// The types as which a log is seen.
@@ -65,18 +65,25 @@ impl Sharing<'_> {
         format!("{}_count{k}", self.prefix)
     }
 
-    /// Points the views of lane `k` at the buffer that `call` gives, and reads its count.
+    /// Points the views of lane `k` at the buffer that `call` gives, and reads its count and a log's marks.
     fn bind(&mut self, k: usize, call: String) -> String {
         let mut text =
             "block\nuse, intrinsic :: iso_c_binding, only: c_f_pointer, c_null_ptr\nintrinsic transfer\n".to_owned();
+        let is_log = self.shared.lanes[k].entry == Entry::Addition;
+        let marks = is_log.then(|| ("marks".into(), Type::Integer(1), self.field(k, 4)));
         let views = types_of(self.shared.lanes[k].entry)
             .into_iter()
             .map(|ty| (format!("lane{k}_{}", word(&ty)), ty, self.field(k, 3)));
-        for (name, ty, address) in Vec::from_iter([(format!("lane{k}"), WORD, call)].into_iter().chain(views)) {
+        for (name, ty, address) in
+            Vec::from_iter([(format!("lane{k}"), WORD, call)].into_iter().chain(views).chain(marks))
+        {
             let record = format!("stayput_lane_of_{}", word(&ty));
             self.types.push(format!("type {record}\n{} :: at(67108864)\nend type", ty.spelling()));
             let name = self.new_variable(&format!("type({record}), pointer"), &name, "");
             text += &format!("call c_f_pointer(transfer({address}, c_null_ptr), {name})\n");
+        }
+        for (name, number) in [("has_marks", 4), ("limit", 5)].into_iter().filter(|_| is_log) {
+            text += &format!("{} = {}\n", self.new_variable("integer(8)", name, ""), self.field(k, number));
         }
         format!("{text}end block\n{} = {}", self.new_variable("integer(8)", &format!("count{k}"), ""), self.field(k, 1))
     }
@@ -138,6 +145,27 @@ impl Sharing<'_> {
         [vec![check, format!("{count} = {kept} + 1")], stores, vec![format!("{kept} = {count}")]].concat()
     }
 
+    /// Adds `term` to a part of a sum at once if the marks allow that, and otherwise appends it to the log, lane `k`.
+    fn log(&mut self, k: usize, anchor: &UpdateAnchor, part: usize, term: &str) -> Vec<String> {
+        let (count, ty, prefix) = (self.count(k), part_type(anchor), self.prefix.clone());
+        let [to, mark] = ["to", "mark"].map(|name| self.new_variable("integer(8)", name, ""));
+        let stores = vec![
+            format!("{}(2 * {count} - 1) = {to}", self.view(k, &WORD)),
+            format!("{}({} * (2 * {count} - 1) + 1) = {term}", self.view(k, &ty), 8 / ty.alignment()),
+        ];
+        let (locate, append) = (with_loc(format!("{to} = {}", address(anchor, part))), self.append(k, stores));
+        if anchor.target.class == Class::Complex {
+            return [vec![locate], append].concat();
+        }
+        let target = &anchor.targets[0];
+        let test = format!(
+            "{mark} = 128\nblock\nintrinsic iand, shiftr\n\
+             if ({prefix}_has_marks /= 0) {mark} = {prefix}_marks%at(1 + iand(shiftr({to}, {MARK_SHIFT}), {MARK_MASK}_8))\n\
+             end block\nif ({mark} <= {prefix}_limit) then\n{target} = {target} + {term}\nelse"
+        );
+        [vec![locate, test], append, vec!["end if".into()]].concat()
+    }
+
     /// What takes the place of an update in the copy.
     pub(super) fn deferred(&mut self, site: SiteId) -> Result<Vec<String>, Error> {
         let (anchor, first) = self.updates.get(&site).zip(self.shared.deferred.get(&site)).ok_or_else(stale)?;
@@ -161,15 +189,7 @@ impl Sharing<'_> {
                 all.push(format!("{term} = {value}"));
                 all.extend(subtracts.then(|| format!("if ({term} == {term}) {term} = -{term}")));
                 all.extend(if lanes[first].entry == Entry::Addition {
-                    let (count, per_word) = (self.count(first), 8 / ty.alignment());
-                    let to = format!("{}(2 * {count} - 1) = {}", self.view(first, &WORD), address(anchor, part));
-                    self.append(
-                        first,
-                        vec![
-                            with_loc(to),
-                            format!("{}({per_word} * (2 * {count} - 1) + 1) = {term}", self.view(first, &ty)),
-                        ],
-                    )
+                    self.log(first, anchor, part, &term)
                 } else {
                     self.append(
                         first + part,

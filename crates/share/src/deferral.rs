@@ -55,6 +55,8 @@ pub struct Deferral {
     /// The bases that updates go through, but for the variables that each thread has a clause for.
     pub bases: BTreeSet<AtomId>,
     pub names: BTreeSet<String>,
+    /// Why its log alone would not pay. It is shared only where threads or ranks can add in place.
+    pub needs_owners: Option<Obstacle>,
 }
 
 impl Deferral {
@@ -186,7 +188,7 @@ impl Candidate<'_> {
         if deferral.lanes.len() > MOST_LANES {
             return Err(Obstacle::new("it has too many sums"));
         }
-        self.judge_log(&deferral).map(|()| deferral)
+        self.judge_log(&deferral).map(|needs_owners| Deferral { needs_owners, ..deferral })
     }
 
     fn add_selection(&self, deferral: &mut Deferral, own: &Rc<Deferrable>, is_greatest: bool) {
@@ -283,8 +285,9 @@ impl Candidate<'_> {
     }
 
     /// The log must pay, and must not reach the iteration's own memory, of which the trace has no accesses.
-    fn judge_log(&self, deferral: &Deferral) -> Result<(), Obstacle> {
-        let Some(log) = deferral.lanes.iter().find(|own| own.purpose == Purpose::Log) else { return Ok(()) };
+    /// Gives [`Deferral::needs_owners`].
+    fn judge_log(&self, deferral: &Deferral) -> Result<Option<Obstacle>, Obstacle> {
+        let Some(log) = deferral.lanes.iter().find(|own| own.purpose == Purpose::Log) else { return Ok(None) };
         let trace = self.trace;
         let stores = Vec::from_iter(
             trace.accesses.iter().filter(|own| own.is_write && deferral.holds(own) && deferral.is_logged(own)),
@@ -320,9 +323,18 @@ impl Candidate<'_> {
         let all = cycles(&|_| true);
         if 2.0 * inside > all || all < LEAST_CYCLES_FOR_AN_ENTRY * log.sources.iter().map(entries).sum::<f64>() {
             let why = format!("most of its work is its updates of `{}`, which keep their order", stores[0].name);
-            return Err(Obstacle::at(why, stores[0].place));
+            // An index array can keep the sums of distant iterations apart.
+            let is_indexed = |store: &&Access| {
+                let is_index = |atom: &AtomId| {
+                    matches!(trace.atoms[*atom], Atom::Load { .. })
+                        && trace.atoms.varies_with(&(*atom).into(), Trace::ROOT)
+                };
+                trace.needs([&store.offset]).iter().any(is_index)
+            };
+            let obstacle = Obstacle::at(why, stores[0].place);
+            return if inside == 0.0 && stores.iter().all(is_indexed) { Ok(Some(obstacle)) } else { Err(obstacle) };
         }
-        Ok(())
+        Ok(None)
     }
 
     /// For each loop between the shared one and a statement: a bound on the distance that its counter goes, and its step.

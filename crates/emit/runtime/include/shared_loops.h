@@ -123,6 +123,7 @@ typedef struct {
     int spreads;        /* ranks can share it */
     int scatter_count;  /* further trees, of the updates in its log */
     int adds_in_place;  /* it heeds the marks of its log */
+    int needs_owners;   /* it is too light to gain without them */
     int footprint_count; /* for ranks: yet further trees, of all else that it touches */
     stayput_tree work;
     stayput_tree appended; /* its cycles are the bytes that go to lanes */

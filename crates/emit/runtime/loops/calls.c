@@ -143,6 +143,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     int most = (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (plan->adds_in_place && most > 1 && sp_rounds_to_nearest(program))
         call->owners = sp_owners_of(site, verdict, most);
+    if (plan->needs_owners && !call->owners && !needs_copy)
+        return sp_note_declined(plan, SP_SLOWER), 0;
     sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone};
     sp_variant way = sp_settings.force ? SP_IN_TEAM : sp_autotune(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
     int threads = way != SP_IN_TEAM ? 1 : most;

@@ -71,7 +71,7 @@ long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *app
         longest = stayput_min(longest, SP_MOST_ROOM / plan->lanes[k].bytes / cut->size / stayput_max(1, appending->of[k].most));
         is_light &= plan->lanes[k].most >= 0;
     }
-    if ((work < SP_SHORT_CALL || is_light) && stretch <= longest && appending->bytes < 2.0 * threads * SP_MOST_ROOM)
+    if ((work < SP_SHORT_CALL || is_light) && !appending->is_uneven && stretch <= longest && appending->bytes < 2.0 * threads * SP_MOST_ROOM)
         return stretch;
     return stayput_max(1, stayput_min(batch, longest));
 }

@@ -50,6 +50,7 @@ SP_STATE _Thread_local sp_slots sp_own_slots;
 typedef struct {
     double bytes; /* that all passes append, by an estimate */
     int spills;   /* the calls in which a thread had to wait for lack of room */
+    int is_uneven; /* so that threads must not take one stretch each */
     int stretches;
     uint64_t *starts; /* for each of those and each lane: the bits of the sum before it, in the last call */
     struct sp_owners *owners; /* of a scatter, or null */

@@ -145,7 +145,7 @@ static void sp_walk_loop(sp_walk *walk, const stayput_step *step) {
         return;
     if (!walk->meet) {
         double weight = walk->weight;
-        long middle = passes < 0 ? 0 : range.lo + passes / 2 * labs(by);
+        long middle = passes < 0 ? 0 : range.lo + (passes / 2 + (step->subject ? 0 : (long)(walk->off_middle * (double)(passes - 1)))) * labs(by);
         walk->weight *= passes < 0 ? SP_GUESSED_PASSES : (double)passes / (nest->exit < 0 ? 1 : 2);
         sp_walk_whole(walk, step, passes < 0 ? range : (sp_range){middle, middle}, 1, passes > 0 && nest->exit < 0);
         walk->weight = weight;
@@ -179,4 +179,10 @@ static void sp_walk_steps(sp_walk *walk, const stayput_step *first, int count) {
 
 void sp_walk_tree(sp_walk *walk, stayput_tree tree) {
     sp_walk_steps(walk, walk->inspector->plan->steps + tree.first, tree.count);
+}
+
+double sp_work_at(sp_inspector *inspector, double part) {
+    sp_walk walk = {.inspector = inspector, .weight = 1, .off_middle = part - 0.5};
+    sp_walk_tree(&walk, inspector->plan->work);
+    return walk.cycles;
 }

@@ -24,6 +24,7 @@ typedef struct sp_walk {
     void (*undo)(struct sp_walk *walk, size_t mark);
     /* Without `meet`, it adds up cycles, with each counter at its middle. */
     double cycles, weight;
+    double off_middle; /* the shared counter is at this part of its range beyond that */
 } sp_walk;
 
 SP_INTERNAL long sp_span_of(const sp_lattice *lattice, int rank);
@@ -33,6 +34,9 @@ SP_INTERNAL int sp_lattice_of(sp_inspector *own, const stayput_section *section,
 
 /* The number of passes, if the bounds are numbers; otherwise -1. `range` holds the counter in any case. */
 SP_INTERNAL long sp_passes(sp_inspector *own, const stayput_nest *nest, long *step, sp_range *range);
+
+/* The cycles of the whole loop, if each pass were like the one at this part of its range. */
+SP_INTERNAL double sp_work_at(sp_inspector *inspector, double part);
 
 SP_INTERNAL int sp_is_pass_by_pass(const sp_inspector *own, int kind);
 SP_INTERNAL void sp_walk_tree(sp_walk *walk, stayput_tree tree);

@@ -145,6 +145,17 @@ static int sp_is_large(sp_inspector *own, sp_verdict *verdict, int takes_short) 
     return takes_short || !verdict->is_short;
 }
 
+/* Whether one half of the passes has much more work than the other. */
+static int sp_is_uneven(sp_inspector *inspector, const sp_verdict *verdict) {
+    enum { SAMPLES = 32 };
+    double halves[2] = {0, 0};
+    if (verdict->work < SP_LEAST_UNEVEN_WORK || (sp_work_at(inspector, 0.2) == verdict->work && sp_work_at(inspector, 0.8) == verdict->work))
+        return 0;
+    for (int k = 0; k < SAMPLES; k++)
+        halves[2 * k / SAMPLES] += sp_work_at(inspector, (k + 0.5) / SAMPLES);
+    return halves[0] > 1.5 * halves[1] || halves[1] > 1.5 * halves[0];
+}
+
 static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     sp_inspector *own = &site->inspector;
     const stayput_shared_loop *plan = own->plan;
@@ -152,6 +163,7 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     if (!longest)
         return 0;
     sp_make_chunks(verdict, plan->wavefront, longest);
+    verdict->appending->is_uneven = sp_has_lanes_in_order(plan) && !plan->has_rare_paths && sp_is_uneven(own, verdict);
     sp_range stack = sp_evaluate_in_doubt(own, plan->stack_bytes);
     verdict->stack_bytes = stack.hi;
     for (int k = 0; k < plan->scratch_count; k++) {
@@ -222,7 +234,8 @@ sp_owners *sp_owners_of(sp_site *site, sp_verdict *verdict, int threads) {
     sp_inspector *inspector = &site->inspector;
     long chunks = sp_ceiling(verdict->cuts->pieces, threads), fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel;
     /* A thread whose lanes fill up has to wait for all earlier stretches. */
-    int is_in_vain = chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) || (appending->owners && appending->spills > 1);
+    int is_in_vain = chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) || (appending->owners && appending->spills > 1) ||
+                     (appending->is_uneven && !sp_settings.force);
     if (appending->owners && (is_in_vain || appending->owners->have_changed || appending->owners->chunks_in_stretch != chunks))
         sp_forget_owners(appending->owners), appending->owners = NULL;
     appending->needs = is_in_vain ? STAYPUT_FAR : appending->needs;

@@ -15,6 +15,8 @@
 #include "policy/autotuning.h"
 
 #define SP_OPERATION_CYCLES 12.0
+/* With less, it is not worth asking which passes have more. */
+#define SP_LEAST_UNEVEN_WORK 1e6
 
 enum {
     SP_FEW_CHUNKS = 8, SP_MOST_CHUNKS = 256, SP_MOST_STRIPS = 32,

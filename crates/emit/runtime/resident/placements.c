@@ -90,6 +90,38 @@ static long sp_find_cut(sp_tracing *tracing, const sp_verdict *verdict, long gra
     return after * grain;
 }
 
+/* Moves the cuts so that the pieces have equal work, if that saves more than it costs to move the rows that change hands. */
+static void sp_balance_cuts(sp_tracing *tracing, sp_placement *placement, const sp_verdict *verdict, long grain) {
+    enum { FOR_A_PIECE = 64, LEAST_SAMPLES = 2048, TRIPS = 4 };
+    sp_inspector *inspector = tracing->walk.inspector;
+    const sp_chunking *cut = verdict->cuts;
+    long count = placement->piece_room, grains = sp_ceiling(cut->passes, grain);
+    if (count < 2 || verdict->work < SP_LEAST_UNEVEN_WORK || grains < 4 * count ||
+        (sp_work_at(inspector, 0.2) == verdict->work && sp_work_at(inspector, 0.8) == verdict->work))
+        return;
+    long samples = stayput_min(cut->passes, stayput_max(LEAST_SAMPLES, FOR_A_PIECE * count)), *firsts = sp_zeros((size_t)count + 1, sizeof *firsts);
+    double *before = sp_zeros((size_t)samples + 1, sizeof *before), longest = 0, moved = 0;
+    for (long k = 0; k < samples; k++) {
+        double part = ((double)k + 0.5) / (double)samples;
+        before[k + 1] = before[k] + sp_work_at(inspector, cut->step > 0 ? part : 1 - part) / (double)samples;
+    }
+    for (long piece = 0, k = 0; piece < count; piece++) {
+        const sp_portion *even = &placement->pieces[piece];
+        while (before[k] < before[samples] * (double)piece / (double)count)
+            k++;
+        firsts[piece] = piece ? stayput_min(stayput_max(firsts[piece - 1] + 1, (long)((double)k / (double)samples * (double)grains)), grains - count + piece) : 0;
+        double per_pass = (double)samples / (double)cut->passes;
+        longest = fmax(longest, before[(long)((double)(even->first_pass + even->passes - 1) * per_pass)] - before[(long)((double)even->first_pass * per_pass)]);
+        moved = fmax(moved, (double)stayput_min(labs(firsts[piece] * grain - even->first_pass), even->passes));
+    }
+    double saved = (longest - before[samples] / (double)count) / sp_mpi.most_threads;
+    sp_area row = sp_main_area_of_pass(tracing, cut, cut->passes / 2);
+    int pays = saved > longest / sp_mpi.most_threads / 8 && saved > TRIPS * moved * (double)sp_size(row.bytes) * sp_machine.byte;
+    for (long k = 0; pays && k < count; k++)
+        placement->pieces[k].first_pass = firsts[k] * grain, placement->pieces[k].passes = (k + 1 < count ? firsts[k + 1] * grain : cut->passes) - firsts[k] * grain;
+    free(firsts), free(before);
+}
+
 /* The areas of one piece are apart already. In mirrored memory only the changes count, so those may overlap. */
 static int sp_writes_are_apart(const sp_areas *areas) {
     sp_extents writes = {0};
@@ -150,6 +182,7 @@ static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const 
         own->pieces[k].first_pass = k ? sp_find_cut(&tracing, verdict, grain, count, k) : 0;
         own->pieces[k].passes = (k + 1 < count ? own->pieces[k + 1].first_pass : cut->passes) - own->pieces[k].first_pass;
     }
+    sp_balance_cuts(&tracing, own, verdict, grain);
     for (; !own->count && tracing.precision <= SP_EXACT && inspector->fuel > 0; tracing.precision++) {
         own->areas.count = 0, tracing.is_vague = tracing.is_foreign = 0;
         int is_sharp = sp_trace_pieces(&tracing, own, cut) && !tracing.is_foreign && (!tracing.is_vague || tracing.precision > SP_COARSE);

@@ -143,6 +143,11 @@ impl<'i> Inspectors<'i> {
             }
         }
         let scatters = tables.scatters();
+        if let Some(obstacle) = &sharing.deferral.needs_owners
+            && !(scatters.is_some() && tables.can_add_in_place())
+        {
+            return Err(obstacle.clone());
+        }
         let footprints = match (reach != Reach::Threads).then(|| tables.footprints(scatters.is_some())) {
             Some(Err(obstacle)) if reach == Reach::RanksOrNothing => return Err(obstacle),
             other => other,

@@ -215,6 +215,7 @@ impl Inspectors<'_> {
             ("spreads", tables.spreads.into()),
             ("scatter_count", tables.scatter_trees),
             ("adds_in_place", (tables.scatter_trees > 0 && tables.can_add_in_place()).into()),
+            ("needs_owners", tables.sharing.deferral.needs_owners.is_some().into()),
             ("footprint_count", tables.trees.len() - tables.proof.trees - tables.scatter_trees),
             ("calls_libm", tables.trace.has_loose_arithmetic.into()),
             ("may_set_errno", (tables.trace.may_set_errno || tables.trace.has_loose_arithmetic).into()),

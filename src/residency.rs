@@ -55,14 +55,14 @@ pub fn arrange(unit: &Unit, index: usize, translated: &mut TranslatedRegion) -> 
 }
 
 fn take_in(residency: &Residency, mut members: Vec<(&mut TranslatedKernel, &Footprints)>) -> Vec<Insertion> {
-    let frame = emit::Stay { name: format!("{}_stay", members[0].0.name) };
-    members[0].0.function.text.insert_str(0, &frame.text());
+    let frame = emit::ResidencyFrame { name: format!("{}_residency", members[0].0.name) };
+    frame.define_before(&mut members[0].0.function);
     for (member, footprints) in members {
         member.name = frame.take_in(&member.kernel, &member.name, &mut member.function, footprints, &residency.watches);
     }
     let insertion =
         |moment, function: String| move |&span: &Span| Insertion { span, moment, function: function.clone() };
-    let after = [&residency.span].into_iter().map(insertion(Moment::After, frame.settle()));
-    let before = residency.returns.iter().map(insertion(Moment::Before, frame.settle()));
+    let after = [&residency.span].into_iter().map(insertion(Moment::After, frame.gather()));
+    let before = residency.returns.iter().map(insertion(Moment::Before, frame.gather()));
     after.chain(before).chain(residency.kernels.iter().map(insertion(Moment::Instead, frame.decline()))).collect()
 }

@@ -101,7 +101,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn page(path: &Path, program: &Planned, source: usize, report: &Report) -> Result<()> {
     let translation = &program.readings[source].translation;
     let kernels = translation.regions.iter().flat_map(|region| &region.kernels);
-    let generated = Vec::from_iter(kernels.map(|kernel| kernel.function.text.as_str())).join("\n");
+    let generated = Vec::from_iter(kernels.map(|kernel| kernel.function.text())).join("\n");
     output::file(path, report.html(&String::from_utf8_lossy(&translation.source), &generated).as_bytes())
 }
 

@@ -20,7 +20,7 @@ impl DryRun {
     pub fn build(kernel: &Kernel, plan: &Plan, sizes: &Sizes) -> Result<DryRun> {
         let (compiler, folder) = (Compiler::from_environment(false)?, scratch_folder()?);
         let (source, program) = (folder.path().join("rehearsal.c"), folder.path().join(PROGRAM));
-        output::file(&source, emit::rehearsal(kernel, plan, sizes)?.as_bytes())?;
+        output::file(&source, emit::dry_run(kernel, plan, sizes)?.as_bytes())?;
         let mut command = compiler.command();
         command.arg(source).arg("-o").arg(program).args(["-std=gnu11", "-O1", "-w", "-fopenmp", "-lm"]);
         let built = command.output().map_err(|error| compiler.cannot_start(error))?;

@@ -56,7 +56,7 @@ fn check_compares_a_kernel_that_guesses() {
 fn check_sees_a_fault_in_arrays_that_stay_on_the_ranks() {
     let (folder, program) = (Folder::new(), repository().join("tests/ranks/stays.c"));
     // A compiler that takes the halos between two calls out of the runtime.
-    let spoil = "/sp_make_moves(call, &moves, STAYPUT_SEND/d";
+    let spoil = "/sp_make_transfers(call, &transfers, STAYPUT_SEND/d";
     folder.write(
         "faulty",
         format!("for word; do case $word in /*runtime*.c) sed -i '{spoil}' $word;; esac; done; exec mpicc \"$@\""),

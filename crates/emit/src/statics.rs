@@ -1,6 +1,6 @@
 //! The table of a program's static variables, for the runtime of arrays that live on ranks.
 
-use crate::code::literal;
+use crate::c::{Block, File, Item, Name, call, exprs, list, var};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,29 +33,29 @@ pub struct Observers {
 }
 
 /// A `COMMON` block may be listed many times, and is as long as the longest.
-pub(crate) fn table(all: &[Static], observers: &Observers) -> String {
+pub(crate) fn table(all: &[Static], observers: &Observers) -> File {
     let mut longest = BTreeMap::new();
-    for own in all {
-        let known = longest.entry((&own.symbol, own.offset)).or_insert((own.bytes, own.kind));
-        *known = (own.bytes, own.kind).max(*known);
+    for each in all {
+        let known = longest.entry((&each.symbol, each.offset)).or_insert((each.bytes, each.kind));
+        *known = (each.bytes, each.kind).max(*known);
     }
-    let (mut declarations, mut rows) = (String::new(), String::new());
-    for (k, ((symbol, offset), (bytes, kind))) in longest.iter().enumerate() {
-        let kind = ["READ_ONLY", "SMALL", "LARGE"][*kind as usize];
-        declarations += &format!("extern char static_{k}[] __asm__({});\n", literal(symbol));
-        rows += &format!("    {{static_{k} + {offset}, {bytes}, STAYPUT_{kind}}},\n");
+    let (mut file, mut rows) = (File::default(), Vec::new());
+    for (k, (&(symbol, offset), &(bytes, kind))) in longest.iter().enumerate() {
+        let (name, kind) =
+            (Name::from(format!("static_{k}")), ["STAYPUT_READ_ONLY", "STAYPUT_SMALL", "STAYPUT_LARGE"][kind as usize]);
+        rows.push(list(exprs![&name + offset, bytes, kind]));
+        file.items.push(Item::Symbol(name, symbol.clone()));
     }
     for stop in &observers.stops {
-        declarations += &format!(
-            "\nextern void {stop}(long, long, long);\n\
-             void stayput_{stop}(long a, long b, long c) {{ stayput_before_stop(), {stop}(a, b, c); }}\n"
-        );
+        let (parameters, mut body) = (Vec::from(["a", "b", "c"].map(|name| var("long", name))), Block::new());
+        body.eval(call!("stayput_before_stop"));
+        body.eval(call!(stop, "a", "b", "c"));
+        file.items.push(Item::Procedure(stop.clone(), parameters.clone()));
+        file.define("The program calls this to stop.", "void", &format!("stayput_{stop}"), parameters, body);
     }
-    format!(
-        "{declarations}\nstatic const stayput_static statics[] = {{\n{rows}    {{0, 0, 0}},\n}};\n\n\
-         const struct stayput_program stayput_program = {{statics, {}, {}, {}}};\n",
-        longest.len(),
-        u8::from(observers.has_late_readers),
-        u8::from(observers.reads_flags)
-    )
+    let program = list(exprs!["statics", rows.len(), observers.has_late_readers, observers.reads_flags]);
+    rows.push(list([0, 0, 0]));
+    file.items.push(Item::Variable(var("static const stayput_static", "statics").unsized_array().init(list(rows))));
+    file.items.push(Item::Variable(var("const struct stayput_program", "stayput_program").init(program)));
+    file
 }

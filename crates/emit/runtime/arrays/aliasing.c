@@ -43,7 +43,7 @@ int sp_by_start(const void *a, const void *b) {
     return (left > right) - (left < right);
 }
 
-int sp_are_apart(const stayput_kernel *kernel, const void *values, const stayput_array *arrays) {
+int sp_passes_alias_check(const stayput_kernel *kernel, const void *values, const stayput_array *arrays) {
     sp_row_list list = {.job = {sp_list_row}};
     int apart = 1;
     for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++) {

@@ -24,41 +24,44 @@ typedef struct sp_buffer {
     void *memory;
     size_t bytes;
 } sp_buffer;
-static _Thread_local sp_buffer sp_bottom, *sp_top;
+
+static _Thread_local struct {
+    sp_buffer bottom, *top;
+    double most_once, most_each; /* the largest small buffers that there has been room for, which are still there */
+} sp_buffers;
+
+static struct {
+    sp_buffer *bottoms; /* of the threads that have buffers, linked by their `below` */
+    pthread_mutex_t lock;
+    pthread_key_t key; /* it frees those of each thread that ends */
+    _Atomic int has_key;
+    _Atomic long calls; /* of kernels, that are under way; negative while all buffers are being freed */
+} sp_all_buffers = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void sp_free_above(sp_buffer *bottom) {
-    for (sp_buffer *own; (own = bottom->above); free(own))
-        bottom->above = own->above, free(own->memory);
+    for (sp_buffer *buffer; (buffer = bottom->above); free(buffer))
+        bottom->above = buffer->above, free(buffer->memory);
 }
-
-/* The largest small buffers that there has been room for. They are still there from that time. */
-static _Thread_local double sp_most_once, sp_most_each;
 
 void sp_free_buffers(void) {
-    sp_free_above(&sp_bottom);
-    sp_top = NULL;
-    sp_most_once = sp_most_each = 0;
+    sp_free_above(&sp_buffers.bottom);
+    sp_buffers.top = NULL;
+    sp_buffers.most_once = sp_buffers.most_each = 0;
 }
-
-/* The threads that have buffers, linked by the `below` of their bottoms. The key frees those of each thread that ends. */
-static sp_buffer *sp_bottoms;
-static pthread_mutex_t sp_bottoms_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_key_t sp_buffers_key;
-static _Atomic int sp_has_key;
 
 /* After a fork, the list and its lock belong to threads that are gone. */
 static void sp_list_thread(int is_alive) {
     if (sp_settings.forked)
         return;
-    pthread_mutex_lock(&sp_bottoms_lock);
-    sp_buffer **link = &sp_bottoms;
-    while (*link && *link != &sp_bottom)
+    pthread_mutex_lock(&sp_all_buffers.lock);
+    sp_buffer **link = &sp_all_buffers.bottoms;
+    while (*link && *link != &sp_buffers.bottom)
         link = &(*link)->below;
-    if (!*link && is_alive && sp_has_key)
-        *link = &sp_bottom, sp_bottom.below = NULL;
+    if (!*link && is_alive && sp_all_buffers.has_key)
+        *link = &sp_buffers.bottom, sp_buffers.bottom.below = NULL;
     else if (*link && !is_alive)
-        *link = sp_bottom.below;
-    pthread_mutex_unlock(&sp_bottoms_lock);
+        *link = sp_buffers.bottom.below;
+    pthread_mutex_unlock(&sp_all_buffers.lock);
 }
 
 static void sp_end_thread(void *nothing) {
@@ -67,36 +70,33 @@ static void sp_end_thread(void *nothing) {
     sp_free_buffers();
 }
 
-static void sp_make_key(void) { sp_has_key = !pthread_key_create(&sp_buffers_key, sp_end_thread); }
+static void sp_make_key(void) { sp_all_buffers.has_key = !pthread_key_create(&sp_all_buffers.key, sp_end_thread); }
 
 static void sp_free_when_thread_ends(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, sp_make_key);
-    if (sp_has_key && !pthread_setspecific(sp_buffers_key, &sp_bottom))
+    if (sp_all_buffers.has_key && !pthread_setspecific(sp_all_buffers.key, &sp_buffers.bottom))
         sp_list_thread(1);
 }
 
-/* The calls of kernels that are under way. It is negative while all buffers are being freed. */
-static _Atomic long sp_calls;
-
 void sp_begin_using_buffers(void) {
-    for (long calls = ++sp_calls; calls < 0 && !sp_settings.forked; calls = sp_calls)
+    for (long calls = ++sp_all_buffers.calls; calls < 0 && !sp_settings.forked; calls = sp_all_buffers.calls)
         thrd_yield();
 }
 
-void sp_end_using_buffers(void) { sp_calls--; }
+void sp_end_using_buffers(void) { sp_all_buffers.calls--; }
 
 void sp_forget_buffers(void) {
-    if (!atomic_exchange(&sp_has_key, 0))
+    if (!atomic_exchange(&sp_all_buffers.has_key, 0))
         return;
-    if (!sp_settings.forked && atomic_compare_exchange_strong(&sp_calls, &(long){0}, -STAYPUT_FAR)) {
-        pthread_mutex_lock(&sp_bottoms_lock);
-        for (; sp_bottoms; sp_bottoms = sp_bottoms->below)
-            sp_free_above(sp_bottoms);
-        pthread_mutex_unlock(&sp_bottoms_lock);
-        sp_calls += STAYPUT_FAR;
+    if (!sp_settings.forked && atomic_compare_exchange_strong(&sp_all_buffers.calls, &(long){0}, -STAYPUT_FAR)) {
+        pthread_mutex_lock(&sp_all_buffers.lock);
+        for (; sp_all_buffers.bottoms; sp_all_buffers.bottoms = sp_all_buffers.bottoms->below)
+            sp_free_above(sp_all_buffers.bottoms);
+        pthread_mutex_unlock(&sp_all_buffers.lock);
+        sp_all_buffers.calls += STAYPUT_FAR;
     }
-    pthread_key_delete(sp_buffers_key);
+    pthread_key_delete(sp_all_buffers.key);
     sp_free_buffers();
 }
 
@@ -120,13 +120,13 @@ int sp_can_spare(double bytes) {
 }
 
 static int sp_has_room(double once, double each) {
-    if (once <= sp_most_once && each <= sp_most_each)
+    if (once <= sp_buffers.most_once && each <= sp_buffers.most_each)
         return 1;
     sp_environment program = sp_set_aside();
     int has_room = sp_can_spare(once + each * sp_threads());
     if (has_room && once <= SP_KEPT_BYTES && each <= SP_KEPT_BYTES) {
-        sp_most_once = once > sp_most_once ? once : sp_most_once;
-        sp_most_each = each > sp_most_each ? each : sp_most_each;
+        sp_buffers.most_once = once > sp_buffers.most_once ? once : sp_buffers.most_once;
+        sp_buffers.most_each = each > sp_buffers.most_each ? each : sp_buffers.most_each;
     }
     sp_set_environment(&program);
     return has_room;
@@ -139,30 +139,30 @@ STAYPUT_API int stayput_has_room(double once, double each) {
 
 STAYPUT_API void *stayput_take(stayput_array *array) {
     size_t bytes = sp_lay_out(array);
-    sp_buffer *below = sp_top ? sp_top : &sp_bottom;
+    sp_buffer *below = sp_buffers.top ? sp_buffers.top : &sp_buffers.bottom;
     if (!below->above) {
         sp_free_when_thread_ends();
         below->above = sp_allocate(sizeof *below);
         *below->above = (sp_buffer){.below = below};
     }
-    sp_top = below->above;
-    int is_new = sp_top->bytes < bytes;
+    sp_buffers.top = below->above;
+    int is_new = sp_buffers.top->bytes < bytes;
     if (is_new) {
-        free(sp_top->memory);
-        sp_top->memory = sp_allocate(sp_top->bytes = bytes);
+        free(sp_buffers.top->memory);
+        sp_buffers.top->memory = sp_allocate(sp_buffers.top->bytes = bytes);
         sp_arrays.has_grown = 1;
     }
-    array->base = (char *)((uintptr_t)sp_top->memory + (uintptr_t)array->base);
+    array->base = (char *)((uintptr_t)sp_buffers.top->memory + (uintptr_t)array->base);
     if (is_new && sp_arrays_tls.on_new_memory)
         sp_arrays_tls.on_new_memory(array);
     return array->base;
 }
 
 STAYPUT_API void stayput_give(void) {
-    if (sp_top->bytes > SP_KEPT_BYTES) {
-        free(sp_top->memory);
-        sp_top->memory = NULL;
-        sp_top->bytes = 0;
+    if (sp_buffers.top->bytes > SP_KEPT_BYTES) {
+        free(sp_buffers.top->memory);
+        sp_buffers.top->memory = NULL;
+        sp_buffers.top->bytes = 0;
     }
-    sp_top = sp_top->below;
+    sp_buffers.top = sp_buffers.top->below;
 }

@@ -89,7 +89,7 @@ STAYPUT_API int stayput_is_readable(const volatile void *first, long bytes) {
 }
 
 int sp_is_readable(const stayput_array *array) {
-    if (!(array->flags & (STAYPUT_UNCERTAIN | STAYPUT_DOUBTFUL)) || sp_is_empty(array))
+    if (!(array->flags & (STAYPUT_MAY_NOT_EXIST | STAYPUT_MAY_WRITE)) || sp_is_empty(array))
         return 1;
     sp_interval bytes = sp_interval_of(array);
     return stayput_is_readable((void *)bytes.first, (long)(bytes.end - bytes.first));
@@ -97,7 +97,7 @@ int sp_is_readable(const stayput_array *array) {
 
 int sp_are_readable(const stayput_kernel *kernel, const stayput_array *arrays) {
     for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++)
-        if (!(array->flags & (STAYPUT_TABLE | STAYPUT_GUESSED)) && !sp_is_readable(array))
+        if (!(array->flags & (STAYPUT_TABLE | STAYPUT_SPECULATED)) && !sp_is_readable(array))
             return 0;
     return 1;
 }

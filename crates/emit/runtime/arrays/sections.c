@@ -8,11 +8,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-sp_piece sp_piece_of(const stayput_array *array) {
-    sp_piece piece = {0};
+sp_section sp_section_of(const stayput_array *array) {
+    sp_section section = {0};
     for (int d = 0; d < array->rank; d++)
-        piece.lo[d] = array->lo[d], piece.hi[d] = array->hi[d];
-    return piece;
+        section.lo[d] = array->lo[d], section.hi[d] = array->hi[d];
+    return section;
 }
 
 char *sp_element(const stayput_array *array, const long *subscripts) {
@@ -22,9 +22,9 @@ char *sp_element(const stayput_array *array, const long *subscripts) {
     return array->base + offset * array->size;
 }
 
-int sp_next_row(const sp_piece *piece, int dimensions, long *at) {
-    for (int d = dimensions - 2; d >= 0; at[d] = piece->lo[d], d--)
-        if (++at[d] <= piece->hi[d])
+int sp_next_row(const sp_section *section, int dimensions, long *at) {
+    for (int d = dimensions - 2; d >= 0; at[d] = section->lo[d], d--)
+        if (++at[d] <= section->hi[d])
             return 1;
     return 0;
 }
@@ -42,16 +42,16 @@ long sp_row_stride(const stayput_array *array) {
     return !array->rank || array->flags & STAYPUT_TABLE ? 1 : array->stride[array->rank - 1];
 }
 
-long sp_row_length(const sp_piece *piece, int dimensions) {
-    return dimensions ? piece->hi[dimensions - 1] - piece->lo[dimensions - 1] + 1 : 1;
+long sp_row_length(const sp_section *section, int dimensions) {
+    return dimensions ? section->hi[dimensions - 1] - section->lo[dimensions - 1] + 1 : 1;
 }
 
-void sp_copy_piece(const stayput_array *to, const stayput_array *from, const sp_piece *piece) {
-    sp_piece row = *piece;
+void sp_copy_section(const stayput_array *to, const stayput_array *from, const sp_section *section) {
+    sp_section row = *section;
     do
         sp_copy(sp_locate(to, row.lo), sp_row_stride(to) * to->size, sp_locate(from, row.lo), sp_row_stride(from) * to->size,
-                sp_row_length(piece, to->rank), to->size);
-    while (sp_next_row(piece, to->rank, row.lo));
+                sp_row_length(section, to->rank), to->size);
+    while (sp_next_row(section, to->rank, row.lo));
 }
 
 void *sp_try_memory(stayput_array *array, long step) {
@@ -60,7 +60,7 @@ void *sp_try_memory(stayput_array *array, long step) {
         bytes *= stayput_span(array->lo[d], array->hi[d]);
     if (bytes > (double)(STAYPUT_FAR >> 10))
         return NULL;
-    array->flags &= ~(STAYPUT_TABLE | STAYPUT_UNCERTAIN | STAYPUT_DOUBTFUL | STAYPUT_REWRITTEN);
+    array->flags &= ~(STAYPUT_TABLE | STAYPUT_MAY_NOT_EXIST | STAYPUT_MAY_WRITE | STAYPUT_REWRITTEN);
     array->stride[array->rank ? array->rank - 1 : 0] = step;
     void *memory = aligned_alloc(64, (sp_lay_out(array) + 64) / 64 * 64);
     array->base = (char *)((uintptr_t)memory + (uintptr_t)array->base);

@@ -9,21 +9,21 @@
 
 static void sp_drop_shadow(sp_shadow *shadow) { free(shadow->memory[0]), free(shadow->memory[1]); }
 
-int sp_cast_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used) {
+int sp_make_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used) {
     sp_shadow wider = {*real, *real, *real, {NULL, NULL}};
-    sp_piece box = sp_piece_of(real), known = sp_piece_of(&shadow->real);
+    sp_section box = sp_section_of(real), known = sp_section_of(&shadow->real);
     if (shadow->memory[0] && !memcmp(&box, &known, sizeof box))
         return 1;
     if (!(wider.memory[0] = sp_try_memory(&wider.now, stayput_max(1, sp_row_stride(real)))) ||
         (!is_all_used && !(wider.memory[1] = sp_try_memory(&wider.before, 1))))
         return sp_drop_shadow(&wider), 0;
     if (!is_all_used)
-        sp_copy_piece(&wider.before, real, &box);
+        sp_copy_section(&wider.before, real, &box);
     if (!(real->flags & STAYPUT_TABLE))
-        sp_copy_piece(&wider.now, &wider.before, &box);
+        sp_copy_section(&wider.now, &wider.before, &box);
     if (shadow->memory[0]) {
-        sp_copy_piece(&wider.now, &shadow->now, &known);
-        sp_copy_piece(&wider.before, &shadow->before, &known);
+        sp_copy_section(&wider.now, &shadow->now, &known);
+        sp_copy_section(&wider.before, &shadow->before, &known);
     }
     sp_drop_shadow(shadow);
     *shadow = wider;
@@ -40,27 +40,27 @@ static sp_line sp_line_of(const stayput_array *array, const long *at) {
     return (sp_line){sp_element(array, at), sp_row_stride(array) * array->size};
 }
 
-static inline void sp_store_sized(sp_line own, sp_line now, sp_line before, long count, size_t size) {
+static inline void sp_store_sized(sp_line real, sp_line now, sp_line before, long count, size_t size) {
     for (long k = 0; k < count; k++)
         if (memcmp(now.first + k * now.step, before.first + k * before.step, size)) {
-            memcpy(own.first + k * own.step, now.first + k * now.step, size);
+            memcpy(real.first + k * real.step, now.first + k * now.step, size);
             memcpy(before.first + k * before.step, now.first + k * now.step, size);
         }
 }
 
-/* Stores the elements of `now` that differ from `before`, there and in `own`. */
-static void sp_store_changed(sp_line own, sp_line now, sp_line before, long count, long size) {
+/* Stores the elements of `now` that differ from `before`, there and in `real`. */
+static void sp_store_changed(sp_line real, sp_line now, sp_line before, long count, long size) {
     if (size == 8)
-        sp_store_sized(own, now, before, count, 8);
+        sp_store_sized(real, now, before, count, 8);
     else if (size == 4)
-        sp_store_sized(own, now, before, count, 4);
+        sp_store_sized(real, now, before, count, 4);
     else
-        sp_store_sized(own, now, before, count, (size_t)size);
+        sp_store_sized(real, now, before, count, (size_t)size);
 }
 
 void sp_store_changes(const sp_shadow *shadow) {
     const stayput_array *real = &shadow->real;
-    sp_piece box = sp_piece_of(real), row = box;
+    sp_section box = sp_section_of(real), row = box;
     do
         sp_store_changed(sp_line_of(real, row.lo), sp_line_of(&shadow->now, row.lo), sp_line_of(&shadow->before, row.lo),
                          sp_row_length(&box, real->rank), real->size);
@@ -81,11 +81,11 @@ static void sp_pack_row(stayput_rows *job, const sp_row *row) {
 
 static void sp_unpack_row(stayput_rows *job, const sp_row *row) {
     const sp_shadows *all = (sp_shadows *)job;
-    sp_line own = {row->first, row->step}, packed = sp_line_of(row->array, row->at);
-    if (all->each[row->array - all->arrays].real.flags & STAYPUT_DOUBTFUL)
-        sp_store_changed(own, packed, own, row->count, row->array->size);
+    sp_line real = {row->first, row->step}, packed = sp_line_of(row->array, row->at);
+    if (all->each[row->array - all->arrays].real.flags & STAYPUT_MAY_WRITE)
+        sp_store_changed(real, packed, real, row->count, row->array->size);
     else
-        sp_copy(own.first, own.step, packed.first, packed.step, row->count, row->array->size);
+        sp_copy(real.first, real.step, packed.first, packed.step, row->count, row->array->size);
 }
 
 void sp_end_shadows(sp_shadows *all, int stores) {
@@ -99,14 +99,14 @@ void sp_end_shadows(sp_shadows *all, int stores) {
     free(all->each);
 }
 
-int sp_cast_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags) {
+int sp_make_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags) {
     *all = (sp_shadows){{sp_pack_row}, kernel, values, arrays, NULL, 0};
     for (int k = 0; k < kernel->arrays; k++) {
         if (!(arrays[k].flags & flags) || sp_is_empty(&arrays[k]))
             continue;
         all->has_tables |= arrays[k].flags & STAYPUT_TABLE;
         all->each = all->each ? all->each : calloc((size_t)kernel->arrays, sizeof *all->each);
-        if (!all->each || !sp_cast_shadow(&all->each[k], &arrays[k], arrays[k].flags & (STAYPUT_TABLE | STAYPUT_REWRITTEN)))
+        if (!all->each || !sp_make_shadow(&all->each[k], &arrays[k], arrays[k].flags & (STAYPUT_TABLE | STAYPUT_REWRITTEN)))
             return sp_end_shadows(all, 0), 0;
         arrays[k] = all->each[k].now;
     }

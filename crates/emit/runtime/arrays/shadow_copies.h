@@ -13,7 +13,7 @@
 /* Where the source uses every element, no other thread can change one, and the array itself serves as `before`. */
 typedef struct {
     stayput_array real, now, before;
-    void *memory[2]; /* of `now` and of `before`; null until it is cast */
+    void *memory[2]; /* of `now` and of `before`; null until it is made */
 } sp_shadow;
 
 /* The shadows of one call. `each` is null if there are none. */
@@ -26,9 +26,9 @@ typedef struct {
     int has_tables;
 } sp_shadows;
 
-/* For the box of `real`. If the shadow is cast already, that must hold its old box, whose values it keeps.
+/* For the box of `real`. If the shadow is made already, that must hold its old box, whose values it keeps.
  * Zero if there is no memory. */
-SP_INTERNAL int sp_cast_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used);
+SP_INTERNAL int sp_make_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used);
 
 SP_INTERNAL void sp_store_changes(const sp_shadow *shadow);
 SP_INTERNAL void sp_end_shadow(sp_shadow *shadow, int stores);
@@ -37,6 +37,6 @@ SP_INTERNAL void sp_end_shadow(sp_shadow *shadow, int stores);
 SP_INTERNAL void sp_end_shadows(sp_shadows *all, int stores);
 
 /* Puts a shadow in the place of each array that has one of `flags`. Zero if there is no memory, and then none has one. */
-SP_INTERNAL int sp_cast_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags);
+SP_INTERNAL int sp_make_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags);
 
 #endif

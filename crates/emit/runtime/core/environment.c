@@ -12,6 +12,7 @@ sp_environment sp_get_environment(void) {
                             .flags = (sse | status) & SP_FLAG_BITS, .error = errno};
 }
 
+/* The flags go to the SSE unit, where setting one never traps. */
 void sp_set_environment(const sp_environment *wanted) {
     sp_environment now = sp_get_environment();
     unsigned sse = wanted->sse | (unsigned)wanted->flags;
@@ -25,13 +26,13 @@ void sp_set_environment(const sp_environment *wanted) {
     errno = wanted->error;
 }
 
-int sp_traps(const sp_environment *own) { return (int)~(own->sse >> SP_SSE_MASKS & own->x87) & SP_FLAG_BITS; }
+int sp_traps(const sp_environment *environment) { return (int)~(environment->sse >> SP_SSE_MASKS & environment->x87) & SP_FLAG_BITS; }
 
-int sp_rounds_to_nearest(const sp_environment *own) { return !(own->sse & SP_SSE_ROUNDING) && !(own->x87 & SP_X87_ROUNDING); }
+int sp_rounds_to_nearest(const sp_environment *environment) { return !(environment->sse & SP_SSE_ROUNDING) && !(environment->x87 & SP_X87_ROUNDING); }
 
-void sp_stop_traps(sp_environment own) {
-    own.sse |= SP_FLAG_BITS << SP_SSE_MASKS, own.x87 |= SP_FLAG_BITS;
-    sp_set_environment(&own);
+void sp_stop_traps(sp_environment environment) {
+    environment.sse |= SP_FLAG_BITS << SP_SSE_MASKS, environment.x87 |= SP_FLAG_BITS;
+    sp_set_environment(&environment);
 }
 
 #else
@@ -39,9 +40,9 @@ void sp_stop_traps(sp_environment own) {
 extern int sp_enabled_traps(void) __asm__("fegetexcept");
 
 sp_environment sp_get_environment(void) {
-    sp_environment own = {.rounding = fegetround(), .traps = sp_enabled_traps(), .flags = fetestexcept(FE_ALL_EXCEPT), .error = errno};
-    fegetenv(&own.modes);
-    return own;
+    sp_environment environment = {.rounding = fegetround(), .traps = sp_enabled_traps(), .flags = fetestexcept(FE_ALL_EXCEPT), .error = errno};
+    fegetenv(&environment.modes);
+    return environment;
 }
 
 void sp_set_environment(const sp_environment *wanted) {
@@ -50,11 +51,11 @@ void sp_set_environment(const sp_environment *wanted) {
     errno = wanted->error;
 }
 
-int sp_traps(const sp_environment *own) { return own->traps; }
+int sp_traps(const sp_environment *environment) { return environment->traps; }
 
-int sp_rounds_to_nearest(const sp_environment *own) { return own->rounding == FE_TONEAREST; }
+int sp_rounds_to_nearest(const sp_environment *environment) { return environment->rounding == FE_TONEAREST; }
 
-void sp_stop_traps(sp_environment own) { feholdexcept(&own.modes); }
+void sp_stop_traps(sp_environment environment) { feholdexcept(&environment.modes); }
 #endif
 
 sp_environment sp_set_aside(void) {

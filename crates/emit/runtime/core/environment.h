@@ -26,12 +26,11 @@ enum { SP_SUBNORMAL_OPERAND = 0 };
 
 SP_INTERNAL sp_environment sp_get_environment(void);
 
-/* The flags go to the SSE unit, where setting one never traps. */
 SP_INTERNAL void sp_set_environment(const sp_environment *wanted);
 
-SP_INTERNAL int sp_traps(const sp_environment *own);
-SP_INTERNAL int sp_rounds_to_nearest(const sp_environment *own);
-SP_INTERNAL void sp_stop_traps(sp_environment own);
+SP_INTERNAL int sp_traps(const sp_environment *environment);
+SP_INTERNAL int sp_rounds_to_nearest(const sp_environment *environment);
+SP_INTERNAL void sp_stop_traps(sp_environment environment);
 
 /* Begins the runtime's own arithmetic and system calls. Setting the result again hides them from the program. */
 SP_INTERNAL sp_environment sp_set_aside(void);

@@ -12,7 +12,7 @@
 #else
 #define SP_INTERNAL __attribute__((__visibility__("hidden")))
 #define SP_STATE __attribute__((__weak__, __visibility__("hidden")))
-/* Otherwise the compiler writes these two ahead of the unit. */
+/* In a joined unit, these two stand at the top. */
 #define SP_DEFAULT_MACHINE {0}
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE

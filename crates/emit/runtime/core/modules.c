@@ -8,8 +8,8 @@
 
 static int sp_match_address(sp_module *module, size_t size, void *found) {
     (void)size;
-    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
-        if (own->p_type == PT_LOAD && ((sp_module *)found)->base - (module->base + own->p_vaddr) < own->p_memsz)
+    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
+        if (segment->p_type == PT_LOAD && ((sp_module *)found)->base - (module->base + segment->p_vaddr) < segment->p_memsz)
             return *(sp_module *)found = *module, 1;
     return 0;
 }
@@ -37,8 +37,8 @@ unsigned long long sp_loads(void) {
 
 static int sp_add_thread_storage(sp_module *module, size_t size, void *bytes) {
     (void)size;
-    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
-        *(size_t *)bytes += own->p_type == PT_TLS ? own->p_memsz + own->p_align : 0;
+    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
+        *(size_t *)bytes += segment->p_type == PT_TLS ? segment->p_memsz + segment->p_align : 0;
     return 0;
 }
 
@@ -50,8 +50,8 @@ size_t sp_thread_storage(void) {
 
 /* Zero if the module's dynamic section has no such entry. */
 static uintptr_t sp_dynamic_entry(const sp_module *module, long tag) {
-    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
-        for (const ElfW(Dyn) *entry = (const void *)(module->base + own->p_vaddr); own->p_type == PT_DYNAMIC && entry->d_tag; entry++)
+    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
+        for (const ElfW(Dyn) *entry = (const void *)(module->base + segment->p_vaddr); segment->p_type == PT_DYNAMIC && entry->d_tag; entry++)
             if (entry->d_tag == tag)
                 return entry->d_un.d_val;
     return 0;

@@ -82,15 +82,15 @@ void sp_write_seconds(const char *name, long nanoseconds) {
 }
 
 static void sp_write_usage(const struct stayput_usage *first) {
-    for (const struct stayput_usage *own = first; own; own = own->next) {
-        sp_write_plain(own == first ? ", \"arrays\": [\n    {\"name\": " : ",\n    {\"name\": ");
-        sp_write_text(own->name);
-        sp_print(", \"reads\": %ld, \"writes\": %ld, \"remote_reads\": %ld, \"factor\": %ld, \"bytes\": %ld,", own->reads, own->writes,
-                 own->remote_reads, own->factor, own->bytes);
-        sp_print(" \"held_bytes\": %ld, \"other_bytes\": %ld, \"moved_bytes\": %ld, \"saved_bytes\": %ld,", own->held_bytes,
-                 own->other_bytes, own->moved_bytes, own->saved_bytes);
+    for (const struct stayput_usage *usage = first; usage; usage = usage->next) {
+        sp_write_plain(usage == first ? ", \"arrays\": [\n    {\"name\": " : ",\n    {\"name\": ");
+        sp_write_text(usage->name);
+        sp_print(", \"reads\": %ld, \"writes\": %ld, \"remote_reads\": %ld, \"factor\": %ld, \"bytes\": %ld,", usage->reads, usage->writes,
+                 usage->remote_reads, usage->factor, usage->bytes);
+        sp_print(" \"held_bytes\": %ld, \"other_bytes\": %ld, \"moved_bytes\": %ld, \"saved_bytes\": %ld,", usage->held_bytes,
+                 usage->other_bytes, usage->moved_bytes, usage->saved_bytes);
         /* A word of 8 bytes on the network takes the energy of about 40 floating-point operations. */
-        sp_print(" \"energy_flops\": %ld}%s", own->moved_bytes * 5, own->next ? "" : "]");
+        sp_print(" \"energy_flops\": %ld}%s", usage->moved_bytes * 5, usage->next ? "" : "]");
     }
 }
 
@@ -149,8 +149,8 @@ int sp_write_report(const char *path, int has_finished) {
         return errno;
     sp_print("{\"version\": 1, \"model\": 2, \"ranks\": %ld, \"forced\": %s, \"regions\": [", stayput_max(1, sp_settings.ranks),
              sp_settings.force ? "true" : "false");
-    for (const stayput_kernel *own = sp_core.kernels; own; own = own->next)
-        sp_write_entry(own);
+    for (const stayput_kernel *kernel = sp_core.kernels; kernel; kernel = kernel->next)
+        sp_write_entry(kernel);
     sp_write_plain("\n]");
     if (sp_core.write_samples)
         sp_core.write_samples(has_finished);

@@ -50,4 +50,5 @@ long sp_nanoseconds(void) {
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
+/* Most short loops have one tile, and a division would be much of their time. */
 long sp_ceiling(long a, long divisor) { return a > 0 && a <= divisor ? 1 : (a + divisor - 1) / divisor; }

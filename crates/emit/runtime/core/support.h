@@ -9,7 +9,6 @@ SP_STATE void (*sp_abort_ranks)(void);
 
 /* A list that grows. It begins as zeros, and `at` is freed at its end. */
 #define SP_LIST(type) struct { type *at; size_t count, room; }
-
 #define SP_APPEND(list, item) \
     ((list).at = sp_make_room((list).at, (list).count, &(list).room, sizeof *(list).at), (list).at[(list).count++] = (item))
 
@@ -25,7 +24,6 @@ SP_INTERNAL void *sp_try_room(void *items, size_t count, size_t *room, size_t si
 SP_INTERNAL void *sp_make_room(void *items, size_t count, size_t *room, size_t size);
 SP_INTERNAL long sp_nanoseconds(void);
 
-/* Most short loops have one tile, and a division would be much of their time. */
 SP_INTERNAL long sp_ceiling(long a, long divisor);
 
 #endif

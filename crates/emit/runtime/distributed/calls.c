@@ -39,11 +39,11 @@ static void sp_note_tasks(stayput_kernel *kernel, const sp_call *call) {
         }
 }
 
-static const stayput_ranks sp_ways = {.turn = sp_turn, .move = sp_move, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
+static const stayput_ranks sp_operations = {.next_peer = sp_advance_exchange, .transfer = sp_transfer_run, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
 
 void sp_compute_part(const stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call) {
     sp_begin_computing();
-    kernel->spread(values, arrays, &call->ranks);
+    kernel->distributed(values, arrays, &call->ranks);
     sp_end_computing();
 }
 
@@ -54,7 +54,7 @@ static void sp_take_part(stayput_kernel *kernel, const void *values, const stayp
     if (!call->totals[SP_EXIT_TIME])
         call->totals[SP_EXIT_TIME] = sp_nanoseconds() - call->started;
     sp_end_tuning(call);
-    sp_land(0);
+    sp_wait_for_sends(0);
     sp_close_globals(found, kernel, arrays);
 }
 
@@ -128,11 +128,11 @@ static int sp_has_room_for_call(const sp_choice *choice, const sp_command *comma
 }
 
 int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
-    if (!sp_may_lead(kernel) || sp_kernels.timed.started) /* a stay has chosen rank 0 */
+    if (!sp_may_lead(kernel) || sp_kernels.timed.started) /* a residency has chosen rank 0 */
         return 0;
     size_t size;
-    sp_dealing dealing = sp_find_dealing(kernel, values, arrays);
-    sp_choice choice = {.kernel = kernel, .values = values, .dealing = &dealing, .threads = sp_threads()};
+    sp_distribution distribution = sp_find_distribution(kernel, values, arrays);
+    sp_choice choice = {.kernel = kernel, .values = values, .distribution = &distribution, .threads = sp_threads()};
     sp_command *command = sp_command_for(&choice, work, sp_mpi.size, &size);
     if (choice.too_large && sp_worker_bytes() == sp_settings.memory && !kernel->too_large++)
         fprintf(stderr, "stayput: %s:%d runs on rank 0 alone: no grid of %d ranks fits STAYPUT_MEMORY\n", kernel->file,
@@ -141,7 +141,7 @@ int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, d
         return 0;
     sp_inspection found = {0};
     sp_shadows shadows;
-    if (!sp_cast_shadows(&shadows, kernel, values, arrays, STAYPUT_DOUBTFUL))
+    if (!sp_make_shadows(&shadows, kernel, values, arrays, STAYPUT_MAY_WRITE))
         return free(command), 0;
     if ((kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads())) ||
         !sp_has_room_for_call(&choice, command, &found)) {
@@ -153,7 +153,7 @@ int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, d
     sp_order(kernel, command, size, sp_grid_size(&command->grid));
 
     sp_call call;
-    sp_join_call(&call, command, sp_mpi.rank, &sp_ways);
+    sp_join_call(&call, command, sp_mpi.rank, &sp_operations);
     sp_share_inspection(&found, kernel, &call);
     sp_map_ahead(&call.grid, arrays, kernel->arrays, sp_grid_size(&call.grid));
     sp_take_part(kernel, values, arrays, &call, &found);
@@ -179,7 +179,7 @@ void sp_follow(stayput_kernel *kernel, const sp_command *command) {
     stayput_array *arrays = sp_allocate((size_t)kernel->arrays * sizeof *arrays);
     sp_call call;
     sp_take_environment(command);
-    sp_join_call(&call, command, sp_mpi.rank, &sp_ways);
+    sp_join_call(&call, command, sp_mpi.rank, &sp_operations);
     sp_inspection found = {0};
     sp_share_inspection(&found, kernel, &call);
     kernel->storage(values, arrays, &call.ranks);

@@ -22,8 +22,8 @@
 #include <stdlib.h>
 
 void sp_raise_need(sp_need *need, int rank, double bytes) {
-    double *own = rank ? &need->worker : &need->leader;
-    *own = fmax(*own, bytes);
+    double *most = rank ? &need->worker : &need->leader;
+    *most = fmax(*most, bytes);
 }
 
 double sp_stored_bytes(const stayput_array *array, long step) { return sp_box_bytes(array, -1) * (double)stayput_max(1, step); }
@@ -38,7 +38,7 @@ sp_need sp_need_of_call(const sp_choice *choice, const sp_command *command, cons
     const stayput_kernel *kernel = choice->kernel;
     const sp_grid *grid = &command->grid;
     stayput_array *arrays = sp_allocate((size_t)kernel->arrays * sizeof *arrays);
-    /* Kept values come from wherever the last call left them. */
+    /* Resident values come from wherever the last call left them. */
     double crosses = found ? grid->rounds * sp_cut_bytes(&choice->whole, grid, 1) : INFINITY;
     sp_need need = {0, sp_message_bytes(0, 0, ranks)};
     for (int rank = 0; rank < sp_grid_size(grid); rank++) {

@@ -32,7 +32,7 @@ SP_INTERNAL double sp_need_of_inspection(const sp_inspection *found);
 SP_INTERNAL int sp_keeps_promise(void);
 SP_INTERNAL void sp_answer_for_room(const sp_question *bytes);
 
-/* Only while arrays are out does rank 0 know that its program takes no memory, and may a worker's refusal be due to them. */
+/* Only while arrays are resident does rank 0 know that its program takes no memory, and may a worker's refusal be due to them. */
 SP_INTERNAL int sp_have_room(sp_need need, int ranks);
 
 #endif

@@ -23,6 +23,8 @@ static long sp_populate(uintptr_t first, uintptr_t end) {
     return sp_nanoseconds() - started;
 }
 
+/* Huge pages are several times cheaper to map than small ones, but several times dearer where the system must first
+ * compact its memory or get it from a host. So they are taken only while they stay ahead of the small ones. */
 void sp_map_pages(uintptr_t first, uintptr_t end) {
     if (end - first < SP_LEAST_MAPPED)
         return;
@@ -50,8 +52,8 @@ static void sp_map_at_once(const stayput_array *array) {
 void sp_map_ahead(const sp_grid *grid, const stayput_array *arrays, int count, int sharers) {
     sp_most_mapped = 0;
     for (const stayput_array *array = arrays; array < arrays + count; array++)
-        if (!(array->flags & STAYPUT_GUESSED))
+        if (!(array->flags & STAYPUT_SPECULATED))
             sp_most_mapped = fmax(sp_most_mapped, 2 * sp_box_bytes(array, -1) / sharers);
-    /* Dealt boxes are stored as their hull, which is worth mapping only if they fill half of it. */
+    /* Block-cyclic boxes are stored as their hull, which is worth mapping only if they fill half of it. */
     sp_arrays_tls.on_new_memory = grid->rounds == 1 || grid->shape[0] <= 2 ? sp_map_at_once : NULL;
 }

@@ -9,8 +9,6 @@
 
 #include <stdint.h>
 
-/* Huge pages are several times cheaper to map than small ones, but several times dearer where the system must first
- * compact its memory or get it from a host. So they are taken only while they stay ahead of the small ones. */
 SP_INTERNAL void sp_map_pages(uintptr_t first, uintptr_t end);
 
 /* The box of a temporary can be far larger than what is touched of it, as with a band along a diagonal. So none is

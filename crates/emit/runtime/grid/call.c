@@ -44,9 +44,9 @@ void sp_add_sent(sp_call *call, int kind, long messages, long bytes) {
 }
 
 void sp_add_rank(long *sum, const long *totals, int rank, size_t command_size) {
-    const long own[SP_TOTALS] = {[SP_MESSAGES] = 2, [SP_ENTRY_BYTES] = (long)command_size, [SP_EXIT_BYTES] = SP_REPLY_BYTES};
+    const long overhead[SP_TOTALS] = {[SP_MESSAGES] = 2, [SP_ENTRY_BYTES] = (long)command_size, [SP_EXIT_BYTES] = SP_REPLY_BYTES};
     for (int k = 0; k <= SP_EXIT_BYTES; k++)
-        sum[k] += totals[k] + (rank ? own[k] : 0);
+        sum[k] += totals[k] + (rank ? overhead[k] : 0);
 }
 
 int sp_parent(const sp_grid *grid, int rank, int axes) {
@@ -67,15 +67,15 @@ int sp_parent(const sp_grid *grid, int rank, int axes) {
 static int sp_supplier(const sp_grid *grid, int rank, int shared) { return (int)stayput_max(0, sp_parent(grid, rank, shared)); }
 
 /* On entry and exit, peers come in the order of their ranks, round by round. A supplier has the lower rank. */
-static int sp_next_at_ends(stayput_talk *talk, const sp_call *call) {
+static int sp_next_at_ends(stayput_exchange *exchange, const sp_call *call) {
     const sp_grid *grid = &call->grid;
-    int entry = talk->kind == STAYPUT_ENTRY, ranks = sp_grid_size(grid), rounds = talk->shared & 1 ? 1 : grid->rounds;
-    while (talk->turns < ranks * rounds) {
-        int round = talk->turns / ranks, peer = talk->peer = talk->turns++ % ranks;
+    int entry = exchange->kind == STAYPUT_ENTRY, ranks = sp_grid_size(grid), rounds = exchange->shared & 1 ? 1 : grid->rounds;
+    while (exchange->peers_seen < ranks * rounds) {
+        int round = exchange->peers_seen / ranks, peer = exchange->peer = exchange->peers_seen++ % ranks;
         int low = peer < call->rank ? peer : call->rank, high = peer + call->rank - low;
-        if (peer != call->rank && low == (entry ? sp_supplier(grid, high, talk->shared) : 0)) {
-            talk->sending = call->rank == (entry ? low : high);
-            sp_box(grid, call->cuts, high, round, round, entry ? talk->to : talk->from);
+        if (peer != call->rank && low == (entry ? sp_supplier(grid, high, exchange->shared) : 0)) {
+            exchange->sending = call->rank == (entry ? low : high);
+            sp_box(grid, call->cuts, high, round, round, entry ? exchange->to : exchange->from);
             return 1;
         }
     }
@@ -86,68 +86,68 @@ long sp_gap(const sp_grid *grid, const long *distance, int axis) {
     return distance && distance[axis] >= 0 ? distance[axis] + 2 * grid->overhang : -1;
 }
 
-/* Narrows the peers down to a block of the grid, so that a turn does not take longer with more ranks. */
-static void sp_find_near(stayput_talk *talk, const sp_call *call) {
+/* Narrows the peers down to a block of the grid, so that an exchange does not take longer with more ranks. */
+static void sp_find_near(stayput_exchange *exchange, const sp_call *call) {
     const sp_grid *grid = &call->grid;
     const long *cuts = call->cuts;
     int at[STAYPUT_AXES];
     sp_coordinates(grid, call->rank, at);
     for (int k = 0; k < STAYPUT_AXES; cuts += sp_boxes_along(grid, k++) + 1) {
-        long gap = k == 0 && grid->rounds > 1 ? -1 : sp_gap(grid, talk->distance, k);
+        long gap = k == 0 && grid->rounds > 1 ? -1 : sp_gap(grid, exchange->distance, k);
         int low = gap < 0 ? 0 : at[k], high = gap < 0 ? grid->shape[k] - 1 : at[k];
         while (low > 0 && cuts[at[k]] - cuts[low] < gap)
             low--;
         while (high < grid->shape[k] - 1 && cuts[high + 1] - cuts[at[k] + 1] < gap)
             high++;
-        high = k == 0 && talk->peers == STAYPUT_UPSTREAM ? at[k] - 1 : high;
-        low = k == 0 && talk->peers == STAYPUT_NOT_UPSTREAM ? at[k] : low;
-        talk->nearest[k] = low;
-        talk->near[k] = high - low + 1;
+        high = k == 0 && exchange->peers == STAYPUT_UPSTREAM ? at[k] - 1 : high;
+        low = k == 0 && exchange->peers == STAYPUT_NOT_UPSTREAM ? at[k] : low;
+        exchange->nearest[k] = low;
+        exchange->near[k] = high - low + 1;
     }
 }
 
-/* Between phases, each dealt box talks to the boxes near it. Both sides go by the step between them, then by rounds. */
-static int sp_next_among_rounds(stayput_talk *talk, const sp_call *call) {
-    const sp_grid *grid = &call->grid, near = {.shape = {1, talk->near[1], talk->near[2]}};
+/* Between phases, each block-cyclic box exchanges with the boxes near it. Both sides go by the step between them, then by rounds. */
+static int sp_next_among_rounds(stayput_exchange *exchange, const sp_call *call) {
+    const sp_grid *grid = &call->grid, near = {.shape = {1, exchange->near[1], exchange->near[2]}};
     int others = sp_grid_size(&near), period = grid->shape[0], boxes = sp_boxes_along(grid, 0), at[STAYPUT_AXES];
-    int reach = (int)stayput_min(boxes, sp_ceiling(sp_gap(grid, talk->distance, 0), grid->block));
-    while (talk->turns / others / grid->rounds <= 2 * reach) {
-        int round = talk->turns / others % grid->rounds, step = talk->turns / others / grid->rounds - reach;
-        int box = round * period + call->rank / (grid->shape[1] * grid->shape[2]) + (talk->sending ? step : -step);
-        sp_coordinates(&near, talk->turns++ % others, at);
-        talk->peer = sp_rank_at(grid, (int[]){box % period, at[1] + talk->nearest[1], at[2] + talk->nearest[2]});
-        if (box >= 0 && box < boxes && talk->peer != call->rank) {
-            sp_box(grid, call->cuts, call->rank, round, round, talk->sending ? talk->from : talk->to);
-            sp_box(grid, call->cuts, talk->peer, box / period, box / period, talk->sending ? talk->to : talk->from);
+    int reach = (int)stayput_min(boxes, sp_ceiling(sp_gap(grid, exchange->distance, 0), grid->block));
+    while (exchange->peers_seen / others / grid->rounds <= 2 * reach) {
+        int round = exchange->peers_seen / others % grid->rounds, step = exchange->peers_seen / others / grid->rounds - reach;
+        int box = round * period + call->rank / (grid->shape[1] * grid->shape[2]) + (exchange->sending ? step : -step);
+        sp_coordinates(&near, exchange->peers_seen++ % others, at);
+        exchange->peer = sp_rank_at(grid, (int[]){box % period, at[1] + exchange->nearest[1], at[2] + exchange->nearest[2]});
+        if (box >= 0 && box < boxes && exchange->peer != call->rank) {
+            sp_box(grid, call->cuts, call->rank, round, round, exchange->sending ? exchange->from : exchange->to);
+            sp_box(grid, call->cuts, exchange->peer, box / period, box / period, exchange->sending ? exchange->to : exchange->from);
             return 1;
         }
     }
     return 0;
 }
 
-int sp_next_peer(stayput_talk *talk) {
-    const sp_call *call = (sp_call *)talk->ranks;
-    if (talk->kind == STAYPUT_ENTRY || talk->kind == STAYPUT_EXIT)
-        return sp_next_at_ends(talk, call);
-    if (!talk->turns)
-        sp_find_near(talk, call);
-    const sp_grid *grid = &call->grid, near = {.shape = {talk->near[0], talk->near[1], talk->near[2]}};
-    int row = grid->shape[1] * grid->shape[2], dealt = grid->rounds > 1, at[STAYPUT_AXES];
-    talk->sending = talk->kind == STAYPUT_SEND;
-    if (dealt && talk->all_rounds)
-        return sp_next_among_rounds(talk, call);
-    while (talk->turns < sp_grid_size(&near)) {
-        sp_coordinates(&near, talk->turns++, at);
+int sp_next_peer(stayput_exchange *exchange) {
+    const sp_call *call = (sp_call *)exchange->ranks;
+    if (exchange->kind == STAYPUT_ENTRY || exchange->kind == STAYPUT_EXIT)
+        return sp_next_at_ends(exchange, call);
+    if (!exchange->peers_seen)
+        sp_find_near(exchange, call);
+    const sp_grid *grid = &call->grid, near = {.shape = {exchange->near[0], exchange->near[1], exchange->near[2]}};
+    int row = grid->shape[1] * grid->shape[2], is_cyclic = grid->rounds > 1, at[STAYPUT_AXES];
+    exchange->sending = exchange->kind == STAYPUT_SEND;
+    if (is_cyclic && exchange->all_rounds)
+        return sp_next_among_rounds(exchange, call);
+    while (exchange->peers_seen < sp_grid_size(&near)) {
+        sp_coordinates(&near, exchange->peers_seen++, at);
         for (int k = 0; k < STAYPUT_AXES; k++)
-            at[k] += talk->nearest[k];
-        /* Dealt boxes talk to later ones only. A value reaches a rank once, for all its boxes from the next on. */
-        at[0] = dealt ? (at[0] + call->rank / row + 1) % grid->shape[0] : at[0];
-        talk->peer = sp_rank_at(grid, at);
-        int from = talk->sending ? call->rank : talk->peer, to = talk->sending ? talk->peer : call->rank;
-        int wraps = dealt && to / row < from / row, round = call->ranks.round - (talk->sending ? 0 : wraps);
+            at[k] += exchange->nearest[k];
+        /* Block-cyclic boxes send to later ones only. A value reaches a rank once, for all its boxes from the next on. */
+        at[0] = is_cyclic ? (at[0] + call->rank / row + 1) % grid->shape[0] : at[0];
+        exchange->peer = sp_rank_at(grid, at);
+        int from = exchange->sending ? call->rank : exchange->peer, to = exchange->sending ? exchange->peer : call->rank;
+        int wraps = is_cyclic && to / row < from / row, round = call->ranks.round - (exchange->sending ? 0 : wraps);
         if (from != to && round >= 0 && round + wraps < grid->rounds) {
-            sp_box(grid, call->cuts, from, round, round, talk->from);
-            sp_box(grid, call->cuts, to, round + wraps, grid->rounds - 1, talk->to);
+            sp_box(grid, call->cuts, from, round, round, exchange->from);
+            sp_box(grid, call->cuts, to, round + wraps, grid->rounds - 1, exchange->to);
             return 1;
         }
     }
@@ -208,8 +208,8 @@ static int sp_next_part(stayput_ranks *ranks, stayput_part *part) {
     return 1;
 }
 
-void sp_join_call(sp_call *call, const sp_command *command, int rank, const stayput_ranks *ways) {
-    *call = (sp_call){.ranks = *ways, .grid = command->grid, .cuts = (const long *)(command + 1), .rank = rank,
+void sp_join_call(sp_call *call, const sp_command *command, int rank, const stayput_ranks *operations) {
+    *call = (sp_call){.ranks = *operations, .grid = command->grid, .cuts = (const long *)(command + 1), .rank = rank,
                       .threads = command->threads, .started = sp_nanoseconds()};
     call->ranks.part = sp_next_part;
     sp_place(&call->ranks, &call->grid, call->cuts, rank);

@@ -1,4 +1,4 @@
-/* One call of a kernel on a grid: the command that starts it, and each rank's turns with its peers. It needs no MPI. */
+/* One call of a kernel on a grid: the command that starts it, and each rank's exchanges with its peers. It needs no MPI. */
 #ifndef SP_GRID_CALL_H
 #define SP_GRID_CALL_H
 
@@ -17,7 +17,7 @@ typedef struct {
     int rank, threads;
     long totals[SP_TOTALS]; /* its two times count from `started`: to the end of entry, and to the start of exit */
     long started;
-    long receiving, sending, received; /* nanoseconds in turns, and messages */
+    long receiving, sending, received; /* nanoseconds in exchanges, and messages */
     long grain;                        /* of the last strip */
     int lane;                          /* 0 or 1: messages keep their order only within a lane */
     struct sp_tuner *tuners;
@@ -44,7 +44,7 @@ SP_INTERNAL size_t sp_values_offset(const sp_grid *grid);
 /* Without its cuts, and with room for `more` bytes after the values. */
 SP_INTERNAL sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, size_t more, size_t *size);
 
-/* The command for the best grid of at most `ranks`, or none if the kernel should stay on rank 0. It makes the survey. */
+/* The command for the best grid of at most `ranks`, or none if the kernel should stay on rank 0. It sets `whole`. */
 SP_INTERNAL sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *size);
 
 SP_INTERNAL void sp_add_sent(sp_call *call, int kind, long messages, long bytes);
@@ -59,9 +59,9 @@ SP_INTERNAL int sp_parent(const sp_grid *grid, int rank, int axes);
 SP_INTERNAL long sp_gap(const sp_grid *grid, const long *distance, int axis);
 
 /* Sets the next peer and the corners of both sides. Zero when none is left. */
-SP_INTERNAL int sp_next_peer(stayput_talk *talk);
+SP_INTERNAL int sp_next_peer(stayput_exchange *exchange);
 
-/* `ways` holds the functions that differ between a real call and a rehearsal. */
-SP_INTERNAL void sp_join_call(sp_call *call, const sp_command *command, int rank, const stayput_ranks *ways);
+/* `operations` holds the functions that differ between a real call and a dry run. */
+SP_INTERNAL void sp_join_call(sp_call *call, const sp_command *command, int rank, const stayput_ranks *operations);
 
 #endif

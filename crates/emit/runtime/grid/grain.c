@@ -23,8 +23,8 @@ long sp_rows(const stayput_pipe *pipe) { return stayput_max(1, pipe->last - pipe
 
 /* The rows that a rank computes for each strip's time that it is idle. */
 static double sp_rows_per_fill(const sp_grid *grid, const stayput_pipe *pipe) {
-    double waiting = (double)sp_waiting(grid, pipe), runs = fmax(1, pipe->runs / pow((double)grid->depth, pipe->epochs));
-    /* Walls that have moved during an epoch move back after it, which sends values upstream. */
+    double waiting = (double)sp_waiting(grid, pipe), runs = fmax(1, pipe->runs / pow((double)grid->depth, pipe->time_tiles));
+    /* Bounds that have been skewed during a time tile move back after it, which sends values upstream. */
     double again = pipe->between == STAYPUT_DRAINS ? waiting : pipe->between == STAYPUT_STALLS || grid->depth > 1;
     if (pipe->answers) /* a rank waits only for its neighbour's edge */
         again *= fmin(1, (double)sp_gap(grid, pipe->answers, 0) / (double)stayput_max(1, grid->cells));
@@ -80,7 +80,7 @@ static int sp_leading_round(const sp_call *call, const stayput_pipe *pipe, long 
     long row = pipe->first + strip * pipe->grain, box = 0, boxes = sp_boxes_along(&call->grid, 0);
     if (!pipe->recedes || row > pipe->last)
         return -1;
-    while (box < boxes && call->cuts[box + 1] <= row + pipe->lead)
+    while (box < boxes && call->cuts[box + 1] <= row + pipe->least_offset)
         box++;
     return box < boxes && box % call->ranks.period == call->ranks.cuts - call->cuts ? (int)(box / call->ranks.period) : -1;
 }

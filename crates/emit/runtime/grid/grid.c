@@ -62,12 +62,12 @@ static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const 
                         int axis, long *cuts) {
     int boxes = sp_boxes_along(grid, axis);
     sp_cut_ends(whole, grid, axis, cuts);
-    int dealt = boxes > grid->shape[axis];
-    for (int k = 1; k < boxes && dealt; k++)
+    int is_cyclic = boxes > grid->shape[axis];
+    for (int k = 1; k < boxes && is_cyclic; k++)
         cuts[k] = (stayput_floor(whole->first[axis], grid->block) + k) * grid->block;
-    if (dealt)
+    if (is_cyclic)
         cuts[boxes] = stayput_max(cuts[boxes], cuts[boxes - 1] + 1);
-    if (boxes == 1 || dealt)
+    if (boxes == 1 || is_cyclic)
         return;
     long first = whole->first[axis], length = whole->last[axis] - first + 1, width = sp_ceiling(length, SP_SLICES);
     long slices = sp_ceiling(length, width), slice = 0;
@@ -78,7 +78,7 @@ static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const 
         double goal = before[slices] * k / boxes;
         while (slice < slices - 1 && before[slice + 1] < goal)
             slice++;
-        double own = before[slice + 1] - before[slice], part = own > 0 ? (goal - before[slice]) / own : 0;
+        double within = before[slice + 1] - before[slice], part = within > 0 ? (goal - before[slice]) / within : 0;
         long cut = first + slice * width + (long)(part * (double)stayput_min(width, length - slice * width) + 0.5);
         /* A chunk that straddles a cut would need up to all of its elements sent. */
         long chunk = whole->chunk[axis], start = whole->chunk_start[axis];

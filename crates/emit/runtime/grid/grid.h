@@ -9,7 +9,7 @@ typedef struct {
     int shape[STAYPUT_AXES]; /* ranks along each axis; rank 0 is at the origin, and the last axis runs fastest */
     int rounds;              /* the boxes of each rank along axis 0 */
     long block;              /* with several rounds, the cells in each such box */
-    long depth;              /* the time steps of an epoch */
+    long depth;              /* the time steps of a time tile */
     long overhang;           /* the most cells by which a rank computes outside its box */
     long cells;              /* along axis 0, in a box of mean size */
 } sp_grid;

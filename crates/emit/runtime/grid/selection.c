@@ -20,14 +20,14 @@ double sp_cut_bytes(const stayput_estimate *whole, const sp_grid *grid, double i
 }
 
 /* The cycles that a rank waits for one message from each of its neighbours. */
-static double sp_exchange(const sp_grid *grid) {
+static double sp_exchange_cycles(const sp_grid *grid) {
     long neighbours = 0;
     for (int k = 0; k < STAYPUT_AXES; k++)
         neighbours += stayput_min(2, grid->shape[k] - 1);
     return (double)neighbours * sp_machine.latency;
 }
 
-/* The part of a rank's work that each further step of an epoch adds, by widening its halos. */
+/* The part of a rank's work that each further step of a time tile adds, by widening its halos. */
 static double sp_repeated(const sp_choice *choice, const sp_grid *grid) {
     double part = 0;
     for (int k = 0; k < STAYPUT_AXES; k++)
@@ -36,19 +36,19 @@ static double sp_repeated(const sp_choice *choice, const sp_grid *grid) {
     return part;
 }
 
-/* An epoch of d steps costs one exchange, and one pass through memory if the box outgrows the cache. With r cycles
+/* A time tile of d steps costs one exchange, and one pass through memory if the box outgrows the cache. With r cycles
  * repeated for each step of its length, the cost of a step, c / d + r * d, is least at d = sqrt(c / r). */
 static long sp_best_depth(const sp_choice *choice, const sp_grid *grid) {
     const stayput_estimate *whole = &choice->whole;
     double cores = (double)sp_grid_size(grid) * choice->threads, held = whole->held_bytes / cores;
     double repeated = 1 + sp_repeated(choice, grid) * whole->shared_work / cores / (whole->steps + 1);
     double streaming = held > sp_machine.cache_bytes ? 2 * held * sp_machine.memory_byte : 0;
-    double for_caches = fmin((double)choice->kernel->depth, sqrt((sp_exchange(grid) + streaming) / repeated));
-    double best = fmax(for_caches, sqrt(sp_exchange(grid) / repeated));
+    double for_caches = fmin((double)choice->kernel->depth, sqrt((sp_exchange_cycles(grid) + streaming) / repeated));
+    double best = fmax(for_caches, sqrt(sp_exchange_cycles(grid) / repeated));
     return stayput_max(1, (long)fmin(best, fmin(whole->steps, SP_MOST_DEPTH)));
 }
 
-void sp_furnish(const sp_choice *choice, sp_grid *grid, int lean) {
+void sp_complete_grid(const sp_choice *choice, sp_grid *grid, int lean) {
     const stayput_kernel *kernel = choice->kernel;
     grid->depth = sp_settings.depth ? sp_settings.depth : sp_settings.force || lean ? 1 : sp_best_depth(choice, grid);
     grid->overhang = kernel->overhang + kernel->slope * (grid->depth + 1);
@@ -56,16 +56,16 @@ void sp_furnish(const sp_choice *choice, sp_grid *grid, int lean) {
     /* Where the first cells finish early, ranks that hold blocks from all over stay busy to the end. */
     long unit = sp_capped(SP_LEAST_BLOCK), cells = sp_cells(&choice->whole, 0), padded = cells + unit - 1;
     grid->block = unit * sp_ceiling(padded, unit * grid->shape[0] * SP_MOST_ROUNDS);
-    int deals = kernel->cyclic && !lean && grid->shape[0] > 1 && cells >= 2 * grid->block * grid->shape[0];
-    grid->rounds = deals ? (int)sp_ceiling(padded, grid->block * grid->shape[0]) : 1;
-    if (choice->dealing->axes)
-        sp_deal_rounds(kernel, choice->dealing, &choice->whole, grid);
+    int is_cyclic = kernel->cyclic && !lean && grid->shape[0] > 1 && cells >= 2 * grid->block * grid->shape[0];
+    grid->rounds = is_cyclic ? (int)sp_ceiling(padded, grid->block * grid->shape[0]) : 1;
+    if (choice->distribution->axes)
+        sp_set_rounds(kernel, choice->distribution, &choice->whole, grid);
 }
 
 void sp_choose_cuts(const sp_choice *choice, const sp_grid *grid, long *cuts) {
     sp_cut(choice->kernel, choice->values, &choice->whole, grid, cuts);
-    if (choice->dealing->axes)
-        sp_cut_as_dealt(choice->kernel, choice->dealing, &choice->whole, grid, cuts);
+    if (choice->distribution->axes)
+        sp_cut_as_distributed(choice->kernel, choice->distribution, &choice->whole, grid, cuts);
 }
 
 long sp_worker_bytes(void) {
@@ -93,10 +93,10 @@ static int sp_fits_memory(const sp_choice *choice, const sp_grid *grid) {
         kernel->storage(choice->values, arrays, &ranks);
         bytes = terms;
         for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++) {
-            double own = (double)array->size;
+            double array_bytes = (double)array->size;
             for (int d = 0; d < array->rank; d++)
-                own *= stayput_span(array->lo[d], array->hi[d]);
-            bytes += own;
+                array_bytes *= stayput_span(array->lo[d], array->hi[d]);
+            bytes += array_bytes;
         }
     }
     free(cuts), free(arrays);
@@ -110,8 +110,8 @@ sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
     long most[STAYPUT_AXES] = {1, 1, 1};
     for (int k = 0; k < (sp_settings.force || lean ? choice->kernel->axes : choice->kernel->fast_axes); k++)
         most[k] = sp_cells(whole, k);
-    for (int k = 0; k < STAYPUT_AXES && choice->dealing->axes; k++)
-        most[k] = choice->dealing->along[k].cells ? sp_cells(whole, k) : 1;
+    for (int k = 0; k < STAYPUT_AXES && choice->distribution->axes; k++)
+        most[k] = choice->distribution->along[k].cells ? sp_cells(whole, k) : 1;
     sp_grid best = sp_alone;
     int refused = 0;
     for (int c = 1; c <= ranks && c <= most[2]; c++)
@@ -119,8 +119,8 @@ sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
             sp_grid grid = {.shape = {(int)stayput_min(ranks / (b * c), most[0]), b, c}};
             int more = sp_grid_size(&grid) - sp_grid_size(&best);
             int is_better = more > 0 || (!more && sp_cut_bytes(whole, &grid, weight) < sp_cut_bytes(whole, &best, weight));
-            if (is_better && sp_allows(choice->dealing, &grid, ranks)) {
-                sp_furnish(choice, &grid, lean);
+            if (is_better && sp_allows(choice->distribution, &grid, ranks)) {
+                sp_complete_grid(choice, &grid, lean);
                 if (sp_fits_memory(choice, &grid))
                     best = grid;
                 else
@@ -158,7 +158,7 @@ double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
     /* Only an elimination sends a value once for all rounds. */
     double rounds = choice->kernel->cyclic ? 1 : grid->rounds;
     double bytes = 2 * rounds * sp_cut_bytes(whole, grid, 1) / ranks;
-    double waiting = rounds * (whole->phases + whole->steps / (double)grid->depth) * sp_exchange(grid) + 2 * ranks * sp_machine.latency;
+    double waiting = rounds * (whole->phases + whole->steps / (double)grid->depth) * sp_exchange_cycles(grid) + 2 * ranks * sp_machine.latency;
     return computing + waiting + bytes * sp_machine.byte;
 }
 

@@ -1,4 +1,4 @@
-/* The choice of a grid for one call: how many ranks, in which shape, with how long an epoch, and whether it pays. */
+/* The choice of a grid for one call: how many ranks, in which shape, with how long a time tile, and whether it pays. */
 #ifndef SP_GRID_SELECTION_H
 #define SP_GRID_SELECTION_H
 
@@ -11,7 +11,7 @@ typedef struct {
     const stayput_kernel *kernel;
     const void *values;
     stayput_estimate whole;
-    const sp_dealing *dealing;
+    const sp_distribution *distribution;
     int threads;
     int too_large; /* set if no shape fits the memory of the ranks */
 } sp_choice;
@@ -20,8 +20,8 @@ SP_STATE const sp_grid sp_alone = {.shape = {1, 1, 1}, .rounds = 1, .depth = 1};
 
 SP_INTERNAL double sp_cut_bytes(const stayput_estimate *whole, const sp_grid *grid, double inner_weight);
 
-/* Sets all but the shape. A `lean` grid spends no memory on deep halos or on boxes that lie far apart. */
-SP_INTERNAL void sp_furnish(const sp_choice *choice, sp_grid *grid, int lean);
+/* Sets all but the shape. A `lean` grid spends no memory on overlapped tiles or on boxes that lie far apart. */
+SP_INTERNAL void sp_complete_grid(const sp_choice *choice, sp_grid *grid, int lean);
 
 SP_INTERNAL void sp_choose_cuts(const sp_choice *choice, const sp_grid *grid, long *cuts);
 

@@ -83,11 +83,11 @@ static inline void stayput_scale(stayput_marks *marks, const stayput_sample *sam
 typedef struct stayput_inspector {
     int count;
     const stayput_way *ways;
-    /* These three run on rank 0 and write none of the program's memory. The census is the kernel's gets and puts. */
+    /* These three run on rank 0 and write none of the program's memory. The third goes through the kernel's gets and puts. */
     void (*inspect)(const void *values, const stayput_array *arrays, const stayput_ranks *ranks, stayput_marks *marks);
     void (*sample)(const void *values, const stayput_array *arrays, stayput_marks *marks);
-    void (*census)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
-    _Atomic int *failed; /* of a kernel that guesses lengths */
+    void (*count_accesses)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
+    _Atomic int *failed; /* of a kernel that speculates on lengths */
 } stayput_inspector;
 
 /* The part of a global array that is in this rank's memory. The element at an offset is at base + offset * size. */
@@ -109,17 +109,17 @@ typedef struct stayput_irregular {
     stayput_wants *wants; /* for each array and rank */
     stayput_global *globals;
     void (*get)(struct stayput_irregular *irregular, int array, long offset, void *value);
-    /* Starts to get or to put `count` elements along the last dimension, which are `step` elements apart in `own`. */
-    void (*copy)(struct stayput_irregular *irregular, int array, int put, long offset, void *own, long step, long count);
+    /* Starts to get or to put `count` elements along the last dimension, which are `step` elements apart in `local`. */
+    void (*copy)(struct stayput_irregular *irregular, int array, int put, long offset, void *local, long step, long count);
     void (*complete)(struct stayput_irregular *irregular);
     /* Completes the copies of all ranks. */
     void (*fence)(struct stayput_irregular *irregular);
 } stayput_irregular;
 
 static inline const void *stayput_element(stayput_irregular *irregular, int array, long offset, long size, void *value) {
-    const stayput_global *own = &irregular->globals[array];
-    if (__builtin_expect((unsigned long)offset - (unsigned long)own->first < (unsigned long)own->count, 1))
-        return own->base + offset * size;
+    const stayput_global *global = &irregular->globals[array];
+    if (__builtin_expect((unsigned long)offset - (unsigned long)global->first < (unsigned long)global->count, 1))
+        return global->base + offset * size;
     irregular->get(irregular, array, offset, value);
     return value;
 }
@@ -127,9 +127,9 @@ static inline const void *stayput_element(stayput_irregular *irregular, int arra
 #define STAYPUT_GET(type, array, offset) (*(const type *)stayput_element(irregular, array, offset, sizeof(type), &(type){0}))
 
 /* The first run of the receiver's rows that does not end before `row`. */
-static inline const long *stayput_wanted(const stayput_talk *talk, int array, long row) {
-    const stayput_irregular *irregular = talk->ranks->irregular;
-    const stayput_wants *wants = &irregular->wants[array * irregular->ranks + (talk->sending ? talk->peer : irregular->rank)];
+static inline const long *stayput_wanted(const stayput_exchange *exchange, int array, long row) {
+    const stayput_irregular *irregular = exchange->ranks->irregular;
+    const stayput_wants *wants = &irregular->wants[array * irregular->ranks + (exchange->sending ? exchange->peer : irregular->rank)];
     long low = 0, high = wants->count;
     while (low < high)
         if (wants->runs[(low + high) / 2 * 2 + 1] < row)
@@ -148,24 +148,24 @@ typedef struct {
     struct {
         long block, member;
     } *pairs;
-} stayput_sorting;
+} stayput_bins;
 
 /* Whether a kernel of this much work should spend that much on preparing. */
 int stayput_repays(double work, double preparing);
-void stayput_begin_sorting(stayput_sorting *sorting, long first_start, long last_start, long last_member);
+void stayput_begin_bins(stayput_bins *bins, long first_start, long last_start, long last_member);
 /* Zero if the lists have no room for all members. */
-int stayput_sort(stayput_sorting *sortings, int count);
-int stayput_end_sortings(stayput_sorting *sortings, int count, int result);
+int stayput_sort_bins(stayput_bins *all, int count);
+int stayput_end_bins(stayput_bins *all, int count, int result);
 
-static inline void stayput_enlist(stayput_sorting *sorting, long member, long rows, long row) {
-    long block = stayput_floor(row, rows) - sorting->first;
-    int exists = block >= 0 && block < sorting->blocks;
-    if (exists && sorting->latest[block] == member)
+static inline void stayput_add_to_bin(stayput_bins *bins, long member, long rows, long row) {
+    long block = stayput_floor(row, rows) - bins->first;
+    int exists = block >= 0 && block < bins->blocks;
+    if (exists && bins->latest[block] == member)
         return;
-    sorting->overflows |= !exists || sorting->count == sorting->room;
-    if (!sorting->overflows) {
-        sorting->pairs[sorting->count].block = block;
-        sorting->pairs[sorting->count++].member = sorting->latest[block] = member;
+    bins->overflows |= !exists || bins->count == bins->room;
+    if (!bins->overflows) {
+        bins->pairs[bins->count].block = block;
+        bins->pairs[bins->count++].member = bins->latest[block] = member;
     }
 }
 

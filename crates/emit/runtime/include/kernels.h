@@ -1,4 +1,10 @@
-/* What generated kernels need besides the runtime. */
+/* What generated kernels need besides the runtime.
+ *
+ * In their code, the variables of the source keep their names, with an underscore added if a name is taken. The loops
+ * of a schedule are numbered by their depth: `at3` is a counter, and `lo2` and `hi2` are the ends of a tile. The first
+ * of those on a rank are the corners of its box. `exists0` says whether the set that some bounds are of has any point.
+ *
+ * A macro's own variables begin with `sp_`, so that they hide none of the user's from its arguments. */
 #ifndef STAYPUT_KERNELS_H
 #define STAYPUT_KERNELS_H
 
@@ -26,7 +32,10 @@
 
 /* Inlined among the bounds of tiles and boxes, an inner loop loses its registers to them and reloads its pointers from
  * the stack in every iteration. */
-#define STAYPUT_APART __attribute__((__noinline__))
+#define STAYPUT_NOINLINE __attribute__((__noinline__))
+
+/* The functions that the user's code calls. */
+#define STAYPUT_HIDDEN __attribute__((visibility("hidden")))
 
 /* Stands in each generated function. gcc 12 may rewrite a loop's addresses as offsets from null, conclude that the
  * stores never happen, and drop every call to the function. */
@@ -55,11 +64,11 @@ STAYPUT_EXTREME(float, fminf, <)
 #define STAYPUT_BITS_OF_LANES(lanes, all) __extension__({ STAYPUT_EACH_LANE(lanes) all |= lanes[lane]; 1; })
 #define STAYPUT_BEST_OF_LANES(lanes, beats, all) \
     __extension__({ \
-        int agree = 1; \
+        int sp_agree = 1; \
         STAYPUT_EACH_LANE(lanes) all = lanes[lane] beats all ? lanes[lane] : all; \
         if (all == 0) \
-            STAYPUT_EACH_LANE(lanes) agree &= lanes[lane] != 0 || !__builtin_memcmp(&lanes[lane], &all, sizeof all); \
-        agree; \
+            STAYPUT_EACH_LANE(lanes) sp_agree &= lanes[lane] != 0 || !__builtin_memcmp(&lanes[lane], &all, sizeof all); \
+        sp_agree; \
     })
 
 /* A number, or zero for a NaN. gcc 12 turns quiet comparisons into vector ones that raise a flag, so these use none. */
@@ -70,9 +79,9 @@ STAYPUT_EXTREME(float, fminf, <)
     } \
     static inline int stayput_is_nan_##type(type x) { return (int)stayput_nan_bit_##type(x); } \
     static inline type stayput_number_##type(type x) { \
-        union { type real; bits whole; } own = {x}; \
-        own.whole &= stayput_nan_bit_##type(x) - 1; \
-        return own.real; \
+        union { type real; bits whole; } cleared = {x}; \
+        cleared.whole &= stayput_nan_bit_##type(x) - 1; \
+        return cleared.real; \
     }
 STAYPUT_NUMBERS(float, unsigned, 0x7f800000u)
 STAYPUT_NUMBERS(double, unsigned long, 0x7ff0000000000000ul)
@@ -151,17 +160,18 @@ typedef double stayput_doubles __attribute__((vector_size(STAYPUT_VECTOR_BYTES),
 #define STAYPUT_FMA(a, b, c) _Generic(c, float: fmaf, default: fma)(a, b, c)
 #define STAYPUT_FMA_LANES(a, b, c) \
     __extension__({ \
-        const __typeof__((a) * (b) + (c)) zero = {0}, x = (a) - zero, y = (b) - zero, z = (c) - zero; \
-        __typeof__((a) * (b) + (c)) sum = zero; \
-        _Pragma("GCC unroll 16") for (unsigned lane = 0; lane < sizeof x / sizeof x[0]; lane++) \
-            sum[lane] = STAYPUT_FMA(x[lane], y[lane], z[lane]); \
-        sum; \
+        const __typeof__((a) * (b) + (c)) sp_zero = {0}, sp_x = (a) - sp_zero, sp_y = (b) - sp_zero, sp_z = (c) - sp_zero; \
+        __typeof__((a) * (b) + (c)) sp_sum = sp_zero; \
+        _Pragma("GCC unroll 16") for (unsigned lane = 0; lane < sizeof sp_x / sizeof sp_x[0]; lane++) \
+            sp_sum[lane] = STAYPUT_FMA(sp_x[lane], sp_y[lane], sp_z[lane]); \
+        sp_sum; \
     })
 #else
 #define STAYPUT_FMA(a, b, c) ((a) * (b) + (c))
 #define STAYPUT_FMA_LANES STAYPUT_FMA
 #endif
 #define STAYPUT_EACH_VECTOR(rows) \
-    _Pragma("GCC unroll 8") for (int r = 0; r < rows; r++) _Pragma("GCC unroll 8") for (int v = 0; v < STAYPUT_VECTORS; v++)
+    _Pragma("GCC unroll 8") for (int tile_row = 0; tile_row < rows; tile_row++) \
+        _Pragma("GCC unroll 8") for (int vector = 0; vector < STAYPUT_VECTORS; vector++)
 
 #endif

@@ -11,21 +11,35 @@ enum { STAYPUT_DIMENSIONS = 8, STAYPUT_AXES = 3 };
 
 /* Beyond every counter. */
 #define STAYPUT_FAR (1L << 58)
+/* A range that is empty runs from this to minus this. It is `plan::Range::HUGE`. */
+#define STAYPUT_HUGE (1L << 61)
 
 static inline long stayput_min(long a, long b) { return a < b ? a : b; }
 static inline long stayput_max(long a, long b) { return a > b ? a : b; }
 static inline long stayput_floor(long a, long divisor) { return (a < 0 ? a - divisor + 1 : a) / divisor; }
 static inline double stayput_span(long first, long last) { return last < first ? 0.0 : (double)(last - first + 1); }
 
+/* Of three to eight values. */
+#define STAYPUT_MIN(...) STAYPUT_FOLD(stayput_min, __VA_ARGS__)
+#define STAYPUT_MAX(...) STAYPUT_FOLD(stayput_max, __VA_ARGS__)
+#define STAYPUT_FOLD(f, ...) STAYPUT_FOLD_BY_COUNT(__VA_ARGS__, 8, 7, 6, 5, 4, 3, 2, 1)(f, __VA_ARGS__)
+#define STAYPUT_FOLD_BY_COUNT(a, b, c, d, e, f, g, h, count, ...) STAYPUT_FOLD_##count
+#define STAYPUT_FOLD_3(f, a, b, c) f(f(a, b), c)
+#define STAYPUT_FOLD_4(f, a, b, ...) STAYPUT_FOLD_3(f, f(a, b), __VA_ARGS__)
+#define STAYPUT_FOLD_5(f, a, b, ...) STAYPUT_FOLD_4(f, f(a, b), __VA_ARGS__)
+#define STAYPUT_FOLD_6(f, a, b, ...) STAYPUT_FOLD_5(f, f(a, b), __VA_ARGS__)
+#define STAYPUT_FOLD_7(f, a, b, ...) STAYPUT_FOLD_6(f, f(a, b), __VA_ARGS__)
+#define STAYPUT_FOLD_8(f, a, b, ...) STAYPUT_FOLD_7(f, f(a, b), __VA_ARGS__)
+
 /* Arrays */
 
 enum {
     STAYPUT_WRITTEN = 1,
     STAYPUT_RESULT = 2,    /* some of its values outlive the kernel */
-    STAYPUT_UNCERTAIN = 4, /* its box may hold elements that do not exist */
+    STAYPUT_MAY_NOT_EXIST = 4, /* its box may hold elements that do not exist */
     STAYPUT_TABLE = 8,     /* reached through pointers to rows; the kernel works on a packed copy */
-    STAYPUT_GUESSED = 16,  /* its box reaches up to the next array, and only the elements that are read exist */
-    STAYPUT_DOUBTFUL = 32, /* the source may leave alone some elements that the kernel may write */
+    STAYPUT_SPECULATED = 16,  /* its box reaches up to the next array, and only the elements that are read exist */
+    STAYPUT_MAY_WRITE = 32, /* the source may leave alone some elements that the kernel may write */
     STAYPUT_REWRITTEN = 64 /* the kernel stores to those too, so it needs a copy; the source reads the whole box */
 };
 
@@ -91,11 +105,11 @@ static inline int stayput_meet(stayput_bytes a, stayput_bytes b) { return a.firs
 /* The value of `element`. The function around it returns zero if `is_written` holds of the element's `bytes`. */
 #define STAYPUT_UNWRITTEN(element, is_written) \
     __extension__({ \
-        const __auto_type address = &(element); \
-        const stayput_bytes bytes = stayput_bytes_at(address, sizeof *address); \
+        const __auto_type sp_address = &(element); \
+        const stayput_bytes bytes = stayput_bytes_at(sp_address, sizeof *sp_address); \
         if (is_written) \
             return 0; \
-        *address; \
+        *sp_address; \
     })
 
 /* Takes errno, if it is set, as that of an instance. The source runs instances in the lexicographic order of positions. */
@@ -201,7 +215,7 @@ enum { STAYPUT_SEND, STAYPUT_RECEIVE, STAYPUT_ENTRY, STAYPUT_EXIT, STAYPUT_EXPEC
 /* Upstream are the ranks with a lower coordinate along axis 0. */
 enum { STAYPUT_ALL_PEERS, STAYPUT_UPSTREAM, STAYPUT_NOT_UPSTREAM };
 
-/* A rank's turns with its peers. In each, both sides scan the same elements in the same order. */
+/* A rank's exchange with its peers. With each, both sides scan the same elements in the same order. */
 typedef struct {
     stayput_ranks *ranks;
     int kind, peers;
@@ -209,7 +223,7 @@ typedef struct {
     const long *distance; /* the most cells that a value travels along each axis, or -1; null if nothing is known */
     int all_rounds;       /* for all of a rank's boxes, and not just that of the current round */
     long from[2 * STAYPUT_AXES], to[2 * STAYPUT_AXES]; /* the corners of the sender and of the receiver */
-    int turns, peer, sending;
+    int peers_seen, peer, sending;
     int nearest[STAYPUT_AXES], near[STAYPUT_AXES]; /* the first coordinate within that distance, and how many are */
     char *buffer;
     long used, filled;
@@ -217,7 +231,7 @@ typedef struct {
         char *first;
         long count, size;
     } pending; /* elements in a row that are yet to be packed or unpacked */
-} stayput_talk;
+} stayput_exchange;
 
 /* What happens between two runs of a pipeline: it stays full, a rank waits for its neighbour, or it runs empty. */
 enum { STAYPUT_STREAMS, STAYPUT_STALLS, STAYPUT_DRAINS };
@@ -231,13 +245,13 @@ typedef struct {
     int per_round; /* it runs through all rows in each round, and not through all rounds in each strip */
     long first, last;
     long tile;         /* narrower strips compute more slowly */
-    double work, runs; /* the cycles of this run on one thread, and the runs in one call if no loop went by epochs */
-    int epochs;        /* the loops around it that do */
+    double work, runs; /* the cycles of this run on one thread, and the runs in one call if no loop went by time tiles */
+    int time_tiles;        /* the loops around it that do */
     long grain;        /* zero before the first strip */
-    int recedes;       /* if set, a strip has no cell of axis 0 below its first row plus `lead` */
-    long lead;
+    int recedes;       /* if set, a strip has no cell of axis 0 below its first row plus `least_offset` */
+    long least_offset;
     long lo, hi; /* the current strip */
-    /* Among dealt boxes: the strip whose turn it is, its next round, and the rounds of it and of the next that went early. */
+    /* Among block-cyclic boxes: the strip whose turn it is, its next round, and the rounds of it and of the next that went early. */
     long strip;
     int round, early[2];
 } stayput_pipe;
@@ -254,14 +268,14 @@ typedef struct {
 /* One call of a kernel on many ranks. Kernels reach MPI only through it, so they link with either runtime. */
 struct stayput_ranks {
     long box[2 * STAYPUT_AXES]; /* lo0, hi0, lo1, ... */
-    long depth;                 /* the time steps of an epoch */
-    /* Dealt cyclically, a rank has several boxes along axis 0, and `box` is their hull. The one of a round runs from
+    long depth;                 /* the time steps of a time tile */
+    /* In a block-cyclic distribution, a rank has several boxes along axis 0, and `box` is their hull. The one of a round runs from
      * cuts[round * period] up to the next cut. */
     int round, rounds, period;
     const long *cuts;
     struct stayput_irregular *irregular;
-    int (*turn)(stayput_talk *talk);
-    void (*move)(stayput_talk *talk, void *first, long count, long stride, long size);
+    int (*next_peer)(stayput_exchange *exchange);
+    void (*transfer)(stayput_exchange *exchange, void *first, long count, long stride, long size);
     /* These set the next strip, which is the same along a pipeline, and the next part. Zero when none is left. */
     int (*strip)(stayput_ranks *ranks, stayput_pipe *pipe);
     int (*part)(stayput_ranks *ranks, stayput_part *part);
@@ -283,8 +297,8 @@ typedef struct {
     int array;
     int dimension[STAYPUT_AXES]; /* -1 if it is none */
     long offset[STAYPUT_AXES];
-    long format[STAYPUT_AXES]; /* for rehearsals, which have no arrays: -1 for BLOCK, k for CYCLIC(k), or 0 */
-} stayput_lead;
+    long format[STAYPUT_AXES]; /* for dry runs, which have no arrays: -1 for BLOCK, k for CYCLIC(k), or 0 */
+} stayput_alignment;
 
 /* Kernels */
 
@@ -314,17 +328,17 @@ typedef struct stayput_kernel {
 
     /* No axes if the kernel has no plan for ranks. */
     int axes, fast_axes, cyclic;
-    long depth, slope; /* the best length of an epoch, and the cells by which a halo grows in each step */
+    long depth, slope; /* the best length of a time tile, and the cells by which a halo grows in each step */
     int calls_libm;    /* for results that may differ between its versions and between processors */
     int adds_in_strips; /* a cut along any axis but the first would make the terms of a sum travel */
     long overhang;     /* the cells by which a rank reaches past its box besides */
-    int leads, dealable; /* the latter if it can follow a cyclic layout along axis 0 */
-    void (*lead)(const void *values, int which, stayput_lead *lead);
+    int alignment_count, allows_cyclic; /* the latter if it can follow a cyclic layout along axis 0 */
+    void (*alignment)(const void *values, int which, stayput_alignment *alignment);
     void (*estimate)(const void *values, const long *box, stayput_estimate *estimate);
     void (*storage)(const void *values, stayput_array *arrays, const stayput_ranks *ranks);
     /* The most bytes that a rank's temporaries take `once`, and for `each` thread. Null if there are none. */
     void (*temporaries)(const void *values, const stayput_ranks *ranks, double *once, double *each);
-    void (*spread)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
+    void (*distributed)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
     const struct stayput_inspector *inspector; /* if some arrays are inspected or global */
 
     /* For the report: a checksum of the file, and where to write the report even without STAYPUT_REPORT. */
@@ -356,13 +370,13 @@ int stayput_worth(stayput_kernel *kernel, double work, const long *sizes);
 /* Runs the kernel if its arrays pass their tests. Zero means that the caller must run the original code. */
 int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work);
 /* How many rows of `row` bytes, `stride` bytes apart, fit between `base` and the next of `others`, which end in null. */
-long stayput_room(const volatile void *base, long stride, long row, const volatile void **others);
+long stayput_speculated_length(const volatile void *base, long stride, long row, const volatile void **others);
 /* Like stayput_run, but leaves the arrays as they were if the kernel sets `failed`. */
-int stayput_attempt(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed);
+int stayput_speculate(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed);
 /* After the original code has run: holds its results against the kernel's. */
 void stayput_compare(stayput_kernel *kernel);
 
-/* Stays: loops that run as written on rank 0, while the arrays of their kernels remain on the ranks */
+/* Residencies: loops that run as written on rank 0, while the arrays of their kernels remain on the ranks */
 
 /* Is shown the boxes that a rank reads from before a kernel, and those that it is the last to write. */
 typedef struct stayput_notes {
@@ -370,15 +384,15 @@ typedef struct stayput_notes {
 } stayput_notes;
 typedef void stayput_footprint(const void *values, const stayput_ranks *ranks, stayput_notes *notes);
 
-/* Kept by the runtime. A stretch of calls ends wherever the program needs its arrays. */
+/* Kept by the runtime. A period of calls ends wherever the program needs its arrays. */
 typedef struct {
-    double gain, last_gain; /* the cycles that ranks save, or would have saved, in this stretch and in the last */
-    double cost;            /* of dealing the arrays out and bringing them back */
+    double gain, last_gain; /* the cycles that ranks save, or would have saved, in this period and in the last */
+    double cost;            /* of distributing the arrays and bringing them back */
     double took, work;      /* the cycles of the last calls on rank 0 alone, as measured and as estimated */
     int ranks;              /* the best number for the kernel with that cost */
     int failures;           /* the times in a row that this did not pay */
     int in_strips;          /* one of its kernels adds in strips, so all keep to those */
-} stayput_stay;
+} stayput_residency;
 
 /* A scalar that the code between the kernels uses, and that might lie within an array. */
 typedef struct {
@@ -388,17 +402,17 @@ typedef struct {
 } stayput_watch;
 
 typedef struct {
-    stayput_stay *stay;
+    stayput_residency *residency;
     stayput_footprint *footprint;
     int watch_count;
     const stayput_watch *watches;
-} stayput_visit;
+} stayput_resident_call;
 
 /* Tells every rank the footprint of the kernel with this name. */
 void stayput_register_footprint(const char *name, stayput_footprint *footprint);
 /* Until it is called with null, a kernel that this thread runs may leave its results on the ranks. */
-void stayput_enter(const stayput_visit *visit);
-/* Brings all results back to the program's own arrays. With a `stay`, its stretch ends even if none were out. */
-void stayput_settle(stayput_stay *stay);
+void stayput_enter_residency(const stayput_resident_call *call);
+/* Brings all results back to the program's own arrays. With a `residency`, its period ends even if none were resident. */
+void stayput_gather_resident(stayput_residency *residency);
 
 #endif

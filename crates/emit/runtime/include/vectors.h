@@ -30,7 +30,7 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #define STAYPUT_AT_LANE(number, ...) __extension__({ enum { lane = number }; __VA_ARGS__; })
 #define STAYPUT_BY_LANE(bytes, type, ...) ((type){STAYPUT_LANES_##bytes(STAYPUT_AT_LANE, __VA_ARGS__)})
 #define STAYPUT_FOR_LANES(bytes, ...) ((void)(STAYPUT_LANES_##bytes(STAYPUT_AT_LANE, __VA_ARGS__)))
-#define STAYPUT_SPLAT(bytes, type, x) __extension__({ const __auto_type same = x; STAYPUT_BY_LANE(bytes, type, same); })
+#define STAYPUT_SPLAT(bytes, type, x) __extension__({ const __auto_type sp_same = x; STAYPUT_BY_LANE(bytes, type, sp_same); })
 
 /* A bit for each four bytes of a mask. */
 #ifdef __AVX2__
@@ -40,8 +40,8 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #else
 #define STAYPUT_SIGNS(mask) \
     __extension__({ \
-        const stayput_mask_ints set = (stayput_mask_ints)(mask) & (stayput_mask_ints){1, 2, 4, 8}; \
-        set[0] | set[1] | set[2] | set[3]; \
+        const stayput_mask_ints sp_set = (stayput_mask_ints)(mask) & (stayput_mask_ints){1, 2, 4, 8}; \
+        sp_set[0] | sp_set[1] | sp_set[2] | sp_set[3]; \
     })
 #endif
 #define STAYPUT_ANY(mask) (STAYPUT_SIGNS(mask) != 0)
@@ -68,23 +68,27 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 /* The elements from `first` on, `step` elements apart. */
 #define STAYPUT_LOAD(bytes, type, first, step) \
     __extension__({ \
-        const __auto_type from = first; \
-        step == 1 ? *(const type *)from \
-        : __builtin_constant_p(step) && step == 2 ? (type)STAYPUT_LOAD_ALTERNATE(bytes, type, from) \
-        : STAYPUT_BY_LANE(bytes, type, from[lane * step]); \
+        const __auto_type sp_from = first; \
+        (step) == 1 ? *(const type *)sp_from \
+        : __builtin_constant_p(step) && (step) == 2 ? (type)STAYPUT_LOAD_ALTERNATE(bytes, type, sp_from) \
+        : STAYPUT_BY_LANE(bytes, type, sp_from[lane * (step)]); \
     })
 #define STAYPUT_STORE(bytes, type, first, step, x) \
-    (step == 1 ? (void)(*(type *)(first) = x) : STAYPUT_FOR_LANES(bytes, (first)[lane * step] = x[lane]))
+    ((step) == 1 ? (void)(*(type *)(first) = x) : STAYPUT_FOR_LANES(bytes, (first)[lane * (step)] = x[lane]))
 
-/* The same in the lanes of a mask. The others load zeros, and touch no element. */
+/* To an `element` whose place depends on the `lane` in any way. */
+#define STAYPUT_SCATTER(bytes, element, x) STAYPUT_FOR_LANES(bytes, element = x[lane]; 0)
+#define STAYPUT_SCATTER_SOME(bytes, element, mask, x) STAYPUT_FOR_LANES(bytes, if (mask[lane]) element = x[lane]; 0)
+
+/* Loads and stores in the lanes of a mask. The others load zeros, and touch no element. */
 #define STAYPUT_LOAD_SOME(bytes, type, first, step, mask) \
     __extension__({ \
-        const __auto_type from = first; \
-        STAYPUT_BY_LANE(bytes, type, mask[lane] ? from[lane * step] : 0); \
+        const __auto_type sp_from = first; \
+        STAYPUT_BY_LANE(bytes, type, mask[lane] ? sp_from[lane * (step)] : 0); \
     })
 #ifdef __AVX2__
 #define STAYPUT_LOAD_SOME_WIDEST(bytes, type, first, step, mask) \
-    (step != 1 ? STAYPUT_LOAD_SOME(bytes, type, first, step, mask) \
+    ((step) != 1 ? STAYPUT_LOAD_SOME(bytes, type, first, step, mask) \
                : (type)__builtin_ia32_maskloadps256((const stayput_mask_floats *)(first), (stayput_mask_ints)mask))
 #else
 #define STAYPUT_LOAD_SOME_WIDEST STAYPUT_LOAD_SOME
@@ -93,8 +97,8 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
  * lose track of an address that is computed as a number. */
 #define STAYPUT_STORE_SOME(bytes, type, first, step, mask, x) \
     __extension__({ \
-        __typeof__(*(first)) spare[lanes], *const to = first, *const either[2] = {spare, to}; \
-        STAYPUT_FOR_LANES(bytes, either[mask[lane] & 1][step == 1 ? lane : lane * step & mask[lane]] = x[lane]); \
+        __typeof__(*(first)) sp_spare[lanes], *const sp_to = first, *const sp_either[2] = {sp_spare, sp_to}; \
+        STAYPUT_FOR_LANES(bytes, sp_either[mask[lane] & 1][(step) == 1 ? lane : lane * (step) & mask[lane]] = x[lane]); \
     })
 
 /* `suffix` is that of the C library's function, and `kind` that of the instruction. */
@@ -106,9 +110,9 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #endif
 #define STAYPUT_ROOTS(bytes, type, suffix, kind, x) \
     __extension__({ \
-        type roots = x; \
-        __asm__ volatile(STAYPUT_ROOT_INSTRUCTION #kind " %0, %0" : "+x"(roots)); \
-        roots; \
+        type sp_roots = x; \
+        __asm__ volatile(STAYPUT_ROOT_INSTRUCTION #kind " %0, %0" : "+x"(sp_roots)); \
+        sp_roots; \
     })
 #else
 #define STAYPUT_ROOTS(bytes, type, suffix, kind, x) STAYPUT_BY_LANE(bytes, type, sqrt##suffix(x[lane]))
@@ -117,9 +121,9 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #ifdef __AVX__
 #define STAYPUT_WHOLES(bytes, type, name, kind, mode, x) \
     __extension__({ \
-        type wholes = x; \
-        __asm__ volatile("vroundp" #kind " {%1, %0, %0|%0, %0, %1}" : "+x"(wholes) : "i"(mode)); \
-        wholes; \
+        type sp_wholes = x; \
+        __asm__ volatile("vroundp" #kind " {%1, %0, %0|%0, %0, %1}" : "+x"(sp_wholes) : "i"(mode)); \
+        sp_wholes; \
     })
 #else
 #define STAYPUT_WHOLES(bytes, type, name, kind, mode, x) STAYPUT_BY_LANE(bytes, type, name(x[lane]))

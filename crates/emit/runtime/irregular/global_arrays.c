@@ -72,8 +72,8 @@ void sp_share_inspection(sp_inspection *found, const stayput_kernel *kernel, sp_
 }
 
 static char *sp_in_program(int array, long offset) {
-    const stayput_array *own = &sp_open.arrays[sp_open.found->inspector->ways[array].array];
-    return own->base + offset * own->size;
+    const stayput_array *described = &sp_open.arrays[sp_open.found->inspector->ways[array].array];
+    return described->base + offset * described->size;
 }
 
 static void sp_account(int array, int kind, long bytes) {
@@ -81,7 +81,7 @@ static void sp_account(int array, int kind, long bytes) {
     sp_open.figures[array][SP_MOVED_BYTES] += bytes;
 }
 
-/* A request is an array, an offset and a count. An empty one says that a guess has failed. */
+/* A request is an array, an offset and a count. An empty one says that a speculation has failed. */
 static void sp_answer(void) {
     MPI_Status status;
     int arrived, count;
@@ -108,7 +108,7 @@ static void sp_answer_if_free(void) {
     atomic_flag_clear(&sp_open.busy);
 }
 
-/* After a failed guess a rank's values are stale, and no other rank may see one before it knows that. */
+/* After a misspeculation a rank's values are stale, and no other rank may see one before it knows that. */
 static void sp_tell_of_failure(void) {
     _Atomic int *failed = sp_open.found->inspector->failed;
     if (!failed || !*failed || sp_open.told_of_failure)
@@ -122,9 +122,9 @@ static void sp_tell_of_failure(void) {
         }
 }
 
-static int sp_wary_turn(stayput_talk *talk) {
+static int sp_tell_and_advance(stayput_exchange *exchange) {
     sp_tell_of_failure();
-    return sp_turn(talk);
+    return sp_advance_exchange(exchange);
 }
 
 static void sp_meet(void) {
@@ -147,21 +147,21 @@ static void sp_fence(stayput_irregular *irregular) {
 }
 
 /* Gets or puts neighbouring elements, in the copy of one group. */
-static void sp_reach(int array, int kind, int put, long group, long offset, char *own, long count) {
+static void sp_reach(int array, int kind, int put, long group, long offset, char *local, long count) {
     const sp_blocks *blocks = &sp_open.found->copies.blocks[array];
-    for (long length = sp_block_length(blocks, blocks->group), some; count > 0; offset += some, own += some * blocks->size, count -= some) {
+    for (long length = sp_block_length(blocks, blocks->group), some; count > 0; offset += some, local += some * blocks->size, count -= some) {
         long within = (offset - blocks->first) % length, place = sp_open.globals[array].place + within * blocks->size;
         int holder = (int)(group * blocks->group + (offset - blocks->first) / length);
         some = stayput_min(stayput_min(count, length - within), SP_MOST_BYTES / blocks->size);
         int bytes = (int)(some * blocks->size);
         if (holder == sp_open.call->rank) {
-            memcpy(put ? sp_open.memory + place : own, put ? own : sp_open.memory + place, (size_t)bytes);
+            memcpy(put ? sp_open.memory + place : local, put ? local : sp_open.memory + place, (size_t)bytes);
             continue;
         }
         if (put)
-            MPI_Put(own, bytes, MPI_BYTE, holder, place, bytes, MPI_BYTE, sp_open.window);
+            MPI_Put(local, bytes, MPI_BYTE, holder, place, bytes, MPI_BYTE, sp_open.window);
         else
-            MPI_Get(own, bytes, MPI_BYTE, holder, place, bytes, MPI_BYTE, sp_open.window);
+            MPI_Get(local, bytes, MPI_BYTE, holder, place, bytes, MPI_BYTE, sp_open.window);
         sp_account(array, kind, bytes);
         sp_open.figures[array][SP_REMOTE_READS] += put ? 0 : some;
     }
@@ -173,14 +173,14 @@ static long sp_nearest_group(const sp_blocks *blocks) {
     return stayput_min(sp_open.call->rank / blocks->group, sp_factor(blocks) - 1);
 }
 
-static void sp_copy_global(stayput_irregular *irregular, int array, int put, long offset, void *own, long step, long count) {
+static void sp_copy_global(stayput_irregular *irregular, int array, int put, long offset, void *local, long step, long count) {
     const sp_blocks *blocks = &sp_open.found->copies.blocks[array];
     if (!irregular->rank && !blocks->written)
         return;
     long together = step == 1 && blocks->step == 1 ? count : 1, nearest = sp_nearest_group(blocks);
     for (long k = 0; k < count; k += together)
         for (long group = put ? 0 : nearest; group <= (put ? sp_factor(blocks) - 1 : nearest); group++)
-            sp_reach(array, STAYPUT_SEND, put, group, offset + k * blocks->step, (char *)own + k * step * blocks->size, together);
+            sp_reach(array, STAYPUT_SEND, put, group, offset + k * blocks->step, (char *)local + k * step * blocks->size, together);
 }
 
 static void sp_ask(int array, long offset, long count, void *values) {
@@ -203,29 +203,29 @@ static int sp_has_room_for_tail(long bytes, long wanted) {
 /* All that lies between two elements of an array exists, and nobody writes it. */
 static void sp_get_beyond(int array, long offset, void *value) {
     sp_blocks *blocks = &sp_open.found->copies.blocks[array];
-    sp_global *own = &sp_open.globals[array];
-    if (!sp_length(blocks) && !own->tail_length[0] && !own->tail_length[1])
+    sp_global *global = &sp_open.globals[array];
+    if (!sp_length(blocks) && !global->tail_length[0] && !global->tail_length[1])
         blocks->first = offset, blocks->last = offset - 1;
     int above = offset > blocks->last;
-    long size = blocks->size, distance = above ? offset - blocks->last : blocks->first - offset, *length = &own->tail_length[above];
-    long more = distance - *length, allowed = stayput_min(blocks->spare, SP_FREE_GROWTH + own->earned);
+    long size = blocks->size, distance = above ? offset - blocks->last : blocks->first - offset, *length = &global->tail_length[above];
+    long more = distance - *length, allowed = stayput_min(blocks->spare, SP_FREE_GROWTH + global->earned);
     if (more > stayput_min(allowed, SP_MOST_BYTES) / size || !sp_has_room_for_tail(*length * size, distance * size)) {
-        own->earned += SP_GROWTH_PER_MISS;
+        global->earned += SP_GROWTH_PER_MISS;
         sp_ask(array, offset, 1, value);
         return;
     }
     if (more > 0) {
-        char *tail = own->tail[above] = realloc(own->tail[above], (size_t)(distance * size));
+        char *tail = global->tail[above] = realloc(global->tail[above], (size_t)(distance * size));
         if (!tail)
             sp_fail("out of memory: %ld more bytes are needed", more * size);
         if (!above)
             memmove(tail + more * size, tail, (size_t)(*length * size));
         sp_ask(array, above ? offset - more + 1 : offset, more, above ? tail + *length * size : tail);
         blocks->spare -= more * size;
-        own->earned -= more * size;
+        global->earned -= more * size;
         *length = distance;
     }
-    memcpy(value, own->tail[above] + (above ? distance - 1 : *length - distance) * size, (size_t)size);
+    memcpy(value, global->tail[above] + (above ? distance - 1 : *length - distance) * size, (size_t)size);
 }
 
 static void sp_get(stayput_irregular *irregular, int array, long offset, void *value) {
@@ -301,16 +301,16 @@ void sp_open_globals(sp_inspection *found, sp_call *call, const stayput_array *a
     MPI_Win_lock_all(MPI_MODE_NOCHECK, sp_open.window);
     for (size_t k = 0; k < count; k++) {
         const sp_blocks *blocks = &found->copies.blocks[k];
-        stayput_global *own = &found->irregular.globals[k];
-        memcpy(own->stride, blocks->stride, sizeof own->stride);
-        own->count = sp_held(blocks, blocks->group, found->copies.ranks, call->rank, &own->first);
-        own->base = (char *)((uintptr_t)sp_open.memory + (uintptr_t)(sp_open.globals[k].place - own->first * blocks->size));
+        stayput_global *global = &found->irregular.globals[k];
+        memcpy(global->stride, blocks->stride, sizeof global->stride);
+        global->count = sp_held(blocks, blocks->group, found->copies.ranks, call->rank, &global->first);
+        global->base = (char *)((uintptr_t)sp_open.memory + (uintptr_t)(sp_open.globals[k].place - global->first * blocks->size));
         if (!call->rank && !blocks->written && sp_is_global(found, (int)k))
-            own->base = sp_in_program((int)k, 0), own->first = -STAYPUT_FAR, own->count = 2 * STAYPUT_FAR;
+            global->base = sp_in_program((int)k, 0), global->first = -STAYPUT_FAR, global->count = 2 * STAYPUT_FAR;
     }
     found->irregular.get = sp_get, found->irregular.copy = sp_copy_global;
     found->irregular.complete = sp_complete_copies, found->irregular.fence = sp_fence;
-    call->ranks.turn = sp_wary_turn;
+    call->ranks.next_peer = sp_tell_and_advance;
     sp_mpi.while_waiting = sp_answer, sp_threading.between_tiles = sp_answer_if_free;
     sp_fill_copies(found);
 }
@@ -320,30 +320,30 @@ static void sp_note_usage(const sp_inspection *found, stayput_kernel *kernel, co
     for (int k = 0; k < found->copies.arrays; k++) {
         if (!sp_is_global(found, k))
             continue;
-        struct stayput_usage *own = *place = *place ? *place : sp_zeros(1, sizeof **place);
-        const sp_census *census = &found->copies.census[k];
-        snprintf(own->name, sizeof own->name, "%s", arrays[found->inspector->ways[k].array].name);
-        own->reads += (long)census->reads;
-        own->writes += (long)census->writes;
-        own->remote_reads += sp_open.figures[k][SP_REMOTE_READS];
-        own->moved_bytes += sp_open.figures[k][SP_MOVED_BYTES];
-        own->saved_bytes += (long)(sp_traffic(&found->copies, k, 0, 1) - sp_traffic(&found->copies, k, census->chosen, 1));
-        own->factor = sp_factor(&found->copies.blocks[k]);
-        own->bytes = sp_length(&found->copies.blocks[k]) * found->copies.blocks[k].size;
-        own->held_bytes = sp_block_bytes(&found->copies, k, census->chosen);
-        own->other_bytes = found->other_bytes;
-        place = &own->next;
+        struct stayput_usage *usage = *place = *place ? *place : sp_zeros(1, sizeof **place);
+        const sp_access_counts *counts = &found->copies.counts[k];
+        snprintf(usage->name, sizeof usage->name, "%s", arrays[found->inspector->ways[k].array].name);
+        usage->reads += (long)counts->reads;
+        usage->writes += (long)counts->writes;
+        usage->remote_reads += sp_open.figures[k][SP_REMOTE_READS];
+        usage->moved_bytes += sp_open.figures[k][SP_MOVED_BYTES];
+        usage->saved_bytes += (long)(sp_traffic(&found->copies, k, 0, 1) - sp_traffic(&found->copies, k, counts->chosen, 1));
+        usage->factor = sp_factor(&found->copies.blocks[k]);
+        usage->bytes = sp_length(&found->copies.blocks[k]) * found->copies.blocks[k].size;
+        usage->held_bytes = sp_block_bytes(&found->copies, k, counts->chosen);
+        usage->other_bytes = found->other_bytes;
+        place = &usage->next;
     }
 }
 
 void sp_close_globals(sp_inspection *found, stayput_kernel *kernel, const stayput_array *arrays) {
     if (sp_has_globals(found)) {
-        int leads = !found->irregular.rank;
+        int is_leader = !found->irregular.rank;
         sp_fence(&found->irregular);
         sp_mpi.while_waiting = sp_threading.between_tiles = NULL;
-        MPI_Reduce(leads ? MPI_IN_PLACE : sp_open.figures, leads ? sp_open.figures : NULL,
+        MPI_Reduce(is_leader ? MPI_IN_PLACE : sp_open.figures, is_leader ? sp_open.figures : NULL,
                    found->copies.arrays * SP_FIGURES, MPI_LONG, MPI_SUM, 0, sp_open.ranks);
-        if (leads)
+        if (is_leader)
             sp_note_usage(found, kernel, arrays);
         MPI_Win_unlock_all(sp_open.window);
         MPI_Win_free(&sp_open.window);

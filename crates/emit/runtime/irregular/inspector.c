@@ -22,14 +22,14 @@ void sp_begin_inspection(sp_inspection *found, const stayput_inspector *inspecto
                       .globals = sp_zeros(count, sizeof(stayput_global))},
         .inspector = inspector,
         .copies = {.arrays = inspector->count, .ranks = ranks, .blocks = sp_zeros(count, sizeof(sp_blocks)),
-                   .census = sp_zeros(count, sizeof(sp_census))},
+                   .counts = sp_zeros(count, sizeof(sp_access_counts))},
         .written = sp_zeros(count * (size_t)ranks, sizeof *found->written)};
 }
 
 void sp_end_inspection(sp_inspection *found) {
     for (int k = 0; !found->message && k < found->copies.arrays * found->copies.ranks; k++)
         free(found->irregular.wants[k].runs);
-    free(found->irregular.wants), free(found->irregular.globals), free(found->copies.blocks), free(found->copies.census);
+    free(found->irregular.wants), free(found->irregular.globals), free(found->copies.blocks), free(found->copies.counts);
     free(found->written), free(found->message);
 }
 
@@ -92,9 +92,9 @@ static double sp_surplus(const sp_inspection *found, const stayput_array *arrays
             continue;
         const stayput_array *array = &arrays[way.array];
         double all = stayput_span(array->lo[way.dimension], array->hi[way.dimension]), rows = whole ? ranks * all : 0;
-        for (const stayput_wants *own = &found->irregular.wants[k * ranks]; !whole && own < &found->irregular.wants[(k + 1) * ranks]; own++)
-            for (long run = 0; run < own->count; run++)
-                rows += stayput_span(own->runs[2 * run], own->runs[2 * run + 1]);
+        for (const stayput_wants *wants = &found->irregular.wants[k * ranks]; !whole && wants < &found->irregular.wants[(k + 1) * ranks]; wants++)
+            for (long run = 0; run < wants->count; run++)
+                rows += stayput_span(wants->runs[2 * run], wants->runs[2 * run + 1]);
         surplus += (rows > all ? rows - all : 0) * sp_box_bytes(array, way.dimension) * (array->flags & STAYPUT_WRITTEN ? phases : 1);
     }
     return surplus;
@@ -105,7 +105,7 @@ static int sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, cons
                         const sp_command *command, int whole) {
     int count = found->copies.arrays, ranks = found->copies.ranks, has_memory = 1;
     stayput_marks *marks = sp_allocate((size_t)count * sizeof *marks);
-    stayput_array *own = sp_allocate((size_t)kernel->arrays * sizeof *own);
+    stayput_array *stored = sp_allocate((size_t)kernel->arrays * sizeof *stored);
     for (int rank = 0; rank < ranks && has_memory; rank++) {
         sp_call call;
         sp_join_call(&call, command, rank, &(stayput_ranks){0});
@@ -119,19 +119,19 @@ static int sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, cons
             found->written[k * ranks + rank][1] = whole ? STAYPUT_FAR : marks[k].last_written;
             free(marks[k].rows);
         }
-        kernel->storage(values, own, &call.ranks);
-        sp_narrow(found, rank, own);
+        kernel->storage(values, stored, &call.ranks);
+        sp_narrow(found, rank, stored);
         double bytes = 0;
         for (int k = 0; k < kernel->arrays && rank; k++)
-            bytes += sp_box_bytes(&own[k], -1);
+            bytes += sp_box_bytes(&stored[k], -1);
         found->other_bytes = stayput_max(found->other_bytes, bytes < STAYPUT_FAR ? (long)bytes : STAYPUT_FAR);
     }
-    free(own), free(marks);
+    free(stored), free(marks);
     return has_memory;
 }
 
-static void sp_count_copy(stayput_irregular *irregular, int array, int put, long offset, void *own, long step, long count) {
-    (void)own, (void)step;
+static void sp_count_copy(stayput_irregular *irregular, int array, int put, long offset, void *local, long step, long count) {
+    (void)local, (void)step;
     const sp_copies *copies = &((sp_inspection *)irregular)->copies;
     long other = offset + (count - 1) * copies->blocks[array].step;
     sp_count_accesses(copies, array, irregular->rank, put, stayput_min(offset, other), stayput_max(offset, other), (double)count);
@@ -140,7 +140,7 @@ static void sp_count_copy(stayput_irregular *irregular, int array, int put, long
 static void sp_count_nothing(stayput_irregular *irregular) { (void)irregular; }
 
 /* Finds the range and the accesses of each global array. Zero if a range cannot be read. */
-static int sp_take_census(sp_inspection *found, const void *values, const stayput_array *arrays, const sp_command *command) {
+static int sp_count_all_accesses(sp_inspection *found, const void *values, const stayput_array *arrays, const sp_command *command) {
     sp_copies *copies = &found->copies;
     stayput_marks *marks = sp_allocate((size_t)copies->arrays * sizeof *marks);
     sp_clear_marks(marks, copies->arrays);
@@ -156,18 +156,18 @@ static int sp_take_census(sp_inspection *found, const void *values, const staypu
         if (!sp_is_global(found, k))
             continue;
         const stayput_array *array = &arrays[found->inspector->ways[k].array];
-        if (!(array->flags & STAYPUT_GUESSED))
+        if (!(array->flags & STAYPUT_SPECULATED))
             stayput_mark_box(&marks[k], array);
         if (marks[k].first <= marks[k].last)
             blocks->first = marks[k].first, blocks->last = marks[k].last;
         blocks->size = array->size, blocks->written = array->flags & STAYPUT_WRITTEN, blocks->step = array->stride[array->rank - 1];
         memcpy(blocks->stride, array->stride, sizeof blocks->stride);
         memcpy(found->irregular.globals[k].stride, array->stride, sizeof blocks->stride);
-        readable &= sp_is_readable(&(stayput_array){.flags = STAYPUT_UNCERTAIN, .rank = 1, .size = array->size, .base = array->base,
+        readable &= sp_is_readable(&(stayput_array){.flags = STAYPUT_MAY_NOT_EXIST, .rank = 1, .size = array->size, .base = array->base,
                                                     .stride = {1}, .lo = {blocks->first}, .hi = {blocks->last}});
         /* Each direct get waits for its answer. */
         int waits = found->inspector->ways[k].dimension == STAYPUT_DIRECT && !sp_settings.force;
-        copies->census[k].get_weight = waits ? sp_machine.latency / sp_machine.byte / (double)array->size / 10 : 1;
+        copies->counts[k].get_weight = waits ? sp_machine.latency / sp_machine.byte / (double)array->size / 10 : 1;
         for (int rank = 0; rank < copies->ranks; rank++)
             sp_count_accesses(copies, k, rank, 0, blocks->first, blocks->last, marks[k].reads / copies->ranks);
     }
@@ -178,7 +178,7 @@ static int sp_take_census(sp_inspection *found, const void *values, const staypu
         sp_call call;
         sp_join_call(&call, command, found->irregular.rank = rank, &(stayput_ranks){0});
         call.ranks.irregular = &found->irregular;
-        found->inspector->census(values, arrays, &call.ranks);
+        found->inspector->count_accesses(values, arrays, &call.ranks);
     }
     return readable;
 }
@@ -212,17 +212,17 @@ int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *v
     int sends_whole = !sp_settings.force && sp_surplus(found, arrays, whole.phases, 1) * sp_machine.byte < 0.02 * work;
     if (!sp_find_rows(found, kernel, values, arrays, command, sends_whole))
         return 0;
-    int goes = sp_take_census(found, values, arrays, command) && !(kernel->inspector->failed && *kernel->inspector->failed);
+    int goes = sp_count_all_accesses(found, values, arrays, command) && !(kernel->inspector->failed && *kernel->inspector->failed);
     long room = goes ? sp_room(found, arrays) : -1;
     if (room >= 0)
         sp_choose_copies(&found->copies, room);
     whole.live_bytes += sp_surplus(found, arrays, whole.phases, sends_whole) / (found->copies.ranks - 1);
     for (int k = 0; k < found->copies.arrays; k++) {
-        const sp_census *census = &found->copies.census[k];
-        whole.live_bytes += SP_WINDOW_BYTE * sp_price(&found->copies, k, census->chosen) / (found->copies.ranks - 1);
-        whole.shared_work += found->inspector->ways[k].dimension == STAYPUT_DIRECT ? SP_DIRECT_READ * census->reads : 0;
+        const sp_access_counts *counts = &found->copies.counts[k];
+        whole.live_bytes += SP_WINDOW_BYTE * sp_price(&found->copies, k, counts->chosen) / (found->copies.ranks - 1);
+        whole.shared_work += found->inspector->ways[k].dimension == STAYPUT_DIRECT ? SP_DIRECT_READ * counts->reads : 0;
     }
-    sp_choice choice = {.kernel = kernel, .values = values, .whole = whole, .dealing = &(sp_dealing){0}, .threads = threads};
+    sp_choice choice = {.kernel = kernel, .values = values, .whole = whole, .distribution = &(sp_distribution){0}, .threads = threads};
     return room >= 0 && (sp_settings.force || sp_pays(&choice, &command->grid, work));
 }
 

@@ -29,27 +29,27 @@ long sp_held(const sp_blocks *blocks, long group, int ranks, int rank, long *fir
 
 void sp_count_accesses(const sp_copies *copies, int array, int rank, int put, long low, long high, double count) {
     const sp_blocks *blocks = &copies->blocks[array];
-    sp_census *census = &copies->census[array];
-    *(put ? &census->writes : &census->reads) += count;
+    sp_access_counts *counts = &copies->counts[array];
+    *(put ? &counts->writes : &counts->reads) += count;
     for (int k = 0; k < copies->groups && (rank || blocks->written); k++) {
         long first, held = sp_held(blocks, copies->group[k], copies->ranks, rank, &first);
-        double own = low > high ? 0 : stayput_span(stayput_max(low, first), stayput_min(high, first + held - 1)) / stayput_span(low, high);
+        double local = low > high ? 0 : stayput_span(stayput_max(low, first), stayput_min(high, first + held - 1)) / stayput_span(low, high);
         if (put)
-            census->put[k] += count * (copies->ranks / copies->group[k] - own);
+            counts->put[k] += count * (copies->ranks / copies->group[k] - local);
         else
-            census->got[k] += count * (1 - own);
+            counts->got[k] += count * (1 - local);
     }
 }
 
 double sp_traffic(const sp_copies *copies, int array, int choice, double get_weight) {
     const sp_blocks *blocks = &copies->blocks[array];
-    const sp_census *census = &copies->census[array];
+    const sp_access_counts *counts = &copies->counts[array];
     long group = copies->group[choice], filled = copies->ranks / group * sp_length(blocks) - sp_block_length(blocks, group);
-    return (double)blocks->size * ((double)filled + census->got[choice] * get_weight + census->put[choice]);
+    return (double)blocks->size * ((double)filled + counts->got[choice] * get_weight + counts->put[choice]);
 }
 
 double sp_price(const sp_copies *copies, int array, int choice) {
-    return sp_traffic(copies, array, choice, copies->census[array].get_weight);
+    return sp_traffic(copies, array, choice, copies->counts[array].get_weight);
 }
 
 long sp_block_bytes(const sp_copies *copies, int array, int choice) {
@@ -63,16 +63,16 @@ static long sp_more_bytes(const sp_copies *copies, int array, int choice) {
 /* The published rule: in falling order of reads per write, as many copies as fit, if uniform accesses would gain. */
 static void sp_choose_greedily(const sp_copies *copies, long room) {
     for (;;) {
-        sp_census *next = NULL;
-        for (sp_census *own = copies->census; own < copies->census + copies->arrays; own++) {
-            int gains = !own->chosen && own->reads > own->writes * (copies->ranks - 1);
-            int fits = copies->groups > 1 && sp_more_bytes(copies, (int)(own - copies->census), 1) <= room;
-            if (gains && fits && (!next || own->reads * next->writes > next->reads * own->writes))
-                next = own;
+        sp_access_counts *next = NULL;
+        for (sp_access_counts *candidate = copies->counts; candidate < copies->counts + copies->arrays; candidate++) {
+            int gains = !candidate->chosen && candidate->reads > candidate->writes * (copies->ranks - 1);
+            int fits = copies->groups > 1 && sp_more_bytes(copies, (int)(candidate - copies->counts), 1) <= room;
+            if (gains && fits && (!next || candidate->reads * next->writes > next->reads * candidate->writes))
+                next = candidate;
         }
         if (!next)
             return;
-        int array = (int)(next - copies->census);
+        int array = (int)(next - copies->counts);
         for (next->chosen = copies->groups - 1; sp_more_bytes(copies, array, next->chosen) > room;)
             next->chosen--;
         room -= sp_more_bytes(copies, array, next->chosen);
@@ -115,7 +115,7 @@ static void sp_choose_best(const sp_copies *copies, long room) {
         first = end, end = kept;
     }
     for (long array = copies->arrays - 1, k = end - 1; array >= 0; k = options[k].before)
-        copies->census[array--].chosen = options[k].choice;
+        copies->counts[array--].chosen = options[k].choice;
     free(options);
 }
 
@@ -138,9 +138,9 @@ void sp_choose_copies(const sp_copies *copies, long room) {
     if (sp_settings.replicate == SP_BEST)
         sp_choose_best(copies, room);
     for (int array = 0; array < copies->arrays; array++)
-        room -= sp_more_bytes(copies, array, copies->census[array].chosen);
+        room -= sp_more_bytes(copies, array, copies->counts[array].chosen);
     for (int array = 0; array < copies->arrays; array++) {
-        copies->blocks[array].group = copies->group[copies->census[array].chosen];
+        copies->blocks[array].group = copies->group[copies->counts[array].chosen];
         copies->blocks[array].spare = room / copies->arrays;
     }
 }

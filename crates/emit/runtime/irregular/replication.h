@@ -22,12 +22,12 @@ typedef struct {
     double reads, writes, got[SP_MOST_GROUPS], put[SP_MOST_GROUPS];
     double get_weight; /* what getting a byte costs, against sending one in bulk */
     int chosen;
-} sp_census;
+} sp_access_counts;
 
 typedef struct {
     int arrays, ranks, groups, group[SP_MOST_GROUPS]; /* the sizes fall from all ranks to one */
     sp_blocks *blocks;
-    sp_census *census;
+    sp_access_counts *counts;
 } sp_copies;
 
 SP_INTERNAL void sp_list_groups(sp_copies *copies);

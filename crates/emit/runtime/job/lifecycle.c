@@ -15,6 +15,7 @@
 #include "job/setup.h"
 #include "kernel_residency/arrays.h"
 #include "kernel_residency/calls.h"
+#include "kernel_residency/context.h"
 #include "kernels/calls.h"
 #include "kernels/context.h"
 #include "mpi/context.h"
@@ -60,14 +61,14 @@ int sp_await_message(int rank, int tag, int is_alert) {
 
 static void sp_work(void) {
     for (int size = 1; size;) {
-        sp_command *command = sp_allocate((size_t)(size = sp_await_message(0, SP_TAG_COMMAND, sp_kept_arrays.count > 0)));
+        sp_command *command = sp_allocate((size_t)(size = sp_await_message(0, SP_TAG_COMMAND, sp_residency.arrays.count > 0)));
         MPI_Recv(command, size, MPI_BYTE, 0, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (size == 1)
             sp_job.serve_loops();
         else if (size == sizeof(sp_question))
             sp_answer_for_room((const sp_question *)command);
-        else if (size && sp_is_of_stay(command, (size_t)size))
-            sp_follow_in_stay(command);
+        else if (size && sp_is_resident_command(command, (size_t)size))
+            sp_follow_resident(command);
         else if (size)
             sp_follow(sp_kernel_of(command), command);
         free(command);
@@ -82,8 +83,8 @@ void sp_end_loops(int may_go_on) {
 
 void sp_dismiss(void) {
     sp_end_loops(0);
-    pid_t own = getpid();
-    if (!atomic_compare_exchange_strong(&sp_job.leader, &own, 0))
+    pid_t process = getpid();
+    if (!atomic_compare_exchange_strong(&sp_job.leader, &process, 0))
         return;
     sp_environment program = sp_set_aside();
     sp_kernels.distribute = NULL, sp_kernels.distribute_resident = NULL;
@@ -146,7 +147,7 @@ static void sp_join_job(sp_launch launch) {
     else
         sp_job.leader = getpid();
     if (!sp_mpi.rank && sp_mpi.size > 1)
-        sp_kernels.distribute = sp_lead, sp_kernels.distribute_resident = sp_lead_in_stay, sp_kernels.gather_resident = sp_end_outing, sp_arrays_tls.leads_ranks = 1;
+        sp_kernels.distribute = sp_lead, sp_kernels.distribute_resident = sp_lead_resident, sp_kernels.gather_resident = sp_end_period, sp_arrays_tls.leads_ranks = 1;
 }
 
 /* MPICH takes away the buffer of standard output. Each printf would be a system call, and _exit would discard nothing. */
@@ -249,9 +250,9 @@ __attribute__((section(".note.stayput"), used, aligned(4))) static const struct 
 
 static int sp_find_marked(sp_module *module, size_t size, void *path) {
     (void)size;
-    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
-        for (size_t k = 0; own->p_type == PT_NOTE && k + sizeof sp_signature <= own->p_filesz; k += 4)
-            if (!memcmp((const char *)(module->base + own->p_vaddr + k), &sp_signature, sizeof sp_signature))
+    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
+        for (size_t k = 0; segment->p_type == PT_NOTE && k + sizeof sp_signature <= segment->p_filesz; k += 4)
+            if (!memcmp((const char *)(module->base + segment->p_vaddr + k), &sp_signature, sizeof sp_signature))
                 return *(const char **)path = module->path, 1;
     /* A program that starts MPI itself has no use for ranks of ours. */
     static const char *const starters[] = {"MPI_Init", "MPI_Init_thread", "mpi_init_", "mpi_init_thread_", "mpi_init_f08_", NULL};

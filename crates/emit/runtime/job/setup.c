@@ -87,9 +87,9 @@ static int sp_hash_libm(sp_module *module, size_t size, void *hash) {
         return 0;
     for (size_t k = 0; k < sizeof names / sizeof *names; k++)
         *sum = sp_mix(*sum, (uintptr_t)sp_find_symbol(SP_NEXT_MODULE, names[k]) - module->base);
-    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count; own++)
-        for (size_t k = 0; own->p_type == PT_LOAD && !(own->p_flags & PF_W) && k < own->p_filesz / sizeof(long); k++)
-            *sum = sp_mix(*sum, ((const unsigned long *)(module->base + own->p_vaddr))[k]);
+    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
+        for (size_t k = 0; segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && k < segment->p_filesz / sizeof(long); k++)
+            *sum = sp_mix(*sum, ((const unsigned long *)(module->base + segment->p_vaddr))[k]);
     return 1;
 }
 

@@ -1,8 +1,8 @@
-/* When the arrays of a stay go out to the ranks, and on which grids its kernels then run.
+/* When the arrays of a residency are distributed, and on which grids its kernels then run.
  *
- * Nobody knows how many passes are to come. So the loop begins on rank 0, and the arrays go out once ranks would have
- * saved twice what the journey costs. They go at once if the last stretch saved that much or one call alone pays, and
- * come back if the clock shows that ranks lose time. */
+ * Nobody knows how many passes are to come. So the loop begins on rank 0, and the arrays are distributed once ranks would have
+ * saved twice what that costs. They go at once if the last period saved that much or one call alone pays, and
+ * come back if the clock shows that ranks lose time. A *period* lasts from their distribution until they are back. */
 #ifndef SP_KERNEL_RESIDENCY_POLICY_H
 #define SP_KERNEL_RESIDENCY_POLICY_H
 
@@ -21,38 +21,30 @@ typedef struct {
     long *cuts;
 } sp_pattern;
 
-SP_STATE struct {
-    stayput_stay *stay;
-    stayput_kernel *kernel;  /* the last to run */
-    double gain_before;      /* the stay's, when the arrays went out */
-    double least_work;       /* stayput_least_work then */
-    SP_LIST(sp_pattern) patterns;
-} sp_outing;
-
-/* Notes what ranks would have saved in this call, and says whether it is time for the arrays to go out. */
-SP_INTERNAL int sp_is_time(stayput_stay *stay, sp_choice *choice, int ranks, double work);
+/* Notes what ranks would have saved in this call, and says whether it is time to distribute the arrays. */
+SP_INTERNAL int sp_is_time(stayput_residency *residency, sp_choice *choice, int ranks, double work);
 
 /* The command for a call on at most `ranks`, with `more` bytes of room. Null if a rank would have several boxes. */
-SP_INTERNAL sp_command *sp_command_in_stay(sp_choice *choice, int ranks, size_t more, size_t *size);
+SP_INTERNAL sp_command *sp_resident_command(sp_choice *choice, int ranks, size_t more, size_t *size);
 
 SP_INTERNAL void sp_forget_patterns(void);
 
 /* Kernels that share a grid with a sum would make its terms travel by a cut across rows, so that counts as dearer than
  * any other. */
-SP_INTERNAL void sp_keep_to_strips(stayput_stay *stay, sp_choice *choice);
+SP_INTERNAL void sp_keep_to_strips(stayput_residency *residency, sp_choice *choice);
 
-SP_INTERNAL void sp_note_departure(stayput_stay *stay);
+SP_INTERNAL void sp_note_period_start(stayput_residency *residency);
 
 /* For a call on ranks that `took` so many cycles. The model knows nothing of ranks that share cores or memory, nor of
  * values that lie elsewhere because the call before had another grid. */
 SP_INTERNAL void sp_note_saving(const sp_choice *choice, double work, double took);
 
-/* Whether the calls since the arrays went out have lost more than it would cost to go out again. */
+/* Whether the calls of this period have lost more than it would cost to distribute the arrays again. */
 SP_INTERNAL int sp_is_futile(void);
 
-/* Each outing that does not pay doubles the saving that the next must promise. */
-SP_INTERNAL void sp_note_failure(stayput_stay *stay);
+/* Each period that does not pay doubles the saving that the next must promise. */
+SP_INTERNAL void sp_note_failure(stayput_residency *residency);
 
-SP_INTERNAL void sp_note_return(void);
+SP_INTERNAL void sp_note_period_end(void);
 
 #endif

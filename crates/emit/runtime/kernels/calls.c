@@ -27,7 +27,7 @@
 
 typedef struct {
     stayput_kernel kernel; /* first, so that its pointer leads back here */
-    sp_timings *paces, *_Atomic last_pace; /* the latter is that of its last call */
+    sp_timings *all_timings, *_Atomic last_timings; /* the latter is that of its last call */
     void (*local)(const void *values, const stayput_array *arrays);
 } sp_registered;
 
@@ -70,11 +70,11 @@ __attribute__((destructor)) static void sp_unload(void) {
 STAYPUT_API stayput_kernel *stayput_register(const stayput_kernel *kernel) {
     sp_environment program = sp_set_aside();
     sp_prepare();
-    sp_registered *own = sp_allocate(sizeof *own);
-    stayput_kernel *copy = memcpy(&own->kernel, kernel, sizeof *kernel), **place = &sp_core.kernels;
-    own->paces = NULL;
-    own->last_pace = NULL;
-    own->local = kernel->local, copy->local = sp_compute_locally;
+    sp_registered *registered = sp_allocate(sizeof *registered);
+    stayput_kernel *copy = memcpy(&registered->kernel, kernel, sizeof *kernel), **place = &sp_core.kernels;
+    registered->all_timings = NULL;
+    registered->last_timings = NULL;
+    registered->local = kernel->local, copy->local = sp_compute_locally;
     copy->file = sp_duplicate_text(kernel->file);
     copy->source = sp_duplicate_text(kernel->source);
     copy->sizes = sp_duplicate(kernel->sizes, (size_t)kernel->size_count * sizeof *kernel->sizes);
@@ -115,7 +115,7 @@ static int sp_makes_trials(void) {
     return role == SP_TRIES;
 }
 
-/* Whether the clock may choose. A stay has a clock of its own, and a compiler rounds to nearest what it folds. */
+/* Whether the clock may choose. A residency has a clock of its own, and a compiler rounds to nearest what it folds. */
 static int sp_is_autotuned(const stayput_kernel *kernel, const sp_environment *program) {
     return !sp_settings.force && !kernel->check && !kernel->rounds_otherwise && !sp_kernels_tls.resident_call && sp_rounds_to_nearest(program);
 }
@@ -123,10 +123,10 @@ static int sp_is_autotuned(const stayput_kernel *kernel, const sp_environment *p
 /* When this thread began the entry of the kernel that it is about to call, if that is not now. */
 static _Thread_local long sp_entry_began;
 
-static int sp_prefers_source(sp_registered *own) {
-    sp_timings *pace = own->last_pace;
-    sp_tuning_hints doubts = {.may_lose_when_long = own->kernel.has_dear_entry};
-    return pace && (sp_makes_trials() ? sp_autotune(pace, doubts, sp_threads(), sp_nanoseconds) : pace->way) == SP_AS_WRITTEN;
+static int sp_prefers_source(sp_registered *registered) {
+    sp_timings *timings = registered->last_timings;
+    sp_tuning_hints hints = {.may_lose_when_long = registered->kernel.has_dear_entry};
+    return timings && (sp_makes_trials() ? sp_autotune(timings, hints, sp_threads(), sp_nanoseconds) : timings->way) == SP_AS_WRITTEN;
 }
 
 STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
@@ -147,10 +147,10 @@ static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment
         return sp_settings.force || sp_kernels_tls.is_in_residency || work >= SP_LEAST_WORK;
     if (!sp_is_autotuned(kernel, program))
         return 1;
-    sp_registered *own = (sp_registered *)kernel;
-    if (sp_makes_trials() && (own->paces || (own->paces = calloc(SP_SIZES, sizeof *own->paces))))
-        own->last_pace = sp_timings_for(own->paces, work);
-    return kernel->inspects || !sp_prefers_source(own);
+    sp_registered *registered = (sp_registered *)kernel;
+    if (sp_makes_trials() && (registered->all_timings || (registered->all_timings = calloc(SP_SIZES, sizeof *registered->all_timings))))
+        registered->last_timings = sp_timings_for(registered->all_timings, work);
+    return kernel->inspects || !sp_prefers_source(registered);
 }
 
 STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *sizes) {
@@ -180,8 +180,8 @@ int sp_begin_call(stayput_kernel *kernel, double work, sp_environment *program) 
 int sp_end_call(sp_environment *program, int ran) {
     sp_end_using_buffers();
     long nanoseconds = stayput_max(1, sp_nanoseconds() - sp_entry_began);
-    if (sp_called->last_pace && sp_makes_trials())
-        sp_called->last_pace->in_team = nanoseconds;
+    if (sp_called->last_timings && sp_makes_trials())
+        sp_called->last_timings->in_team = nanoseconds;
     sp_end_timing(&sp_called->kernel, nanoseconds);
     if (ran)
         program->flags = sp_core_tls.program.flags, program->error = sp_core_tls.last_error.number ? sp_core_tls.last_error.number : program->error;
@@ -191,7 +191,7 @@ int sp_end_call(sp_environment *program, int ran) {
 }
 
 int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed) {
-    if (!sp_are_apart(kernel, values, arrays))
+    if (!sp_passes_alias_check(kernel, values, arrays))
         return 0;
     sp_threading_tls.was_parallel = 0;
     int checks = kernel->check && sp_begin_check(kernel, values, arrays);

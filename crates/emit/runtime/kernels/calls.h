@@ -14,7 +14,7 @@ SP_INTERNAL int sp_begin_call(stayput_kernel *kernel, double work, sp_environmen
 /* The flags and errno of the kernel's statements count only if it `ran`, and the source will not. */
 SP_INTERNAL int sp_end_call(sp_environment *program, int ran);
 
-/* `failed` is that of a kernel that guesses, or null. */
+/* `failed` is that of a kernel that speculates, or null. */
 SP_INTERNAL int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed);
 
 #endif

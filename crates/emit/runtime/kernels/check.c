@@ -12,11 +12,11 @@
 
 static void sp_swap_row(const sp_row *row, char *saved) {
     size_t size = (size_t)row->array->size;
-    char held[32], *own = row->first;
-    for (long k = 0; k < row->count; k++, own += row->step, saved += size)
-        if (memcmp(own, saved, size)) { /* an element that stays the same may lie in memory that is only read */
-            memcpy(held, own, size);
-            memcpy(own, saved, size);
+    char held[32], *element = row->first;
+    for (long k = 0; k < row->count; k++, element += row->step, saved += size)
+        if (memcmp(element, saved, size)) { /* an element that stays the same may lie in memory that is only read */
+            memcpy(held, element, size);
+            memcpy(element, saved, size);
             memcpy(saved, held, size);
         }
 }
@@ -56,50 +56,50 @@ static int sp_are_equal(const stayput_array *array, const char *a, const char *b
 
 static void sp_require_equal(const sp_row *row, char *saved) {
     const stayput_array *array = row->array;
-    const char *own = row->first;
-    for (long k = 0; k < row->count && array->flags & STAYPUT_RESULT; k++, own += row->step, saved += array->size) {
-        if (sp_are_equal(array, own, saved))
+    const char *element = row->first;
+    for (long k = 0; k < row->count && array->flags & STAYPUT_RESULT; k++, element += row->step, saved += array->size) {
+        if (sp_are_equal(array, element, saved))
             continue;
-        fprintf(stderr, "%s:%d: the results differ, first at %s", sp_pending.kernel->file, sp_pending.kernel->line, array->name);
+        fprintf(stderr, "%s:%d: the results differ, first at %s", sp_pending_check.kernel->file, sp_pending_check.kernel->line, array->name);
         sp_show_subscripts(row, k);
         fputs("\n  as written:", stderr);
-        sp_show(array, own);
+        sp_show(array, element);
         fputs("\n  by Stayput:", stderr);
         sp_show(array, saved);
         fputc('\n', stderr);
-        sp_pending.kernel->differs = 1;
+        sp_pending_check.kernel->differs = 1;
         exit(EXIT_FAILURE);
     }
 }
 
 static void sp_end_check(void) {
-    free(sp_pending.values), free(sp_pending.arrays), free(sp_pending.snapshot.memory);
-    sp_pending.kernel = NULL;
+    free(sp_pending_check.values), free(sp_pending_check.arrays), free(sp_pending_check.snapshot.memory);
+    sp_pending_check.kernel = NULL;
 }
 
 int sp_begin_check(stayput_kernel *kernel, const void *values, const stayput_array *arrays) {
     if (!sp_are_readable(kernel, arrays))
         return 0;
     size_t bytes = (size_t)kernel->arrays * sizeof *arrays;
-    sp_pending.kernel = kernel;
-    sp_pending.values = memcpy(sp_allocate((size_t)kernel->values_size), values, (size_t)kernel->values_size);
-    sp_pending.arrays = memcpy(sp_allocate(bytes), arrays, bytes);
-    if (!sp_take_snapshot(&sp_pending.snapshot, kernel, sp_pending.values, sp_pending.arrays, 0))
+    sp_pending_check.kernel = kernel;
+    sp_pending_check.values = memcpy(sp_allocate((size_t)kernel->values_size), values, (size_t)kernel->values_size);
+    sp_pending_check.arrays = memcpy(sp_allocate(bytes), arrays, bytes);
+    if (!sp_take_snapshot(&sp_pending_check.snapshot, kernel, sp_pending_check.values, sp_pending_check.arrays, 0))
         sp_end_check();
-    return sp_pending.kernel != NULL;
+    return sp_pending_check.kernel != NULL;
 }
 
 void sp_hold_results(int ran) {
     if (ran)
-        sp_walk_snapshot(&sp_pending.snapshot, sp_swap_row);
+        sp_walk_snapshot(&sp_pending_check.snapshot, sp_swap_row);
     else
         sp_end_check();
 }
 
 STAYPUT_API void stayput_compare(stayput_kernel *kernel) {
-    if (!kernel || sp_pending.kernel != kernel)
+    if (!kernel || sp_pending_check.kernel != kernel)
         return;
-    sp_walk_snapshot(&sp_pending.snapshot, sp_require_equal);
+    sp_walk_snapshot(&sp_pending_check.snapshot, sp_require_equal);
     sp_end_check();
     kernel->checked++;
 }

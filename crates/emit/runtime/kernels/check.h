@@ -12,7 +12,7 @@ SP_STATE _Thread_local struct {
     void *values;
     stayput_array *arrays;
     sp_snapshot snapshot;
-} sp_pending;
+} sp_pending_check;
 
 /* Before the kernel runs, in whatever way: copies all that it may write. Zero if this call cannot be compared. */
 SP_INTERNAL int sp_begin_check(stayput_kernel *kernel, const void *values, const stayput_array *arrays);

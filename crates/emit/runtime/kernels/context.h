@@ -31,7 +31,7 @@ SP_STATE struct {
 } sp_kernels;
 
 SP_STATE _Thread_local struct {
-    const stayput_visit *resident_call; /* the one that this thread is making */
+    const stayput_resident_call *resident_call; /* the one that this thread is making */
     int is_in_residency;                /* even if it leads no ranks */
     int has_resident_arrays;            /* its kernels then follow them to the ranks, however small they are */
 } sp_kernels_tls;

@@ -17,12 +17,14 @@ typedef struct {
     uintptr_t first, last, next; /* addresses of elements; `next` follows `first` along this dimension */
     int call;
     sp_layout layout;
-} sp_record;
+} sp_layout_record;
 
 /* Further records are dropped, which costs only their layouts. */
 enum { SP_MOST_RECORDS = 64 };
 
-SP_STATE _Thread_local sp_record sp_records[SP_MOST_RECORDS];
-SP_STATE _Thread_local int sp_record_count, sp_open_calls;
+SP_STATE _Thread_local struct {
+    sp_layout_record records[SP_MOST_RECORDS];
+    int count, open_calls;
+} sp_layouts;
 
 #endif

@@ -1,4 +1,4 @@
-/* The calls that frame a stay. They do nothing but on the thread that leads other ranks. */
+/* The calls that frame a residency. They do nothing but on the thread that leads other ranks. */
 #ifndef SP_KERNELS_RESIDENCY_H
 #define SP_KERNELS_RESIDENCY_H
 

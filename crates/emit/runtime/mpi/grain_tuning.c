@@ -68,12 +68,12 @@ static void sp_hear_grain(sp_tuner *tuner) {
 
 static void sp_change_grain(sp_call *call, sp_tuner *tuner, const stayput_pipe *pipe) {
     const sp_grid *grid = &call->grid;
-    int own = sp_in_line(grid, pipe, call->rank), parent = sp_parent(grid, own, pipe->crossed);
+    int place = sp_in_line(grid, pipe, call->rank), parent = sp_parent(grid, place, pipe->crossed);
     if (parent >= 0)
         tuner->awaited = sp_expect(sp_in_line(grid, pipe, parent), SP_TAG_GRAIN + tuner->number);
     sp_hear_grain(tuner);
-    for (int later = own + 1; later < sp_grid_size(grid); later++)
-        if (sp_parent(grid, later, pipe->crossed) == own)
+    for (int later = place + 1; later < sp_grid_size(grid); later++)
+        if (sp_parent(grid, later, pipe->crossed) == place)
             sp_tell_grain(call, tuner, sp_in_line(grid, pipe, later), tuner->grain);
     tuner->strips = 0;
     tuner->stage *= 2;

@@ -17,11 +17,16 @@
 #include <string.h>
 #include <threads.h>
 
-/* Chunks on their way, oldest first, and chunks to use again. */
-static sp_chunk *sp_flying, **sp_flying_end = &sp_flying, *sp_spare;
-static int sp_flying_count;
-/* Chunks that are ready for messages to come, in the order in which they will be read. */
-static sp_chunk *sp_expected, **sp_expected_end = &sp_expected;
+typedef struct {
+    sp_chunk *first, **end;
+} sp_queue;
+
+static struct {
+    sp_queue outstanding; /* the sends that are on their way, oldest first */
+    int outstanding_count;
+    sp_queue expected; /* ready for messages to come, in the order in which they will be read */
+    sp_chunk *spare;
+} sp_chunks = {.outstanding.end = &sp_chunks.outstanding.first, .expected.end = &sp_chunks.expected.first};
 
 void sp_complete(MPI_Request *request, MPI_Status *status) {
 #ifdef SMPI_H /* simulated time stands still for a rank that spins */
@@ -38,76 +43,76 @@ void sp_complete(MPI_Request *request, MPI_Status *status) {
     }
 }
 
-static void sp_append(sp_chunk ***end, sp_chunk *chunk) {
+static void sp_enqueue(sp_queue *queue, sp_chunk *chunk) {
     chunk->next = NULL;
-    **end = chunk;
-    *end = &chunk->next;
+    *queue->end = chunk;
+    queue->end = &chunk->next;
 }
 
-static sp_chunk *sp_remove_first(sp_chunk **first, sp_chunk ***end) {
-    sp_chunk *chunk = *first;
-    if (!(*first = chunk->next))
-        *end = first;
+static sp_chunk *sp_dequeue(sp_queue *queue) {
+    sp_chunk *chunk = queue->first;
+    if (!(queue->first = chunk->next))
+        queue->end = &queue->first;
     return chunk;
 }
 
 void sp_recycle(sp_chunk *chunk) {
-    chunk->next = sp_spare;
-    sp_spare = chunk;
+    chunk->next = sp_chunks.spare;
+    sp_chunks.spare = chunk;
 }
 
-void sp_land(int most) {
-    while (sp_flying) {
+void sp_wait_for_sends(int most) {
+    while (sp_chunks.outstanding.first) {
         int done = 1;
-        if (sp_flying_count > most)
-            sp_complete(&sp_flying->request, MPI_STATUS_IGNORE);
+        if (sp_chunks.outstanding_count > most)
+            sp_complete(&sp_chunks.outstanding.first->request, MPI_STATUS_IGNORE);
         else
-            MPI_Test(&sp_flying->request, &done, MPI_STATUS_IGNORE);
+            MPI_Test(&sp_chunks.outstanding.first->request, &done, MPI_STATUS_IGNORE);
         if (!done)
             return;
-        sp_recycle(sp_remove_first(&sp_flying, &sp_flying_end));
-        sp_flying_count--;
+        sp_recycle(sp_dequeue(&sp_chunks.outstanding));
+        sp_chunks.outstanding_count--;
     }
 }
 
 void sp_free_spare_chunks(void) {
-    for (sp_chunk *own; (own = sp_spare); free(own))
-        sp_spare = own->next;
+    for (sp_chunk *chunk; (chunk = sp_chunks.spare); free(chunk))
+        sp_chunks.spare = chunk->next;
 }
 
-/* Among dealt boxes, nothing else bounds how far a rank runs ahead. So without memory it waits for a chunk to land, but
+/* Among block-cyclic boxes, nothing else bounds how far a rank runs ahead. So without memory it waits for a send to complete, but
  * not for ever, since the receiver might be waiting likewise. */
 static void sp_add_chunk(void) {
     enum { PATIENCE_SECONDS = 60 };
     static int waited_in_vain;
     size_t bytes = sizeof(sp_chunk) + (size_t)sp_settings.piece;
-    if (sp_flying_count > SP_CHUNKS_BEHIND && !waited_in_vain && !sp_can_allocate(bytes + SP_LIBRARY_BYTES)) {
-        for (long until = sp_nanoseconds() + PATIENCE_SECONDS * 1000000000L; !sp_spare && sp_nanoseconds() < until; thrd_yield()) {
-            sp_land(sp_flying_count);
+    if (sp_chunks.outstanding_count > SP_CHUNKS_BEHIND && !waited_in_vain && !sp_can_allocate(bytes + SP_LIBRARY_BYTES)) {
+        for (long until = sp_nanoseconds() + PATIENCE_SECONDS * 1000000000L; !sp_chunks.spare && sp_nanoseconds() < until; thrd_yield()) {
+            sp_wait_for_sends(sp_chunks.outstanding_count);
             if (sp_mpi.while_waiting)
                 sp_mpi.while_waiting();
         }
-        waited_in_vain = !sp_spare;
+        waited_in_vain = !sp_chunks.spare;
     }
-    if (!sp_spare)
+    if (!sp_chunks.spare)
         sp_recycle(sp_allocate(bytes)), sp_arrays.has_grown = 1;
 }
 
 sp_chunk *sp_fresh_chunk(void) {
-    if (!sp_spare)
+    if (!sp_chunks.spare)
         sp_add_chunk();
-    sp_chunk *chunk = sp_spare;
-    sp_spare = chunk->next;
+    sp_chunk *chunk = sp_chunks.spare;
+    sp_chunks.spare = chunk->next;
     return chunk;
 }
 
 static void sp_send_from(sp_call *call, int kind, sp_chunk *chunk, const char *first, long bytes, int peer, int tag) {
     sp_add_sent(call, kind, 1, bytes);
     MPI_Isend(first, (int)bytes, MPI_BYTE, peer, tag, MPI_COMM_WORLD, &chunk->request);
-    sp_append(&sp_flying_end, chunk);
-    sp_flying_count++;
+    sp_enqueue(&sp_chunks.outstanding, chunk);
+    sp_chunks.outstanding_count++;
     /* Inside a kernel two ranks may both be sending, so neither may wait for the other. */
-    sp_land(kind == STAYPUT_SEND ? sp_flying_count : SP_CHUNKS_AHEAD);
+    sp_wait_for_sends(kind == STAYPUT_SEND ? sp_chunks.outstanding_count : SP_CHUNKS_AHEAD);
 }
 
 void sp_send(sp_call *call, int kind, sp_chunk *chunk, long bytes, int peer, int tag) {
@@ -120,100 +125,100 @@ sp_chunk *sp_expect(int peer, int tag) {
     return chunk;
 }
 
-static int sp_tag(const stayput_talk *talk) { return SP_TAG_DATA + ((sp_call *)talk->ranks)->lane; }
+static int sp_tag(const stayput_exchange *exchange) { return SP_TAG_DATA + ((sp_call *)exchange->ranks)->lane; }
 
-void sp_flush(stayput_talk *talk) {
-    if (!talk->buffer)
+void sp_flush(stayput_exchange *exchange) {
+    if (!exchange->buffer)
         return;
-    sp_chunk *chunk = (sp_chunk *)(talk->buffer - offsetof(sp_chunk, bytes));
-    if (talk->sending)
-        sp_send((sp_call *)talk->ranks, talk->kind, chunk, talk->used, talk->peer, sp_tag(talk));
-    else if (talk->kind == STAYPUT_EXPECT)
-        sp_append(&sp_expected_end, chunk);
-    else if (talk->used == talk->filled)
+    sp_chunk *chunk = (sp_chunk *)(exchange->buffer - offsetof(sp_chunk, bytes));
+    if (exchange->sending)
+        sp_send((sp_call *)exchange->ranks, exchange->kind, chunk, exchange->used, exchange->peer, sp_tag(exchange));
+    else if (exchange->kind == STAYPUT_EXPECT)
+        sp_enqueue(&sp_chunks.expected, chunk);
+    else if (exchange->used == exchange->filled)
         sp_recycle(chunk);
     else
-        sp_fail("rank %d sent more than was expected; this is a bug in Stayput", talk->peer);
-    talk->buffer = NULL;
-    talk->used = talk->filled = 0;
+        sp_fail("rank %d sent more than was expected; this is a bug in Stayput", exchange->peer);
+    exchange->buffer = NULL;
+    exchange->used = exchange->filled = 0;
 }
 
-static void sp_refill(stayput_talk *talk) {
-    sp_flush(talk);
+static void sp_refill(stayput_exchange *exchange) {
+    sp_flush(exchange);
     int count = (int)sp_settings.piece;
     sp_chunk *chunk;
-    if (talk->sending) {
+    if (exchange->sending) {
         chunk = sp_fresh_chunk();
-    } else if (talk->kind == STAYPUT_EXPECT) {
-        chunk = sp_expect(talk->peer, sp_tag(talk));
+    } else if (exchange->kind == STAYPUT_EXPECT) {
+        chunk = sp_expect(exchange->peer, sp_tag(exchange));
     } else {
         MPI_Status status;
-        chunk = sp_expected ? sp_remove_first(&sp_expected, &sp_expected_end) : sp_expect(talk->peer, sp_tag(talk));
+        chunk = sp_chunks.expected.first ? sp_dequeue(&sp_chunks.expected) : sp_expect(exchange->peer, sp_tag(exchange));
         sp_complete(&chunk->request, &status);
         MPI_Get_count(&status, MPI_BYTE, &count);
-        ((sp_call *)talk->ranks)->received++;
+        ((sp_call *)exchange->ranks)->received++;
     }
-    talk->buffer = chunk->bytes;
-    talk->filled = count;
+    exchange->buffer = chunk->bytes;
+    exchange->filled = count;
 }
 
 /* Sends or receives one whole chunk in place, if that can be done. Its bounds are those that packing would give, so the
  * other side need not do likewise. Only on entry and exit does the sender wait before it writes again. */
-static long sp_pass_in_place(stayput_talk *talk, char *first, long count, long size) {
+static long sp_transfer_in_place(stayput_exchange *exchange, char *first, long count, long size) {
     long some = sp_settings.piece / size;
-    int may = talk->sending ? talk->kind != STAYPUT_SEND : talk->kind != STAYPUT_EXPECT && !sp_expected;
+    int may = exchange->sending ? exchange->kind != STAYPUT_SEND : exchange->kind != STAYPUT_EXPECT && !sp_chunks.expected.first;
     if (!may || count <= some)
         return 0;
-    sp_flush(talk);
-    if (talk->sending) {
-        sp_send_from((sp_call *)talk->ranks, talk->kind, sp_fresh_chunk(), first, some * size, talk->peer, sp_tag(talk));
+    sp_flush(exchange);
+    if (exchange->sending) {
+        sp_send_from((sp_call *)exchange->ranks, exchange->kind, sp_fresh_chunk(), first, some * size, exchange->peer, sp_tag(exchange));
     } else {
         MPI_Request request;
-        MPI_Irecv(first, (int)(some * size), MPI_BYTE, talk->peer, sp_tag(talk), MPI_COMM_WORLD, &request);
+        MPI_Irecv(first, (int)(some * size), MPI_BYTE, exchange->peer, sp_tag(exchange), MPI_COMM_WORLD, &request);
         sp_complete(&request, MPI_STATUS_IGNORE);
-        ((sp_call *)talk->ranks)->received++;
+        ((sp_call *)exchange->ranks)->received++;
     }
     return some;
 }
 
-void sp_pass(stayput_talk *talk, char *element, long count, long stride, long size) {
+void sp_pack_or_unpack(stayput_exchange *exchange, char *element, long count, long stride, long size) {
     for (long some; count > 0; element += some * stride * size, count -= some) {
-        if (talk->filled - talk->used < size) {
+        if (exchange->filled - exchange->used < size) {
             sp_environment program = sp_set_aside();
-            if (!(some = stride == 1 ? sp_pass_in_place(talk, element, count, size) : 0))
-                sp_refill(talk);
+            if (!(some = stride == 1 ? sp_transfer_in_place(exchange, element, count, size) : 0))
+                sp_refill(exchange);
             sp_set_environment(&program);
             if (some)
                 continue;
         }
-        some = stayput_min(count, (talk->filled - talk->used) / size);
-        if (talk->sending)
-            sp_copy(talk->buffer + talk->used, size, element, stride * size, some, size);
-        else if (talk->kind != STAYPUT_EXPECT)
-            sp_copy(element, stride * size, talk->buffer + talk->used, size, some, size);
-        talk->used += some * size;
+        some = stayput_min(count, (exchange->filled - exchange->used) / size);
+        if (exchange->sending)
+            sp_copy(exchange->buffer + exchange->used, size, element, stride * size, some, size);
+        else if (exchange->kind != STAYPUT_EXPECT)
+            sp_copy(element, stride * size, exchange->buffer + exchange->used, size, some, size);
+        exchange->used += some * size;
     }
 }
 
-void sp_pass_pending(stayput_talk *talk) {
-    sp_pass(talk, talk->pending.first, talk->pending.count, 1, talk->pending.size);
-    talk->pending.count = 0;
+void sp_pack_pending(stayput_exchange *exchange) {
+    sp_pack_or_unpack(exchange, exchange->pending.first, exchange->pending.count, 1, exchange->pending.size);
+    exchange->pending.count = 0;
 }
 
-void sp_move(stayput_talk *talk, void *first, long count, long stride, long size) {
-    if (stride == 1 && size == talk->pending.size && first == talk->pending.first + talk->pending.count * size) {
-        talk->pending.count += count;
+void sp_transfer_run(stayput_exchange *exchange, void *first, long count, long stride, long size) {
+    if (stride == 1 && size == exchange->pending.size && first == exchange->pending.first + exchange->pending.count * size) {
+        exchange->pending.count += count;
         return;
     }
-    sp_pass_pending(talk);
+    sp_pack_pending(exchange);
     if (stride == 1)
-        talk->pending.first = first, talk->pending.count = count, talk->pending.size = size;
+        exchange->pending.first = first, exchange->pending.count = count, exchange->pending.size = size;
     else
-        sp_pass(talk, first, count, stride, size);
+        sp_pack_or_unpack(exchange, first, count, stride, size);
 }
 
-/* Keeps the call's clocks, as a talk begins (`sign` is -1) and as it ends. */
-static void sp_clock_talk(sp_call *call, int kind, int sign) {
+/* Keeps the call's clocks, as an exchange begins (`sign` is -1) and as it ends. */
+static void sp_clock_exchange(sp_call *call, int kind, int sign) {
     long now = sp_nanoseconds() - call->started;
     if (kind == STAYPUT_SEND)
         call->sending += sign * now;
@@ -225,27 +230,27 @@ static void sp_clock_talk(sp_call *call, int kind, int sign) {
         call->totals[SP_EXIT_TIME] = now;
 }
 
-static int sp_take_turn(stayput_talk *talk) {
-    /* The first ranks of a pipeline would run ahead without end. Unless boxes are dealt, all ranks talk in one
+static int sp_flush_and_advance(stayput_exchange *exchange) {
+    /* The first ranks of a pipeline would run ahead without end. Unless boxes are block-cyclic, all ranks exchange in one
      * order, so whatever was sent earlier will be received without more help from here. */
-    if (!talk->turns && talk->kind == STAYPUT_SEND && talk->ranks->rounds == 1)
-        sp_land(SP_CHUNKS_BEHIND);
-    if (!talk->turns)
-        sp_clock_talk((sp_call *)talk->ranks, talk->kind, -1);
-    sp_pass_pending(talk);
-    sp_flush(talk);
-    if (sp_next_peer(talk))
+    if (!exchange->peers_seen && exchange->kind == STAYPUT_SEND && exchange->ranks->rounds == 1)
+        sp_wait_for_sends(SP_CHUNKS_BEHIND);
+    if (!exchange->peers_seen)
+        sp_clock_exchange((sp_call *)exchange->ranks, exchange->kind, -1);
+    sp_pack_pending(exchange);
+    sp_flush(exchange);
+    if (sp_next_peer(exchange))
         return 1;
     /* All that was sent on entry or exit is awaited at once, so waiting for it here is safe, and keeps it moving. */
-    if (talk->kind == STAYPUT_ENTRY || talk->kind == STAYPUT_EXIT)
-        sp_land(0);
-    sp_clock_talk((sp_call *)talk->ranks, talk->kind, 1);
+    if (exchange->kind == STAYPUT_ENTRY || exchange->kind == STAYPUT_EXIT)
+        sp_wait_for_sends(0);
+    sp_clock_exchange((sp_call *)exchange->ranks, exchange->kind, 1);
     return 0;
 }
 
-int sp_turn(stayput_talk *talk) {
+int sp_advance_exchange(stayput_exchange *exchange) {
     sp_environment program = sp_set_aside();
-    int has_peer = sp_take_turn(talk);
+    int has_peer = sp_flush_and_advance(exchange);
     sp_set_environment(&program);
     return has_peer;
 }

@@ -28,7 +28,7 @@ SP_INTERNAL void sp_complete(MPI_Request *request, MPI_Status *status);
 SP_INTERNAL void sp_recycle(sp_chunk *chunk);
 
 /* Takes back the chunks that have arrived, and waits until at most `most` are on their way. */
-SP_INTERNAL void sp_land(int most);
+SP_INTERNAL void sp_wait_for_sends(int most);
 
 SP_INTERNAL void sp_free_spare_chunks(void);
 SP_INTERNAL sp_chunk *sp_fresh_chunk(void);
@@ -36,14 +36,14 @@ SP_INTERNAL void sp_send(sp_call *call, int kind, sp_chunk *chunk, long bytes, i
 SP_INTERNAL sp_chunk *sp_expect(int peer, int tag);
 
 /* Sends the chunk that was being filled, or puts away the one that was being read or is expected. */
-SP_INTERNAL void sp_flush(stayput_talk *talk);
+SP_INTERNAL void sp_flush(stayput_exchange *exchange);
 
-SP_INTERNAL void sp_pass(stayput_talk *talk, char *element, long count, long stride, long size);
-SP_INTERNAL void sp_pass_pending(stayput_talk *talk);
+SP_INTERNAL void sp_pack_or_unpack(stayput_exchange *exchange, char *element, long count, long stride, long size);
+SP_INTERNAL void sp_pack_pending(stayput_exchange *exchange);
 
 /* Runs that follow each other in memory are joined first, since short rows would be slow one by one. */
-SP_INTERNAL void sp_move(stayput_talk *talk, void *first, long count, long stride, long size);
+SP_INTERNAL void sp_transfer_run(stayput_exchange *exchange, void *first, long count, long stride, long size);
 
-SP_INTERNAL int sp_turn(stayput_talk *talk);
+SP_INTERNAL int sp_advance_exchange(stayput_exchange *exchange);
 
 #endif

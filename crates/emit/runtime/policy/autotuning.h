@@ -40,9 +40,9 @@ SP_STATE _Thread_local struct {
     sp_variant way;
 } sp_autotuner = {.trial = SP_BEFORE_TRIALS};
 
-SP_INTERNAL sp_timings *sp_timings_for(sp_timings paces[SP_SIZES], double work);
+SP_INTERNAL sp_timings *sp_timings_for(sp_timings all_timings[SP_SIZES], double work);
 
 /* Counts a call at the time that `read_clock` gives. `threads` are those that it could have. */
-SP_INTERNAL sp_variant sp_autotune(sp_timings *pace, sp_tuning_hints doubts, int threads, long (*read_clock)(void));
+SP_INTERNAL sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, long (*read_clock)(void));
 
 #endif

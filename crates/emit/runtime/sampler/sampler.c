@@ -84,12 +84,12 @@ static int sp_add_scopes(sp_chain *chain, uintptr_t address) {
         return scope == -1 && chain->count < SP_DEEPEST_SAMPLE;
     }
     for (int k = 0; k < sp_sampler.library_count; k++) {
-        const struct sp_library *own = &sp_sampler.libraries[k];
-        if (address < own->first || address >= own->end)
+        const struct sp_library *library = &sp_sampler.libraries[k];
+        if (address < library->first || address >= library->end)
             continue;
-        if (!own->is_system || (!chain->count && !sp_sampler.unwinds))
+        if (!library->is_system || (!chain->count && !sp_sampler.unwinds))
             chain->scopes[chain->count++] = ~k;
-        return own->is_system;
+        return library->is_system;
     }
     return 0;
 }
@@ -121,13 +121,13 @@ static void sp_write_contexts(int has_finished) {
     sp_write_seconds("seconds", sp_nanoseconds() - sp_sampler.began);
     sp_write_plain("\n \"sources\": "), sp_write_plain(sp_sampler.texts), sp_write_plain(",\n \"samples\": [");
     for (int k = 1; k < sp_sampler.context_count; k++) {
-        const sp_context *own = &sp_sampler.contexts[k];
-        sp_print(own->parent ? "%s\n  {\"parent\": %d," : "%s\n  {", k > 1 ? "," : "", own->parent - 1);
-        sp_write_seconds("seconds", own->nanoseconds[0]), sp_write_seconds("call_seconds", own->nanoseconds[1]);
-        if (own->scope < 0)
-            sp_write_plain(" \"kind\": \"library\", \"file\": "), sp_write_text(sp_sampler.libraries[~own->scope].path);
+        const sp_context *context = &sp_sampler.contexts[k];
+        sp_print(context->parent ? "%s\n  {\"parent\": %d," : "%s\n  {", k > 1 ? "," : "", context->parent - 1);
+        sp_write_seconds("seconds", context->nanoseconds[0]), sp_write_seconds("call_seconds", context->nanoseconds[1]);
+        if (context->scope < 0)
+            sp_write_plain(" \"kind\": \"library\", \"file\": "), sp_write_text(sp_sampler.libraries[~context->scope].path);
         else
-            sp_write_plain(" "), sp_write_plain(sp_sampler.texts + sp_sampler.scopes[own->scope].text);
+            sp_write_plain(" "), sp_write_plain(sp_sampler.texts + sp_sampler.scopes[context->scope].text);
         sp_write_plain("}");
     }
     sp_write_plain("\n]");
@@ -181,9 +181,9 @@ static void sp_take_sample(int number, siginfo_t *cause, void *registers) {
 
 void sp_return_from_samples_by(const char *restorer) {
     enum { HAS_RESTORER = 0x04000000 };
-    const sp_raw_action own = {sp_take_sample, SA_SIGINFO | SA_RESTART | (restorer ? HAS_RESTORER : 0), restorer, ~0UL};
+    const sp_raw_action action = {sp_take_sample, SA_SIGINFO | SA_RESTART | (restorer ? HAS_RESTORER : 0), restorer, ~0UL};
     sp_raw_action old;
-    if (sp_core_tls.is_sampled && !sp_system_call(SYS_rt_sigaction, (long)SP_SAMPLE_SIGNAL, &own, &old, sizeof own.blocked) && old.handler != own.handler)
+    if (sp_core_tls.is_sampled && !sp_system_call(SYS_rt_sigaction, (long)SP_SAMPLE_SIGNAL, &action, &old, sizeof action.blocked) && old.handler != action.handler)
         sp_library_action = old;
 }
 
@@ -203,10 +203,10 @@ static int sp_note_library(sp_module *module, size_t size, void *nothing) {
     (void)size, (void)nothing;
     for (int k = 0; k < module->segment_count && !*module->path; k++)
         sp_sampler.base = module->base, sp_sampler.unwinds |= sp_find_object_without_lock && module->segments[k].p_type == PT_GNU_EH_FRAME;
-    for (const ElfW(Phdr) *own = module->segments; own < module->segments + module->segment_count && *module->path; own++) {
-        if (own->p_type != PT_LOAD || !(own->p_flags & PF_X) || sp_sampler.library_count == SP_MOST_LIBRARIES)
+    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count && *module->path; segment++) {
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || sp_sampler.library_count == SP_MOST_LIBRARIES)
             continue;
-        struct sp_library new = {module->base + own->p_vaddr, module->base + own->p_vaddr + own->p_memsz, strdup(module->path), 0};
+        struct sp_library new = {module->base + segment->p_vaddr, module->base + segment->p_vaddr + segment->p_memsz, strdup(module->path), 0};
         for (size_t k = 0; k < sizeof system / sizeof *system; k++)
             new.is_system |= !!strstr(module->path, system[k]);
         if (new.path)
@@ -224,15 +224,15 @@ static int sp_read_at(long file, size_t offset, void *to, size_t bytes) { return
 /* The table lies in a section that is not loaded. Null if the executable has none. */
 static const uint32_t *sp_read_table(long file) {
     ElfW(Ehdr) head;
-    ElfW(Shdr) names, own;
+    ElfW(Shdr) names, section;
     char name[sizeof ".stayput.loops"];
     if (!sp_read_at(file, 0, &head, sizeof head) || !sp_read_at(file, head.e_shoff + head.e_shstrndx * sizeof names, &names, sizeof names))
         return NULL;
-    for (size_t k = head.e_shnum; k-- > 0 && sp_read_at(file, head.e_shoff + k * sizeof own, &own, sizeof own);) {
-        if (!sp_read_at(file, names.sh_offset + own.sh_name, name, sizeof name) || memcmp(name, ".stayput.loops", sizeof name))
+    for (size_t k = head.e_shnum; k-- > 0 && sp_read_at(file, head.e_shoff + k * sizeof section, &section, sizeof section);) {
+        if (!sp_read_at(file, names.sh_offset + section.sh_name, name, sizeof name) || memcmp(name, ".stayput.loops", sizeof name))
             continue;
-        void *table = sp_map_zeros(own.sh_size);
-        return table != MAP_FAILED && sp_read_at(file, own.sh_offset, table, own.sh_size) ? table : NULL;
+        void *table = sp_map_zeros(section.sh_size);
+        return table != MAP_FAILED && sp_read_at(file, section.sh_offset, table, section.sh_size) ? table : NULL;
     }
     return NULL;
 }

@@ -1,7 +1,7 @@
 /* The tests on entry, and memory for boxes. */
 
 static int are_apart(stayput_array a, stayput_array b) {
-    return sp_are_apart(&(stayput_kernel){.arrays = 2}, NULL, (stayput_array[]){a, b});
+    return sp_passes_alias_check(&(stayput_kernel){.arrays = 2}, NULL, (stayput_array[]){a, b});
 }
 
 static void test_arrays(void) {
@@ -24,7 +24,7 @@ static void test_arrays(void) {
     stayput_array box = {.rank = 2, .size = 8, .lo = {1L << 30, -7}, .hi = {(1L << 30) + 2, 504}};
     stayput_take(&box);
     sp_interval bytes = sp_interval_of(&box);
-    assert(box.stride[0] == 520 && bytes.first == (uintptr_t)sp_top->memory && bytes.end <= bytes.first + sp_top->bytes);
-    assert(sp_top->bytes == 3 * 520 * 8);
+    assert(box.stride[0] == 520 && bytes.first == (uintptr_t)sp_buffers.top->memory && bytes.end <= bytes.first + sp_buffers.top->bytes);
+    assert(sp_buffers.top->bytes == 3 * 520 * 8);
     stayput_give();
 }

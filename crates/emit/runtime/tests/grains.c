@@ -25,7 +25,7 @@ static void check_dealt(int recedes, const int *wanted, int count) {
     const long cuts[] = {0, 10, 20, 30, 40, 50, 60, 0, 1, 0, 1};
     sp_call call = {.grid = {.shape = {2, 1, 1}, .rounds = 3, .block = 10}, .cuts = cuts, .rank = 1};
     sp_place(&call.ranks, &call.grid, cuts, 1);
-    stayput_pipe pipe = {.crossed = 1, .last = 34, .recedes = recedes, .lead = 1};
+    stayput_pipe pipe = {.crossed = 1, .last = 34, .recedes = recedes, .least_offset = 1};
     for (; sp_model_strip(&call.ranks, &pipe); wanted += 2, count--)
         assert(count > 0 && pipe.lo == wanted[0] && call.ranks.round == wanted[1] && call.lane == pipe.lo / 10 % 2);
     assert(count == 0 && pipe.hi == 34 && !call.ranks.round && !call.lane);

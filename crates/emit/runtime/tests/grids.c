@@ -6,14 +6,14 @@ typedef struct {
 
 /* Work grows along the first axis, as in a triangle. A cut costs the same on every axis. */
 static void estimate_cube(const void *values, const long *box, stayput_estimate *estimate) {
-    const cube *own = values;
+    const cube *given = values;
     *estimate = (stayput_estimate){.shared_work = 1};
     for (int k = 0; k < STAYPUT_AXES; k++) {
-        estimate->first[k] = own->first, estimate->last[k] = own->first + own->cells - 1;
+        estimate->first[k] = given->first, estimate->last[k] = given->first + given->cells - 1;
         estimate->cut_bytes[k] = 1;
         estimate->shared_work *= stayput_span(box[2 * k], box[2 * k + 1]);
     }
-    estimate->shared_work *= (double)(box[0] + box[1] - 2 * own->first + 1);
+    estimate->shared_work *= (double)(box[0] + box[1] - 2 * given->first + 1);
 }
 
 /* A rank holds its rows whole, so only the first axis saves memory. */
@@ -21,11 +21,11 @@ static void store_rows(const void *values, stayput_array *arrays, const stayput_
     arrays[0] = (stayput_array){.size = ((const cube *)values)->cells, .rank = 1, .lo = {ranks->box[0]}, .hi = {ranks->box[1]}};
 }
 
-static sp_command *command_for_cube(cube own, int ranks) {
-    const stayput_kernel kernel = {.name = "", .axes = 3, .arrays = 1, .values_size = sizeof own, .estimate = estimate_cube,
+static sp_command *command_for_cube(cube given, int ranks) {
+    const stayput_kernel kernel = {.name = "", .axes = 3, .arrays = 1, .values_size = sizeof given, .estimate = estimate_cube,
                                    .storage = store_rows};
     size_t size;
-    return sp_command_for(&(sp_choice){.kernel = &kernel, .values = &own, .dealing = &(sp_dealing){0}, .threads = 1}, 0, ranks, &size);
+    return sp_command_for(&(sp_choice){.kernel = &kernel, .values = &given, .distribution = &(sp_distribution){0}, .threads = 1}, 0, ranks, &size);
 }
 
 static double volume(const long *box) {
@@ -46,8 +46,8 @@ static void check_peers(sp_call *call, const long *distance) {
         sp_box(&call->grid, call->cuts, peer, 0, 0, box);
         wanted += peer != call->rank && are_within(call->ranks.box, box, distance);
     }
-    for (stayput_talk talk = {.ranks = &call->ranks, .distance = distance}; sp_next_peer(&talk); wanted--)
-        assert(are_within(talk.from, talk.to, distance));
+    for (stayput_exchange exchange = {.ranks = &call->ranks, .distance = distance}; sp_next_peer(&exchange); wanted--)
+        assert(are_within(exchange.from, exchange.to, distance));
     assert(wanted == 0);
 }
 
@@ -56,8 +56,8 @@ static int check_parts(sp_call *call, const long *distance) {
     int parts = 0, sent = 0;
     double filled = 0;
     for (stayput_part part = {.distance = distance}; sp_next_part(&call->ranks, &part); parts++) {
-        for (stayput_talk talk = {.ranks = &call->ranks, .distance = distance}; sent && sp_next_peer(&talk);)
-            assert(!are_within(part.box, talk.to, distance));
+        for (stayput_exchange exchange = {.ranks = &call->ranks, .distance = distance}; sent && sp_next_peer(&exchange);)
+            assert(!are_within(part.box, exchange.to, distance));
         assert(volume(part.box) > 0);
         filled += volume(part.box);
         sent += part.last_edge;
@@ -72,27 +72,27 @@ static void check_answers(sp_call *call, const long *distance, long hi) {
     long next = call->ranks.box[0];
     int sent = 0, peers[3] = {0};
     for (stayput_part part = {.distance = distance, .pipe = &pipe}; sp_next_part(&call->ranks, &part); sent += part.last_edge) {
-        for (stayput_talk talk = {.ranks = &call->ranks, .peers = STAYPUT_UPSTREAM, .distance = distance}; sp_next_peer(&talk);)
-            assert(talk.to[1] < talk.from[0] && !(sent && are_within(part.box, talk.to, distance)));
+        for (stayput_exchange exchange = {.ranks = &call->ranks, .peers = STAYPUT_UPSTREAM, .distance = distance}; sp_next_peer(&exchange);)
+            assert(exchange.to[1] < exchange.from[0] && !(sent && are_within(part.box, exchange.to, distance)));
         assert(part.box[0] == next && part.box[1] >= next);
         next = part.box[1] + 1;
     }
     assert(sent == (hi == pipe.last) && next == call->ranks.box[1] + 1);
     for (int which = 0; which < 3; which++)
-        for (stayput_talk talk = {.ranks = &call->ranks, .peers = which, .distance = distance}; sp_next_peer(&talk);)
+        for (stayput_exchange exchange = {.ranks = &call->ranks, .peers = which, .distance = distance}; sp_next_peer(&exchange);)
             peers[which]++;
     assert(peers[STAYPUT_ALL_PEERS] == peers[STAYPUT_UPSTREAM] + peers[STAYPUT_NOT_UPSTREAM]);
 }
 
-static void check_grid(cube own, int ranks, int *most_parts) {
-    sp_command *command = command_for_cube(own, ranks);
+static void check_grid(cube given, int ranks, int *most_parts) {
+    sp_command *command = command_for_cube(given, ranks);
     assert(sp_grid_size(&command->grid) == ranks);
     double cells = 0, most_work = 0, work = 0;
     for (int rank = 0; rank < ranks; rank++) {
         sp_call call;
         stayput_estimate estimate;
         sp_join_call(&call, command, rank, &(stayput_ranks){0});
-        estimate_cube(&own, call.ranks.box, &estimate);
+        estimate_cube(&given, call.ranks.box, &estimate);
         cells += volume(call.ranks.box), work += estimate.shared_work, most_work = fmax(most_work, estimate.shared_work);
         assert(!rank || sp_supplier(&call.grid, rank, 7) < rank);
         const long distances[][STAYPUT_AXES] = {{1, 1, 1}, {0, 3, 0}, {2, -1, 0}, {400, 0, 1}};
@@ -103,7 +103,7 @@ static void check_grid(cube own, int ranks, int *most_parts) {
             *most_parts = (int)stayput_max(*most_parts, check_parts(&call, distances[k]));
         }
     }
-    assert(cells == pow((double)own.cells, 3) && most_work < 1.1 * work / ranks);
+    assert(cells == pow((double)given.cells, 3) && most_work < 1.1 * work / ranks);
     free(command);
 }
 

@@ -21,7 +21,7 @@ SP_STATE _Thread_local struct {
     } pool;
     /* Teams do not nest, so a thread is a member of one at a time. */
     struct {
-        sp_environment own;
+        sp_environment saved;
         sp_error error;
         long entered; /* the time, plus what it has waited since */
     } member;

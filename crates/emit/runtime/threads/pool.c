@@ -63,10 +63,10 @@ typedef struct {
 } sp_worker;
 
 static void *sp_wait_at_gate(void *worker) {
-    sp_worker *own = worker;
-    own->id = sp_system_call(SYS_gettid);
-    pthread_mutex_lock(own->gate);
-    pthread_mutex_unlock(own->gate);
+    sp_worker *self = worker;
+    self->id = sp_system_call(SYS_gettid);
+    pthread_mutex_lock(self->gate);
+    pthread_mutex_unlock(self->gate);
     return NULL;
 }
 

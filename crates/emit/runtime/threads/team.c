@@ -73,7 +73,7 @@ STAYPUT_API void stayput_team_enter(stayput_team *team) {
         return;
     if (team == &sp_team)
         sp_threading_tls.pool.size = team->size;
-    sp_threading_tls.member.own = sp_get_environment();
+    sp_threading_tls.member.saved = sp_get_environment();
     sp_threading_tls.member.entered = team->opened ? sp_nanoseconds() : 0;
     sp_set_environment(&team->caller);
     errno = 0;
@@ -102,7 +102,7 @@ STAYPUT_API void stayput_team_leave(stayput_team *team, long position) {
     if (team->opened)
         team->busy += sp_nanoseconds() - sp_threading_tls.member.entered;
     /* A worker may serve the program's own OpenMP next. */
-    sp_set_environment(&sp_threading_tls.member.own);
+    sp_set_environment(&sp_threading_tls.member.saved);
 }
 
 STAYPUT_API void stayput_team_close(stayput_team *team) {

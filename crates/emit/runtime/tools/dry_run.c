@@ -14,28 +14,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Past this many turns between two ranks, nothing is predicted. */
-#define SP_MOST_TURNS 200000000L
+/* Past this many exchanges between two ranks, nothing is predicted. */
+#define SP_MOST_EXCHANGES 200000000L
 
-static long sp_turns_taken, *sp_sent, *sp_received;
+static long sp_exchanges, *sp_sent, *sp_received;
 
-static void sp_count(stayput_talk *talk, void *first, long count, long stride, long size) {
+static void sp_count(stayput_exchange *exchange, void *first, long count, long stride, long size) {
     (void)first, (void)stride;
-    talk->used += count * size;
+    exchange->used += count * size;
 }
 
-static int sp_rehearse_turn(stayput_talk *talk) {
-    sp_call *call = (sp_call *)talk->ranks;
-    if (talk->used) {
-        sp_add_sent(call, talk->kind, sp_ceiling(talk->used, sp_settings.piece), talk->used);
-        sp_sent[talk->peer] += talk->kind == STAYPUT_SEND ? talk->used : 0;
-        sp_received[talk->peer] += talk->kind == STAYPUT_EXIT ? 0 : talk->used;
-        talk->used = 0;
+static int sp_advance_dry_run(stayput_exchange *exchange) {
+    sp_call *call = (sp_call *)exchange->ranks;
+    if (exchange->used) {
+        sp_add_sent(call, exchange->kind, sp_ceiling(exchange->used, sp_settings.piece), exchange->used);
+        sp_sent[exchange->peer] += exchange->kind == STAYPUT_SEND ? exchange->used : 0;
+        sp_received[exchange->peer] += exchange->kind == STAYPUT_EXIT ? 0 : exchange->used;
+        exchange->used = 0;
     }
-    while (talk->kind != STAYPUT_RECEIVE && talk->kind != STAYPUT_EXPECT && sp_next_peer(talk)) {
-        if (++sp_turns_taken > SP_MOST_TURNS)
+    while (exchange->kind != STAYPUT_RECEIVE && exchange->kind != STAYPUT_EXPECT && sp_next_peer(exchange)) {
+        if (++sp_exchanges > SP_MOST_EXCHANGES)
             exit(EXIT_FAILURE);
-        if (talk->sending)
+        if (exchange->sending)
             return 1;
     }
     return 0;
@@ -53,31 +53,31 @@ static void sp_print_boxes(const stayput_kernel *kernel, const stayput_estimate 
     printf("]]");
 }
 
-/* The formats of the first lead, on a template that ends where the kernel does. */
-static sp_dealing sp_as_written(const stayput_kernel *kernel, const void *values) {
-    stayput_lead lead = {0};
-    if (kernel->leads)
-        kernel->lead(values, 0, &lead);
+/* The formats of the first alignment target, on a template that ends where the kernel does. */
+static sp_distribution sp_as_written(const stayput_kernel *kernel, const void *values) {
+    stayput_alignment alignment = {0};
+    if (kernel->alignment_count)
+        kernel->alignment(values, 0, &alignment);
     stayput_estimate whole = sp_whole_estimate(kernel, values);
-    sp_dealing dealing = {0};
+    sp_distribution distribution = {0};
     for (int k = 0; k < kernel->axes; k++)
-        if (lead.format[k]) {
-            dealing.axes++;
-            dealing.origin[k] = stayput_min(lead.offset[k], whole.first[k]);
-            long cells = stayput_max(1, whole.last[k] - dealing.origin[k] + 1);
-            dealing.along[k] = (sp_layout){.cyclic = lead.format[k] > 0, .size = lead.format[k], .cells = cells};
+        if (alignment.format[k]) {
+            distribution.axes++;
+            distribution.origin[k] = stayput_min(alignment.offset[k], whole.first[k]);
+            long cells = stayput_max(1, whole.last[k] - distribution.origin[k] + 1);
+            distribution.along[k] = (sp_layout){.cyclic = alignment.format[k] > 0, .size = alignment.format[k], .cells = cells};
         }
-    return dealing;
+    return distribution;
 }
 
 /* Prints one line of JSON: null if the kernel would stay on rank 0. */
-STAYPUT_API void stayput_rehearse(const stayput_kernel *kernel, const void *values, double work, int ranks, int force) {
+STAYPUT_API void stayput_dry_run(const stayput_kernel *kernel, const void *values, double work, int ranks, int force) {
     sp_read_settings();
     sp_read_machine();
     sp_settings.force = force;
     size_t size;
-    sp_dealing dealing = sp_as_written(kernel, values);
-    sp_choice choice = {.kernel = kernel, .values = values, .dealing = &dealing, .threads = 1};
+    sp_distribution distribution = sp_as_written(kernel, values);
+    sp_choice choice = {.kernel = kernel, .values = values, .distribution = &distribution, .threads = 1};
     sp_command *command = sp_command_for(&choice, work, ranks, &size);
     if (!command) {
         puts("null");
@@ -92,8 +92,8 @@ STAYPUT_API void stayput_rehearse(const stayput_kernel *kernel, const void *valu
     printf("{\"inside\": [");
     for (int rank = 0; rank < used; rank++) {
         sp_call call;
-        sp_join_call(&call, command, rank, &(stayput_ranks){.turn = sp_rehearse_turn, .move = sp_count, .strip = sp_model_strip});
-        kernel->spread(values, arrays, &call.ranks);
+        sp_join_call(&call, command, rank, &(stayput_ranks){.next_peer = sp_advance_dry_run, .transfer = sp_count, .strip = sp_model_strip});
+        kernel->distributed(values, arrays, &call.ranks);
         sp_add_rank(totals, call.totals, rank, size);
         for (int to = 0; to < used; sp_sent[to++] = 0)
             if (sp_sent[to])

@@ -1,8 +1,9 @@
 //! One iteration of a vector loop as a list of nodes, whatever loops, statements and temporaries the plan has within it.
 
-use crate::fusing::Fused;
-use crate::loops::exact_range;
-use crate::statement::Printer;
+use crate::bounds::{counter_at, exact_range};
+use crate::c;
+use crate::source::Translator;
+use crate::source::fma::Fused;
 use isl::{Dim, Formula, Result, Set};
 use plan::{Range, Schedule, Scope, is_convex};
 use region::integers::{apply, index, load, of_formula, scalar};
@@ -14,7 +15,7 @@ pub(super) type Variables = BTreeSet<VarId>;
 /// A kernel with further variables: locals, and the names that are in scope in the generated code.
 pub(super) struct Frame {
     pub kernel: Kernel,
-    pub names: BTreeMap<VarId, String>,
+    pub names: BTreeMap<VarId, c::Expr>,
     /// The counters of inner loops that pass over the whole vector loop's range, and not over a window around a point.
     pub sweeps: Variables,
     /// The arrays of which every element exists that is read under a condition on data.
@@ -35,12 +36,13 @@ impl Frame {
         VarId(self.kernel.variables.len() - 1)
     }
 
-    /// The `long` that generated code calls `name`. Only a counter of a loop within the body is at home there.
-    pub fn named(&mut self, name: &str, home: Home) -> VarId {
-        let known = self.names.iter().find(|(_, known)| *known == name).map(|(variable, _)| *variable);
+    /// The variable for a `long` of the generated code's. Only a counter of a loop within the body is at home there.
+    pub fn named(&mut self, place: impl Into<c::Expr>, home: Home) -> VarId {
+        let place = place.into();
+        let known = self.names.iter().find(|(_, known)| **known == place).map(|(variable, _)| *variable);
         known.unwrap_or_else(|| {
-            let variable = self.add(Variable::hidden(name.into(), Type::INDEX, home));
-            self.names.insert(variable, name.into());
+            let variable = self.add(Variable::hidden("index".into(), Type::INDEX, home));
+            self.names.insert(variable, place);
             variable
         })
     }
@@ -49,8 +51,8 @@ impl Frame {
         load(scalar(variable, self.kernel.span), self.variable(variable).ty)
     }
 
-    pub fn value(&mut self, name: &str) -> Expr {
-        let variable = self.named(name, Home::Program);
+    pub fn value(&mut self, place: impl Into<c::Expr>) -> Expr {
+        let variable = self.named(place, Home::Program);
         self.read(variable)
     }
 
@@ -75,12 +77,14 @@ impl Frame {
         all
     }
 
-    pub fn printer<'p>(&'p self, model: &Printer<'p>) -> Printer<'p> {
-        let mut printer = Printer { kernel: &self.kernel, ..model.clone() };
-        printer.names.extend(self.names.clone());
-        printer.rewritable.extend((0..self.kernel.variables.len()).map(VarId).filter(|own| self.is_local(*own)));
-        printer.fuses = false;
-        printer
+    pub fn translator<'p>(&'p self, model: &Translator<'p>) -> Translator<'p> {
+        let mut translator = Translator { kernel: &self.kernel, ..model.clone() };
+        translator.generated.extend(self.names.clone());
+        translator
+            .rewritable
+            .extend((0..self.kernel.variables.len()).map(VarId).filter(|variable| self.is_local(*variable)));
+        translator.fuses = false;
+        translator
     }
 
     fn formula(&mut self, formula: &Formula) -> Result<Expr> {
@@ -92,7 +96,7 @@ pub(super) fn mentions(expr: &Expr, variables: &Variables) -> bool {
     expr.any(&|part| matches!(&part.kind, ExprKind::Load(place) if variables.contains(&place.variable)))
 }
 
-/// `seed`, and the locals whose values differ with it. The counter of a loop does so only by the loop's own head.
+/// `seed`, and the locals whose values differ with it. The counter of a loop does so only by the loop's used head.
 pub(super) fn dependents(frame: &Frame, nodes: &[Node], seed: VarId) -> Variables {
     fn follow(frame: &Frame, nodes: &[Node], is_steered: bool, found: &mut Variables) {
         for node in nodes {
@@ -153,7 +157,7 @@ fn without_declarations(nodes: Vec<Node>) -> Vec<Node> {
     flat
 }
 
-/// Turns an order into nodes. They declare no local.
+/// Turns a schedule into nodes. They declare no local.
 pub(super) struct Lowering<'f> {
     pub frame: &'f mut Frame,
     /// The counters of the loops whose iterations run side by side. No inner loop's bounds may depend on them.
@@ -198,12 +202,12 @@ impl Lowering<'_> {
         known: &Set,
         home: Home,
     ) -> Result<(VarId, Range, Set)> {
-        let at = format!("at{}", inside.level() - 1);
+        let at = counter_at(inside.level() - 1);
         let (counter, mut all, mut is_even): (_, Set, _) = (self.frame.named(&at, home), "{ : false }".parse()?, true);
         for &statement in statements {
-            let own = inside.domain(statement)?.params()?;
-            is_even &= is_convex(&own)?;
-            all = all.union(&own.remove_divs()?)?;
+            let runs = inside.domain(statement)?.params()?;
+            is_even &= is_convex(&runs)?;
+            all = all.union(&runs.remove_divs()?)?;
         }
         let hull = all.simple_hull()?.to_set()?;
         let window = self.without_lanes(&hull, Set::drop_constraints_involving)?;
@@ -228,7 +232,7 @@ impl Lowering<'_> {
 
     fn statement(&mut self, statement: usize, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
         let Some(counters) = scope.counters(statement)? else { return Ok(None) };
-        let counters: Vec<Expr> = counters.iter().map(|own| self.frame.formula(own)).collect::<Result<_>>()?;
+        let counters: Vec<Expr> = counters.iter().map(|counter| self.frame.formula(counter)).collect::<Result<_>>()?;
         let mut body = scope.kernel.statements[statement].body.clone();
         for node in &mut body {
             if self.fuses {
@@ -281,9 +285,11 @@ impl Lowering<'_> {
         let mut changing = Variables::new();
         nodes[0].walk_variables(&mut |variable, write| changing.extend(write.then_some(variable)));
         let (mut before, mut after) = (Vec::new(), Vec::new());
-        for variable in plan::variables(scope.kernel, statements).into_iter().filter(|own| changing.contains(own)) {
-            let mut own = places.iter().map(|each| &each.0).filter(|place| place.variable == variable);
-            let Some(place) = own.next().filter(|first| own.all(|other| other == *first)) else { continue };
+        for variable in
+            plan::variables(scope.kernel, statements).into_iter().filter(|variable| changing.contains(variable))
+        {
+            let mut uses = places.iter().map(|each| &each.0).filter(|place| place.variable == variable);
+            let Some(place) = uses.next().filter(|first| uses.all(|other| other == *first)) else { continue };
             if place.subscripts.iter().any(|subscript| mentions(subscript, &changing)) {
                 continue;
             }
@@ -294,15 +300,16 @@ impl Lowering<'_> {
             after.extend(self.only_in(&is_stored, known, vec![store])?);
         }
         let is_level = |place: &Place| {
-            !changing.contains(&place.variable) && !place.subscripts.iter().any(|own| mentions(own, &changing))
+            !changing.contains(&place.variable)
+                && !place.subscripts.iter().any(|subscript| mentions(subscript, &changing))
         };
         let (mut uses, stored) = (self.uses.clone(), plan::variables(scope.kernel, statements));
         uses.retain(|(statement, place, _)| {
             statements.contains(statement) && stored.contains(&place.variable) && is_level(place)
         });
         while let Some((reader, place, _)) = uses.first().cloned() {
-            let same = Vec::from_iter(uses.extract_if(.., |own| own.1 == place));
-            if same.iter().all(|own| own.0 == reader) && same.iter().any(|own| own.2) {
+            let same = Vec::from_iter(uses.extract_if(.., |used| used.1 == place));
+            if same.iter().all(|used| used.0 == reader) && same.iter().any(|used| used.2) {
                 let (_, fetch) = self.kept(&mut nodes, &place);
                 before.extend(self.only_in(&scope.domain(reader)?.params()?, known, vec![fetch])?);
             }
@@ -329,7 +336,7 @@ impl Lowering<'_> {
 fn certainly_stored(variable: VarId, statements: &[usize], scope: &Scope) -> Result<Option<Set>> {
     let (mut stored, mut touched): (Set, Set) = ("{ : false }".parse()?, "{ : false }".parse()?);
     for &statement in statements {
-        for access in scope.kernel.statements[statement].accesses.iter().filter(|own| own.variable == variable) {
+        for access in scope.kernel.statements[statement].accesses.iter().filter(|access| access.variable == variable) {
             let happens = access.relation.domain()?.intersect(&scope.domain(statement)?)?.params()?;
             touched = touched.union(&happens)?;
             if access.write && access.must {

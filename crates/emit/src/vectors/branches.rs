@@ -1,20 +1,12 @@
 //! Branches in explicit vectors, and what may be evaluated in lanes that do not take them.
 
-use super::explicit::Vectors;
-use crate::code::Code;
-use crate::statement::bare;
+use super::explicit::{Side, Vectors};
+use crate::c::{self, Block, call, prefix};
 use region::integers::constant;
 use region::{BinaryOp, Expr, ExprKind, Node, NodeKind, Place, UnaryOp};
 
 /// A side with so few parts costs less than a wrong prediction of whether any lane takes it.
 const MOST_IN_CHEAP_SIDE: usize = 24;
-
-#[derive(Clone, Copy)]
-pub(super) enum Side<'s> {
-    Nodes(&'s [Node]),
-    /// The name of a vector, and the value that it gets.
-    Value(&'s str, &'s Expr),
-}
 
 impl Side<'_> {
     fn is_empty(self) -> bool {
@@ -33,40 +25,35 @@ impl Side<'_> {
 
 impl Vectors<'_> {
     /// Where lanes seldom part, or a mask is dear, each side also gets a copy for all lanes.
-    pub fn branch(&mut self, out: &mut Code, condition: &Expr, sides: [Side; 2]) {
+    pub fn branch(&mut self, out: &mut Block, condition: &Expr, sides: [Side; 2]) {
         if !self.varies(condition) {
-            self.side(out, format!("if ({})", bare(self.scalar.expr(condition))), sides[0], self.mask.clone());
-            if !sides[1].is_empty() {
-                self.side(out, "else".into(), sides[1], self.mask.clone());
-            }
-            return;
+            let [then, otherwise] = sides.map(|side| self.side(side, self.mask.clone()));
+            return out.either(self.scalar.expr(condition), then, otherwise);
         }
         let holds = self.truth(out, condition);
         self.learn(condition);
-        let within = self.mask.as_ref().map_or(String::new(), |mask| format!(" & {mask}"));
-        let taken = self.named(out, "const v_mask", format!("{holds}{within}"));
-        let skipped = self.named(out, "const v_mask", format!("~{taken}{within}"));
+        let outer = self.mask.clone();
+        let within = |lanes: c::Expr| outer.iter().fold(lanes, |lanes, mask| lanes & mask);
+        let taken = self.named(out, "v_mask", within(holds));
+        let skipped = self.named(out, "v_mask", within(prefix("~", &taken)));
         let sides = Vec::from_iter(sides.into_iter().zip([taken, skipped]).filter(|(side, _)| !side.is_empty()));
         let is_dear = sides.iter().any(|(side, _)| side.any_place(&|place| self.is_strided(place)));
         let has_copies = self.mask.is_none() && (is_dear || !condition.any(&|part| self.is_data(part)));
-        let mut otherwise = "";
-        for (side, mask) in sides.iter().filter(|_| has_copies) {
-            self.side(out, format!("{otherwise}if (STAYPUT_ALL({mask}))"), *side, None);
-            otherwise = "else ";
-        }
+        let copied = sides.iter().filter(|_| has_copies);
+        let copies = Vec::from_iter(copied.map(|(side, mask)| (call!("STAYPUT_ALL", mask), self.side(*side, None))));
         let (cost, was) = ((self.needs.in_vectors, self.needs.one_by_one), (self.is_fenced, self.may_be_idle));
         self.is_fenced |= self.is_fence(condition);
-        out.open(otherwise.trim_end());
+        let mut masked = Block::new();
         for (side, mask) in sides {
             self.may_be_idle = self.is_cheap(side);
-            self.side(
-                out,
-                if self.may_be_idle { String::new() } else { format!("if (STAYPUT_ANY({mask}))") },
-                side,
-                Some(mask),
-            );
+            masked.guarded((!self.may_be_idle).then(|| call!("STAYPUT_ANY", &mask)), self.side(side, Some(mask)));
         }
-        out.close();
+        out.append(
+            copies
+                .into_iter()
+                .rev()
+                .fold(masked, |otherwise, (test, then)| c::Stmt::If { test, then, otherwise }.into()),
+        );
         (self.is_fenced, self.may_be_idle) = was;
         if has_copies {
             (self.needs.in_vectors, self.needs.one_by_one) = cost;
@@ -74,19 +61,18 @@ impl Vectors<'_> {
         self.count(2, 3);
     }
 
-    fn side(&mut self, out: &mut Code, head: String, side: Side, mask: Option<String>) {
-        let (outer, known) = (std::mem::replace(&mut self.mask, mask), self.certain.len());
-        out.open(head);
+    fn side(&mut self, side: Side, mask: Option<c::Expr>) -> Block {
+        let (outer, known, mut out) = (std::mem::replace(&mut self.mask, mask), self.loaded.len(), Block::new());
         match side {
-            Side::Nodes(nodes) => self.list(out, nodes),
-            Side::Value(name, value) => {
-                let vector = self.value(out, value);
-                self.set(out, name, value.ty, vector);
+            Side::Nodes(nodes) => self.list(&mut out, nodes),
+            Side::Value(target, value) => {
+                let vector = self.value(&mut out, value);
+                self.set(&mut out, target, value.ty, vector);
             }
         }
-        out.close();
         self.mask = outer;
-        self.certain.truncate(known);
+        self.loaded.truncate(known);
+        out
     }
 
     /// Whether it is a little arithmetic on values at hand, which a mask without lanes makes harmless.
@@ -118,7 +104,7 @@ impl Vectors<'_> {
                 !part.ty.is_integer()
             }
             ExprKind::Load(_) => self.is_quiet(part, None),
-            ExprKind::Call(name, _) => name.starts_with("fabs"),
+            ExprKind::Call(name, _) => matches!(name.as_str(), "fabs" | "fabsf" | "fabsl"),
             _ => true,
         };
         is_plain && parts.len() <= MOST_IN_CHEAP_SIDE && parts.iter().all(is_harmless)
@@ -129,7 +115,7 @@ impl Vectors<'_> {
         expr.any(&|part| {
             matches!(&part.kind, ExprKind::Load(place) if self.scalar.stored.contains(&place.variable))
                 && self.varies(condition)
-                && !self.certain.contains(part)
+                && !self.loaded.contains(part)
                 && !evaluates(condition, part)
         })
     }
@@ -152,7 +138,7 @@ impl Vectors<'_> {
     pub fn exists(&self, place: &Place, condition: Option<&Expr>) -> bool {
         self.frame.whole.contains(&place.variable)
             && !self.is_fenced
-            && !condition.is_some_and(|own| self.is_fence(own))
+            && !condition.is_some_and(|further| self.is_fence(further))
             && self.step(place).is_some()
     }
 
@@ -160,7 +146,7 @@ impl Vectors<'_> {
     pub fn is_quiet(&self, expr: &Expr, after: Option<&Expr>) -> bool {
         let parts = || expr.operands().into_iter().all(|operand| self.is_quiet(operand, after));
         match &expr.kind {
-            _ if self.certain.contains(expr) || after.is_some_and(|known| evaluates(known, expr)) => true,
+            _ if self.loaded.contains(expr) || after.is_some_and(|known| evaluates(known, expr)) => true,
             ExprKind::Load(place) => {
                 let is_element = |subscript: &Expr| constant(subscript).is_none();
                 let is_stored = self.scalar.stored.contains(&place.variable);

@@ -5,9 +5,8 @@
 //! so no flag is raised and no element is touched that the source leaves alone.
 
 use super::body::{Frame, Variables, dependents, mentions};
-use super::branches::Side;
-use crate::code::Code;
-use crate::statement::{Printer, bare, is_unrolled, type_name};
+use crate::c::{self, Block, address, apply, call, exprs, item, list, select, sum, var};
+use crate::source::{Translator, is_unrolled, type_name};
 use region::integers::constant;
 use region::{BinaryOp, Expr, ExprKind, Node, NodeKind, Place, Precision, Type, UnaryOp, VarId};
 use std::collections::BTreeSet;
@@ -24,12 +23,20 @@ pub(super) struct Needs {
     pub one_by_one: usize,
 }
 
+/// One side of a branch.
+#[derive(Clone, Copy)]
+pub(super) enum Side<'s> {
+    Nodes(&'s [Node]),
+    /// The name of a vector, and the value that it gets.
+    Value(&'s c::Expr, &'s Expr),
+}
+
 pub(super) struct Vectors<'v> {
     pub frame: &'v Frame,
     /// For the first lane, and for what is the same in all.
-    pub scalar: Printer<'v>,
+    pub scalar: Translator<'v>,
     /// For the lane called `lane`.
-    pub by_lane: Printer<'v>,
+    pub by_lane: Translator<'v>,
     pub counter: VarId,
     pub varying: Variables,
     /// The locals that are no counters.
@@ -37,9 +44,9 @@ pub(super) struct Vectors<'v> {
     /// Of a lane of the widest type.
     pub bytes: usize,
     /// The name of the lanes that take part, unless all do.
-    pub mask: Option<String>,
+    pub mask: Option<c::Expr>,
     /// What all lanes have evaluated by now, and would again with the same flags.
-    pub certain: Vec<Expr>,
+    pub loaded: Vec<Expr>,
     /// Whether a condition on counters has a part in the mask.
     pub is_fenced: bool,
     /// Whether no lane may take part.
@@ -73,7 +80,7 @@ pub(super) fn widest(frame: &Frame, nodes: &[Node], counter: VarId) -> Option<us
                 look(value, &varying, counter, &mut types);
             }
             NodeKind::If { condition, .. } => look(condition, &varying, counter, &mut types),
-            _ => fits &= node.counter().is_some_and(|own| !varying.contains(&own)),
+            _ => fits &= node.counter().is_some_and(|inner| !varying.contains(&inner)),
         });
         node.walk_expressions(&mut |expr| fits &= expr.ty.bytes() <= 8 && !matches!(expr.ty, Type::Complex(_)));
     }
@@ -83,18 +90,18 @@ pub(super) fn widest(frame: &Frame, nodes: &[Node], counter: VarId) -> Option<us
 impl<'v> Vectors<'v> {
     /// Writes the iterations from that of `counter` on.
     pub fn write(
-        out: &mut Code,
+        out: &mut Block,
         frame: &'v Frame,
-        model: &Printer<'v>,
+        model: &Translator<'v>,
         nodes: &[Node],
         (counter, bytes): (VarId, usize),
         needs: &'v mut Needs,
     ) {
         let (scalar, mut by_lane, varying) =
-            (frame.printer(model), frame.printer(model), dependents(frame, nodes, counter));
-        by_lane.names.insert(counter, format!("({} + lane)", scalar.name(counter)));
+            (frame.translator(model), frame.translator(model), dependents(frame, nodes, counter));
+        by_lane.generated.insert(counter, &scalar.name(counter) + "lane");
         by_lane.vectors = &varying - &Variables::from([counter]);
-        let (mask, certain, mut assigned) = (None, Vec::new(), frame.locals(nodes));
+        let (mask, loaded, mut assigned) = (None, Vec::new(), frame.locals(nodes));
         nodes.iter().for_each(|node| node.walk(&mut |node| assigned.retain(|local| node.counter() != Some(*local))));
         let mut vectors = Vectors {
             frame,
@@ -105,20 +112,18 @@ impl<'v> Vectors<'v> {
             assigned,
             bytes,
             mask,
-            certain,
+            loaded,
             is_fenced: false,
             may_be_idle: false,
             needs,
             named: 0,
         };
         for local in frame.locals(nodes) {
-            let declaration = match vectors.varying.contains(&local) {
-                true => {
-                    format!("{} {} = {{0}};", vectors.ty(frame.variable(local).ty), vectors.scalar.declarator(local))
-                }
-                false => vectors.scalar.declaration(local),
-            };
-            out.line(declaration);
+            let scalar = vectors.scalar.declaration(local);
+            out.declare(match vectors.varying.contains(&local) {
+                true => c::Variable { ty: vectors.ty(frame.variable(local).ty), ..scalar }.init(list([0])),
+                false => scalar,
+            });
         }
         vectors.list(out, nodes);
     }
@@ -134,9 +139,13 @@ impl<'v> Vectors<'v> {
         vector_type(&element)
     }
 
-    /// That type, and the type of integers of its size: two arguments of a macro.
-    pub fn types(&mut self, ty: Type) -> String {
-        format!("{}, {}", self.ty(ty), self.ty(Type::Int { bits: 8 * ty.bytes() as u8, signed: true }))
+    /// A call of a macro that works on bits. It first gets that type, and the type of integers of its size.
+    pub fn on_bits(&mut self, name: &str, ty: Type, arguments: Vec<c::Expr>) -> c::Expr {
+        apply(name, self.types(ty).into_iter().chain(arguments))
+    }
+
+    pub fn types(&mut self, ty: Type) -> Vec<c::Expr> {
+        exprs![self.ty(ty), self.ty(Type::Int { bits: 8 * ty.bytes() as u8, signed: true })]
     }
 
     /// Counts an operation that takes `each` instructions for one iteration, and `all` for a vector.
@@ -150,25 +159,30 @@ impl<'v> Vectors<'v> {
         32 / self.bytes
     }
 
-    /// Declares a variable with this value, and gives its name.
-    pub fn named(&mut self, out: &mut Code, ty: &str, value: String) -> String {
+    pub fn fresh_name(&mut self) -> c::Name {
         self.named += 1;
-        out.line(format!("{ty} t{} = {};", self.named, bare(value)));
-        format!("t{}", self.named)
+        format!("t{}", self.named).into()
     }
 
-    pub fn list(&mut self, out: &mut Code, nodes: &[Node]) {
-        let known = self.certain.len();
+    /// Declares a constant with this value, and gives its name.
+    pub fn named(&mut self, out: &mut Block, ty: &str, value: c::Expr) -> c::Expr {
+        let name = self.fresh_name();
+        out.declare(var(ty, &name).constant().init(value));
+        name.into()
+    }
+
+    pub fn list(&mut self, out: &mut Block, nodes: &[Node]) {
+        let known = self.loaded.len();
         nodes.iter().for_each(|node| self.node(out, node));
-        self.certain.truncate(known);
+        self.loaded.truncate(known);
     }
 
-    fn node(&mut self, out: &mut Code, node: &Node) {
+    fn node(&mut self, out: &mut Block, node: &Node) {
         match &node.kind {
             NodeKind::Assign { target, .. }
                 if self.frame.is_local(target.variable) && !self.varying.contains(&target.variable) =>
             {
-                self.scalar.nodes(out, std::slice::from_ref(node));
+                out.append(self.scalar.nodes(std::slice::from_ref(node)));
             }
             NodeKind::Assign { target, value } => {
                 let vector = self.value(out, value);
@@ -180,9 +194,9 @@ impl<'v> Vectors<'v> {
             }
             _ => {
                 self.needs.defeats_compilers |= !is_unrolled(node);
-                self.scalar.open_loop(out, node);
-                self.list(out, node.lists()[0]);
-                out.close();
+                let mut body = Block::new();
+                self.list(&mut body, node.lists()[0]);
+                out.push(self.scalar.for_loop(node, body));
             }
         }
     }
@@ -195,14 +209,14 @@ impl<'v> Vectors<'v> {
             if self.step(place).is_some()
                 && !place.subscripts.iter().any(|subscript| mentions(subscript, &self.assigned))
             {
-                self.certain
+                self.loaded
                     .push(Expr { ty: self.frame.variable(place.variable).ty, kind: ExprKind::Load(place.clone()) });
             }
         }
     }
 
     pub fn is_strided(&self, place: &Place) -> bool {
-        !self.frame.is_local(place.variable) && !matches!(self.step(place).as_deref(), Some("0" | "1"))
+        !self.frame.is_local(place.variable) && !matches!(self.fixed_step(place), Some(0 | 1))
     }
 
     /// By how much an integer grows from lane to lane, if that is a constant.
@@ -219,8 +233,8 @@ impl<'v> Vectors<'v> {
         }
     }
 
-    /// C for the elements from one lane's to the next one's, if they lie evenly.
-    pub fn step(&self, place: &Place) -> Option<String> {
+    /// The elements from one lane's to the next one's, if they lie evenly.
+    pub fn step(&self, place: &Place) -> Option<c::Expr> {
         let mut terms = Vec::new();
         for (d, subscript) in place.subscripts.iter().enumerate() {
             match (self.growth(subscript)?, self.scalar.fixed_stride(place.variable, d)) {
@@ -228,40 +242,39 @@ impl<'v> Vectors<'v> {
                 _ if self.frame.is_local(place.variable) || self.scalar.single.contains(&place.variable) => {
                     return None;
                 }
-                (growth, Some(stride)) => terms.push((growth * stride).to_string()),
-                (growth, None) => terms.push(format!("{growth} * {}", self.scalar.stride(place.variable, d))),
+                (growth, Some(stride)) => terms.push((growth * stride).into()),
+                (growth, None) => terms.push(c::Expr::from(growth) * self.scalar.stride(place.variable, d)),
             }
         }
-        Some(match &terms[..] {
-            [] => "0".into(),
-            [number] if number.parse::<u32>().is_ok() => number.clone(),
-            _ => format!("({})", terms.join(" + ")),
-        })
+        Some(sum(terms))
+    }
+
+    fn fixed_step(&self, place: &Place) -> Option<i128> {
+        self.step(place)?.as_int()
     }
 
     /// Counts an access to memory.
     fn count_access(&mut self, place: &Place, is_whole: bool) {
         self.needs.defeats_compilers |=
-            self.frame.variable(place.variable).record.is_some() || self.step(place).is_some_and(|step| step == "2");
+            self.frame.variable(place.variable).record.is_some() || self.fixed_step(place) == Some(2);
         self.count(1, if is_whole { 1 } else { self.lanes() });
     }
 
     /// A vector of `value` for each lane that takes part.
-    pub fn by_lane(&mut self, ty: Type, value: String) -> String {
-        let value = self.mask.as_ref().map_or_else(|| value.clone(), |mask| format!("{mask}[lane] ? {value} : 0"));
-        let ty = self.ty(ty);
-        format!("STAYPUT_BY_LANE({}, {ty}, {value})", self.bytes)
+    pub fn by_lane(&mut self, ty: Type, value: c::Expr) -> c::Expr {
+        let value = self.mask.iter().fold(value, |value, mask| select(item(mask, "lane"), value, 0));
+        call!("STAYPUT_BY_LANE", self.bytes, self.ty(ty), value)
     }
 
     /// With zeros in the lanes that take no part, if its arithmetic could raise a flag.
-    pub fn masked(&mut self, ty: Type, vector: String) -> String {
+    pub fn masked(&mut self, ty: Type, vector: c::Expr) -> c::Expr {
         match self.mask.clone() {
-            Some(mask) if !ty.is_integer() => format!("STAYPUT_KEEP({}, {mask}, {vector})", self.types(ty)),
+            Some(mask) if !ty.is_integer() => self.on_bits("STAYPUT_KEEP", ty, vec![mask, vector]),
             _ => vector,
         }
     }
 
-    pub fn load(&mut self, expr: &Expr, place: &Place) -> String {
+    pub fn load(&mut self, expr: &Expr, place: &Place) -> c::Expr {
         let (bytes, ty, element) = (self.bytes, self.ty(expr.ty), self.scalar.place(place));
         let Some(step) = self.step(place).filter(|_| place.variable != self.counter) else {
             self.count_access(place, false);
@@ -270,41 +283,37 @@ impl<'v> Vectors<'v> {
         if self.frame.is_local(place.variable) {
             return self.masked(expr.ty, element);
         }
-        self.count_access(place, matches!(step.as_str(), "1" | "2"));
-        match self.mask.clone().filter(|_| !self.certain.contains(expr) && !self.exists(place, None)) {
+        self.count_access(place, matches!(step.as_int(), Some(1 | 2)));
+        match self.mask.clone().filter(|_| !self.loaded.contains(expr) && !self.exists(place, None)) {
             Some(mask) => {
-                let widest = if expr.ty.bytes() == bytes { "_WIDEST" } else { "" };
-                format!("STAYPUT_LOAD_SOME{widest}({bytes}, {ty}, &{element}, {step}, {mask})")
+                let load = if expr.ty.bytes() == bytes { "STAYPUT_LOAD_SOME_WIDEST" } else { "STAYPUT_LOAD_SOME" };
+                call!(load, bytes, ty, address(element), step, mask)
             }
-            None => self.masked(expr.ty, format!("STAYPUT_LOAD({bytes}, {ty}, &{element}, {step})")),
+            None => self.masked(expr.ty, call!("STAYPUT_LOAD", bytes, ty, address(element), step)),
         }
     }
 
     /// Assigns to the lanes of a vector that take part.
-    pub fn set(&mut self, out: &mut Code, name: &str, ty: Type, vector: String) {
-        out.line(match self.mask.clone() {
-            Some(mask) => format!("{name} = STAYPUT_BLEND({}, {mask}, {vector}, {name});", self.types(ty)),
-            None => format!("{name} = {};", bare(vector)),
-        });
+    pub fn set(&mut self, out: &mut Block, target: &c::Expr, ty: Type, vector: c::Expr) {
+        match self.mask.clone() {
+            Some(mask) => out.assign(target, self.on_bits("STAYPUT_BLEND", ty, exprs![mask, vector, target])),
+            None => out.assign(target, vector),
+        }
     }
 
-    fn store(&mut self, out: &mut Code, target: &Place, element_type: Type, vector: String) {
+    fn store(&mut self, out: &mut Block, target: &Place, element_type: Type, vector: c::Expr) {
         let (bytes, ty, element) = (self.bytes, self.ty(element_type), self.scalar.place(target));
         let step = self.step(target);
         if step.is_some() && self.frame.is_local(target.variable) {
             return self.set(out, &element, element_type, vector);
         }
-        let vector = self.named(out, &format!("const {ty}"), vector);
-        self.count_access(target, step.as_deref() == Some("1") && self.mask.is_none());
-        out.line(match (step, &self.mask) {
-            (Some(step), None) => format!("STAYPUT_STORE({bytes}, {ty}, &{element}, {step}, {vector});"),
-            (Some(step), Some(mask)) => {
-                format!("STAYPUT_STORE_SOME({bytes}, {ty}, &{element}, {step}, {mask}, {vector});")
-            }
-            (None, mask) => {
-                let test = mask.as_ref().map_or(String::new(), |mask| format!("if ({mask}[lane]) "));
-                format!("STAYPUT_FOR_LANES({bytes}, {test}{} = {vector}[lane]; 0);", self.by_lane.place(target))
-            }
+        let vector = self.named(out, &ty, vector);
+        self.count_access(target, self.fixed_step(target) == Some(1) && self.mask.is_none());
+        out.eval(match (step, &self.mask) {
+            (Some(step), None) => call!("STAYPUT_STORE", bytes, ty, address(element), step, vector),
+            (Some(step), Some(mask)) => call!("STAYPUT_STORE_SOME", bytes, ty, address(element), step, mask, vector),
+            (None, None) => call!("STAYPUT_SCATTER", bytes, self.by_lane.place(target), vector),
+            (None, Some(mask)) => call!("STAYPUT_SCATTER_SOME", bytes, self.by_lane.place(target), mask, vector),
         });
     }
 }

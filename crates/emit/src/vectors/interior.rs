@@ -8,7 +8,8 @@
 //! what can be evaluated anywhere.
 
 use super::body::{Frame, Variables, mentions};
-use crate::statement::copies;
+use crate::c::dot;
+use crate::source::copies;
 use region::integers::{
     apply, constant, harmless, index, is_comparison, limits, never_wraps, not, select, sum, within,
 };
@@ -58,8 +59,8 @@ pub(super) fn of(frame: &mut Frame, nodes: &[Node], counter: VarId) -> Interior 
 /// Writes out the short loops whose counters are in choices among subscripts, so that those can be made ahead.
 fn unroll_windows(nodes: &mut Vec<Node>) {
     for mut node in std::mem::take(nodes) {
-        let (own, mut chooses) = (Variables::from_iter(node.counter()), false);
-        let is_choice = |part: &Expr| is_piecewise(part) && mentions(part, &own);
+        let (counters, mut chooses) = (Variables::from_iter(node.counter()), false);
+        let is_choice = |part: &Expr| is_piecewise(part) && mentions(part, &counters);
         node.walk_places(&mut |place, _| chooses |= place.subscripts.iter().any(|subscript| subscript.any(&is_choice)));
         let values =
             counter_values(&node).filter(|_| chooses && copies(&node).is_some_and(|count| count <= MOST_WRITTEN_OUT));
@@ -72,7 +73,7 @@ fn unroll_windows(nodes: &mut Vec<Node>) {
             values.into_iter().flat_map(|value| node.lists()[0].iter().map(move |part| (value, part.clone())))
         {
             copy.rewrite_expressions(&mut |expr| {
-                if matches!(&expr.kind, ExprKind::Load(place) if own.contains(&place.variable)) {
+                if matches!(&expr.kind, ExprKind::Load(place) if counters.contains(&place.variable)) {
                     *expr = Expr::int(value, expr.ty);
                 }
             });
@@ -140,8 +141,8 @@ impl Splitter<'_> {
         let outer = std::mem::take(&mut self.slice);
         self.list(body);
         self.windows.remove(counter);
-        let own = Variables::from([*counter]);
-        let moves = |node: &Node| node.any(&|part| part.expressions().iter().any(|expr| mentions(expr, &own)));
+        let counters = Variables::from([*counter]);
+        let moves = |node: &Node| node.any(&|part| part.expressions().iter().any(|expr| mentions(expr, &counters)));
         let (inside, outside): (Vec<Node>, Vec<Node>) =
             std::mem::replace(&mut self.slice, outer).into_iter().partition(moves);
         outside.into_iter().for_each(|node| self.add(node));
@@ -169,8 +170,8 @@ impl Splitter<'_> {
                     .kernel
                     .statements
                     .iter()
-                    .flat_map(|own| &own.accesses)
-                    .any(|own| own.variable == place.variable);
+                    .flat_map(|statement| &statement.accesses)
+                    .any(|access| access.variable == place.variable);
                 place.variable == self.counter || is_stored || !place.subscripts.is_empty()
             }
             kind => matches!(kind, ExprKind::Call(..)),
@@ -181,7 +182,9 @@ impl Splitter<'_> {
     fn anywhere(&self, expr: &Expr) -> Expr {
         let is_given = |part: &Expr| match &part.kind {
             ExprKind::Load(place) => !self.frame.names.contains_key(&place.variable),
-            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => constant(divisor).is_none_or(|own| own <= 0),
+            ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => {
+                constant(divisor).is_none_or(|number| number <= 0)
+            }
             _ => false,
         };
         if expr.any(&is_given) { harmless(expr) } else { expr.clone().convert(Type::INDEX) }
@@ -216,7 +219,7 @@ impl Splitter<'_> {
             return value;
         }
         let k = self.starts.iter().position(|known| known.1 == value).unwrap_or(self.starts.len());
-        let name = self.frame.named(&format!("start{k}"), Home::Program);
+        let name = self.frame.named(format!("start{k}"), Home::Program);
         self.starts.extend((k == self.starts.len()).then_some((name, value)));
         self.frame.read(name)
     }
@@ -250,20 +253,21 @@ impl Splitter<'_> {
     }
 
     fn at_first(&mut self, line: &Line) -> Expr {
-        line.at(self.frame.value("stretch.first"))
+        line.at(self.frame.value(dot("stretch", "first")))
     }
 
     /// Ends the stretch before `line` becomes negative, or ceases to be.
     fn keep_sign(&mut self, line: &Line) {
         if line.step != 0 {
-            let (first, last) = (self.frame.value("stretch.first"), self.frame.named("stretch.last", Home::Program));
+            let (first, last) =
+                (self.frame.value(dot("stretch", "first")), self.frame.named(dot("stretch", "last"), Home::Program));
             let arguments = vec![first, self.frame.read(last), self.at_first(line), index(line.step)];
             self.add(self.frame.assign(last, call("stayput_keeps_sign", arguments)));
         }
     }
 
     fn require(&mut self, test: Expr) {
-        let flag = self.frame.named("stretch.is_interior", Home::Program);
+        let flag = self.frame.named(dot("stretch", "is_interior"), Home::Program);
         let both = apply(BinaryOp::And, self.frame.read(flag), test).convert(Type::INDEX);
         self.add(self.frame.assign(flag, both));
     }
@@ -332,7 +336,7 @@ impl Splitter<'_> {
                     (BinaryOp::Mul, Some(factor @ 1..), _) => zero.plus(factor, &self.line(b)?),
                     (BinaryOp::Mul, _, Some(factor @ 1..)) => zero.plus(factor, &self.line(a)?),
                     (BinaryOp::Rem | BinaryOp::BitAnd, _, period)
-                        if period.is_none_or(|own| own >= SHORTEST_PERIOD - 1) =>
+                        if period.is_none_or(|period| period >= SHORTEST_PERIOD - 1) =>
                     {
                         self.periodic(*op, a, b)?
                     }

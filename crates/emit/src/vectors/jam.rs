@@ -42,15 +42,15 @@ pub(super) fn jammed(frame: &mut Frame, nodes: &[Node], counter: VarId, count: u
 }
 
 fn with_copies(frame: &mut Frame, local: VarId, count: usize) -> VarId {
-    let mut own = frame.variable(local).clone();
-    let length = match own.dimensions.first() {
+    let mut array = frame.variable(local).clone();
+    let length = match array.dimensions.first() {
         Some(Dimension { extent: Some(extent), stride: Stride::Elements(stride) }) => {
             apply(BinaryOp::Mul, extent.clone().convert(Type::INDEX), stride.clone())
         }
         _ => index(1),
     };
-    own.dimensions.insert(0, Dimension { extent: Some(index(count as i128)), stride: Stride::Elements(length) });
-    frame.add(own)
+    array.dimensions.insert(0, Dimension { extent: Some(index(count as i128)), stride: Stride::Elements(length) });
+    frame.add(array)
 }
 
 /// Puts a loop over the copies around each run of nodes that differ between them.

@@ -10,11 +10,14 @@ mod interior;
 mod jam;
 mod values;
 
-use crate::code::{Code, formula};
-use crate::errors::gather_roots_in;
-use crate::loops::has_gaps;
-use crate::statement::{Printer, bare, type_name};
-use crate::writer::Writer;
+use crate::bounds::{counter_at, has_gaps};
+use crate::c::{
+    self, Block, Head, Name, Pragma, Stmt, address, advance, call, dot, fields, gt, le, list, long, name, token, var,
+};
+use crate::describe;
+use crate::emitter::{Emitter, Role};
+use crate::source::errno::gather_roots_in;
+use crate::source::{Translator, type_name};
 use body::{Frame, Lowering, Variables};
 use explicit::{Needs, Vectors, has_half_vectors, vector_type, widest};
 use isl::{Result, Set};
@@ -28,24 +31,25 @@ const ROWS: usize = 4;
 /// A loop whose iterations run side by side.
 struct Across {
     counter: VarId,
+    name: Name,
     range: Range,
 }
 
 /// The loop over the lanes, for one set of rows.
 struct Row<'r> {
     frame: &'r mut Frame,
-    model: &'r Printer<'r>,
+    model: &'r Translator<'r>,
     along: &'r Across,
     bytes: usize,
     needs: &'r mut Needs,
 }
 
 /// Whether a C compiler can do without our help, as a quick look at the statement tells.
-fn is_straight(statement: &Statement, writer: &Writer) -> bool {
+fn is_straight(statement: &Statement, emitter: &Emitter) -> bool {
     let hinders = |part: &Expr| match &part.kind {
         ExprKind::Load(place) => {
-            let skips = |last: &Expr| last.any(&|own| matches!(own.kind, ExprKind::Binary(BinaryOp::Mul, ..)));
-            writer.kernel.variables[place.variable.0].record.is_some() || place.subscripts.last().is_some_and(skips)
+            let skips = |last: &Expr| last.any(&|part| matches!(part.kind, ExprKind::Binary(BinaryOp::Mul, ..)));
+            emitter.kernel.variables[place.variable.0].record.is_some() || place.subscripts.last().is_some_and(skips)
         }
         ExprKind::Binary(op, ..) => matches!(op, BinaryOp::And | BinaryOp::Or | BinaryOp::Rem | BinaryOp::BitAnd),
         kind => matches!(kind, ExprKind::Select(..) | ExprKind::Call(..)),
@@ -56,69 +60,69 @@ fn is_straight(statement: &Statement, writer: &Writer) -> bool {
         .all(|node| node.lists().is_empty() && !node.expressions().iter().any(|expr| expr.any(&hinders)))
 }
 
-impl Writer<'_> {
-    /// [`Writer::vector_loop`], in a function of its own.
-    pub(crate) fn vector_loop_apart(&mut self, out: &mut Code, schedule: &Schedule, scope: &Scope) -> Result<bool> {
-        let mut body = Code::default();
+impl Emitter<'_> {
+    /// [`Emitter::vector_loop`], in a function of its own.
+    pub fn outlined_vector_loop(&mut self, out: &mut Block, schedule: &Schedule, scope: &Scope) -> Result<bool> {
+        let mut body = Block::new();
         let is_written = self.vector_loop(&mut body, schedule, scope, &"{ : }".parse()?)?;
         if is_written {
-            self.outline(out, "vectors", &body);
+            let summary =
+                format!("Runs {} within the given bounds.", describe::lines(self.kernel, &schedule.statements()));
+            out.eval(self.outline(Role::computing("vectors", summary), body));
         }
         Ok(is_written)
     }
 
     /// Writes a vector loop, or two around each other, unless that would gain nothing. `known` holds where they run.
-    pub(crate) fn vector_loop(
-        &mut self,
-        out: &mut Code,
-        schedule: &Schedule,
-        scope: &Scope,
-        known: &Set,
-    ) -> Result<bool> {
+    pub fn vector_loop(&mut self, out: &mut Block, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<bool> {
         let statements = schedule.statements();
         let has_loops = schedule.children()[0].has_loops();
-        let is_fit = self.printer.irregular.0.is_empty() && plan::fit_vectors(self.kernel, &statements);
+        let is_fit = self.source.irregular.0.is_empty() && plan::fit_vectors(self.kernel, &statements);
         if !is_fit || (!has_loops && statements.iter().all(|s| is_straight(&self.kernel.statements[*s], self))) {
             return Ok(false);
         }
         let (names, sweeps, whole) = (Default::default(), Default::default(), self.whole_arrays(&statements)?);
         let mut frame = Frame { kernel: self.kernel.clone(), names, sweeps, whole };
         let mut lowering =
-            Lowering { frame: &mut frame, across: Vec::new(), fuses: self.printer.fuses, uses: Vec::new() };
+            Lowering { frame: &mut frame, across: Vec::new(), fuses: self.source.fuses, uses: Vec::new() };
         let (mut body, mut inside, mut known, mut loops) = (schedule, scope.clone(), known.clone(), Vec::new());
+        let mut dimensions = Vec::new();
         while let (Schedule::Loop { dim, vector: true, body: inner }, ..2) = (body, loops.len()) {
             if !has_loops && has_gaps(dim, &statements, &inside)? {
                 return Ok(false);
             }
             (body, inside) = (inner, inside.step(dim));
             let (counter, range, within) = lowering.head(&statements, &inside, &known, Home::Program)?;
-            lowering.across.push(lowering.frame.names[&counter].clone());
-            loops.push(Across { counter, range });
+            let name = counter_at(inside.level() - 1);
+            lowering.across.push(name.clone());
+            dimensions.push(describe::dimension(self.kernel, dim, &statements));
+            loops.push(Across { counter, name: name.into(), range });
             known = within;
         }
         let (Some(nodes), Some(along)) = (lowering.iteration(body, &inside, &known)?, loops.pop()) else {
             return Ok(false);
         };
         let Some(bytes) = widest(&frame, &nodes, along.counter) else { return Ok(false) };
-        let (mut needs, mut text) = (Needs::default(), Code::default());
-        let mut row = Row { frame: &mut frame, model: &self.printer, along: &along, bytes, needs: &mut needs };
+        let (mut needs, mut code) = (Needs::default(), Block::new());
+        let mut row = Row { frame: &mut frame, model: &self.source, along: &along, bytes, needs: &mut needs };
         match loops.pop() {
-            Some(rows) => row.in_register_tiles(&mut text, &nodes, &rows),
+            Some(rows) => row.in_register_tiles(&mut code, &nodes, &rows),
             None if has_loops || nodes.iter().any(|node| node.any(&region::is_long_loop)) => {
-                row.write(&mut text, &nodes, Some(copies(&nodes)))
+                row.write(&mut code, &nodes, Some(copies(&nodes)))
             }
             None => {
-                row.write(&mut text, &nodes, Some(1));
+                row.write(&mut code, &nodes, Some(1));
                 if !row.needs.defeats_compilers || 5 * row.needs.in_vectors > 4 * row.needs.one_by_one {
-                    (*row.needs, text) = Default::default();
+                    (*row.needs, code) = Default::default();
                     if interior::of(row.frame, &nodes, along.counter).slice.is_empty() {
                         return Ok(false);
                     }
-                    row.write(&mut text, &nodes, None);
+                    row.write(&mut code, &nodes, None);
                 }
             }
         }
-        surround(out, &text, &needs, bytes);
+        out.comment(format!("Along {}, in vectors.", describe::listed(dimensions)));
+        out.scope(surround(code, &needs, bytes));
         Ok(true)
     }
 }
@@ -133,86 +137,100 @@ fn copies(nodes: &[Node]) -> usize {
 }
 
 /// Declares what `loops` need.
-fn surround(out: &mut Code, loops: &Code, needs: &Needs, bytes: usize) {
-    out.open("");
-    let halves = if has_half_vectors(needs, bytes) { "lanes > 2" } else { "1" };
-    out.line(format!("enum {{ lanes = STAYPUT_MASK_BYTES / {bytes}, has_vectors = {halves} }};"));
+fn surround(loops: Block, needs: &Needs, bytes: usize) -> Block {
+    let (has_vectors, mut out) = (if has_half_vectors(needs, bytes) { gt("lanes", 2) } else { 1.into() }, Block::new());
+    out.push(Stmt::Enum(fields! { lanes: name("STAYPUT_MASK_BYTES") / bytes, has_vectors: has_vectors }));
     if !needs.types.is_empty() {
-        out.line(format!("STAYPUT_VECTOR({}, v_mask);", type_name(Type::Int { bits: 8 * bytes as u8, signed: true })));
+        out.eval(call!(
+            "STAYPUT_VECTOR",
+            token(type_name(Type::Int { bits: 8 * bytes as u8, signed: true })),
+            "v_mask"
+        ));
     }
-    needs.types.iter().for_each(|element| out.line(format!("STAYPUT_VECTOR({element}, {});", vector_type(element))));
-    out.line(loops.text());
-    out.close();
+    needs.types.iter().for_each(|element| out.eval(call!("STAYPUT_VECTOR", token(element), vector_type(element))));
+    out.append(loops);
+    out
+}
+
+fn stretch(field: &str) -> c::Expr {
+    dot("stretch", field)
 }
 
 impl Row<'_> {
-    fn in_register_tiles(&mut self, out: &mut Code, nodes: &[Node], rows: &Across) {
-        let (at, Range { first, last }) = (self.frame.names[&rows.counter].clone(), &rows.range);
-        out.line(format!("long {at} = {};\nconst long last_row = {};", formula(first), formula(last)));
+    fn in_register_tiles(&mut self, out: &mut Block, nodes: &[Node], rows: &Across) {
+        let at = &rows.name;
+        out.declare(long(at, &rows.range.first));
+        out.constants(fields! { last_row: &rows.range.last });
         for count in [ROWS, 1] {
-            out.open(format!("for (; {at} + {} <= last_row; {at} += {count})", count - 1));
-            let jammed = jam::jammed(self.frame, nodes, rows.counter, count, index(1));
-            self.write(out, &jammed, Some(2));
-            out.close();
+            let (jammed, mut body) = (jam::jammed(self.frame, nodes, rows.counter, count, index(1)), Block::new());
+            self.write(&mut body, &jammed, Some(2));
+            out.repeat(Head::new(Vec::new(), le(at + (count - 1), "last_row"), advance(at, count)), body);
         }
     }
 
     /// With so many explicit vectors side by side, or else under `omp simd`.
-    fn write(&mut self, out: &mut Code, nodes: &[Node], vectors: Option<usize>) {
-        let (at, Range { first, last }) = (self.frame.names[&self.along.counter].clone(), &self.along.range);
+    fn write(&mut self, out: &mut Block, nodes: &[Node], vectors: Option<usize>) {
+        let (at, Range { first, last }) = (&self.along.name, &self.along.range);
         let interior = interior::of(self.frame, nodes, self.along.counter);
-        out.line("stayput_stretch stretch = {0};");
-        out.open(format!("for (long {at} = {}, last = {}; {at} <= last;)", formula(first), formula(last)));
-        out.line(format!("stretch.first = {at}, stretch.last = last, stretch.is_interior = has_vectors;"));
-        self.one_iteration(out, "", &interior.slice);
-        out.line("stayput_weigh_stretch(&stretch, last, lanes);");
-        out.open("if (stretch.is_interior)");
-        for (name, value) in &interior.starts {
-            let printer = self.frame.printer(self.model);
-            out.line(format!("const long {} = {};", printer.name(*name), bare(printer.expr(value))));
+        let (mut each_stretch, mut inside) = (Block::new(), Block::new());
+        each_stretch.assign(stretch("first"), at);
+        each_stretch.assign(stretch("last"), "last");
+        each_stretch.assign(stretch("is_interior"), "has_vectors");
+        each_stretch.scope(self.one_iteration(&interior.slice));
+        each_stretch.eval(call!("stayput_weigh_stretch", address("stretch"), "last", "lanes"));
+        for (start, value) in &interior.starts {
+            let source = self.frame.translator(self.model);
+            inside.constant(long(source.name(*start), source.expr(value)));
         }
         match vectors {
-            Some(count) => self.explicit(out, &interior.nodes, count),
+            Some(count) => self.explicit(&mut inside, &interior.nodes, count),
             None => {
                 let mut nodes = interior.nodes;
                 gather_roots_in(&mut nodes);
-                out.line("const long until = stretch.last;\n#pragma omp simd");
-                self.one_iteration(out, &format!("for (long {at} = stretch.first; {at} <= until; {at}++)"), &nodes);
-                out.line(format!("{at} = until + 1;"));
+                inside.constants(fields! { until: stretch("last") });
+                inside.repeat_with(
+                    Pragma::Simd(None),
+                    Head::stepping(at, stretch("first"), "until", 1),
+                    self.one_iteration(&nodes),
+                );
+                inside.assign(at, name("until") + 1);
             }
         }
-        out.close();
-        self.one_iteration(out, &format!("for (; {at} <= stretch.last; {at}++)"), nodes);
-        out.close();
+        each_stretch.when(stretch("is_interior"), inside);
+        each_stretch.repeat(Head::new(Vec::new(), le(at, stretch("last")), advance(at, 1)), self.one_iteration(nodes));
+        out.declare(var("stayput_stretch", "stretch").init(list([0])));
+        out.repeat(Head::new(vec![long(at, first), long("last", last)], le(at, "last"), None), each_stretch);
     }
 
-    fn one_iteration(&self, out: &mut Code, head: &str, nodes: &[Node]) {
-        if !nodes.is_empty() {
-            let printer = self.frame.printer(self.model);
-            out.open(head);
-            self.frame.locals(nodes).into_iter().for_each(|local| out.line(printer.declaration(local)));
-            printer.nodes(out, nodes);
-            out.close();
-        }
+    fn one_iteration(&self, nodes: &[Node]) -> Block {
+        let (source, mut out) = (self.frame.translator(self.model), Block::new());
+        self.frame.locals(nodes).into_iter().for_each(|local| out.declare(source.declaration(local)));
+        out.append(source.nodes(nodes));
+        out
     }
 
-    fn explicit(&mut self, out: &mut Code, nodes: &[Node], count: usize) {
-        let (counter, lanes) = (self.along.counter, self.frame.value("lanes"));
-        let at = self.frame.names[&counter].clone();
+    fn explicit(&mut self, out: &mut Block, nodes: &[Node], count: usize) {
+        let (at, lanes) = (&self.along.name, self.frame.value("lanes"));
         if count > 1 {
-            let jammed = jam::jammed(self.frame, nodes, counter, count, lanes);
-            out.open(format!("for (; {at} + {count} * lanes - 1 <= stretch.last; {at} += {count} * lanes)"));
-            Vectors::write(out, self.frame, self.model, &jammed, (counter, self.bytes), self.needs);
-            out.close();
+            let jammed = jam::jammed(self.frame, nodes, self.along.counter, count, lanes);
+            out.append(self.whole_vectors(&jammed, c::Expr::from(count) * "lanes"));
         }
-        let overlaps = self.may_repeat(nodes);
-        if overlaps {
-            out.open(format!("while ({at} <= stretch.last)"));
-            out.line(format!("{at} = stayput_min({at}, stretch.last - lanes + 1);"));
+        let one_by_one = self.whole_vectors(nodes, name("lanes"));
+        if self.may_repeat(nodes) {
+            let mut body = Block::new();
+            body.assign(at, call!("stayput_min", at, stretch("last") - "lanes" + 1));
+            body.append(one_by_one);
+            out.repeat(Head::While(le(at, stretch("last"))), body);
+        } else {
+            out.append(one_by_one);
         }
-        out.open(format!("for (; {at} + lanes - 1 <= stretch.last; {at} += lanes)"));
-        Vectors::write(out, self.frame, self.model, nodes, (counter, self.bytes), self.needs);
-        (0..=usize::from(overlaps)).for_each(|_| out.close());
+    }
+
+    /// The loop that takes `step` iterations at a time, while the stretch has that many.
+    fn whole_vectors(&mut self, nodes: &[Node], step: c::Expr) -> Block {
+        let (at, mut body) = (&self.along.name, Block::new());
+        Vectors::write(&mut body, self.frame, self.model, nodes, (self.along.counter, self.bytes), self.needs);
+        body.within(Head::new(Vec::new(), le(at + &step - 1, stretch("last")), advance(at, step)))
     }
 
     /// Whether an iteration may run twice, so that the last vector can overlap the one before.

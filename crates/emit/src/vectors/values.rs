@@ -1,9 +1,8 @@
 //! Expressions in explicit vectors. Under a mask, the other lanes of a floating value are zeros.
 
-use super::branches::Side;
-use super::explicit::Vectors;
-use crate::code::{Code, list};
-use crate::statement::{function_name, type_name};
+use super::explicit::{Side, Vectors};
+use crate::c::{self, Block, apply, binary, call, cast, exprs, item, list, ne, prefix, select, token, var};
+use crate::source::{function_name, type_name};
 use region::integers::{constant, is_comparison};
 use region::{BinaryOp, Expr, ExprKind, Precision, Type, UnaryOp};
 
@@ -36,34 +35,35 @@ fn converts_whole(from: Type, to: Type) -> bool {
     (from.is_integer() && to.is_integer()) || (is_plain(from) && is_plain(to))
 }
 
+/// A vector of the same values in another type.
+fn converted(vector: c::Expr, ty: &str) -> c::Expr {
+    call!("__builtin_convertvector", vector, ty)
+}
+
 impl Vectors<'_> {
-    /// C for the vector of `expr`. What it needs first is written to `out`.
-    pub fn value(&mut self, out: &mut Code, expr: &Expr) -> String {
+    /// The vector of `expr`. What it needs first is written to `out`.
+    pub fn value(&mut self, out: &mut Block, expr: &Expr) -> c::Expr {
         let ty = self.ty(expr.ty);
         if self.is_scalar(expr) {
-            return self.masked(expr.ty, format!("STAYPUT_SPLAT({}, {ty}, {})", self.bytes, self.scalar.expr(expr)));
+            return self.masked(expr.ty, call!("STAYPUT_SPLAT", self.bytes, ty, self.scalar.expr(expr)));
         }
         if is_test(expr) {
-            return format!("__builtin_convertvector(-{}, {ty})", self.truth(out, expr));
+            return converted(prefix("-", self.truth(out, expr)), &ty);
         }
         self.needs.defeats_compilers |= self.mask.is_some() && !self.is_quiet(expr, None);
         let vector = match &expr.kind {
             ExprKind::Load(place) => return self.load(expr, place),
             ExprKind::Select(condition, a, b) => return self.choice(out, condition, [a, b]),
             ExprKind::Call(name, arguments) => return self.call(out, expr.ty, name, arguments),
-            ExprKind::Unary(op, a) => {
-                format!("({}{})", if *op == UnaryOp::Neg { "-" } else { "~" }, self.value(out, a))
-            }
+            ExprKind::Unary(op, a) => prefix(if *op == UnaryOp::Neg { "-" } else { "~" }, self.value(out, a)),
             ExprKind::Convert(a) if converts_whole(a.ty, expr.ty) => {
                 let mut operand = self.value(out, a);
                 if let (Some(mask), true) = (self.mask.clone(), a.ty.is_integer() && !expr.ty.is_integer()) {
-                    operand = format!("STAYPUT_KEEP({}, {mask}, {operand})", self.types(a.ty));
+                    operand = self.on_bits("STAYPUT_KEEP", a.ty, vec![mask, operand]);
                 }
-                format!("__builtin_convertvector({operand}, {ty})")
+                converted(operand, &ty)
             }
-            ExprKind::Convert(a) => {
-                return self.each_lane(out, expr.ty, &[a], &|x| format!("({}){}", type_name(expr.ty), x[0]));
-            }
+            ExprKind::Convert(a) => return self.each_lane(out, expr.ty, &[a], &|x| cast(type_name(expr.ty), &x[0])),
             ExprKind::Binary(op, a, b) => return self.binary(out, *op, expr.ty, [a, b]),
             _ => unreachable!("a constant is the same in all lanes"),
         };
@@ -76,10 +76,10 @@ impl Vectors<'_> {
         !self.varies(expr) && (!self.may_be_idle || self.is_quiet(expr, None))
     }
 
-    fn operands(&mut self, out: &mut Code, operands: &[&Expr]) -> Vec<String> {
+    fn operands(&mut self, out: &mut Block, operands: &[&Expr]) -> Vec<c::Expr> {
         let each = |operand: &&Expr| {
             let (ty, vector) = (self.ty(operand.ty), self.value(out, operand));
-            self.named(out, &format!("const {ty}"), vector)
+            self.named(out, &ty, vector)
         };
         operands.iter().map(each).collect()
     }
@@ -87,127 +87,115 @@ impl Vectors<'_> {
     /// An operation that vectors lack, on one lane of its operands at a time.
     fn each_lane(
         &mut self,
-        out: &mut Code,
+        out: &mut Block,
         ty: Type,
         operands: &[&Expr],
-        text: &dyn Fn(&[String]) -> String,
-    ) -> String {
-        let lanes: Vec<String> = self.operands(out, operands).iter().map(|name| format!("{name}[lane]")).collect();
+        operation: &dyn Fn(Vec<c::Expr>) -> c::Expr,
+    ) -> c::Expr {
+        let lanes = self.operands(out, operands).iter().map(|vector| item(vector, "lane")).collect();
         self.count(1, (2 + operands.len()) * self.lanes());
-        self.by_lane(ty, text(&lanes))
+        self.by_lane(ty, operation(lanes))
     }
 
-    fn binary(&mut self, out: &mut Code, op: BinaryOp, ty: Type, [a, b]: [&Expr; 2]) -> String {
-        let (symbol, divides) = (op.symbol(), matches!(op, BinaryOp::Div | BinaryOp::Rem));
+    fn binary(&mut self, out: &mut Block, op: BinaryOp, ty: Type, [a, b]: [&Expr; 2]) -> c::Expr {
+        let divides = matches!(op, BinaryOp::Div | BinaryOp::Rem);
         if ty.is_integer() && (divides || matches!(op, BinaryOp::Shl | BinaryOp::Shr)) {
             let Some(number) = constant(b).filter(|number| *number > 0) else {
-                return self.each_lane(out, ty, &[a, b], &|x| format!("{} {symbol} {}", x[0], x[1]));
+                return self.each_lane(out, ty, &[a, b], &|x| binary(op, &x[0], &x[1]));
             };
             self.count(2, 4);
-            return format!(
-                "({} {symbol} ({}){})",
-                self.value(out, a),
-                type_name(ty),
-                self.scalar.expr(&Expr::int(number, b.ty))
-            );
+            return binary(op, self.value(out, a), cast(type_name(ty), self.scalar.expr(&Expr::int(number, b.ty))));
         }
         let left = self.value(out, a);
         let outer = self.mask.take_if(|_| divides && is_positive(b));
         let mut right = self.value(out, b);
         if let (Some(mask), true) = (self.mask.clone(), divides) {
-            let vector = self.ty(ty);
-            let one = format!("STAYPUT_SPLAT({}, {vector}, 1)", self.bytes);
-            right = format!("STAYPUT_BLEND({}, {mask}, {right}, {one})", self.types(ty));
+            let one = call!("STAYPUT_SPLAT", self.bytes, self.ty(ty), 1);
+            right = self.on_bits("STAYPUT_BLEND", ty, vec![mask, right, one]);
         }
         self.mask = self.mask.take().or(outer);
         let cost = if divides { DIVISION } else { 1 };
         self.count(cost, cost);
-        format!("({left} {symbol} {right})")
+        binary(op, left, right)
     }
 
-    fn call(&mut self, out: &mut Code, ty: Type, name: &str, arguments: &[Expr]) -> String {
+    fn call(&mut self, out: &mut Block, ty: Type, name: &str, arguments: &[Expr]) -> c::Expr {
         let (bytes, vector, arguments) = (self.bytes, self.ty(ty), Vec::from_iter(arguments));
         let is_single = ty == Type::Real(Precision::Single);
+        // The endings of the C library's function and of the instruction.
+        let [suffix, kind] = if is_single { ["f", "s"] } else { ["", "d"] }.map(token);
         match name.strip_suffix('f').filter(|_| is_single).unwrap_or(name) {
             "fabs" => {
-                let (x, types) = (self.value(out, arguments[0]), self.types(ty));
+                let x = self.value(out, arguments[0]);
                 self.count(1, 1);
-                format!("STAYPUT_MAGNITUDES({types}, {x})")
+                self.on_bits("STAYPUT_MAGNITUDES", ty, vec![x])
             }
-            own if let Some((_, mode)) = ROUNDINGS.iter().find(|known| known.0 == own) => {
-                let x = self.operands(out, &arguments).concat();
+            function if let Some((_, mode)) = ROUNDINGS.iter().find(|known| known.0 == function) => {
+                let x = self.operands(out, &arguments).remove(0);
                 self.needs.defeats_compilers = true;
                 self.count(1, 1);
-                format!("STAYPUT_WHOLES({bytes}, {vector}, {name}, {}, {mode}, {x})", if is_single { "s" } else { "d" })
+                call!("STAYPUT_WHOLES", bytes, vector, name, kind, *mode, x)
             }
-            own @ ("fmax" | "fmin") => {
-                let (both, types) = (list(self.operands(out, &arguments)), self.types(ty));
+            function @ ("fmax" | "fmin") => {
+                let (both, beats) = (self.operands(out, &arguments), token(if function == "fmax" { ">" } else { "<" }));
                 self.needs.defeats_compilers = true;
                 self.count(3, 9);
-                format!("STAYPUT_EXTREMES({bytes}, {types}, {name}, {}, {both})", if own == "fmax" { ">" } else { "<" })
+                apply("STAYPUT_EXTREMES", [exprs![bytes], self.types(ty), exprs![name, beats], both].concat())
             }
-            own @ ("sqrt" | "stayput_sqrt") => {
-                let (x, spelling) = (self.operands(out, &arguments).concat(), if is_single { "f, s" } else { ", d" });
-                let roots = self.named(
-                    out,
-                    &format!("const {vector}"),
-                    format!("STAYPUT_ROOTS({bytes}, {vector}, {spelling}, {x})"),
-                );
-                if own != "sqrt" {
-                    out.line(format!("STAYPUT_NOTE_ROOTS({x}, {roots});"));
+            function @ ("sqrt" | "stayput_sqrt") => {
+                let x = self.operands(out, &arguments).remove(0);
+                let roots = self.named(out, &vector, call!("STAYPUT_ROOTS", bytes, &vector, suffix, kind, &x));
+                if function != "sqrt" {
+                    out.eval(call!("STAYPUT_NOTE_ROOTS", x, &roots));
                 }
                 self.count(DIVISION, DIVISION);
                 roots
             }
-            _ => self.each_lane(out, ty, &arguments, &|x| format!("{}({})", function_name(name), list(x))),
+            _ => self.each_lane(out, ty, &arguments, &|x| apply(function_name(name), x)),
         }
     }
 
-    fn choice(&mut self, out: &mut Code, condition: &Expr, sides: [&Expr; 2]) -> String {
+    fn choice(&mut self, out: &mut Block, condition: &Expr, sides: [&Expr; 2]) -> c::Expr {
         self.needs.defeats_compilers |= sides.iter().any(|side| self.loads_anew(side, condition));
         let ty = sides[0].ty;
         if self.varies(condition) && sides.iter().all(|side| self.is_quiet(side, Some(condition))) {
             let holds = self.truth(out, condition);
-            let holds = self.named(out, "const v_mask", holds);
+            let holds = self.named(out, "v_mask", holds);
             let [a, b] = sides.map(|side| self.value(out, side));
             self.count(1, 2);
-            return format!("STAYPUT_BLEND({}, {holds}, {a}, {b})", self.types(ty));
+            return self.on_bits("STAYPUT_BLEND", ty, vec![holds, a, b]);
         }
-        let vector = self.ty(ty);
-        let chosen = self.named(out, &vector, "{0}".into());
+        let name = self.fresh_name();
+        out.declare(var(self.ty(ty), &name).init(list([0])));
+        let chosen = name.into();
         self.branch(out, condition, sides.map(|side| Side::Value(&chosen, side)));
         chosen
     }
 
-    /// C for the mask of where `expr` is not zero. It may have lanes that take no part.
-    pub fn truth(&mut self, out: &mut Code, expr: &Expr) -> String {
+    /// The mask of where `expr` is not zero. It may have lanes that take no part.
+    pub fn truth(&mut self, out: &mut Block, expr: &Expr) -> c::Expr {
         let tested = |part: &Expr| part.clone().convert(Type::Bool).convert(Type::INT);
         let compared = match &expr.kind {
             _ if self.is_scalar(expr) => {
-                return format!("STAYPUT_SPLAT({}, v_mask, {} ? -1 : 0)", self.bytes, self.scalar.expr(expr));
+                return call!("STAYPUT_SPLAT", self.bytes, "v_mask", select(self.scalar.expr(expr), -1, 0));
             }
-            ExprKind::Unary(UnaryOp::Not, a) => return format!("(~{})", self.truth(out, a)),
+            ExprKind::Unary(UnaryOp::Not, a) => return prefix("~", self.truth(out, a)),
             ExprKind::Convert(a) if expr.ty == Type::Bool || (is_test(a) && expr.ty.is_integer()) => {
                 return self.truth(out, a);
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) if self.is_quiet(&tested(b), Some(a)) => {
                 self.needs.defeats_compilers |= self.loads_anew(b, a);
                 let (a, b) = (self.truth(out, a), self.truth(out, b));
-                return format!("({a} {} {b})", if *op == BinaryOp::And { "&" } else { "|" });
+                return if *op == BinaryOp::And { a & b } else { a | b };
             }
             ExprKind::Binary(op @ (BinaryOp::And | BinaryOp::Or), a, b) => {
                 let (b, settled) = (tested(b), Expr::int((*op == BinaryOp::Or).into(), Type::INT));
-                format!(
-                    "{} != 0",
-                    self.choice(out, a, if *op == BinaryOp::And { [&b, &settled] } else { [&settled, &b] })
-                )
+                ne(self.choice(out, a, if *op == BinaryOp::And { [&b, &settled] } else { [&settled, &b] }), 0)
             }
-            ExprKind::Binary(op, a, b) if is_comparison(*op) => {
-                format!("{} {} {}", self.value(out, a), op.symbol(), self.value(out, b))
-            }
-            _ => format!("{} != 0", self.value(out, expr)),
+            ExprKind::Binary(op, a, b) if is_comparison(*op) => binary(*op, self.value(out, a), self.value(out, b)),
+            _ => ne(self.value(out, expr), 0),
         };
         self.count(1, 1);
-        format!("__builtin_convertvector({compared}, v_mask)")
+        converted(compared, "v_mask")
     }
 }

@@ -9,10 +9,10 @@ pub struct Range {
     pub last: Formula,
 }
 
-/// Stands for the missing bound of an empty part: beyond any counter, yet safe to subtract from.
-const FAR: i64 = 1 << 61;
-
 impl Range {
+    /// Stands for the missing bound of an empty part: beyond any counter, yet safe to subtract from.
+    pub const HUGE: i64 = 1 << 61;
+
     /// Bounds on one dimension of a union of sets.
     pub fn of(sets: &[Set], dimension: usize) -> Result<Range> {
         Range::around(sets, dimension, Set::remove_divs)
@@ -41,8 +41,8 @@ impl Range {
             if lower.is_empty() || upper.is_empty() {
                 return Err(isl::Error::Invalid("a set without bounds".into()));
             }
-            firsts.push(guarded(&guards, fold(Op::Max, lower), FAR));
-            lasts.push(guarded(&guards, fold(Op::Min, upper), -FAR));
+            firsts.push(guarded(&guards, fold(Op::Max, lower), Range::HUGE));
+            lasts.push(guarded(&guards, fold(Op::Min, upper), -Range::HUGE));
         }
         if firsts.is_empty() {
             return Ok(Range { first: Formula::Int(0), last: Formula::Int(-1) });
@@ -77,7 +77,7 @@ impl Range {
         let (present, within) = (Formula::of_set(&line.params()?, known)?, known.intersect(&line.params()?)?);
         let [first, last] = [line.dim_min(0)?, line.dim_max(0)?].map(|end| Formula::of_function(&end, &within));
         let guards = [present];
-        Ok(Range { first: guarded(&guards, first?, FAR), last: guarded(&guards, last?, -FAR) })
+        Ok(Range { first: guarded(&guards, first?, Range::HUGE), last: guarded(&guards, last?, -Range::HUGE) })
     }
 
     /// The values of the parameter `name` in a convex set of parameters without divisions. This is exact.

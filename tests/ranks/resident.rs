@@ -72,18 +72,59 @@ fn a_step_moves_its_halos_and_the_pages_that_the_program_touches() {
     assert!((3 * halos..3 * halos + pages + 8000).contains(&each_pass), "{each_pass}");
 }
 
-#[test]
-fn orders_answers_and_sums_take_a_tree_of_many_ranks() {
-    let (folder, source) = (Folder::new(), repository().join("tests/ranks/resident/steady.c"));
+/// For each run, with so many ranks and threads: the loops that all its ranks shared in so many calls.
+fn loops_on_all_ranks(source: &str, runs: [(u32, u32); 2], calls: u64) -> [usize; 2] {
+    let (folder, source) = (Folder::new(), repository().join(source));
     let script = "STAYPUT_MPICC=mpicc.openmpi stayput cc --auto --mpi -O1 \"$0\" -o spread -lm
                   cc -O1 \"$0\" -lm; ./a.out";
     let wanted = folder.run(["sh", "-ec", script, source.to_str().unwrap()]).succeeds().out;
-    for (ranks, prelude) in [(5, "export OMP_NUM_THREADS=2"), (11, "")] {
-        let (done, report) = OPEN_MPI.launch(&folder.path("spread"), ranks, prelude, "");
+    runs.map(|(ranks, threads)| {
+        let (done, report) =
+            OPEN_MPI.launch(&folder.path("spread"), ranks, &format!("export OMP_NUM_THREADS={threads}"), "");
         assert_eq!(done.succeeds().out, wanted, "{ranks} ranks");
-        let each_step = report.regions.iter().filter(|entry| entry.ranks == ranks && entry.parallel_calls == 24);
-        assert_eq!(each_step.count(), 7, "{ranks} ranks");
-    }
+        report.regions.iter().filter(|entry| entry.ranks == ranks && entry.parallel_calls >= calls).count()
+    })
+}
+
+#[test]
+fn orders_answers_and_sums_take_a_tree_of_many_ranks() {
+    assert_eq!(loops_on_all_ranks("tests/ranks/resident/steady.c", [(5, 2), (11, 1)], 24), [7, 7]);
+}
+
+#[test]
+fn ranks_of_one_thread_add_in_place() {
+    let loops = loops_on_all_ranks("tests/whole/programs/scatters-in-place.c", [(2, 1), (5, 1)], 6);
+    assert!(loops.iter().all(|count| *count >= 4), "{loops:?}");
+}
+
+#[test]
+fn a_periodic_sparse_product_moves_only_its_halos() {
+    let folder = Folder::new();
+    folder.write(
+        "ring.c",
+        "#include <stdio.h>
+         #include <stdlib.h>
+         int main(int argc, char **argv) {
+             int n = 200000, *start = malloc((n + 1) * sizeof(int)), *column = malloc(2 * n * sizeof(int));
+             double *x = malloc(n * sizeof *x), *y = malloc(n * sizeof *y), *old;
+             for (int i = 0; i <= n; i++) start[i] = 2 * i;
+             for (int i = 0; i < n; i++) column[2 * i] = (i + n - 100) % n, column[2 * i + 1] = (i + 100) % n, x[i] = i % 7;
+             for (int step = atoi(argv[1]); step > 0; step--, old = x, x = y, y = old)
+                 for (int i = 0; i < n; i++) {
+                     double sum = 0;
+                     for (int k = start[i]; k < start[i + 1] && sum < 1e300; k++) sum += x[column[k]] / 3;
+                     y[i] = sum;
+                 }
+             printf(\"%a %a\\n\", x[0], x[n - 1]);
+         }",
+    );
+    let script = "STAYPUT_MPICC=mpicc.openmpi stayput cc --auto --mpi -O1 ring.c -o spread; cc -O1 ring.c; ./a.out 20";
+    let wanted = folder.shell(script).succeeds().out;
+    let [fewer, more] = ["10", "20"].map(|steps| OPEN_MPI.launch(&folder.path("spread"), 4, "", steps));
+    let bytes = |report: &Report| report.regions.iter().map(|entry| entry.bytes.entry + entry.bytes.exit).sum::<u64>();
+    let (halos, each_step) = (8 * 100 * 8, (bytes(&more.1) - bytes(&fewer.1)) / 10);
+    assert_eq!(more.0.succeeds().out, wanted);
+    assert!((halos..halos * 3 / 2).contains(&each_step), "{each_step}");
 }
 
 /// The last rank overflows in a call that it does not answer.

@@ -89,14 +89,15 @@ static int sp_by_kind_and_address(const void *left, const void *right) {
     return a->is_write != b->is_write ? a->is_write - b->is_write : (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
 }
 
-/* Joins the areas that lie close together, parts them by region, and appends them to `to`. */
-static void sp_tidy_areas(sp_tracing *tracing, sp_areas *to) {
+/* Joins the areas that lie close together, parts them by region, and appends them to `to`. The gaps between the sums that a
+ * piece owns belong to others, so it may not bridge those. */
+static void sp_tidy_areas(sp_tracing *tracing, int owns_sums, sp_areas *to) {
     sp_area *all = tracing->found.at, *end = all + tracing->found.count;
     if (all)
         qsort(all, tracing->found.count, sizeof *all, sp_by_kind_and_address);
     for (sp_area *own = all, *next = all; own < end; own = next) {
         for (next++; next < end && next->is_write == own->is_write; next++) {
-            long gap = tracing->precision == SP_EXACT ? 0 : stayput_max(SP_LEAST_GAP, stayput_min(stayput_min(sp_size(own->bytes), sp_size(next->bytes)) / 8, 4 * SP_PAGE));
+            long gap = tracing->precision == SP_EXACT || (owns_sums && own->is_write) ? 0 : stayput_max(SP_LEAST_GAP, stayput_min(stayput_min(sp_size(own->bytes), sp_size(next->bytes)) / 8, 4 * SP_PAGE));
             if (next->bytes.first > own->bytes.end + (uintptr_t)gap)
                 break;
             own->bytes.end = own->bytes.end > next->bytes.end ? own->bytes.end : next->bytes.end, own->is_filled &= next->is_filled;
@@ -116,7 +117,7 @@ static void sp_trace_trees(sp_tracing *tracing, sp_chunking cut, int first, int 
 
 void sp_trace_scatters(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
     sp_trace_trees(tracing, cut, 0, tracing->walk.inspector->plan->scatter_count);
-    sp_tidy_areas(tracing, to);
+    sp_tidy_areas(tracing, 0, to);
 }
 
 void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, const sp_extents *owned, sp_areas *to) {
@@ -124,5 +125,5 @@ void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, const sp_extents *own
     sp_trace_trees(tracing, cut, plan->scatter_count, plan->footprint_count);
     for (size_t k = 0; owned && k < owned->count; k++)
         SP_APPEND(tracing->found, ((sp_area){.bytes = owned->at[k], .is_write = 1}));
-    sp_tidy_areas(tracing, to);
+    sp_tidy_areas(tracing, owned && owned->count, to);
 }

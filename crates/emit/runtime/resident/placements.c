@@ -92,7 +92,7 @@ static long sp_find_cut(sp_tracing *tracing, const sp_verdict *verdict, long gra
 
 /* Moves the cuts so that the pieces have equal work, if that saves more than it costs to move the rows that change hands. */
 static void sp_balance_cuts(sp_tracing *tracing, sp_placement *placement, const sp_verdict *verdict, long grain) {
-    enum { FOR_A_PIECE = 64, LEAST_SAMPLES = 2048, TRIPS = 4 };
+    enum { FOR_A_PIECE = 64, LEAST_SAMPLES = 2048, TRIPS = 2 };
     sp_inspector *inspector = tracing->walk.inspector;
     const sp_chunking *cut = verdict->cuts;
     long count = placement->piece_room, grains = sp_ceiling(cut->passes, grain);

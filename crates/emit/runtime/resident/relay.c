@@ -23,60 +23,37 @@ static void sp_receive_sums(sp_gathering *all) {
     all->keeps_terms = NULL;
     for (int k = 0; k < all->plan->lane_count; k++) {
         const stayput_lane *row = &all->plan->lanes[k];
-        long digested = (long)sp_relay.lanes[k].terms.count / row->bytes, rest = (long)sp_relay.lanes[k].block.count / row->bytes;
+        long count = (long)sp_relay.lanes[k].terms.count / row->bytes, digested = count / SP_BLOCK * SP_BLOCK;
         sp_relay.sums[k] = sp_relay.handed[k];
-        if (!digested && !rest)
+        if (!count)
             continue;
         sp_add_digested(sp_summands_of(row), &sp_relay.sums[k].bits, sp_relay.lanes[k].terms.at, digested, (sp_digest *)sp_relay.lanes[k].digests.at, &all->totals[k].respite);
-        sp_add_up(sp_summands_of(row), &sp_relay.sums[k].bits, sp_relay.lanes[k].block.at, rest, &all->totals[k].respite);
+        sp_add_up(sp_summands_of(row), &sp_relay.sums[k].bits, sp_relay.lanes[k].terms.at + digested * row->bytes, count - digested, &all->totals[k].respite);
     }
-}
-
-/* Most terms are never read again, and so need not push the arrays out of the caches. */
-static void sp_store_block(sp_parcel *terms, const char *block, size_t bytes) {
-    typedef long long pair __attribute__((vector_size(16)));
-    char *to = sp_put(terms, sp_relay.bypasses_cache ? NULL : block, bytes);
-    for (size_t at = 0; sp_relay.bypasses_cache && at < bytes; at += sizeof(pair))
-        __builtin_ia32_movntdq((pair *)(to + at), *(pair *)memcpy(&(pair){0}, block + at, sizeof(pair)));
-}
-
-static void sp_digest_block(const stayput_lane *row, int k, const char *block) {
-    sp_digest *digest = sp_put(&sp_relay.lanes[k].digests, NULL, sizeof *digest);
-    sp_relay.lanes[k].guess = sp_digest_from(sp_summands_of(row), sp_relay.lanes[k].guess, block, SP_BLOCK, digest, 0);
-    sp_store_block(&sp_relay.lanes[k].terms, block, (size_t)(SP_BLOCK * row->bytes));
 }
 
 /* Zero if the sums have come, and the terms are to be added at once. */
 static int sp_keep_terms(sp_gathering *all, int k, const stayput_buffer *new) {
     const stayput_lane *row = &all->plan->lanes[k];
-    sp_parcel *block = &sp_relay.lanes[k].block;
-    size_t left = (size_t)(new->count * row->bytes), whole = (size_t)(SP_BLOCK * row->bytes);
-    if (!sp_relay.takes_tree && (sp_relay.room -= (long)left) < 0)
+    sp_parcel *terms = &sp_relay.lanes[k].terms, *digests = &sp_relay.lanes[k].digests;
+    if (!sp_relay.takes_tree && (sp_relay.room -= new->count * row->bytes) < 0)
         return sp_receive_sums(all), 0;
     int error = errno;
-    if (sp_relay.takes_tree)
-        sp_put(&sp_relay.lanes[k].terms, new->at, left), left = 0;
-    for (const char *from = new->at; left;) {
-        size_t taken = left < whole - block->count ? left : whole - block->count;
-        const char *terms = sp_take(&from, NULL, taken);
-        if (taken < whole)
-            sp_put(block, terms, taken);
-        if (taken == whole || block->count == whole)
-            sp_digest_block(row, k, taken == whole ? terms : block->at), block->count = 0;
-        left -= taken;
-    }
-    __builtin_ia32_sfence();
+    long before = (long)terms->count / row->bytes / SP_BLOCK;
+    sp_put(terms, new->at, (size_t)(new->count * row->bytes));
+    long blocks = sp_relay.takes_tree ? 0 : (long)terms->count / row->bytes / SP_BLOCK - before;
+    sp_digest *more = sp_put(digests, NULL, (size_t)blocks * sizeof *more);
     errno = error;
+    if (blocks)
+        sp_relay.lanes[k].guess = sp_digest_from(sp_summands_of(row), sp_relay.lanes[k].guess, terms->at + before * SP_BLOCK * row->bytes, blocks * SP_BLOCK, more, 0);
     return 1;
 }
 
-void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, long room, double bytes) {
-    enum { MOST_CACHED = 2 << 20 };
-    sp_relay.bypasses_cache = bytes > MOST_CACHED;
+void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, long room) {
     sp_relay.room = room, sp_relay.lineup = lineup, sp_relay.takes_tree = !room;
     for (int k = 0; k < all->plan->lane_count; k++) {
         sp_relay.sums[k] = sp_relay.handed[k] = (sp_running_sum){first[k], 0};
-        sp_relay.lanes[k].terms.count = sp_relay.lanes[k].digests.count = sp_relay.lanes[k].block.count = 0, sp_relay.lanes[k].guess = first[k];
+        sp_relay.lanes[k].terms.count = sp_relay.lanes[k].digests.count = 0, sp_relay.lanes[k].guess = first[k];
         all->totals[k].at = (char *)&sp_relay.sums[k].bits;
         all->totals[k].seen = all->totals[k].first = first[k];
         all->totals[k].hovers = lineup.place || sp_relay.takes_tree;

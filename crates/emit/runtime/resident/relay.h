@@ -22,18 +22,16 @@ SP_STATE struct {
     sp_running_sum sums[SP_LANES], handed[SP_LANES];
     MPI_Request request;
     sp_lineup lineup;
-    int takes_tree, bypasses_cache;
+    int takes_tree;
     long room, waited; /* in bytes, and in nanoseconds */
     struct {
         sp_parcel terms, digests;
-        sp_parcel block; /* the terms after those, while they are fewer than a block */
         uint64_t guess;
     } lanes[SP_LANES];
 } sp_relay;
 
-/* `first` has the sums themselves for the first piece, and otherwise guesses. A `room` of zero stands for the tree.
- * The piece will append about so many `bytes`. */
-SP_INTERNAL void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, long room, double bytes);
+/* `first` has the sums themselves for the first piece, and otherwise guesses. A `room` of zero stands for the tree. */
+SP_INTERNAL void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, long room);
 
 /* In the program's environment. */
 SP_INTERNAL void sp_end_relay(sp_gathering *all);

@@ -139,7 +139,7 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
         stayput_loop_start(&call, k, &before[k]);
     sp_relay.waited = 0;
     if (plan->lane_count)
-        sp_begin_relay(&call.gathering, piece.place ? guesses : sums, (sp_lineup){piece.place, piece.pieces, sp_mpi.size, task->is_backward}, (long)piece.room_for_terms, piece.appended);
+        sp_begin_relay(&call.gathering, piece.place ? guesses : sums, (sp_lineup){piece.place, piece.pieces, sp_mpi.size, task->is_backward}, (long)piece.room_for_terms);
     /* Threads would need owners of their own. */
     if (plan->scatter_count)
         sp_begin_scatter(&call.gathering, sp_take(&listed, NULL, (size_t)piece.update_count * sizeof(sp_transfer)), piece.update_count,

@@ -48,8 +48,10 @@ void rows(int n, double **from, double **to) {
 void scatters(int n, const int *place, const double *value, double *out) {
     for (int i = 0; i < n; i++) // shared
         out[place[i]] = value[i];
-    for (int i = 0; i < n; i++) // most of its work is its updates of `out`, which keep their order
+    for (int i = 0; i < n; i++) // shared
         out[place[i]] += value[i];
+    for (int i = 0; i < n; i++) // most of its work is its updates of `out`, which keep their order
+        out[i * 7 % 100] += value[i];
     for (int i = 0; i < n; i++) // one iteration may use an element of `out` that another writes
         out[place[i]] *= value[i];
     for (int i = 0; i < n; i++) // `value` may point into `out`, and no test on entry can tell

@@ -161,6 +161,7 @@ int sp_write_report(const char *path, int has_finished) {
     return sp_system_call(SYS_close, sp_out.file) ? errno : sp_out.error;
 }
 
+#undef getpid /* SimGrid's asks the current rank, and there is none when the process exits */
 static pid_t sp_reporter;
 
 /* A library with a runtime of its own, or a child program, may have had more to say than one without any shared loop. */

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// The crates that have no cycle.
-const LAYERED: &str = "bound count dot plan region tasks";
+const LAYERED: &str = "bound count dot emit plan region tasks";
 
 /// From the crate's root.
 type Name = Vec<String>;

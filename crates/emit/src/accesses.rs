@@ -33,7 +33,7 @@ impl Emitter<'_> {
         let array = &self.kernel.variables[variable.0];
         let ranges: Vec<Range> =
             (0..array.dimensions.len()).map(|d| Range::tight(elements, d)).collect::<Result<_>>()?;
-        let mut fields = fields! { name: string(&array.name), size: array.ty.bytes(), rank: ranges.len() };
+        let mut fields = fields! { name: string(&array.name), size: array.ty.bytes(), dimensions: ranges.len() };
         if !ranges.is_empty() {
             let (lo, hi) =
                 (list(ranges.iter().map(|range| &range.first)), list(ranges.iter().map(|range| &range.last)));

@@ -9,8 +9,8 @@ use std::collections::BTreeSet;
 /// Paths within `runtime/` and texts, sorted.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/runtime_files.rs"));
 
-/// The files whose paths begin with one of `roots`, and all that they need.
-pub(crate) fn amalgamate(roots: &[&str]) -> String {
+/// The files of the C runtime whose paths begin with one of `roots`, and all that they need.
+pub fn amalgamate(roots: &[&str]) -> String {
     let mut unit = Unit::default();
     for root in roots {
         let files = FILES.iter().filter(|(path, _)| path.starts_with(root));

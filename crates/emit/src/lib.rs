@@ -39,11 +39,11 @@ mod source;
 mod statics;
 mod vectors;
 
+pub use amalgamation::amalgamate;
 pub use function::{Function, Options};
 pub use ranks::{Footprints, ResidencyFrame};
 pub use statics::{Observers, Static, StaticKind};
 
-use amalgamation::amalgamate;
 use emitter::{BUDGET, BUDGET_FOR_THREADS, Emitter};
 use plan::cost::Sizes;
 use plan::{Plan, Violation};

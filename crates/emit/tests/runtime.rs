@@ -70,20 +70,23 @@ fn it_compiles_for_both_mpi_libraries() {
     compile("mpicc.mpich -c", "calibration", &emit::calibration());
 }
 
-/// Each file holds one function, named after it, which follows the runtime and so sees all that is private there.
+/// Each file holds one function, named after it. It is built with just the files of the runtime that it includes.
 #[test]
 fn its_own_tests_pass() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join(RUNTIME).join("tests");
-    let (mut text, mut calls) = (emit::runtime(true) + "#include <assert.h>\n", String::new());
-    for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
-        text += &format!("#include {path:?}\n");
-        calls += &format!("sp_settings = defaults; test_{}();\n", path.file_stem().unwrap().display());
+    let paths = Vec::from_iter(files_of("tests"));
+    assert!(!paths.is_empty());
+    for path in paths {
+        let (name, test) = (path.file_stem().unwrap().display(), std::fs::read_to_string(&path).unwrap());
+        let (included, rest): (Vec<_>, Vec<_>) = test.lines().partition(|line| line.starts_with("#include \""));
+        let roots =
+            Vec::from_iter(included.iter().filter_map(|line| line.split('"').nth(1)).chain(["core/settings.h"]));
+        let main = format!("int main(void) {{ sp_read_settings(), test_{name}(); }}");
+        let text = [emit::amalgamate(&roots), rest.join("\n"), main].join("\n");
+        let program =
+            compile("mpicc -g -fsanitize=undefined -fno-sanitize-recover -lm", &format!("test-{name}"), &text);
+        let done = Command::new(program).env_clear().output().unwrap();
+        assert!(done.status.success(), "{name}: {}", String::from_utf8_lossy(&done.stderr));
     }
-    assert!(!calls.is_empty());
-    text += &format!("int main(void) {{ sp_prepare(); __typeof__(sp_settings) defaults = sp_settings;\n{calls}}}\n");
-    let program = compile("mpicc -g -fsanitize=undefined -fno-sanitize-recover -lm", "tests", &text);
-    let done = Command::new(program).env_clear().output().unwrap();
-    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
 }
 
 /// Whether `directory.c` beside this file passes, with `old` in the resident runtime replaced by `new`.

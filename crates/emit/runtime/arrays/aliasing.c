@@ -8,9 +8,9 @@
 #include <stdlib.h>
 
 int sp_is_one_to_one(const stayput_array *array) {
-    for (int d = 0; d < array->rank; d++) {
+    for (int d = 0; d < array->dimensions; d++) {
         double smaller = 0;
-        for (int e = 0; e < array->rank; e++)
+        for (int e = 0; e < array->dimensions; e++)
             if (e != d && labs(array->stride[e]) <= labs(array->stride[d]))
                 smaller += (double)labs(array->stride[e]) * (double)(array->hi[e] - array->lo[e]);
         if (array->hi[d] > array->lo[d] && (double)labs(array->stride[d]) <= smaller)
@@ -26,7 +26,9 @@ typedef struct {
 } sp_row_list;
 
 static void sp_list_interval(sp_row_list *list, sp_interval bytes) {
-    sp_interval *grown = list->is_short ? NULL : sp_try_room(list->intervals.at, list->intervals.count, &list->intervals.room, sizeof bytes);
+    sp_interval *grown = list->is_short ? NULL
+                                        : sp_try_room(list->intervals.at, list->intervals.count, &list->intervals.room,
+                                                      sizeof bytes);
     if (!(list->is_short = !grown))
         (list->intervals.at = grown)[list->intervals.count++] = bytes;
 }
@@ -56,7 +58,8 @@ int sp_passes_alias_check(const stayput_kernel *kernel, const void *values, cons
                 same = &list.intervals.at[k];
         if (same)
             *same = (sp_interval){same->first < bytes.first ? same->first : bytes.first,
-                                  same->end > bytes.end ? same->end : bytes.end, same->written | bytes.written, bytes.record};
+                                  same->end > bytes.end ? same->end : bytes.end, same->written | bytes.written,
+                                  bytes.record};
         else
             sp_list_interval(&list, bytes);
     }

@@ -115,7 +115,8 @@ int sp_can_allocate(size_t bytes) {
 int sp_can_spare(double bytes) {
     int threads = sp_threads();
     bytes = bytes * 1.03 + SP_MARGIN_BYTES;
-    bytes += sp_threading_tls.pool.size < threads && threads > 1 ? (double)sp_limited_memory() / SP_PARTS_OF_A_LIMIT : 0;
+    bytes += sp_threading_tls.pool.size < threads && threads > 1 ? (double)sp_limited_memory() / SP_PARTS_OF_A_LIMIT
+                                                                 : 0;
     return bytes < (double)STAYPUT_FAR && sp_can_allocate((size_t)bytes);
 }
 

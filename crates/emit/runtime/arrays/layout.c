@@ -13,7 +13,7 @@
 #include <unistd.h>
 
 int sp_is_empty(const stayput_array *array) {
-    for (int d = 0; d < array->rank; d++)
+    for (int d = 0; d < array->dimensions; d++)
         if (array->lo[d] > array->hi[d])
             return 1;
     return 0;
@@ -21,13 +21,13 @@ int sp_is_empty(const stayput_array *array) {
 
 double sp_box_bytes(const stayput_array *array, int dimension) {
     double bytes = (double)array->size;
-    for (int d = 0; d < array->rank; d++)
+    for (int d = 0; d < array->dimensions; d++)
         bytes *= d == dimension ? 1 : stayput_span(array->lo[d], array->hi[d]);
     return bytes;
 }
 
 size_t sp_lay_out(stayput_array *array) {
-    int empty = sp_is_empty(array), last = array->rank - 1;
+    int empty = sp_is_empty(array), last = array->dimensions - 1;
     long elements = last >= 0 && array->stride[last] > 0 ? array->stride[last] : 1;
     uintptr_t origin = 0;
     for (int d = last; d >= 0 && !empty; d--) {
@@ -56,7 +56,7 @@ void sp_copy(char *to, long to_step, const char *from, long from_step, long coun
 
 sp_interval sp_interval_of(const stayput_array *array) {
     uintptr_t first = 0, last = 0, size = (uintptr_t)array->size;
-    for (int d = 0; d < array->rank; d++) {
+    for (int d = 0; d < array->dimensions; d++) {
         int rising = array->stride[d] >= 0;
         first += (uintptr_t)array->stride[d] * (uintptr_t)(rising ? array->lo[d] : array->hi[d]);
         last += (uintptr_t)array->stride[d] * (uintptr_t)(rising ? array->hi[d] : array->lo[d]);
@@ -70,13 +70,15 @@ static int sp_is_page_readable(uintptr_t page) {
 #ifndef __USE_MISC
     extern long syscall(long, ...);
 #endif
-    return (sp_arrays.is_guarded && sp_arrays.is_guarded(page)) || (page && syscall(SYS_rt_sigprocmask, -1, page, NULL, 8) == -1 && errno == EINVAL);
+    return (sp_arrays.is_guarded && sp_arrays.is_guarded(page)) ||
+           (page && syscall(SYS_rt_sigprocmask, -1, page, NULL, 8) == -1 && errno == EINVAL);
 }
 
 /* A page that is mapped may still forbid reading, or lie past the end of its file. */
 STAYPUT_API int stayput_is_readable(const volatile void *first, long bytes) {
     int error_number = errno;
-    uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)first & -size, end = (uintptr_t)first + (uintptr_t)bytes;
+    uintptr_t size = (uintptr_t)sysconf(_SC_PAGESIZE), page = (uintptr_t)first & -size,
+              end = (uintptr_t)first + (uintptr_t)bytes;
     int readable = (uintptr_t)first < end && sp_is_page_readable((end - 1) & -size);
 #ifdef MADV_POPULATE_READ /* one call for all pages, where the system knows it */
     if (readable && end - page > 4 * size && !madvise((void *)page, end - page, MADV_POPULATE_READ))

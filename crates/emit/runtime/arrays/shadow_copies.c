@@ -62,9 +62,9 @@ void sp_store_changes(const sp_shadow *shadow) {
     const stayput_array *real = &shadow->real;
     sp_section box = sp_section_of(real), row = box;
     do
-        sp_store_changed(sp_line_of(real, row.lo), sp_line_of(&shadow->now, row.lo), sp_line_of(&shadow->before, row.lo),
-                         sp_row_length(&box, real->rank), real->size);
-    while (sp_next_row(&box, real->rank, row.lo));
+        sp_store_changed(sp_line_of(real, row.lo), sp_line_of(&shadow->now, row.lo),
+                         sp_line_of(&shadow->before, row.lo), sp_row_length(&box, real->dimensions), real->size);
+    while (sp_next_row(&box, real->dimensions, row.lo));
 }
 
 void sp_end_shadow(sp_shadow *shadow, int stores) {
@@ -99,14 +99,16 @@ void sp_end_shadows(sp_shadows *all, int stores) {
     free(all->each);
 }
 
-int sp_make_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags) {
+int sp_make_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays,
+                    int flags) {
     *all = (sp_shadows){{sp_pack_row}, kernel, values, arrays, NULL, 0};
     for (int k = 0; k < kernel->arrays; k++) {
         if (!(arrays[k].flags & flags) || sp_is_empty(&arrays[k]))
             continue;
         all->has_tables |= arrays[k].flags & STAYPUT_TABLE;
         all->each = all->each ? all->each : calloc((size_t)kernel->arrays, sizeof *all->each);
-        if (!all->each || !sp_make_shadow(&all->each[k], &arrays[k], arrays[k].flags & (STAYPUT_TABLE | STAYPUT_REWRITTEN)))
+        if (!all->each ||
+            !sp_make_shadow(&all->each[k], &arrays[k], arrays[k].flags & (STAYPUT_TABLE | STAYPUT_REWRITTEN)))
             return sp_end_shadows(all, 0), 0;
         arrays[k] = all->each[k].now;
     }

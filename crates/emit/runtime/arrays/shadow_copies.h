@@ -36,7 +36,9 @@ SP_INTERNAL void sp_end_shadow(sp_shadow *shadow, int stores);
 /* Puts the program's arrays back in their places. */
 SP_INTERNAL void sp_end_shadows(sp_shadows *all, int stores);
 
-/* Puts a shadow in the place of each array that has one of `flags`. Zero if there is no memory, and then none has one. */
-SP_INTERNAL int sp_make_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values, stayput_array *arrays, int flags);
+/* Puts a shadow in the place of each array that has one of `flags`. Zero if there is no memory, and then none has
+ * one. */
+SP_INTERNAL int sp_make_shadows(sp_shadows *all, const stayput_kernel *kernel, const void *values,
+                                stayput_array *arrays, int flags);
 
 #endif

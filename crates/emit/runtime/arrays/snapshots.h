@@ -21,6 +21,7 @@ SP_INTERNAL void sp_walk_snapshot(sp_snapshot *snapshot, void (*each)(const sp_r
 SP_INTERNAL void sp_restore_row(const sp_row *row, char *saved);
 
 /* Zero if there is no memory. Whoever takes a snapshot frees its `memory`. */
-SP_INTERNAL int sp_take_snapshot(sp_snapshot *snapshot, const stayput_kernel *kernel, const void *values, const stayput_array *arrays, int skipped);
+SP_INTERNAL int sp_take_snapshot(sp_snapshot *snapshot, const stayput_kernel *kernel, const void *values,
+                                 const stayput_array *arrays, int skipped);
 
 #endif

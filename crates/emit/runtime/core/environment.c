@@ -26,9 +26,13 @@ void sp_set_environment(const sp_environment *wanted) {
     errno = wanted->error;
 }
 
-int sp_traps(const sp_environment *environment) { return (int)~(environment->sse >> SP_SSE_MASKS & environment->x87) & SP_FLAG_BITS; }
+int sp_traps(const sp_environment *environment) {
+    return (int)~(environment->sse >> SP_SSE_MASKS & environment->x87) & SP_FLAG_BITS;
+}
 
-int sp_rounds_to_nearest(const sp_environment *environment) { return !(environment->sse & SP_SSE_ROUNDING) && !(environment->x87 & SP_X87_ROUNDING); }
+int sp_rounds_to_nearest(const sp_environment *environment) {
+    return !(environment->sse & SP_SSE_ROUNDING) && !(environment->x87 & SP_X87_ROUNDING);
+}
 
 void sp_stop_traps(sp_environment environment) {
     environment.sse |= SP_FLAG_BITS << SP_SSE_MASKS, environment.x87 |= SP_FLAG_BITS;
@@ -40,7 +44,8 @@ void sp_stop_traps(sp_environment environment) {
 extern int sp_enabled_traps(void) __asm__("fegetexcept");
 
 sp_environment sp_get_environment(void) {
-    sp_environment environment = {.rounding = fegetround(), .traps = sp_enabled_traps(), .flags = fetestexcept(FE_ALL_EXCEPT), .error = errno};
+    sp_environment environment = {
+        .rounding = fegetround(), .traps = sp_enabled_traps(), .flags = fetestexcept(FE_ALL_EXCEPT), .error = errno};
     fegetenv(&environment.modes);
     return environment;
 }

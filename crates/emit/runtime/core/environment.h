@@ -1,4 +1,5 @@
-/* What arithmetic depends on and leaves behind in a thread: rounding, flush-to-zero, traps, exception flags and errno. */
+/* What arithmetic depends on and leaves behind in a thread: rounding, flush-to-zero, traps, exception flags and
+ * errno. */
 #ifndef SP_CORE_ENVIRONMENT_H
 #define SP_CORE_ENVIRONMENT_H
 
@@ -14,7 +15,13 @@ typedef struct {
     int flags, error;
 } sp_environment;
 
-enum { SP_FLAG_BITS = 0x3f, SP_SUBNORMAL_OPERAND = 2, SP_SSE_MASKS = 7, SP_SSE_ROUNDING = 0x6000, SP_X87_ROUNDING = 0xc00 };
+enum {
+    SP_FLAG_BITS = 0x3f,
+    SP_SUBNORMAL_OPERAND = 2,
+    SP_SSE_MASKS = 7,
+    SP_SSE_ROUNDING = 0x6000,
+    SP_X87_ROUNDING = 0xc00
+};
 #else
 typedef struct {
     fenv_t modes;

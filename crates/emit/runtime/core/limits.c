@@ -28,7 +28,8 @@ long sp_least_in_control_groups(const char *controllers, long (*figure)(const ch
     FILE *groups = fopen("/proc/self/cgroup", "r");
     for (char line[2100], names[64], group[2048], folder[2200], *cut; groups && fgets(line, sizeof line, groups);) {
         int old = sscanf(line, "%*d:%63[^:]:%2047[^\n]", names, group) == 2 && !strcmp(names, controllers);
-        for (int more = old || sscanf(line, "0::%2047[^\n]", group) == 1; more; more = (cut = strrchr(group, '/')) && !(*cut = 0)) {
+        for (int more = old || sscanf(line, "0::%2047[^\n]", group) == 1; more;
+             more = (cut = strrchr(group, '/')) && !(*cut = 0)) {
             snprintf(folder, sizeof folder, "/sys/fs/cgroup/%s%s", old ? names : "", group);
             least = stayput_min(least, figure(folder, old));
         }

@@ -9,8 +9,8 @@ SP_INTERNAL long sp_figure(const char *path, const char *format, long otherwise)
 
 SP_INTERNAL long sp_figure_in(const char *folder, const char *name, const char *format, long otherwise);
 
-/* The least `figure` of the process's control group and of those above it. `old` is set for version 1, whose folders are
- * named after their `controllers`. */
+/* The least `figure` of the process's control group and of those above it. `old` is set for version 1, whose folders
+ * are named after their `controllers`. */
 SP_INTERNAL long sp_least_in_control_groups(const char *controllers, long (*figure)(const char *folder, int old));
 
 /* The cores whose time a container may use, unless the user has chosen a number of threads. */

@@ -20,7 +20,8 @@ static int sp_read_figure(const char *path, int number, const char *line) {
         sp_fail("STAYPUT_MACHINE: %s:%d: expected a line such as `latency_seconds = 2.5e-6`", path, number);
     if (!strcmp(name, "version")) {
         if (value != SP_MACHINE_VERSION)
-            sp_fail("STAYPUT_MACHINE: %s has version %g, but this program reads version %d", path, value, SP_MACHINE_VERSION);
+            sp_fail("STAYPUT_MACHINE: %s has version %g, but this program reads version %d", path, value,
+                    SP_MACHINE_VERSION);
         return SP_MACHINE_FIGURES;
     }
     int k = 0;

@@ -9,7 +9,8 @@
 static int sp_match_address(sp_module *module, size_t size, void *found) {
     (void)size;
     for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
-        if (segment->p_type == PT_LOAD && ((sp_module *)found)->base - (module->base + segment->p_vaddr) < segment->p_memsz)
+        if (segment->p_type == PT_LOAD &&
+            ((sp_module *)found)->base - (module->base + segment->p_vaddr) < segment->p_memsz)
             return *(sp_module *)found = *module, 1;
     return 0;
 }
@@ -51,7 +52,8 @@ size_t sp_thread_storage(void) {
 /* Zero if the module's dynamic section has no such entry. */
 static uintptr_t sp_dynamic_entry(const sp_module *module, long tag) {
     for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
-        for (const ElfW(Dyn) *entry = (const void *)(module->base + segment->p_vaddr); segment->p_type == PT_DYNAMIC && entry->d_tag; entry++)
+        for (const ElfW(Dyn) *entry = (const void *)(module->base + segment->p_vaddr);
+             segment->p_type == PT_DYNAMIC && entry->d_tag; entry++)
             if (entry->d_tag == tag)
                 return entry->d_un.d_val;
     return 0;

@@ -16,7 +16,8 @@ typedef struct {
     ElfW(Half) segment_count;
     unsigned long long loads; /* of all modules so far */
 } sp_module;
-extern int sp_each_module(int (*visit)(sp_module *module, size_t size, void *data), void *data) __asm__("dl_iterate_phdr");
+extern int sp_each_module(int (*visit)(sp_module *module, size_t size, void *data),
+                          void *data) __asm__("dl_iterate_phdr");
 extern long sp_system_call(long number, ...) __asm__("syscall");
 /* Weak, since a static program has none. */
 extern void *sp_find_symbol(void *handle, const char *name) __asm__("dlsym") __attribute__((weak));

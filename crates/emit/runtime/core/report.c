@@ -41,7 +41,9 @@ static struct {
     char bytes[1 << 14];
 } sp_out;
 
-long sp_open_file(const char *path, long flags) { return sp_system_call(SYS_openat, (long)SP_CURRENT_FOLDER, path, flags, 0666L); }
+long sp_open_file(const char *path, long flags) {
+    return sp_system_call(SYS_openat, (long)SP_CURRENT_FOLDER, path, flags, 0666L);
+}
 
 static void sp_flush_out(void) {
     for (size_t done = 0; done < sp_out.count && !sp_out.error;) {
@@ -78,17 +80,18 @@ void sp_write_text(const char *text) {
 }
 
 void sp_write_seconds(const char *name, long nanoseconds) {
-    sp_print(" \"%s\": %ld.%09ld,", name, stayput_max(0, nanoseconds) / 1000000000, stayput_max(0, nanoseconds) % 1000000000);
+    sp_print(" \"%s\": %ld.%09ld,", name, stayput_max(0, nanoseconds) / 1000000000,
+             stayput_max(0, nanoseconds) % 1000000000);
 }
 
 static void sp_write_usage(const struct stayput_usage *first) {
     for (const struct stayput_usage *usage = first; usage; usage = usage->next) {
         sp_write_plain(usage == first ? ", \"arrays\": [\n    {\"name\": " : ",\n    {\"name\": ");
         sp_write_text(usage->name);
-        sp_print(", \"reads\": %ld, \"writes\": %ld, \"remote_reads\": %ld, \"factor\": %ld, \"bytes\": %ld,", usage->reads, usage->writes,
-                 usage->remote_reads, usage->factor, usage->bytes);
-        sp_print(" \"held_bytes\": %ld, \"other_bytes\": %ld, \"moved_bytes\": %ld, \"saved_bytes\": %ld,", usage->held_bytes,
-                 usage->other_bytes, usage->moved_bytes, usage->saved_bytes);
+        sp_print(", \"reads\": %ld, \"writes\": %ld, \"remote_reads\": %ld, \"factor\": %ld, \"bytes\": %ld,",
+                 usage->reads, usage->writes, usage->remote_reads, usage->factor, usage->bytes);
+        sp_print(" \"held_bytes\": %ld, \"other_bytes\": %ld, \"moved_bytes\": %ld, \"saved_bytes\": %ld,",
+                 usage->held_bytes, usage->other_bytes, usage->moved_bytes, usage->saved_bytes);
         /* A word of 8 bytes on the network takes the energy of about 40 floating-point operations. */
         sp_print(" \"energy_flops\": %ld}%s", usage->moved_bytes * 5, usage->next ? "" : "]");
     }
@@ -115,8 +118,11 @@ static void sp_write_sizes_and_tasks(const stayput_kernel *kernel) {
 
 /* A call that has not ended counts up to now. */
 static void sp_write_busy_time(const stayput_kernel *kernel) {
-    static const char *const reasons[] = {[SP_TOO_SHORT] = "short", [SP_EXCLUDED] = "excluded", [SP_UNPROVED] = "unproved", [SP_SLOWER] = "slower"};
-    long nanoseconds = kernel->sampled_nanoseconds + (sp_core_tls.is_sampled && sp_core_tls.timing.record == kernel ? sp_nanoseconds() - sp_core_tls.timing.began : 0);
+    static const char *const reasons[] = {
+        [SP_TOO_SHORT] = "short", [SP_EXCLUDED] = "excluded", [SP_UNPROVED] = "unproved", [SP_SLOWER] = "slower"};
+    long nanoseconds = kernel->sampled_nanoseconds + (sp_core_tls.is_sampled && sp_core_tls.timing.record == kernel
+                                                          ? sp_nanoseconds() - sp_core_tls.timing.began
+                                                          : 0);
     sp_write_seconds("main_seconds", nanoseconds);
     sp_write_seconds("thread_seconds", nanoseconds + kernel->more_threads);
     sp_write_seconds("rank_seconds", nanoseconds + kernel->more_ranks);
@@ -127,15 +133,17 @@ static void sp_write_busy_time(const stayput_kernel *kernel) {
 static void sp_write_entry(const stayput_kernel *k) {
     sp_write_plain("\n  {\"file\": ");
     sp_write_text(k->file);
-    sp_print(", \"line\": %d, \"calls\": %ld, \"parallel_calls\": %ld,", k->line, (long)k->calls, (long)k->parallel_calls);
+    sp_print(", \"line\": %d, \"calls\": %ld, \"parallel_calls\": %ld,", k->line, (long)k->calls,
+             (long)k->parallel_calls);
     sp_write_seconds("seconds", k->nanoseconds);
     sp_write_seconds("entry_seconds", k->totals[SP_ENTRY_TIME]);
     sp_write_seconds("exit_seconds", k->totals[SP_EXIT_TIME]);
     if (sp_core.write_samples)
         sp_write_busy_time(k);
-    sp_print(" \"ranks\": %ld, \"grain\": %ld, \"messages\": %ld,", stayput_max(1, k->ranks), k->grain, k->totals[SP_MESSAGES]);
-    sp_print(" \"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}", k->totals[SP_ENTRY_BYTES], k->totals[SP_INSIDE_BYTES],
-             k->totals[SP_EXIT_BYTES]);
+    sp_print(" \"ranks\": %ld, \"grain\": %ld, \"messages\": %ld,", stayput_max(1, k->ranks), k->grain,
+             k->totals[SP_MESSAGES]);
+    sp_print(" \"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}", k->totals[SP_ENTRY_BYTES],
+             k->totals[SP_INSIDE_BYTES], k->totals[SP_EXIT_BYTES]);
     sp_write_usage(k->usage);
     if (k->check)
         sp_print(", \"checked\": %ld, \"differs\": %s", (long)k->checked, k->differs ? "true" : "false");
@@ -147,8 +155,8 @@ int sp_write_report(const char *path, int has_finished) {
     sp_out.length = sp_out.error = 0;
     if ((sp_out.file = sp_open_file(path, O_WRONLY | O_CREAT | (has_finished ? O_TRUNC : 0))) < 0)
         return errno;
-    sp_print("{\"version\": 1, \"model\": 2, \"ranks\": %ld, \"forced\": %s, \"regions\": [", stayput_max(1, sp_settings.ranks),
-             sp_settings.force ? "true" : "false");
+    sp_print("{\"version\": 1, \"model\": 2, \"ranks\": %ld, \"forced\": %s, \"regions\": [",
+             stayput_max(1, sp_settings.ranks), sp_settings.force ? "true" : "false");
     for (const stayput_kernel *kernel = sp_core.kernels; kernel; kernel = kernel->next)
         sp_write_entry(kernel);
     sp_write_plain("\n]");
@@ -164,7 +172,8 @@ int sp_write_report(const char *path, int has_finished) {
 #undef getpid /* SimGrid's asks the current rank, and there is none when the process exits */
 static pid_t sp_reporter;
 
-/* A library with a runtime of its own, or a child program, may have had more to say than one without any shared loop. */
+/* A library with a runtime of its own, or a child program, may have had more to say than one without any shared
+ * loop. */
 static int sp_is_taken(const char *path) {
     long file = !sp_core.kernels && sp_out.length ? sp_open_file(path, O_RDONLY | O_NONBLOCK) : -1;
     long length = file < 0 ? 0 : sp_system_call(SYS_lseek, file, 0L, (long)SEEK_END);

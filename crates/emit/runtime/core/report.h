@@ -34,7 +34,8 @@ SP_INTERNAL void sp_print(const char *format, ...);
 SP_INTERNAL void sp_write_text(const char *text);
 SP_INTERNAL void sp_write_seconds(const char *name, long nanoseconds);
 
-/* Gives the number of an error, or zero. An unfinished report is written over the last, so that a kill leaves one or the other. */
+/* Gives the number of an error, or zero. An unfinished report is written over the last, so that a kill leaves one or
+ * the other. */
 SP_INTERNAL int sp_write_report(const char *path, int has_finished);
 
 SP_INTERNAL void sp_plan_report(void);

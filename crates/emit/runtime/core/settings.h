@@ -14,8 +14,8 @@ SP_STATE struct {
     int ranks;   /* zero without a launcher */
     enum { SP_BEST, SP_GREEDY, SP_NONE } replicate;
     int neighbours; /* the ranks on this machine */
-    int threads; /* at most; zero leaves it to OpenMP */
-    int forked;  /* a child of fork has lost its threads and its ranks */
+    int threads;    /* at most; zero leaves it to OpenMP */
+    int forked;     /* a child of fork has lost its threads and its ranks */
 } sp_settings;
 
 SP_INTERNAL void sp_read_settings(void);

@@ -12,7 +12,8 @@
 
 enum { SP_SIGNALS = 64 };
 
-/* In seconds. Asking for all handlers is cheap beside a call of the first length, and the second is the longest wait. */
+/* In seconds. Asking for all handlers is cheap beside a call of the first length, and the second is the longest
+ * wait. */
 #define SP_BRIEF_CALL 5e-3
 #define SP_LONGEST_WAIT 1.0
 

@@ -1,4 +1,5 @@
-/* A handler of the program's may read arrays, exit or jump away. So it only runs where the source could be: between calls.
+/* A handler of the program's may read arrays, exit or jump away. So it only runs where the source could be: between
+ * calls.
  *
  * Signals wait for the end of a call, and a call that would keep one waiting for long is left to the source. Blocking
  * and unblocking take a microsecond, which a process does not pay if nothing in it can install a handler. */

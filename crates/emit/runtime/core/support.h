@@ -10,7 +10,8 @@ SP_STATE void (*sp_abort_ranks)(void);
 /* A list that grows. It begins as zeros, and `at` is freed at its end. */
 #define SP_LIST(type) struct { type *at; size_t count, room; }
 #define SP_APPEND(list, item) \
-    ((list).at = sp_make_room((list).at, (list).count, &(list).room, sizeof *(list).at), (list).at[(list).count++] = (item))
+    ((list).at = sp_make_room((list).at, (list).count, &(list).room, sizeof *(list).at), \
+     (list).at[(list).count++] = (item))
 
 SP_INTERNAL _Noreturn void sp_fail(const char *format, ...);
 SP_INTERNAL void *sp_allocate(size_t bytes);

@@ -39,7 +39,8 @@ static void sp_note_tasks(stayput_kernel *kernel, const sp_call *call) {
         }
 }
 
-static const stayput_ranks sp_operations = {.next_peer = sp_advance_exchange, .transfer = sp_transfer_run, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
+static const stayput_ranks sp_operations = {
+    .next_peer = sp_advance_exchange, .transfer = sp_transfer_run, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
 
 void sp_compute_part(const stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call) {
     sp_begin_computing();
@@ -59,8 +60,8 @@ static void sp_take_part(stayput_kernel *kernel, const void *values, const stayp
 }
 
 int sp_may_lead(const stayput_kernel *kernel) {
-    return kernel->axes && kernel->known_to_all && (sp_mpi.has_one_libm || !kernel->calls_libm) && sp_mpi_tls.is_main_thread &&
-           !sp_mpi.running && !sp_settings.forked && !omp_in_parallel();
+    return kernel->axes && kernel->known_to_all && (sp_mpi.has_one_libm || !kernel->calls_libm) &&
+           sp_mpi_tls.is_main_thread && !sp_mpi.running && !sp_settings.forked && !omp_in_parallel();
 }
 
 int sp_agree_on_room(const stayput_kernel *kernel, sp_need need, int ranks) {
@@ -85,7 +86,8 @@ void sp_send_reply(const sp_call *call) {
     sp_reply reply = {.flags = sp_core_tls.program.flags, .keeps_promise = sp_keeps_promise()};
     memcpy(reply.totals, call->totals, sizeof reply.totals);
     sp_merge_error(&reply.error, &sp_core_tls.last_error);
-    MPI_Send(&reply, reply.error.number ? (int)sizeof reply : SP_REPLY_BYTES, MPI_BYTE, 0, SP_TAG_TOTALS, MPI_COMM_WORLD);
+    MPI_Send(&reply, reply.error.number ? (int)sizeof reply : SP_REPLY_BYTES, MPI_BYTE, 0, SP_TAG_TOTALS,
+             MPI_COMM_WORLD);
 }
 
 static void sp_receive_reply(sp_call *call, int rank) {

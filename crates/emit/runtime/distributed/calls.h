@@ -7,7 +7,8 @@
 #include "grid/call.h"
 #include "include/stayput.h"
 
-SP_INTERNAL void sp_compute_part(const stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call);
+SP_INTERNAL void sp_compute_part(const stayput_kernel *kernel, const void *values, const stayput_array *arrays,
+                                 sp_call *call);
 SP_INTERNAL int sp_may_lead(const stayput_kernel *kernel);
 SP_INTERNAL int sp_agree_on_room(const stayput_kernel *kernel, sp_need need, int ranks);
 

@@ -26,9 +26,12 @@ void sp_raise_need(sp_need *need, int rank, double bytes) {
     *most = fmax(*most, bytes);
 }
 
-double sp_stored_bytes(const stayput_array *array, long step) { return sp_box_bytes(array, -1) * (double)stayput_max(1, step); }
+double sp_stored_bytes(const stayput_array *array, long step) {
+    return sp_box_bytes(array, -1) * (double)stayput_max(1, step);
+}
 
-/* A rank may send all of a phase before it receives any. That is about what it holds, unless less ever `crosses` a cut. */
+/* A rank may send all of a phase before it receives any. That is about what it holds, unless less ever `crosses` a
+ * cut. */
 static double sp_message_bytes(double held, double crosses, int ranks) {
     double chunks = 2.0 * (ranks - 1) + SP_CHUNKS_AHEAD + SP_CHUNKS_BEHIND;
     return fmin(held, 2 * crosses) + chunks * (double)sp_settings.piece + 2 * SP_LIBRARY_BYTES;
@@ -95,7 +98,8 @@ int sp_have_room(sp_need need, int ranks) {
     for (int rank = 1; rank < ranks; rank++)
         if (sp_mpi.promises[rank].refused && sp_mpi.promises[rank].refused <= need.worker)
             return 0;
-    if (!(sp_kernels_tls.has_resident_arrays && need.leader <= (double)sp_mpi.promised && sp_keeps_promise()) && !sp_promise(need.leader))
+    if (!(sp_kernels_tls.has_resident_arrays && need.leader <= (double)sp_mpi.promised && sp_keeps_promise()) &&
+        !sp_promise(need.leader))
         return 0;
     for (int rank = 1; rank < ranks; rank++)
         if (sp_mpi.promises[rank].promised < need.worker)

@@ -40,11 +40,14 @@ sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *si
 
 void sp_add_sent(sp_call *call, int kind, long messages, long bytes) {
     call->totals[SP_MESSAGES] += messages;
-    call->totals[kind == STAYPUT_ENTRY ? SP_ENTRY_BYTES : kind == STAYPUT_EXIT ? SP_EXIT_BYTES : SP_INSIDE_BYTES] += bytes;
+    call->totals[kind == STAYPUT_ENTRY  ? SP_ENTRY_BYTES
+                 : kind == STAYPUT_EXIT ? SP_EXIT_BYTES
+                                        : SP_INSIDE_BYTES] += bytes;
 }
 
 void sp_add_rank(long *sum, const long *totals, int rank, size_t command_size) {
-    const long overhead[SP_TOTALS] = {[SP_MESSAGES] = 2, [SP_ENTRY_BYTES] = (long)command_size, [SP_EXIT_BYTES] = SP_REPLY_BYTES};
+    const long overhead[SP_TOTALS] = {
+        [SP_MESSAGES] = 2, [SP_ENTRY_BYTES] = (long)command_size, [SP_EXIT_BYTES] = SP_REPLY_BYTES};
     for (int k = 0; k <= SP_EXIT_BYTES; k++)
         sum[k] += totals[k] + (rank ? overhead[k] : 0);
 }
@@ -64,12 +67,15 @@ int sp_parent(const sp_grid *grid, int rank, int axes) {
 }
 
 /* Who hands a rank its values on entry. They spread along the shared axes, from roots that get them from rank 0. */
-static int sp_supplier(const sp_grid *grid, int rank, int shared) { return (int)stayput_max(0, sp_parent(grid, rank, shared)); }
+static int sp_supplier(const sp_grid *grid, int rank, int shared) {
+    return (int)stayput_max(0, sp_parent(grid, rank, shared));
+}
 
 /* On entry and exit, peers come in the order of their ranks, round by round. A supplier has the lower rank. */
 static int sp_next_at_ends(stayput_exchange *exchange, const sp_call *call) {
     const sp_grid *grid = &call->grid;
-    int entry = exchange->kind == STAYPUT_ENTRY, ranks = sp_grid_size(grid), rounds = exchange->shared & 1 ? 1 : grid->rounds;
+    int entry = exchange->kind == STAYPUT_ENTRY, ranks = sp_grid_size(grid),
+        rounds = exchange->shared & 1 ? 1 : grid->rounds;
     while (exchange->peers_seen < ranks * rounds) {
         int round = exchange->peers_seen / ranks, peer = exchange->peer = exchange->peers_seen++ % ranks;
         int low = peer < call->rank ? peer : call->rank, high = peer + call->rank - low;
@@ -106,19 +112,23 @@ static void sp_find_near(stayput_exchange *exchange, const sp_call *call) {
     }
 }
 
-/* Between phases, each block-cyclic box exchanges with the boxes near it. Both sides go by the step between them, then by rounds. */
+/* Between phases, each block-cyclic box exchanges with the boxes near it. Both sides go by the step between them, then
+ * by rounds. */
 static int sp_next_among_rounds(stayput_exchange *exchange, const sp_call *call) {
     const sp_grid *grid = &call->grid, near = {.shape = {1, exchange->near[1], exchange->near[2]}};
     int others = sp_grid_size(&near), period = grid->shape[0], boxes = sp_boxes_along(grid, 0), at[STAYPUT_AXES];
     int reach = (int)stayput_min(boxes, sp_ceiling(sp_gap(grid, exchange->distance, 0), grid->block));
     while (exchange->peers_seen / others / grid->rounds <= 2 * reach) {
-        int round = exchange->peers_seen / others % grid->rounds, step = exchange->peers_seen / others / grid->rounds - reach;
+        int round = exchange->peers_seen / others % grid->rounds,
+            step = exchange->peers_seen / others / grid->rounds - reach;
         int box = round * period + call->rank / (grid->shape[1] * grid->shape[2]) + (exchange->sending ? step : -step);
         sp_coordinates(&near, exchange->peers_seen++ % others, at);
-        exchange->peer = sp_rank_at(grid, (int[]){box % period, at[1] + exchange->nearest[1], at[2] + exchange->nearest[2]});
+        exchange->peer = sp_rank_at(grid,
+                                    (int[]){box % period, at[1] + exchange->nearest[1], at[2] + exchange->nearest[2]});
         if (box >= 0 && box < boxes && exchange->peer != call->rank) {
             sp_box(grid, call->cuts, call->rank, round, round, exchange->sending ? exchange->from : exchange->to);
-            sp_box(grid, call->cuts, exchange->peer, box / period, box / period, exchange->sending ? exchange->to : exchange->from);
+            sp_box(grid, call->cuts, exchange->peer, box / period, box / period,
+                   exchange->sending ? exchange->to : exchange->from);
             return 1;
         }
     }
@@ -140,10 +150,12 @@ int sp_next_peer(stayput_exchange *exchange) {
         sp_coordinates(&near, exchange->peers_seen++, at);
         for (int k = 0; k < STAYPUT_AXES; k++)
             at[k] += exchange->nearest[k];
-        /* Block-cyclic boxes send to later ones only. A value reaches a rank once, for all its boxes from the next on. */
+        /* Block-cyclic boxes send to later ones only. A value reaches a rank once, for all its boxes from the next
+         * on. */
         at[0] = is_cyclic ? (at[0] + call->rank / row + 1) % grid->shape[0] : at[0];
         exchange->peer = sp_rank_at(grid, at);
-        int from = exchange->sending ? call->rank : exchange->peer, to = exchange->sending ? exchange->peer : call->rank;
+        int from = exchange->sending ? call->rank : exchange->peer,
+            to = exchange->sending ? exchange->peer : call->rank;
         int wraps = is_cyclic && to / row < from / row, round = call->ranks.round - (exchange->sending ? 0 : wraps);
         if (from != to && round >= 0 && round + wraps < grid->rounds) {
             sp_box(grid, call->cuts, from, round, round, exchange->from);
@@ -157,19 +169,23 @@ int sp_next_peer(stayput_exchange *exchange) {
 /* An edge across rows is at least this wide, so that it is computed in whole vectors and cache lines. */
 enum { SP_LEAST_EDGE = 16 };
 
-/* The width of the edge on a side of the box, which is 2 * axis for the lower one. Negative if it is too wide to pay. */
+/* The width of the edge on a side of the box, which is 2 * axis for the lower one. Negative if it is too wide to
+ * pay. */
 static long sp_edge(const sp_call *call, const long *distance, int side) {
     int axis = side / 2, at[STAYPUT_AXES];
     sp_coordinates(&call->grid, call->rank, at);
     if (at[axis] == (side % 2 ? call->grid.shape[axis] - 1 : 0))
         return 0;
-    long gap = sp_gap(&call->grid, distance, axis), width = gap > 0 && axis ? stayput_max(gap, sp_capped(SP_LEAST_EDGE)) : gap;
-    return (sp_settings.force ? 2 : 8) * width <= call->ranks.box[2 * axis + 1] - call->ranks.box[2 * axis] ? width : -1;
+    long gap = sp_gap(&call->grid, distance, axis),
+         width = gap > 0 && axis ? stayput_max(gap, sp_capped(SP_LEAST_EDGE)) : gap;
+    return (sp_settings.force ? 2 : 8) * width <= call->ranks.box[2 * axis + 1] - call->ranks.box[2 * axis] ? width
+                                                                                                            : -1;
 }
 
 static int sp_next_part_of_strip(const sp_call *call, stayput_part *part) {
     const long *box = call->ranks.box, gap = sp_gap(&call->grid, part->distance, 0);
-    int is_last = part->pipe->hi == part->pipe->last, has_upstream = call->rank >= call->grid.shape[1] * call->grid.shape[2];
+    int is_last = part->pipe->hi == part->pipe->last,
+        has_upstream = call->rank >= call->grid.shape[1] * call->grid.shape[2];
     int splits = is_last && has_upstream && gap > 0 && gap <= box[1] - box[0];
     memcpy(part->box, box, sizeof part->box);
     if (splits)

@@ -1,4 +1,5 @@
-/* One call of a kernel on a grid: the command that starts it, and each rank's exchanges with its peers. It needs no MPI. */
+/* One call of a kernel on a grid: the command that starts it, and each rank's exchanges with its peers. It needs no
+ * MPI. */
 #ifndef SP_GRID_CALL_H
 #define SP_GRID_CALL_H
 

@@ -9,7 +9,7 @@
 
 static sp_distribution sp_align_with(const stayput_alignment *alignment, const stayput_array *array) {
     uintptr_t corner = (uintptr_t)array->base;
-    for (int d = 0; d < array->rank; d++)
+    for (int d = 0; d < array->dimensions; d++)
         corner += (uintptr_t)(array->lo[d] * array->stride[d] * array->size);
     sp_distribution distribution = {0};
     const sp_layout_record *innermost = NULL;
@@ -67,10 +67,11 @@ static long sp_width(const stayput_kernel *kernel, const sp_distribution *distri
 }
 
 /* Where the first box begins: at the template's first cell, or at the round that holds the kernel's. */
-static long sp_first_cut(const stayput_kernel *kernel, const sp_distribution *distribution, const stayput_estimate *whole,
-                         const sp_grid *grid, int axis) {
+static long sp_first_cut(const stayput_kernel *kernel, const sp_distribution *distribution,
+                         const stayput_estimate *whole, const sp_grid *grid, int axis) {
     long origin = distribution->origin[axis], round = sp_width(kernel, distribution, grid, axis) * grid->shape[axis];
-    return origin + (sp_is_cyclic(kernel, distribution, axis) ? stayput_floor(whole->first[axis] - origin, round) * round : 0);
+    return origin +
+           (sp_is_cyclic(kernel, distribution, axis) ? stayput_floor(whole->first[axis] - origin, round) * round : 0);
 }
 
 void sp_set_rounds(const stayput_kernel *kernel, const sp_distribution *distribution, const stayput_estimate *whole,
@@ -83,13 +84,14 @@ void sp_set_rounds(const stayput_kernel *kernel, const sp_distribution *distribu
     }
 }
 
-void sp_cut_as_distributed(const stayput_kernel *kernel, const sp_distribution *distribution, const stayput_estimate *whole,
-                     const sp_grid *grid, long *cuts) {
+void sp_cut_as_distributed(const stayput_kernel *kernel, const sp_distribution *distribution,
+                           const stayput_estimate *whole, const sp_grid *grid, long *cuts) {
     for (int k = 0; k < STAYPUT_AXES; cuts += sp_boxes_along(grid, k++) + 1) {
         int boxes = sp_boxes_along(grid, k);
         if (boxes == 1)
             continue;
-        long first = sp_first_cut(kernel, distribution, whole, grid, k), width = sp_width(kernel, distribution, grid, k);
+        long first = sp_first_cut(kernel, distribution, whole, grid, k),
+             width = sp_width(kernel, distribution, grid, k);
         for (int box = 1; box < boxes; box++)
             cuts[box] = first + box * width;
         cuts[0] = stayput_min(cuts[0], cuts[1] - 1);

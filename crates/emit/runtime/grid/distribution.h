@@ -15,14 +15,17 @@ typedef struct {
 } sp_distribution;
 
 /* From the first of the kernel's alignment targets that has a layout now. */
-SP_INTERNAL sp_distribution sp_find_distribution(const stayput_kernel *kernel, const void *values, const stayput_array *arrays);
+SP_INTERNAL sp_distribution sp_find_distribution(const stayput_kernel *kernel, const void *values,
+                                                 const stayput_array *arrays);
 
 /* An arrangement of processors counts only if it has as many as there are ranks. */
 SP_INTERNAL int sp_allows(const sp_distribution *distribution, const sp_grid *grid, int ranks);
 
-SP_INTERNAL void sp_set_rounds(const stayput_kernel *kernel, const sp_distribution *distribution, const stayput_estimate *whole, sp_grid *grid);
+SP_INTERNAL void sp_set_rounds(const stayput_kernel *kernel, const sp_distribution *distribution,
+                               const stayput_estimate *whole, sp_grid *grid);
 
 /* Like sp_cut, along the axes that the layout cuts. A box may lie outside the kernel's cells. */
-SP_INTERNAL void sp_cut_as_distributed(const stayput_kernel *kernel, const sp_distribution *distribution, const stayput_estimate *whole, const sp_grid *grid, long *cuts);
+SP_INTERNAL void sp_cut_as_distributed(const stayput_kernel *kernel, const sp_distribution *distribution,
+                                       const stayput_estimate *whole, const sp_grid *grid, long *cuts);
 
 #endif

@@ -23,7 +23,8 @@ long sp_rows(const stayput_pipe *pipe) { return stayput_max(1, pipe->last - pipe
 
 /* The rows that a rank computes for each strip's time that it is idle. */
 static double sp_rows_per_fill(const sp_grid *grid, const stayput_pipe *pipe) {
-    double waiting = (double)sp_waiting(grid, pipe), runs = fmax(1, pipe->runs / pow((double)grid->depth, pipe->time_tiles));
+    double waiting = (double)sp_waiting(grid, pipe),
+           runs = fmax(1, pipe->runs / pow((double)grid->depth, pipe->time_tiles));
     /* Bounds that have been skewed during a time tile move back after it, which sends values upstream. */
     double again = pipe->between == STAYPUT_DRAINS ? waiting : pipe->between == STAYPUT_STALLS || grid->depth > 1;
     if (pipe->answers) /* a rank waits only for its neighbour's edge */
@@ -82,7 +83,8 @@ static int sp_leading_round(const sp_call *call, const stayput_pipe *pipe, long 
         return -1;
     while (box < boxes && call->cuts[box + 1] <= row + pipe->least_offset)
         box++;
-    return box < boxes && box % call->ranks.period == call->ranks.cuts - call->cuts ? (int)(box / call->ranks.period) : -1;
+    return box < boxes && box % call->ranks.period == call->ranks.cuts - call->cuts ? (int)(box / call->ranks.period)
+                                                                                    : -1;
 }
 
 /* Strip by strip, a rank goes through its boxes. But the box that leads the next strip, which holds the next pivots,

@@ -16,7 +16,9 @@ int sp_rank_at(const sp_grid *grid, const int *at) { return (at[0] * grid->shape
 
 int sp_boxes_along(const sp_grid *grid, int axis) { return grid->shape[axis] * (axis ? 1 : grid->rounds); }
 
-int sp_cut_count(const sp_grid *grid) { return sp_boxes_along(grid, 0) + grid->shape[1] + grid->shape[2] + STAYPUT_AXES; }
+int sp_cut_count(const sp_grid *grid) {
+    return sp_boxes_along(grid, 0) + grid->shape[1] + grid->shape[2] + STAYPUT_AXES;
+}
 
 void sp_box(const sp_grid *grid, const long *cuts, int rank, int first_round, int last_round, long *box) {
     int at[STAYPUT_AXES];
@@ -48,7 +50,8 @@ stayput_estimate sp_whole_estimate(const stayput_kernel *kernel, const void *val
             return (stayput_estimate){0};
     stayput_estimate whole = sp_slab(kernel, values, &ends, 0, ends.first[0], sp_cells(&ends, 0));
     for (int k = 0; k < kernel->axes; k++)
-        whole.cut_bytes[k] = sp_slab(kernel, values, &ends, k, ends.first[k], (sp_cells(&ends, k) + 1) / 2).cut_bytes[k];
+        whole.cut_bytes[k] =
+            sp_slab(kernel, values, &ends, k, ends.first[k], (sp_cells(&ends, k) + 1) / 2).cut_bytes[k];
     return whole;
 }
 
@@ -58,8 +61,8 @@ void sp_cut_ends(const stayput_estimate *whole, const sp_grid *grid, int axis, l
 }
 
 /* Cuts an axis into boxes of equal work, so that a triangle is shared fairly. */
-static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole, const sp_grid *grid,
-                        int axis, long *cuts) {
+static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole,
+                        const sp_grid *grid, int axis, long *cuts) {
     int boxes = sp_boxes_along(grid, axis);
     sp_cut_ends(whole, grid, axis, cuts);
     int is_cyclic = boxes > grid->shape[axis];

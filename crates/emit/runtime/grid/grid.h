@@ -27,7 +27,8 @@ SP_INTERNAL int sp_cut_count(const sp_grid *grid);
 SP_INTERNAL void sp_box(const sp_grid *grid, const long *cuts, int rank, int first_round, int last_round, long *box);
 
 /* The figures for `count` cells of one axis, from `first` on. */
-SP_INTERNAL stayput_estimate sp_slab(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole, int axis, long first, long count);
+SP_INTERNAL stayput_estimate sp_slab(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole,
+                                     int axis, long first, long count);
 
 SP_INTERNAL long sp_cells(const stayput_estimate *whole, int axis);
 
@@ -37,7 +38,8 @@ SP_INTERNAL stayput_estimate sp_whole_estimate(const stayput_kernel *kernel, con
 /* The outer corners lie no further out than they must, since generated code multiplies them. */
 SP_INTERNAL void sp_cut_ends(const stayput_estimate *whole, const sp_grid *grid, int axis, long *cuts);
 
-SP_INTERNAL void sp_cut(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole, const sp_grid *grid, long *cuts);
+SP_INTERNAL void sp_cut(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole,
+                        const sp_grid *grid, long *cuts);
 
 /* Tells a rank where it stands. */
 SP_INTERNAL void sp_place(stayput_ranks *ranks, const sp_grid *grid, const long *cuts, int rank);

@@ -69,7 +69,8 @@ void sp_choose_cuts(const sp_choice *choice, const sp_grid *grid, long *cuts) {
 }
 
 long sp_worker_bytes(void) {
-    return stayput_min(sp_settings.memory ? sp_settings.memory : STAYPUT_FAR, sp_settings.room ? sp_settings.room : STAYPUT_FAR);
+    return stayput_min(sp_settings.memory ? sp_settings.memory : STAYPUT_FAR,
+                       sp_settings.room ? sp_settings.room : STAYPUT_FAR);
 }
 
 /* The terms of sums may take so many times the bytes of the program's arrays, and so many more on each rank. */
@@ -81,7 +82,8 @@ static int sp_fits_memory(const sp_choice *choice, const sp_grid *grid) {
     double terms = choice->whole.term_bytes / sp_grid_size(grid);
     if (terms > SP_TERMS_PER_ARRAY * choice->whole.live_bytes / sp_grid_size(grid) + SP_SPARE_TERM_BYTES)
         return 0;
-    if (sp_worker_bytes() == STAYPUT_FAR || kernel->inspector) /* only its inspection finds out what such a kernel holds */
+    if (sp_worker_bytes() == STAYPUT_FAR ||
+        kernel->inspector) /* only its inspection finds out what such a kernel holds */
         return 1;
     long *cuts = sp_allocate((size_t)sp_cut_count(grid) * sizeof *cuts);
     stayput_array *arrays = sp_allocate((size_t)kernel->arrays * sizeof *arrays);
@@ -94,7 +96,7 @@ static int sp_fits_memory(const sp_choice *choice, const sp_grid *grid) {
         bytes = terms;
         for (const stayput_array *array = arrays; array < arrays + kernel->arrays; array++) {
             double array_bytes = (double)array->size;
-            for (int d = 0; d < array->rank; d++)
+            for (int d = 0; d < array->dimensions; d++)
                 array_bytes *= stayput_span(array->lo[d], array->hi[d]);
             bytes += array_bytes;
         }
@@ -118,7 +120,8 @@ sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
         for (int b = 1; b * c <= ranks && b <= most[1]; b++) {
             sp_grid grid = {.shape = {(int)stayput_min(ranks / (b * c), most[0]), b, c}};
             int more = sp_grid_size(&grid) - sp_grid_size(&best);
-            int is_better = more > 0 || (!more && sp_cut_bytes(whole, &grid, weight) < sp_cut_bytes(whole, &best, weight));
+            int is_better = more > 0 ||
+                            (!more && sp_cut_bytes(whole, &grid, weight) < sp_cut_bytes(whole, &best, weight));
             if (is_better && sp_allows(choice->distribution, &grid, ranks)) {
                 sp_complete_grid(choice, &grid, lean);
                 if (sp_fits_memory(choice, &grid))
@@ -141,7 +144,9 @@ static double sp_busiest(const sp_choice *choice, const sp_grid *grid) {
     long *cuts = sp_allocate((size_t)sp_cut_count(grid) * sizeof *cuts);
     sp_choose_cuts(choice, grid, cuts);
     for (int k = 0; k < grid->shape[0]; k++)
-        most = fmax(most, sp_slab(choice->kernel, choice->values, &choice->whole, 0, cuts[k], cuts[k + 1] - cuts[k]).shared_work);
+        most = fmax(
+            most,
+            sp_slab(choice->kernel, choice->values, &choice->whole, 0, cuts[k], cuts[k + 1] - cuts[k]).shared_work);
     free(cuts);
     return most;
 }
@@ -153,12 +158,14 @@ double sp_predict_ends(const sp_choice *choice, const sp_grid *grid) {
 
 double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
     const stayput_estimate *whole = &choice->whole;
-    double ranks = sp_grid_size(grid), repeated = whole->steps ? sp_repeated(choice, grid) * (double)(grid->depth - 1) : 0;
+    double ranks = sp_grid_size(grid),
+           repeated = whole->steps ? sp_repeated(choice, grid) * (double)(grid->depth - 1) : 0;
     double computing = (sp_busiest(choice, grid) * (1 + repeated) + whole->serial_work) / choice->threads;
     /* Only an elimination sends a value once for all rounds. */
     double rounds = choice->kernel->cyclic ? 1 : grid->rounds;
     double bytes = 2 * rounds * sp_cut_bytes(whole, grid, 1) / ranks;
-    double waiting = rounds * (whole->phases + whole->steps / (double)grid->depth) * sp_exchange_cycles(grid) + 2 * ranks * sp_machine.latency;
+    double waiting = rounds * (whole->phases + whole->steps / (double)grid->depth) * sp_exchange_cycles(grid) +
+                     2 * ranks * sp_machine.latency;
     return computing + waiting + bytes * sp_machine.byte;
 }
 
@@ -179,7 +186,8 @@ sp_grid sp_choose_grid(sp_choice *choice, int ranks, double work) {
         choice->too_large &= count == ranks;
         if (sp_grid_size(&grid) == 1)
             break;
-        if (sp_pays(choice, &grid, work) && (sp_grid_size(&best) == 1 || sp_predict(choice, &grid) < sp_predict(choice, &best)))
+        if (sp_pays(choice, &grid, work) &&
+            (sp_grid_size(&best) == 1 || sp_predict(choice, &grid) < sp_predict(choice, &best)))
             best = grid;
     }
     return best;

@@ -16,7 +16,7 @@ typedef struct {
     long first_written, last_written;
     double reads;
     long stride[STAYPUT_DIMENSIONS];
-    _Bool *rows; /* whether each of the `count` rows from `first` on is touched */
+    _Bool *rows;  /* whether each of the `count` rows from `first` on is touched */
     int is_short; /* of memory, so that some rows are not marked */
 } stayput_marks;
 
@@ -26,7 +26,8 @@ int stayput_widen(stayput_marks *marks, long first, long last);
 static inline void stayput_mark_row(stayput_marks *marks, long row) {
     if (row == marks->latest)
         return;
-    if ((unsigned long)row - (unsigned long)marks->first >= (unsigned long)marks->count && !stayput_widen(marks, row, row))
+    if ((unsigned long)row - (unsigned long)marks->first >= (unsigned long)marks->count &&
+        !stayput_widen(marks, row, row))
         return;
     marks->rows[row - marks->first] = 1;
     marks->latest = row;
@@ -49,10 +50,10 @@ static inline void stayput_mark_element(stayput_marks *marks, long offset) {
 
 static inline void stayput_mark_box(stayput_marks *marks, const stayput_array *box) {
     long first = 0, last = 0;
-    for (int d = 0; d < box->rank; d++)
+    for (int d = 0; d < box->dimensions; d++)
         if (box->lo[d] > box->hi[d])
             return;
-    for (int d = 0; d < box->rank; d++) {
+    for (int d = 0; d < box->dimensions; d++) {
         first += stayput_min(box->lo[d] * marks->stride[d], box->hi[d] * marks->stride[d]);
         last += stayput_max(box->lo[d] * marks->stride[d], box->hi[d] * marks->stride[d]);
     }
@@ -83,7 +84,8 @@ static inline void stayput_scale(stayput_marks *marks, const stayput_sample *sam
 typedef struct stayput_inspector {
     int count;
     const stayput_way *ways;
-    /* These three run on rank 0 and write none of the program's memory. The third goes through the kernel's gets and puts. */
+    /* These three run on rank 0 and write none of the program's memory. The third goes through the kernel's gets and
+     * puts. */
     void (*inspect)(const void *values, const stayput_array *arrays, const stayput_ranks *ranks, stayput_marks *marks);
     void (*sample)(const void *values, const stayput_array *arrays, stayput_marks *marks);
     void (*count_accesses)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
@@ -110,13 +112,15 @@ typedef struct stayput_irregular {
     stayput_global *globals;
     void (*get)(struct stayput_irregular *irregular, int array, long offset, void *value);
     /* Starts to get or to put `count` elements along the last dimension, which are `step` elements apart in `local`. */
-    void (*copy)(struct stayput_irregular *irregular, int array, int put, long offset, void *local, long step, long count);
+    void (*copy)(struct stayput_irregular *irregular, int array, int put, long offset, void *local, long step,
+                 long count);
     void (*complete)(struct stayput_irregular *irregular);
     /* Completes the copies of all ranks. */
     void (*fence)(struct stayput_irregular *irregular);
 } stayput_irregular;
 
-static inline const void *stayput_element(stayput_irregular *irregular, int array, long offset, long size, void *value) {
+static inline const void *stayput_element(stayput_irregular *irregular, int array, long offset, long size,
+                                          void *value) {
     const stayput_global *global = &irregular->globals[array];
     if (__builtin_expect((unsigned long)offset - (unsigned long)global->first < (unsigned long)global->count, 1))
         return global->base + offset * size;
@@ -124,12 +128,14 @@ static inline const void *stayput_element(stayput_irregular *irregular, int arra
     return value;
 }
 
-#define STAYPUT_GET(type, array, offset) (*(const type *)stayput_element(irregular, array, offset, sizeof(type), &(type){0}))
+#define STAYPUT_GET(type, array, offset) \
+    (*(const type *)stayput_element(irregular, array, offset, sizeof(type), &(type){0}))
 
 /* The first run of the receiver's rows that does not end before `row`. */
 static inline const long *stayput_wanted(const stayput_exchange *exchange, int array, long row) {
     const stayput_irregular *irregular = exchange->ranks->irregular;
-    const stayput_wants *wants = &irregular->wants[array * irregular->ranks + (exchange->sending ? exchange->peer : irregular->rank)];
+    const stayput_wants *wants =
+        &irregular->wants[array * irregular->ranks + (exchange->sending ? exchange->peer : irregular->rank)];
     long low = 0, high = wants->count;
     while (low < high)
         if (wants->runs[(low + high) / 2 * 2 + 1] < row)

@@ -58,7 +58,8 @@ STAYPUT_EXTREME(double, fmin, <)
 STAYPUT_EXTREME(float, fmaxf, >)
 STAYPUT_EXTREME(float, fminf, <)
 
-/* Minima and maxima in vectors. The last two gather the lanes in `all`, and are zero if the best tie with different bits. */
+/* Minima and maxima in vectors. The last two gather the lanes in `all`, and are zero if the best tie with different
+ * bits. */
 #define STAYPUT_EACH_LANE(lanes) for (unsigned lane = 0; lane < sizeof lanes / sizeof *lanes; lane++)
 #define STAYPUT_FILL_LANES(lanes, all) STAYPUT_EACH_LANE(lanes) lanes[lane] = all
 #define STAYPUT_BITS_OF_LANES(lanes, all) __extension__({ STAYPUT_EACH_LANE(lanes) all |= lanes[lane]; 1; })
@@ -67,7 +68,8 @@ STAYPUT_EXTREME(float, fminf, <)
         int sp_agree = 1; \
         STAYPUT_EACH_LANE(lanes) all = lanes[lane] beats all ? lanes[lane] : all; \
         if (all == 0) \
-            STAYPUT_EACH_LANE(lanes) sp_agree &= lanes[lane] != 0 || !__builtin_memcmp(&lanes[lane], &all, sizeof all); \
+            STAYPUT_EACH_LANE(lanes) \
+                sp_agree &= lanes[lane] != 0 || !__builtin_memcmp(&lanes[lane], &all, sizeof all); \
         sp_agree; \
     })
 
@@ -91,9 +93,12 @@ STAYPUT_NUMBERS(double, unsigned long, 0x7ff0000000000000ul)
 #define STAYPUT_POWERS_8(powi, k) \
     STAYPUT_POWERS_2(powi, k) STAYPUT_POWERS_2(powi, k + 2) STAYPUT_POWERS_2(powi, k + 4) STAYPUT_POWERS_2(powi, k + 6)
 #define STAYPUT_POWERS_32(powi, k) \
-    STAYPUT_POWERS_8(powi, k) STAYPUT_POWERS_8(powi, k + 8) STAYPUT_POWERS_8(powi, k + 16) STAYPUT_POWERS_8(powi, k + 24)
+    STAYPUT_POWERS_8(powi, k) \
+    STAYPUT_POWERS_8(powi, k + 8) STAYPUT_POWERS_8(powi, k + 16) STAYPUT_POWERS_8(powi, k + 24)
 #define STAYPUT_FOLDED(type, suffix) \
-    static inline type stayput_either##suffix(int is_first, type first, type second) { return is_first ? first : second; } \
+    static inline type stayput_either##suffix(int is_first, type first, type second) { \
+        return is_first ? first : second; \
+    } \
     static inline type stayput_pow##suffix(type x, type y, int is_constant) { \
         if (is_constant && (y == 2 || y == -1 || y == 0.5)) \
             return y == 2 ? pow##suffix(x, 2) : y == -1 ? pow##suffix(x, -1) : pow##suffix(x, 0.5); \
@@ -160,7 +165,8 @@ typedef double stayput_doubles __attribute__((vector_size(STAYPUT_VECTOR_BYTES),
 #define STAYPUT_FMA(a, b, c) _Generic(c, float: fmaf, default: fma)(a, b, c)
 #define STAYPUT_FMA_LANES(a, b, c) \
     __extension__({ \
-        const __typeof__((a) * (b) + (c)) sp_zero = {0}, sp_x = (a) - sp_zero, sp_y = (b) - sp_zero, sp_z = (c) - sp_zero; \
+        const __typeof__((a) * (b) + (c)) sp_zero = {0}, sp_x = (a) - sp_zero, sp_y = (b) - sp_zero, \
+                                          sp_z = (c) - sp_zero; \
         __typeof__((a) * (b) + (c)) sp_sum = sp_zero; \
         _Pragma("GCC unroll 16") for (unsigned lane = 0; lane < sizeof sp_x / sizeof sp_x[0]; lane++) \
             sp_sum[lane] = STAYPUT_FMA(sp_x[lane], sp_y[lane], sp_z[lane]); \

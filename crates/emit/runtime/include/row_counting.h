@@ -17,7 +17,8 @@ static inline long stayput_weigh(stayput_leap *leap, long (*intervals)[2], long 
     unsigned long look = 0;
     for (int k = 0; k < parts; k++)
         for (int end = 0; end < 2; end++)
-            look = (look + (intervals[k][0] <= intervals[k][1] ? 2 * (unsigned long)intervals[k][end] + 1 : 0)) * 0x9e3779b97f4a7c15u;
+            look = (look + (intervals[k][0] <= intervals[k][1] ? 2 * (unsigned long)intervals[k][end] + 1 : 0)) *
+                   0x9e3779b97f4a7c15u;
     if (leap->step > 1 && look != leap->look) {
         leap->row -= leap->step - 1;
         leap->step = 1;

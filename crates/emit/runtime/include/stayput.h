@@ -49,7 +49,7 @@ typedef struct {
     char kind; /* 'i' signed, 'u' unsigned, 'f' real, 'c' complex */
     int flags;
     int record; /* fields of one array of structs share a positive number */
-    int rank;
+    int dimensions;
     long size;
     char *base;
     const void *table;
@@ -65,11 +65,14 @@ void stayput_give(void);
 /* A tile is made shorter until the copies of a temporary in it fit this many bytes, or only one is left. */
 #define STAYPUT_TILE_BYTES (8 << 20)
 static inline long stayput_fit(long size, double bytes_each) {
-    return bytes_each >= STAYPUT_TILE_BYTES ? 1 : stayput_min(size, STAYPUT_TILE_BYTES / stayput_max(1, (long)bytes_each));
+    return bytes_each >= STAYPUT_TILE_BYTES ? 1
+                                            : stayput_min(size, STAYPUT_TILE_BYTES / stayput_max(1, (long)bytes_each));
 }
 /* So a temporary takes at most this much, if it takes `least` in a tile of one point. */
 static inline double stayput_tile_bytes(double least, double points) {
-    return least > STAYPUT_TILE_BYTES ? least : least * points < STAYPUT_TILE_BYTES ? least * points : STAYPUT_TILE_BYTES;
+    return least > STAYPUT_TILE_BYTES            ? least
+           : least * points < STAYPUT_TILE_BYTES ? least * points
+                                                 : STAYPUT_TILE_BYTES;
 }
 /* Whether there is memory for temporaries of so many bytes `once`, and so many for `each` thread. Where ranks might
  * share them it says yes, and stayput_run has the last word. */
@@ -96,8 +99,9 @@ static inline stayput_bytes stayput_bytes_at(const volatile void *first, unsigne
 /* Around the copies of `bytes` that lie from `lo` to `hi` steps further on. */
 static inline stayput_bytes stayput_repeat(stayput_bytes bytes, long step, long lo, long hi) {
     unsigned long ends[2] = {(unsigned long)step * (unsigned long)lo, (unsigned long)step * (unsigned long)hi};
-    return lo > hi || bytes.first == bytes.end ? (stayput_bytes){0, 0}
-                                               : (stayput_bytes){bytes.first + ends[step < 0], bytes.end + ends[step >= 0]};
+    return lo > hi || bytes.first == bytes.end
+               ? (stayput_bytes){0, 0}
+               : (stayput_bytes){bytes.first + ends[step < 0], bytes.end + ends[step >= 0]};
 }
 
 static inline int stayput_meet(stayput_bytes a, stayput_bytes b) { return a.first < b.end && b.first < a.end; }
@@ -112,7 +116,8 @@ static inline int stayput_meet(stayput_bytes a, stayput_bytes b) { return a.firs
         *sp_address; \
     })
 
-/* Takes errno, if it is set, as that of an instance. The source runs instances in the lexicographic order of positions. */
+/* Takes errno, if it is set, as that of an instance. The source runs instances in the lexicographic order of
+ * positions. */
 void stayput_note_errno(int length, const long *position);
 
 /* Teams. Every parallel region goes through these calls, so that the program cannot tell it from its own thread:
@@ -188,7 +193,8 @@ typedef struct {
     long count;
 } stayput_terms;
 
-/* Appends those that are `taken`, or with null all. They lie after the earlier ones in one buffer, and move up to them. */
+/* Appends those that are `taken`, or with null all. They lie after the earlier ones in one buffer, and move up to
+ * them. */
 void stayput_list_terms(stayput_terms *terms, void *total, void *first, const unsigned char *taken, long count);
 /* As if one by one. Without any terms, the total is not touched. */
 void stayput_add_terms(const stayput_terms *terms);
@@ -221,7 +227,7 @@ typedef struct {
     int kind, peers;
     int shared; /* on entry: a bit for each axis along which ranks read the same elements */
     const long *distance; /* the most cells that a value travels along each axis, or -1; null if nothing is known */
-    int all_rounds;       /* for all of a rank's boxes, and not just that of the current round */
+    int all_rounds; /* for all of a rank's boxes, and not just that of the current round */
     long from[2 * STAYPUT_AXES], to[2 * STAYPUT_AXES]; /* the corners of the sender and of the receiver */
     int peers_seen, peer, sending;
     int nearest[STAYPUT_AXES], near[STAYPUT_AXES]; /* the first coordinate within that distance, and how many are */
@@ -242,21 +248,24 @@ typedef struct {
     int crossed, backward; /* a bit for each axis that values cross, and for each that they cross downwards */
     int between;
     const long *answers; /* if it answers the ranks upstream within its last strip: the distances of those values */
-    int per_round; /* it runs through all rows in each round, and not through all rounds in each strip */
+    int per_round;       /* it runs through all rows in each round, and not through all rounds in each strip */
     long first, last;
     long tile;         /* narrower strips compute more slowly */
-    double work, runs; /* the cycles of this run on one thread, and the runs in one call if no loop went by time tiles */
-    int time_tiles;        /* the loops around it that do */
-    long grain;        /* zero before the first strip */
-    int recedes;       /* if set, a strip has no cell of axis 0 below its first row plus `least_offset` */
+    /* The cycles of this run on one thread, and the runs in one call if no loop went by time tiles. */
+    double work, runs;
+    int time_tiles; /* the loops around it that do */
+    long grain;     /* zero before the first strip */
+    int recedes;    /* if set, a strip has no cell of axis 0 below its first row plus `least_offset` */
     long least_offset;
     long lo, hi; /* the current strip */
-    /* Among block-cyclic boxes: the strip whose turn it is, its next round, and the rounds of it and of the next that went early. */
+    /* Among block-cyclic boxes: the strip whose turn it is, its next round, and the rounds of it and of the next that
+     * went early. */
     long strip;
     int round, early[2];
 } stayput_pipe;
 
-/* The edges of a rank's box one by one, and then its interior. In a pipe only the last strip has an edge: its lower one. */
+/* The edges of a rank's box one by one, and then its interior. In a pipe only the last strip has an edge: its lower
+ * one. */
 typedef struct {
     const long *distance;
     const stayput_pipe *pipe;
@@ -269,8 +278,8 @@ typedef struct {
 struct stayput_ranks {
     long box[2 * STAYPUT_AXES]; /* lo0, hi0, lo1, ... */
     long depth;                 /* the time steps of a time tile */
-    /* In a block-cyclic distribution, a rank has several boxes along axis 0, and `box` is their hull. The one of a round runs from
-     * cuts[round * period] up to the next cut. */
+    /* In a block-cyclic distribution, a rank has several boxes along axis 0, and `box` is their hull. The one of a
+     * round runs from cuts[round * period] up to the next cut. */
     int round, rounds, period;
     const long *cuts;
     struct stayput_irregular *irregular;
@@ -289,7 +298,8 @@ typedef struct {
     double shared_work, serial_work, phases, steps, live_bytes, held_bytes, term_bytes;
     double cut_bytes[STAYPUT_AXES]; /* for a cut just above the box */
     long first[STAYPUT_AXES], last[STAYPUT_AXES];
-    long chunk[STAYPUT_AXES], chunk_start[STAYPUT_AXES]; /* if set, some work comes in chunks of so many cells, one from there */
+    /* If set, some work comes in chunks of so many cells, one from there. */
+    long chunk[STAYPUT_AXES], chunk_start[STAYPUT_AXES];
 } stayput_estimate;
 
 /* An array whose layout a grid can follow: along axis k, a cell is subscript dimension[k] plus offset[k]. */
@@ -329,9 +339,9 @@ typedef struct stayput_kernel {
     /* No axes if the kernel has no plan for ranks. */
     int axes, fast_axes, cyclic;
     long depth, slope; /* the best length of a time tile, and the cells by which a halo grows in each step */
-    int calls_libm;    /* for results that may differ between its versions and between processors */
+    int calls_libm; /* for results that may differ between its versions and between processors */
     int adds_in_strips; /* a cut along any axis but the first would make the terms of a sum travel */
-    long overhang;     /* the cells by which a rank reaches past its box besides */
+    long overhang; /* the cells by which a rank reaches past its box besides */
     int alignment_count, allows_cyclic; /* the latter if it can follow a cyclic layout along axis 0 */
     void (*alignment)(const void *values, int which, stayput_alignment *alignment);
     void (*estimate)(const void *values, const long *box, stayput_estimate *estimate);
@@ -353,7 +363,8 @@ typedef struct stayput_kernel {
     int known_to_all, differs;
     _Atomic long calls, parallel_calls, checked, nanoseconds;
     long totals[6]; /* messages; bytes on entry, inside and on exit; nanoseconds on entry and on exit */
-    long sampled_nanoseconds, more_threads, more_ranks; /* the main thread's time, and by how much busy time exceeds it */
+    /* The main thread's time, and by how much busy time exceeds it. */
+    long sampled_nanoseconds, more_threads, more_ranks;
     int declined;      /* why the original of a shared loop last ran */
     long ranks, grain; /* of the last call that ranks shared */
     int too_large;     /* for STAYPUT_MEMORY, and the user has been told */
@@ -369,10 +380,12 @@ int stayput_may_inspect(stayput_kernel *kernel);
 int stayput_worth(stayput_kernel *kernel, double work, const long *sizes);
 /* Runs the kernel if its arrays pass their tests. Zero means that the caller must run the original code. */
 int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work);
-/* How many rows of `row` bytes, `stride` bytes apart, fit between `base` and the next of `others`, which end in null. */
+/* How many rows of `row` bytes, `stride` bytes apart, fit between `base` and the next of `others`, which end in
+ * null. */
 long stayput_speculated_length(const volatile void *base, long stride, long row, const volatile void **others);
 /* Like stayput_run, but leaves the arrays as they were if the kernel sets `failed`. */
-int stayput_speculate(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work, _Atomic int *failed);
+int stayput_speculate(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work,
+                      _Atomic int *failed);
 /* After the original code has run: holds its results against the kernel's. */
 void stayput_compare(stayput_kernel *kernel);
 
@@ -412,7 +425,8 @@ typedef struct {
 void stayput_register_footprint(const char *name, stayput_footprint *footprint);
 /* Until it is called with null, a kernel that this thread runs may leave its results on the ranks. */
 void stayput_enter_residency(const stayput_resident_call *call);
-/* Brings all results back to the program's own arrays. With a `residency`, its period ends even if none were resident. */
+/* Brings all results back to the program's own arrays. With a `residency`, its period ends even if none were
+ * resident. */
 void stayput_gather_resident(stayput_residency *residency);
 
 #endif

@@ -14,7 +14,8 @@
 #ifdef __AVX2__
 #define STAYPUT_LANES_4(each, ...) STAYPUT_LANES_8(each, __VA_ARGS__), \
     each(4, __VA_ARGS__), each(5, __VA_ARGS__), each(6, __VA_ARGS__), each(7, __VA_ARGS__)
-#define STAYPUT_LANES_8(each, ...) each(0, __VA_ARGS__), each(1, __VA_ARGS__), each(2, __VA_ARGS__), each(3, __VA_ARGS__)
+#define STAYPUT_LANES_8(each, ...) \
+    each(0, __VA_ARGS__), each(1, __VA_ARGS__), each(2, __VA_ARGS__), each(3, __VA_ARGS__)
 enum { STAYPUT_MASK_BYTES = 32 };
 #else
 #define STAYPUT_LANES_4(each, ...) STAYPUT_LANES_8(each, __VA_ARGS__), each(2, __VA_ARGS__), each(3, __VA_ARGS__)
@@ -24,13 +25,18 @@ enum { STAYPUT_MASK_BYTES = 16 };
 typedef float stayput_mask_floats __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 
-#define STAYPUT_VECTOR(element, type) typedef element type __attribute__((vector_size(lanes * sizeof(element)), aligned(sizeof(element))))
+#define STAYPUT_VECTOR(element, type) \
+    typedef element type __attribute__((vector_size(lanes * sizeof(element)), aligned(sizeof(element))))
 
 /* A vector of an expression's values for each `lane`, and the same for the sake of its effects. */
 #define STAYPUT_AT_LANE(number, ...) __extension__({ enum { lane = number }; __VA_ARGS__; })
 #define STAYPUT_BY_LANE(bytes, type, ...) ((type){STAYPUT_LANES_##bytes(STAYPUT_AT_LANE, __VA_ARGS__)})
 #define STAYPUT_FOR_LANES(bytes, ...) ((void)(STAYPUT_LANES_##bytes(STAYPUT_AT_LANE, __VA_ARGS__)))
-#define STAYPUT_SPLAT(bytes, type, x) __extension__({ const __auto_type sp_same = x; STAYPUT_BY_LANE(bytes, type, sp_same); })
+#define STAYPUT_SPLAT(bytes, type, x) \
+    __extension__({ \
+        const __auto_type sp_same = x; \
+        STAYPUT_BY_LANE(bytes, type, sp_same); \
+    })
 
 /* A bit for each four bytes of a mask. */
 #ifdef __AVX2__
@@ -54,13 +60,17 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 
 /* Every other element, from two vectors that end with the first and the last of them. */
 #if __has_builtin(__builtin_shufflevector) && defined(__AVX2__) /* within the halves first, which is much quicker */
-#define STAYPUT_ALTERNATE_4(low, high) __builtin_shufflevector(__builtin_shufflevector(low, high, 0, 2, 9, 11, 4, 6, 13, 15), low, 0, 1, 4, 5, 2, 3, 6, 7)
-#define STAYPUT_ALTERNATE_8(low, high) __builtin_shufflevector(__builtin_shufflevector(low, high, 0, 5, 2, 7), low, 0, 2, 1, 3)
-#define STAYPUT_LOAD_ALTERNATE(bytes, type, at) STAYPUT_ALTERNATE_##bytes(*(const type *)(at), *(const type *)(at + lanes - 1))
+#define STAYPUT_ALTERNATE_4(low, high) \
+    __builtin_shufflevector(__builtin_shufflevector(low, high, 0, 2, 9, 11, 4, 6, 13, 15), low, 0, 1, 4, 5, 2, 3, 6, 7)
+#define STAYPUT_ALTERNATE_8(low, high) \
+    __builtin_shufflevector(__builtin_shufflevector(low, high, 0, 5, 2, 7), low, 0, 2, 1, 3)
+#define STAYPUT_LOAD_ALTERNATE(bytes, type, at) \
+    STAYPUT_ALTERNATE_##bytes(*(const type *)(at), *(const type *)(at + lanes - 1))
 #elif __has_builtin(__builtin_shufflevector)
 #define STAYPUT_ALTERNATE(lane, ...) 2 * lane + (2 * lane >= lanes)
 #define STAYPUT_LOAD_ALTERNATE(bytes, type, at) \
-    __builtin_shufflevector(*(const type *)(at), *(const type *)(at + lanes - 1), STAYPUT_LANES_##bytes(STAYPUT_ALTERNATE, ))
+    __builtin_shufflevector(*(const type *)(at), *(const type *)(at + lanes - 1), \
+                            STAYPUT_LANES_##bytes(STAYPUT_ALTERNATE, ))
 #else
 #define STAYPUT_LOAD_ALTERNATE(bytes, type, at) STAYPUT_BY_LANE(bytes, type, at[2 * lane])
 #endif
@@ -98,7 +108,8 @@ typedef int stayput_mask_ints __attribute__((vector_size(STAYPUT_MASK_BYTES)));
 #define STAYPUT_STORE_SOME(bytes, type, first, step, mask, x) \
     __extension__({ \
         __typeof__(*(first)) sp_spare[lanes], *const sp_to = first, *const sp_either[2] = {sp_spare, sp_to}; \
-        STAYPUT_FOR_LANES(bytes, sp_either[mask[lane] & 1][(step) == 1 ? lane : lane * (step) & mask[lane]] = x[lane]); \
+        STAYPUT_FOR_LANES(bytes, \
+                          sp_either[mask[lane] & 1][(step) == 1 ? lane : lane * (step) & mask[lane]] = x[lane]); \
     })
 
 /* `suffix` is that of the C library's function, and `kind` that of the instruction. */

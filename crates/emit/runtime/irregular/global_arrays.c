@@ -96,7 +96,8 @@ static void sp_answer(void) {
         return;
     }
     long bytes = request[2] * sp_open.found->copies.blocks[request[0]].size;
-    MPI_Send(sp_in_program((int)request[0], request[1]), (int)bytes, MPI_BYTE, status.MPI_SOURCE, SP_TAG_ANSWER, sp_open.ranks);
+    MPI_Send(sp_in_program((int)request[0], request[1]), (int)bytes, MPI_BYTE, status.MPI_SOURCE, SP_TAG_ANSWER,
+             sp_open.ranks);
     sp_account((int)request[0], STAYPUT_SEND, bytes);
 }
 
@@ -149,7 +150,8 @@ static void sp_fence(stayput_irregular *irregular) {
 /* Gets or puts neighbouring elements, in the copy of one group. */
 static void sp_reach(int array, int kind, int put, long group, long offset, char *local, long count) {
     const sp_blocks *blocks = &sp_open.found->copies.blocks[array];
-    for (long length = sp_block_length(blocks, blocks->group), some; count > 0; offset += some, local += some * blocks->size, count -= some) {
+    for (long length = sp_block_length(blocks, blocks->group), some; count > 0;
+         offset += some, local += some * blocks->size, count -= some) {
         long within = (offset - blocks->first) % length, place = sp_open.globals[array].place + within * blocks->size;
         int holder = (int)(group * blocks->group + (offset - blocks->first) / length);
         some = stayput_min(stayput_min(count, length - within), SP_MOST_BYTES / blocks->size);
@@ -173,14 +175,16 @@ static long sp_nearest_group(const sp_blocks *blocks) {
     return stayput_min(sp_open.call->rank / blocks->group, sp_factor(blocks) - 1);
 }
 
-static void sp_copy_global(stayput_irregular *irregular, int array, int put, long offset, void *local, long step, long count) {
+static void sp_copy_global(stayput_irregular *irregular, int array, int put, long offset, void *local, long step,
+                           long count) {
     const sp_blocks *blocks = &sp_open.found->copies.blocks[array];
     if (!irregular->rank && !blocks->written)
         return;
     long together = step == 1 && blocks->step == 1 ? count : 1, nearest = sp_nearest_group(blocks);
     for (long k = 0; k < count; k += together)
         for (long group = put ? 0 : nearest; group <= (put ? sp_factor(blocks) - 1 : nearest); group++)
-            sp_reach(array, STAYPUT_SEND, put, group, offset + k * blocks->step, (char *)local + k * step * blocks->size, together);
+            sp_reach(array, STAYPUT_SEND, put, group, offset + k * blocks->step,
+                     (char *)local + k * step * blocks->size, together);
 }
 
 static void sp_ask(int array, long offset, long count, void *values) {
@@ -207,7 +211,8 @@ static void sp_get_beyond(int array, long offset, void *value) {
     if (!sp_length(blocks) && !global->tail_length[0] && !global->tail_length[1])
         blocks->first = offset, blocks->last = offset - 1;
     int above = offset > blocks->last;
-    long size = blocks->size, distance = above ? offset - blocks->last : blocks->first - offset, *length = &global->tail_length[above];
+    long size = blocks->size, distance = above ? offset - blocks->last : blocks->first - offset,
+         *length = &global->tail_length[above];
     long more = distance - *length, allowed = stayput_min(blocks->spare, SP_FREE_GROWTH + global->earned);
     if (more > stayput_min(allowed, SP_MOST_BYTES) / size || !sp_has_room_for_tail(*length * size, distance * size)) {
         global->earned += SP_GROWTH_PER_MISS;
@@ -304,7 +309,8 @@ void sp_open_globals(sp_inspection *found, sp_call *call, const stayput_array *a
         stayput_global *global = &found->irregular.globals[k];
         memcpy(global->stride, blocks->stride, sizeof global->stride);
         global->count = sp_held(blocks, blocks->group, found->copies.ranks, call->rank, &global->first);
-        global->base = (char *)((uintptr_t)sp_open.memory + (uintptr_t)(sp_open.globals[k].place - global->first * blocks->size));
+        global->base = (char *)((uintptr_t)sp_open.memory +
+                                (uintptr_t)(sp_open.globals[k].place - global->first * blocks->size));
         if (!call->rank && !blocks->written && sp_is_global(found, (int)k))
             global->base = sp_in_program((int)k, 0), global->first = -STAYPUT_FAR, global->count = 2 * STAYPUT_FAR;
     }
@@ -327,7 +333,8 @@ static void sp_note_usage(const sp_inspection *found, stayput_kernel *kernel, co
         usage->writes += (long)counts->writes;
         usage->remote_reads += sp_open.figures[k][SP_REMOTE_READS];
         usage->moved_bytes += sp_open.figures[k][SP_MOVED_BYTES];
-        usage->saved_bytes += (long)(sp_traffic(&found->copies, k, 0, 1) - sp_traffic(&found->copies, k, counts->chosen, 1));
+        usage->saved_bytes += (long)(sp_traffic(&found->copies, k, 0, 1) -
+                                     sp_traffic(&found->copies, k, counts->chosen, 1));
         usage->factor = sp_factor(&found->copies.blocks[k]);
         usage->bytes = sp_length(&found->copies.blocks[k]) * found->copies.blocks[k].size;
         usage->held_bytes = sp_block_bytes(&found->copies, k, counts->chosen);

@@ -29,7 +29,8 @@ void sp_begin_inspection(sp_inspection *found, const stayput_inspector *inspecto
 void sp_end_inspection(sp_inspection *found) {
     for (int k = 0; !found->message && k < found->copies.arrays * found->copies.ranks; k++)
         free(found->irregular.wants[k].runs);
-    free(found->irregular.wants), free(found->irregular.globals), free(found->copies.blocks), free(found->copies.counts);
+    free(found->irregular.wants), free(found->irregular.globals), free(found->copies.blocks),
+        free(found->copies.counts);
     free(found->written), free(found->message);
 }
 
@@ -92,17 +93,19 @@ static double sp_surplus(const sp_inspection *found, const stayput_array *arrays
             continue;
         const stayput_array *array = &arrays[way.array];
         double all = stayput_span(array->lo[way.dimension], array->hi[way.dimension]), rows = whole ? ranks * all : 0;
-        for (const stayput_wants *wants = &found->irregular.wants[k * ranks]; !whole && wants < &found->irregular.wants[(k + 1) * ranks]; wants++)
+        for (const stayput_wants *wants = &found->irregular.wants[k * ranks];
+             !whole && wants < &found->irregular.wants[(k + 1) * ranks]; wants++)
             for (long run = 0; run < wants->count; run++)
                 rows += stayput_span(wants->runs[2 * run], wants->runs[2 * run + 1]);
-        surplus += (rows > all ? rows - all : 0) * sp_box_bytes(array, way.dimension) * (array->flags & STAYPUT_WRITTEN ? phases : 1);
+        surplus += (rows > all ? rows - all : 0) * sp_box_bytes(array, way.dimension) *
+                   (array->flags & STAYPUT_WRITTEN ? phases : 1);
     }
     return surplus;
 }
 
 /* Zero if there is no memory. */
-static int sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, const void *values, const stayput_array *arrays,
-                        const sp_command *command, int whole) {
+static int sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, const void *values,
+                        const stayput_array *arrays, const sp_command *command, int whole) {
     int count = found->copies.arrays, ranks = found->copies.ranks, has_memory = 1;
     stayput_marks *marks = sp_allocate((size_t)count * sizeof *marks);
     stayput_array *stored = sp_allocate((size_t)kernel->arrays * sizeof *stored);
@@ -130,17 +133,20 @@ static int sp_find_rows(sp_inspection *found, const stayput_kernel *kernel, cons
     return has_memory;
 }
 
-static void sp_count_copy(stayput_irregular *irregular, int array, int put, long offset, void *local, long step, long count) {
+static void sp_count_copy(stayput_irregular *irregular, int array, int put, long offset, void *local, long step,
+                          long count) {
     (void)local, (void)step;
     const sp_copies *copies = &((sp_inspection *)irregular)->copies;
     long other = offset + (count - 1) * copies->blocks[array].step;
-    sp_count_accesses(copies, array, irregular->rank, put, stayput_min(offset, other), stayput_max(offset, other), (double)count);
+    sp_count_accesses(copies, array, irregular->rank, put, stayput_min(offset, other), stayput_max(offset, other),
+                      (double)count);
 }
 
 static void sp_count_nothing(stayput_irregular *irregular) { (void)irregular; }
 
 /* Finds the range and the accesses of each global array. Zero if a range cannot be read. */
-static int sp_count_all_accesses(sp_inspection *found, const void *values, const stayput_array *arrays, const sp_command *command) {
+static int sp_count_all_accesses(sp_inspection *found, const void *values, const stayput_array *arrays,
+                                 const sp_command *command) {
     sp_copies *copies = &found->copies;
     stayput_marks *marks = sp_allocate((size_t)copies->arrays * sizeof *marks);
     sp_clear_marks(marks, copies->arrays);
@@ -160,11 +166,17 @@ static int sp_count_all_accesses(sp_inspection *found, const void *values, const
             stayput_mark_box(&marks[k], array);
         if (marks[k].first <= marks[k].last)
             blocks->first = marks[k].first, blocks->last = marks[k].last;
-        blocks->size = array->size, blocks->written = array->flags & STAYPUT_WRITTEN, blocks->step = array->stride[array->rank - 1];
+        blocks->size = array->size, blocks->written = array->flags & STAYPUT_WRITTEN,
+        blocks->step = array->stride[array->dimensions - 1];
         memcpy(blocks->stride, array->stride, sizeof blocks->stride);
         memcpy(found->irregular.globals[k].stride, array->stride, sizeof blocks->stride);
-        readable &= sp_is_readable(&(stayput_array){.flags = STAYPUT_MAY_NOT_EXIST, .rank = 1, .size = array->size, .base = array->base,
-                                                    .stride = {1}, .lo = {blocks->first}, .hi = {blocks->last}});
+        readable &= sp_is_readable(&(stayput_array){.flags = STAYPUT_MAY_NOT_EXIST,
+                                                    .dimensions = 1,
+                                                    .size = array->size,
+                                                    .base = array->base,
+                                                    .stride = {1},
+                                                    .lo = {blocks->first},
+                                                    .hi = {blocks->last}});
         /* Each direct get waits for its answer. */
         int waits = found->inspector->ways[k].dimension == STAYPUT_DIRECT && !sp_settings.force;
         copies->counts[k].get_weight = waits ? sp_machine.latency / sp_machine.byte / (double)array->size / 10 : 1;
@@ -189,15 +201,18 @@ static long sp_room(const sp_inspection *found, const stayput_array *arrays) {
     int largest = -1;
     for (int k = 0; k < found->copies.arrays; k++) {
         needed += sp_block_bytes(&found->copies, k, 0);
-        if (sp_is_global(found, k) && (largest < 0 || sp_block_bytes(&found->copies, k, 0) > sp_block_bytes(&found->copies, largest, 0)))
+        if (sp_is_global(found, k) &&
+            (largest < 0 || sp_block_bytes(&found->copies, k, 0) > sp_block_bytes(&found->copies, largest, 0)))
             largest = k;
     }
     if (largest < 0)
         return sp_settings.room && needed > sp_settings.room ? -1 : 0;
     if (needed > limit && sp_settings.memory)
-        sp_fail("STAYPUT_MEMORY allows %ld bytes, but on %d ranks each needs %ld, of which %ld for its block of one copy of `%s`",
-                limit, found->copies.ranks, needed, sp_block_bytes(&found->copies, largest, 0),
-                arrays[found->inspector->ways[largest].array].name);
+        sp_fail(
+            "STAYPUT_MEMORY allows %ld bytes, but on %d ranks each needs %ld, "
+            "of which %ld for its block of one copy of `%s`",
+            limit, found->copies.ranks, needed, sp_block_bytes(&found->copies, largest, 0),
+            arrays[found->inspector->ways[largest].array].name);
     return limit - needed;
 }
 
@@ -212,7 +227,8 @@ int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *v
     int sends_whole = !sp_settings.force && sp_surplus(found, arrays, whole.phases, 1) * sp_machine.byte < 0.02 * work;
     if (!sp_find_rows(found, kernel, values, arrays, command, sends_whole))
         return 0;
-    int goes = sp_count_all_accesses(found, values, arrays, command) && !(kernel->inspector->failed && *kernel->inspector->failed);
+    int goes = sp_count_all_accesses(found, values, arrays, command) &&
+               !(kernel->inspector->failed && *kernel->inspector->failed);
     long room = goes ? sp_room(found, arrays) : -1;
     if (room >= 0)
         sp_choose_copies(&found->copies, room);
@@ -222,7 +238,8 @@ int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *v
         whole.live_bytes += SP_WINDOW_BYTE * sp_price(&found->copies, k, counts->chosen) / (found->copies.ranks - 1);
         whole.shared_work += found->inspector->ways[k].dimension == STAYPUT_DIRECT ? SP_DIRECT_READ * counts->reads : 0;
     }
-    sp_choice choice = {.kernel = kernel, .values = values, .whole = whole, .distribution = &(sp_distribution){0}, .threads = threads};
+    sp_choice choice = {
+        .kernel = kernel, .values = values, .whole = whole, .distribution = &(sp_distribution){0}, .threads = threads};
     return room >= 0 && (sp_settings.force || sp_pays(&choice, &command->grid, work));
 }
 

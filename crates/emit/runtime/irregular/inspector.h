@@ -11,7 +11,7 @@
 typedef struct {
     stayput_irregular irregular; /* first, so that the kernel's pointer leads back here */
     const stayput_inspector *inspector;
-    sp_copies copies; /* with no elements for an inspected array */
+    sp_copies copies;   /* with no elements for an inspected array */
     long (*written)[2]; /* for each array and rank: the first and the last row that it writes */
     long other_bytes;   /* the most that a rank needs beside the blocks of global arrays */
     long *message;      /* on a worker, it holds the runs */
@@ -25,10 +25,11 @@ SP_INTERNAL int sp_is_global(const sp_inspection *found, int array);
 SP_INTERNAL void sp_narrow(const sp_inspection *found, int rank, stayput_array *arrays);
 
 /* Zero if the kernel should stay on rank 0 after all. Either way, the caller ends the inspection. */
-SP_INTERNAL int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *values, const stayput_array *arrays, const sp_command *command, double work, int threads);
+SP_INTERNAL int sp_inspect(sp_inspection *found, const stayput_kernel *kernel, const void *values,
+                           const stayput_array *arrays, const sp_command *command, double work, int threads);
 
-/* What a worker is told: the blocks of each array; then for each array and rank, a count of runs and the runs.
- * It gets all its own runs, and of other ranks' those that it may have to send to. Without a place, this only counts. */
+/* What a worker is told: the blocks of each array; then for each array and rank, a count of runs and the runs. It gets
+ * all its own runs, and of other ranks' those that it may have to send to. Without a place, this only counts. */
 SP_INTERNAL long sp_write_inspection(const sp_inspection *found, int worker, long *place);
 
 SP_INTERNAL void sp_read_inspection(sp_inspection *found, long *message);

@@ -33,7 +33,9 @@ void sp_count_accesses(const sp_copies *copies, int array, int rank, int put, lo
     *(put ? &counts->writes : &counts->reads) += count;
     for (int k = 0; k < copies->groups && (rank || blocks->written); k++) {
         long first, held = sp_held(blocks, copies->group[k], copies->ranks, rank, &first);
-        double local = low > high ? 0 : stayput_span(stayput_max(low, first), stayput_min(high, first + held - 1)) / stayput_span(low, high);
+        double local = low > high ? 0
+                                  : stayput_span(stayput_max(low, first), stayput_min(high, first + held - 1)) /
+                                        stayput_span(low, high);
         if (put)
             counts->put[k] += count * (copies->ranks / copies->group[k] - local);
         else
@@ -44,7 +46,8 @@ void sp_count_accesses(const sp_copies *copies, int array, int rank, int put, lo
 double sp_traffic(const sp_copies *copies, int array, int choice, double get_weight) {
     const sp_blocks *blocks = &copies->blocks[array];
     const sp_access_counts *counts = &copies->counts[array];
-    long group = copies->group[choice], filled = copies->ranks / group * sp_length(blocks) - sp_block_length(blocks, group);
+    long group = copies->group[choice],
+         filled = copies->ranks / group * sp_length(blocks) - sp_block_length(blocks, group);
     return (double)blocks->size * ((double)filled + counts->got[choice] * get_weight + counts->put[choice]);
 }
 

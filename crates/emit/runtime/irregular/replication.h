@@ -11,7 +11,7 @@
 /* The offsets of a global array that lie in blocks, which all ranks are told. */
 typedef struct {
     long first, last, size, written, group;
-    long spare; /* the bytes that a rank may spend on elements beyond them */
+    long spare;                            /* the bytes that a rank may spend on elements beyond them */
     long stride[STAYPUT_DIMENSIONS], step; /* the step is the last stride */
 } sp_blocks;
 
@@ -38,7 +38,8 @@ SP_INTERNAL long sp_block_length(const sp_blocks *blocks, long group);
 SP_INTERNAL long sp_held(const sp_blocks *blocks, long group, int ranks, int rank, long *first);
 
 /* Counts `count` accesses by a rank, spread evenly over the offsets from `low` to `high`. */
-SP_INTERNAL void sp_count_accesses(const sp_copies *copies, int array, int rank, int put, long low, long high, double count);
+SP_INTERNAL void sp_count_accesses(const sp_copies *copies, int array, int rank, int put, long low, long high,
+                                   double count);
 
 /* The bytes that fill the copies and that gets and puts move, with those of gets weighted. */
 SP_INTERNAL double sp_traffic(const sp_copies *copies, int array, int choice, double get_weight);

@@ -1,5 +1,5 @@
-/* The ways to end a program that run no exit handlers. A launcher fails a job whose rank 0 goes without a word, so these
- * take the place of the C library's functions, and dismiss the other ranks first. */
+/* The ways to end a program that run no exit handlers. A launcher fails a job whose rank 0 goes without a word, so
+ * these take the place of the C library's functions, and dismiss the other ranks first. */
 #include "core/modules.h"
 #include "core/signals.h"
 #include "include/stayput.h"
@@ -34,7 +34,8 @@ STAYPUT_API _Noreturn void _exit(int status) {
         sigdelset(&all_but_alarm, SIGALRM);
         sp_exchange_action(SIGALRM, &(sp_action){0});
         pthread_sigmask(SIG_SETMASK, &all_but_alarm, NULL);
-        sp_system_call(SYS_setitimer, (long)ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = SP_PATIENCE_SECONDS}, NULL);
+        sp_system_call(SYS_setitimer, (long)ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = SP_PATIENCE_SECONDS},
+                       NULL);
         sp_job.exit_status = status;
         sp_dismiss();
     }
@@ -59,7 +60,8 @@ static int sp_execute_file(const char *path, char *const words[], char *const va
     return (int)sp_system_call(SYS_execve, all[0], all, variables);
 }
 
-/* As glibc's execvpe, which a static program has under no other name. It allocates nothing, since it may follow vfork. */
+/* As glibc's execvpe, which a static program has under no other name. It allocates nothing, since it may follow
+ * vfork. */
 static int sp_search_and_execute(const char *file, char *const words[], char *const variables[]) {
     if (!*file || strchr(file, '/'))
         return sp_execute_file(file, words, variables);
@@ -73,7 +75,8 @@ static int sp_search_and_execute(const char *file, char *const words[], char *co
             sp_execute_file(path, words, variables);
         }
         was_denied |= errno == EACCES;
-        if (errno != EACCES && errno != ENOENT && errno != ESTALE && errno != ENOTDIR && errno != ENODEV && errno != ETIMEDOUT)
+        if (errno != EACCES && errno != ENOENT && errno != ESTALE && errno != ENOTDIR && errno != ENODEV &&
+            errno != ETIMEDOUT)
             return -1;
         if (!*(folder += length))
             return errno = was_denied ? EACCES : errno, -1;
@@ -83,7 +86,8 @@ static int sp_search_and_execute(const char *file, char *const words[], char *co
 /* If the call fails, the program goes on without the other ranks. */
 static int sp_execute(int searches, const char *file, char *const words[], char *const variables[]) {
     sp_end_loops(1), sp_dismiss();
-    return searches ? sp_search_and_execute(file, words, variables) : (int)sp_system_call(SYS_execve, file, words, variables);
+    return searches ? sp_search_and_execute(file, words, variables)
+                    : (int)sp_system_call(SYS_execve, file, words, variables);
 }
 
 static int sp_execute_at(int folder, const char *path, char *const words[], char *const variables[], int flags) {
@@ -104,11 +108,17 @@ static int sp_execute_open(int file, char *const words[], char *const variables[
     return sp_execute(0, path, words, variables);
 }
 
-STAYPUT_API int execve(const char *path, char *const words[], char *const variables[]) { return sp_execute(0, path, words, variables); }
+STAYPUT_API int execve(const char *path, char *const words[], char *const variables[]) {
+    return sp_execute(0, path, words, variables);
+}
 STAYPUT_API int execv(const char *path, char *const words[]) { return sp_execute(0, path, words, sp_variables); }
 STAYPUT_API int execvp(const char *file, char *const words[]) { return sp_execute(1, file, words, sp_variables); }
-STAYPUT_API int execvpe(const char *file, char *const words[], char *const variables[]) { return sp_execute(1, file, words, variables); }
-STAYPUT_API int fexecve(int file, char *const words[], char *const variables[]) { return sp_execute_open(file, words, variables); }
+STAYPUT_API int execvpe(const char *file, char *const words[], char *const variables[]) {
+    return sp_execute(1, file, words, variables);
+}
+STAYPUT_API int fexecve(int file, char *const words[], char *const variables[]) {
+    return sp_execute_open(file, words, variables);
+}
 STAYPUT_API int execveat(int folder, const char *path, char *const words[], char *const variables[], int flags) {
     return sp_execute_at(folder, path, words, variables, flags);
 }

@@ -61,7 +61,8 @@ int sp_await_message(int rank, int tag, int is_alert) {
 
 static void sp_work(void) {
     for (int size = 1; size;) {
-        sp_command *command = sp_allocate((size_t)(size = sp_await_message(0, SP_TAG_COMMAND, sp_residency.arrays.count > 0)));
+        sp_command *command = sp_allocate(
+            (size_t)(size = sp_await_message(0, SP_TAG_COMMAND, sp_residency.arrays.count > 0)));
         MPI_Recv(command, size, MPI_BYTE, 0, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         if (size == 1)
             sp_job.serve_loops();
@@ -147,10 +148,12 @@ static void sp_join_job(sp_launch launch) {
     else
         sp_job.leader = getpid();
     if (!sp_mpi.rank && sp_mpi.size > 1)
-        sp_kernels.distribute = sp_lead, sp_kernels.distribute_resident = sp_lead_resident, sp_kernels.gather_resident = sp_end_period, sp_arrays_tls.leads_ranks = 1;
+        sp_kernels.distribute = sp_lead, sp_kernels.distribute_resident = sp_lead_resident,
+        sp_kernels.gather_resident = sp_end_period, sp_arrays_tls.leads_ranks = 1;
 }
 
-/* MPICH takes away the buffer of standard output. Each printf would be a system call, and _exit would discard nothing. */
+/* MPICH takes away the buffer of standard output. Each printf would be a system call, and _exit would discard
+ * nothing. */
 static void sp_restore_output(size_t bytes, int by_lines) {
     struct stat file;
     if (bytes == 1 || __fbufsize(stdout) != 1 || fstat(STDOUT_FILENO, &file))
@@ -160,8 +163,9 @@ static void sp_restore_output(size_t bytes, int by_lines) {
     setvbuf(stdout, sp_allocate(bytes), by_lines ? _IOLBF : _IOFBF, bytes);
 }
 
-/* Batch systems and launchers send a signal to every rank, and it is for the program on rank 0 to act on. So the others,
- * and MPI's own threads, block all that they can. Rank 0 gets its mask back, and loses the handlers that MPI installed. */
+/* Batch systems and launchers send a signal to every rank, and it is for the program on rank 0 to act on. So the
+ * others, and MPI's own threads, block all that they can. Rank 0 gets its mask back, and loses the handlers that MPI
+ * installed. */
 static void sp_join_job_unseen(sp_launch launch) {
     sigset_t blocked = sp_blockable_signals(), before;
     sigdelset(&blocked, SIGTSTP);
@@ -255,7 +259,8 @@ static int sp_find_marked(sp_module *module, size_t size, void *path) {
             if (!memcmp((const char *)(module->base + segment->p_vaddr + k), &sp_signature, sizeof sp_signature))
                 return *(const char **)path = module->path, 1;
     /* A program that starts MPI itself has no use for ranks of ours. */
-    static const char *const starters[] = {"MPI_Init", "MPI_Init_thread", "mpi_init_", "mpi_init_thread_", "mpi_init_f08_", NULL};
+    static const char *const starters[] = {"MPI_Init",         "MPI_Init_thread", "mpi_init_",
+                                           "mpi_init_thread_", "mpi_init_f08_",   NULL};
     return !*module->path && !sp_is_in_executable() && sp_may_call(module, starters) && (*(const char **)path = "");
 }
 

@@ -76,7 +76,9 @@ void sp_find_room(void) {
 /* RTLD_NEXT */
 #define SP_NEXT_MODULE ((void *)-1L)
 
-static unsigned long sp_mix(unsigned long hash, unsigned long word) { return ((hash << 5 | hash >> 59) ^ word) * 0x9e3779b97f4a7c15ul; }
+static unsigned long sp_mix(unsigned long hash, unsigned long word) {
+    return ((hash << 5 | hash >> 59) ^ word) * 0x9e3779b97f4a7c15ul;
+}
 
 /* glibc chooses among variants of these by the processor, and by the same tests for its other functions. */
 static int sp_hash_libm(sp_module *module, size_t size, void *hash) {
@@ -88,7 +90,8 @@ static int sp_hash_libm(sp_module *module, size_t size, void *hash) {
     for (size_t k = 0; k < sizeof names / sizeof *names; k++)
         *sum = sp_mix(*sum, (uintptr_t)sp_find_symbol(SP_NEXT_MODULE, names[k]) - module->base);
     for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count; segment++)
-        for (size_t k = 0; segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && k < segment->p_filesz / sizeof(long); k++)
+        for (size_t k = 0;
+             segment->p_type == PT_LOAD && !(segment->p_flags & PF_W) && k < segment->p_filesz / sizeof(long); k++)
             *sum = sp_mix(*sum, ((const unsigned long *)(module->base + segment->p_vaddr))[k]);
     return 1;
 }
@@ -97,7 +100,10 @@ void sp_compare_libm(void) {
     enum { SAMPLES = 20000 };
     unsigned long hash = 0;
     for (int k = sp_each_module(sp_hash_libm, &hash) ? SAMPLES : 0; k < SAMPLES; k++) {
-        const union { double real[3]; unsigned long whole[3]; } found = {{sin(k * 1e-3), exp(k * 1e-3), pow(1.1, k * 1e-3)}};
+        const union {
+            double real[3];
+            unsigned long whole[3];
+        } found = {{sin(k * 1e-3), exp(k * 1e-3), pow(1.1, k * 1e-3)}};
         hash = sp_mix(sp_mix(sp_mix(hash, found.whole[0]), found.whole[1]), found.whole[2]);
     }
     unsigned long both[2] = {hash, ~hash};

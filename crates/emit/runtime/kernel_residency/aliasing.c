@@ -21,7 +21,7 @@ static long sp_common_divisor(long a, long b) { return b ? sp_common_divisor(b, 
 
 static sp_address_range sp_address_range_of(const stayput_array *array, long resident) {
     sp_address_range range = {.bytes = sp_interval_of(array), .resident = resident, .size = array->size};
-    for (int d = 0; d < array->rank; d++)
+    for (int d = 0; d < array->dimensions; d++)
         if (array->lo[d] < array->hi[d])
             range.period = sp_common_divisor(range.period, labs(array->stride[d]) * array->size);
     return range;
@@ -48,20 +48,22 @@ static int sp_aliases_any(const sp_address_ranges *ranges, const stayput_array *
     return 0;
 }
 
-int sp_hides_scalar(const sp_address_ranges *ranges, const stayput_array *arrays, int count, const stayput_resident_call *resident_call) {
+int sp_hides_scalar(const sp_address_ranges *ranges, const stayput_array *arrays, int count,
+                    const stayput_resident_call *resident_call) {
     int hides = 0;
     for (const stayput_array *array = arrays; array < arrays + count; array++)
-        hides = hides || (!array->rank && sp_aliases_any(ranges, array));
+        hides = hides || (!array->dimensions && sp_aliases_any(ranges, array));
     for (int k = 0; k < resident_call->watch_count; k++) {
         stayput_watch watch = resident_call->watches[k];
-        stayput_array scalar = {.flags = watch.written ? STAYPUT_WRITTEN : 0, .size = watch.size, .base = (char *)watch.address};
+        stayput_array scalar = {
+            .flags = watch.written ? STAYPUT_WRITTEN : 0, .size = watch.size, .base = (char *)watch.address};
         hides = hides || sp_aliases_any(ranges, &scalar);
     }
     return hides;
 }
 
 static int sp_is_same_array(const stayput_array *a, const stayput_array *b) {
-    return a->base == b->base && a->table == b->table && a->size == b->size && a->rank == b->rank &&
+    return a->base == b->base && a->table == b->table && a->size == b->size && a->dimensions == b->dimensions &&
            !memcmp(a->stride, b->stride, sizeof a->stride);
 }
 
@@ -72,7 +74,8 @@ void sp_identify(sp_use *uses, int count) {
         if (sp_is_empty(&use->array))
             continue;
         for (size_t k = 0; k < sp_residency.arrays.count; k++)
-            if (sp_is_same_array(&sp_residency.arrays.at[k].program, &use->array) && sp_residency.arrays.at[k].step == use->step)
+            if (sp_is_same_array(&sp_residency.arrays.at[k].program, &use->array) &&
+                sp_residency.arrays.at[k].step == use->step)
                 use->resident = (long)k;
         for (const sp_use *other = uses; other < use; other++)
             if (other->resident >= 0 && sp_is_same_array(&other->array, &use->array) && other->step == use->step)
@@ -90,7 +93,8 @@ typedef struct {
 
 static sp_prospect sp_prospect_of(long resident, const sp_use *uses, int count) {
     sp_prospect prospect = {0};
-    sp_resident_array known = resident < (long)sp_residency.arrays.count ? sp_residency.arrays.at[resident] : (sp_resident_array){0};
+    sp_resident_array known = resident < (long)sp_residency.arrays.count ? sp_residency.arrays.at[resident]
+                                                                         : (sp_resident_array){0};
     for (const sp_event *event = known.directory; event; event = event->earlier)
         SP_APPEND(prospect.events, event);
     for (const sp_use *use = uses; use < uses + count; use++) {
@@ -121,13 +125,14 @@ static void sp_add_row_ranges(sp_address_ranges *ranges, const sp_prospect *tabl
             sp_section row = *section;
             do {
                 uintptr_t first = (uintptr_t)sp_locate(array, row.lo), number = 0;
-                for (int d = 0; d < array->rank; d++)
-                    number = number * (uintptr_t)(array->hi[d] - array->lo[d] + 1) + (uintptr_t)(row.lo[d] - array->lo[d]);
-                uintptr_t end = first + (uintptr_t)(sp_row_length(section, array->rank) * array->size);
+                for (int d = 0; d < array->dimensions; d++)
+                    number = number * (uintptr_t)(array->hi[d] - array->lo[d] + 1) +
+                             (uintptr_t)(row.lo[d] - array->lo[d]);
+                uintptr_t end = first + (uintptr_t)(sp_row_length(section, array->dimensions) * array->size);
                 sp_address_range range = {{first, end, array->flags & STAYPUT_WRITTEN, 0}, resident,
                                   first - number * (uintptr_t)array->size, array->size, array->size};
                 SP_APPEND(*ranges, range);
-            } while (sp_next_row(section, array->rank, row.lo));
+            } while (sp_next_row(section, array->dimensions, row.lo));
         }
 }
 
@@ -138,7 +143,8 @@ static int sp_sort_ranges(sp_address_ranges *ranges) {
     size_t count = 0;
     for (size_t k = 0; k < ranges->count; k++) {
         sp_address_range *last = count ? &ranges->at[count - 1] : NULL, range = ranges->at[k];
-        if (last && last->resident == range.resident && last->origin == range.origin && range.bytes.first <= last->bytes.end)
+        if (last && last->resident == range.resident && last->origin == range.origin &&
+            range.bytes.first <= last->bytes.end)
             last->bytes.end = range.bytes.end > last->bytes.end ? range.bytes.end : last->bytes.end;
         else
             ranges->at[count++] = range;
@@ -168,7 +174,8 @@ static int sp_fit_memory(const sp_prospect *all, long count, int ranks) {
     return 1;
 }
 
-int sp_admit(const sp_use *uses, int count, const stayput_array *arrays, const stayput_resident_call *resident_call, int ranks) {
+int sp_admit(const sp_use *uses, int count, const stayput_array *arrays, const stayput_resident_call *resident_call,
+             int ranks) {
     long total = (long)sp_residency.arrays.count;
     for (int k = 0; k < count; k++)
         total = stayput_max(total, uses[k].resident + 1);

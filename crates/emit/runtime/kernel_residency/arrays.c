@@ -44,12 +44,13 @@ static void sp_add_section(sp_use *use, int kind, const sp_section *section) {
 static void sp_note_section(stayput_notes *notes, int array, int written, const long *corners) {
     sp_use *use = &((sp_notebook *)notes)->uses[array];
     sp_section section = {0};
-    for (int d = 0; d < use->array.rank; d++)
+    for (int d = 0; d < use->array.dimensions; d++)
         section.lo[d] = corners[2 * d], section.hi[d] = corners[2 * d + 1];
     sp_add_section(use, written ? SP_WROTE : SP_GIVEN, &section);
 }
 
-void sp_find_events(const stayput_kernel *kernel, stayput_footprint *footprint, const sp_command *command, sp_use *uses) {
+void sp_find_events(const stayput_kernel *kernel, stayput_footprint *footprint, const sp_command *command,
+                    sp_use *uses) {
     const void *values = (const char *)command + sp_values_offset(&command->grid);
     stayput_array *stored = sp_allocate((size_t)kernel->arrays * sizeof *stored);
     int ranks = sp_grid_size(&command->grid);
@@ -88,7 +89,9 @@ int sp_room_for(const sp_event *event, int rank, sp_section *hull, int holds_any
     return holds_any;
 }
 
-int sp_is_in_place(const sp_resident_array *resident, int rank) { return !rank && !(resident->program.flags & STAYPUT_TABLE); }
+int sp_is_in_place(const sp_resident_array *resident, int rank) {
+    return !rank && !(resident->program.flags & STAYPUT_TABLE);
+}
 
 int sp_needs_shadow(const sp_resident_array *resident, const sp_section *whole, int has_may_writes) {
     sp_section held = sp_section_of(&resident->shadow.real);
@@ -105,7 +108,8 @@ static void sp_make_storage(sp_resident_array *resident, int rank) {
         if (resident->has_may_writes && !sp_make_shadow(&resident->shadow, &resident->local, 0))
             sp_fail("out of memory: there is no room for a copy of `%s`", resident->local.name);
         resident->local = resident->has_may_writes ? resident->shadow.now : resident->local;
-    } else if (sp_room_for(resident->directory, rank, &hull, 0) && (!resident->memory || memcmp(&hull, &old, sizeof hull))) {
+    } else if (sp_room_for(resident->directory, rank, &hull, 0) &&
+               (!resident->memory || memcmp(&hull, &old, sizeof hull))) {
         stayput_array local = sp_with_box(resident->program, &hull);
         void *memory = sp_give_memory(&local, resident->step);
         if (sp_arrays_tls.on_new_memory)
@@ -130,21 +134,27 @@ static int sp_kind_of_transfer(const sp_section_transfer *transfer) {
 }
 
 /* Sends or receives the transfers of one kind that `peer` has the other end of. */
-static void sp_transfer_with_peer(sp_call *call, const sp_section_transfers *transfers, int kind, int sending, int peer) {
-    stayput_exchange exchange = {.ranks = &call->ranks, .kind = kind == STAYPUT_SEND && !sending ? STAYPUT_RECEIVE : kind,
-                         .peer = peer, .sending = sending};
+static void sp_transfer_with_peer(sp_call *call, const sp_section_transfers *transfers, int kind, int sending,
+                                  int peer) {
+    stayput_exchange exchange = {.ranks = &call->ranks,
+                                 .kind = kind == STAYPUT_SEND && !sending ? STAYPUT_RECEIVE : kind,
+                                 .peer = peer,
+                                 .sending = sending};
     for (size_t k = 0; k < transfers->count; k++) {
         const sp_section_transfer *transfer = &transfers->at[k];
         int here = sending ? transfer->from : transfer->to, other = sending ? transfer->to : transfer->from;
-        if (sp_kind_of_transfer(transfer) != kind || stayput_max(0, here) != call->rank || stayput_max(0, other) != peer)
+        if (sp_kind_of_transfer(transfer) != kind || stayput_max(0, here) != call->rank ||
+            stayput_max(0, other) != peer)
             continue;
         const sp_resident_array *resident = &sp_residency.arrays.at[transfer->array];
-        const stayput_array *array = here == SP_PROGRAM && !sp_is_in_place(resident, 0) ? &resident->program : &resident->local;
+        const stayput_array *array = here == SP_PROGRAM && !sp_is_in_place(resident, 0) ? &resident->program
+                                                                                        : &resident->local;
         sp_section row = transfer->section;
         if (peer != call->rank)
             do
-                sp_transfer_run(&exchange, sp_locate(array, row.lo), sp_row_length(&row, array->rank), sp_row_stride(array), array->size);
-            while (sp_next_row(&transfer->section, array->rank, row.lo));
+                sp_transfer_run(&exchange, sp_locate(array, row.lo), sp_row_length(&row, array->dimensions),
+                                sp_row_stride(array), array->size);
+            while (sp_next_row(&transfer->section, array->dimensions, row.lo));
         else if (!sending && !sp_is_in_place(resident, call->rank))
             sp_copy_section(array, here == SP_PROGRAM ? &resident->local : &resident->program, &transfer->section);
     }
@@ -210,7 +220,8 @@ void sp_fetch(sp_call *call, sp_use *uses, int count, int ranks) {
     sp_section_transfers transfers = {0};
     for (sp_use *use = uses; use < uses + count; use++) {
         if (use->resident == (long)sp_residency.arrays.count)
-            SP_APPEND(sp_residency.arrays, ((sp_resident_array){.program = use->array, .whole = use->box, .step = use->step}));
+            SP_APPEND(sp_residency.arrays,
+                      ((sp_resident_array){.program = use->array, .whole = use->box, .step = use->step}));
         if (use->resident < 0)
             continue;
         sp_resident_array *resident = &sp_residency.arrays.at[use->resident];

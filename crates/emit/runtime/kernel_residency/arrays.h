@@ -12,9 +12,9 @@
 
 typedef struct {
     stayput_array program; /* only rank 0 knows where it lies */
-    sp_section whole;        /* around all that calls have touched */
+    sp_section whole;      /* around all that calls have touched */
     long step;             /* the last stride that kernels expect of a rank's storage */
-    stayput_array local;     /* on rank 0 the program's own array or its shadow, unless that is a table */
+    stayput_array local;   /* on rank 0 the program's own array or its shadow, unless that is a table */
     int has_may_writes;
     sp_shadow shadow;
     void *memory;
@@ -36,7 +36,8 @@ SP_INTERNAL stayput_array sp_with_box(stayput_array array, const sp_section *sec
 SP_INTERNAL int sp_is_transient(const stayput_array *array, const sp_section *whole);
 
 /* Fills in the events of a call's `uses`. */
-SP_INTERNAL void sp_find_events(const stayput_kernel *kernel, stayput_footprint *footprint, const sp_command *command, sp_use *uses);
+SP_INTERNAL void sp_find_events(const stayput_kernel *kernel, stayput_footprint *footprint, const sp_command *command,
+                                sp_use *uses);
 
 /* Widens `hull` to the sections of a rank in these events, and says whether it then holds any. */
 SP_INTERNAL int sp_room_for(const sp_event *event, int rank, sp_section *hull, int holds_any);
@@ -52,7 +53,8 @@ SP_INTERNAL void sp_show_resident(sp_call *call, int ranks);
 /* Puts the newest values back into the program's arrays, and forgets those: all of them, or just the transient ones. */
 SP_INTERNAL void sp_release_resident(sp_call *call, int all, int ranks);
 
-/* Brings each rank the values that it reads in a call, and notes what it is about to write. It takes over the events. */
+/* Brings each rank the values that it reads in a call, and notes what it is about to write. It takes over the
+ * events. */
 SP_INTERNAL void sp_fetch(sp_call *call, sp_use *uses, int count, int ranks);
 
 #endif

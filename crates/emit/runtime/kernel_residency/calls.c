@@ -37,9 +37,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int sp_advance_inside(stayput_exchange *exchange) { return exchange->kind != STAYPUT_ENTRY && exchange->kind != STAYPUT_EXIT && sp_advance_exchange(exchange); }
+static int sp_advance_inside(stayput_exchange *exchange) {
+    return exchange->kind != STAYPUT_ENTRY && exchange->kind != STAYPUT_EXIT && sp_advance_exchange(exchange);
+}
 
-static const stayput_ranks sp_resident_operations = {.next_peer = sp_advance_inside, .transfer = sp_transfer_run, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
+static const stayput_ranks sp_resident_operations = {
+    .next_peer = sp_advance_inside, .transfer = sp_transfer_run, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
 
 /* For the kernel's arrays, as far as every rank knows them. */
 static sp_use *sp_new_uses(const stayput_kernel *kernel, const void *values) {
@@ -56,9 +59,12 @@ static sp_use *sp_new_uses(const stayput_kernel *kernel, const void *values) {
 static size_t sp_spell_uses(sp_use *uses, int count, char *words, int reading) {
     size_t bytes = 0;
     for (sp_use *use = uses; use < uses + count; use++) {
-        size_t corner = (size_t)use->array.rank * sizeof(long);
-        const struct { void *at; size_t size; } fields[] = {
-            {&use->resident, sizeof use->resident}, {&use->array.flags, sizeof(int)}, {use->box.lo, corner}, {use->box.hi, corner}};
+        size_t corner = (size_t)use->array.dimensions * sizeof(long);
+        const struct { void *at; size_t size;
+        } fields[] = {{&use->resident, sizeof use->resident},
+                      {&use->array.flags, sizeof(int)},
+                      {use->box.lo, corner},
+                      {use->box.hi, corner}};
         for (size_t k = 0; k < sizeof fields / sizeof *fields; bytes += fields[k++].size)
             if (words)
                 memcpy(reading ? fields[k].at : words + bytes, reading ? words + bytes : fields[k].at, fields[k].size);
@@ -113,9 +119,11 @@ void sp_end_period(void) {
 /* The bytes of the storage that a rank takes anew for the array of `use`, which other uses may share. */
 static double sp_growth(const sp_use *use, const sp_use *uses, int count, int rank) {
     int is_known = use->resident < (long)sp_residency.arrays.count;
-    sp_resident_array resident = is_known ? sp_residency.arrays.at[use->resident] : (sp_resident_array){.program = use->array, .whole = use->box};
+    sp_resident_array resident = is_known ? sp_residency.arrays.at[use->resident]
+                                          : (sp_resident_array){.program = use->array, .whole = use->box};
     sp_section before = {0}, after, whole = resident.whole;
-    int held = sp_room_for(resident.directory, rank, &before, 0), holds = held, has_may_writes = resident.has_may_writes;
+    int held = sp_room_for(resident.directory, rank, &before, 0), holds = held,
+        has_may_writes = resident.has_may_writes;
     after = before;
     for (const sp_use *other = uses; other < uses + count; other++) {
         if (other->resident != use->resident)
@@ -128,7 +136,9 @@ static double sp_growth(const sp_use *use, const sp_use *uses, int count, int ra
     int is_in_place = sp_is_in_place(&resident, rank);
     stayput_array box = sp_with_box(resident.program, is_in_place ? &whole : &after);
     if (is_in_place)
-        return sp_needs_shadow(&resident, &whole, has_may_writes) ? sp_stored_bytes(&box, sp_row_stride(&box)) + sp_box_bytes(&box, -1) : 0;
+        return sp_needs_shadow(&resident, &whole, has_may_writes)
+                   ? sp_stored_bytes(&box, sp_row_stride(&box)) + sp_box_bytes(&box, -1)
+                   : 0;
     return holds && (!held || memcmp(&before, &after, sizeof after)) ? sp_stored_bytes(&box, use->step) : 0;
 }
 
@@ -141,7 +151,8 @@ static int sp_has_room_resident(const sp_choice *choice, const sp_command *comma
             bytes += use->resident < 0 ? 0 : sp_growth(use, uses, count, rank);
         sp_raise_need(&growth, rank, bytes);
     }
-    return sp_agree_on_room(choice->kernel, (sp_need){need.leader + growth.leader, need.worker + growth.worker}, sp_mpi.size);
+    return sp_agree_on_room(choice->kernel, (sp_need){need.leader + growth.leader, need.worker + growth.worker},
+                            sp_mpi.size);
 }
 
 /* Runs a call if its arrays can join those that are resident. */
@@ -157,7 +168,8 @@ static int sp_try_resident(stayput_kernel *kernel, sp_choice *choice, const stay
     int runs = command && (sp_kernels_tls.has_resident_arrays || sp_grid_size(&command->grid) > 1);
     if (runs)
         sp_find_events(kernel, sp_kernels_tls.resident_call->footprint, command, uses);
-    int admitted = runs ? sp_admit(uses, kernel->arrays, arrays, sp_kernels_tls.resident_call, sp_mpi.size) : SP_REFUSED;
+    int admitted = runs ? sp_admit(uses, kernel->arrays, arrays, sp_kernels_tls.resident_call, sp_mpi.size)
+                        : SP_REFUSED;
     if ((runs = admitted != SP_REFUSED && sp_has_room_resident(choice, command, uses, admitted == SP_REPEATED))) {
         if (!sp_kernels_tls.has_resident_arrays)
             sp_note_period_start(residency);
@@ -188,12 +200,15 @@ enum { SP_LEAST_LATENCIES = 8 };
 int sp_lead_resident(stayput_kernel *kernel, const void *values, const stayput_array *arrays, double work) {
     if (!sp_kernels_tls.resident_call)
         return SP_NOT_RUN;
-    if (sp_kernels_tls.has_resident_arrays && sp_hides_scalar(&sp_residency.ranges, arrays, kernel->arrays, sp_kernels_tls.resident_call))
+    if (sp_kernels_tls.has_resident_arrays &&
+        sp_hides_scalar(&sp_residency.ranges, arrays, kernel->arrays, sp_kernels_tls.resident_call))
         return sp_end_period(), SP_STALE;
     int may = sp_may_lead(kernel) && sp_can_be_resident(kernel, arrays);
-    if (sp_kernels_tls.has_resident_arrays && (!may || sp_residency.current != sp_kernels_tls.resident_call->residency || sp_is_futile()))
+    if (sp_kernels_tls.has_resident_arrays &&
+        (!may || sp_residency.current != sp_kernels_tls.resident_call->residency || sp_is_futile()))
         sp_end_period();
-    if (!may || (!sp_kernels_tls.has_resident_arrays && !sp_settings.force && work / sp_threads() < SP_LEAST_LATENCIES * sp_machine.latency))
+    if (!may || (!sp_kernels_tls.has_resident_arrays && !sp_settings.force &&
+                 work / sp_threads() < SP_LEAST_LATENCIES * sp_machine.latency))
         return SP_NOT_RUN;
     sp_distribution distribution = sp_find_distribution(kernel, values, arrays);
     sp_choice choice = {kernel, values, sp_whole_estimate(kernel, values), &distribution, sp_threads(), 0};

@@ -1,7 +1,7 @@
 /* A call within a residency. All ranks take part, since any may hold values that others need.
  *
- * In place of entry, each rank fetches what it lacks. In place of exit, only scalars go back. The command ends with each
- * array's place among the resident ones, its flags and its box. One without a name brings all arrays back. */
+ * In place of entry, each rank fetches what it lacks. In place of exit, only scalars go back. The command ends with
+ * each array's place among the resident ones, its flags and its box. One without a name brings all arrays back. */
 #ifndef SP_KERNEL_RESIDENCY_CALLS_H
 #define SP_KERNEL_RESIDENCY_CALLS_H
 

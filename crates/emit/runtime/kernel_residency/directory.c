@@ -110,7 +110,8 @@ static int sp_has_written_any(const sp_event *directory, int writer, const sp_se
     return 0;
 }
 
-void sp_find_transfers(sp_event *directory, int array, const sp_event *given, int rank, sp_section_transfers *transfers) {
+void sp_find_transfers(sp_event *directory, int array, const sp_event *given, int rank,
+                       sp_section_transfers *transfers) {
     int serves_all = !rank && !*sp_find_event(&directory, given);
     sp_sections wanted = {0};
     const sp_section *section;

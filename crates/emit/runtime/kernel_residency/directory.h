@@ -2,7 +2,8 @@
  *
  * An array's directory lists what calls did to it, newest first: the boxes that each rank was given, and those that it
  * wrote. The first of these events that covers an element tells where its value is. An event that happens again moves
- * to the front, so the directory of a loop stays as short as one pass. Every rank keeps all of it, so no indices travel. */
+ * to the front, so the directory of a loop stays as short as one pass. Every rank keeps all of it, so no indices
+ * travel. */
 #ifndef SP_KERNEL_RESIDENCY_DIRECTORY_H
 #define SP_KERNEL_RESIDENCY_DIRECTORY_H
 
@@ -24,7 +25,8 @@ typedef struct sp_event {
 
 #define SP_EACH_SECTION(section, event, rank) \
     for (size_t sp_k = (rank) < (event)->ranks ? (event)->starts[rank] : 0; \
-         (rank) < (event)->ranks && sp_k < (event)->starts[(rank) + 1] && ((section) = (event)->sections.at + sp_k); sp_k++)
+         (rank) < (event)->ranks && sp_k < (event)->starts[(rank) + 1] && ((section) = (event)->sections.at + sp_k); \
+         sp_k++)
 
 /* Stands for the program's own array, where a rank might. */
 enum { SP_PROGRAM = -1 };
@@ -49,9 +51,11 @@ SP_INTERNAL sp_event **sp_find_event(sp_event **directory, const sp_event *event
 SP_INTERNAL void sp_record_event(sp_event **directory, sp_event *event);
 
 /* Lists the transfers that bring the newest values of `wanted` to `reader`, and leaves `wanted` empty. */
-SP_INTERNAL void sp_trace(const sp_event *directory, int array, int reader, sp_sections *wanted, sp_section_transfers *transfers);
+SP_INTERNAL void sp_trace(const sp_event *directory, int array, int reader, sp_sections *wanted,
+                          sp_section_transfers *transfers);
 
 /* The transfers that make `given` happen. Those of other ranks than `rank` may be missing. */
-SP_INTERNAL void sp_find_transfers(sp_event *directory, int array, const sp_event *given, int rank, sp_section_transfers *transfers);
+SP_INTERNAL void sp_find_transfers(sp_event *directory, int array, const sp_event *given, int rank,
+                                   sp_section_transfers *transfers);
 
 #endif

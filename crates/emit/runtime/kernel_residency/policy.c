@@ -29,7 +29,8 @@ int sp_is_time(stayput_residency *residency, sp_choice *choice, int ranks, doubl
     residency->gain = fmax(0, residency->gain) + work / choice->threads - sp_predict_inside(choice, &best);
     if (!residency->failures && sp_pays(choice, &best, work))
         return 1;
-    return residency->work && fmax(residency->gain, residency->last_gain) > residency->cost * (double)(2L << residency->failures);
+    return residency->work &&
+           fmax(residency->gain, residency->last_gain) > residency->cost * (double)(2L << residency->failures);
 }
 
 static int sp_suits(const sp_pattern *pattern, const sp_choice *choice) {
@@ -38,9 +39,10 @@ static int sp_suits(const sp_pattern *pattern, const sp_choice *choice) {
     int suits = pattern->kernel == choice->kernel || !(pattern->kernel->task_count || choice->kernel->task_count);
     for (int k = 0; k < STAYPUT_AXES; cuts += pattern->grid.shape[k++] + 1) {
         long slack = 2 + sp_cells(whole, k) / 16, boxes = pattern->grid.shape[k];
-        suits &= boxes == 1 || (k < choice->kernel->axes && whole->first[k] < cuts[1] && cuts[boxes - 1] <= whole->last[k] &&
-                                labs(whole->first[k] - pattern->whole.first[k]) <= slack &&
-                                labs(whole->last[k] - pattern->whole.last[k]) <= slack);
+        suits &= boxes == 1 ||
+                 (k < choice->kernel->axes && whole->first[k] < cuts[1] && cuts[boxes - 1] <= whole->last[k] &&
+                  labs(whole->first[k] - pattern->whole.first[k]) <= slack &&
+                  labs(whole->last[k] - pattern->whole.last[k]) <= slack);
     }
     return suits && !choice->distribution->axes;
 }
@@ -64,7 +66,8 @@ sp_command *sp_resident_command(sp_choice *choice, int ranks, size_t more, size_
     } else {
         sp_choose_cuts(choice, &grid, cuts);
         if (sp_grid_size(&grid) > 1 && sp_residency.patterns.count < SP_MOST_PATTERNS)
-            SP_APPEND(sp_residency.patterns, ((sp_pattern){choice->kernel, choice->whole, grid, sp_duplicate(cuts, bytes)}));
+            SP_APPEND(sp_residency.patterns,
+                      ((sp_pattern){choice->kernel, choice->whole, grid, sp_duplicate(cuts, bytes)}));
     }
     return command;
 }
@@ -98,7 +101,9 @@ int sp_is_futile(void) {
     return !sp_settings.force && sp_residency.current->gain - sp_residency.gain_before < -sp_residency.current->cost;
 }
 
-void sp_note_failure(stayput_residency *residency) { residency->failures = (int)stayput_min(residency->failures + 1, SP_MOST_FAILURES); }
+void sp_note_failure(stayput_residency *residency) {
+    residency->failures = (int)stayput_min(residency->failures + 1, SP_MOST_FAILURES);
+}
 
 void sp_note_period_end(void) {
     stayput_residency *residency = sp_residency.current;

@@ -1,8 +1,9 @@
 /* When the arrays of a residency are distributed, and on which grids its kernels then run.
  *
- * Nobody knows how many passes are to come. So the loop begins on rank 0, and the arrays are distributed once ranks would have
- * saved twice what that costs. They go at once if the last period saved that much or one call alone pays, and
- * come back if the clock shows that ranks lose time. A *period* lasts from their distribution until they are back. */
+ * Nobody knows how many passes are to come. So the loop begins on rank 0, and the arrays are distributed once ranks
+ * would have saved twice what that costs. They go at once if the last period saved that much or one call alone pays,
+ * and come back if the clock shows that ranks lose time. A *period* lasts from their distribution until they are
+ * back. */
 #ifndef SP_KERNEL_RESIDENCY_POLICY_H
 #define SP_KERNEL_RESIDENCY_POLICY_H
 

@@ -26,7 +26,7 @@
 #include <string.h>
 
 typedef struct {
-    stayput_kernel kernel; /* first, so that its pointer leads back here */
+    stayput_kernel kernel;                          /* first, so that its pointer leads back here */
     sp_timings *all_timings, *_Atomic last_timings; /* the latter is that of its last call */
     void (*local)(const void *values, const stayput_array *arrays);
 } sp_registered;
@@ -87,7 +87,8 @@ STAYPUT_API stayput_kernel *stayput_register(const stayput_kernel *kernel) {
         sp_settings.profile = sp_duplicate_text(kernel->profile);
     if (sp_reports() || sp_settings.force)
         stayput_least_work = -STAYPUT_FAR;
-    while (*place && (strcmp((*place)->file, copy->file) < 0 || (!strcmp((*place)->file, copy->file) && (*place)->line <= copy->line)))
+    while (*place && (strcmp((*place)->file, copy->file) < 0 ||
+                      (!strcmp((*place)->file, copy->file) && (*place)->line <= copy->line)))
         place = &(*place)->next;
     copy->next = *place;
     sp_set_environment(&program);
@@ -117,7 +118,8 @@ static int sp_makes_trials(void) {
 
 /* Whether the clock may choose. A residency has a clock of its own, and a compiler rounds to nearest what it folds. */
 static int sp_is_autotuned(const stayput_kernel *kernel, const sp_environment *program) {
-    return !sp_settings.force && !kernel->check && !kernel->rounds_otherwise && !sp_kernels_tls.resident_call && sp_rounds_to_nearest(program);
+    return !sp_settings.force && !kernel->check && !kernel->rounds_otherwise && !sp_kernels_tls.resident_call &&
+           sp_rounds_to_nearest(program);
 }
 
 /* When this thread began the entry of the kernel that it is about to call, if that is not now. */
@@ -126,12 +128,14 @@ static _Thread_local long sp_entry_began;
 static int sp_prefers_source(sp_registered *registered) {
     sp_timings *timings = registered->last_timings;
     sp_tuning_hints hints = {.may_lose_when_long = registered->kernel.has_dear_entry};
-    return timings && (sp_makes_trials() ? sp_autotune(timings, hints, sp_threads(), sp_nanoseconds) : timings->way) == SP_AS_WRITTEN;
+    return timings && (sp_makes_trials() ? sp_autotune(timings, hints, sp_threads(), sp_nanoseconds) : timings->way) ==
+                          SP_AS_WRITTEN;
 }
 
 STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
     sp_environment program = sp_set_aside();
-    int may = kernel && (!sp_kernels.loops_are_away || sp_kernels.may_run_at_home(kernel, 0)) && !(sp_is_autotuned(kernel, &program) && sp_prefers_source((sp_registered *)kernel));
+    int may = kernel && (!sp_kernels.loops_are_away || sp_kernels.may_run_at_home(kernel, 0)) &&
+              !(sp_is_autotuned(kernel, &program) && sp_prefers_source((sp_registered *)kernel));
     sp_entry_began = may ? sp_nanoseconds() : 0;
     if (kernel && !may && sp_reports())
         kernel->calls++;
@@ -140,7 +144,8 @@ STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
 }
 
 static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment *program) {
-    if (work < (sp_settings.force || sp_kernels_tls.has_resident_arrays || kernel->rounds_otherwise ? 0 : SP_LEAST_WORK))
+    if (work <
+        (sp_settings.force || sp_kernels_tls.has_resident_arrays || kernel->rounds_otherwise ? 0 : SP_LEAST_WORK))
         return 0;
     /* What changes a bit depends on the program and its input alone. */
     if (kernel->rounds_otherwise)
@@ -148,7 +153,8 @@ static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment
     if (!sp_is_autotuned(kernel, program))
         return 1;
     sp_registered *registered = (sp_registered *)kernel;
-    if (sp_makes_trials() && (registered->all_timings || (registered->all_timings = calloc(SP_SIZES, sizeof *registered->all_timings))))
+    if (sp_makes_trials() &&
+        (registered->all_timings || (registered->all_timings = calloc(SP_SIZES, sizeof *registered->all_timings))))
         registered->last_timings = sp_timings_for(registered->all_timings, work);
     return kernel->inspects || !sp_prefers_source(registered);
 }
@@ -160,7 +166,8 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
     if (sp_reports() && !sp_settings.forked)
         sp_note_call(kernel, work, sizes);
     sp_arrays_tls.needs_ranks = 0;
-    int is_worth = sp_is_worth(kernel, work, &program) && (!sp_kernels.loops_are_away || sp_kernels.may_run_at_home(kernel, work));
+    int is_worth = sp_is_worth(kernel, work, &program) &&
+                   (!sp_kernels.loops_are_away || sp_kernels.may_run_at_home(kernel, work));
     sp_set_environment(&program);
     return is_worth;
 }
@@ -184,7 +191,8 @@ int sp_end_call(sp_environment *program, int ran) {
         sp_called->last_timings->in_team = nanoseconds;
     sp_end_timing(&sp_called->kernel, nanoseconds);
     if (ran)
-        program->flags = sp_core_tls.program.flags, program->error = sp_core_tls.last_error.number ? sp_core_tls.last_error.number : program->error;
+        program->flags = sp_core_tls.program.flags,
+        program->error = sp_core_tls.last_error.number ? sp_core_tls.last_error.number : program->error;
     sp_set_environment(program);
     sp_release_signals();
     return ran;
@@ -195,7 +203,8 @@ int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, do
         return 0;
     sp_threading_tls.was_parallel = 0;
     int checks = kernel->check && sp_begin_check(kernel, values, arrays);
-    int in_stay = sp_kernels.distribute_resident ? sp_kernels.distribute_resident(kernel, values, arrays, work) : SP_NOT_RUN;
+    int in_stay = sp_kernels.distribute_resident ? sp_kernels.distribute_resident(kernel, values, arrays, work)
+                                                 : SP_NOT_RUN;
     int ran = in_stay == SP_NOT_RUN ? sp_run_whole(kernel, values, arrays, work, failed) : in_stay == SP_RAN;
     if (checks)
         sp_hold_results(ran), ran = 0;

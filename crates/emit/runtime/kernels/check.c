@@ -24,7 +24,16 @@ static void sp_swap_row(const sp_row *row, char *saved) {
 static void sp_show(const stayput_array *array, const char *element) {
     long size = array->kind == 'c' ? array->size / 2 : array->size;
     for (const char *part = element; part < element + array->size; part += size) {
-        union { float f; double d; long double l; signed char c; short s; int i; long n; unsigned long u; } v = {.l = 0};
+        union {
+            float f;
+            double d;
+            long double l;
+            signed char c;
+            short s;
+            int i;
+            long n;
+            unsigned long u;
+        } v = {.l = 0};
         memcpy(&v, part, (size_t)size);
         if (array->kind == 'u')
             fprintf(stderr, " %lu", v.u);
@@ -38,7 +47,7 @@ static void sp_show(const stayput_array *array, const char *element) {
 /* Of element `k` of the row. */
 static void sp_show_subscripts(const sp_row *row, long k) {
     const stayput_array *array = row->array;
-    int last = array->rank - 1;
+    int last = array->dimensions - 1;
     for (int d = 0; d <= last && !array->firsts; d++)
         fprintf(stderr, "[%ld]", row->at[d] + (d == last ? k : 0));
     for (int d = last; d >= 0 && array->firsts; d--) {
@@ -50,7 +59,8 @@ static void sp_show_subscripts(const sp_row *row, long k) {
 
 static int sp_are_equal(const stayput_array *array, const char *a, const char *b) {
     long size = array->kind == 'c' ? array->size / 2 : array->size;
-    size_t significant = (size_t)(size == 16 && array->kind != 'i' && array->kind != 'u' && LDBL_MANT_DIG == 64 ? 10 : size);
+    size_t significant = (size_t)(size == 16 && array->kind != 'i' && array->kind != 'u' && LDBL_MANT_DIG == 64 ? 10
+                                                                                                                : size);
     return !memcmp(a, b, significant) && !memcmp(a + array->size - size, b + array->size - size, significant);
 }
 
@@ -60,7 +70,8 @@ static void sp_require_equal(const sp_row *row, char *saved) {
     for (long k = 0; k < row->count && array->flags & STAYPUT_RESULT; k++, element += row->step, saved += array->size) {
         if (sp_are_equal(array, element, saved))
             continue;
-        fprintf(stderr, "%s:%d: the results differ, first at %s", sp_pending_check.kernel->file, sp_pending_check.kernel->line, array->name);
+        fprintf(stderr, "%s:%d: the results differ, first at %s", sp_pending_check.kernel->file,
+                sp_pending_check.kernel->line, array->name);
         sp_show_subscripts(row, k);
         fputs("\n  as written:", stderr);
         sp_show(array, element);

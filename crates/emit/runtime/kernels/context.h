@@ -32,8 +32,8 @@ SP_STATE struct {
 
 SP_STATE _Thread_local struct {
     const stayput_resident_call *resident_call; /* the one that this thread is making */
-    int is_in_residency;                /* even if it leads no ranks */
-    int has_resident_arrays;            /* its kernels then follow them to the ranks, however small they are */
+    int is_in_residency;                        /* even if it leads no ranks */
+    int has_resident_arrays;                    /* its kernels then follow them to the ranks, however small they are */
 } sp_kernels_tls;
 
 #endif

@@ -5,7 +5,8 @@
 
 #include <stdint.h>
 
-STAYPUT_API long stayput_speculated_length(const volatile void *base, long stride, long row, const volatile void **others) {
+STAYPUT_API long stayput_speculated_length(const volatile void *base, long stride, long row,
+                                           const volatile void **others) {
     uintptr_t room = (uintptr_t)1 << 46;
     for (; *others; others++)
         if ((uintptr_t)*others - (uintptr_t)base < room)

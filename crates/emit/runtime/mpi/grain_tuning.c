@@ -86,8 +86,8 @@ static void sp_end_strip(sp_call *call, sp_tuner *tuner, const stayput_pipe *pip
         return;
     long receiving = call->receiving - tuner->receiving, sending = call->sending - tuner->sending;
     if (tuner->strips > 1) /* the first finds the caches cold */
-        sp_measure(&tuner->seen, pipe->hi - pipe->lo + 1, sp_nanoseconds() - tuner->started - receiving - sending, sending,
-                   receiving, call->received - tuner->received);
+        sp_measure(&tuner->seen, pipe->hi - pipe->lo + 1, sp_nanoseconds() - tuner->started - receiving - sending,
+                   sending, receiving, call->received - tuner->received);
     if (tuner->strips == tuner->stage)
         sp_tell_grain(call, tuner, tuner->first, sp_next_grain(&tuner->seen, &call->grid, pipe, tuner->grain));
 }

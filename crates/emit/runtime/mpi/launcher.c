@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 /* The first three hold the number of ranks. */
-static const char *const sp_launcher_signs[] = {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "MV2_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK",
-                                                "PMI_FD", "PMI_PORT", "PALS_RANKID", "ALPS_APP_PE"};
+static const char *const sp_launcher_signs[] = {
+    "OMPI_COMM_WORLD_SIZE", "PMI_SIZE",   "MV2_COMM_WORLD_SIZE", "PMIX_RANK", "PMI_RANK", "PMI_FD", "PMI_PORT",
+    "PALS_RANKID",          "ALPS_APP_PE"};
 enum { SP_LAUNCHER_SIZES = 3, SP_LAUNCHER_SIGNS = sizeof sp_launcher_signs / sizeof *sp_launcher_signs };
 
 /* Set for the programs that a rank starts. The value tells one step of Slurm from the next, which a child may start. */
@@ -38,7 +39,8 @@ sp_launch sp_find_launch(void) {
 
 int sp_has_no_fabric(void) {
     int is_local = sp_variable("OMPI_COMM_WORLD_LOCAL_SIZE", 0) == sp_variable("OMPI_COMM_WORLD_SIZE", -1);
-    return is_local && !getenv(SP_FABRICS) && !getenv("OMPI_MCA_pml") && access("/sys/class/infiniband", F_OK) && access("/sys/class/cxi", F_OK);
+    return is_local && !getenv(SP_FABRICS) && !getenv("OMPI_MCA_pml") && access("/sys/class/infiniband", F_OK) &&
+           access("/sys/class/cxi", F_OK);
 }
 
 void sp_hide_launch(void) {

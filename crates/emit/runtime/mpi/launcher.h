@@ -18,7 +18,8 @@ typedef struct {
 
 SP_INTERNAL sp_launch sp_find_launch(void);
 
-/* Whether Open MPI has started the whole job on one machine without an adapter, and the user has chosen no transport. */
+/* Whether Open MPI has started the whole job on one machine without an adapter, and the user has chosen no
+ * transport. */
 SP_INTERNAL int sp_has_no_fabric(void);
 
 /* Programs that this one starts are no ranks of its job. */

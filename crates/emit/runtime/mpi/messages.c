@@ -80,14 +80,16 @@ void sp_free_spare_chunks(void) {
         sp_chunks.spare = chunk->next;
 }
 
-/* Among block-cyclic boxes, nothing else bounds how far a rank runs ahead. So without memory it waits for a send to complete, but
- * not for ever, since the receiver might be waiting likewise. */
+/* Among block-cyclic boxes, nothing else bounds how far a rank runs ahead. So without memory it waits for a send to
+ * complete, but not for ever, since the receiver might be waiting likewise. */
 static void sp_add_chunk(void) {
     enum { PATIENCE_SECONDS = 60 };
     static int waited_in_vain;
     size_t bytes = sizeof(sp_chunk) + (size_t)sp_settings.piece;
-    if (sp_chunks.outstanding_count > SP_CHUNKS_BEHIND && !waited_in_vain && !sp_can_allocate(bytes + SP_LIBRARY_BYTES)) {
-        for (long until = sp_nanoseconds() + PATIENCE_SECONDS * 1000000000L; !sp_chunks.spare && sp_nanoseconds() < until; thrd_yield()) {
+    if (sp_chunks.outstanding_count > SP_CHUNKS_BEHIND && !waited_in_vain &&
+        !sp_can_allocate(bytes + SP_LIBRARY_BYTES)) {
+        for (long until = sp_nanoseconds() + PATIENCE_SECONDS * 1000000000L;
+             !sp_chunks.spare && sp_nanoseconds() < until; thrd_yield()) {
             sp_wait_for_sends(sp_chunks.outstanding_count);
             if (sp_mpi.while_waiting)
                 sp_mpi.while_waiting();
@@ -153,7 +155,8 @@ static void sp_refill(stayput_exchange *exchange) {
         chunk = sp_expect(exchange->peer, sp_tag(exchange));
     } else {
         MPI_Status status;
-        chunk = sp_chunks.expected.first ? sp_dequeue(&sp_chunks.expected) : sp_expect(exchange->peer, sp_tag(exchange));
+        chunk = sp_chunks.expected.first ? sp_dequeue(&sp_chunks.expected)
+                                         : sp_expect(exchange->peer, sp_tag(exchange));
         sp_complete(&chunk->request, &status);
         MPI_Get_count(&status, MPI_BYTE, &count);
         ((sp_call *)exchange->ranks)->received++;
@@ -166,12 +169,14 @@ static void sp_refill(stayput_exchange *exchange) {
  * other side need not do likewise. Only on entry and exit does the sender wait before it writes again. */
 static long sp_transfer_in_place(stayput_exchange *exchange, char *first, long count, long size) {
     long some = sp_settings.piece / size;
-    int may = exchange->sending ? exchange->kind != STAYPUT_SEND : exchange->kind != STAYPUT_EXPECT && !sp_chunks.expected.first;
+    int may = exchange->sending ? exchange->kind != STAYPUT_SEND
+                                : exchange->kind != STAYPUT_EXPECT && !sp_chunks.expected.first;
     if (!may || count <= some)
         return 0;
     sp_flush(exchange);
     if (exchange->sending) {
-        sp_send_from((sp_call *)exchange->ranks, exchange->kind, sp_fresh_chunk(), first, some * size, exchange->peer, sp_tag(exchange));
+        sp_send_from((sp_call *)exchange->ranks, exchange->kind, sp_fresh_chunk(), first, some * size, exchange->peer,
+                     sp_tag(exchange));
     } else {
         MPI_Request request;
         MPI_Irecv(first, (int)(some * size), MPI_BYTE, exchange->peer, sp_tag(exchange), MPI_COMM_WORLD, &request);
@@ -206,7 +211,8 @@ void sp_pack_pending(stayput_exchange *exchange) {
 }
 
 void sp_transfer_run(stayput_exchange *exchange, void *first, long count, long stride, long size) {
-    if (stride == 1 && size == exchange->pending.size && first == exchange->pending.first + exchange->pending.count * size) {
+    if (stride == 1 && size == exchange->pending.size &&
+        first == exchange->pending.first + exchange->pending.count * size) {
         exchange->pending.count += count;
         return;
     }
@@ -231,8 +237,8 @@ static void sp_clock_exchange(sp_call *call, int kind, int sign) {
 }
 
 static int sp_flush_and_advance(stayput_exchange *exchange) {
-    /* The first ranks of a pipeline would run ahead without end. Unless boxes are block-cyclic, all ranks exchange in one
-     * order, so whatever was sent earlier will be received without more help from here. */
+    /* The first ranks of a pipeline would run ahead without end. Unless boxes are block-cyclic, all ranks exchange in
+     * one order, so whatever was sent earlier will be received without more help from here. */
     if (!exchange->peers_seen && exchange->kind == STAYPUT_SEND && exchange->ranks->rounds == 1)
         sp_wait_for_sends(SP_CHUNKS_BEHIND);
     if (!exchange->peers_seen)

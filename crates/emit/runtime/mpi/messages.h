@@ -13,8 +13,20 @@
 enum { SP_CHUNKS_AHEAD = 4, SP_CHUNKS_BEHIND = 32 };
 /* The bytes that are left free for MPI's own buffers. */
 enum { SP_LIBRARY_BYTES = 4 << 20 };
-enum { SP_TAG_COMMAND, SP_TAG_DATA, SP_TAG_SECOND_LANE, SP_TAG_TOTALS, SP_TAG_INSPECTION, SP_TAG_REQUEST, SP_TAG_ANSWER,
-       SP_TAG_SUM, SP_TAG_ORDER, SP_TAG_RESULT, SP_TAG_UPDATES, SP_TAG_GRAIN /* and one more for each further pipeline */ };
+enum {
+    SP_TAG_COMMAND,
+    SP_TAG_DATA,
+    SP_TAG_SECOND_LANE,
+    SP_TAG_TOTALS,
+    SP_TAG_INSPECTION,
+    SP_TAG_REQUEST,
+    SP_TAG_ANSWER,
+    SP_TAG_SUM,
+    SP_TAG_ORDER,
+    SP_TAG_RESULT,
+    SP_TAG_UPDATES,
+    SP_TAG_GRAIN /* and one more for each further pipeline */
+};
 
 typedef struct sp_chunk {
     struct sp_chunk *next;

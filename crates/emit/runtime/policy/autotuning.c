@@ -48,22 +48,28 @@ static sp_variant sp_quickest_alone(const sp_timings *timings) {
     return sp_usual_time(timings, SP_ALONE) < sp_usual_time(timings, SP_AS_WRITTEN) ? SP_ALONE : SP_AS_WRITTEN;
 }
 
-static int sp_was_tried(const sp_timings *timings) { return timings->timed[SP_IN_TEAM] > 1 && timings->timed[sp_quickest_alone(timings)] > 1; }
+static int sp_was_tried(const sp_timings *timings) {
+    return timings->timed[SP_IN_TEAM] > 1 && timings->timed[sp_quickest_alone(timings)] > 1;
+}
 
 static long sp_gain_of_team(const sp_timings *timings) {
     return sp_usual_time(timings, sp_quickest_alone(timings)) - sp_usual_time(timings, SP_IN_TEAM) - SP_LEAST_GAIN;
 }
 
-/* A loop that goes another way than the rest moves their data between caches, which no trial has timed. It must gain much. */
+/* A loop that goes another way than the rest moves their data between caches, which no trial has timed. It must gain
+ * much. */
 static sp_variant sp_quickest_variant(const sp_timings *timings) {
     long bias = sp_autotuner.teams_gain ? timings->in_team / 3 : -timings->in_team / 3;
-    return !sp_was_tried(timings) ? timings->way : sp_gain_of_team(timings) + bias > 0 ? SP_IN_TEAM : sp_quickest_alone(timings);
+    return !sp_was_tried(timings)                ? timings->way
+           : sp_gain_of_team(timings) + bias > 0 ? SP_IN_TEAM
+                                                 : sp_quickest_alone(timings);
 }
 
 /* What takes more than half as long again as the quickest call has been held up by something else. */
 static void sp_end_timed_call(sp_timings *timings, long now) {
     sp_variant way = sp_autotuner.way;
-    long time = now - sp_autotuner.started, most = (timings->least[way] = stayput_min(timings->least[way], time)) * 3 / 2;
+    long time = now - sp_autotuner.started,
+         most = (timings->least[way] = stayput_min(timings->least[way], time)) * 3 / 2;
     timings->total[way] = stayput_min(timings->total[way] + stayput_min(time, most), most * timings->timed[way]);
     timings->timed[way]++;
     long gain = sp_was_tried(timings) ? sp_gain_of_team(timings) * timings->timed[SP_IN_TEAM] : 0;
@@ -85,7 +91,8 @@ sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, 
         return sp_autotune_long(timings, threads, now ? now : read_clock());
     if (timings->in_team > SP_LONGEST_TRIED && timings->way == SP_IN_TEAM)
         return sp_autotuner.gain += timings->in_team / 2, SP_IN_TEAM;
-    long half = stayput_min(SP_SHORTEST_HALF + sp_autotuner.trial / 32, SP_LONGEST_HALF), since = sp_autotuner.calls++ - sp_autotuner.trial;
+    long half = stayput_min(SP_SHORTEST_HALF + sp_autotuner.trial / 32, SP_LONGEST_HALF),
+         since = sp_autotuner.calls++ - sp_autotuner.trial;
     if (since >= 2 * half)
         sp_autotuner.trial *= 4, sp_autotuner.teams_gain = sp_autotuner.gain > 0, sp_autotuner.gain = 0;
     if (timings->trial != sp_autotuner.trial) {
@@ -97,6 +104,7 @@ sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, 
         return timings->way;
     if (sp_is_far_behind(timings))
         return SP_IN_TEAM;
-    sp_variant alone = hints.may_gain_alone && timings->timed[SP_ALONE] < timings->timed[SP_AS_WRITTEN] ? SP_ALONE : SP_AS_WRITTEN;
+    sp_variant alone = hints.may_gain_alone && timings->timed[SP_ALONE] < timings->timed[SP_AS_WRITTEN] ? SP_ALONE
+                                                                                                        : SP_AS_WRITTEN;
     return sp_time_call(timings, since < half ? SP_IN_TEAM : alone, now ? now : read_clock());
 }

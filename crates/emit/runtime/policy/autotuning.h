@@ -1,8 +1,10 @@
-/* The one policy for kernels and shared loops: calls are timed each way that they can run, and the quickest way is kept.
+/* The one policy for kernels and shared loops: calls are timed each way that they can run, and the quickest way is
+ * kept.
  *
  * Neighbouring loops hand each other their data through the caches, so one loop cannot be timed apart from the others.
- * In a trial all of a thread's short calls first get teams, and then all run alone. Trials become ever rarer. The runtime
- * does not see the original end, so a call is timed up to the next one of any loop, and its entry counts with it. */
+ * In a trial all of a thread's short calls first get teams, and then all run alone. Trials become ever rarer. The
+ * runtime does not see the original end, so a call is timed up to the next one of any loop, and its entry counts with
+ * it. */
 #ifndef SP_POLICY_AUTOTUNING_H
 #define SP_POLICY_AUTOTUNING_H
 
@@ -10,7 +12,8 @@
 
 /* In calls: before the first trial, and the shortest and the longest half of one. */
 enum { SP_BEFORE_TRIALS = 96, SP_SHORTEST_HALF = 32, SP_LONGEST_HALF = 1024 };
-/* The sizes of a loop's calls that are told apart. Each is a quarter larger than the one before, from so many cycles. */
+/* The sizes of a loop's calls that are told apart. Each is a quarter larger than the one before, from so many
+ * cycles. */
 enum { SP_SIZES = 64, SP_LEAST_SIZE = 12000 };
 
 /* How a call runs. On one thread it has a team of one, and it is tried alone only if it may gain so. */
@@ -24,10 +27,10 @@ typedef struct {
 
 /* Of the calls of one loop that have about the same work. */
 typedef struct {
-    long trial;                                          /* when the last one that it took part in began */
+    long trial; /* when the last one that it took part in began */
     long least[SP_VARIANTS], total[SP_VARIANTS], timed[SP_VARIANTS]; /* the times and the number of calls in that */
-    long in_team;                                        /* the time of the last call in a team, up to its own end */
-    long gain;                                           /* its part of that of all loops */
+    long in_team; /* the time of the last call in a team, up to its own end */
+    long gain; /* its part of that of all loops */
     long long_calls, long_trial;
     _Atomic sp_variant way;
 } sp_timings;
@@ -35,7 +38,7 @@ typedef struct {
 SP_STATE _Thread_local struct {
     long calls, trial;
     long gain, teams_gain; /* the time that teams save in all loops together; whether they did in the last trial */
-    sp_timings *timed;        /* the call that is being timed */
+    sp_timings *timed;     /* the call that is being timed */
     long started;
     sp_variant way;
 } sp_autotuner = {.trial = SP_BEFORE_TRIALS};

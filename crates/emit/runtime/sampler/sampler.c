@@ -25,7 +25,13 @@
 #include <ucontext.h>
 #include <unwind.h>
 
-enum { SP_SAMPLE_SIGNAL = 32, SP_SAMPLE_NANOSECONDS = 1000000, SP_DEEPEST_SAMPLE = 128, SP_MOST_CONTEXTS = 1 << 14, SP_MOST_LIBRARIES = 128 };
+enum {
+    SP_SAMPLE_SIGNAL = 32,
+    SP_SAMPLE_NANOSECONDS = 1000000,
+    SP_DEEPEST_SAMPLE = 128,
+    SP_MOST_CONTEXTS = 1 << 14,
+    SP_MOST_LIBRARIES = 128
+};
 /* In nanoseconds, between two unfinished reports. */
 #define SP_SHORTEST_PAUSE 100000000L
 #define SP_LONGEST_PAUSE 10000000000L
@@ -71,7 +77,8 @@ typedef struct {
     int count, scopes[SP_DEEPEST_SAMPLE];
 } sp_chain;
 
-/* Adds the scopes of an address, innermost first. Zero if its frame must not be unwound: assembly code may describe it wrongly. */
+/* Adds the scopes of an address, innermost first. Zero if its frame must not be unwound: assembly code may describe it
+ * wrongly. */
 static int sp_add_scopes(sp_chain *chain, uintptr_t address) {
     const sp_code_span *spans = sp_sampler.spans;
     uintptr_t offset = address - sp_sampler.base;
@@ -125,7 +132,8 @@ static void sp_write_contexts(int has_finished) {
         sp_print(context->parent ? "%s\n  {\"parent\": %d," : "%s\n  {", k > 1 ? "," : "", context->parent - 1);
         sp_write_seconds("seconds", context->nanoseconds[0]), sp_write_seconds("call_seconds", context->nanoseconds[1]);
         if (context->scope < 0)
-            sp_write_plain(" \"kind\": \"library\", \"file\": "), sp_write_text(sp_sampler.libraries[~context->scope].path);
+            sp_write_plain(" \"kind\": \"library\", \"file\": "),
+                sp_write_text(sp_sampler.libraries[~context->scope].path);
         else
             sp_write_plain(" "), sp_write_plain(sp_sampler.texts + sp_sampler.scopes[context->scope].text);
         sp_write_plain("}");
@@ -154,7 +162,8 @@ typedef struct {
 static sp_raw_action sp_library_action;
 
 static void sp_take_sample(int number, siginfo_t *cause, void *registers) {
-    /* Older versions of the C library install their handler at once. Newer ones replace this one, and then ignore timers. */
+    /* Older versions of the C library install their handler at once. Newer ones replace this one, and then ignore
+     * timers. */
     if (cause->si_code != SI_TIMER) {
         if ((uintptr_t)sp_library_action.handler > (uintptr_t)SIG_IGN)
             sp_library_action.handler(number, cause, registers);
@@ -172,7 +181,8 @@ static void sp_take_sample(int number, siginfo_t *cause, void *registers) {
         _Unwind_Backtrace(sp_add_frame, &chain);
     while (chain.count)
         context = sp_context_within(context, chain.scopes[--chain.count]);
-    sp_sampler.contexts[context].nanoseconds[!!sp_core_tls.timing.record] += (1L + cause->si_overrun) * SP_SAMPLE_NANOSECONDS;
+    sp_sampler.contexts[context].nanoseconds[!!sp_core_tls.timing.record] += (1L + cause->si_overrun) *
+                                                                             SP_SAMPLE_NANOSECONDS;
     sp_report_if_due();
     if (sp_core.around_sample)
         sp_core.around_sample(0);
@@ -181,9 +191,12 @@ static void sp_take_sample(int number, siginfo_t *cause, void *registers) {
 
 void sp_return_from_samples_by(const char *restorer) {
     enum { HAS_RESTORER = 0x04000000 };
-    const sp_raw_action action = {sp_take_sample, SA_SIGINFO | SA_RESTART | (restorer ? HAS_RESTORER : 0), restorer, ~0UL};
+    const sp_raw_action action = {sp_take_sample, SA_SIGINFO | SA_RESTART | (restorer ? HAS_RESTORER : 0), restorer,
+                                  ~0UL};
     sp_raw_action old;
-    if (sp_core_tls.is_sampled && !sp_system_call(SYS_rt_sigaction, (long)SP_SAMPLE_SIGNAL, &action, &old, sizeof action.blocked) && old.handler != action.handler)
+    if (sp_core_tls.is_sampled &&
+        !sp_system_call(SYS_rt_sigaction, (long)SP_SAMPLE_SIGNAL, &action, &old, sizeof action.blocked) &&
+        old.handler != action.handler)
         sp_library_action = old;
 }
 
@@ -198,15 +211,19 @@ static const char *const sp_end_of_sample = NULL;
 #endif
 
 static int sp_note_library(sp_module *module, size_t size, void *nothing) {
-    static const char *const system[] = {"/libc.so", "/libm.so", "/libmvec.so", "/libpthread.so", "/libgcc_s.so", "/libgfortran.so",
-                                         "/libquadmath.so", "/libgomp.so", "/libomp.so", "linux-vdso"};
+    static const char *const system[] = {"/libc.so",     "/libm.so",        "/libmvec.so",     "/libpthread.so",
+                                         "/libgcc_s.so", "/libgfortran.so", "/libquadmath.so", "/libgomp.so",
+                                         "/libomp.so",   "linux-vdso"};
     (void)size, (void)nothing;
     for (int k = 0; k < module->segment_count && !*module->path; k++)
-        sp_sampler.base = module->base, sp_sampler.unwinds |= sp_find_object_without_lock && module->segments[k].p_type == PT_GNU_EH_FRAME;
-    for (const ElfW(Phdr) *segment = module->segments; segment < module->segments + module->segment_count && *module->path; segment++) {
+        sp_sampler.base = module->base,
+        sp_sampler.unwinds |= sp_find_object_without_lock && module->segments[k].p_type == PT_GNU_EH_FRAME;
+    for (const ElfW(Phdr) *segment = module->segments;
+         segment < module->segments + module->segment_count && *module->path; segment++) {
         if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X) || sp_sampler.library_count == SP_MOST_LIBRARIES)
             continue;
-        struct sp_library new = {module->base + segment->p_vaddr, module->base + segment->p_vaddr + segment->p_memsz, strdup(module->path), 0};
+        struct sp_library new = {module->base + segment->p_vaddr, module->base + segment->p_vaddr + segment->p_memsz,
+                                 strdup(module->path), 0};
         for (size_t k = 0; k < sizeof system / sizeof *system; k++)
             new.is_system |= !!strstr(module->path, system[k]);
         if (new.path)
@@ -216,20 +233,26 @@ static int sp_note_library(sp_module *module, size_t size, void *nothing) {
 }
 
 static void *sp_map_zeros(size_t bytes) {
-    return (void *)sp_system_call(SYS_mmap, 0L, bytes, (long)(PROT_READ | PROT_WRITE), (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
+    return (void *)sp_system_call(SYS_mmap, 0L, bytes, (long)(PROT_READ | PROT_WRITE),
+                                  (long)(MAP_PRIVATE | MAP_ANONYMOUS), -1L, 0L);
 }
 
-static int sp_read_at(long file, size_t offset, void *to, size_t bytes) { return sp_system_call(SYS_pread64, file, to, bytes, offset) == (long)bytes; }
+static int sp_read_at(long file, size_t offset, void *to, size_t bytes) {
+    return sp_system_call(SYS_pread64, file, to, bytes, offset) == (long)bytes;
+}
 
 /* The table lies in a section that is not loaded. Null if the executable has none. */
 static const uint32_t *sp_read_table(long file) {
     ElfW(Ehdr) head;
     ElfW(Shdr) names, section;
     char name[sizeof ".stayput.loops"];
-    if (!sp_read_at(file, 0, &head, sizeof head) || !sp_read_at(file, head.e_shoff + head.e_shstrndx * sizeof names, &names, sizeof names))
+    if (!sp_read_at(file, 0, &head, sizeof head) ||
+        !sp_read_at(file, head.e_shoff + head.e_shstrndx * sizeof names, &names, sizeof names))
         return NULL;
-    for (size_t k = head.e_shnum; k-- > 0 && sp_read_at(file, head.e_shoff + k * sizeof section, &section, sizeof section);) {
-        if (!sp_read_at(file, names.sh_offset + section.sh_name, name, sizeof name) || memcmp(name, ".stayput.loops", sizeof name))
+    for (size_t k = head.e_shnum;
+         k-- > 0 && sp_read_at(file, head.e_shoff + k * sizeof section, &section, sizeof section);) {
+        if (!sp_read_at(file, names.sh_offset + section.sh_name, name, sizeof name) ||
+            memcmp(name, ".stayput.loops", sizeof name))
             continue;
         void *table = sp_map_zeros(section.sh_size);
         return table != MAP_FAILED && sp_read_at(file, section.sh_offset, table, section.sh_size) ? table : NULL;
@@ -239,7 +262,9 @@ static const uint32_t *sp_read_table(long file) {
 
 static long sp_available_threads(void) {
     unsigned long cores[64] = {0};
-    long count = sp_settings.threads ? sp_settings.threads : getenv("OMP_NUM_THREADS") ? atol(getenv("OMP_NUM_THREADS")) : 0;
+    long count = sp_settings.threads         ? sp_settings.threads
+                 : getenv("OMP_NUM_THREADS") ? atol(getenv("OMP_NUM_THREADS"))
+                                             : 0;
     if (!count && sp_system_call(SYS_sched_getaffinity, 0L, sizeof cores, cores) > 0)
         for (int k = 0; k < 64; k++)
             count += __builtin_popcountl(cores[k]);
@@ -250,8 +275,10 @@ static long sp_available_threads(void) {
 static void sp_plan_unfinished_reports(const char **path) {
     struct stat file;
     char *to = sp_sampler.path;
-    size_t room = sizeof sp_sampler.path, used = **path != '/' && sp_system_call(SYS_getcwd, to, room) > 0 ? strlen(to) : 0;
-    int is_plain = sp_system_call(SYS_newfstatat, (long)SP_CURRENT_FOLDER, *path, &file, (long)AT_SYMLINK_NOFOLLOW) || S_ISREG(file.st_mode);
+    size_t room = sizeof sp_sampler.path,
+           used = **path != '/' && sp_system_call(SYS_getcwd, to, room) > 0 ? strlen(to) : 0;
+    int is_plain = sp_system_call(SYS_newfstatat, (long)SP_CURRENT_FOLDER, *path, &file, (long)AT_SYMLINK_NOFOLLOW) ||
+                   S_ISREG(file.st_mode);
     if (is_plain && (size_t)snprintf(to + used, room - used, "%s%s", used ? "/" : "", *path) < room - used)
         *path = to;
     else
@@ -267,15 +294,18 @@ static void sp_start_sampling(const uint32_t *table) {
     const struct itimerspec often = {{0, SP_SAMPLE_NANOSECONDS}, {0, SP_SAMPLE_NANOSECONDS}};
     int timer;
     sp_sampler.span_count = table[0], sp_sampler.spans = (const sp_code_span *)(table + 2);
-    sp_sampler.scopes = (const sp_scope *)(sp_sampler.spans + table[0]), sp_sampler.texts = (const char *)(sp_sampler.scopes + table[1]);
+    sp_sampler.scopes = (const sp_scope *)(sp_sampler.spans + table[0]),
+    sp_sampler.texts = (const char *)(sp_sampler.scopes + table[1]);
     sp_sampler.contexts = sp_map_zeros(SP_MOST_CONTEXTS * sizeof(sp_context));
-    if (sp_sampler.contexts == MAP_FAILED || sp_system_call(SYS_timer_create, (long)CLOCK_THREAD_CPUTIME_ID, &event, &timer))
+    if (sp_sampler.contexts == MAP_FAILED ||
+        sp_system_call(SYS_timer_create, (long)CLOCK_THREAD_CPUTIME_ID, &event, &timer))
         return;
     sp_each_module(sp_note_library, NULL);
     /* The first use sets the unwinder up, which a handler could not. */
     if (sp_sampler.unwinds)
         _Unwind_Backtrace(sp_add_frame, &(sp_chain){.interrupted = 1});
-    sp_sampler.context_count = sp_core_tls.is_sampled = 1, sp_sampler.threads = sp_available_threads(), sp_sampler.began = sp_nanoseconds();
+    sp_sampler.context_count = sp_core_tls.is_sampled = 1, sp_sampler.threads = sp_available_threads(),
+    sp_sampler.began = sp_nanoseconds();
     sp_core.write_samples = sp_write_contexts;
     sp_plan_unfinished_reports(sp_settings.report && *sp_settings.report ? &sp_settings.report : &sp_settings.profile);
     sp_report_if_due();

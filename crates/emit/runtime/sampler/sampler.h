@@ -1,8 +1,8 @@
 /* Samples the main thread of a program that will write a report, to find the loops in which its time goes.
  *
- * The program must not notice. So the timer counts that thread's own processor time, and interrupts no sleep; and its signal
- * is the one that the C library keeps for cancelling threads, which a program can neither block, wait for nor handle.
- * The link adds the table from addresses to *scopes*: loops, and calls that may have been inlined. */
+ * The program must not notice. So the timer counts that thread's own processor time, and interrupts no sleep; and its
+ * signal is the one that the C library keeps for cancelling threads, which a program can neither block, wait for nor
+ * handle. The link adds the table from addresses to *scopes*: loops, and calls that may have been inlined. */
 #ifndef SP_SAMPLER_SAMPLER_H
 #define SP_SAMPLER_SAMPLER_H
 

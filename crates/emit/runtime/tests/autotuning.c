@@ -2,6 +2,9 @@ static long pace_time = 1;
 static long pace_clock(void) { return pace_time; }
 
 /* Runs two loops in turn, whose calls take so many nanoseconds in a team and alone. Counts those that run alone. */
+#include "policy/autotuning.h"
+
+#include <assert.h>
 static long run_in_turn(sp_timings all_timings[2], const long times[2][2], long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
@@ -13,7 +16,8 @@ static long run_in_turn(sp_timings all_timings[2], const long times[2][2], long 
     return alone;
 }
 
-/* Calls a loop that may lose when long, which takes so many milliseconds in a team and alone. Counts the calls that run alone. */
+/* Calls a loop that may lose when long, which takes so many milliseconds in a team and alone. Counts the calls that run
+ * alone. */
 static long run_long_calls(sp_timings *timings, long in_team, long by_itself, long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
@@ -43,7 +47,8 @@ static void test_autotuning(void) {
     sp_autotuner.calls = 0, sp_autotuner.trial = SP_BEFORE_TRIALS;
     sp_timings light = {.in_team = 9000};
     for (long k = 0; k < 1000; k++)
-        pace_time += (const long[]){9000, 17000, 6000}[sp_autotune(&light, (sp_tuning_hints){.may_gain_alone = 1}, 2, pace_clock)];
+        pace_time += (const long[]){9000, 17000,
+                                    6000}[sp_autotune(&light, (sp_tuning_hints){.may_gain_alone = 1}, 2, pace_clock)];
     assert(light.way == SP_ALONE);
 
     /* An original that is far behind is given up early, and a team that is quick only now and then loses. */
@@ -52,7 +57,9 @@ static void test_autotuning(void) {
     sp_autotuner.calls = 0, sp_autotuner.trial = SP_BEFORE_TRIALS, sp_autotuner.timed = NULL, sp_autotuner.gain = 0;
     sp_timings uneven = {.in_team = 9000};
     for (long k = 0; k < 200; k++)
-        pace_time += sp_autotune(&uneven, (sp_tuning_hints){0}, 2, pace_clock) == SP_AS_WRITTEN ? 10000 : k % 8 ? 12000 : 8000;
+        pace_time += sp_autotune(&uneven, (sp_tuning_hints){0}, 2, pace_clock) == SP_AS_WRITTEN ? 10000
+                     : k % 8                                                                    ? 12000
+                                                                                                : 8000;
     assert(uneven.way == SP_AS_WRITTEN);
     sp_autotuner.timed = NULL;
 }

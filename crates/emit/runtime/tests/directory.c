@@ -1,4 +1,11 @@
 /* Random calls on a small grid. Each rank's copy holds the number of the call that wrote each element. */
+#include "arrays/sections.h"
+#include "core/support.h"
+#include "kernel_residency/directory.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
 static void test_directory(void) {
     enum { RANKS = 3, SIDE = 6 };
     int copies[RANKS + 1][SIDE][SIDE] = {0}, newest[SIDE][SIDE] = {0}, moved = 0; /* the program's own come first */
@@ -14,7 +21,8 @@ static void test_directory(void) {
         for (int rank = 0; rank < RANKS; event->starts[++rank] = event->sections.count)
             for (int part = 0; part < 2; part++) {
                 int row = event->kind == SP_WROTE ? (rank + call / 3) % RANKS * 2 : DRAW(SIDE - 1), column = DRAW(SIDE);
-                SP_APPEND(event->sections, ((sp_section){{row, column}, {row + DRAW(2), column + DRAW(SIDE - column)}}));
+                SP_APPEND(event->sections,
+                          ((sp_section){{row, column}, {row + DRAW(2), column + DRAW(SIDE - column)}}));
             }
         for (int rank = 0; rank < RANKS; rank++) {
             sp_section_transfers transfers = {0};
@@ -24,7 +32,8 @@ static void test_directory(void) {
             for (size_t k = 0; k < transfers.count; k++)
                 if (stayput_max(0, transfers.at[k].from) == rank)
                     EACH_ELEMENT(transfers.at[k].section) {
-                        int *copy = &copies[transfers.at[k].to + 1][i][j], value = copies[transfers.at[k].from + 1][i][j];
+                        int *copy = &copies[transfers.at[k].to + 1][i][j],
+                            value = copies[transfers.at[k].from + 1][i][j];
                         assert(*copy != value);
                         *copy = value, moved++;
                     }

@@ -1,4 +1,9 @@
 /* The grain on a made-up machine, whose strips take exactly what a formula says. */
+#include "grid/call.h"
+#include "grid/grain.c"
+#include "grid/grid.h"
+
+#include <assert.h>
 
 enum { RANKS = 16, ROWS = 4096, RUNS = 50 };
 
@@ -13,7 +18,8 @@ static void check_tuning(long grain, double row, double narrowness, double laten
     sp_measures seen = {0};
     for (int stage = 0; stage < 8; stage++) {
         for (int strip = 0; strip < 4 << stage; strip++) /* now and then it waits for a late neighbour */
-            sp_measure(&seen, grain, (long)((double)grain * row + narrowness), 0, (long)latency * (strip % 3 ? 1 : 50), 1);
+            sp_measure(&seen, grain, (long)((double)grain * row + narrowness), 0, (long)latency * (strip % 3 ? 1 : 50),
+                       1);
         grain = sp_next_grain(&seen, &grid, &pipe, grain);
     }
     for (long other = 1; other <= ROWS; other++)
@@ -43,6 +49,7 @@ static void test_grains(void) {
     const sp_grid grid = {.shape = {1, RANKS, 1}};
     long best[3];
     for (int between = 0; between < 3; between++)
-        best[between] = sp_best_grain(&grid, &(stayput_pipe){.crossed = 2, .between = between, .last = 1499, .runs = 100}, 1, 100);
+        best[between] = sp_best_grain(
+            &grid, &(stayput_pipe){.crossed = 2, .between = between, .last = 1499, .runs = 100}, 1, 100);
     assert(best[STAYPUT_STREAMS] == 752 && best[STAYPUT_STALLS] == 376 && best[STAYPUT_DRAINS] == 104);
 }

@@ -1,4 +1,13 @@
 /* Grids for a made-up kernel on a cube of cells, held against brute force. */
+#include "core/settings.h"
+#include "grid/call.c"
+#include "grid/distribution.h"
+#include "grid/grid.h"
+#include "grid/selection.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdlib.h>
 
 typedef struct {
     long first, cells;
@@ -18,14 +27,21 @@ static void estimate_cube(const void *values, const long *box, stayput_estimate 
 
 /* A rank holds its rows whole, so only the first axis saves memory. */
 static void store_rows(const void *values, stayput_array *arrays, const stayput_ranks *ranks) {
-    arrays[0] = (stayput_array){.size = ((const cube *)values)->cells, .rank = 1, .lo = {ranks->box[0]}, .hi = {ranks->box[1]}};
+    arrays[0] = (stayput_array){
+        .size = ((const cube *)values)->cells, .dimensions = 1, .lo = {ranks->box[0]}, .hi = {ranks->box[1]}};
 }
 
 static sp_command *command_for_cube(cube given, int ranks) {
-    const stayput_kernel kernel = {.name = "", .axes = 3, .arrays = 1, .values_size = sizeof given, .estimate = estimate_cube,
+    const stayput_kernel kernel = {.name = "",
+                                   .axes = 3,
+                                   .arrays = 1,
+                                   .values_size = sizeof given,
+                                   .estimate = estimate_cube,
                                    .storage = store_rows};
     size_t size;
-    return sp_command_for(&(sp_choice){.kernel = &kernel, .values = &given, .distribution = &(sp_distribution){0}, .threads = 1}, 0, ranks, &size);
+    return sp_command_for(
+        &(sp_choice){.kernel = &kernel, .values = &given, .distribution = &(sp_distribution){0}, .threads = 1}, 0,
+        ranks, &size);
 }
 
 static double volume(const long *box) {
@@ -56,7 +72,8 @@ static int check_parts(sp_call *call, const long *distance) {
     int parts = 0, sent = 0;
     double filled = 0;
     for (stayput_part part = {.distance = distance}; sp_next_part(&call->ranks, &part); parts++) {
-        for (stayput_exchange exchange = {.ranks = &call->ranks, .distance = distance}; sent && sp_next_peer(&exchange);)
+        for (stayput_exchange exchange = {.ranks = &call->ranks, .distance = distance};
+             sent && sp_next_peer(&exchange);)
             assert(!are_within(part.box, exchange.to, distance));
         assert(volume(part.box) > 0);
         filled += volume(part.box);
@@ -71,15 +88,18 @@ static void check_answers(sp_call *call, const long *distance, long hi) {
     const stayput_pipe pipe = {.last = 9, .hi = hi};
     long next = call->ranks.box[0];
     int sent = 0, peers[3] = {0};
-    for (stayput_part part = {.distance = distance, .pipe = &pipe}; sp_next_part(&call->ranks, &part); sent += part.last_edge) {
-        for (stayput_exchange exchange = {.ranks = &call->ranks, .peers = STAYPUT_UPSTREAM, .distance = distance}; sp_next_peer(&exchange);)
+    for (stayput_part part = {.distance = distance, .pipe = &pipe}; sp_next_part(&call->ranks, &part);
+         sent += part.last_edge) {
+        for (stayput_exchange exchange = {.ranks = &call->ranks, .peers = STAYPUT_UPSTREAM, .distance = distance};
+             sp_next_peer(&exchange);)
             assert(exchange.to[1] < exchange.from[0] && !(sent && are_within(part.box, exchange.to, distance)));
         assert(part.box[0] == next && part.box[1] >= next);
         next = part.box[1] + 1;
     }
     assert(sent == (hi == pipe.last) && next == call->ranks.box[1] + 1);
     for (int which = 0; which < 3; which++)
-        for (stayput_exchange exchange = {.ranks = &call->ranks, .peers = which, .distance = distance}; sp_next_peer(&exchange);)
+        for (stayput_exchange exchange = {.ranks = &call->ranks, .peers = which, .distance = distance};
+             sp_next_peer(&exchange);)
             peers[which]++;
     assert(peers[STAYPUT_ALL_PEERS] == peers[STAYPUT_UPSTREAM] + peers[STAYPUT_NOT_UPSTREAM]);
 }
@@ -93,7 +113,8 @@ static void check_grid(cube given, int ranks, int *most_parts) {
         stayput_estimate estimate;
         sp_join_call(&call, command, rank, &(stayput_ranks){0});
         estimate_cube(&given, call.ranks.box, &estimate);
-        cells += volume(call.ranks.box), work += estimate.shared_work, most_work = fmax(most_work, estimate.shared_work);
+        cells += volume(call.ranks.box), work += estimate.shared_work,
+            most_work = fmax(most_work, estimate.shared_work);
         assert(!rank || sp_supplier(&call.grid, rank, 7) < rank);
         const long distances[][STAYPUT_AXES] = {{1, 1, 1}, {0, 3, 0}, {2, -1, 0}, {400, 0, 1}};
         for (int k = 0; k < 4; k++) {

@@ -1,5 +1,12 @@
 /* Adding by digests, in turn or ahead of it, gives the bits and the flags of adding one by one. */
+#include "core/environment.h"
+#include "sums/digests.h"
+#include "sums/sums.h"
+#include "sums/vectors.h"
+
+#include <assert.h>
 #include <fenv.h>
+#include <stdint.h>
 
 static uint64_t sums_state = 1;
 

@@ -42,12 +42,14 @@ size_t sp_physical_memory(void) { return (size_t)sysconf(_SC_PHYS_PAGES) * (size
 static long sp_affordable_workers(size_t stack) {
     int counts_untouched = sp_figure("/proc/sys/vm/overcommit_memory", "%ld", 0) == 2;
     size_t all = SIZE_MAX >> 16, data = sp_limit(RLIMIT_DATA, counts_untouched ? sp_physical_memory() : all);
-    return stayput_min((long)(data / stack), (long)(sp_limit(RLIMIT_AS, all) / (stack + SP_ARENA))) / SP_PARTS_OF_A_LIMIT;
+    return stayput_min((long)(data / stack), (long)(sp_limit(RLIMIT_AS, all) / (stack + SP_ARENA))) /
+           SP_PARTS_OF_A_LIMIT;
 }
 
 /* What the user has told OpenMP, or zero. */
 static size_t sp_given_stack(void) {
-    const char *text = getenv("OMP_STACKSIZE") ? getenv("OMP_STACKSIZE") : getenv("GOMP_STACKSIZE"), *units = "BKMG", *unit;
+    const char *text = getenv("OMP_STACKSIZE") ? getenv("OMP_STACKSIZE") : getenv("GOMP_STACKSIZE"), *units = "BKMG",
+               *unit;
     if (!text)
         return 0;
     char *end;
@@ -75,7 +77,8 @@ static int sp_try_threads(sp_worker *workers, int count, const pthread_attr_t *a
     pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
     int made = 0;
     pthread_mutex_lock(&gate);
-    while (made < count && (workers[made].gate = &gate, !pthread_create(&workers[made].thread, attributes, sp_wait_at_gate, &workers[made])))
+    while (made < count && (workers[made].gate = &gate,
+                            !pthread_create(&workers[made].thread, attributes, sp_wait_at_gate, &workers[made])))
         made++;
     pthread_mutex_unlock(&gate);
     for (int k = 0; k < made; k++) {
@@ -109,7 +112,8 @@ static void sp_gather_workers(sp_worker *workers, int size, size_t enough) {
         if (!omp_get_thread_num())
             gathered = omp_get_num_threads();
     }
-    sp_threading_tls.pool.size = gathered, sp_threading_tls.pool.is_ours = !strangers, sp_threading_tls.pool.is_shallow = 0;
+    sp_threading_tls.pool.size = gathered, sp_threading_tls.pool.is_ours = !strangers,
+    sp_threading_tls.pool.is_shallow = 0;
     for (int k = 1; k < gathered; k++)
         sp_threading_tls.pool.is_shallow |= sp_stack_of(workers[k].thread) < enough;
 }
@@ -177,7 +181,7 @@ int sp_ready_threads(int wanted) {
 
 void sp_end_workers(void) {
     enum { SOFT_PAUSE = 1 };
-    if (sp_threading_tls.pool.is_ours && sp_pause_openmp && !sp_set_llvm_stack && !sp_settings.forked && !omp_get_level() &&
-        !sp_pause_openmp(SOFT_PAUSE))
+    if (sp_threading_tls.pool.is_ours && sp_pause_openmp && !sp_set_llvm_stack && !sp_settings.forked &&
+        !omp_get_level() && !sp_pause_openmp(SOFT_PAUSE))
         sp_threading_tls.pool.size = sp_threading_tls.pool.is_ours = 0;
 }

@@ -24,7 +24,8 @@ SP_INTERNAL int sp_threads(void);
 /* How many of `wanted` threads the next team can have without OpenMP creating any. */
 SP_INTERNAL int sp_ready_threads(int wanted);
 
-/* Before a fork: the child's own OpenMP would wait for workers that the child does not have. LLVM's sees to that itself. */
+/* Before a fork: the child's own OpenMP would wait for workers that the child does not have. LLVM's sees to that
+ * itself. */
 SP_INTERNAL void sp_end_workers(void);
 
 #endif

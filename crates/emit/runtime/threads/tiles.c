@@ -85,7 +85,8 @@ STAYPUT_API void stayput_share(stayput_tiles *tiles) {
     threads = stayput_min(threads, tiles->total);
     int in_order = tiles->pipeline || tiles->tasks;
     long count = in_order ? tiles->total : threads;
-    if (threads > 1 && (tiles->progress = aligned_alloc(sizeof *tiles->progress, (size_t)count * sizeof *tiles->progress))) {
+    if (threads > 1 &&
+        (tiles->progress = aligned_alloc(sizeof *tiles->progress, (size_t)count * sizeof *tiles->progress))) {
         for (long k = 0; k < count; k++)
             atomic_init(&tiles->progress[k].column, in_order ? -2 * STAYPUT_FAR : 1);
         if (!(tiles->team = sp_open_team((int)threads, 0, &program)))

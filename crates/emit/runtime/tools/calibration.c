@@ -69,8 +69,10 @@ static double sp_thread_start(void) {
 static void sp_bounce(long bytes) {
     sp_call call = {0};
     for (int back = 0; back < 2; back++) {
-        stayput_exchange exchange = {.ranks = &call.ranks, .kind = STAYPUT_ENTRY, .peer = sp_mpi.rank ? 0 : sp_mpi.size - 1,
-                             .sending = back == (sp_mpi.rank > 0)};
+        stayput_exchange exchange = {.ranks = &call.ranks,
+                                     .kind = STAYPUT_ENTRY,
+                                     .peer = sp_mpi.rank ? 0 : sp_mpi.size - 1,
+                                     .sending = back == (sp_mpi.rank > 0)};
         sp_pack_or_unpack(&exchange, sp_memory, bytes / 8, 1, 8);
         sp_flush(&exchange);
         sp_wait_for_sends(0);
@@ -112,8 +114,14 @@ static void sp_no_storage(const void *values, stayput_array *arrays, const stayp
 }
 
 __attribute__((constructor(101))) static void sp_register_network(void) {
-    stayput_register(&(stayput_kernel){.name = "network", .file = "", .source = "", .values_size = sizeof(int), .axes = 1,
-                                       .estimate = sp_one_cell_each, .storage = sp_no_storage, .distributed = sp_measure_network});
+    stayput_register(&(stayput_kernel){.name = "network",
+                                       .file = "",
+                                       .source = "",
+                                       .values_size = sizeof(int),
+                                       .axes = 1,
+                                       .estimate = sp_one_cell_each,
+                                       .storage = sp_no_storage,
+                                       .distributed = sp_measure_network});
 }
 
 /* The mean, since a rank wakes at any point of its nap. */

@@ -65,7 +65,8 @@ static sp_distribution sp_as_written(const stayput_kernel *kernel, const void *v
             distribution.axes++;
             distribution.origin[k] = stayput_min(alignment.offset[k], whole.first[k]);
             long cells = stayput_max(1, whole.last[k] - distribution.origin[k] + 1);
-            distribution.along[k] = (sp_layout){.cyclic = alignment.format[k] > 0, .size = alignment.format[k], .cells = cells};
+            distribution.along[k] = (sp_layout){
+                .cyclic = alignment.format[k] > 0, .size = alignment.format[k], .cells = cells};
         }
     return distribution;
 }
@@ -92,7 +93,8 @@ STAYPUT_API void stayput_dry_run(const stayput_kernel *kernel, const void *value
     printf("{\"inside\": [");
     for (int rank = 0; rank < used; rank++) {
         sp_call call;
-        sp_join_call(&call, command, rank, &(stayput_ranks){.next_peer = sp_advance_dry_run, .transfer = sp_count, .strip = sp_model_strip});
+        sp_join_call(&call, command, rank,
+                     &(stayput_ranks){.next_peer = sp_advance_dry_run, .transfer = sp_count, .strip = sp_model_strip});
         kernel->distributed(values, arrays, &call.ranks);
         sp_add_rank(totals, call.totals, rank, size);
         for (int to = 0; to < used; sp_sent[to++] = 0)
@@ -102,8 +104,8 @@ STAYPUT_API void stayput_dry_run(const stayput_kernel *kernel, const void *value
     for (int rank = 0; rank < used; rank++)
         most = stayput_max(most, sp_received[rank]);
     printf("], \"most_received\": %ld, \"depth\": %ld, \"messages\": %ld, ", most, grid->depth, totals[SP_MESSAGES]);
-    printf("\"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}, ", totals[SP_ENTRY_BYTES], totals[SP_INSIDE_BYTES],
-           totals[SP_EXIT_BYTES]);
+    printf("\"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}, ", totals[SP_ENTRY_BYTES],
+           totals[SP_INSIDE_BYTES], totals[SP_EXIT_BYTES]);
     printf("\"rounds\": %d, ", grid->rounds);
     for (int k = 0; k < kernel->axes; k++)
         printf("%s%d", k ? ", " : "\"shape\": [", grid->shape[k]);

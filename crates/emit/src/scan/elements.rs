@@ -75,7 +75,7 @@ fn subscript(dimension: usize) -> String {
 }
 
 fn by_rows(out: &mut Block, elements: &Set, each: &dyn Fn(Run) -> Block, counting: bool) -> Result<()> {
-    let (mut parts, rank) = (Vec::new(), elements.dim(Dim::SET)?);
+    let (mut parts, dimensions) = (Vec::new(), elements.dim(Dim::SET)?);
     for part in elements.basic_sets()? {
         // Counting leaps over rows, so none may be missing.
         match Part::of(part.to_set()?)?.filter(|part| !counting || part.rows.is_none()) {
@@ -86,18 +86,18 @@ fn by_rows(out: &mut Block, elements: &Set, each: &dyn Fn(Run) -> Block, countin
     if parts.is_empty() {
         return Ok(());
     }
-    if rank == 0 {
+    if dimensions == 0 {
         let tests = parts.iter().map(|part| Ok((&holds(&part.hull.params()?)?).into()));
         let any = chain(BinaryOp::Or, tests.collect::<Result<Vec<_>>>()?);
         out.when(any, each(Run { subscripts: Vec::new(), count: 1.into() }));
     } else {
-        out.scope(Rows { rank, each, leaps: counting && rank > 1 }.along(0, &parts)?);
+        out.scope(Rows { dimensions, each, leaps: counting && dimensions > 1 }.along(0, &parts)?);
     }
     Ok(())
 }
 
 struct Rows<'a> {
-    rank: usize,
+    dimensions: usize,
     each: &'a dyn Fn(Run) -> Block,
     /// Whether one row stands for many like it.
     leaps: bool,
@@ -107,7 +107,7 @@ impl Rows<'_> {
     /// The loops from dimension `d` inwards, which is the first of the `parts`.
     fn along(&self, d: usize, parts: &[Part]) -> Result<Block> {
         let (counter, mut out) = (&Name::from(subscript(d)), Block::new());
-        if d + 1 == self.rank {
+        if d + 1 == self.dimensions {
             let mut count = name("last") - counter + 1;
             out.declare(intervals("row", parts)?);
             if self.leaps {
@@ -116,13 +116,13 @@ impl Rows<'_> {
                 count = count * "rows";
             }
             let next = call!("stayput_run_of", "row", parts.len(), address(counter), address("last"));
-            let run = Run { subscripts: (0..self.rank).map(|d| subscript(d).into()).collect(), count };
+            let run = Run { subscripts: (0..self.dimensions).map(|d| subscript(d).into()).collect(), count };
             out.repeat(Head::new(vec![var("long", counter), var("long", "last")], next, None), (self.each)(run));
             return Ok(out);
         }
         let Range { first, last } = &Range::of(&Vec::from_iter(parts.iter().map(|part| part.hull.clone())), 0)?;
         let inner = self.along(d + 1, &parts.iter().map(|part| part.at(&subscript(d))).collect::<Result<Vec<_>>>()?)?;
-        if !self.leaps || d + 2 < self.rank {
+        if !self.leaps || d + 2 < self.dimensions {
             return Ok(inner.within(Head::counted(counter, first, last)));
         }
         let (leap, mut body) = (var("stayput_leap", "leap").init(record(fields! { row: first })), Block::new());

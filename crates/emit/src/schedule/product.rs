@@ -112,7 +112,7 @@ impl Tiles<'_> {
         let rows = (name("last_row") - "first_row" + "height") / "height" * "height";
         out.constants(fields! { row_room: rows * "panel" * self.row_factors() });
         let column_room = &(name("STAYPUT_BLOCK") * "panel" * self.column_factors());
-        let room = fields! { name: string("panels"), size: size(&self.real), rank: 1, hi: list([name("row_room") + column_room]) };
+        let room = fields! { name: string("panels"), size: size(&self.real), dimensions: 1, hi: list([name("row_room") + column_room]) };
         out.declare(var("stayput_array", "room").init(record(room)));
         out.declare(var(&self.real, "columns").restricted().init(call!("stayput_take", address("room"))));
         out.declare(var(&self.real, "rows").restricted().init(name("columns") + column_room));

@@ -163,7 +163,7 @@ pub(super) struct Lowering<'f> {
     /// The counters of the loops whose iterations run side by side. No inner loop's bounds may depend on them.
     pub across: Vec<String>,
     pub fuses: bool,
-    /// The elements that each statement uses, and whether all its instances are certain to read them.
+    /// The elements that each statement uses, and whether all its instances must read them.
     pub uses: Vec<(usize, Place, bool)>,
 }
 
@@ -293,7 +293,7 @@ impl Lowering<'_> {
             if place.subscripts.iter().any(|subscript| mentions(subscript, &changing)) {
                 continue;
             }
-            let Some(is_stored) = certainly_stored(variable, statements, scope)? else { continue };
+            let Some(is_stored) = must_store(variable, statements, scope)? else { continue };
             let (local, fetch) = self.kept(&mut nodes, place);
             let store = self.frame.node(NodeKind::Assign { target: place.clone(), value: self.frame.read(local) });
             before.extend(self.only_in(&is_stored, known, vec![fetch])?);
@@ -332,8 +332,8 @@ impl Lowering<'_> {
     }
 }
 
-/// The parameters for which the statements are certain to store to the variable, unless they may touch it for others.
-fn certainly_stored(variable: VarId, statements: &[usize], scope: &Scope) -> Result<Option<Set>> {
+/// The parameters for which the statements must store to the variable, unless they may touch it for others.
+fn must_store(variable: VarId, statements: &[usize], scope: &Scope) -> Result<Option<Set>> {
     let (mut stored, mut touched): (Set, Set) = ("{ : false }".parse()?, "{ : false }".parse()?);
     for &statement in statements {
         for access in scope.kernel.statements[statement].accesses.iter().filter(|access| access.variable == variable) {

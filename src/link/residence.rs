@@ -19,22 +19,37 @@ use std::path::Path;
 const REDIRECTED: &str =
     "malloc calloc realloc aligned_alloc memalign posix_memalign memcpy memmove memset GOMP_parallel";
 
-/// These are redirected too, since they print the floating-point flags, which workers may still owe rank 0.
+/// These print the floating-point flags, which workers may still owe rank 0.
 const STOPS: &str =
     "_gfortran_stop_string _gfortran_stop_numeric _gfortran_error_stop_string _gfortran_error_stop_numeric";
+
+/// All else that compilers make of a statement that prints or stops. Rank 0 makes these calls for the others.
+const OUTPUT: &str = "printf fprintf __printf_chk __fprintf_chk puts fputs putchar putc fputc fwrite fflush \
+    exit _exit _Exit abort __assert_fail _gfortran_st_write _gfortran_st_write_done _gfortran_transfer_integer_write \
+    _gfortran_transfer_real_write _gfortran_transfer_real128_write _gfortran_transfer_complex_write \
+    _gfortran_transfer_complex128_write _gfortran_transfer_logical_write _gfortran_transfer_character_write \
+    _gfortran_transfer_character_wide_write _gfortran_transfer_array_write";
 
 /// Whatever else gets or changes those flags.
 const FLAG_READERS: &str = "fe*except* fe*env __atomic_feraiseexcept *context _gfortran_ieee_* __ieee_*";
 
 pub const LINK_FLAGS: [&str; 2] = ["-no-pie", "-Wl,--wrap=main"];
 
+fn defined(program: &Program) -> impl Iterator<Item = &String> {
+    // A source on the link's own line has no symbols yet.
+    let procedures = program.units.iter().flat_map(|payload| &payload.unit.procedures).map(|each| &each.symbol);
+    let symbols = program.units.iter().flat_map(|payload| payload.symbols.defined());
+    procedures.chain(symbols).chain(&program.outside.definitions)
+}
+
+/// The functions whose calls go to the runtime.
+pub fn redirected(program: &Program, prints_on_ranks: bool) -> Vec<&'static str> {
+    let output = OUTPUT.split(' ').filter(|name| prints_on_ranks && !defined(program).any(|symbol| symbol == name));
+    REDIRECTED.split(' ').chain(STOPS.split(' ')).chain(output).collect()
+}
+
 /// Why no shared loop of this link can run on ranks.
 pub fn obstacle(line: &CommandLine, program: &Program) -> Option<String> {
-    // A source on the link's own line has no symbols yet.
-    let procedures =
-        program.units.iter().flat_map(|payload| &payload.unit.procedures).map(|procedure| &procedure.symbol);
-    let symbols = program.units.iter().flat_map(|payload| payload.symbols.defined());
-    let mut defined = procedures.chain(symbols).chain(&program.outside.definitions);
     let is_gcc = |unit: &Payload| unit.recipe.compiler.contains("gcc version");
     if !cfg!(target_arch = "x86_64") {
         Some("the processor is no x86-64".into())
@@ -43,7 +58,7 @@ pub fn obstacle(line: &CommandLine, program: &Program) -> Option<String> {
     } else if !program.units.iter().all(is_gcc) {
         Some("its compiler is neither gcc nor gfortran".into())
     } else {
-        let own = defined.find(|name| listed(name, "malloc free realloc malloc_usable_size"));
+        let own = defined(program).find(|name| listed(name, "malloc free realloc malloc_usable_size"));
         own.map(|name| format!("the program has a `{name}` of its own"))
     }
 }
@@ -87,16 +102,21 @@ fn statics(bytes: &[u8], prefix: &str) -> (Vec<Static>, Vec<OsString>) {
 }
 
 /// Changes the rebuilt object of the unit with this number, and gives its static variables. The error is `objcopy`'s.
-pub fn prepare(runner: &Runner, object: &Path, bytes: &[u8], unit: usize) -> Result<Result<Vec<Static>, String>> {
+pub fn prepare(
+    runner: &Runner,
+    object: &Path,
+    bytes: &[u8],
+    unit: usize,
+    redirected: &[&str],
+) -> Result<Result<Vec<Static>, String>> {
     let (found, mut words) = statics(bytes, &format!("stayput_statics_{unit}"));
-    let redirected = REDIRECTED.split(' ').chain(STOPS.split(' '));
-    words.extend(redirected.flat_map(|name| words!["--redefine-sym", format!("{name}=stayput_{name}")]));
+    words.extend(redirected.iter().flat_map(|name| words!["--redefine-sym", format!("{name}=stayput_{name}")]));
     words.push(object.into());
     Ok(runner.binutil("objcopy", &words)?.map(|()| found))
 }
 
 /// `rebuilt` has the objects that are [prepared](prepare).
-pub fn observers(program: &Program, rebuilt: Vec<&[u8]>) -> Observers {
+pub fn observers(program: &Program, rebuilt: Vec<&[u8]>, redirected: &[&str]) -> Observers {
     let objects = Vec::from_iter(rebuilt.into_iter().filter_map(elf::read));
     let called = || objects.iter().flat_map(|object| object.symbols.undefined());
     let has_unseen_code = !program.outside.definitions.is_empty();
@@ -110,6 +130,9 @@ pub fn observers(program: &Program, rebuilt: Vec<&[u8]>) -> Observers {
             || objects.len() < program.units.len()
             || called().any(|name| listed(name, FLAG_READERS))
             || program.units.iter().any(reads_register),
-        stops: called().filter(|name| STOPS.split(' ').any(|stop| stop == *name)).cloned().collect(),
+        fortran_calls: called()
+            .filter(|name| name.starts_with("_gfortran_") && redirected.contains(&&name[..]))
+            .cloned()
+            .collect(),
     }
 }

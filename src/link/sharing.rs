@@ -165,10 +165,12 @@ impl Linker<'_> {
         };
         // A new folder, since an earlier plan may have failed half way.
         let folder = tempfile::tempdir_in(runner.folder())?.keep();
-        let objects = runner.each(&parts, |part| self.join(part, &rebuilt, &folder, plan.is_resident))?;
+        let redirected = plan.is_resident.then(|| residence::redirected(program, plan.prints_on_ranks));
+        let objects = runner.each(&parts, |part| self.join(part, &rebuilt, &folder, redirected.as_deref()))?;
         let (mut new, mut archives) = (Replacements::default(), BTreeMap::<_, (usize, BTreeMap<_, _>)>::new());
-        if plan.is_resident {
-            new.observers = residence::observers(program, rebuilt.values().map(|unit| &unit.object[..]).collect());
+        if let Some(redirected) = &redirected {
+            new.observers =
+                residence::observers(program, rebuilt.values().map(|unit| &unit.object[..]).collect(), redirected);
         }
         for (part, object) in parts.iter().zip(objects) {
             let (object, statics) = match object {
@@ -192,19 +194,19 @@ impl Linker<'_> {
         Ok(Ok(new))
     }
 
-    /// One object for all the units of `part` and their kernels. If it `is_resident`, also the units' static variables.
+    /// One object for all the units of `part` and their kernels. If calls are `redirected`, also the units' static variables.
     fn join(
         &self,
         part: &Part,
         rebuilt: &BTreeMap<usize, Rebuilt>,
         folder: &Path,
-        is_resident: bool,
+        redirected: Option<&[&str]>,
     ) -> Result<Result<(PathBuf, Vec<emit::Static>), String>> {
         let (mut objects, mut statics) = (Vec::new(), Vec::new());
         for k in part.units.clone() {
             let object = self.runner.write(folder.join(format!("{k}.o")), &rebuilt[&k].object)?;
-            if is_resident {
-                match residence::prepare(self.runner, &object, &rebuilt[&k].object, k)? {
+            if let Some(redirected) = redirected {
+                match residence::prepare(self.runner, &object, &rebuilt[&k].object, k, redirected)? {
                     Ok(found) => statics.extend(found),
                     Err(why) => return Ok(Err(why)),
                 }

@@ -127,6 +127,50 @@ fn a_periodic_sparse_product_moves_only_its_halos() {
     assert!((halos..halos * 3 / 2).contains(&each_step), "{each_step}");
 }
 
+/// A folder in which `plain/a.out` and `a.out` are built from a file of `resident/`.
+fn built_both_ways(name: &str, [plain, ours]: [&str; 2]) -> Folder {
+    let (folder, source) = (Folder::new(), repository().join("tests/ranks/resident").join(name));
+    let script = format!(
+        "export STAYPUT_MPICC=mpicc.openmpi STAYPUT_MPIFC=mpifort.openmpi; mkdir plain
+         {plain} -O2 \"$0\" -o plain/a.out; stayput {ours} --auto --mpi -O2 \"$0\""
+    );
+    folder.run(["sh", "-ec", &script, source.to_str().unwrap()]).succeeds_silently();
+    folder
+}
+
+/// The launcher adds its own words to those of a program that fails. Gives the most ranks that shared a loop.
+#[track_caller]
+fn ends_alike(folder: &Folder, ranks: u32, threads: u32, arguments: &str) -> u32 {
+    let wanted = folder.shell(&format!("cd plain; exec ./a.out {arguments} >out"));
+    let prelude = format!("export OMP_NUM_THREADS={threads}; [ $rank != 0 ] || exec >{}", folder.path("out").display());
+    let prelude = format!("{prelude}; STAYPUT_REPORT=$PWD/report.json; cd {}", folder.path("").display());
+    let (done, report) = OPEN_MPI.launch(&folder.path("a.out"), ranks, &prelude, arguments);
+    assert_eq!(folder.read("out"), folder.read("plain/out"), "{arguments}");
+    assert_eq!(folder.read("log"), folder.read("plain/log"), "{arguments}");
+    assert!(done.err.starts_with(&wanted.err), "{arguments}: {}\nagainst\n{}", done.err, wanted.err);
+    assert!(wanted.code.is_none_or(|code| done.code == Some(code)) && done.code != Some(124), "{arguments}: {done:?}");
+    report.regions.iter().filter(|entry| entry.parallel_calls >= 4).map(|entry| entry.ranks).max().unwrap_or(0)
+}
+
+/// The digits make a cell print (1), exit (2), fail an assertion (3) or divide by zero (4).
+#[test]
+fn a_loop_on_ranks_prints_in_order_and_ends_at_its_first_stop() {
+    let folder = built_both_ways("checks.c", ["cc", "cc"]);
+    assert_eq!(ends_alike(&folder, 5, 1, "11"), 5);
+    assert_eq!(ends_alike(&folder, 3, 2, "24"), 3);
+    ends_alike(&folder, 4, 1, "32");
+    ends_alike(&folder, 4, 1, "42");
+    let folder = built_both_ways("checks.f90", ["gfortran", "fc"]);
+    assert_eq!(ends_alike(&folder, 4, 1, ""), 4);
+    assert_eq!(ends_alike(&folder, 2, 3, ""), 2);
+}
+
+#[test]
+#[ignore = "waits ten seconds"]
+fn a_pass_that_never_ends_does_not_hide_an_earlier_stop() {
+    ends_alike(&built_both_ways("checks.c", ["cc", "cc"]), 4, 1, "25");
+}
+
 /// The last rank overflows in a call that it does not answer.
 #[test]
 fn a_stop_tells_the_flags_that_workers_still_owe() {

@@ -70,6 +70,9 @@ pub fn compare(folder: &Folder) -> Result<[Report; 2], Fault> {
         difference(way, &wanted, &found).map_or(Ok(()), Err)?;
         last = report;
     }
-    let (found, on_ranks) = folder.launch(&folder.path("shared/spread"), 3, "STAYPUT_FORCE=1 OMP_NUM_THREADS=2", "");
+    // Only from four ranks on do orders and sums pass through a worker, and only ranks of one thread add in place.
+    let (ranks, threads) = if wanted.out.len() % 2 == 0 { (3, 2) } else { (5, 1) };
+    let environment = format!("STAYPUT_FORCE=1 OMP_NUM_THREADS={threads}");
+    let (found, on_ranks) = folder.launch(&folder.path("shared/spread"), ranks, &environment, "");
     difference_on_ranks(&wanted, found).map_or(Ok([last, on_ranks]), Err)
 }

@@ -1,6 +1,6 @@
 //! The table of a program's static variables, for the runtime of arrays that live on ranks.
 
-use crate::c::{Block, File, Item, Name, call, exprs, list, var};
+use crate::c::{File, Item, Name, exprs, list, var};
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -25,11 +25,11 @@ pub struct Static {
 pub struct Observers {
     /// A destructor or unseen code may look at its arrays after the last exit handler.
     pub has_late_readers: bool,
-    /// It may look at the floating-point flags, other than by one of the `stops`.
+    /// It may look at the floating-point flags, other than by Fortran's `STOP`.
     pub reads_flags: bool,
-    /// The functions of Fortran's library that it calls to stop, which tell the flags. It calls each with `stayput_`
-    /// in front.
-    pub stops: BTreeSet<String>,
+    /// The functions of Fortran's library that it calls through the runtime. That names them weakly, since a program in C
+    /// lacks them.
+    pub fortran_calls: BTreeSet<String>,
 }
 
 /// A `COMMON` block may be listed many times, and is as long as the longest.
@@ -46,12 +46,10 @@ pub(crate) fn table(all: &[Static], observers: &Observers) -> File {
         rows.push(list(exprs![&name + offset, bytes, kind]));
         file.items.push(Item::Symbol(name, symbol.clone()));
     }
-    for stop in &observers.stops {
-        let (parameters, mut body) = (Vec::from(["a", "b", "c"].map(|name| var("long", name))), Block::new());
-        body.eval(call!("stayput_before_stop"));
-        body.eval(call!(stop, "a", "b", "c"));
-        file.items.push(Item::Procedure(stop.clone(), parameters.clone()));
-        file.define("The program calls this to stop.", "void", &format!("stayput_{stop}"), parameters, body);
+    for (k, symbol) in observers.fortran_calls.iter().enumerate() {
+        let name = Name::from(format!("function_{k}"));
+        file.items.push(Item::Symbol(name.clone(), symbol.clone()));
+        file.items.push(Item::Variable(var("char *", &format!("stayput_needs_{k}")).init(&name)));
     }
     let program = list(exprs!["statics", rows.len(), observers.has_late_readers, observers.reads_flags]);
     rows.push(list([0, 0, 0]));

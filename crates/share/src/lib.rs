@@ -88,6 +88,8 @@ pub struct Plan {
     pub inspectors: String,
     /// Ranks can share some loop, so the arrays may live there.
     pub is_resident: bool,
+    /// Some loop that ranks can share may print or stop.
+    pub prints_on_ranks: bool,
     /// One for each wanted loop of the user's text that was looked at, in the order of members and lines.
     pub findings: Vec<Finding>,
     /// One for each line, in the same order.

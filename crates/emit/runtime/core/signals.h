@@ -16,6 +16,7 @@
 typedef struct {
     uintptr_t handler, rest[7];
 } sp_action;
+enum { SP_HAS_RESTORER = 0x04000000 }; /* among its flags, which come next */
 
 /* Not by sigaction, or the runtime would count as code that installs handlers. */
 SP_INTERNAL sp_action sp_exchange_action(int number, const sp_action *wanted);

@@ -159,9 +159,6 @@ extern const struct stayput_program {
     int reads_flags;      /* it may look at the floating-point flags, other than by Fortran's STOP */
 } stayput_program;
 
-/* The link puts a call of this before each STOP, which tells the flags. */
-void stayput_before_stop(void);
-
 void stayput_loop_register(stayput_shared_loop *plan);
 /* Null if the original must run. Where that could change a bit, it depends on the program and its input alone. */
 void *stayput_loop_open(const stayput_shared_loop *plan, const long *inputs);

@@ -8,22 +8,24 @@
 #include "mpi/context.h"
 #include "mpi/messages.h"
 
+#include <mpi.h>
+#include <threads.h>
+
 static const stayput_shared_loop sp_no_loop;
 
 void sp_clear_answer(sp_loop_answer *answer, const stayput_shared_loop *plan) {
     answer->has_pieces = 0, answer->outcome = (sp_outcome){0};
-    answer->reductions.count = answer->results.count = answer->changes.count = 0;
+    answer->reductions.count = answer->results.count = answer->changes.count = answer->output.count = 0;
     for (int k = 0; k < plan->lane_count; k++)
         answer->entries[k].count = 0, answer->sums[k] = (sp_running_sum){0};
 }
 
 static void sp_put_counted(sp_parcel *to, const sp_parcel *bytes) {
-    unsigned count = (unsigned)bytes->count;
-    SP_PUT(to, count), sp_put(to, bytes->at, count);
+    SP_PUT(to, bytes->count), sp_put(to, bytes->at, bytes->count);
 }
 
 static void sp_append_counted(sp_parcel *to, const char **from) {
-    unsigned count;
+    size_t count;
     SP_TAKE(from, count);
     sp_put(to, sp_take(from, NULL, count), count);
 }
@@ -38,6 +40,8 @@ static void sp_put_answer(sp_parcel *to, const sp_loop_answer *answer, const sta
         else
             sp_put_counted(to, &answer->entries[k]);
     sp_put_counted(to, &answer->results), sp_put_counted(to, &answer->changes);
+    if (plan->has_rare_paths)
+        sp_put_counted(to, &answer->output);
 }
 
 /* `from` answers for the pieces that come next. */
@@ -46,7 +50,11 @@ static void sp_join_answer(sp_loop_answer *all, const char *from, const sp_quest
     const char *values = loop->before;
     sp_outcome next;
     SP_TAKE(&from, next);
-    all->outcome = (sp_outcome){all->outcome.flags | next.flags, next.error ? next.error : all->outcome.error, all->outcome.nanoseconds + next.nanoseconds};
+    all->outcome.owed |= next.owed, all->outcome.is_stuck |= next.is_stuck;
+    if (all->outcome.has_stopped)
+        return;
+    all->outcome.flags |= next.flags, all->outcome.has_stopped = next.has_stopped, all->outcome.nanoseconds += next.nanoseconds;
+    all->outcome.error = next.error ? next.error : all->outcome.error;
     for (int k = 0; k < plan->reduction_count; k++) {
         sp_partial before = {{0}}, partial = {{0}};
         sp_take(&values, &before, (size_t)plan->reductions[k].bytes), sp_take(&from, &partial, (size_t)plan->reductions[k].bytes);
@@ -63,6 +71,8 @@ static void sp_join_answer(sp_loop_answer *all, const char *from, const sp_quest
             sp_append_counted(&all->entries[k], &from);
     }
     sp_append_counted(&all->results, &from), sp_append_counted(&all->changes, &from);
+    if (plan->has_rare_paths)
+        sp_append_counted(&all->output, &from);
     all->has_pieces = 1;
 }
 
@@ -79,6 +89,16 @@ static void sp_sift_answer(sp_loop_answer *answer, const stayput_shared_loop *pl
     }
 }
 
+/* Passes that the source never comes to need not end. */
+static int sp_answers_soon(int rank, const sp_outcome *so_far) {
+    enum { LEAST_SECONDS = 10, TIMES = 20 };
+    long deadline = sp_nanoseconds() + LEAST_SECONDS * 1000000000L + TIMES * so_far->nanoseconds;
+    int has_come;
+    while (MPI_Iprobe(rank, SP_TAG_RESULT, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE), !has_come && !so_far->is_stuck && sp_nanoseconds() < deadline)
+        thrd_sleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+    return has_come;
+}
+
 void sp_gather_answers(sp_loop_answer *all, const sp_loop_order *order, const sp_loop_answer *one, const sp_question_of_loop *loop) {
     static sp_parcel message;
     static const sp_question_of_loop roll_call = {&sp_no_loop, NULL, 0};
@@ -87,18 +107,20 @@ void sp_gather_answers(sp_loop_answer *all, const sp_loop_order *order, const sp
     /* Bit 0 is this rank, and bit k + 1 the child 2^k after it. */
     for (unsigned left = 2 * order->part->working + !!one; left;) {
         int next = loop->is_backward ? 31 - __builtin_clz(left) : __builtin_ctz(left);
+        left &= ~(1U << next);
+        if (next && all->outcome.has_stopped && (all->outcome.is_stuck |= !sp_answers_soon(sp_mpi.rank + (1 << (next - 1)), &all->outcome)))
+            continue;
         if (next)
             sp_receive_parcel(&message, sp_mpi.rank + (1 << (next - 1)), SP_TAG_RESULT), sp_count_volume((long)message.count);
         else
             sp_put_answer(&message, one, loop->plan);
         sp_join_answer(all, message.at, loop);
-        left &= ~(1U << next);
     }
     if (!sp_mpi.rank)
         return;
-    all->outcome.flags |= sp_late.flags, sp_late.flags = 0;
+    all->outcome.owed |= (char)sp_late.flags, sp_late.flags = 0;
     sp_sift_answer(all, loop->plan);
     sp_put_answer(&message, all, loop->plan);
-    sp_post(SP_SEND, message.at, (long)message.count, sp_parent_rank(), SP_TAG_RESULT);
+    sp_post_parcel(&message, sp_parent_rank(), SP_TAG_RESULT);
     sp_complete_posted();
 }

@@ -13,7 +13,10 @@
 #include "resident/relay.h"
 
 typedef struct {
-    int flags, error;
+    char flags, owed; /* the latter from earlier calls */
+    char has_stopped; /* then later pieces do not count */
+    char is_stuck;    /* one of those may never end */
+    int error;
     long nanoseconds; /* that the pieces computed for */
 } sp_outcome;
 
@@ -26,6 +29,7 @@ typedef struct {
     sp_parcel entries[SP_LANES];   /* of the others */
     sp_parcel results;             /* the last iteration's scratch */
     sp_parcel changes;             /* extents of mirrored memory, each followed by a worker's bytes */
+    sp_parcel output;              /* calls for rank 0 to make, as in `resident/output.h` */
 } sp_loop_answer;
 
 /* What it takes to join the answers of a loop. */

@@ -22,6 +22,7 @@
 #include "resident/maps.h"
 #include "resident/mirror.h"
 #include "resident/orders.h"
+#include "resident/output.h"
 #include "resident/placements.h"
 #include "resident/recordings.h"
 #include "resident/regions.h"
@@ -148,7 +149,8 @@ static long sp_room_for_terms(void) {
     long count = sp_led.placement->count, room = SP_MOST_ROOM_FOR_TERMS;
     if (sp_is_tight && count < SP_LEAST_WITH_ROOM)
         room = stayput_max(SP_LEAST_ROOM_FOR_TERMS, sp_bytes_of(sp_led.placement) / count / 8);
-    return count >= SP_LEAST_IN_TREE && sp_led.call->verdict->appending->bytes <= (double)(count * room) ? 0 : room;
+    /* No piece may wait for a later one, if that need not end. */
+    return count >= SP_LEAST_IN_TREE && !sp_led.call->plan->has_rare_paths && sp_led.call->verdict->appending->bytes <= (double)(count * room) ? 0 : room;
 }
 
 static void sp_draft_pieces(sp_recording *recording) {
@@ -234,7 +236,7 @@ static sp_recording *sp_prepare_order(sp_loop_order *order, sp_extent frames) {
 static int sp_needs_answer(const sp_recording *recording, const sp_environment *program) {
     const stayput_shared_loop *plan = sp_led.call->plan;
     return !recording->has_workers || recording->has_changes || plan->reduction_count || plan->lane_count > sp_has_log(plan) || plan->may_set_errno || plan->check ||
-           stayput_program.reads_flags || sp_traps(program) || sp_move_results(plan, sp_led.call->verdict->copies, NULL, NULL);
+           plan->has_rare_paths || stayput_program.reads_flags || sp_traps(program) || sp_move_results(plan, sp_led.call->verdict->copies, NULL, NULL);
 }
 
 static void sp_take_answer(const sp_loop_answer *answer) {
@@ -293,12 +295,17 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     order.wants_answer = !(calls & (calls - 1)) || !(calls % SP_MOST_UNANSWERED) || sp_needs_answer(recording, &program);
     order = sp_send_order(order);
     const sp_loop_answer *answer = sp_perform(&order);
-    sp_take_answer(answer);
-    program.flags |= answer->outcome.flags, program.error = answer->outcome.error ? answer->outcome.error : program.error;
+    if (!answer->outcome.has_stopped)
+        sp_take_answer(answer);
+    program.flags |= answer->outcome.flags | answer->outcome.owed, program.error = answer->outcome.error ? answer->outcome.error : program.error;
     recording->nanoseconds = order.wants_answer ? answer->outcome.nanoseconds : recording->nanoseconds;
     sp_late.are_owed |= !order.wants_answer, placement->calls++;
     sp_renew_guards();
-    sp_mpi.running = NULL;
+    /* With a piece that is stuck, the program's exit ends the job by force. */
+    if (answer->outcome.is_stuck)
+        sp_late.are_owed = 0;
+    else
+        sp_mpi.running = NULL;
     sp_is_leading = 0;
     /* A short loop may rest only if its original would not fault. */
     if (call->verdict->is_short && sp_meets_guards(placement))
@@ -309,6 +316,7 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     sp_book(saved, before);
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);
+    sp_make_noted_calls(&answer->output);
     sp_store_sums(&call->gathering, answer);
 }
 

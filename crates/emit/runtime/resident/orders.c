@@ -102,10 +102,20 @@ static void sp_do_transfers(const sp_transfer *all, size_t count) {
 
 void sp_count_volume(long bytes) { sp_volume.bytes += bytes, sp_volume.messages++; }
 
+/* Its last message is shorter than the longest. */
+void sp_post_parcel(const sp_parcel *parcel, int rank, int tag) {
+    MPI_Request request;
+    sp_post(SP_SEND, parcel->at, (long)parcel->count, rank, tag);
+    if (!(parcel->count % SP_LONGEST_MESSAGE))
+        MPI_Isend(NULL, 0, MPI_BYTE, rank, tag, MPI_COMM_WORLD, &request), SP_APPEND(sp_requests, request);
+}
+
 const char *sp_receive_parcel(sp_parcel *parcel, int rank, int tag) {
-    int bytes = sp_await_message(rank, tag, 1);
     parcel->count = 0;
-    MPI_Recv(sp_put(parcel, NULL, (size_t)bytes), bytes, MPI_BYTE, rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int bytes = SP_LONGEST_MESSAGE; bytes == SP_LONGEST_MESSAGE;) {
+        bytes = sp_await_message(rank, tag, 1);
+        MPI_Recv(sp_put(parcel, NULL, (size_t)bytes), bytes, MPI_BYTE, rank, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    }
     return parcel->at;
 }
 
@@ -182,7 +192,8 @@ static void sp_pass_to_child(int child, const sp_loop_order *order, sp_parts par
     }
     if (message->count > SP_LONGEST_MESSAGE)
         sp_fail("an order to rank %d exceeds 1 GiB", sp_mpi.rank + (1 << child));
-    sp_post(SP_SEND, memcpy(message->at, &head, sizeof head), (long)message->count, sp_mpi.rank + (1 << child), SP_TAG_ORDER);
+    memcpy(message->at, &head, sizeof head);
+    sp_post_parcel(message, sp_mpi.rank + (1 << child), SP_TAG_ORDER);
     sp_count_volume((long)message->count);
     message->count = 0;
 }

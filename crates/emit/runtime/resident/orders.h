@@ -88,7 +88,10 @@ SP_INTERNAL sp_loop_order sp_receive_order(void);
 /* Of this rank, which is not rank 0. */
 SP_INTERNAL int sp_parent_rank(void);
 
-/* Gives the start of the message. */
+/* Of any length. It must stay as it is until what is posted is complete. */
+SP_INTERNAL void sp_post_parcel(const sp_parcel *parcel, int rank, int tag);
+
+/* Gives its start. */
 SP_INTERNAL const char *sp_receive_parcel(sp_parcel *parcel, int rank, int tag);
 
 #endif

@@ -7,6 +7,7 @@
 #include "loops/lanes.h"
 #include "mpi/messages.h"
 #include "resident/orders.h"
+#include "resident/output.h"
 #include "sums/digests.h"
 #include "sums/sums.h"
 
@@ -38,6 +39,8 @@ static int sp_keep_terms(sp_gathering *all, int k, const stayput_buffer *new) {
     sp_parcel *terms = &sp_relay.lanes[k].terms, *digests = &sp_relay.lanes[k].digests;
     if (!sp_relay.takes_tree && (sp_relay.room -= new->count * row->bytes) < 0)
         return sp_receive_sums(all), 0;
+    if (sp_output.has_stopped)
+        return 1;
     int error = errno;
     long before = (long)terms->count / row->bytes / SP_BLOCK;
     sp_put(terms, new->at, (size_t)(new->count * row->bytes));

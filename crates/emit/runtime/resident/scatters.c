@@ -76,12 +76,8 @@ long sp_end_scatter(void) {
     sp_environment program = sp_set_aside();
     long started = sp_nanoseconds();
     sp_set_marks(0);
-    for (struct sp_owner *owner = sp_scatter.owners.at; owner < sp_scatter.owners.at + sp_scatter.owner_count; owner++) {
-        /* No message may be empty, or longer than one piece. */
-        if (sp_put(&owner->entries, "", 1), owner->entries.count > SP_LONGEST_MESSAGE)
-            sp_fail("a scatter has more than 1 GiB of terms for rank %d", owner->rank);
-        sp_post(SP_SEND, owner->entries.at, (long)owner->entries.count, owner->rank, SP_TAG_UPDATES);
-    }
+    for (size_t k = 0; k < sp_scatter.owner_count; k++)
+        sp_post_parcel(&sp_scatter.owners.at[k].entries, sp_scatter.owners.at[k].rank, SP_TAG_UPDATES);
     for (size_t k = 0; k < sp_scatter.senders.count; k++) {
         sp_receive_parcel(&entries, sp_scatter.senders.at[k], SP_TAG_UPDATES);
         sp_set_environment(&program);

@@ -15,6 +15,7 @@
 #include "resident/guards.h"
 #include "resident/maps.h"
 #include "resident/orders.h"
+#include "resident/output.h"
 #include "resident/relay.h"
 #include "resident/scatters.h"
 #include "sums/sums.h"
@@ -73,8 +74,15 @@ static void sp_note_results(sp_loop_answer *to, sp_shared_call *call, int is_las
     sp_put(&to->results, call->results, is_last ? sp_move_results(plan, call->verdict->copies, NULL, NULL) : 0);
 }
 
-/* The copy may read before it calls the runtime. */
+/* The copy may read before it calls the runtime. After a stop, the thread takes the chunks that are left and skips them. */
 static void sp_run_body(void *task) {
+    if (sp_output.calls)
+        if (_setjmp(sp_way_out)) {
+            sp_pass_guards(1);
+            for (long bounds[6]; sp_me.call;)
+                stayput_loop_next(bounds);
+            return;
+        }
     sp_pass_guards(1);
     ((const sp_task *)task)->body(((const sp_task *)task)->data);
 }
@@ -88,6 +96,13 @@ static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
     GOMP_parallel(sp_run_body, (void *)task, (unsigned)stayput_team_size(call->team), 0);
     sp_piece_in_hand = NULL;
     stayput_team_close(call->team);
+    if (sp_output.calls)
+        sp_end_noting();
+    /* Passes after the stop must leave no flag. */
+    if (sp_output.has_stopped) {
+        sp_environment at_stop = task->environment;
+        at_stop.flags = sp_output.flags, sp_set_environment(&at_stop);
+    }
     if (call->plan->lane_count)
         sp_end_relay(&call->gathering), sp_join_rests(&call->gathering);
     if (call->plan->scatter_count)
@@ -144,10 +159,14 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     if (plan->scatter_count)
         sp_begin_scatter(&call.gathering, sp_take(&listed, NULL, (size_t)piece.update_count * sizeof(sp_transfer)), piece.update_count,
                          plan->adds_in_place && call.threads == 1 && sp_rounds_to_nearest(&task->environment));
+    sp_output.has_stopped = 0;
+    if (plan->has_rare_paths)
+        sp_begin_noting(&answer->output, piece.place || call.threads > 1);
     long started = sp_nanoseconds();
     sp_environment left = sp_run_team(task, &call);
 
-    answer->outcome = (sp_outcome){left.flags, left.error, sp_nanoseconds() - started - sp_relay.waited};
+    answer->outcome = (sp_outcome){.flags = (char)left.flags, .has_stopped = (char)sp_output.has_stopped, .error = left.error,
+                                   .nanoseconds = sp_nanoseconds() - started - sp_relay.waited};
     sp_compare_as(task);
     sp_note_results(answer, &call, piece.place + 1 == piece.pieces);
     for (int k = 0; k < plan->lane_count; k++)

@@ -31,7 +31,7 @@
 #include <sys/uio.h>
 #include <ucontext.h>
 
-enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_HAS_RESTORER = 0x04000000, SP_FAULT_WAS_WRITE = 2 };
+enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_FAULT_WAS_WRITE = 2 };
 
 /* Linux reads the first before each system call. */
 static volatile char sp_traps_calls;
@@ -66,7 +66,7 @@ static int sp_call_roll(void) {
     sp_extent wanted = {sp_stack.first, sp_heap.end};
     sp_loop_order order = sp_send_order((sp_loop_order){.purpose = SP_ROLL_CALL, .wants_answer = 1, .common = (char *)&wanted, .common_bytes = sizeof wanted});
     sp_gather_answers(&answer, &order, NULL, NULL);
-    sp_late.flags |= answer.outcome.flags, sp_late.are_owed = 0;
+    sp_late.flags |= answer.outcome.owed, sp_late.are_owed = 0;
     return !answer.outcome.error;
 }
 
@@ -75,7 +75,7 @@ static void sp_collect_late_flags(void) {
         sp_call_roll();
 }
 
-void stayput_before_stop(void) {
+void sp_raise_late_flags(void) {
     sp_environment program = sp_set_aside();
     if (sp_is_host)
         sp_step_in(), sp_collect_late_flags(), sp_step_out();

@@ -27,6 +27,10 @@ SP_INTERNAL void sp_step_in(void);
 SP_INTERNAL void sp_step_out(void);
 SP_INTERNAL void sp_stop_watching(void);
 SP_INTERNAL void sp_come_home(void);
+
+/* Before a STOP, which tells the flags. */
+SP_INTERNAL void sp_raise_late_flags(void);
+
 SP_INTERNAL long sp_thread_count(void);
 
 /* Zero if some worker lacks the addresses that rank 0 has. Then all has come back. */

@@ -102,7 +102,7 @@ impl fmt::Display for File {
 fn names(item: &Item) -> BTreeSet<&Name> {
     let (mut names, mut variables) = (BTreeSet::new(), Vec::new());
     match item {
-        Item::Comment(_) | Item::Include(_) | Item::Procedure(..) => {}
+        Item::Comment(_) | Item::Include(_) => {}
         Item::Struct(_, fields) => variables.extend(fields.iter().map(|field| &field.0)),
         Item::Variable(variable) => variables.push(variable),
         Item::Symbol(name, _) => _ = names.insert(name),
@@ -343,7 +343,6 @@ impl Printer {
                 let declaration = format!("extern char {}[] __asm__(", self.spelling.of(name));
                 self.line(string_literal(symbol).between(declaration, ")"), ";")
             }
-            Item::Procedure(name, parameters) => self.line(self.signature("extern void", name, parameters), ";"),
             Item::Function(function) => self.function(function),
         }
     }

@@ -328,8 +328,6 @@ pub(crate) enum Item {
     Variable(Variable),
     /// An array of `char` that stands for a symbol of the linker's.
     Symbol(Name, String),
-    /// The declaration of an external function without a result.
-    Procedure(String, Vec<Variable>),
     Function(Function),
 }
 

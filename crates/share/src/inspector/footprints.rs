@@ -13,6 +13,9 @@ use std::collections::BTreeSet;
 /// In bytes, of an array of fifteen dimensions.
 const LONGEST_DESCRIPTOR: i64 = 400;
 
+/// Workers would not know what these have set.
+const PRINTING_MODES: &str = "setlocale uselocale register_printf_specifier register_printf_function";
+
 impl Tables<'_> {
     /// Ranks get the stack and the small static variables before each call, so those need no section to be read.
     fn is_always_sent(&self, access: &Access) -> bool {
@@ -27,11 +30,22 @@ impl Tables<'_> {
         }
     }
 
+    /// Each rank has its own, which stands for rank 0's.
+    fn is_standard_stream(&self, access: &Access) -> bool {
+        let residence =
+            self.candidate.object(access.base).map(|object| &self.candidate.whole.program[object].residence);
+        !access.is_write
+            && matches!(residence, Some(Residence::Static { unit: None, symbol, .. }) if symbol == "stdout" || symbol == "stderr")
+    }
+
     fn needs_section(&self, access: &Access) -> bool {
         let is_copied = self.sharing.scratch.iter().any(|own| own.base == access.base);
         // Only the copy of an array statement looks at its bounds again.
         let is_in_head = access.path.is_empty() && !access.is_write && !self.candidate.own.is_implied;
-        let is_elsewhere = is_copied || self.sharing.deferral.holds(access) || self.is_always_sent(access);
+        let is_elsewhere = is_copied
+            || self.sharing.deferral.holds(access)
+            || self.is_always_sent(access)
+            || self.is_standard_stream(access);
         !(access.is_summary || is_in_head || is_elsewhere || self.trace.atoms[access.base] == Atom::Constant)
     }
 
@@ -50,7 +64,7 @@ impl Tables<'_> {
     /// The sections of the updates that go to the log, if the inspector can find them all.
     pub(super) fn scatters(&self) -> Option<Kinds> {
         let (trace, deferral, mut kinds) = (self.trace, &self.sharing.deferral, Kinds::default());
-        if !deferral.has(Purpose::Log) || !trace.rare_paths.is_empty() {
+        if !deferral.has(Purpose::Log) {
             return None;
         }
         let stores = trace.accesses.iter().filter(|access| access.is_write && !access.is_summary);
@@ -78,8 +92,8 @@ impl Tables<'_> {
         let (whole, trace) = (self.candidate.whole, self.trace);
         if self.sharing.wavefront {
             return Err(Obstacle::new("it is a wavefront"));
-        } else if let Some((.., place)) = trace.rare_paths.first() {
-            return Err(Obstacle::at("it may print or stop", *place));
+        } else if let Some((.., place)) = trace.rare_paths.first().filter(|_| whole.program.may_call(PRINTING_MODES)) {
+            return Err(Obstacle::at("it may print or stop, and the program changes how numbers are printed", *place));
         } else if self.sharing.deferral.has(Purpose::Log) && !has_scatters {
             return Err(Obstacle::new("no test on entry can tell which elements it adds to"));
         } else if let Some(id) = trace.callees.iter().find(|id| !whole.members[id.unit].is_editable) {

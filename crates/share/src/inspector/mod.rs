@@ -88,6 +88,7 @@ pub struct Inspectors<'i> {
     text: String,
     count: usize,
     is_resident: bool,
+    prints_on_ranks: bool,
     /// The numbers of the updates that loops defer from within calls.
     deferrable: Vec<(usize, SiteId)>,
     /// The C names of the symbols and exported functions that the text uses.
@@ -104,6 +105,7 @@ impl<'i> Inspectors<'i> {
             text: String::new(),
             count: 0,
             is_resident: false,
+            prints_on_ranks: false,
             deferrable: Vec::new(),
             declared: BTreeMap::new(),
         }
@@ -168,6 +170,7 @@ impl<'i> Inspectors<'i> {
         footprints.iter().flatten().for_each(|kinds| tables.add_footprints(kinds));
         tables.spreads = matches!(footprints, Some(Ok(_)));
         self.is_resident |= tables.spreads;
+        self.prints_on_ranks |= tables.spreads && !trace.rare_paths.is_empty();
         let name = format!("stayput_loop_{:08x}_{}", self.options.salt as u32, self.count);
         self.write(&name, &mut tables, &lanes, position);
         let unit = candidate.procedure.unit;
@@ -214,7 +217,13 @@ impl<'i> Inspectors<'i> {
         if self.count == 0 {
             self.edits.fill(Edits::default());
         }
-        Plan { edits: self.edits, inspectors: self.text, is_resident: self.is_resident, ..Plan::default() }
+        Plan {
+            edits: self.edits,
+            inspectors: self.text,
+            is_resident: self.is_resident,
+            prints_on_ranks: self.prints_on_ranks,
+            ..Plan::default()
+        }
     }
 }
 

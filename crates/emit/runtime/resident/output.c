@@ -1,0 +1,70 @@
+#include "resident/output.h"
+
+#include "core/environment.h"
+#include "core/signals.h"
+#include "loops/chunks.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+
+static const int sp_ordered_faults[] = {SIGSEGV, SIGBUS, SIGFPE};
+static struct {
+    int catches;
+    sp_action before[3];
+} sp_catching;
+
+static size_t sp_padded(size_t bytes) { return (bytes + 15) / 16 * 16; }
+
+char *sp_note_output(sp_noted_call call, const void *from) {
+    if (sp_output.has_stopped)
+        _longjmp(sp_way_out, 1);
+    int error = errno;
+    SP_PUT(sp_output.calls, call);
+    char *to = sp_put(sp_output.calls, NULL, sp_padded(call.bytes));
+    errno = error;
+    return from ? memcpy(to, from, call.bytes) : to;
+}
+
+void sp_note_stop(sp_noted_call call, const void *from) {
+    sp_note_output(call, from);
+    sp_output.flags = sp_get_environment().flags, sp_output.has_stopped = 1;
+    _longjmp(sp_way_out, 1);
+}
+
+void sp_make_plain_call(const sp_noted_call *call, char *bytes) {
+    (void)bytes;
+    ((void (*)(long, long, long, long))call->function)(call->arguments[0], call->arguments[1], call->arguments[2], call->arguments[3]);
+}
+
+static void sp_fault_as(int number) {
+    raise(number);
+    sp_exchange_action(number, &(sp_action){0}), raise(number);
+}
+
+static void sp_note_fault(int number) {
+    sp_await_earlier_rows();
+    sp_note_stop((sp_noted_call){sp_make_plain_call, (void (*)(void))sp_fault_as, {number}, 0}, NULL);
+}
+
+void sp_begin_noting(sp_parcel *calls, int catches) {
+    /* Linux wants a way back from a handler, though this one takes none. */
+    const sp_action action = {(uintptr_t)sp_note_fault, {SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_fault_as}};
+    sp_output.calls = calls, sp_catching.catches = catches;
+    for (int k = 0; k < 3 && catches; k++)
+        sp_catching.before[k] = sp_exchange_action(sp_ordered_faults[k], &action);
+}
+
+void sp_end_noting(void) {
+    sp_output.calls = NULL;
+    for (int k = 0; k < 3 && sp_catching.catches; k++)
+        sp_exchange_action(sp_ordered_faults[k], &sp_catching.before[k]);
+}
+
+void sp_make_noted_calls(const sp_parcel *calls) {
+    for (size_t at = 0; at < calls->count;) {
+        const sp_noted_call *call = (const sp_noted_call *)(calls->at + at);
+        call->make(call, calls->at + at + sizeof *call);
+        at += sizeof *call + sp_padded(call->bytes);
+    }
+}

@@ -42,7 +42,7 @@ replication:
 
 # make simulate ONLY=grain runs one part.
 simulate:
-	@$(INSTALL) $(BUILD_PACKAGES) libsimgrid-dev
+	@$(INSTALL) $(BUILD_PACKAGES) libsimgrid-dev libmpich-dev
 	cargo bench --locked --bench simulated -- $(ONLY)
 
 sums:

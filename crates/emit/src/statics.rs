@@ -49,7 +49,7 @@ pub(crate) fn table(all: &[Static], observers: &Observers) -> File {
     for (k, symbol) in observers.fortran_calls.iter().enumerate() {
         let name = Name::from(format!("function_{k}"));
         file.items.push(Item::Symbol(name.clone(), symbol.clone()));
-        file.items.push(Item::Variable(var("char *", &format!("stayput_needs_{k}")).init(&name)));
+        file.items.push(Item::Variable(var("char *", format!("stayput_needs_{k}")).init(&name)));
     }
     let program = list(exprs!["statics", rows.len(), observers.has_late_readers, observers.reads_flags]);
     rows.push(list([0, 0, 0]));

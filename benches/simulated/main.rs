@@ -2,10 +2,11 @@
 //!
 //! Each rank really computes, one after the other, and is charged the processor time that it took. Messages take
 //! what the simulated network says. Every run must print the plain compiler's checksums. Arguments name the parts to
-//! run, `scale`, `grain` and `tasks`; without any, all run. `scale` also draws `docs/ranks-simulated.svg`.
+//! run, `scale`, `grain`, `tasks` and [`whole`]; without any, all run. `scale` also draws `docs/ranks-simulated.svg`.
 
-#[path = "../tests/support/mod.rs"]
+#[path = "../../tests/support/mod.rs"]
 mod support;
+mod whole;
 
 use anyhow::{Result, ensure};
 use plotters::prelude::*;
@@ -76,7 +77,7 @@ fn inside(entry: &Entry) -> f64 {
 
 fn main() -> Result<()> {
     let only: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    let parts = [("scale", scale as fn() -> Result<()>), ("grain", grain), ("tasks", tasks)];
+    let parts = [("scale", scale as fn() -> Result<()>), ("grain", grain), ("tasks", tasks), ("whole", whole::compare)];
     let names = parts.map(|part| part.0);
     ensure!(only.iter().all(|part| names.contains(&part.as_str())), "the parts are {}", names.join(", "));
     parts

@@ -25,7 +25,7 @@ pub struct Whole<'w> {
     pub thread_private: BTreeSet<SymbolKey>,
     /// A loop may ask for more of those.
     pub is_asking: bool,
-    /// A sweep over one colour is to be proved independent. That takes longer than a wavefront's proof, which ranks cannot use.
+    /// A sweep over one colour is to be proved independent. That takes longer than a wavefront's proof, but needs no pipeline.
     pub seeks_colours: bool,
     /// How many statements call each procedure.
     calls: BTreeMap<ProcedureId, usize>,

@@ -137,11 +137,15 @@ static int sp_take_tile(sp_shared_call *call) {
     long first = sp_first_row(call, sp_own_stretch(call)), end = sp_first_row(call, sp_own_stretch(call) + 1);
     if (sp_me.row >= 0 && ++sp_me.row < end)
         return 1;
+    if (call->around_strip && sp_me.row >= 0 && end == call->verdict->cuts[0].pieces)
+        call->around_strip(sp_me.strip, 1);
     sp_me.strip += sp_me.row >= 0, sp_me.row = first;
     if (first == end || sp_me.strip == call->verdict->cuts[1].pieces)
         return 0;
     if (first)
         sp_await(&call->progress[first - 1].column, sp_me.strip + 1);
+    else if (call->around_strip)
+        call->around_strip(sp_me.strip, 0);
     return 1;
 }
 

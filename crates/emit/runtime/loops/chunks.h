@@ -33,6 +33,8 @@ typedef struct {
     sp_action faults[3];
     _Atomic int has_broken_pipe;
     int adds_in_order;
+    /* If set, a wavefront calls it before any of its rows begins a strip, and when all have ended it. */
+    void (*around_strip)(long strip, int has_ended);
     struct sp_owners *owners; /* if its threads add in place */
     int holds_signals;
     int is_tried;           /* its pace counts as a team's, even on one thread */

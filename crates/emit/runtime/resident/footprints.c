@@ -82,7 +82,10 @@ static void sp_trace_lattice(sp_walk *walk, int number) {
     }
 }
 
-void sp_trace_section(sp_walk *walk, int number) { sp_meet_in_clusters(walk, number, sp_trace_lattice); }
+void sp_trace_section(sp_walk *walk, int number) {
+    if (!((sp_tracing *)walk)->wants_only_writes || walk->inspector->plan->sections[number].is_write)
+        sp_meet_in_clusters(walk, number, sp_trace_lattice);
+}
 
 static int sp_by_kind_and_address(const void *left, const void *right) {
     const sp_area *a = left, *b = right;
@@ -112,6 +115,8 @@ static void sp_tidy_areas(sp_tracing *tracing, int owns_sums, sp_areas *to) {
 static void sp_trace_trees(sp_tracing *tracing, sp_chunking cut, int first, int count) {
     sp_inspector *inspector = tracing->walk.inspector;
     inspector->is_fine = tracing->precision > SP_COARSE;
+    if (inspector->plan->wavefront)
+        sp_set_counter(inspector, 1, tracing->strip);
     sp_walk_footprints(&tracing->walk, cut, inspector->plan->trees + inspector->plan->tree_count + first, count, &tracing->is_foreign);
 }
 

@@ -30,6 +30,8 @@ typedef struct {
     sp_walk walk; /* first, so that its pointer leads back here */
     sp_areas found;
     int precision;
+    sp_range strip; /* of a wavefront: the values of its inner counter */
+    int wants_only_writes;
     long share;     /* the passes of one rank, or zero if it has all */
     int is_vague;   /* some section is only known to lie in an object */
     int is_foreign; /* some section lies where other ranks cannot go, or anywhere */

@@ -137,6 +137,9 @@ static void sp_plan_transfers(const sp_occasion *occasion) {
         }
         for (size_t n = 0; n < occasion->descriptors.count; n++)
             sp_acquire(rank, occasion->descriptors.at[n], 0);
+        for (size_t n = 0; n < sp_led.placement->pieces[k].handovers.count; n++)
+            if (sp_led.placement->pieces[k].handovers.at[n].transfer.kind == SP_SEND)
+                sp_count_volume(sp_size(sp_led.placement->pieces[k].handovers.at[n].transfer.bytes));
     }
     for (int k = 0; k < sp_led.placement->count; k++)
         SP_EACH_AREA(area, k)
@@ -153,6 +156,8 @@ static long sp_room_for_terms(void) {
     return count >= SP_LEAST_IN_TREE && !sp_led.call->plan->has_rare_paths && sp_led.call->verdict->appending->bytes <= (double)(count * room) ? 0 : room;
 }
 
+static sp_transfer sp_with_rank(sp_transfer to_piece) { return (sp_transfer){to_piece.bytes, to_piece.kind, sp_rank_of_led(to_piece.peer)}; }
+
 static void sp_draft_pieces(sp_recording *recording) {
     const sp_verdict *verdict = sp_led.call->verdict;
     const sp_placement *placement = sp_led.placement;
@@ -160,14 +165,17 @@ static void sp_draft_pieces(sp_recording *recording) {
     recording->piece_of_host = -1, recording->watches = sp_watches;
     for (int k = 0; k < placement->count; k++) {
         sp_chunking cut = sp_part_of(verdict->cuts, placement->pieces[k].first_pass, placement->pieces[k].passes);
-        const sp_transfers *updates = &placement->pieces[k].updates;
+        const sp_portion *portion = &placement->pieces[k];
+        const sp_transfers *updates = &portion->updates;
         double part = (double)cut.passes / (double)verdict->cuts->passes;
-        sp_loop_piece piece = {cut.first, cut.step, cut.passes, cut.size, (float)(verdict->work * part), (float)(verdict->appending->bytes * part), room,
-                          k, placement->count, verdict->placements->grain < verdict->cuts->size, (int)updates->count};
+        sp_loop_piece piece = {{cut, verdict->cuts[1]}, (float)(verdict->work * part), (float)(verdict->appending->bytes * part), room,
+                          k, placement->count, verdict->placements->grain < verdict->cuts->size, (int)updates->count, (int)portion->handovers.count};
         sp_parcel *task = &sp_draft_for(sp_rank_of_led(k))->task;
         SP_PUT(task, piece);
         for (size_t n = 0; n < updates->count; n++)
-            sp_put(task, &(sp_transfer){updates->at[n].bytes, updates->at[n].kind, sp_rank_of_led(updates->at[n].peer)}, sizeof(sp_transfer));
+            sp_put(task, (sp_transfer[]){sp_with_rank(updates->at[n])}, sizeof(sp_transfer));
+        for (size_t n = 0; n < portion->handovers.count; n++)
+            sp_put(task, &(sp_handover){sp_with_rank(portion->handovers.at[n].transfer), portion->handovers.at[n].strip}, sizeof(sp_handover));
         if (!sp_rank_of_led(k)) {
             recording->piece_of_host = k;
             continue;

@@ -64,15 +64,14 @@ void sp_complete_posted(void) {
     sp_requests.count = 0;
 }
 
-static int sp_by_kind_and_peer(const void *left, const void *right) {
+int sp_by_kind_and_peer(const void *left, const void *right) {
     const sp_transfer *a = left, *b = right;
     return a->kind != b->kind ? a->kind - b->kind : a->peer != b->peer ? a->peer - b->peer : (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
 }
 
 static long sp_packed_length(const sp_transfer *own) { return own->kind >= SP_RECEIVE && sp_size(own->bytes) <= SP_LONGEST_PACKED ? sp_size(own->bytes) : 0; }
 
-/* Both ends of a transfer have sorted it into the same place. */
-static void sp_do_transfers(const sp_transfer *all, size_t count) {
+void sp_do_transfers(const sp_transfer *all, size_t count) {
     static sp_parcel packed;
     size_t total = 0;
     for (size_t k = 0; k < count; k++)

@@ -74,6 +74,11 @@ SP_INTERNAL void sp_order_transfer(int rank, int kind, int peer, sp_extent bytes
 SP_INTERNAL void sp_post(int kind, char *at, long bytes, int peer, int tag);
 SP_INTERNAL void sp_complete_posted(void);
 
+SP_INTERNAL int sp_by_kind_and_peer(const void *left, const void *right);
+
+/* They are sorted so, and thus have the same places at both ends. */
+SP_INTERNAL void sp_do_transfers(const sp_transfer *all, size_t count);
+
 SP_INTERNAL void sp_count_volume(long bytes);
 
 /* Sends the drafts as this order, unless it repeats one, and does rank 0's transfers. Gives it with rank 0's part. */

@@ -9,12 +9,13 @@
 #include "loops/verdicts.h"
 #include "loops/writes.h"
 #include "mpi/context.h"
-#include "mpi/sums.h"
+#include "resident/cuts.h"
 #include "resident/directory.h"
 #include "resident/footprints.h"
 #include "resident/heap.h"
 #include "resident/maps.h"
 #include "resident/orders.h"
+#include "resident/pipelines.h"
 #include "resident/regions.h"
 
 #include <limits.h>
@@ -30,7 +31,7 @@ static sp_map sp_sweeps;
 
 static void sp_forget_placement(sp_placement *own) {
     for (int k = 0; k < own->piece_room; k++)
-        free(own->pieces[k].updates.at);
+        free(own->pieces[k].updates.at), free(own->pieces[k].handovers.at);
     free(own->pieces), free(own->areas.at), free(own->read.readings), sp_forget_recordings(&own->recordings);
     *own = (sp_placement){0};
 }
@@ -39,87 +40,6 @@ void sp_forget_placements(sp_placements *all) {
     for (int k = 0; k < SP_PLACEMENTS; k++)
         sp_forget_placement(&all->of[k]);
     free(all->read.readings), free(all);
-}
-
-/* Addresses ascend with the ranks, whichever way the loop counts. */
-static int sp_rank_of_piece(const sp_verdict *verdict, int count, int piece) {
-    return sp_rank_in_lineup(&(sp_lineup){piece, count, sp_mpi.size, verdict->cuts[0].step < 0}, piece);
-}
-
-/* The longest that is resident and written, or else read. Null if there is none. */
-static const sp_area *sp_main_area(const sp_area *first, const sp_area *end) {
-    const sp_area *best = NULL;
-    for (const sp_area *own = first; own < end; own++)
-        if (own->is_resident && (!best || own->is_write > best->is_write || sp_size(own->bytes) > sp_size(best->bytes)))
-            best = own;
-    return best;
-}
-
-static uintptr_t sp_middle(const sp_area *area) { return area->bytes.first + (uintptr_t)sp_size(area->bytes) / 2; }
-
-static int sp_owner_of_area(const sp_area *area) { return area ? (int)sp_holders_of(sp_run_around(&sp_directory, sp_middle(area))).owner : 0; }
-
-/* Empty if it touches nothing that is resident. */
-static sp_area sp_main_area_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
-    sp_areas areas = {0};
-    sp_trace_passes(tracing, sp_part_of(cut, pass, 1), NULL, &areas);
-    const sp_area *longest = sp_main_area(areas.at, areas.at + areas.count);
-    sp_area found = longest ? *longest : (sp_area){.is_write = 0};
-    return free(areas.at), found;
-}
-
-/* The ghost cells at the start of a row or a plane go with its middle. */
-static int sp_owner_of_pass(sp_tracing *tracing, const sp_chunking *cut, long pass) {
-    sp_area own = sp_main_area_of_pass(tracing, cut, pass), next = sp_main_area_of_pass(tracing, cut, pass ? pass - 1 : 1);
-    long stride = labs((long)(next.bytes.first - own.bytes.first));
-    if (stride > 4 * sp_size(own.bytes) && sp_is_in(sp_find_object(own.bytes.first), next.bytes.first))
-        own.bytes.end = own.bytes.first + (uintptr_t)stride;
-    return sp_owner_of_area(&own);
-}
-
-/* The first pass of a piece. It is where the data changes its owner, if that is near an even cut. */
-static long sp_find_cut(sp_tracing *tracing, const sp_verdict *verdict, long grain, int count, int piece) {
-    const sp_chunking *cut = verdict->cuts;
-    long grains = sp_ceiling(cut->passes, grain), even = (grains * piece + count / 2) / count, share = grains / count;
-    long reach = stayput_min(stayput_max(2, share / 16), (share - 1) / 2), before = even - reach - 1, after = even + reach;
-    int earlier = sp_rank_of_piece(verdict, count, piece - 1), later = sp_rank_of_piece(verdict, count, piece);
-    if (!reach || sp_owner_of_pass(tracing, cut, before * grain) != earlier || sp_owner_of_pass(tracing, cut, after * grain) != later)
-        return even * grain;
-    while (after - before > 1)
-        *(sp_owner_of_pass(tracing, cut, (before + after) / 2 * grain) == later ? &after : &before) = (before + after) / 2;
-    return after * grain;
-}
-
-/* Moves the cuts so that the pieces have equal work, if that saves more than it costs to move the rows that change hands. */
-static void sp_balance_cuts(sp_tracing *tracing, sp_placement *placement, const sp_verdict *verdict, long grain) {
-    enum { FOR_A_PIECE = 64, LEAST_SAMPLES = 2048, TRIPS = 2 };
-    sp_inspector *inspector = tracing->walk.inspector;
-    const sp_chunking *cut = verdict->cuts;
-    long count = placement->piece_room, grains = sp_ceiling(cut->passes, grain);
-    if (count < 2 || verdict->work < SP_LEAST_UNEVEN_WORK || grains < 4 * count ||
-        (sp_work_at(inspector, 0.2) == verdict->work && sp_work_at(inspector, 0.8) == verdict->work))
-        return;
-    long samples = stayput_min(cut->passes, stayput_max(LEAST_SAMPLES, FOR_A_PIECE * count)), *firsts = sp_zeros((size_t)count + 1, sizeof *firsts);
-    double *before = sp_zeros((size_t)samples + 1, sizeof *before), longest = 0, moved = 0;
-    for (long k = 0; k < samples; k++) {
-        double part = ((double)k + 0.5) / (double)samples;
-        before[k + 1] = before[k] + sp_work_at(inspector, cut->step > 0 ? part : 1 - part) / (double)samples;
-    }
-    for (long piece = 0, k = 0; piece < count; piece++) {
-        const sp_portion *even = &placement->pieces[piece];
-        while (before[k] < before[samples] * (double)piece / (double)count)
-            k++;
-        firsts[piece] = piece ? stayput_min(stayput_max(firsts[piece - 1] + 1, (long)((double)k / (double)samples * (double)grains)), grains - count + piece) : 0;
-        double per_pass = (double)samples / (double)cut->passes;
-        longest = fmax(longest, before[(long)((double)(even->first_pass + even->passes - 1) * per_pass)] - before[(long)((double)even->first_pass * per_pass)]);
-        moved = fmax(moved, (double)stayput_min(labs(firsts[piece] * grain - even->first_pass), even->passes));
-    }
-    double saved = (longest - before[samples] / (double)count) / sp_mpi.most_threads;
-    sp_area row = sp_main_area_of_pass(tracing, cut, cut->passes / 2);
-    int pays = saved > longest / sp_mpi.most_threads / 8 && saved > TRIPS * moved * (double)sp_size(row.bytes) * sp_machine.byte;
-    for (long k = 0; pays && k < count; k++)
-        placement->pieces[k].first_pass = firsts[k] * grain, placement->pieces[k].passes = (k + 1 < count ? firsts[k + 1] * grain : cut->passes) - firsts[k] * grain;
-    free(firsts), free(before);
 }
 
 /* The areas of one piece are apart already. In mirrored memory only the changes count, so those may overlap. */
@@ -178,16 +98,15 @@ static void sp_make_placement(sp_placement *own, sp_inspector *inspector, const 
     inspector->fuel = SP_FOOTPRINT_FUEL + (long)(4 * verdict->work / SP_OPERATION_CYCLES);
     sp_tracing tracing = {.walk = {.inspector = inspector, .meet = sp_trace_section}, .share = count > 1 ? labs(cut->step) * (cut->passes / count) : 0};
     own->pieces = sp_zeros((size_t)(own->piece_room = count), sizeof *own->pieces);
-    for (int k = count - 1; k >= 0; k--) {
-        own->pieces[k].first_pass = k ? sp_find_cut(&tracing, verdict, grain, count, k) : 0;
-        own->pieces[k].passes = (k + 1 < count ? own->pieces[k + 1].first_pass : cut->passes) - own->pieces[k].first_pass;
-    }
-    sp_balance_cuts(&tracing, own, verdict, grain);
+    tracing.strip = sp_whole_range(&cut[1]);
+    sp_cut_pieces(&tracing, own, verdict, grain);
     for (; !own->count && tracing.precision <= SP_EXACT && inspector->fuel > 0; tracing.precision++) {
         own->areas.count = 0, tracing.is_vague = tracing.is_foreign = 0;
         int is_sharp = sp_trace_pieces(&tracing, own, cut) && !tracing.is_foreign && (!tracing.is_vague || tracing.precision > SP_COARSE);
         own->count = is_sharp && inspector->fuel > 0 && sp_writes_are_apart(&own->areas) ? count : 0;
     }
+    if (plan->wavefront && !sp_plan_pipeline(&tracing, own, cut))
+        own->count = 0;
     free(tracing.found.at);
     own->is_made = sp_recollect(&own->read, inspector) > 0;
     own->count *= own->is_made;

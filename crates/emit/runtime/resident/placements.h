@@ -8,25 +8,9 @@
 #include "loops/verdicts.h"
 #include "loops/writes.h"
 #include "resident/footprints.h"
-#include "resident/recordings.h"
+#include "resident/pieces.h"
 
 #include <stdint.h>
-
-typedef struct {
-    long first_pass, passes;
-    size_t first_area, end_area;
-    sp_transfers updates; /* the sums that earlier pieces own, by address; then the later pieces that add to its own */
-} sp_portion;
-
-typedef struct {
-    int is_made, count; /* the latter is zero if the call cannot be placed so */
-    int piece_room;     /* the pieces that were tried */
-    sp_portion *pieces;
-    sp_areas areas;
-    sp_recollection read;
-    sp_recordings recordings;
-    long calls;
-} sp_placement;
 
 enum { SP_ON_ALL, SP_ON_SOME, SP_ON_ONE, SP_PLACEMENTS };
 

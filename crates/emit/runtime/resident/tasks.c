@@ -16,6 +16,7 @@
 #include "resident/maps.h"
 #include "resident/orders.h"
 #include "resident/output.h"
+#include "resident/pipelines.h"
 #include "resident/relay.h"
 #include "resident/scatters.h"
 #include "sums/sums.h"
@@ -25,6 +26,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
     const stayput_shared_loop *plan = call->plan;
@@ -133,11 +135,10 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     sp_privacy copies[plan->scratch_count + 1];
     uint64_t sums[SP_LANES], *guesses = sp_guesses_of(part, plan->lane_count);
     sp_verdict verdict = {.work = piece.work, .copies = copies, .appending = sp_zeros(1, sizeof(sp_appending) + SP_LANES * sizeof *verdict.appending->of)};
-    verdict.cuts[0] = (sp_chunking){piece.first, piece.step, piece.passes, piece.size, sp_ceiling(piece.passes, piece.size)};
-    verdict.cuts[1] = (sp_chunking){.step = 1, .passes = 1, .size = 1, .pieces = 1};
+    memcpy(verdict.cuts, piece.cuts, sizeof verdict.cuts);
     verdict.appending->bytes = piece.appended;
     if (piece.may_cut_finer)
-        sp_make_chunks(&verdict, 0, piece.size);
+        sp_make_chunks(&verdict, 0, piece.cuts->size), verdict.cuts[1] = piece.cuts[1];
     for (int k = 0; k < plan->reduction_count; k++)
         sp_take(&from, &before[k], (size_t)plan->reductions[k].bytes);
     for (int k = 0; k < plan->lane_count; k++)
@@ -147,7 +148,8 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
         sp_take_scratch(&from, &copies[k]);
 
     sp_begin_describing(&call, plan, &verdict);
-    int threads = sp_threading.is_funneled && piece.place && sp_has_terms(plan) ? 1 : (int)stayput_min(call.chunks, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
+    int talks_meanwhile = piece.handover_count || (piece.place && sp_has_terms(plan));
+    int threads = sp_threading.is_funneled && talks_meanwhile ? 1 : (int)stayput_min(verdict.cuts->pieces, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
     if (!(call.threads = sp_equip(&call, threads) ? threads : sp_equip(&call, 1)))
         sp_fail("out of memory for the loop at %s:%d", plan->file, plan->line);
     for (int k = 0; k < plan->reduction_count; k++)
@@ -159,6 +161,7 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     if (plan->scatter_count)
         sp_begin_scatter(&call.gathering, sp_take(&listed, NULL, (size_t)piece.update_count * sizeof(sp_transfer)), piece.update_count,
                          plan->adds_in_place && call.threads == 1 && sp_rounds_to_nearest(&task->environment));
+    sp_begin_pipeline(&call, sp_take(&listed, NULL, (size_t)piece.handover_count * sizeof(sp_handover)), piece.handover_count, &sp_relay.waited);
     sp_output.has_stopped = 0;
     if (plan->has_rare_paths)
         sp_begin_noting(&answer->output, piece.place || call.threads > 1);

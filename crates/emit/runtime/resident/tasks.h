@@ -22,11 +22,11 @@ typedef struct {
     sp_environment environment;
 } sp_task;
 
-/* One rank's part. After it come its scatter's transfers, and the extents of mirrored memory to send back. */
+/* One rank's part. After it come its scatter's transfers, its wavefront's handovers, and the extents of mirrored memory to send back. */
 typedef struct {
-    long first, step, passes, size;
+    sp_chunking cuts[2];
     float work, appended, room_for_terms;
-    int place, pieces, may_cut_finer, update_count;
+    int place, pieces, may_cut_finer, update_count, handover_count;
 } sp_loop_piece;
 
 /* What all pieces of a call begin with. */

@@ -90,8 +90,8 @@ impl Tables<'_> {
     /// Or why ranks cannot share the loop.
     pub(super) fn footprints(&self, has_scatters: bool) -> Result<Kinds, Obstacle> {
         let (whole, trace) = (self.candidate.whole, self.trace);
-        if self.sharing.wavefront {
-            return Err(Obstacle::new("it is a wavefront"));
+        if self.sharing.wavefront && !self.sharing.deferral.lanes.is_empty() {
+            return Err(Obstacle::new("it is a wavefront with sums"));
         } else if let Some((.., place)) = trace.rare_paths.first().filter(|_| whole.program.may_call(PRINTING_MODES)) {
             return Err(Obstacle::at("it may print or stop, and the program changes how numbers are printed", *place));
         } else if self.sharing.deferral.has(Purpose::Log) && !has_scatters {

@@ -95,6 +95,8 @@ fn orders_answers_and_sums_take_a_tree_of_many_ranks() {
 fn ranks_of_one_thread_add_in_place() {
     let loops = loops_on_all_ranks("tests/whole/programs/scatters-in-place.c", [(2, 1), (5, 1)], 6);
     assert!(loops.iter().all(|count| *count >= 4), "{loops:?}");
+    let loops = loops_on_all_ranks("tests/whole/programs/odd-scatters.c", [(2, 1), (3, 1)], 3);
+    assert!(loops.iter().all(|count| *count >= 2), "{loops:?}");
 }
 
 #[test]

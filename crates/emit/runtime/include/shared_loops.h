@@ -122,6 +122,7 @@ typedef struct {
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */
     int scatter_count;  /* further trees, of the updates in its log */
+    int widest_sum;     /* in bytes, of those */
     int adds_in_place;  /* it heeds the marks of its log */
     int needs_owners;   /* it is too light to gain without them */
     int footprint_count; /* for ranks: yet further trees, of all else that it touches */

@@ -6,7 +6,8 @@
 
 #include <string.h>
 
-/* The range of an index is cut into at most so many cells, and one of less than the last is left whole. */
+/* The range of an index is cut into at most so many cells, and into no more than it has elements. A range of less than the
+ * last is left whole, and so are fewer elements. */
 enum { SP_CELLS = 1 << 15, SP_MOST_CLUSTERS = 128, SP_LEAST_PARTED = 256 };
 
 void sp_walk_footprints(sp_walk *walk, sp_chunking cut, const stayput_tree *trees, int count, const int *is_lost) {
@@ -30,7 +31,8 @@ static int sp_find_index(sp_inspector *inspector, int number, int *index) {
     int found = 0;
     if (node->op == STAYPUT_LOAD && *index < 0) {
         sp_range value = sp_evaluate(inspector, number);
-        *index = inspector->memos[number].scanned.lo && sp_is_bounded(value) && value.hi - value.lo >= SP_LEAST_PARTED ? number : -1;
+        sp_range scanned = inspector->memos[number].scanned;
+        *index = scanned.hi - scanned.lo >= SP_LEAST_PARTED * node->c && sp_is_bounded(value) && value.hi - value.lo >= SP_LEAST_PARTED ? number : -1;
     }
     if (number == *index)
         return 1;
@@ -56,7 +58,7 @@ static int sp_find_clusters(const sp_memo *load, long bytes, sp_range *clusters)
     unsigned char is_taken[SP_CELLS];
     unsigned long width = (unsigned long)(load->value.hi - load->value.lo);
     int shift = 2;
-    while (width >> shift >= SP_CELLS)
+    while (width >> shift >= (unsigned long)stayput_min(SP_CELLS, (load->scanned.hi - load->scanned.lo) / bytes))
         shift++;
     long cells = (long)(width >> shift) + 1;
     memset(is_taken, 0, (size_t)cells);

@@ -54,7 +54,7 @@ typedef struct {
     int stretches;
     uint64_t *starts; /* for each of those and each lane: the bits of the sum before it, in the last call */
     struct sp_owners *owners; /* of a scatter, or null */
-    long needs;               /* the fuel to look for those with; STAYPUT_FAR if they are of no use */
+    long needs;               /* the least fuel to look for those with */
     struct {
         long most; /* the entries of one pass */
         char *sum;

@@ -61,7 +61,8 @@ sp_owners *sp_find_owners(sp_inspector *inspector, const sp_chunking *cut, int t
         fuel = inspector->fuel, sp_reset_inspector(inspector, plan, inspector->inputs), inspector->fuel = fuel;
         marking.mark = (signed char)(SP_FIRST_MARK - k);
         sp_walk_footprints(&marking.walk, sp_part_of(cut, first, passes), plan->trees + plan->tree_count, plan->scatter_count, &marking.is_lost);
-        marking.is_lost |= inspector->fuel <= 0 || (k + 1 < stretches && !sp_recollect(&owners->of[k].read, inspector));
+        long kept = k + 1 < stretches ? sp_recollect(&owners->of[k].read, inspector) : STAYPUT_MARKS;
+        marking.is_lost |= inspector->fuel <= 0 || !kept, owners->bytes += kept;
     }
     if (!marking.is_lost && (is_forced || 5 * marking.of_others <= marking.met))
         return owners;

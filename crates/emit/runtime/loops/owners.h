@@ -21,6 +21,7 @@ typedef struct sp_owners {
     int stretches;
     long chunks_in_stretch;
     signed char *marks;
+    long bytes; /* that it takes */
     _Atomic int have_changed;
     struct {
         _Alignas(64) _Atomic long state; /* in this call: 0 until it is compared, then 1 if it is as it was, or 2 */

@@ -158,13 +158,25 @@ static double sp_count_values(sp_inspector *own, int number) {
     return node->op == STAYPUT_WRAP || node->op == STAYPUT_WITHIN ? sp_count_values(own, node->a) : 0;
 }
 
+unsigned long sp_step_of(sp_inspector *inspector, int number) {
+    const stayput_node *node = &inspector->plan->nodes[number];
+    if (sp_is_point(sp_evaluate(inspector, number)))
+        return 0;
+    if (node->op != STAYPUT_ADD && node->op != STAYPUT_MULTIPLY)
+        return 1;
+    unsigned long a = sp_step_of(inspector, node->a), b = sp_step_of(inspector, node->b), step = a | b;
+    if (node->op == STAYPUT_MULTIPLY)
+        step = a && b ? 1 : step * (unsigned long)sp_evaluate(inspector, a ? node->b : node->a).lo;
+    return step ? step & -step : 1;
+}
+
 /* Where a dependence test asks for it, a whole loop's worth of elements gives their least and their greatest. */
 static sp_range sp_load(sp_inspector *own, const stayput_node *node, sp_memo *memo, sp_range address) {
     long bytes = node->c, length = address.hi - address.lo, end = address.hi + bytes;
     sp_range values = {INT64_MAX, INT64_MIN}, passes = node->b >= STAYPUT_DENSE && own->scans ? own->counters[node->nest] : (sp_range){0, 0};
     int is_whole = node->b & STAYPUT_ANY ? length <= SP_LONGEST_TABLE : length == (passes.hi - passes.lo) * bytes * (node->b / STAYPUT_DENSE);
     if (!is_whole && own->is_tracing && sp_is_bounded(address))
-        is_whole = (double)length < 2 * (double)bytes * sp_count_values(own, node->a);
+        is_whole = (double)length < 2 * (double)bytes * sp_count_values(own, node->a) && !(sp_step_of(own, node->a) % (unsigned long)bytes);
     int is_known = is_whole && sp_is_bounded(address) && address.lo >= SP_LEAST_PAGE && !(address.lo % bytes);
     for (long at = address.lo, next; is_known && at < end; at = next) {
         next = stayput_min(end, (at / SP_LEAST_PAGE + 1) * SP_LEAST_PAGE);

@@ -76,6 +76,9 @@ static inline long sp_integer_at(const char *at, long bytes) {
     return bytes == 8 ? *(const volatile int64_t *)at : bytes == 4 ? *(const volatile int32_t *)at : bytes == 2 ? *(const volatile int16_t *)at : *(const volatile int8_t *)at;
 }
 
+/* A power of two that divides the difference of any two values of a node; zero if it has only one. */
+SP_INTERNAL unsigned long sp_step_of(sp_inspector *inspector, int number);
+
 /* Makes room for one more item, or uses up the fuel. */
 SP_INTERNAL int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size);
 

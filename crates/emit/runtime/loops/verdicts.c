@@ -229,24 +229,28 @@ sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long 
     return verdict && verdict->is_shared && (is_needed || !verdict->is_short) ? verdict : NULL;
 }
 
+static long sp_much_more_than(long fuel) { return stayput_min(16 * fuel, STAYPUT_FAR); }
+
 sp_owners *sp_owners_of(sp_site *site, sp_verdict *verdict, int threads) {
     sp_appending *appending = verdict->appending;
     sp_inspector *inspector = &site->inspector;
     long chunks = sp_ceiling(verdict->cuts->pieces, threads), fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel;
-    /* A thread whose lanes fill up has to wait for all earlier stretches. */
-    int is_in_vain = chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) || (appending->owners && appending->spills > 1) ||
-                     (appending->is_uneven && !sp_settings.force);
-    if (appending->owners && (is_in_vain || appending->owners->have_changed || appending->owners->chunks_in_stretch != chunks))
-        sp_forget_owners(appending->owners), appending->owners = NULL;
-    appending->needs = is_in_vain ? STAYPUT_FAR : appending->needs;
-    if (appending->owners || fuel <= appending->needs || site->bytes >= SP_MOST_REMEMBERED_BYTES)
+    sp_owners *old = appending->owners;
+    /* A thread whose lanes fill up has to wait for all earlier stretches. Where owners were of no use, they are looked for ever
+     * more rarely, since the index arrays may get a better order. */
+    if (old && (appending->spills > 1 || old->have_changed || old->chunks_in_stretch != chunks)) {
+        appending->needs = appending->spills > 1 ? sp_much_more_than(stayput_max(appending->needs, site->fuel)) : appending->needs;
+        site->bytes -= old->bytes, sp_forget_owners(old), appending->owners = NULL;
+    }
+    if (appending->owners || fuel <= appending->needs || site->bytes >= SP_MOST_REMEMBERED_BYTES ||
+        chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) || (appending->is_uneven && !sp_settings.force))
         return appending->owners;
     sp_reset_inspector(inspector, inspector->plan, verdict->inputs);
     inspector->fuel = fuel;
     appending->owners = sp_find_owners(inspector, verdict->cuts, threads, sp_settings.force);
-    appending->needs = appending->owners ? fuel - inspector->fuel : inspector->fuel > 0 ? STAYPUT_FAR : 2 * fuel;
+    appending->needs = appending->owners ? fuel - inspector->fuel : inspector->fuel > 0 ? sp_much_more_than(fuel) : 2 * fuel;
     site->fuel -= sp_settings.force ? 0 : fuel - inspector->fuel;
     if (appending->owners)
-        site->bytes += STAYPUT_MARKS, appending->spills = 0, verdict->pace->way = SP_IN_TEAM;
+        site->bytes += appending->owners->bytes, appending->spills = 0, verdict->pace->way = SP_IN_TEAM;
     return appending->owners;
 }

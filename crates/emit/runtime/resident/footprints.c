@@ -51,6 +51,19 @@ static int sp_is_any_index(const sp_lattice *lattice, long base) {
     return span >= INT32_MAX && span > 2 * sp_size(sp_find_object((uintptr_t)base)) && lattice->first < INT32_MIN / 2;
 }
 
+/* Whether the sums of a section lie at multiples of their length, as they do unless records are packed. */
+static int sp_are_aligned(sp_inspector *inspector, const stayput_section *section, long base, long first) {
+    unsigned long bytes = (unsigned long)sp_evaluate(inspector, section->bytes).hi, bits = (unsigned long)(base | first) | sp_step_of(inspector, section->offset);
+    for (const int *term = inspector->plan->terms + 2 * section->terms; term < inspector->plan->terms + 2 * (section->terms + section->term_count); term += 2) {
+        sp_range stride = sp_evaluate(inspector, term[0]);
+        bits |= sp_is_point(stride) ? (unsigned long)stride.lo * sp_step_of(inspector, term[1]) : 1;
+    }
+    unsigned long widest = (unsigned long)inspector->plan->widest_sum;
+    while (widest > bytes)
+        widest /= 2;
+    return !(bits % widest);
+}
+
 static void sp_trace_lattice(sp_walk *walk, int number) {
     sp_tracing *tracing = (sp_tracing *)walk;
     sp_inspector *own = walk->inspector;
@@ -62,7 +75,7 @@ static void sp_trace_lattice(sp_walk *walk, int number) {
         return;
     sp_area like = {.is_write = (char)section->is_write, .is_filled = !own->doubts && lattice.is_exact};
     sp_run_of_map region = sp_run_around(&sp_regions, (uintptr_t)base.lo);
-    if (!sp_is_point(base)) {
+    if (!sp_is_point(base) || (tracing->is_at_sums && lattice.is_bounded && !sp_are_aligned(own, section, base.lo, lattice.first))) {
         tracing->is_foreign = 1;
     } else if (!lattice.is_bounded || sp_is_any_index(&lattice, base.lo)) {
         like.bytes = sp_find_object((uintptr_t)base.lo), tracing->is_vague = 1;
@@ -121,7 +134,13 @@ static void sp_trace_trees(sp_tracing *tracing, sp_chunking cut, int first, int 
 }
 
 void sp_trace_scatters(sp_tracing *tracing, sp_chunking cut, sp_areas *to) {
+    tracing->is_at_sums = 1;
     sp_trace_trees(tracing, cut, 0, tracing->walk.inspector->plan->scatter_count);
+    tracing->is_at_sums = 0;
+    /* A section may reach into another array, but no sum may have two owners. */
+    uintptr_t spare = (uintptr_t)tracing->walk.inspector->plan->widest_sum - 1;
+    for (sp_area *area = tracing->found.at; area < tracing->found.at + tracing->found.count; area++)
+        area->bytes = (sp_extent){area->bytes.first & ~spare, (area->bytes.end + spare) & ~spare};
     sp_tidy_areas(tracing, 0, to);
 }
 

@@ -32,6 +32,7 @@ typedef struct {
     int precision;
     sp_range strip; /* of a wavefront: the values of its inner counter */
     int wants_only_writes;
+    int is_at_sums; /* it is tracing a scatter */
     long share;     /* the passes of one rank, or zero if it has all */
     int is_vague;   /* some section is only known to lie in an object */
     int is_foreign; /* some section lies where other ranks cannot go, or anywhere */

@@ -16,6 +16,11 @@ const LONGEST_DESCRIPTOR: i64 = 400;
 /// Workers would not know what these have set.
 const PRINTING_MODES: &str = "setlocale uselocale register_printf_specifier register_printf_function";
 
+/// Of each real or integer that an update adds to.
+fn part_bytes(access: &Access) -> i64 {
+    access.update.as_ref().map_or(1, |source| source.update.targets[0].part_bytes() as i64)
+}
+
 impl Tables<'_> {
     /// Ranks get the stack and the small static variables before each call, so those need no section to be read.
     fn is_always_sent(&self, access: &Access) -> bool {
@@ -71,12 +76,21 @@ impl Tables<'_> {
         for access in stores.filter(|access| deferral.holds(access) && deferral.is_logged(access)) {
             let is_known = trace.is_bounded(&access.offset, true) && self.nodes.can_reach_all(&access.offset);
             let has_length = |object| self.candidate.whole.program[object].bytes.is_some();
-            if !is_known && !self.candidate.object(access.base).is_some_and(has_length) {
+            // The runtime sees to the rest of the address.
+            let is_aligned = access.offset.constant() % part_bytes(access) == 0;
+            if !is_aligned || (!is_known && !self.candidate.object(access.base).is_some_and(has_length)) {
                 return None;
             }
             kinds.add(self.footprint_of(access).ok()?, access, 0);
         }
         Some(kinds)
+    }
+
+    /// The bytes of the widest number that its log adds to.
+    pub(super) fn widest_sum(&self) -> usize {
+        let deferral = &self.sharing.deferral;
+        let logged = self.trace.accesses.iter().filter(|access| deferral.holds(access) && deferral.is_logged(access));
+        logged.map(part_bytes).max().unwrap_or(1) as usize
     }
 
     /// Whether an update that is done at once has the same arithmetic as one that goes through the log.

@@ -214,6 +214,7 @@ impl Inspectors<'_> {
             ("has_colours", tables.is_coloured.into()),
             ("spreads", tables.spreads.into()),
             ("scatter_count", tables.scatter_trees),
+            ("widest_sum", tables.widest_sum()),
             ("adds_in_place", (tables.scatter_trees > 0 && tables.can_add_in_place()).into()),
             ("needs_owners", tables.sharing.deferral.needs_owners.is_some().into()),
             ("footprint_count", tables.trees.len() - tables.proof.trees - tables.scatter_trees),

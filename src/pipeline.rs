@@ -121,7 +121,12 @@ pub fn translate_read(
     if obstacle.is_some() || !options.ranks {
         unit.forget_layouts();
     }
-    let identity = (path.canonicalize().ok(), &translation.source, flags::for_reading(&all_flags));
+    let mut naming_flags = all_flags.clone();
+    if language == Language::Fortran {
+        // One folder may be a temporary one for modules. What the others gave is in the text and in the regions' trees.
+        naming_flags.take("-I*");
+    }
+    let identity = (path.canonicalize().ok(), &translation.source, flags::for_reading(&naming_flags));
     let dump = dump::of(options.dump_after);
     let allowed = lines.map(|lines| bytes_of(lines, &unit.source));
     for (index, region) in unit.regions.iter().enumerate() {

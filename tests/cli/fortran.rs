@@ -262,3 +262,14 @@ fn a_layout_that_is_not_followed_gets_a_remark() {
         assert!(built.err.contains(words), "{built:?}");
     }
 }
+
+#[test]
+fn the_same_command_gives_the_same_bytes() {
+    let folder = Folder::new();
+    let once = "mkdir out; stayput emit whole.f90 -o out/one.c; stayput emit whole.f90 -o out/folder/
+                stayput fc -g -c whole.f90 -o out/whole.o; stayput fc --auto -O1 unmarked.f90 -o out/program; rm *.mod";
+    let whole = [SIZES, SCALING, MAIN].concat();
+    folder.write("whole.f90", &whole).write("unmarked.f90", whole.replace("!$pragma", "!"));
+    folder.shell(&format!("{once}; mv out first; {once}; diff -r first out")).succeeds_silently();
+    assert!(folder.read("out/one.f90").contains("call stayput_"));
+}

@@ -131,6 +131,11 @@ impl Source<'_> {
         self.payload.lock().expect("nothing panics under this lock")
     }
 
+    /// Whether it is neither C nor Fortran. Assembly, for one, leaves most flags unused.
+    pub fn is_foreign(&self) -> bool {
+        self.input.language().is_none()
+    }
+
     pub fn has_payload(&self) -> bool {
         self.payload().is_some()
     }
@@ -174,6 +179,9 @@ impl Build<'_> {
         let last_warning = items.iter().rposition(|item| matches!(item, Item::Flag(flag) if flag.is("-W*")));
         if self.sources.iter().any(|source| source.marked && keep(source)) {
             items.insert(last_warning.map_or(0, |last| last + 1), Item::Flag(Flag { words: words![IGNORE_MARKERS] }));
+        }
+        if !self.sources.iter().all(&keep) && self.sources.iter().any(|source| source.is_foreign() && keep(source)) {
+            items.push(Item::Flag(Flag { words: words![flags::IGNORE_UNUSED] }));
         }
         self.runner.run(&CommandLine { items }.words())
     }

@@ -16,6 +16,9 @@ pub const LINE_TABLES: &str = "-g1";
 /// Flags that ask for a dependency file.
 pub const DEPENDENCIES: &str = "-M* -Wp,-M*";
 
+/// clang warns of a flag that no step of a command uses, so a command that is split in two would draw new warnings.
+pub const IGNORE_UNUSED: &str = "-Wno-unused-command-line-argument";
+
 /// Flags that say what to make, or that only the linker reads.
 const NOT_FOR_COMPILING: &str = "-c -S -r -l* -L* -Wl,* -Xlinker -shared* -static* -rdynamic -pie -no-pie -s -T* -u -e \
     -z -rpath -framework -nostdlib -nostartfiles -nodefaultlibs -fuse-ld=* --ld-path=* -rtlib=* --rtlib=*";

@@ -198,7 +198,7 @@ impl Build<'_> {
             }
         }
         // The flags for compiling are idle now, which clang would warn of.
-        words.extend((!self.sources.is_empty()).then(|| "-Wno-unused-command-line-argument".into()));
+        words.extend((!self.sources.is_empty()).then(|| flags::IGNORE_UNUSED.into()));
         CommandLine::parse(words)
     }
 
@@ -213,6 +213,7 @@ impl Build<'_> {
         let object = self.object_for(source);
         let mut words = flags::for_source(self.line);
         words.extend(source.marked.then(|| IGNORE_MARKERS.into()));
+        words.extend(source.is_foreign().then(|| flags::IGNORE_UNUSED.into()));
         words.extend((!shows_warnings).then(|| "-w".into()));
         let compiled =
             self.runner.capture_messages(&[words, words!["-c", "-o", &object], source.input.words()].concat())?;

@@ -114,6 +114,15 @@ fn clang_can_be_the_compiler() {
 }
 
 #[test]
+fn assembly_beside_c_draws_no_warning_of_unused_flags() {
+    let folder = project();
+    folder.write("empty.s", ".section .note.GNU-stack, \"\", %progbits\n");
+    let compiler = format!("STAYPUT_CC={} stayput cc -Werror -O2", clang().expect("install clang"));
+    folder.shell(&format!("{compiler} -c empty.s scale.c; {compiler} empty.s main.c scale.o")).succeeds_silently();
+    assert_parallel(&folder, "a.out", 1, ANSWER);
+}
+
+#[test]
 fn paths_may_hold_spaces_and_quotes() {
     let (folder, source) = (Folder::new(), "it's \"a\" $path/é \\x.txt");
     folder.write(source, [SCALE, MAIN].concat()).write("it's \"a\" $path/scale.h", HEADER);

@@ -2,11 +2,13 @@
 
 #[macro_use]
 pub mod cc;
+mod build;
 pub mod choices;
 pub mod commands;
 mod delays;
 pub mod dump;
 mod explain;
+mod findings;
 pub mod front;
 pub mod launch;
 pub mod link;
@@ -14,8 +16,10 @@ pub mod output;
 pub mod panics;
 pub mod pipeline;
 pub mod profile;
+mod program;
 pub mod remarks;
 mod residency;
 mod sizes;
 mod standalone;
 mod steps;
+pub mod translation;

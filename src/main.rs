@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, Subcommand};
 use stayput::cc::command_line::Language;
 use stayput::cc::runner::STACK_BYTES;
-use stayput::remarks::SourceError;
+use stayput::front::SourceError;
 use stayput::{commands, output, panics};
 use std::process::ExitCode;
 

@@ -1,6 +1,6 @@
 //! Writing to the terminal. Use these, not `println!`, which panics when the reader has gone, as in `stayput … | head`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use std::fmt::Display;
 use std::io::{self, ErrorKind, IsTerminal, Write};
@@ -55,4 +55,11 @@ pub fn file(path: &Path, bytes: &[u8]) -> Result<()> {
         let _ = std::fs::remove_file(path);
     }
     written.with_context(cannot)
+}
+
+/// Fails if `output` is another name for `input`.
+pub fn refuse_overwriting(input: &Path, output: Option<&Path>) -> Result<()> {
+    let same = output.is_some_and(|output| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false));
+    ensure!(!same, "the output would overwrite the input {}: choose another name for it", input.display());
+    Ok(())
 }

@@ -1,15 +1,11 @@
 //! Shows remarks on the terminal: by default one line for a region that gained nothing, and on request all.
 
-use crate::link::{self, Payload};
 use crate::output;
-use crate::pipeline::{TranslatedRegion, Translation};
+use crate::translation::{TranslatedRegion, Translation};
 use annotate_snippets::{AnnotationKind, Group, Level as Severity, Renderer, Snippet};
 use region::{Level, Remark, Span};
-use report::Sharing;
 use serde::{Deserialize, Serialize};
-use share::{Finding, Outside, Verdict};
 use std::ops::{Range, RangeInclusive};
-use std::path::Path;
 
 const OUR_BUG: &str = "this is a bug in Stayput: it cost speed, but changed no result";
 
@@ -17,7 +13,7 @@ const OUR_BUG: &str = "this is a bug in Stayput: it cost speed, but changed no r
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Note {
     /// A shared loop that reaches into these lines makes it untrue.
-    lines: Option<RangeInclusive<u32>>,
+    pub(crate) lines: Option<RangeInclusive<u32>>,
     text: String,
 }
 
@@ -59,7 +55,7 @@ pub fn lines(source: &[u8], span: Span) -> RangeInclusive<u32> {
 }
 
 impl Note {
-    fn holds(&self, shared: &[RangeInclusive<u32>]) -> bool {
+    pub(crate) fn holds(&self, shared: &[RangeInclusive<u32>]) -> bool {
         let meets = |noted: &RangeInclusive<u32>| {
             shared.iter().any(|lines| lines.start() <= noted.end() && noted.start() <= lines.end())
         };
@@ -72,74 +68,7 @@ pub fn show(notes: &[Note], shared: &[RangeInclusive<u32>]) {
     notes.iter().filter(|note| note.holds(shared)).for_each(|note| output::diagnostic(&note.text));
 }
 
-/// Prints what can be said of a file by itself, and gives the notes that are left for the link to decide on.
-pub fn show_before_link(notes: &[Note], payload: &Payload, all: bool) -> Vec<Note> {
-    let plan = || link::plan(&[payload], &Outside { is_open: true, ..Outside::default() }, Default::default()).ok();
-    let findings = notes.iter().any(|note| note.lines.is_some()).then(plan).flatten().unwrap_or_default().findings;
-    let shared = payload.shared_lines(0, &findings);
-    let depends = |note: &Note| note.lines.as_ref().is_some_and(|lines| payload.depends_on_others(lines));
-    if all {
-        show(notes, &shared);
-        if notes.iter().any(|note| note.lines.is_some() && note.holds(&shared)) {
-            let more =
-                "these remarks are about kernels: the link may still share such loops, as `--remarks` there says";
-            output::diagnostic(one_line(&payload.recipe.path.to_string_lossy(), Span::default(), more));
-        }
-        return Vec::new();
-    }
-    let (later, now): (Vec<_>, Vec<_>) = notes.iter().cloned().partition(|note| !note.holds(&shared) || depends(note));
-    show(&now, &[]);
-    later
-}
-
-/// What became of a loop of `unit`, in the report's terms.
-pub fn outcome(unit: &ir::Unit, finding: &Finding) -> report::Loop {
-    let Finding { procedure, counter, position, has_directive, verdict, .. } = finding.clone();
-    let sharing = match verdict {
-        Verdict::Shared { wavefront, scratch, reductions, ranks } => {
-            let (on_ranks, off_ranks) = (ranks == Some(Ok(())), ranks.and_then(Result::err));
-            Sharing::Shared { wavefront, private: scratch, reductions, on_ranks, off_ranks }
-        }
-        Verdict::Inside => Sharing::Inside,
-        Verdict::Small => Sharing::Small,
-        Verdict::Sequential(reason) => Sharing::Sequential { reason },
-    };
-    let file = unit.files.get(position.file as usize).cloned().unwrap_or_default();
-    report::Loop {
-        file,
-        line: position.line,
-        is_included: position.file != 0,
-        function: procedure,
-        counter,
-        has_directive,
-        sharing,
-        measured: None,
-    }
-}
-
-/// Prints what became of each loop, or only of those that a dormant directive marks and that are not shared.
-pub fn show_findings(units: &[&Payload], findings: &[Finding], all: bool) {
-    let outcomes = findings.iter().map(|finding| outcome(&units[finding.member].unit, finding));
-    for outcome in outcomes.filter(|outcome| {
-        (outcome.has_directive && !outcome.is_parallel()) || (all && outcome.sharing != Sharing::Inside)
-    }) {
-        output::diagnostic(one_line(&outcome.file, Span { line: outcome.line, ..Span::default() }, &outcome.words()));
-    }
-}
-
-/// A statement of `unit` for which an array comes back, in the report's terms.
-pub fn fetch(unit: &ir::Unit, share::Fetch { position, array, .. }: &share::Fetch) -> report::Fetch {
-    let file = unit.files.get(position.file as usize).cloned().unwrap_or_default();
-    report::Fetch { file, line: position.line, array: array.clone() }
-}
-
-pub fn show_fetches(units: &[Payload], fetches: &[share::Fetch]) {
-    for found in fetches.iter().map(|found| fetch(&units[found.member].unit, found)) {
-        output::diagnostic(one_line(&found.file, Span { line: found.line, ..Span::default() }, &found.words()));
-    }
-}
-
-fn one_line(path: &str, span: Span, message: &str) -> String {
+pub(crate) fn one_line(path: &str, span: Span, message: &str) -> String {
     let line = if span.line == 0 { String::new() } else { format!(":{}", span.line) };
     format!("{path}{line}: remark: {}", message.lines().next().unwrap_or_default())
 }
@@ -184,24 +113,6 @@ pub fn render(path: &str, source: &[u8], remark: &Remark) -> String {
         .elements(remark.help.iter().map(|help| Severity::HELP.message(help)));
     if output::has_colour() { Renderer::styled() } else { Renderer::plain() }.render(&[group])
 }
-
-/// A mistake in the user's source, in the form that editors jump to.
-#[derive(Debug)]
-pub struct SourceError(String);
-
-impl SourceError {
-    pub fn new(path: &Path, span: Span, message: &str) -> SourceError {
-        SourceError(format!("{}:{}:{}: error: {message}", path.display(), span.line, span.column))
-    }
-}
-
-impl std::fmt::Display for SourceError {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
-        formatter.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for SourceError {}
 
 /// Where the first line of `span` is in `text`, which is `source` with what is not UTF-8 replaced.
 fn first_line(source: &[u8], text: &str, span: Span) -> Range<usize> {

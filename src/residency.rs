@@ -2,7 +2,7 @@
 
 use crate::front::Unit;
 use crate::panics::guard;
-use crate::pipeline::{TranslatedKernel, TranslatedRegion};
+use crate::translation::{TranslatedKernel, TranslatedRegion};
 use emit::Footprints;
 use region::{Insertion, Moment, Remark, Residency, ResidentKernel, Span};
 

@@ -5,7 +5,9 @@ mod modelled;
 pub use modelled::unmodelled;
 
 use super::command_line::CommandLine;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
 
 /// Flags that say how much debugging information there is.
 pub const DEBUGGING: &str = "-g -g0 -g1 -g2 -g3 -ggdb* -gdwarf* -gline-* -gmlt -gstabs*";
@@ -133,6 +135,16 @@ pub fn contracts(line: &CommandLine) -> bool {
 /// Whether the user's own code may round otherwise than kernels do.
 pub fn loosens_arithmetic(line: &CommandLine) -> bool {
     line.has(LOOSE_ARITHMETIC)
+}
+
+/// A flag that puts `to`'s folder for `from`'s in debugging information, so that builds repeat exactly.
+pub fn renaming(from: &Path, to: &Path) -> OsString {
+    let folder = |path: &Path| {
+        let bytes = path.as_os_str().as_bytes();
+        OsStr::from_bytes(&bytes[..bytes.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)])
+            .to_owned()
+    };
+    OsString::from_iter(["-ffile-prefix-map=".into(), folder(from), "=".into(), folder(to)])
 }
 
 #[cfg(test)]

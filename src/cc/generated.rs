@@ -2,8 +2,8 @@
 
 use super::cache::Cache;
 use super::command_line::CommandLine;
+use super::flags;
 use super::runner::Runner;
-use super::{flags, spliced};
 use anyhow::Result;
 use serde_bytes::ByteBuf;
 use std::path::PathBuf;
@@ -26,7 +26,7 @@ pub fn compile(
     if !own.has("-g*") {
         own.take("-fdebug-prefix-map=*");
     }
-    let words = [own.words(), words![spliced::renaming(&source, "stayput/".as_ref()), &source]].concat();
+    let words = [own.words(), words![flags::renaming(&source, "stayput/".as_ref()), &source]].concat();
     let key = match cache.is_on() {
         // Headers count too. Debugging information holds the current folder.
         true => Some(runner.capture(&[words.clone(), words!["-E", "-P"]].concat())?)

@@ -1,8 +1,8 @@
 //! `stayput bound`: lower bounds on data movement, and the checking of their certificates.
 
-use super::SourceArgs;
+use crate::program::SourceArgs;
 use crate::sizes::{self, LARGEST_NUMBER, whole};
-use crate::{cc, output, remarks};
+use crate::{output, remarks};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bound::{Bound, RegionBounds, certificate};
 use region::{Kernel, Remark};
@@ -65,7 +65,7 @@ type Modelled = (region::Region, Vec<Kernel>, Vec<Remark>);
 pub fn run(args: Args) -> Result<ExitCode> {
     let (mut regions, mut text) = (Vec::new(), Vec::new());
     if let Some(source) = &args.source {
-        cc::refuse_overwriting(&source.file, args.certificate.as_deref())?;
+        output::refuse_overwriting(&source.file, args.certificate.as_deref())?;
         match source.regions()? {
             Ok(unit) => (regions, text) = (unit.regions.iter().map(model).collect(), unit.source),
             Err(code) => return Ok(code),

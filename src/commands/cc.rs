@@ -1,6 +1,6 @@
 //! `stayput cc` and `stayput fc`: stand-ins for the C compiler and the Fortran compiler.
 
-use crate::cc;
+use crate::build;
 use crate::cc::command_line::{CommandLine, Language, expand_response_files};
 use crate::cc::compiler::words_of_variable;
 use crate::cc::runner::exit_code;
@@ -37,11 +37,11 @@ pub fn run(args: Args, language: Language) -> Result<ExitCode> {
     let usual = words_of_variable("STAYPUT_FLAGS")?.unwrap_or_default();
     let mut line = CommandLine::parse(expand_response_files([usual, args.arguments].concat())?);
     let choices = args.choices.take_from(&mut line)?;
-    let settings = cc::Settings {
+    let settings = build::Settings {
         language,
         pipeline: choices.options(line.take("--mpi") || args.mpi, false),
         remarks: line.take("--remarks") || args.remarks,
         dry_run: line.take("--dry-run") || args.dry_run,
     };
-    cc::build(&line, settings).map(exit_code)
+    build::build(&line, settings).map(exit_code)
 }

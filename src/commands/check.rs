@@ -1,7 +1,8 @@
 //! `stayput check`: every kernel against the original code, on the user's own input.
 
+use super::build_and_run::{self, Outcome, build_and_run};
 use crate::cc::runner::exit_code;
-use crate::launch::{self, Entry, Outcome};
+use crate::launch::Entry;
 use crate::output;
 use anyhow::Result;
 use std::process::ExitCode;
@@ -12,11 +13,11 @@ use std::process::ExitCode;
 #[command(after_help = "Example:\n  stayput check examples/lu.c --ranks 3 -- 200")]
 pub struct Args {
     #[command(flatten)]
-    launch: launch::Args,
+    launch: build_and_run::Args,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (status, report) = match launch::build_and_run(&args.launch, true)? {
+    let (status, report) = match build_and_run(&args.launch, true)? {
         Outcome::NotBuilt(status) => return Ok(exit_code(status)),
         Outcome::Ran(status, report) => (status, report),
     };

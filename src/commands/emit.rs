@@ -1,12 +1,12 @@
 //! `stayput emit`: the generated program as one C file, or as a Fortran file and a C file, or as a folder.
 
-use super::{Planned, ProgramArgs};
 use crate::cc::command_line::{CommandLine, Language, listed};
 use crate::cc::compiler::Compiler;
 use crate::choices::Choices;
-use crate::pipeline::Translation;
-use crate::standalone::OtherChar;
-use crate::{cc, front, output, pipeline, remarks, standalone};
+use crate::program::{Planned, ProgramArgs};
+use crate::standalone::{self, OtherChar};
+use crate::translation::Translation;
+use crate::{findings, front, output, pipeline, remarks};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -37,7 +37,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     let (all, line) = (args.source.first.remarks, CommandLine::parse(args.source.first.flags()?));
     let (sources, input) = (args.source.sources()?, args.source.first.input());
     let refuse =
-        |path: &PathBuf| sources.iter().try_for_each(|source| cc::refuse_overwriting(&source.file, Some(path)));
+        |path: &PathBuf| sources.iter().try_for_each(|source| output::refuse_overwriting(&source.file, Some(path)));
     refuse(&args.output)?;
     if !is_folder && input.is_fortran() {
         standalone::fortran::paths(&input, &line, &args.output).iter().try_for_each(refuse)?;
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
         let shared = program.member(number).map(|(member, payload)| payload.shared_lines(member, findings));
         remarks::show(&remarks::notes(&reading.translation, all), &shared.unwrap_or_default());
     }
-    remarks::show_findings(&program.units(), findings, all);
+    findings::show_findings(&program.units(), findings, all);
     if is_folder {
         std::fs::create_dir_all(&args.output)
             .with_context(|| format!("cannot make the folder {}", args.output.display()))?;

@@ -1,11 +1,11 @@
 //! `stayput explain`: what was done with each loop, and how far its traffic is from the least possible.
 
-use super::{Planned, ProgramArgs};
 use crate::choices::Choices;
 use crate::explain::{Question, advised, reports};
 use crate::launch::Source;
 use crate::profile::Profile;
-use crate::{cc, output, sizes};
+use crate::program::{Planned, ProgramArgs};
+use crate::{output, sizes};
 use anyhow::{Context, Result, ensure};
 use report::Report;
 use std::path::{Path, PathBuf};
@@ -48,7 +48,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    args.source.sources()?.iter().try_for_each(|source| cc::refuse_overwriting(&source.file, args.html.as_deref()))?;
+    args.source
+        .sources()?
+        .iter()
+        .try_for_each(|source| output::refuse_overwriting(&source.file, args.html.as_deref()))?;
     let ranks = args.ranks.or(args.measured.as_ref().map(|run| run.report.ranks).filter(|&ranks| ranks > 1));
     ensure!(ranks <= Some(MOST_RANKS as u32), "messages can be counted for at most {MOST_RANKS} ranks: pass --ranks");
     let mut options = args.choices.options(ranks.is_some(), false);

@@ -1,13 +1,15 @@
 //! `stayput retime`: retimes a delay graph, read from DOT or taken from a region of a C file.
 
+mod input;
 mod report;
 mod source;
 
 use crate::output;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::ValueEnum;
+use input::Input;
 use retime::paper::{DEFAULT_BUDGET, Heuristic};
-use retime::{Graph, text};
+use retime::text;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
@@ -62,14 +64,6 @@ enum Method {
     ExtremeVector,
     /// Their loop heuristic
     Loop,
-}
-
-/// A graph and where it came from.
-struct Input {
-    graph: Graph,
-    dot: Option<dot::Graph>,
-    /// What the reader should know about how the graph was read.
-    notes: Vec<String>,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {

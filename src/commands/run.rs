@@ -1,8 +1,8 @@
 //! `stayput run`: build, launch, and show where the time and the bytes went.
 
+use super::build_and_run::{self, Outcome, build_and_run};
 use crate::cc::runner::exit_code;
 use crate::explain::advised;
-use crate::launch::{self, Outcome};
 use crate::output;
 use anyhow::Result;
 use report::hot::Hot;
@@ -17,11 +17,11 @@ const MOST_ROWS: usize = 10;
 #[command(after_help = "Example:\n  stayput run examples/jacobi-2d.c --ranks 2 -- 2000 100")]
 pub struct Args {
     #[command(flatten)]
-    launch: launch::Args,
+    launch: build_and_run::Args,
 }
 
 /// The program is read again only if there is something to explain. After an interrupt that fails, and the table remains.
-fn with_advice(args: &launch::Args, hot: Hot) -> Hot {
+fn with_advice(args: &build_and_run::Args, hot: Hot) -> Hot {
     let options = args.options(false);
     let planned =
         if hot.hints().is_empty() { None } else { args.source.plan(false, options).ok().and_then(Result::ok) };
@@ -29,7 +29,7 @@ fn with_advice(args: &launch::Args, hot: Hot) -> Hot {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let (status, report) = match launch::build_and_run(&args.launch, false)? {
+    let (status, report) = match build_and_run(&args.launch, false)? {
         Outcome::NotBuilt(status) => return Ok(exit_code(status)),
         Outcome::Ran(status, report) => (status, report),
     };

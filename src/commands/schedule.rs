@@ -2,12 +2,11 @@
 
 mod source;
 
-use super::SourceArgs;
-use crate::profile::Profile;
-use crate::{cc, output, sizes};
+use crate::program::SourceArgs;
+use crate::{output, sizes};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use source::Model;
+use source::{Model, SourceOptions};
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -67,22 +66,10 @@ pub struct Args {
     source: SourceOptions,
 }
 
-#[derive(clap::Args)]
-struct SourceOptions {
-    #[command(flatten)]
-    sizes: sizes::Given,
-    /// Take the sizes from this profile
-    #[arg(long, value_name = "FILE", value_parser = Profile::argument)]
-    profile_use: Option<Profile>,
-    /// Schedule the kernel, or the body of the loop, that starts at this line
-    #[arg(long)]
-    line: Option<u32>,
-}
-
 pub fn run(args: Args) -> Result<ExitCode> {
     let path = &args.input.file;
     for written in args.dot.iter().chain(&args.svg).filter(|_| args.input.is_source()) {
-        cc::refuse_overwriting(path, Some(written))?;
+        output::refuse_overwriting(path, Some(written))?;
     }
     if !args.input.is_source() {
         let SourceOptions { sizes, profile_use, line } = &args.source;

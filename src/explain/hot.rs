@@ -1,8 +1,8 @@
 //! Finds what holds back the hot loops of a program, in the user's own text.
 
-use crate::commands::Planned;
 use crate::link::{self, Payload};
 use crate::panics::catch;
+use crate::program::Planned;
 use report::hot::{Declined, Hint, Hot, Kind, Obstacle, Quote, Run, Sample, Scope};
 use share::{Blame, Cause, Diagnosis, Place, Verdict};
 use std::path::Path;

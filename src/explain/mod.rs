@@ -8,19 +8,20 @@ mod pictures;
 
 pub use hot::advised;
 
-use crate::commands::Planned;
-use crate::launch::{self, Entry};
+use crate::launch::Entry;
 use crate::link::Reading;
-use crate::pipeline::{TranslatedKernel, TranslatedRegion, Translation};
 use crate::profile::Profile;
+use crate::program::Planned;
+use crate::translation::{TranslatedKernel, TranslatedRegion, Translation};
 use crate::{delays, sizes, steps};
 use anyhow::Result;
 use bound::KernelBounds;
 use dry_run::DryRun;
+use loops::measurements;
 use plan::cost::Sizes;
 use plan::{Plan, Schedule};
 use region::{Home, Kernel, Region};
-use report::{Measured, Memory, Ranks, Report, Scale, Size};
+use report::{Memory, Ranks, Report, Scale, Size};
 use std::collections::BTreeSet;
 use std::path::Path;
 
@@ -116,11 +117,6 @@ fn without_resident_loops(mut report: Report, translation: &Translation) -> Repo
         }
     }
     report
-}
-
-fn measurements(run: &launch::Report, entry: &Entry) -> Measured {
-    let Entry { calls, parallel_calls, seconds, messages, bytes, .. } = *entry;
-    Measured { ranks: run.ranks, forced: run.forced, calls, parallel_calls, seconds, messages, bytes }
 }
 
 fn remark(found: &region::Remark) -> report::Remark {

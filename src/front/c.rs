@@ -1,11 +1,12 @@
 //! Reads C through libclang, in the real compiler's dialect, and holds what that saw against what the compiler sees.
 
-use super::{Arithmetic, Front, Unit, unread};
+use super::error::SourceError;
+use super::unit::unread;
+use super::{Arithmetic, Front, Unit};
 use crate::cc::command_line::{CommandLine, Input};
 use crate::cc::compiler::Compiler;
 use crate::cc::flags;
 use crate::panics::guard;
-use crate::remarks::SourceError;
 use anyhow::{Result, bail};
 use front_c::Preprocessed;
 use region::{Remark, Span};

@@ -1,11 +1,12 @@
 //! Reads Fortran as gfortran would under the user's flags, once gfortran has found no error in it.
 
-use super::{Arithmetic, Front, Unit, unread};
+use super::error::SourceError;
+use super::unit::unread;
+use super::{Arithmetic, Front, Unit};
 use crate::cc::command_line::{CommandLine, Flag, Input, listed};
 use crate::cc::compiler::Compiler;
 use crate::cc::flags;
 use crate::panics::guard;
-use crate::remarks::SourceError;
 use anyhow::{Result, bail};
 use front_fortran::{Error, Form, Kinds, Options};
 use region::{Remark, Span};

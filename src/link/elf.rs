@@ -1,6 +1,5 @@
 //! What the link needs to know of an object or a shared library.
 
-use super::payload;
 use object::{Object as _, ObjectKind, ObjectSection, ObjectSymbol, SymbolKind};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -13,6 +12,8 @@ pub struct Symbols {
     /// Each with its size.
     local: BTreeSet<(String, u64)>,
 }
+
+pub const SECTION: &str = ".stayput";
 
 impl Symbols {
     pub fn defined(&self) -> impl Iterator<Item = &String> {
@@ -69,7 +70,7 @@ pub fn read(bytes: &[u8]) -> Option<Elf<'_>> {
         }
     }
     let libraries = file.import_libraries().ok()?.map(|library| Some(text(library.ok()?.name())));
-    let payloads = file.section_by_name(payload::SECTION).and_then(|section| section.data().ok());
+    let payloads = file.section_by_name(SECTION).and_then(|section| section.data().ok());
     let is_slim = symbols.defined().any(|name| name == "__gnu_lto_slim");
     Some(Elf { libraries: libraries.collect::<Option<_>>()?, payloads: payloads.unwrap_or_default(), is_slim, symbols })
 }

@@ -5,6 +5,7 @@
 
 mod archive;
 mod elf;
+mod hot_lines;
 mod line;
 mod payload;
 mod program;

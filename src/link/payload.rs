@@ -3,7 +3,7 @@
 //! Its section has the flag `SHF_EXCLUDE`, so a final link drops it, while `ld -r` puts those of its inputs end to end.
 //! Each is sealed, and holds the name of the release and then the deflated postcard of a [`Payload`].
 
-use super::elf::{self, Elf, Symbols};
+use super::elf::{self, Elf, SECTION, Symbols};
 use super::recipe::Recipe;
 use crate::cc::cache::{seal, unseal};
 use crate::cc::command_line::CommandLine;
@@ -21,7 +21,6 @@ use std::io::Read;
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-pub const SECTION: &str = ".stayput";
 const RELEASE: &str = concat!("stayput ", env!("CARGO_PKG_VERSION"), " ", env!("STAYPUT_PAYLOAD_FORMAT"), "\n");
 
 /// One translation unit.

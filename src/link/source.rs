@@ -4,11 +4,12 @@ use super::payload::Payload;
 use super::recipe::Recipe;
 use crate::cc::command_line::{CommandLine, Input};
 use crate::cc::compiler::Compiler;
+use crate::cc::flags;
 use crate::cc::runner::scratch_folder;
-use crate::cc::{flags, spliced};
 use crate::launch::Source;
 use crate::panics::guard;
-use crate::pipeline::{self, Options, Translation};
+use crate::pipeline::{self, Options};
+use crate::translation::Translation;
 use crate::{front, profile, remarks};
 use anyhow::{Context, Result};
 use region::{Remark, Span};
@@ -169,7 +170,7 @@ impl Reader<'_> {
         let scratch = scratch_folder()?;
         let path = scratch.path().join(self.input.path.file_name().unwrap_or_default());
         std::fs::write(&path, spliced).context("cannot write a temporary file")?;
-        let (beside, renamed) = (words!["-iquote", self.input.folder()], spliced::renaming(&path, &self.input.path));
+        let (beside, renamed) = (words!["-iquote", self.input.folder()], flags::renaming(&path, &self.input.path));
         let line = CommandLine::parse([beside, self.line.words(), vec![renamed]].concat());
         let text = self.compiler.preprocess(&line, &Input { path, language: Some("c".into()) }, &["-g0"])?;
         Ok(text.and_then(|text| with_main_file(&text, &self.input.path)))

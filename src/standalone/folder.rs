@@ -5,8 +5,8 @@
 use crate::cc::command_line::{CommandLine, Language};
 use crate::cc::flags;
 use crate::cc::runner::{quoted, scratch_folder};
-use crate::commands::Planned;
 use crate::link::Changes;
+use crate::program::Planned;
 use anyhow::{Result, anyhow};
 use front_fortran::Form;
 use std::collections::BTreeMap;

@@ -3,7 +3,7 @@
 use super::{NO_CONTRACTION, build_note, comment};
 use crate::cc::command_line::{CommandLine, Input};
 use crate::front::fortran::form;
-use crate::pipeline::Translation;
+use crate::translation::Translation;
 use front_fortran::Form;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -10,7 +10,7 @@ mod headers;
 use crate::cc::command_line::{CommandLine, Flag, listed};
 use crate::cc::runner::quoted;
 use crate::front::Front;
-use crate::pipeline::Translation;
+use crate::translation::Translation;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;

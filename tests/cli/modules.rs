@@ -8,8 +8,10 @@ use proc_macro2::{Delimiter, TokenStream, TokenTree};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-/// The crates that have no cycle.
-const LAYERED: &str = "bound count dot emit plan region tasks";
+/// The files of each of these folders hold the methods of one `Lowering`, which call each other as deeply as the syntax
+/// nests. They count as one module.
+const RECURSIVE: &str = "front-c/src/lower front-c/src/procedures/lower front-fortran/src/lower \
+                         front-fortran/src/procedures";
 
 /// From the crate's root.
 type Name = Vec<String>;
@@ -20,6 +22,8 @@ struct Module {
     imports: Vec<Name>,
     /// Those of them that it does not pass on, and the paths in its code.
     needs: Vec<Name>,
+    /// The names in its code that begin with a capital, which may be among those that it passes on.
+    types: BTreeSet<String>,
 }
 
 struct Crate(BTreeMap<Name, Module>);
@@ -62,7 +66,8 @@ impl Module {
                     }
                     k += after.iter().take_while(|token| token.to_string() != ";").count();
                 }
-                TokenTree::Ident(_) if before.len() < 2 || !before.iter().all(|token| is_colon(Some(token))) => {
+                TokenTree::Ident(word) if before.len() < 2 || !before.iter().all(|token| is_colon(Some(token))) => {
+                    self.types.extend(Some(word.to_string()).filter(|word| word.starts_with(char::is_uppercase)));
                     self.needs.extend(paths(&tokens[k..]).into_iter().filter(|path| path.len() > 1));
                 }
                 TokenTree::Group(group) => self.scan(group.stream()),
@@ -78,7 +83,7 @@ impl Crate {
         for path in std::fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
             let stem = path.file_stem().unwrap().to_str().unwrap();
             let inner = [name, &[stem.to_owned()]].concat();
-            if stem == "tests" {
+            if ["tests", "bin", "main"].contains(&stem) {
                 continue;
             }
             if path.is_dir() {
@@ -120,7 +125,11 @@ impl Crate {
     fn cycles(&self) -> BTreeSet<(String, String)> {
         let mut edges = BTreeSet::new();
         for (name, module) in &self.0 {
-            for home in module.needs.iter().filter_map(|path| self.home(name, path)).filter(|home| home != name) {
+            let named =
+                module.imports.iter().filter(|path| path.last().is_some_and(|last| module.types.contains(last)));
+            for home in
+                module.needs.iter().chain(named).filter_map(|path| self.home(name, path)).filter(|home| home != name)
+            {
                 // Within the folder that holds both, a subfolder counts as a whole.
                 let shared = name.iter().zip(&home).take_while(|(a, b)| a == b).count();
                 let entry = |of: &Name| [&of[..shared], &[of.get(shared).cloned().unwrap_or("mod".into())]].concat();
@@ -140,12 +149,20 @@ impl Crate {
 }
 
 #[test]
-fn the_layered_crates_have_no_cycle() {
-    for name in LAYERED.split(' ') {
+fn no_crate_has_a_cycle() {
+    let crates = repository().join("crates");
+    let members = std::fs::read_dir(&crates).unwrap().map(|entry| entry.unwrap().path().join("src"));
+    for folder in members.chain([repository().join("src")]) {
         let mut all = Crate(BTreeMap::new());
-        all.read(&repository().join("crates").join(name).join("src"), &[]);
+        all.read(&folder, &[]);
         assert!(all.0.len() > 1);
-        assert_eq!(all.cycles(), BTreeSet::new(), "in {name}");
+        let is_recursive = |entry: &String| {
+            let path = folder.join(entry);
+            !path.is_dir() && RECURSIVE.split(' ').any(|listed| path.parent() == Some(&crates.join(listed)))
+        };
+        let mut cycles = all.cycles();
+        cycles.retain(|(from, to)| !is_recursive(from) || !is_recursive(to));
+        assert_eq!(cycles, BTreeSet::new(), "in {}", folder.display());
     }
 }
 
@@ -161,5 +178,7 @@ fn a_cycle_is_found_through_a_re_export_and_between_folders() {
         Vec::from_iter(all.cycles())
     };
     assert_eq!(cycles("struct B;"), []);
+    assert_eq!(cycles("pub use crate::a::X;"), []);
+    assert_eq!(cycles("pub use crate::a::X; struct B(X);").len(), 2);
     assert_eq!(cycles("fn g() { super::a::y::f() }"), [("a".into(), "b".into()), ("b".into(), "a".into())]);
 }

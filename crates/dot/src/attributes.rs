@@ -1,6 +1,6 @@
 //! Attribute lists. Defaults, and the list of a statement that makes many edges, are shared rather than copied.
 
-use crate::{Error, MAX_ATTRIBUTES, Position};
+use crate::{Error, Position};
 use std::sync::Arc;
 
 #[derive(Clone, Debug)]
@@ -16,6 +16,9 @@ pub struct Attribute {
 /// Attributes with distinct names, cheap to clone.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct List(Option<Arc<Vec<Attribute>>>);
+
+/// The most attributes given to one node, edge or graph, and the most defaults.
+pub const MAX_ATTRIBUTES: usize = 128;
 
 impl List {
     fn as_slice(&self) -> &[Attribute] {

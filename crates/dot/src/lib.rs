@@ -11,11 +11,13 @@
 //! ```
 
 mod attributes;
+mod error;
 mod lexer;
 mod parser;
 mod quote;
 
-pub use attributes::{Attribute, Attributes};
+pub use attributes::{Attribute, Attributes, MAX_ATTRIBUTES};
+pub use error::{Error, Position};
 pub use parser::parse;
 pub use quote::{quote, quoted};
 
@@ -27,8 +29,6 @@ pub const MAX_NODES: usize = 1_000_000;
 pub const MAX_EDGES: usize = 4_000_000;
 /// The deepest nesting of subgraphs.
 pub const MAX_DEPTH: usize = 64;
-/// The most attributes given to one node, edge or graph, and the most defaults.
-pub const MAX_ATTRIBUTES: usize = 128;
 
 /// The text of a file: UTF-8, unless it holds a graph that declares `charset=latin1`.
 pub fn decode(bytes: Vec<u8>) -> Result<String, std::string::FromUtf8Error> {
@@ -39,33 +39,6 @@ pub fn decode(bytes: Vec<u8>) -> Result<String, std::string::FromUtf8Error> {
     };
     let latin = (!bytes.is_ascii()).then(|| bytes.iter().map(|&byte| char::from(byte)).collect());
     latin.filter(is_declared).map_or_else(|| String::from_utf8(bytes), Ok)
-}
-
-/// A place in the text. Both numbers start at 1, and columns count characters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Position {
-    pub line: u32,
-    pub column: u32,
-}
-
-impl std::fmt::Display for Position {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(out, "{}:{}", self.line, self.column)
-    }
-}
-
-/// Why a text was not read. It prints as `line:column: message`, ready to follow a file name and a colon.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{position}: {message}")]
-pub struct Error {
-    pub position: Position,
-    pub message: String,
-}
-
-impl Error {
-    pub fn new(position: Position, message: impl Into<String>) -> Self {
-        Self { position, message: message.into() }
-    }
 }
 
 /// A graph with its subgraphs flattened. Nodes and edges are in the order of their first mention.

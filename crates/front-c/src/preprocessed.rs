@@ -5,10 +5,10 @@
 
 use crate::Unit;
 use crate::extensions::{unknown_attribute, unknown_pragma};
-use std::collections::{BTreeMap, BTreeSet};
+use crate::headers::Headers;
+use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::path::PathBuf;
 
 #[derive(Debug, Default)]
 pub struct Preprocessed {
@@ -19,22 +19,6 @@ pub struct Preprocessed {
     headers: Headers,
     /// The first pragma or attribute that is not known to be harmless.
     unknown: Option<String>,
-}
-
-/// The files that a reading included, by their canonical paths.
-#[derive(Clone, Debug, Default)]
-pub struct Headers {
-    all: BTreeSet<PathBuf>,
-    /// Without system headers.
-    own: BTreeSet<PathBuf>,
-}
-
-impl Headers {
-    pub fn note(&mut self, path: PathBuf, is_system: bool) {
-        let Ok(path) = path.canonicalize() else { return };
-        self.own.extend((!is_system).then(|| path.clone()));
-        self.all.insert(path);
-    }
 }
 
 /// The name and the flags of a line marker, such as `# 1 "a.h" 1 3`.

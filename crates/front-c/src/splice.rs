@@ -1,9 +1,10 @@
 //! Puts calls into the user's source, and changes nothing else that the compiler or a debugger can see.
 
-use crate::text::{BYTE_ORDER_MARK, Lines};
+use crate::splice_points::{RESULT, Seams};
+use crate::text::BYTE_ORDER_MARK;
 use crate::{Site, Unit};
 use region::{Argument, Insertion, InsertionPoints, Moment, Precision, Span, Type, VarId, Variable};
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -19,54 +20,6 @@ const QUIET: &str = r#"#pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wnonnull-compare"
 #endif
 "#;
-
-/// The variable for the result of a call that a kernel takes the place of, within an expression.
-pub const RESULT: &str = "stayput_result";
-
-/// How to pass one variable, beyond what its spelling says.
-#[derive(Clone, Debug, Default)]
-pub struct Passing {
-    pub address: Option<String>,
-
-    /// A `register` keyword that must go before its address is taken.
-    pub register: Option<Range<usize>>,
-    /// What must hold, in order, before it is spelled.
-    pub probes: Vec<Probe>,
-}
-
-/// A test of whether a load through a pointer can be made. It is needless if the source is certain to follow that.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Probe {
-    pub pointer: String,
-    pub test: String,
-}
-
-/// What splicing must know about one region.
-#[derive(Clone, Debug, Default)]
-pub struct Seams {
-    /// One for each variable.
-    pub passing: Vec<Passing>,
-    /// For the statement that starts at each offset, the number of its list.
-    pub starts: HashMap<usize, usize>,
-    /// The number of a list, and an offset at which one of its statements ends.
-    pub ends: HashSet<(usize, usize)>,
-    /// From each declaration, or each assignment to a pointer that the tree leaves out, to the last mention that needs
-    /// it.
-    pub lifetimes: Vec<Range<usize>>,
-    pub insertion_points: InsertionPoints,
-    /// By the start and the end of each of those calls, the type of its result.
-    pub results: HashMap<(usize, usize), Type>,
-}
-
-/// What splicing must know about the file.
-#[derive(Clone, Debug, Default)]
-pub struct Sheet {
-    pub regions: Vec<Seams>,
-    pub markers: Vec<Range<usize>>,
-    pub lines: Lines,
-    pub line_shifts: Vec<(usize, i64)>,
-    pub insertions: Vec<Insertion>,
-}
 
 /// A site in words.
 #[derive(Default)]

@@ -1,9 +1,10 @@
 //! The words of one call: its Fortran statements, and the C function that they call.
 
 use crate::Unit;
+use crate::bare_call::bare_call;
 use crate::hpf::Handover;
 use crate::source::Location;
-use crate::splice::{Condition, End, Origin, Seams};
+use crate::splice_points::{Condition, End, Origin, Seams};
 use region::{Argument, Expr, Node, Precision, Site, Type, VarId, Variable};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -249,12 +250,6 @@ impl<'u> Call<'u> {
         let gate = self.gate.as_ref().map_or(String::new(), |gate| gate.glue());
         format!("{gate}\n{head} {{\n{body}    *done = {};\n}}\n", tests.join(" &&\n            "))
     }
-}
-
-/// The statements that call a C function without arguments.
-pub fn bare_call(name: &str) -> Vec<String> {
-    let interface = format!("interface\n  pure subroutine {name}() bind(c)\n  end subroutine\nend interface");
-    format!("block\n{interface}\ncall {name}()\nend block").lines().map(String::from).collect()
 }
 
 /// The name of a real type in C, with `_` for its blanks.

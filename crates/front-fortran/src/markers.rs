@@ -1,9 +1,10 @@
 //! Finds the regions: between markers, in procedures with HPF directives, and on request in all procedures.
 
 use crate::Error;
-use crate::scope::{ScopeId, ScopeKind};
+use crate::scope::ScopeKind;
 use crate::source::{Directive, Sentinel};
-use crate::syntax::{File, Kind, Statement, Term};
+use crate::syntax::File;
+use crate::tree::{Kind, ScopeId, Statement, Term};
 use region::{Remark, Span};
 
 pub struct Marked<'f> {
@@ -73,7 +74,7 @@ pub fn locate<'f>(file: &'f File, [open, close]: &[Directive; 2]) -> Result<Resu
             Kind::Where(_) | Kind::Forall(..) | Kind::Action(_) => {
                 return stays("it lies within a construct that is not modelled");
             }
-            Kind::Do { control: crate::syntax::Control::Concurrent(ref header), .. } if header.ty.is_some() => {
+            Kind::Do { control: crate::tree::Control::Concurrent(ref header), .. } if header.ty.is_some() => {
                 return stays("it lies within a DO CONCURRENT that declares its indices");
             }
             Kind::Scoped(inner, _) => scope = inner,

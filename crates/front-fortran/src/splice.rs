@@ -13,67 +13,18 @@
 //! An array is passed by its first element, which never makes gfortran copy it. A small C function, the glue, turns
 //! the addresses of neighbouring elements into strides, tests the guards, and calls the kernel.
 
-use crate::call::{Call, bare_call};
+use crate::bare_call::bare_call;
+use crate::call::Call;
 use crate::hpf::Handover;
 use crate::source::Location;
-use crate::syntax::File;
+use crate::splice_points::End;
 use crate::{Form, Unit};
-use region::{Expr, Insertion, InsertionPoints, Moment, Site, Type, VarId};
+use region::{Insertion, InsertionPoints, Moment, Site};
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// The intrinsic functions that a call may use.
-pub const INQUIRIES: [&str; 7] = ["storage_size", "lbound", "ubound", "allocated", "associated", "present", "kind"];
 /// The most characters of a statement on one line, in either form.
 const WIDTH: usize = 64;
-
-#[derive(Clone, Debug, Default, PartialEq)]
-pub enum Origin {
-    /// Its spelling has its type.
-    #[default]
-    Plain,
-    /// A bound or an extent, which is spelled in 64 bits and must fit 32.
-    Bound,
-    /// The distance from the element that is its spelling to `next`, in elements of this type.
-    Stride { next: String, element: Type },
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum Condition {
-    Holds(String),
-    /// This scalar or record can be read. A pointer that was never set may seem to be associated.
-    Readable(String),
-    /// The same of a polymorphic one, whose address cannot be had.
-    Followed(String),
-}
-
-/// How to pass one variable, beyond what its spelling says.
-#[derive(Clone, Debug, Default)]
-pub struct Passing {
-    /// What must hold before it is spelled, in order.
-    pub conditions: Vec<Condition>,
-    pub origin: Origin,
-    pub logical: bool,
-    pub is_undeclared: bool,
-    /// The statements that record its layout.
-    pub records: Vec<String>,
-}
-
-#[derive(Clone, Debug)]
-pub struct End {
-    pub location: Location,
-    /// Its label also ends a loop around it, so no statement can follow it.
-    pub ends_outer_loop: bool,
-}
-
-impl End {
-    /// Of the statement whose last row is `row`.
-    pub fn of(file: &File, row: usize) -> Option<End> {
-        let rows = &file.rows.rows;
-        let ends_outer_loop = rows.get(row + 1).is_some_and(|next| next.statement == rows[row].statement);
-        Some(End { location: file.location(row)?.clone(), ends_outer_loop })
-    }
-}
 
 /// New statements before one of the user's.
 struct Opening<'u> {
@@ -114,25 +65,6 @@ struct Frame<'u> {
     end: &'u End,
     label: u32,
     lines: [Vec<String>; 2],
-}
-
-/// What splicing must know about one region.
-#[derive(Clone, Debug, Default)]
-pub struct Seams {
-    /// One for each variable.
-    pub passing: Vec<Passing>,
-    /// For the statement that starts at each offset: the number of its list, and the [`INQUIRIES`] that are hidden.
-    pub starts: BTreeMap<usize, (usize, Location, Vec<&'static str>)>,
-    /// By the number of a list, and an offset at which one of its statements ends.
-    pub ends: BTreeMap<(usize, usize), End>,
-    /// The offsets of statements, with what they rely on: conditions, and scalars that must not change.
-    pub guards: Vec<(usize, Expr)>,
-    pub frozen: Vec<(usize, VarId)>,
-    pub insertion_points: InsertionPoints,
-    /// By the offset of a loop: the labelled statements just after it, which it leaves by jumps.
-    pub landings: BTreeMap<usize, Vec<Location>>,
-    /// By the offset of a logical `IF`: its test. An inserted call for its action goes before it, under a copy of that.
-    pub tests: BTreeMap<usize, String>,
 }
 
 impl Unit {

@@ -1,9 +1,9 @@
 //! What a procedure does with a variable outside a region.
 
 use crate::markers::Marked;
-use crate::scope::ScopeId;
 use crate::source::Action;
-use crate::syntax::{Control, File, Kind, Statement, Term};
+use crate::syntax::File;
+use crate::tree::{Control, Kind, ScopeId, Statement, Term};
 use std::collections::BTreeSet;
 use std::ops::Range;
 

@@ -18,13 +18,15 @@
 
 mod edits;
 mod expr;
+mod ids;
 mod print;
 mod statement;
 mod update;
 
 pub use edits::{Edits, Entry, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, SharedLoop};
 pub use expr::{Class, Expr, Op, Place, RealOp};
-pub use statement::{Counted, Effect, Kind, Label, Loop, Site, SiteId, Statement};
+pub use ids::{Position, SiteId, VarId};
+pub use statement::{Counted, Effect, Kind, Label, Loop, Site, Statement};
 pub use update::{MOST_TERMS, Method, Update};
 
 use serde::{Deserialize, Serialize};
@@ -53,9 +55,6 @@ pub struct Unit {
     /// Its code may read the descriptors of dummy arguments, where variables stand for those here.
     pub has_descriptors: bool,
 }
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct VarId(pub u32);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Variable {
@@ -120,14 +119,6 @@ pub struct Procedure {
     pub locals: Vec<VarId>,
     pub body: Vec<Statement>,
     pub position: Position,
-}
-
-/// A line of the user's own text, as `#line` and the preprocessor's markers give it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Position {
-    /// In [`Unit::files`].
-    pub file: u32,
-    pub line: u32,
 }
 
 impl Unit {

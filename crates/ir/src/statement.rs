@@ -1,5 +1,6 @@
 //! Statements, and the places in the user's text that a front end can edit.
 
+use crate::ids::SiteId;
 use crate::{Expr, Place, Position, Update, VarId};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -13,10 +14,6 @@ pub struct Statement {
 /// Unique in its procedure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Label(pub u32);
-
-/// Unique in its unit, and the same whenever the same text is read.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct SiteId(pub u32);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Kind {

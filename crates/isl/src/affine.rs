@@ -1,23 +1,7 @@
 //! Quasi-affine functions.
 
-use crate::{Dim, Map, Result, Set, Space, Val};
-
-object! {
-    /// A quasi-affine function.
-    Aff: isl_aff_copy, isl_aff_free, print isl_aff_to_str, parse isl_aff_read_from_str
-}
-object! {
-    /// A tuple of quasi-affine functions.
-    MultiAff: isl_multi_aff_copy, isl_multi_aff_free, print isl_multi_aff_to_str, parse isl_multi_aff_read_from_str
-}
-object! {
-    /// A function that is quasi-affine on each of some disjoint sets.
-    PwAff: isl_pw_aff_copy, isl_pw_aff_free, print isl_pw_aff_to_str, parse isl_pw_aff_read_from_str
-}
-object! {
-    /// A piecewise tuple of quasi-affine functions.
-    PwMultiAff: isl_pw_multi_aff_copy, isl_pw_multi_aff_free, print isl_pw_multi_aff_to_str, parse isl_pw_multi_aff_read_from_str
-}
+use crate::objects::LocalSpace;
+use crate::{Aff, Dim, Map, MultiAff, PwAff, PwMultiAff, Result, Set, Space, Val};
 
 methods!(Aff {
     dim = isl_aff_dim(keep, plain kind: Dim) -> usize;
@@ -67,10 +51,6 @@ methods!(PwMultiAff {
     at = isl_pw_multi_aff_get_pw_aff(keep, plain position: usize) -> PwAff;
     to_map = isl_map_from_pw_multi_aff(take) -> Map;
 });
-
-object! {
-    LocalSpace: isl_local_space_copy, isl_local_space_free
-}
 
 impl PwAff {
     /// The same value everywhere on `domain`.

@@ -19,15 +19,16 @@ mod context;
 mod flow;
 mod map;
 mod matrix;
+mod objects;
 mod schedule;
 mod set;
 mod value;
 
-pub use affine::{Aff, MultiAff, PwAff, PwMultiAff};
 pub use ast::{Ast, Formula, Op};
 pub use context::{Error, Result, with_budget};
 pub use flow::Flow;
-pub use map::{BasicMap, Map, UnionMap};
+pub use objects::{
+    Aff, BasicMap, BasicSet, Constraint, Dim, Map, MultiAff, Point, PwAff, PwMultiAff, Set, Space, UnionMap, UnionSet,
+};
 pub use schedule::outer_band;
-pub use set::{BasicSet, Constraint, Dim, Point, Set, Space, UnionSet};
 pub use value::Val;

@@ -1,19 +1,6 @@
 //! Relations between integer tuples.
 
-use crate::{BasicSet, Dim, PwMultiAff, Result, Set, Space, UnionSet};
-
-object! {
-    /// A relation given by a conjunction of constraints.
-    BasicMap: isl_basic_map_copy, isl_basic_map_free, print isl_basic_map_to_str, parse isl_basic_map_read_from_str
-}
-object! {
-    /// A union of basic maps in one space.
-    Map: isl_map_copy, isl_map_free, print isl_map_to_str, parse isl_map_read_from_str
-}
-object! {
-    /// Maps in several spaces.
-    UnionMap: isl_union_map_copy, isl_union_map_free, print isl_union_map_to_str, parse isl_union_map_read_from_str
-}
+use crate::{BasicMap, BasicSet, Dim, Map, PwMultiAff, Result, Set, Space, UnionMap, UnionSet};
 
 methods!(BasicMap {
     to_map = isl_map_from_basic_map(take) -> Map;

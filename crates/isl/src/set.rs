@@ -1,45 +1,8 @@
 //! Sets of integer tuples.
 
-use crate::{Aff, Map, PwAff, PwMultiAff, Result, UnionMap, Val};
-
-/// A kind of dimension. A set's own dimensions are [`Dim::SET`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Dim {
-    Param = 1,
-    In = 2,
-    Out = 3,
-    Div = 4,
-}
-
-impl Dim {
-    pub const SET: Dim = Dim::Out;
-}
-
-object! {
-    /// The parameters, names and lengths of the tuples of a set or a map.
-    Space: isl_space_copy, isl_space_free, print isl_space_to_str
-}
-object! {
-    /// One affine equality or inequality: its expression is zero, or not negative.
-    Constraint: isl_constraint_copy, isl_constraint_free
-}
-object! {
-    /// A conjunction of constraints.
-    BasicSet: isl_basic_set_copy, isl_basic_set_free, print isl_basic_set_to_str, parse isl_basic_set_read_from_str
-}
-object! {
-    /// A union of basic sets in one space.
-    Set: isl_set_copy, isl_set_free, print isl_set_to_str, parse isl_set_read_from_str
-}
-object! {
-    /// Sets in several spaces.
-    UnionSet: isl_union_set_copy, isl_union_set_free, print isl_union_set_to_str, parse isl_union_set_read_from_str
-}
-
-object! {
-    /// One element of a set.
-    Point: isl_point_copy, isl_point_free
-}
+use crate::{
+    Aff, BasicSet, Constraint, Dim, Map, Point, PwAff, PwMultiAff, Result, Set, Space, UnionMap, UnionSet, Val,
+};
 
 methods!(Point { coordinate = isl_point_get_coordinate_val(keep, plain kind: Dim, plain position: usize) -> Val; });
 foreach!(Set {

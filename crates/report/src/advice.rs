@@ -1,6 +1,6 @@
 //! What is most worth changing, read off the findings.
 
-use crate::text::bytes;
+use crate::format::bytes;
 use crate::{Advice, Kernel, Region, Remark, Report};
 
 /// As many as a reader acts on.

@@ -13,13 +13,16 @@
 //! ```
 
 mod advice;
+mod format;
 pub mod hot;
 mod html;
 mod loops;
+mod measured;
 mod text;
 
+pub use format::bytes;
 pub use loops::{Fetch, Loop, Sharing};
-pub use text::bytes;
+pub use measured::{Bytes, Measured};
 
 use serde::{Deserialize, Serialize};
 
@@ -100,18 +103,6 @@ pub struct Kernel {
     /// An SVG image of the delays before and after retiming.
     #[serde(skip)]
     pub delays: Option<String>,
-}
-
-/// What a run reported, for all calls together.
-#[derive(Clone, Debug, Default, Serialize)]
-pub struct Measured {
-    pub ranks: u32,
-    pub forced: bool,
-    pub calls: u64,
-    pub parallel_calls: u64,
-    pub seconds: f64,
-    pub messages: u64,
-    pub bytes: Bytes,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -247,13 +238,6 @@ pub struct Traffic {
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Bytes {
-    pub entry: u64,
-    pub inside: u64,
-    pub exit: u64,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Link {
     pub from: u32,
     pub to: u32,
@@ -295,11 +279,5 @@ impl Memory {
     /// Whether the plan is predicted to wait for memory.
     pub fn waits(&self) -> bool {
         self.intensity.is_some_and(|intensity| intensity < self.machine_intensity)
-    }
-}
-
-impl Bytes {
-    pub fn total(&self) -> u64 {
-        self.entry.saturating_add(self.inside).saturating_add(self.exit)
     }
 }

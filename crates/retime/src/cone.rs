@@ -2,7 +2,8 @@
 //!
 //! With cycle sums as the bounds, its members are the normals of the legal tile faces, and its rays the tightest ones.
 
-use crate::vector::{combine, dot, length, negated, primitive, unit};
+use crate::checked::{combine, dot};
+use crate::vector::{length, negated, primitive, unit};
 use crate::{Error, Int, Vector};
 
 #[derive(Clone)]

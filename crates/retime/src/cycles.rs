@@ -4,25 +4,18 @@
 //! a test for a negative cycle under the lengths `h·d`. Each cycle that fails a normal cuts down the cone of normals
 //! still in question, until all its rays pass. In the plane this turns `h` perpendicular to each new cycle in turn.
 
+use crate::checked::{Inverse, combine, dot, unimodular_columns};
 use crate::cone::Cone;
 use crate::network::{CycleArcs, feasible, tight_cycle};
-use crate::vector::{Inverse, combine, degrees_between, dot, is_zero, primitive, unimodular_columns};
-use crate::{Error, Graph, Int, Vector, show};
+use crate::vector::{degrees_between, is_zero, primitive};
+use crate::witness::Cycle;
+use crate::{Error, Graph, Int, Vector};
 use num_integer::Integer;
 use std::collections::HashSet;
 
 /// The number of faces can grow exponentially with the dimensions. These limits are never reached in the plane.
 const RAYS_TO_DECIDE_LEGALITY: usize = 5000;
 const RAYS_TO_FIND_OUTERMOST: usize = 300;
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Cycle {
-    /// Indices into [`Graph::edges`], in order around the cycle.
-    pub edges: Vec<usize>,
-    /// The name of the node that each edge leaves.
-    pub nodes: Vec<String>,
-    pub sum: Vector,
-}
 
 impl Cycle {
     fn new(graph: &Graph, mut edges: CycleArcs) -> Self {
@@ -31,19 +24,6 @@ impl Cycle {
         let members = || edges.iter().map(|&edge| &graph.edges()[edge]);
         let sum = (0..graph.dimensions()).map(|axis| members().map(|edge| edge.delay[axis]).sum()).collect();
         Self { nodes: members().map(|edge| graph.names()[edge.from].clone()).collect(), sum, edges }
-    }
-}
-
-impl std::fmt::Display for Cycle {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        const SHOWN: usize = 12;
-        for node in self.nodes.iter().take(SHOWN) {
-            write!(out, "{} -> ", ::dot::quote(node))?;
-        }
-        if self.nodes.len() > SHOWN {
-            write!(out, "({} more) -> ", self.nodes.len() - SHOWN)?;
-        }
-        write!(out, "{} sums to {}", ::dot::quote(self.nodes.first().map_or("", String::as_str)), show(&self.sum))
     }
 }
 

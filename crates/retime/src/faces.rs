@@ -9,11 +9,12 @@
 //! cost they are the corners of `{h legal : every h·g ≤ 1}`, because `|det|` is greatest at corners.
 
 use crate::basis::{Candidate, cheapest};
+use crate::checked::{Inverse, dot};
 use crate::cone::Cone;
 use crate::cycles::Cycles;
 use crate::network::minimise;
-use crate::vector::{Inverse, dot, is_zero, negated, primitive, unit};
-use crate::{Error, Graph, Int, Objective, Retiming, Tile, Vector};
+use crate::vector::{is_zero, negated, primitive, unit};
+use crate::{Error, Graph, Int, Retiming, Tile, Vector};
 use std::collections::BTreeMap;
 
 const ROUNDS: usize = 100;
@@ -39,6 +40,15 @@ pub(crate) struct Choice {
     /// The vectors `g` that bound the crossing of any face from below.
     pub gradients: Vec<Vector>,
     pub finished: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Objective {
+    /// The narrowest cone, and the least cost in it. Where the cycles do not span the space there may be no narrowest
+    /// cone, so cost decides.
+    Spread,
+    /// The least cost in any cone.
+    Cost,
 }
 
 pub(crate) fn choose(graph: &Graph, cycles: &Cycles, objective: Objective) -> Result<Choice, Error> {

@@ -1,14 +1,9 @@
 //! Delay graphs and retimings.
 
+use crate::checked::{combine, dot};
+use crate::limits::{MAX_DELAY, MAX_DIMENSIONS, MAX_EDGES, MAX_NODES};
 use crate::network::{Arc, Lists};
-use crate::vector::{combine, dot};
 use crate::{Error, Int, Vector};
-
-pub const MAX_DIMENSIONS: usize = 8;
-pub const MAX_NODES: usize = 100_000;
-pub const MAX_EDGES: usize = 2_000_000;
-/// The greatest magnitude of a component of a delay.
-pub const MAX_DELAY: Int = 1_000_000;
 
 /// Keeps cross products of retimed delays, and of their sum, far inside 128 bits.
 const MAX_SHIFT: u128 = 1 << 48;

@@ -16,11 +16,13 @@
 //! ```
 
 mod basis;
+mod checked;
 mod cone;
 mod cycles;
 mod error;
 mod faces;
 mod graph;
+mod limits;
 mod network;
 pub mod paper;
 mod plane;
@@ -28,26 +30,21 @@ mod shape;
 pub mod sharing;
 pub mod svg;
 pub mod text;
+mod tile;
 mod vector;
 mod whole;
+mod witness;
 
-pub use cycles::Cycle;
 pub use error::Error;
-pub use faces::Face;
-pub use graph::{Edge, Graph, MAX_DELAY, MAX_DIMENSIONS, MAX_EDGES, MAX_NODES, Retiming};
-pub use shape::{Shape, Tile};
+pub use faces::{Face, Objective};
+pub use graph::{Edge, Graph, Retiming};
+pub use limits::{MAX_DELAY, MAX_DIMENSIONS, MAX_EDGES, MAX_NODES};
+pub use shape::Shape;
+pub use tile::Tile;
 pub use vector::{Int, Vector, show};
+pub use witness::Cycle;
 
 use cycles::Cycles;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Objective {
-    /// The narrowest cone, and the least cost in it. Where the cycles do not span the space there may be no narrowest
-    /// cone, so cost decides.
-    Spread,
-    /// The least cost in any cone.
-    Cost,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Method {

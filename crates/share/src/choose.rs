@@ -1,9 +1,10 @@
 //! Tries the loops of the program, callers first and outermost first.
 
-use crate::candidate::{Candidate, Sharing, site_of};
+use crate::candidate::{Candidate, site_of};
 use crate::deferral::Purpose;
 use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach};
+use crate::judge::Sharing;
 use crate::scratch::Copy;
 use crate::shape::Shape;
 use crate::whole::{SymbolKey, Whole, callee};

@@ -8,7 +8,7 @@
 //! | module | decides |
 //! |---|---|
 //! | `choose` | The loops to try, outermost first, and the variables that become thread-private |
-//! | `candidate` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
+//! | `judge` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
 //! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
 //! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
@@ -24,6 +24,7 @@ mod diagnosis;
 mod distance;
 mod fetches;
 mod inspector;
+mod judge;
 mod kernels;
 mod outline;
 mod scratch;

@@ -1,6 +1,6 @@
 //! The answer of `stayput retime`, as a table or as JSON.
 
-use super::Input;
+use super::input::Input;
 use anyhow::Result;
 use retime::{Answer, Graph, Int, Method, Shape, Vector, show};
 use serde::{Serialize, Serializer};

@@ -1,8 +1,8 @@
 //! Picks the loop nest of a source file whose delay graph is retimed.
 
-use super::Input;
-use crate::commands::SourceArgs;
+use super::input::Input;
 use crate::delays::{depth, graph_of};
+use crate::program::SourceArgs;
 use anyhow::{Context, Result, bail};
 use region::Kernel;
 use std::ffi::OsString;

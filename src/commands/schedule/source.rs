@@ -1,8 +1,8 @@
 //! The task graph of a sequence in a source file, and the polynomials that its numbers come from.
 
-use super::SourceOptions;
-use crate::commands::SourceArgs;
-use crate::{profile, sizes};
+use crate::profile::{self, Profile};
+use crate::program::SourceArgs;
+use crate::sizes;
 use anyhow::{Result, bail, ensure};
 use plan::{Figure, Sequence};
 use region::{Kernel, Region};
@@ -53,6 +53,18 @@ struct Edge {
 struct Amount {
     formula: String,
     value: f64,
+}
+
+#[derive(clap::Args)]
+pub(super) struct SourceOptions {
+    #[command(flatten)]
+    pub(super) sizes: sizes::Given,
+    /// Take the sizes from this profile
+    #[arg(long, value_name = "FILE", value_parser = Profile::argument)]
+    pub(super) profile_use: Option<Profile>,
+    /// Schedule the kernel, or the body of the loop, that starts at this line
+    #[arg(long)]
+    pub(super) line: Option<u32>,
 }
 
 impl From<Figure> for Amount {

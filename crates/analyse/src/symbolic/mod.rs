@@ -3,21 +3,12 @@
 
 mod poly;
 
-pub use poly::Poly;
+pub use poly::{AtomId, Poly};
 
 use crate::{ObjectId, ProcedureId};
 use ir::{Class, Op};
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Index;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct AtomId(u32);
-
-impl AtomId {
-    pub(crate) fn number(self) -> u32 {
-        self.0
-    }
-}
 
 /// In [`crate::Trace::nests`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -1,6 +1,5 @@
 //! Polynomials over atoms. Coefficients wrap, so a value is right modulo 2 to the 64.
 
-use super::AtomId;
 use std::ops::{Add, Mul, Sub};
 
 /// Larger products become atoms.
@@ -12,6 +11,15 @@ pub struct Poly {
     /// In order, each with its factors in order. No coefficient is zero.
     terms: Vec<(Vec<AtomId>, i64)>,
     constant: i64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AtomId(pub(super) u32);
+
+impl AtomId {
+    pub(crate) fn number(self) -> u32 {
+        self.0
+    }
 }
 
 impl From<i64> for Poly {

@@ -13,17 +13,21 @@
 //! again with that load unknown. Whether *another* pointer reaches it is left to the caller: see [`Access::value`].
 
 mod calls;
+mod deferrable;
 mod defined;
 mod expressions;
+mod joins;
 mod loops;
 mod memory;
 mod overlap;
+mod path;
 mod reductions;
 mod state;
 mod statements;
 mod updates;
 
-pub use updates::Deferrable;
+pub use deferrable::Deferrable;
+pub use path::{Context, Path};
 
 use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Obstacle, Place, Pointers, Poly, ProcedureId, Program, Targets};
 use ir::{Class, Kind, Label, Reducer, SiteId, Statement, VarId};
@@ -38,16 +42,6 @@ const BUDGET: usize = 300_000;
 const LEAST_FUNCTION_CYCLES: u32 = 11;
 /// How often a loop may be traced again, with more loads unknown.
 const MOST_ROUNDS: usize = 5;
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub enum Context {
-    /// The value is not zero, or it is.
-    If(Poly, bool),
-    Loop(LoopId),
-}
-
-/// What leads to a statement, outermost first. It begins with the traced loop.
-pub type Path = Rc<Vec<Context>>;
 
 /// One loop, in one call.
 #[derive(Clone, Debug, Default)]

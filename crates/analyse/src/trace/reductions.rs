@@ -1,6 +1,5 @@
 //! Finds the statements that update a scalar in a way whose pieces can be combined afterwards, bit for bit.
 
-use super::Run;
 use ir::{Class, Expr, Kind, Op, Place, RealOp, Reducer, Statement};
 
 /// The load and the store of the scalar, by their identity.
@@ -10,7 +9,7 @@ pub struct Update {
     constant: i64,
     /// One in a choice by `?:`, and one in its condition.
     loads: [*const Place; 2],
-    store: *const Place,
+    pub store: *const Place,
 }
 
 impl Update {
@@ -21,16 +20,7 @@ impl Update {
     }
 }
 
-impl Run<'_> {
-    pub(super) fn note_reduction(&mut self, statement: &Statement) {
-        // The store of an update by `if` is a statement of its own.
-        if !statement.target().is_some_and(|place| self.reduction.is_some_and(|own| std::ptr::eq(own.store, place))) {
-            self.reduction = update(statement, self.tracer.program.units[self.unit()].extremes_take_last);
-        }
-    }
-}
-
-fn update(statement: &Statement, extremes_take_last: bool) -> Option<Update> {
+pub(super) fn update(statement: &Statement, extremes_take_last: bool) -> Option<Update> {
     let (place, (reducer, load)) = match &statement.kind {
         Kind::Store(place, Expr::Integer(constant)) => {
             return Some(Update {

@@ -1,28 +1,13 @@
 //! Marks the loads and stores that a shared loop could put off.
 
-use super::{Outcome, Path, Run};
-use ir::{Class, Method, Place, SiteId, Statement, Update};
+use super::deferrable::Deferrable;
+use super::reductions::update;
+use super::{Outcome, Run};
+use ir::{Class, Method, Place, Statement, Update};
 use std::rc::Rc;
 
 /// The cycles that a floating addition waits for the one before it, beyond those of any other.
 const LATENCY: f64 = 2.0;
-
-/// One [`Update`], in one call.
-#[derive(Debug)]
-pub struct Deferrable {
-    pub unit: usize,
-    pub update: Update,
-    /// What leads to the statement.
-    pub path: Path,
-    /// The procedure that holds it, unless it is in the traced loop's own text.
-    pub callee: Option<crate::ProcedureId>,
-}
-
-impl Deferrable {
-    pub fn key(&self) -> (usize, SiteId) {
-        (self.unit, self.update.site)
-    }
-}
 
 impl Run<'_> {
     pub(super) fn run_update(&mut self, update: &Update, body: &[Statement]) -> Outcome {
@@ -59,5 +44,14 @@ impl Run<'_> {
         let (own, is_loaded) = self.update.as_mut().filter(|_| is_target)?;
         let is_sum = matches!(own.update.method, Method::Sum { .. });
         (is_write || !is_sum || !std::mem::replace(is_loaded, true)).then(|| own.clone())
+    }
+}
+
+impl Run<'_> {
+    pub(super) fn note_reduction(&mut self, statement: &Statement) {
+        // The store of an update by `if` is a statement of its own.
+        if !statement.target().is_some_and(|place| self.reduction.is_some_and(|own| std::ptr::eq(own.store, place))) {
+            self.reduction = update(statement, self.tracer.program.units[self.unit()].extremes_take_last);
+        }
     }
 }

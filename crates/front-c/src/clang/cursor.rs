@@ -1,11 +1,8 @@
 //! Nodes of clang's syntax tree.
 
-use super::{CType, Location, Token, Translation, string, tokenize};
+use super::{CType, Cursor, Location, Token, string, tokenize};
 use clang_sys::*;
 use std::marker::PhantomData;
-
-#[derive(Clone, Copy)]
-pub struct Cursor<'t>(CXCursor, PhantomData<&'t Translation>);
 
 /// The identity of an expression, or of all declarations of one thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -7,9 +7,8 @@ mod cursor;
 mod preprocessed;
 mod types;
 
-pub use cursor::{Cursor, Key};
+pub use cursor::Key;
 pub use preprocessed::Complaint;
-pub use types::CType;
 
 use crate::Error;
 use clang_sys::*;
@@ -45,6 +44,13 @@ pub struct File<'t> {
 /// A position, perhaps within a macro's expansion.
 #[derive(Clone, Copy)]
 pub struct Location<'t>(CXSourceLocation, PhantomData<&'t Translation>);
+
+#[derive(Clone, Copy)]
+pub struct Cursor<'t>(CXCursor, PhantomData<&'t Translation>);
+
+/// A type without its typedefs.
+#[derive(Clone, Copy)]
+pub struct CType<'t>(CXType, PhantomData<&'t Translation>);
 
 /// Makes libclang available to this thread. It stays loaded, since it installs signal handlers.
 fn load() -> Result<(), Error> {

@@ -1,13 +1,9 @@
 //! C's types as clang sees them.
 
-use super::{Cursor, Translation, string};
+use super::{CType, Cursor, string};
 use clang_sys::*;
 use region::{Precision, Type};
 use std::marker::PhantomData;
-
-/// A type without its typedefs.
-#[derive(Clone, Copy)]
-pub struct CType<'t>(CXType, PhantomData<&'t Translation>);
 
 impl PartialEq for CType<'_> {
     /// Whatever their outermost qualifiers.

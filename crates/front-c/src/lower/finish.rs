@@ -3,7 +3,7 @@
 use super::variable::Entry;
 use super::{Lowering, build};
 use crate::clang::Key;
-use crate::splice::Seams;
+use crate::splice_points::Seams;
 use crate::usage::{Mention, Scoped, Use};
 use region::{Expr, ExprKind, Home, Memory, Node, NodeKind, Pointer, Region, Stride, VarId, Variable};
 use std::collections::{BTreeSet, HashSet};

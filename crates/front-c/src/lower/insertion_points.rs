@@ -4,7 +4,7 @@ use super::library::{callee, is_of_library};
 use super::{Lowering, build};
 use crate::clang::Cursor;
 use crate::layout::{Item, is_loop};
-use crate::splice::RESULT;
+use crate::splice_points::RESULT;
 use clang_sys::*;
 use region::{Node, NodeKind, VarId};
 

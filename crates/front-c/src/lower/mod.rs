@@ -32,7 +32,7 @@ pub use library::{callee, is_of_library};
 
 use crate::clang::{Cursor, Key};
 use crate::markers::Marked;
-use crate::splice::Seams;
+use crate::splice_points::Seams;
 use crate::text::Text;
 use crate::usage::Usage;
 use path::Path;

@@ -8,7 +8,7 @@ use super::path::{Element, Step};
 use super::shape::Shape;
 use super::{Lowered, Lowering};
 use crate::clang::Cursor;
-use crate::splice::Probe;
+use crate::splice_points::Probe;
 use clang_sys::CXCursor_VarDecl;
 use region::{Dimension, Expr, Home, Remark, Stride, Type};
 

@@ -1,13 +1,12 @@
 //! Gives each path its variable: what it is called, how its elements lie, and how the source can name it.
 
-use super::build;
 use super::path::{Element, Path, Step};
 use super::pointer_variables::ADDRESS;
 use super::shape::Shape;
 use super::spelling::{Spelling, base_length, dimensions, elements, is_safe};
-use super::{Binding, Lowered, Lowering, Occurrence};
+use super::{Binding, Lowered, Lowering, Occurrence, build};
 use crate::clang::Cursor;
-use crate::splice::{Passing, Probe};
+use crate::splice_points::{Passing, Probe};
 use crate::usage::Use;
 use clang_sys::*;
 use region::{BinaryOp, Dimension, Expr, Home, NodeKind, Place, Span, Type, VarId, Variable};

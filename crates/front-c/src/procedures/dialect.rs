@@ -1,7 +1,7 @@
 //! What the user's flags change in the meaning of preprocessed text.
 
-use super::refuse;
 use crate::Error;
+use crate::error::refuse;
 use std::ffi::OsString;
 
 /// Flags that mean the same to libclang.

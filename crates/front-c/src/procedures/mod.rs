@@ -19,7 +19,8 @@ mod outline;
 mod pragmas;
 mod tokens;
 
-use crate::{Error, STACK_BYTES};
+use crate::Error;
+use crate::stack::with_large_stack;
 use anchors::Anchors;
 use dialect::Dialect;
 use pragmas::Pragmas;
@@ -52,14 +53,5 @@ fn read<T: Send>(
         let (unit, anchors) = lower::unit(&source, &dialect, &pragmas, &parsed.declarations(&source)?)?;
         finish(&source, &pragmas, unit, anchors)
     };
-    std::thread::scope(|scope| {
-        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|error| Error::Rejected(error.to_string()))?;
-        thread.join().unwrap_or_else(|_| Err(Error::Rejected("reading it met a bug in Stayput".into())))
-    })
-}
-
-/// Gives up the whole unit. `what` completes "it has …".
-fn refuse<T>(what: impl std::fmt::Display) -> Result<T, Error> {
-    Err(Error::Rejected(format!("it has {what}")))
+    with_large_stack(work)
 }

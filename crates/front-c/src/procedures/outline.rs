@@ -6,10 +6,10 @@
 
 use super::dialect::Dialect;
 use super::nesting::is_too_deep;
-use super::refuse;
 use super::tokens::{Source, blank};
 use crate::Error;
 use crate::clang::{Complaint, Cursor, Translation};
+use crate::error::refuse;
 use clang_sys::*;
 use std::collections::HashSet;
 use std::ops::Range;

@@ -1,9 +1,9 @@
 //! What a unit's pragmas mean, under its flags.
 
 use super::dialect::Dialect;
-use super::refuse;
 use super::tokens::{Directive, Source};
 use crate::Error;
+use crate::error::refuse;
 use std::collections::HashSet;
 use std::ops::Range;
 

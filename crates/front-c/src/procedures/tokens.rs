@@ -3,8 +3,8 @@
 //! libclang does not say where the `;` of a loop's head or an attribute is, and asking it for tokens is slow. Without
 //! macros, a few rules find them. Each character of an operator is a token of its own here.
 
-use super::refuse;
 use crate::Error;
+use crate::error::refuse;
 use std::collections::HashMap;
 use std::ops::Range;
 

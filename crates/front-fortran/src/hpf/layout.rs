@@ -2,11 +2,12 @@
 //!
 //! Sizes and offsets stay Fortran text, which gfortran evaluates where the layout is recorded.
 
-use super::{Directives, Key};
-use crate::scope::{ScopeId, is_intrinsic};
+use crate::scope::is_intrinsic;
 use crate::source::is_name_byte;
-use crate::syntax::{File, Term};
+use crate::syntax::File;
+use crate::tree::{ScopeId, Term};
 use region::{Format, Remark, Span};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// HPF's functions for the size of the machine. A figure that depends on them is left to the runtime.
 pub const INQUIRIES: [&str; 2] = ["number_of_processors", "processors_shape"];
@@ -44,6 +45,20 @@ pub struct Layout {
     pub cuts: Vec<Option<Cut>>,
     /// Of the array's own directive.
     pub span: Span,
+}
+
+/// A scope, and a name that it declares.
+type Key = (ScopeId, String);
+
+#[derive(Default)]
+pub struct Directives {
+    /// The scopes that have a directive.
+    pub scopes: BTreeSet<ScopeId>,
+    pub remarks: Vec<Remark>,
+    /// The bounds of templates and of arrangements of processors, as they are written.
+    pub(super) shapes: BTreeMap<Key, Vec<String>>,
+    /// What the directives of a scope say of an array or a template, and where.
+    pub(super) rules: BTreeMap<Key, (Rule, Span)>,
 }
 
 impl Cut {

@@ -6,16 +6,16 @@
 mod layout;
 mod record;
 
-pub use layout::Layout;
+pub use layout::{Directives, Layout};
 pub use record::{Handover, handovers};
 
 use crate::Error;
-use crate::scope::{Role, ScopeId, ScopeKind, is_intrinsic};
+use crate::scope::{Role, ScopeKind, is_intrinsic};
 use crate::source::{Directive, Sentinel, Text, is_name_byte};
 use crate::syntax::File;
+use crate::tree::ScopeId;
 use layout::{Cut, Rule};
 use region::{Remark, Span};
-use std::collections::{BTreeMap, BTreeSet};
 
 /// Directives of the language and its extensions that mean nothing to Stayput.
 const IGNORED: [&str; 14] = [
@@ -38,20 +38,7 @@ const ATTRIBUTES: [&str; 6] = ["processors", "template", "distribute", "align", 
 
 const NO_FORMATS: &str = "distribute without formats";
 
-/// A scope, and a name that it declares.
-type Key = (ScopeId, String);
 type Checked<T> = Result<T, String>;
-
-#[derive(Default)]
-pub struct Directives {
-    /// The scopes that have a directive.
-    pub scopes: BTreeSet<ScopeId>,
-    pub remarks: Vec<Remark>,
-    /// The bounds of templates and of arrangements of processors, as they are written.
-    shapes: BTreeMap<Key, Vec<String>>,
-    /// What the directives of a scope say of an array or a template, and where.
-    rules: BTreeMap<Key, (Rule, Span)>,
-}
 
 /// One directive without its blanks.
 struct Reader<'r> {

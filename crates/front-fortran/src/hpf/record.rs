@@ -11,10 +11,12 @@
 //! section of it, however that is declared.
 
 use super::{Directives, Layout};
-use crate::scope::{Role, ScopeId, ScopeKind, TypeSpec, is_intrinsic};
+use crate::bare_call::bare_call;
+use crate::scope::{Role, ScopeKind, is_intrinsic};
 use crate::source::Location;
-use crate::splice::{End, INQUIRIES};
-use crate::syntax::{File, Kind, Statement, Term};
+use crate::splice_points::{End, INQUIRIES};
+use crate::syntax::File;
+use crate::tree::{Kind, ScopeId, Statement, Term, TypeSpec};
 use std::collections::BTreeSet;
 
 const OPEN: &str = "\
@@ -43,7 +45,7 @@ impl Handover {
     /// The statements that put `records` in force, and those that end that.
     pub fn frame(records: &[String]) -> [Vec<String>; 2] {
         let opening = OPEN.lines().map(String::from).chain(records.iter().cloned()).chain(["end block".into()]);
-        [opening.collect(), crate::call::bare_call("stayput_close_layouts")]
+        [opening.collect(), bare_call("stayput_close_layouts")]
     }
 }
 

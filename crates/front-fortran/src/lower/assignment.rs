@@ -8,7 +8,7 @@ use super::hazard::hazard;
 use super::linear::{difference, trips};
 use super::value::{Axis, Sort, Value};
 use super::{Lowered, Lowering, variables_in};
-use crate::syntax::{Header, Kind, Statement, Term};
+use crate::tree::{Header, Kind, Statement, Term};
 use region::{BinaryOp, Expr, ExprKind, Home, NodeKind, Place, Stride, Type, VarId};
 
 type Arms = [(Option<Term>, Vec<Statement>)];

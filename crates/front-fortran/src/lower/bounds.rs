@@ -11,8 +11,8 @@ use super::linear::{Linear, distance, trips};
 use super::value::{Axis, Sort, dense};
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Role, Symbol};
-use crate::splice::Origin;
-use crate::syntax::{Term, Triplet};
+use crate::splice_points::Origin;
+use crate::tree::{Term, Triplet};
 use region::{BinaryOp, Dimension, Expr, ExprKind, Home, Stride, Type, VarId};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -64,7 +64,7 @@ impl Lowering<'_> {
             _ if !part.ty.is_integer() => true,
             ExprKind::Load(place) => {
                 let variable = &self.variables[place.variable.0];
-                let is_assigned = self.assigned.contains(variable.name.rsplit('%').next().unwrap_or_default());
+                let is_assigned = self.varying.contains(&place.variable);
                 variable.home != Home::Program || !place.subscripts.is_empty() || is_assigned
             }
             ExprKind::Binary(BinaryOp::Div | BinaryOp::Rem, _, divisor) => constant(divisor).is_none_or(|by| by < 1),

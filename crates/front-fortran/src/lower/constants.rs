@@ -6,8 +6,8 @@ use super::build::{self, constant, convert, index, is_constant};
 use super::linear::{product, sum, trips};
 use super::value::{Axis, LARGEST_TABLE, Sort, Value, dense};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, ScopeId, TypeSpec};
-use crate::syntax::{Term, Triplet};
+use crate::scope::Found;
+use crate::tree::{ScopeId, Term, Triplet, TypeSpec};
 use region::{Expr, ExprKind, Home, NodeKind, Precision, Type};
 
 /// The most elements of a constructor that are not constants, and the most operations in a constant.

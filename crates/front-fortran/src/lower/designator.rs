@@ -8,9 +8,9 @@ use super::constants::Declared;
 use super::linear::{difference, product, sum, trips};
 use super::value::{Axis, Sort, Value, dense};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, Role, ScopeId, ScopeKind, TypeSpec};
-use crate::splice::Condition;
-use crate::syntax::{Argument, Term};
+use crate::scope::{Found, Role, ScopeKind};
+use crate::splice_points::Condition;
+use crate::tree::{Argument, ScopeId, Term, TypeSpec};
 use region::{Expr, Format, Home, Span, Type, VarId};
 
 #[derive(Clone)]
@@ -38,6 +38,10 @@ pub struct Path {
     /// The same for all spellings.
     pub key: String,
     pub name: String,
+    /// The variable that it begins with. None once a subscript of that has picked one of many arrays.
+    root: Option<String>,
+    /// The variable or component that it ends in.
+    last: String,
     /// Its first element, and for each axis the next one along that.
     pub first: String,
     pub neighbours: Vec<String>,
@@ -112,7 +116,12 @@ impl Lowering<'_> {
             self.local_entity(frame, &found)?
         } else {
             self.require_visible(name, &found)?;
-            let path = Path { key: found.symbol.identity.clone(), ..Path::default() };
+            let path = Path {
+                key: found.symbol.identity.clone(),
+                root: Some(name.into()),
+                last: name.into(),
+                ..Path::default()
+            };
             return self.step(path, name, &found, subscripts, span);
         };
         match (whole, subscripts) {
@@ -194,6 +203,7 @@ impl Lowering<'_> {
             path.record.get_or_insert(path.key.clone());
         }
         path.key = format!("{}%{}", path.key, found.symbol.name);
+        path.last.clone_from(&found.symbol.name);
         self.step(path, &format!("%{}", found.symbol.name), found, subscripts, span)
     }
 
@@ -220,7 +230,7 @@ impl Lowering<'_> {
         path.conditions.extend(path.ranges.drain(..).map(Condition::Holds));
         path.require_readable(path.written.clone());
         let (name, first) = (path.written.clone(), path.written.clone());
-        Ok(Path { name, first, neighbours: Vec::new(), axes: Vec::new(), record: None, ..path })
+        Ok(Path { name, root: None, first, neighbours: Vec::new(), axes: Vec::new(), record: None, ..path })
     }
 
     /// Follows `path` to the variable or component `found`, which is spelled by appending `part`.
@@ -293,9 +303,11 @@ impl Lowering<'_> {
         let passing = &mut self.seams.passing[id.0];
         (passing.conditions, passing.is_undeclared) = (path.conditions.clone(), found.symbol.is("undeclared"));
         self.known.insert(path.key.clone(), id);
+        self.varying.extend(self.assigned.contains(&path.last).then_some(id));
         // The fields of an array of records lie where their record does.
-        let root = path.name.split('%').next().unwrap_or_default();
-        if let Some(layout) = self.directives.layout(self.file, self.site, root) {
+        if let Some(root) = &path.root
+            && let Some(layout) = self.directives.layout(self.file, self.site, root)
+        {
             let whole = |formats: Vec<Format>| formats.into_iter().chain(std::iter::repeat(Format::Whole));
             let formats = layout.formats().map(|formats| whole(formats).take(path.axes.len()).collect());
             self.layouts.push(region::Layout { variable: id, formats, span: layout.span });

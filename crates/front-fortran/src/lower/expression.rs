@@ -4,7 +4,7 @@ use super::build::{self, binary, common, convert, negated, not};
 use super::designator::Entity;
 use super::value::{Sort, Value};
 use super::{Lowered, Lowering};
-use crate::syntax::Term;
+use crate::tree::Term;
 use region::{BinaryOp, Expr, Type};
 
 fn require(holds: bool, operator: &str) -> Lowered<()> {

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::build::{binary, constant, reads};
 use super::linear::Linear;
 use crate::markers::Marked;
-use crate::splice::Seams;
+use crate::splice_points::Seams;
 use crate::usage;
 use region::{BinaryOp, Expr, ExprKind, Home, Memory, Node, Region, Stride, VarId};
 

@@ -1,7 +1,7 @@
 //! Writes in Fortran what [`region::folding`] has the user's file pass.
 
 use super::Lowering;
-use crate::splice::{Origin, Passing};
+use crate::splice_points::{Origin, Passing};
 use region::folding::{Speller, pass_folded_calls, suffix};
 use region::{BinaryOp, Expr, ExprKind, Node, Precision, Type};
 

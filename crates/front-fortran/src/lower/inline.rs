@@ -5,9 +5,10 @@ use super::constants::Declared;
 use super::designator::Entity;
 use super::value::{Axis, Value};
 use super::{Frame, Lowered, Lowering, declared_in, variables_in};
-use crate::scope::{Found, Role, ScopeId, ScopeKind, is_intrinsic};
+use crate::scope::{Found, Role, ScopeKind, is_intrinsic};
 use crate::source::Action;
-use crate::syntax::{Argument, Kind, Statement, Term, untangle};
+use crate::syntax::untangle;
+use crate::tree::{Argument, Kind, ScopeId, Statement, Term};
 use region::{Expr, ExprKind, Node, Type, VarId};
 
 /// An argument, and whether it is a variable. `None` is an absent one.

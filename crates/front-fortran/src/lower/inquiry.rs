@@ -7,7 +7,7 @@ use super::intrinsics::{arrange, required};
 use super::value::{Axis, Sort, Value};
 use super::{Lowered, Lowering};
 use crate::scope::Role;
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use region::{BinaryOp, Expr};
 
 /// Each kind of real with its decimal digits and its range, and each kind of integer with its range.

@@ -2,10 +2,11 @@
 
 use super::Lowering;
 use crate::Form;
-use crate::scope::{Role, ScopeId};
+use crate::scope::Role;
 use crate::source::{Action, Class, Location};
-use crate::splice::{End, Origin};
-use crate::syntax::{File, Kind, Statement, Term};
+use crate::splice_points::{End, Origin};
+use crate::syntax::File;
+use crate::tree::{Kind, ScopeId, Statement, Term};
 use region::{Node, NodeKind, VarId};
 
 /// The intrinsic functions that an output statement may call.

@@ -3,7 +3,7 @@
 use super::build::{self, binary, bits, call, common, convert, extreme, negated, part_type, select, whole, with};
 use super::value::{Sort, Value};
 use super::{Lowered, Lowering};
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use region::BinaryOp::*;
 use region::{Expr, ExprKind, Type, UnaryOp};
 

@@ -4,7 +4,7 @@ use super::build::{self, binary, constant, convert, extreme, index, not, reads, 
 use super::linear::{Linear, difference, product, sum, trips};
 use super::value::{Axis, Sort, Value};
 use super::{Lowered, Lowering, variables_in};
-use crate::syntax::{Control, Header, Kind, Statement, Term, Triplet};
+use crate::tree::{Control, Header, Kind, Statement, Term, Triplet};
 use region::{BinaryOp, Expr, Home, Node, NodeKind, Type, VarId};
 
 type Each<'e, 'a> = &'e mut dyn FnMut(&mut Lowering<'a>) -> Lowered<()>;

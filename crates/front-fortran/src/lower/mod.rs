@@ -29,9 +29,9 @@ mod value;
 
 use crate::hpf::Directives;
 use crate::markers::Marked;
-use crate::scope::ScopeId;
-use crate::splice::{Passing, Seams};
+use crate::splice_points::{Passing, Seams};
 use crate::syntax::{File, untangle};
+use crate::tree::ScopeId;
 use build::{is_constant, load, place};
 use designator::Entity;
 use region::{Dimension, Expr, ExprKind, Home, Node, NodeKind, Region, Span, VarId, Variable};
@@ -81,6 +81,8 @@ struct Lowering<'a> {
     loops: Vec<(String, Vec<String>)>,
     /// The last names of all that the region's statements assign.
     assigned: BTreeSet<String>,
+    /// The program's variables that end in one of those.
+    varying: BTreeSet<VarId>,
     /// The names that opaque statements may read.
     exposed: BTreeSet<String>,
     /// The variables that only this procedure's own statements can reach, with their names.
@@ -110,6 +112,7 @@ pub fn region(file: &File, directives: &Directives, marked: &Marked) -> (Region,
         span: marked.span,
         loops: Vec::new(),
         assigned: crate::usage::assigned(&statements),
+        varying: BTreeSet::new(),
         exposed: BTreeSet::new(),
         private: BTreeMap::new(),
         is_inlining: false,

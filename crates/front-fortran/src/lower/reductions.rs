@@ -4,9 +4,9 @@ use super::build::{self, binary, call, common, convert, index, negated, select, 
 use super::intrinsics::{arrange, listed, required};
 use super::value::{Axis, Sort, Value};
 use super::{Lowered, Lowering};
-use crate::syntax::{Argument, Term};
-use region::BinaryOp::*;
-use region::{BinaryOp, Expr, ExprKind, Type};
+use crate::tree::{Argument, Term};
+use region::BinaryOp::{self, *};
+use region::{Expr, ExprKind, Type};
 
 /// Beyond every position.
 const FAR: i128 = 1 << 40;

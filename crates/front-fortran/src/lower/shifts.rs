@@ -5,7 +5,7 @@ use super::intrinsics::{arrange, required};
 use super::linear::{difference, sum};
 use super::value::{Axis, Value};
 use super::{Lowered, Lowering};
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use region::BinaryOp::{And, Ge, Le, Lt};
 use region::Expr;
 

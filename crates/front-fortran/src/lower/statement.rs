@@ -5,10 +5,10 @@
 
 use super::build::{binary, constant};
 use super::{FUEL, Frame, Lowered, Lowering, variables_in};
-use crate::scope::{Found, ScopeId, ScopeKind};
+use crate::scope::{Found, ScopeKind};
 use crate::source::Action;
-use crate::splice::End;
-use crate::syntax::{Case, Kind, Statement, Term};
+use crate::splice_points::End;
+use crate::tree::{Case, Kind, ScopeId, Statement, Term};
 use region::{BinaryOp, Expr, Node, NodeKind, Remark, Span};
 
 /// A failure after the lists within a statement were lowered, which are then not lowered again.
@@ -55,7 +55,7 @@ impl Lowering<'_> {
 
     /// The inquiry functions that are names of the user's here.
     fn site_hides_inquiries(&self) -> Vec<&'static str> {
-        crate::splice::INQUIRIES.into_iter().filter(|name| !self.is_free_intrinsic(name)).collect()
+        crate::splice_points::INQUIRIES.into_iter().filter(|name| !self.is_free_intrinsic(name)).collect()
     }
 
     pub(super) fn is_free_intrinsic(&self, name: &str) -> bool {
@@ -102,7 +102,7 @@ impl Lowering<'_> {
         let outer = (self.site, self.scope, self.is_conditional, self.loops.len());
         match &statement.kind {
             Kind::Scoped(inner, _) => (self.site, self.scope) = (*inner, *inner),
-            Kind::Do { control: crate::syntax::Control::Concurrent(_), .. } => return Vec::new(),
+            Kind::Do { control: crate::tree::Control::Concurrent(_), .. } => return Vec::new(),
             Kind::Do { name, .. } => self.loops.push((name.clone(), Vec::new())),
             _ => self.is_conditional = true,
         }

@@ -4,7 +4,7 @@ use super::descriptor::Handle;
 use super::intrinsics::arranged;
 use super::value::{Axis, Form, Reference, Value, pack, trips};
 use super::{Lowered, Lowering};
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use ir::{Class, Expr, Op};
 
 fn option<'t>(arguments: &'t [Argument], keyword: &str) -> Option<&'t Term> {

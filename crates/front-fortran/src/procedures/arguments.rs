@@ -4,8 +4,8 @@ use super::descriptor::{Handle, descriptor_bytes};
 use super::types::Type;
 use super::value::{Axis, Value, pack};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, Role, ScopeId, Symbol, TypeSpec};
-use crate::syntax::{Argument, Term};
+use crate::scope::{Found, Role, Symbol};
+use crate::tree::{Argument, ScopeId, Term, TypeSpec};
 use ir::Expr;
 
 #[derive(Clone, Copy, Debug, PartialEq)]

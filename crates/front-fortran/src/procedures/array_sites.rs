@@ -14,7 +14,7 @@ use super::types::Type;
 use super::value::{difference, size};
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Role, Symbol, is_listed};
-use crate::syntax::{Argument, Kind, Statement, Term, spelled_list};
+use crate::tree::{Argument, Kind, Statement, Term, spelled_list};
 use ir::{Class, Counted, Loop};
 use std::rc::Rc;
 

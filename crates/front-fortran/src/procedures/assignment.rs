@@ -13,7 +13,7 @@ use super::types::Type;
 use super::value::{Axis, Form, Reference, Value, is_constant};
 use super::{Lowered, Lowering};
 use crate::scope::is_listed;
-use crate::syntax::{self, Header, Term};
+use crate::tree::{self, Header, Term};
 use ir::{Class, Expr, Kind, Op, Statement};
 
 /// Which part of the user's assignments is being lowered.
@@ -141,7 +141,7 @@ impl Lowering<'_> {
         Ok(())
     }
 
-    pub(super) fn masked(&mut self, arms: &[(Option<Term>, Vec<syntax::Statement>)]) -> Lowered<()> {
+    pub(super) fn masked(&mut self, arms: &[(Option<Term>, Vec<tree::Statement>)]) -> Lowered<()> {
         for (k, (mask, body)) in arms.iter().enumerate() {
             if let Some(mask) = mask {
                 let mask = self.when(if k == 0 { 1.into() } else { Expr::unknown() }, |this| this.value(mask))?;
@@ -153,14 +153,14 @@ impl Lowering<'_> {
     }
 
     /// A statement within `WHERE` or `FORALL`.
-    fn parallel_statement(&mut self, statement: &syntax::Statement, is_masked: bool) -> Lowered<()> {
+    fn parallel_statement(&mut self, statement: &tree::Statement, is_masked: bool) -> Lowered<()> {
         (self.row, self.frame.turn) = (statement.rows.start, None);
         match &statement.kind {
-            syntax::Kind::Assign(left, right) => self.assignment(left, right, is_masked),
-            syntax::Kind::Where(arms) => {
+            tree::Kind::Assign(left, right) => self.assignment(left, right, is_masked),
+            tree::Kind::Where(arms) => {
                 self.when(if is_masked { Expr::unknown() } else { 1.into() }, |this| this.masked(arms))
             }
-            syntax::Kind::Forall(header, body) => {
+            tree::Kind::Forall(header, body) => {
                 let outer = std::mem::take(&mut self.frame.can_have_sites);
                 let condition = if is_masked { Expr::unknown() } else { 1.into() };
                 let result = self.when(condition, |this| this.forall(statement, header, body));
@@ -171,17 +171,12 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn forall(
-        &mut self,
-        whole: &syntax::Statement,
-        header: &Header,
-        body: &[syntax::Statement],
-    ) -> Lowered<()> {
+    pub(super) fn forall(&mut self, whole: &tree::Statement, header: &Header, body: &[tree::Statement]) -> Lowered<()> {
         self.frame.turn = None;
         let (named, (inner, last)) =
             (self.frame.named.len(), header.indices.split_at(header.indices.len().saturating_sub(1)));
         // The passes of several statements would have to wait for each other.
-        let is_one_loop = !whole.is_inline && matches!(body, [own] if matches!(own.kind, syntax::Kind::Assign(..)));
+        let is_one_loop = !whole.is_inline && matches!(body, [own] if matches!(own.kind, tree::Kind::Assign(..)));
         let indexed = |this: &mut Self, body: &dyn Fn(&mut Self) -> Lowered<()>| {
             this.indexed(header.ty.as_ref(), last, |this| this.indexed(header.ty.as_ref(), inner, body))
         };
@@ -194,7 +189,7 @@ impl Lowering<'_> {
         let mut targets = Vec::new();
         for statement in body {
             statement.walk(&mut |inner| {
-                targets.extend(if let syntax::Kind::Assign(left, _) = &inner.kind { Some(left) } else { None })
+                targets.extend(if let tree::Kind::Assign(left, _) = &inner.kind { Some(left) } else { None })
             });
         }
         let bounds = header.indices.iter().flat_map(|(_, range)| [&range.first, &range.last, &range.step]).flatten();

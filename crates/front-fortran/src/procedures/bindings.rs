@@ -4,8 +4,8 @@ use super::arguments::Actual;
 use super::calls::Callee;
 use super::value::Value;
 use super::{Lowered, Lowering};
-use crate::scope::{Binding, Found, ScopeId};
-use crate::syntax::{Argument, Term};
+use crate::scope::{Binding, Found};
+use crate::tree::{Argument, ScopeId, Term};
 
 const UNKNOWN: &str = "a call of a type-bound procedure that is generic, or whose object is polymorphic or an array";
 

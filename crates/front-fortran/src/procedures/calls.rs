@@ -6,9 +6,8 @@ use super::entities::constant_axes;
 use super::types::Type;
 use super::value::{Axis, Value};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, Interface, Role, ScopeId, TypeSpec, external_symbol, type_key};
-use crate::scope::{is_intrinsic_function, is_intrinsic_subroutine};
-use crate::syntax::{Argument, Term};
+use crate::scope::{Found, Interface, Role, external_symbol, is_intrinsic_function, is_intrinsic_subroutine, type_key};
+use crate::tree::{Argument, ScopeId, Term, TypeSpec};
 use ir::{Class, Expr, Kind, Op, Place};
 use std::rc::Rc;
 

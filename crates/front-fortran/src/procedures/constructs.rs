@@ -5,8 +5,9 @@ use super::sites::Part;
 use super::types::Type;
 use super::value::{Axis, Form, Reference, Value, pack};
 use super::{Lowered, Lowering};
-use crate::scope::{Role, ScopeId, ScopeKind};
-use crate::syntax::{Argument, Case, Statement, Term, action_at};
+use crate::scope::{Role, ScopeKind};
+use crate::syntax::action_at;
+use crate::tree::{Argument, Case, ScopeId, Statement, Term};
 use ir::{Class, Expr, Kind, Op};
 use std::rc::Rc;
 

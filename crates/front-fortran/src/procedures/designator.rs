@@ -6,7 +6,7 @@ use super::types::Type;
 use super::value::{Axis, Form, Reference, Value, computed, difference, is_constant, trips};
 use super::{Lowered, Lowering};
 use crate::scope::Role;
-use crate::syntax::{Argument, Term, Triplet};
+use crate::tree::{Argument, Term, Triplet};
 use ir::{Expr, Op};
 
 /// The most integer constants whose values are kept.

@@ -6,8 +6,8 @@ use super::sites::Part;
 use super::types::Type;
 use super::value::{Axis, Form, Reference, Value, difference, is_constant, pack, size};
 use super::{Lowered, Lowering};
-use crate::scope::{Found, Role, ScopeKind, TypeSpec};
-use crate::syntax::{Term, Triplet};
+use crate::scope::{Found, Role, ScopeKind};
+use crate::tree::{Term, Triplet, TypeSpec};
 use ir::{Class, Expr, Kind, Op, Place, Statement, VarId};
 use std::rc::Rc;
 

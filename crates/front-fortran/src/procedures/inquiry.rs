@@ -5,8 +5,8 @@ use super::intrinsics::arranged;
 use super::types::Type;
 use super::value::{Axis, Form, Value, computed};
 use super::{Lowered, Lowering};
-use crate::scope::{Symbol, TypeSpec, is_listed};
-use crate::syntax::{Argument, Term};
+use crate::scope::{Symbol, is_listed};
+use crate::tree::{Argument, Term, TypeSpec};
 use ir::{Expr, Op};
 
 /// Each kind with its decimal precision and range.

@@ -5,7 +5,7 @@ use super::types::Type;
 use super::value::{Value, computed};
 use super::{Lowered, Lowering};
 use crate::scope::is_listed;
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use ir::{Expr, Op, RealOp};
 
 /// Those whose result has the type of their first argument, by their cost.

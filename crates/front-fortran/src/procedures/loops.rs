@@ -5,9 +5,10 @@ use super::types::Type;
 use super::value::Value;
 use super::{Lowered, Lowering};
 use crate::Form;
-use crate::scope::{ScopeId, ScopeKind, Symbol, TypeSpec};
+use crate::scope::{ScopeKind, Symbol};
 use crate::source::{Action, Text};
-use crate::syntax::{self, Control, Header, Statement, Term, Triplet, construct_name, keyword_of};
+use crate::syntax::{construct_name, keyword_of};
+use crate::tree::{self, Control, Header, ScopeId, Statement, Term, Triplet, TypeSpec};
 use ir::{Counted, Expr, Kind, Label, Loop, VarId};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -67,7 +68,7 @@ impl Lowering<'_> {
     pub(super) fn construct(&mut self, statement: &Statement, lower: impl FnOnce(&mut Self)) {
         let text = self.file.original(statement.rows.start);
         let name = construct_name(text).filter(|name| name.start == 0).map_or("", |name| &text.string[name]).to_owned();
-        let is_loop = matches!(statement.kind, syntax::Kind::Do { .. });
+        let is_loop = matches!(statement.kind, tree::Kind::Do { .. });
         self.frame.constructs.push(Construct { name, is_loop, exit: None, cycle: None });
         lower(self);
         if let Some(label) = self.frame.constructs.pop().and_then(|own| own.exit) {
@@ -186,7 +187,7 @@ impl Lowering<'_> {
             self.site(LoopAnchor { scope, rows, copying: Copying::Loop(head, step), inner, spellings, counters })
         });
         let has_directive = self.has_dormant_directive(statement.rows.start);
-        let is_implied = matches!(statement.kind, syntax::Kind::Forall(..));
+        let is_implied = matches!(statement.kind, tree::Kind::Forall(..));
         self.emit(Kind::Loop(Loop { counted: Some(counted), body, site, has_directive, is_implied }.into()));
     }
 
@@ -197,8 +198,7 @@ impl Lowering<'_> {
             })
         };
         let mut has_state = false;
-        statement
-            .walk(&mut |inner| has_state |= matches!(inner.kind, syntax::Kind::Scoped(id, _) if self.has_state(id)));
+        statement.walk(&mut |inner| has_state |= matches!(inner.kind, tree::Kind::Scoped(id, _) if self.has_state(id)));
         let is_other = |row: &usize| matches!(self.file.rows.rows[*row].action, Action::Other(_));
         !has_state && !self.is_entered(statement) && !statement.rows.clone().filter(is_other).any(assigns_label)
     }

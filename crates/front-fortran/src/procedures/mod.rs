@@ -49,9 +49,10 @@ mod value;
 pub use edit::edit;
 pub use includes::self_contained;
 
-use crate::scope::{Found, ScopeId, ScopeKind, Scopes};
+use crate::scope::{Found, ScopeKind, Scopes};
 use crate::source::{Lines, Sentinel, Source};
 use crate::syntax::File;
+use crate::tree::ScopeId;
 use crate::{Error, Options};
 use entities::Entity;
 use ir::{Class, Expr, Kind, Place, Position, Statement, Storage, Unit, VarId, Variable};

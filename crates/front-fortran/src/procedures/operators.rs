@@ -5,7 +5,7 @@ use super::types::Type;
 use super::value::{Form, Value, computed};
 use super::{Lowered, Lowering};
 use crate::scope::{generic_key, is_listed};
-use crate::syntax::Term;
+use crate::tree::Term;
 use ir::{Expr, Op, RealOp};
 
 /// Rough cycles of a quotient or a root, and of a function such as `EXP`.

@@ -3,7 +3,7 @@
 use super::types::Type;
 use super::{Lowered, Lowering};
 use crate::scope::is_listed;
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use ir::{Effect, Kind};
 
 impl Lowering<'_> {

@@ -5,9 +5,10 @@
 
 use super::Lowering;
 use super::procedure::is_procedure;
-use crate::scope::{ScopeId, ScopeKind};
+use crate::scope::ScopeKind;
 use crate::source::Class;
-use crate::syntax::{Control, File, Kind, keyword_of};
+use crate::syntax::{File, keyword_of};
+use crate::tree::{Control, Kind, ScopeId};
 use std::collections::HashSet;
 use std::ops::Range;
 

@@ -3,10 +3,10 @@
 use super::Lowering;
 use super::entities::Entity;
 use super::sites::Part;
-use crate::scope::{Found, Role, ScopeId, ScopeKind, external_symbol};
-use crate::scope::{is_intrinsic, is_intrinsic_subroutine, is_listed};
+use crate::scope::{Found, Role, ScopeKind, external_symbol, is_intrinsic, is_intrinsic_subroutine, is_listed};
 use crate::source::{Text, is_assignment, is_name_byte};
 use crate::syntax::{action_at, keyword_of};
+use crate::tree::ScopeId;
 use ir::{Expr, Kind};
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -19,7 +19,7 @@ use super::value::{Axis, Value, difference, size};
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Symbol, is_listed};
 use crate::source::is_name_byte;
-use crate::syntax::{Argument, Kind, Statement, Term};
+use crate::tree::{Argument, Kind, Statement, Term};
 use ir::{Class, Counted, Expr, Loop, Method, SiteId};
 use std::ops::Range;
 use std::rc::Rc;

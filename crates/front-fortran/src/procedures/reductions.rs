@@ -6,7 +6,7 @@ use super::types::Type;
 use super::value::{Axis, Form, Value, size};
 use super::{Lowered, Lowering};
 use crate::scope::is_listed;
-use crate::syntax::{Argument, Term};
+use crate::tree::{Argument, Term};
 use ir::{Expr, Op};
 
 const REDUCTIONS: &str = "sum product minval maxval iall iany iparity norm2 all any parity count minloc maxloc";

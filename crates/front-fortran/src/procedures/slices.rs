@@ -9,7 +9,7 @@ use super::types::Type;
 use super::value::{Form, Reference, Value};
 use super::{Lowered, Lowering};
 use crate::scope::{Role, is_intrinsic_function, is_listed};
-use crate::syntax::{Argument, Term, Triplet};
+use crate::tree::{Argument, Term, Triplet};
 use ir::{Expr, Kind, Op, Statement};
 
 /// The intrinsics that are asked about operands, which must not hide a name of the user's.

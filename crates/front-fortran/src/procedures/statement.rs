@@ -3,7 +3,8 @@
 use super::types::Type;
 use super::{Lowered, Lowering};
 use crate::source::Action;
-use crate::syntax::{self, Simple, Statement, Term, label_references};
+use crate::syntax::{Simple, label_references};
+use crate::tree::{self, Statement, Term};
 use ir::{Expr, Kind, Label, Op};
 
 impl Lowering<'_> {
@@ -23,11 +24,11 @@ impl Lowering<'_> {
 
     /// If `block` is the call of a kernel: how many of the statements after it are skipped once that has run.
     fn kernel_length(&self, block: &Statement, rest: &[Statement]) -> Option<usize> {
-        let syntax::Kind::Scoped(scope, _) = block.kind else { return None };
+        let tree::Kind::Scoped(scope, _) = block.kind else { return None };
         self.scopes[scope].symbols.get("stayput_done")?;
         self.file.rows.rows[block.rows.clone()].iter().find_map(|row| match row.action {
             Action::GoTo(label) => {
-                rest.iter().position(|own| matches!(own.kind, syntax::Kind::Action(Action::Landing(at)) if at == label))
+                rest.iter().position(|own| matches!(own.kind, tree::Kind::Action(Action::Landing(at)) if at == label))
             }
             Action::Cycle(_) => Some(rest.len()),
             _ => None,
@@ -36,28 +37,26 @@ impl Lowering<'_> {
 
     fn statement(&mut self, statement: &Statement) {
         self.row = statement.rows.start;
-        let is_else_if = statement.is_inline && matches!(statement.kind, syntax::Kind::If { .. });
+        let is_else_if = statement.is_inline && matches!(statement.kind, tree::Kind::If { .. });
         self.frame.turn =
             (!is_else_if && !self.file.rows.rows[self.row].is_added).then_some((self.row, statement.is_inline));
         self.frame.sum = self.sum_site(statement).ok();
         let bindings = self.frame.bindings.len();
         match &statement.kind {
-            syntax::Kind::Do { control, body, .. } => self.do_loop(statement, control, body),
-            syntax::Kind::If { condition, then, otherwise } => {
+            tree::Kind::Do { control, body, .. } => self.do_loop(statement, control, body),
+            tree::Kind::If { condition, then, otherwise } => {
                 self.construct(statement, |this| this.if_construct(statement, condition, then, otherwise));
             }
-            syntax::Kind::Select(selector, cases) => {
+            tree::Kind::Select(selector, cases) => {
                 self.construct(statement, |this| this.select(statement, selector, cases))
             }
-            syntax::Kind::Scoped(scope, lists) => {
-                self.construct(statement, |this| this.scoped(statement, *scope, lists))
-            }
+            tree::Kind::Scoped(scope, lists) => self.construct(statement, |this| this.scoped(statement, *scope, lists)),
             _ if self.array_site(statement) => {}
-            syntax::Kind::Assign(left, right) => {
+            tree::Kind::Assign(left, right) => {
                 let right = self.with_totals(statement, right);
                 self.attempt(statement.rows.clone(), true, |this| this.whole_assignment(left, &right));
             }
-            syntax::Kind::Action(Action::Other(_))
+            tree::Kind::Action(Action::Other(_))
                 if statement.rows.len() == 1
                     && let Some(Simple::Output(controls, items)) = self.parsed_again(statement) =>
             {
@@ -71,15 +70,15 @@ impl Lowering<'_> {
 
     fn simple(&mut self, statement: &Statement) -> Lowered<()> {
         match &statement.kind {
-            syntax::Kind::Call(callee, arguments) => {
+            tree::Kind::Call(callee, arguments) => {
                 self.subroutine(callee, arguments)?;
                 let labels = self.jumps_of(statement.rows.start);
                 labels.into_iter().for_each(|label| self.perhaps(Kind::Goto(Label(label))));
                 Ok(())
             }
-            syntax::Kind::Where(arms) => self.masked(arms),
-            syntax::Kind::Forall(header, body) => self.forall(statement, header, body),
-            syntax::Kind::Action(action) if statement.rows.len() == 1 => self.action(action, statement),
+            tree::Kind::Where(arms) => self.masked(arms),
+            tree::Kind::Forall(header, body) => self.forall(statement, header, body),
+            tree::Kind::Action(action) if statement.rows.len() == 1 => self.action(action, statement),
             _ => Err("a construct that is not modelled".into()),
         }
     }

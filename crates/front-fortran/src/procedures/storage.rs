@@ -2,9 +2,9 @@
 
 use super::value::Value;
 use super::{Lowered, Lowering};
-use crate::scope::{self, Found, Role, ScopeId, ScopeKind, module_symbol, type_key};
+use crate::scope::{self, Found, Role, ScopeKind, module_symbol, type_key};
 use crate::source::Sentinel;
-use crate::syntax::Term;
+use crate::tree::{ScopeId, Term};
 use ir::{Expr, Kind, Linkage, Storage, Symbol, VarId, Variable};
 
 impl Lowering<'_> {

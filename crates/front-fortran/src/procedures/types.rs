@@ -3,8 +3,8 @@
 use super::descriptor::descriptor_bytes;
 use super::value::size;
 use super::{Lowered, Lowering};
-use crate::scope::{Found, Role, ScopeId, Symbol, TypeSpec};
-use crate::syntax::{Term, Triplet};
+use crate::scope::{Found, Role, Symbol};
+use crate::tree::{ScopeId, Term, Triplet, TypeSpec};
 use ir::{Class, Expr, Op, Place};
 use std::collections::HashMap;
 use std::rc::Rc;

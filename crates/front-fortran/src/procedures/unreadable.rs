@@ -3,9 +3,9 @@
 use super::entities::Entity;
 use super::reach::Reach;
 use super::{Lowered, Lowering};
-use crate::scope::ScopeId;
 use crate::source::Action;
 use crate::syntax::{construct_name, keyword_of};
+use crate::tree::ScopeId;
 use ir::{Class, Effect, Expr, Kind, Label, Place, Procedure};
 use std::ops::Range;
 use std::rc::Rc;

@@ -7,8 +7,8 @@ use super::slices::{Cutter, Elements, require, spelled};
 use super::types::Type;
 use super::value::{Value, computed};
 use super::{Lowered, Lowering};
-use crate::scope::{Role, ScopeId, generic_key, is_listed};
-use crate::syntax::{self, Statement, Term};
+use crate::scope::{Role, generic_key, is_listed};
+use crate::tree::{self, ScopeId, Statement, Term};
 use ir::{Expr, Kind, MOST_TERMS, Method, Place, Update};
 use std::ops::Range;
 
@@ -92,7 +92,7 @@ impl Lowering<'_> {
 
     /// The site of an assignment, if it is a sum.
     pub(super) fn sum_site(&mut self, statement: &Statement) -> Lowered<Update> {
-        let syntax::Kind::Assign(left, right) = &statement.kind else { return Err(String::new()) };
+        let tree::Kind::Assign(left, right) = &statement.kind else { return Err(String::new()) };
         let terms = terms_of(left, right).filter(|_| self.frame.can_have_sites).ok_or("")?;
         let (target, finding) = self.probe(left)?;
         let is_counter = matches!((&target.ty, left), (Type::Integer(_), Term::Name(_)))
@@ -161,7 +161,7 @@ impl Lowering<'_> {
     ) -> Lowered<Update> {
         let Term::Binary(operator, left, right) = condition else { return Err(String::new()) };
         let assignment = |own: &Statement| match &own.kind {
-            syntax::Kind::Assign(target @ Term::Name(_), value) => Some((target.clone(), value.clone())),
+            tree::Kind::Assign(target @ Term::Name(_), value) => Some((target.clone(), value.clone())),
             _ => None,
         };
         let (mut all, operator) =

@@ -1,6 +1,7 @@
 //! Generic names and defined operators, to which every scope and module in reach may add procedures.
 
-use super::{Found, Interface, ScopeId, Scopes, Symbol, external_symbol};
+use super::{Found, Interface, Scopes, Symbol, external_symbol};
+use crate::tree::ScopeId;
 use std::collections::BTreeSet;
 
 const SPELLINGS: [(&str, &str); 7] = [

@@ -1,7 +1,7 @@
 //! What the language and gfortran define by themselves.
 
-use super::{ScopeId, Scopes};
-use crate::syntax::Term;
+use super::Scopes;
+use crate::tree::{ScopeId, Term};
 
 /// The intrinsic procedures of gfortran. One of these names means the intrinsic unless it is declared otherwise.
 const PROCEDURES: &str = "\

@@ -4,20 +4,17 @@ mod generic;
 mod intrinsic;
 mod lists;
 mod module_file;
+mod modules;
 mod symbol;
 
 pub use generic::generic_key;
 pub use intrinsic::{is_intrinsic, is_intrinsic_function, is_intrinsic_subroutine, is_listed};
-pub use symbol::{Binding, Interface, Role, Symbol, TypeSpec, external_symbol, module_symbol, type_key};
+pub use symbol::{Binding, Interface, Role, Symbol, external_symbol, module_symbol, type_key};
 
-use crate::Options;
-use crate::syntax::{Statement, Term};
+use crate::tree::{ScopeId, Statement, Term, TypeSpec};
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, IndexMut, Range};
-use std::path::{Path, PathBuf};
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct ScopeId(usize);
+use std::path::PathBuf;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum ScopeKind {
@@ -196,29 +193,6 @@ impl Scopes {
         let symbol = self.declare(scope, name);
         symbol.attributes.insert("parameter".into());
         (symbol.ty, symbol.value) = (Some(TypeSpec::Intrinsic("integer".into(), Some(Term::integer(4)))), Some(value));
-    }
-
-    /// The module of this name: one further up the file, one whose file has this `ending`, or an intrinsic one.
-    pub fn module(&mut self, name: &str, ending: &str, options: &Options) -> ScopeId {
-        if let Some(&known) = self.modules.get(name) {
-            return known;
-        }
-        let id = self.add(ScopeKind::Module, name, None, 0..0);
-        let folders = (!self.is_moved)
-            .then_some(Path::new("."))
-            .into_iter()
-            .chain(options.folders.iter().map(|folder| folder.as_path()));
-        let path = folders.map(|folder| folder.join(format!("{name}.{ending}"))).find(|path| path.is_file());
-        self.files.extend(path.clone());
-        let read = match path {
-            Some(path) => module_file::read(self, id, &path),
-            None => intrinsic::module(self, id),
-        };
-        if read.is_none() {
-            self[id].unread = Some("no module file that Stayput can read");
-        }
-        self.modules.insert(name.into(), id);
-        id
     }
 
     /// `scope` and the scopes around it, innermost first.

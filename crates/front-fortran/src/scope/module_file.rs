@@ -5,9 +5,10 @@
 //! Each is entered under `#` and its number too, since private ones are still part of interfaces and blocks.
 
 use super::lists::{Item, parse};
-use super::{Binding, Common, Interface, Role, ScopeId, ScopeKind, Scopes, Symbol, TypeSpec};
-use super::{external_symbol, generic_key, module_symbol, type_key};
-use crate::syntax::{Argument, Term, Triplet};
+use super::{
+    Binding, Common, Interface, Role, ScopeKind, Scopes, Symbol, external_symbol, generic_key, module_symbol, type_key,
+};
+use crate::tree::{Argument, ScopeId, Term, Triplet, TypeSpec};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::Read;
 use std::path::Path;

@@ -1,24 +1,7 @@
 //! What is declared of one name, and the names that it has for the linker.
 
-use super::ScopeId;
-use crate::syntax::{Term, Triplet};
+use crate::tree::{ScopeId, Term, Triplet, TypeSpec};
 use std::collections::BTreeSet;
-
-#[derive(Clone, Debug)]
-pub enum TypeSpec {
-    /// Its keyword without blanks, and its kind. For characters, their length.
-    Intrinsic(String, Option<Term>),
-    /// Its name, and whether it is polymorphic.
-    Derived(String, bool),
-    Other,
-}
-
-impl TypeSpec {
-    /// The type of a name that begins with `letter`, unless something else is declared.
-    pub fn implied_by(letter: u8) -> TypeSpec {
-        TypeSpec::Intrinsic(if (b'i'..=b'n').contains(&letter) { "integer" } else { "real" }.into(), None)
-    }
-}
 
 /// A procedure that is bound to a type.
 #[derive(Clone, Debug)]

@@ -1,8 +1,9 @@
 //! The statements that rows only stand for, read from their own text, and the labels and construct names in a text.
 
-use super::{Argument, File, Term};
+use super::File;
 use crate::scope::is_listed;
 use crate::source::{Keyword, Text, is_assignment, keyword};
+use crate::tree::{Argument, Term};
 use std::ops::Range;
 
 /// The statements whose list of controls may hold labels.

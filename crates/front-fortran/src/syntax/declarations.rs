@@ -1,8 +1,10 @@
 //! Declarations.
 
-use super::{Argument, File, Term, Triplet, child, children, rows_of};
-use crate::scope::{Binding, Interface, Role, ScopeId, ScopeKind, TypeSpec, Use, generic_key, type_key};
+use super::File;
+use super::nodes::{child, children, rows_of};
+use crate::scope::{Binding, Interface, Role, ScopeKind, Use, generic_key, type_key};
 use crate::source::NoteKind;
+use crate::tree::{Argument, ScopeId, Term, Triplet, TypeSpec};
 use tree_sitter::Node;
 
 /// `CHARACTER` with these parameters.

@@ -3,9 +3,9 @@
 //! A jump to the end of a loop's body is a `CYCLE`, one to just after the loop an `EXIT`, and
 //! `IF (c) GO TO 10` with 10 further down the same list is `IF (.NOT. c) THEN`. Labels without a jump are dropped.
 
-use super::{File, Kind, Statement, Term};
-use crate::scope::ScopeId;
+use super::File;
 use crate::source::Action;
+use crate::tree::{Kind, ScopeId, Statement, Term};
 use std::collections::BTreeMap;
 
 /// The labels that mean `CYCLE` and `EXIT`.

@@ -3,7 +3,7 @@
 mod actions;
 mod declarations;
 mod jumps;
-mod spelling;
+mod nodes;
 mod statements;
 mod storage;
 mod terms;
@@ -11,15 +11,14 @@ mod units;
 
 pub use actions::{Simple, action_at, construct_name, keyword_of, label_references};
 pub use jumps::untangle;
-pub use spelling::spelled_list;
-pub use statements::{Case, Control, Header, Kind, Statement};
-pub use terms::{Argument, Term, Triplet};
 
-use crate::scope::{ScopeId, Scopes};
+use crate::scope::Scopes;
 use crate::source::{
     Action, Class, Lines, Location, Row, Rows, Sentinel, Source, Text, assignment_at, separate_operators,
 };
+use crate::tree::{Argument, ScopeId, Term, Triplet};
 use crate::{Error, Options};
+use nodes::{child, children};
 use region::Span;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -178,18 +177,4 @@ fn on_its_own(rows: &Rows, k: usize) -> Option<String> {
         class => class == Class::Executable,
     };
     is_simple.then(|| format!("program p\n{}\nend\n", masked(&row.text)))
-}
-
-fn children(node: Node) -> Vec<Node> {
-    node.named_children(&mut node.walk()).collect()
-}
-
-fn child<'t>(node: Node<'t>, kind: &str) -> Option<Node<'t>> {
-    children(node).into_iter().find(|child| child.kind() == kind)
-}
-
-/// The rows that a node has text in.
-fn rows_of(node: Node) -> Range<usize> {
-    let end = node.end_position();
-    node.start_position().row..end.row + usize::from(end.column > 0)
 }

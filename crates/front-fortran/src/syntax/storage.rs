@@ -1,8 +1,8 @@
 //! The statements that say where variables are stored: `COMMON`, `EQUIVALENCE`, `DATA`, `SAVE` and their kin.
 
 use super::File;
-use crate::scope::ScopeId;
 use crate::source::{Text, is_name_byte, keyword};
+use crate::tree::ScopeId;
 use std::ops::Range;
 
 /// The lists of a statement such as `a, b /x/ c`, each with what stands between the slashes before it.

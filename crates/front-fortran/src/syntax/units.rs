@@ -1,9 +1,9 @@
 //! Program units, interfaces, and the names that the linker knows them by.
 
-use super::{File, Kind, Statement, Term, child, children, rows_of};
-use crate::scope::{
-    Interface, Role, ScopeId, ScopeKind, Symbol, TypeSpec, external_symbol, generic_key, module_symbol,
-};
+use super::File;
+use super::nodes::{child, children, rows_of};
+use crate::scope::{Interface, Role, ScopeKind, Symbol, external_symbol, generic_key, module_symbol};
+use crate::tree::{Kind, ScopeId, Statement, Term, TypeSpec};
 use tree_sitter::Node;
 
 impl File<'_> {

@@ -1,7 +1,7 @@
 //! The sentences for a run's hot loops, and their table for a terminal.
 
 use super::{Declined, Hint, Hot, Kind, Obstacle, Quote, Row, Scope};
-use crate::text::{bytes, section};
+use crate::format::{bytes, section};
 
 pub(crate) const COLUMNS: [&str; 6] = ["share", "seconds", "threads", "ranks", "moved", "to gain"];
 

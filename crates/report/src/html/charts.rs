@@ -1,6 +1,6 @@
 //! Charts with two logarithmic axes: traffic over rank counts, and the roofline.
 
-use crate::text::bytes;
+use crate::format::bytes;
 use crate::{Memory, Scale};
 use maud::{Markup, html};
 

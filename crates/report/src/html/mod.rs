@@ -4,7 +4,8 @@ mod charts;
 mod hot;
 mod pictures;
 
-use crate::text::{ROWS, bytes};
+use crate::format::bytes;
+use crate::text::ROWS;
 use crate::{Kernel, Program, Ranks, Region, Remark, Report, Sharing, Step};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use maud::{DOCTYPE, Markup, PreEscaped, html};

@@ -1,6 +1,6 @@
 //! Pictures made of boxes: an array on the ranks, the bytes between ranks, and a timeline.
 
-use crate::text::bytes;
+use crate::format::bytes;
 use crate::{Layout, Timeline, Traffic};
 use maud::{Markup, html};
 use std::collections::BTreeMap;

@@ -1,7 +1,7 @@
 //! The extreme-vector heuristic: pull an outermost delay inwards by borrowing from the edges beside it. Any of those
 //! that this pushes out borrows from its own neighbours in turn, by a backtracking search of growing depth.
 
-use super::{STEPS, Work};
+use super::work::{STEPS, Work};
 use crate::plane::{Point, Sector, cross, plus};
 
 /// The most nodes that move for one delay.

@@ -1,7 +1,7 @@
 //! The loop heuristic: take the cycles by the angle of their sums, worst first, and spread each sum over the cycle's
 //! edges. Delay moves through a node only while the outermost edge at that node gets no worse.
 
-use super::Work;
+use super::work::Work;
 use crate::plane::{Point, Sector, plus, turn};
 
 /// The most edges, over all cycles, that are kept in memory.

@@ -7,11 +7,13 @@
 mod extreme;
 mod loops;
 mod reduce;
+mod work;
 
 use crate::cycles::Cycles;
 use crate::network::Lists;
 use crate::plane::{Point, Sector, plus, point};
 use crate::{Edge, Error, Graph, Objective, Retiming, faces};
+use work::Work;
 
 pub const DEFAULT_BUDGET: u64 = 5_000_000;
 
@@ -114,52 +116,4 @@ fn simplify(graph: &Graph) -> (Graph, Vec<Removed>) {
         edges.push(Edge { from, to, delay: delay.to_vec() });
     }
     (graph.with_edges(edges), removed)
-}
-
-/// The eight shortest moves of a node.
-const STEPS: [Point; 8] = [[0, 1], [0, -1], [1, 0], [-1, 0], [1, 1], [1, -1], [-1, 1], [-1, -1]];
-
-/// A graph in the course of retiming. Between the steps of a heuristic, its delays lie in an open half-plane.
-struct Work<'a> {
-    graph: &'a Graph,
-    incidence: Lists<(usize, i8)>,
-    delays: Vec<Point>,
-    shifts: Vec<Point>,
-    budget: u64,
-}
-
-impl<'a> Work<'a> {
-    fn new(graph: &'a Graph, budget: u64) -> Option<Self> {
-        let delays: Vec<Point> =
-            (graph.dimensions() == 2).then(|| graph.delays().map(|delay| point(delay)).collect())?;
-        Sector::around(delays.iter().copied())?;
-        Some(Self { graph, incidence: graph.incidence(), delays, shifts: vec![[0, 0]; graph.nodes()], budget })
-    }
-
-    fn spend(&mut self, edges: usize) {
-        self.budget = self.budget.saturating_sub(edges as u64);
-    }
-
-    fn sector(&mut self) -> Sector {
-        self.spend(self.delays.len());
-        Sector::around(self.delays.iter().copied()).expect("the delays stay in a half-plane")
-    }
-
-    /// Takes `delay` from each edge into the node, and adds it to each edge out of it.
-    fn push(&mut self, node: usize, delay: Point) {
-        self.spend(self.incidence.of(node).len());
-        self.shifts[node] = plus(self.shifts[node], 1, delay);
-        for &(edge, sign) in self.incidence.of(node) {
-            self.delays[edge] = plus(self.delays[edge], sign.into(), delay);
-        }
-    }
-
-    /// The delays at a node, as they would be after a push.
-    fn after_push(&self, node: usize, delay: Point) -> impl Iterator<Item = Point> {
-        self.incidence.of(node).iter().map(move |&(edge, sign)| plus(self.delays[edge], sign.into(), delay))
-    }
-
-    fn retiming(&self) -> Retiming {
-        self.shifts.iter().map(|shift| shift.to_vec()).collect()
-    }
 }

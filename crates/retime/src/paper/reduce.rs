@@ -1,7 +1,7 @@
 //! Delay reduction. Pushing a delay through a node with more edges in than out takes it from more edges than it gives
 //! it to, so the sum of all delays shrinks. With more edges out than in, the push goes backwards.
 
-use super::{STEPS, Work};
+use super::work::{STEPS, Work};
 use crate::plane::{Point, plus};
 
 pub(super) fn run(work: &mut Work) {

@@ -4,9 +4,10 @@
 //! round if `h·t < 0`. These are difference constraints, so shortest paths decide them and a flow minimises over them.
 
 use super::moves::moves;
+use crate::checked::{combine, dot, unimodular_columns};
 use crate::faces::Face;
 use crate::network::{Arc, minimise};
-use crate::vector::{combine, dot, negated, unimodular_columns};
+use crate::vector::negated;
 use crate::{Error, Graph, Int, Retiming, Tile, Vector};
 
 /// A polish solves flows over about this many edges in all, but at least and at most this many flows.

@@ -10,11 +10,12 @@ mod moves;
 mod repair;
 mod sectors;
 
+use crate::checked::combine;
 use crate::cycles::Cycles;
 use crate::faces::{self, Choice, Face};
 use crate::network::Lists;
 use crate::plane::{Sector, point};
-use crate::vector::{combine, length, primitive};
+use crate::vector::{length, primitive};
 use crate::{Error, Graph, Int, Objective, Retiming, Shape, Tile, Vector};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;

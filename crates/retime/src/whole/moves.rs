@@ -1,8 +1,8 @@
 //! The vectors by which the searches move nodes: those that are short as the faces measure them.
 
-use crate::Vector;
-use crate::vector::{Inverse, combine, length, primitive, real_dot, unit};
-use crate::{Error, Int};
+use crate::checked::{Inverse, combine};
+use crate::vector::{length, primitive, real_dot, unit};
+use crate::{Error, Int, Vector};
 
 /// Short vectors, one of each opposite pair, and the edges of the cone, along which a node can slide on a face.
 pub(super) fn moves(normals: &[Vector]) -> Result<Vec<Vector>, Error> {

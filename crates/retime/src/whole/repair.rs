@@ -6,8 +6,9 @@
 
 use super::lines::slacks;
 use super::moves::moves;
+use crate::checked::{combine, dot};
 use crate::network::Lists;
-use crate::vector::{combine, dot, length, negated};
+use crate::vector::{length, negated};
 use crate::{Graph, Int, Retiming, Vector};
 use rand::Rng;
 

@@ -2,10 +2,10 @@
 //!
 //! The sides of a retimed graph's cone are delays, and delays are short. So only the directions of short vectors count.
 
+use crate::checked::dot;
 use crate::cycles::Cycles;
 use crate::faces::least_crossing;
 use crate::plane::{Point, Sector, cross, inner, plus, point, turn};
-use crate::vector::dot;
 use crate::{Error, Int, Tile, Vector};
 use num_integer::Integer;
 use std::cmp::Reverse;

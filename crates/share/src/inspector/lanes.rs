@@ -1,9 +1,8 @@
 //! The rows of `stayput_lane`, and how much a loop appends to its lanes.
 
-use super::Tables;
 use super::nodes::Node;
 use super::steps::{Leaf, Pace, Tree};
-use super::text::or_none;
+use super::{Tables, or_none};
 use crate::deferral::{Lane, Purpose};
 use crate::shape::{Shape, loops_of};
 use analyse::Obstacle;

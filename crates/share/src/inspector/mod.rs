@@ -8,16 +8,17 @@ mod sections;
 mod steps;
 mod text;
 
-use crate::candidate::{Candidate, INNER, Sharing};
+use crate::candidate::{Candidate, INNER};
+use crate::judge::Sharing;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::whole::Whole;
 use crate::{Options, Plan, colours};
-use analyse::{Context, LoopId, Obstacle, Trace};
+use analyse::{Atom, Context, LoopId, Obstacle, Poly, Trace};
 use ir::{Edits, Position, Private, SharedLoop, SiteId};
 use nodes::{Node, Nodes, Source};
 use std::collections::BTreeMap;
-use steps::{Leaf, Pace, Steps, Tree};
+use steps::{Leaf, Pace, Steps, Tree, Turn};
 
 /// A row of `stayput_section`.
 #[derive(Clone, Debug, Default)]
@@ -283,4 +284,29 @@ impl Tables<'_> {
             }
         })
     }
+}
+
+impl Tables<'_> {
+    /// A path without the conditions on data, and with each loop taken whole.
+    pub(super) fn simplified(&self, path: &[Context]) -> Vec<Turn> {
+        let atoms = &self.trace.atoms;
+        let is_data = |condition: &Poly| {
+            let mut is_loaded = |atom| {
+                matches!(atoms[atom], Atom::Load { .. } | Atom::Carried(..)) && !atoms.is_invariant(&atom.into())
+            };
+            atoms.is_unknown(condition) || atoms.any(condition, &mut is_loaded)
+        };
+        let turn = |context: &Context| match context {
+            Context::If(condition, _) if is_data(condition) => Turn::Maybe,
+            Context::If(condition, holds) => Turn::If(condition.clone(), *holds),
+            Context::Loop(id) => Turn::Loop(*id, Pace::Whole),
+        };
+        let mut turns = Vec::from_iter(path.iter().map(turn));
+        turns.dedup_by(|a, b| *a == Turn::Maybe && *b == Turn::Maybe);
+        turns
+    }
+}
+
+pub(super) fn or_none(number: Option<usize>) -> i64 {
+    number.map_or(-1, |number| number as i64)
 }

@@ -1,8 +1,7 @@
 //! Trees of steps, made from leaves that each have a path.
 
-use super::Tables;
 use super::nodes::{Node, Nodes};
-use analyse::{Atom, Context, LoopId, Poly};
+use analyse::{LoopId, Poly};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum Turn {
@@ -77,26 +76,5 @@ impl Steps {
     fn push(&mut self, open: &[(&Turn, usize)], kind: &'static str, subject: usize) {
         open.iter().for_each(|(_, at)| self.0[*at].1 += 1);
         self.0.push((kind, 0, subject));
-    }
-}
-
-impl Tables<'_> {
-    /// A path without the conditions on data, and with each loop taken whole.
-    pub(super) fn simplified(&self, path: &[Context]) -> Vec<Turn> {
-        let atoms = &self.trace.atoms;
-        let is_data = |condition: &Poly| {
-            let mut is_loaded = |atom| {
-                matches!(atoms[atom], Atom::Load { .. } | Atom::Carried(..)) && !atoms.is_invariant(&atom.into())
-            };
-            atoms.is_unknown(condition) || atoms.any(condition, &mut is_loaded)
-        };
-        let turn = |context: &Context| match context {
-            Context::If(condition, _) if is_data(condition) => Turn::Maybe,
-            Context::If(condition, holds) => Turn::If(condition.clone(), *holds),
-            Context::Loop(id) => Turn::Loop(*id, Pace::Whole),
-        };
-        let mut turns = Vec::from_iter(path.iter().map(turn));
-        turns.dedup_by(|a, b| *a == Turn::Maybe && *b == Turn::Maybe);
-        turns
     }
 }

@@ -3,7 +3,7 @@
 use super::lanes::Lanes;
 use super::nodes::{Node, Source};
 use super::steps::Tree;
-use super::{Inspectors, Tables};
+use super::{Inspectors, Tables, or_none};
 use crate::shape::FEW_PASSES;
 use analyse::LoopId;
 use ir::{Class, Position, Reducer};
@@ -17,10 +17,6 @@ fn quoted(text: &str) -> String {
         _ => format!("\\{byte:03o}"),
     };
     format!("\"{}\"", text.bytes().map(escape).collect::<String>())
-}
-
-pub(super) fn or_none(number: Option<usize>) -> i64 {
-    number.map_or(-1, |number| number as i64)
 }
 
 fn tree(Tree { first, count, around }: Tree) -> String {

@@ -1,5 +1,6 @@
 //! Writes [`Edits`] into preprocessed text. Line markers keep each of the user's tokens on its own line.
 
+mod editor;
 mod shared;
 mod updates;
 
@@ -9,57 +10,10 @@ use super::anchors::{Anchor, Anchors, Declarator};
 use super::pragmas::Pragmas;
 use super::tokens::{Source, blank};
 use crate::Error;
-use ir::{Edits, VarId};
-use std::cmp::Reverse;
+use editor::{Editor, Patch, Rank, around, mismatch, sort};
+use ir::Edits;
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-
-/// The order of patches that begin at one offset.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Rank {
-    /// It closes what was opened at this offset.
-    Closing(Reverse<usize>),
-    Opening,
-    Replacing,
-}
-
-/// New text in the place of some bytes, which may be none.
-#[derive(Clone)]
-struct Patch {
-    bytes: Range<usize>,
-    /// What it replaces, or opens or closes.
-    whole: Range<usize>,
-    rank: Rank,
-    text: Vec<u8>,
-}
-
-struct Editor<'e> {
-    source: &'e Source<'e>,
-    anchors: &'e Anchors,
-    /// The source without its dormant directives.
-    text: Vec<u8>,
-    /// Those that the copy of a loop has too, in order.
-    patches: Vec<Patch>,
-    thread_private: BTreeSet<VarId>,
-}
-
-fn mismatch() -> Error {
-    Error::Rejected("an edit names something that this text does not offer".into())
-}
-
-/// The patches that put `opening` and `closing` around `bytes`.
-fn around(bytes: Range<usize>, opening: impl Into<Vec<u8>>, closing: impl Into<Vec<u8>>) -> [Patch; 2] {
-    let Range { start, end } = bytes;
-    [
-        Patch { bytes: start..start, whole: start..end, rank: Rank::Opening, text: opening.into() },
-        Patch { bytes: end..end, whole: start..end, rank: Rank::Closing(Reverse(start)), text: closing.into() },
-    ]
-}
-
-fn sort(patches: &mut [Patch]) {
-    let is_closing = |patch: &Patch| matches!(patch.rank, Rank::Closing(_));
-    patches.sort_by_key(|own| (own.bytes.start, (!is_closing(own)).then_some(Reverse(own.whole.end)), own.rank));
-}
 
 pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edits) -> Result<Vec<u8>, Error> {
     let mut text = source.text.to_vec();

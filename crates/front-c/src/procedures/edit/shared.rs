@@ -1,6 +1,7 @@
 //! The shared copy of a loop, as [`ir::Edits`] lays it out. It is C89 with GNU's keywords.
 
-use super::{Editor, Patch, Rank, around, mismatch, updates};
+use super::editor::{Editor, Patch, Rank, around, mismatch};
+use super::updates;
 use crate::Error;
 use crate::procedures::anchors::LoopText;
 use crate::procedures::tokens::Directive;

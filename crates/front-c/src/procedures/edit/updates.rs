@@ -1,6 +1,6 @@
 //! Updates that are put off: what takes their place, and what a shared loop needs for their lanes.
 
-use super::{Editor, Patch, Rank, around, mismatch};
+use super::editor::{Editor, Patch, Rank, around, mismatch};
 use crate::Error;
 use crate::procedures::anchors::{Anchors, Operands, Term, UpdateText};
 use ir::{Class, Entry, Expr, Lane, MARK_MASK, MARK_SHIFT, Method, Op, SharedLoop, SiteId, VarId};

@@ -26,6 +26,7 @@ use super::pragmas::Pragmas;
 use super::tokens::Source;
 use crate::Error;
 use crate::clang::{Cursor, Key};
+use crate::error::refuse;
 use function::Frame;
 use ir::{Expr, Kind, Place, Position, SiteId, Statement, Storage, Unit, VarId, Variable};
 use std::collections::{HashMap, HashSet};
@@ -101,7 +102,7 @@ pub fn unit<'t>(
     };
     lowering.file_scope(declarations)?;
     if lowering.has_renaming {
-        return super::refuse("a declaration in a block that changes a symbol");
+        return refuse("a declaration in a block that changes a symbol");
     }
     Ok((lowering.unit, lowering.anchors))
 }

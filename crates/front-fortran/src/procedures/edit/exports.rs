@@ -2,7 +2,7 @@
 
 use super::{Editor, stale};
 use crate::Error;
-use crate::scope::TypeSpec;
+use crate::tree::TypeSpec;
 use ir::VarId;
 
 impl Editor<'_> {

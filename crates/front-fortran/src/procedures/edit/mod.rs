@@ -11,10 +11,11 @@ mod spelling;
 mod writer;
 
 use super::Lowering;
-use crate::call::bare_call;
-use crate::scope::{Role, ScopeId, ScopeKind, Scopes};
+use crate::bare_call::bare_call;
+use crate::scope::{Role, ScopeKind, Scopes};
 use crate::source::{Lines, Source};
 use crate::syntax::File;
+use crate::tree::ScopeId;
 use crate::{Error, Form, Options};
 use ir::{Edits, Storage, VarId};
 use std::collections::{BTreeMap, BTreeSet};

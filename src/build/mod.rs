@@ -1,14 +1,19 @@
 //! The steps of a build: read and translate the sources, then give each its object, or go on to the link.
 
-use super::command_line::{CommandLine, Flag, Goal, Input, Item, Language};
-use super::compiler::Compiler;
-use super::flags;
-use super::runner::Runner;
-use super::spliced::{self, Compiled, Units};
+mod linking;
+mod spliced;
+mod symbols;
+
+use crate::cc::command_line::{CommandLine, Flag, Goal, Input, Item, Language};
+use crate::cc::compiler::Compiler;
+use crate::cc::flags;
+use crate::cc::runner::Runner;
 use crate::link::{self, Payload, Reading};
+use crate::output::{self, refuse_overwriting};
 use crate::remarks::{self, Note};
-use crate::{front, output, pipeline};
-use anyhow::{Result, ensure};
+use crate::{findings, front, pipeline};
+use anyhow::Result;
+use spliced::{Compiled, Units};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitStatus;
@@ -111,13 +116,6 @@ fn read_sources<'a>(line: &'a CommandLine, compiler: &Compiler, settings: Settin
         Source { input, position, marked, units, notes, payload: reading.and_then(Reading::into_payload).into() }
     });
     Ok((sources.collect(), calls_mpi))
-}
-
-/// Fails if `output` is another name for `input`.
-pub fn refuse_overwriting(input: &Path, output: Option<&Path>) -> Result<()> {
-    let same = output.is_some_and(|output| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false));
-    ensure!(!same, "the output would overwrite the input {}: choose another name for it", input.display());
-    Ok(())
 }
 
 /// Pipes are left unread, since the compiler must still find their text.
@@ -237,7 +235,7 @@ impl Build<'_> {
             remarks::show(&source.notes, &[]);
             return Ok(ExitStatus::default());
         };
-        let notes = remarks::show_before_link(&source.notes, &payload, self.settings.remarks);
+        let notes = findings::show_before_link(&source.notes, &payload, self.settings.remarks);
         if let Err(why) = (Payload { kernels, notes, ..payload }).embed(&self.runner, path)? {
             let name = source.input.path.display();
             output::diagnostic(format_args!("{name}: warning: the link will share no loop of this file: {why}"));

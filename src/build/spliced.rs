@@ -6,9 +6,9 @@
 //!
 //! A copy of Fortran is preprocessed already. It compiles in silence, after the original has drawn the warnings.
 
-use super::command_line::{CommandLine, Input};
-use super::flags;
-use super::runner::Runner;
+use crate::cc::command_line::{CommandLine, Input};
+use crate::cc::flags::{self, renaming};
+use crate::cc::runner::Runner;
 use crate::{front, output};
 use anyhow::Result;
 use std::collections::HashSet;
@@ -79,16 +79,6 @@ pub fn syntax_command(line: &CommandLine, source: &Input) -> Vec<OsString> {
     let asked = line.select(|flag| flag.is(flags::DEPENDENCIES) || flag.is("-c"));
     let output = line.output().map(|output| words!["-o", output]).unwrap_or_default();
     [flags::for_source(line), asked, output, words!["-fsyntax-only"], source.words()].concat()
-}
-
-/// A flag that puts `to`'s folder for `from`'s in debugging information, so that builds repeat exactly.
-pub fn renaming(from: &Path, to: &Path) -> OsString {
-    let folder = |path: &Path| {
-        let bytes = path.as_os_str().as_bytes();
-        OsStr::from_bytes(&bytes[..bytes.iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1)])
-            .to_owned()
-    };
-    OsString::from_iter(["-ffile-prefix-map=".into(), folder(from), "=".into(), folder(to)])
 }
 
 /// The files that `-H` listed, each once: whether a guarded one is opened again depends on how its path is spelled.

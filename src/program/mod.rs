@@ -1,11 +1,15 @@
 //! The options of every command that takes a whole program: several sources, or a compilation database.
 
-use super::{SourceArgs, database};
+mod database;
+mod source;
+
+pub use source::SourceArgs;
+
 use crate::cc::command_line::{CommandLine, Language};
+use crate::cc::flags;
 use crate::cc::runner::scratch_folder;
-use crate::cc::{self, flags};
 use crate::link::{self, Payload, Reading};
-use crate::pipeline;
+use crate::{build, pipeline};
 use anyhow::{Result, anyhow};
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -103,13 +107,13 @@ impl ProgramArgs {
         &self,
         program: &Path,
         usual: impl Fn(Language) -> Vec<OsString>,
-        settings: cc::Settings,
+        settings: build::Settings,
     ) -> Result<ExitStatus> {
         let (sources, folder) = (self.sources()?, program.with_file_name(""));
         let run = |language, words: Vec<Vec<OsString>>| {
-            cc::build(
+            build::build(
                 &CommandLine::parse([usual(language), words.concat()].concat()),
-                cc::Settings { language, ..settings },
+                build::Settings { language, ..settings },
             )
         };
         let ending = [self.first.flags()?, words!["-o", program, "-lm"]].concat();

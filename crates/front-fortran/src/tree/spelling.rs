@@ -1,6 +1,6 @@
 //! Terms as Fortran again, with the tokens that they were read from.
 
-use super::terms::{Argument, Term, Triplet};
+use super::{Argument, Term, Triplet};
 
 impl Term {
     /// None if it holds what is not kept, such as a string, or a constructor.

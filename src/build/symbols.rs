@@ -1,6 +1,6 @@
 //! Finds out from its objects and libraries whether a program calls MPI itself.
 
-use super::command_line::{CommandLine, listed};
+use crate::cc::command_line::{CommandLine, listed};
 use anyhow::{Context, Result, ensure};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -1,11 +1,11 @@
 //! The steps of a link: compile its sources, gather the program, share its loops, and add the runtime if it is needed.
 
-use super::build::{Build, IGNORE_MARKERS, Objects, Source, objects_if};
-use super::cache::Cache;
-use super::command_line::{CommandLine, Item};
-use super::{flags, generated, spliced, symbols};
+use super::{Build, IGNORE_MARKERS, Objects, Source, objects_if, spliced, symbols};
+use crate::cc::cache::Cache;
+use crate::cc::command_line::{CommandLine, Item};
+use crate::cc::{flags, generated};
 use crate::link::{self, Compilers, Linker, Program, Shared};
-use crate::{output, pipeline, remarks};
+use crate::{findings, output, pipeline, remarks};
 use anyhow::Result;
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -167,8 +167,8 @@ impl Build<'_> {
                 .chain(&program.why_unsampled().filter(|_| program.has_unmarked_loops()))
                 .for_each(|remark| output::diagnostic(format_args!("stayput: remark: {remark}")));
         }
-        remarks::show_findings(&Vec::from_iter(&program.units), &shared.findings, all);
-        remarks::show_fetches(&program.units, if all { &shared.fetches } else { &[] });
+        findings::show_findings(&Vec::from_iter(&program.units), &shared.findings, all);
+        findings::show_fetches(&program.units, if all { &shared.fetches } else { &[] });
         shared.warnings.iter().for_each(output::diagnostic);
     }
 

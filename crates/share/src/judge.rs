@@ -1,0 +1,349 @@
+//! Sorts what one loop writes into shared arrays, scratch and reductions, or says why it stays sequential.
+
+use crate::candidate::{Candidate, INNER, depends_on_data};
+use crate::colours;
+use crate::deferral::Deferral;
+use crate::distance::{Distance, distance};
+use crate::scratch::{Copy, Scratch};
+use crate::shape::Shape;
+use analyse::{Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Targets, Trace};
+use ir::{Class, Op, Private};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+/// How a loop is expected to be shared.
+#[derive(Clone, Debug, Default)]
+pub struct Sharing {
+    pub wavefront: bool,
+    /// It goes through a table of blocks, which may be few, and each has loops of its own to share.
+    pub has_blocks: bool,
+    /// The bases that iterations write different parts of.
+    pub shared: BTreeSet<AtomId>,
+    pub scratch: Vec<Scratch>,
+    pub read_only: Vec<Private>,
+    pub deferral: Deferral,
+}
+
+/// Whether each iteration is known to write the same elements before it reads any.
+fn is_filled(accesses: &[&Access]) -> bool {
+    accesses.iter().any(|own| own.is_summary) && accesses.iter().all(|own| own.is_write || own.is_covered)
+}
+
+impl Candidate<'_> {
+    /// There is at least one obstacle.
+    pub fn judge(&self) -> Result<Sharing, Vec<Obstacle>> {
+        if !self.has_fixed_bounds(Trace::ROOT) {
+            return Err(vec![
+                Obstacle::new("its number of iterations is not known when it begins").of(Cause::Uncounted),
+            ]);
+        }
+        let mut obstacles =
+            Vec::from_iter([self.judge_rare_paths(), self.judge_exponents()].into_iter().filter_map(Result::err));
+        let (all, mut sharing) = (self.by_base(), Sharing::default());
+        // The bases whose iterations depend on each other.
+        let mut carried = Vec::new();
+        for (&base, accesses) in &all {
+            let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
+            let mut writes = accesses.iter().filter(|own| own.is_write && !own.is_summary).peekable();
+            if writes.peek().is_none() && !is_thread_private {
+                sharing.read_only.extend(self.read_only(base, accesses));
+            } else if is_thread_private || !writes.all(|write| self.moves(write)) {
+                match self.privatise(base, accesses) {
+                    Ok(scratch) if !matches!(self.trace.atoms[base], Atom::Unknown { .. }) => {
+                        sharing.scratch.push(scratch)
+                    }
+                    Ok(_) => carried.push((base, Obstacle::new("it writes through a pointer that cannot be followed"))),
+                    Err(obstacle) => carried.push((base, obstacle)),
+                }
+            } else if let Err(obstacle) =
+                self.judge_shared(base, Trace::ROOT, &mut |distance| distance == Distance::None)
+            {
+                match self.privatise(base, accesses) {
+                    Ok(scratch) if !scratch.is_live || is_filled(accesses) => sharing.scratch.push(scratch),
+                    _ => {
+                        carried.push((base, obstacle));
+                        sharing.shared.insert(base);
+                    }
+                }
+            } else {
+                sharing.shared.insert(base);
+            }
+        }
+        let is_shared = |(base, _): &(AtomId, Obstacle)| sharing.shared.contains(base);
+        sharing.wavefront = !carried.is_empty() && carried.iter().all(is_shared) && self.is_wavefront(&sharing);
+        if !sharing.wavefront {
+            obstacles.extend(self.put_off(carried, &all, &mut sharing).err().unwrap_or_default());
+        }
+        if !obstacles.is_empty() {
+            return Err(obstacles);
+        }
+        let is_reduced = !sharing.deferral.lanes.is_empty() || sharing.scratch.iter().any(Scratch::is_reduced);
+        if sharing.shared.is_empty() && !is_reduced {
+            return Err(vec![Obstacle::new("all its iterations write the same elements")]);
+        }
+        let is_from_table = |base: &AtomId| !self.trace.atoms.is_invariant(&(*base).into());
+        sharing.has_blocks = sharing.shared.iter().any(is_from_table) && self.trace.depth() > 2;
+        self.judge_addresses(&mut sharing).map_err(|obstacle| vec![obstacle])?;
+        Ok(sharing)
+    }
+
+    /// Defers the updates through the bases that `carried` lists, or gives the obstacles that are left.
+    fn put_off(
+        &self,
+        mut carried: Vec<(AtomId, Obstacle)>,
+        all: &BTreeMap<AtomId, Vec<&Access>>,
+        sharing: &mut Sharing,
+    ) -> Result<(), Vec<Obstacle>> {
+        let is_selection = |own: &Scratch| own.reduction.is_some_and(|own| own.class == Class::Real);
+        for own in sharing.scratch.iter_mut().filter(|own| is_selection(own) && self.runs_in_vectors(&all[&own.base])) {
+            *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
+        }
+        carried.sort_by_key(|(base, _)| sharing.shared.contains(base));
+        let (mut bases, mut obstacles) = (BTreeSet::new(), Vec::new());
+        for (base, obstacle) in carried {
+            if let Some(scalar) = self.deferred_scalar(base, &all[&base]) {
+                sharing.scratch.push(scalar);
+                continue;
+            }
+            let kin = all.iter().filter(|(_, own)| self.trace.family(own[0]) == self.trace.family(all[&base][0]));
+            let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
+            if is_thread_private
+                || self.own.is_implied
+                || !self.can_defer(&Vec::from_iter(kin.clone().flat_map(|(_, own)| own).copied()))
+            {
+                obstacles.push(obstacle);
+            }
+            bases.extend(kin.map(|(base, _)| *base));
+        }
+        if !obstacles.is_empty() {
+            return Err(obstacles);
+        }
+        sharing.shared.retain(|base| !bases.contains(base));
+        sharing.scratch.retain(|own| !bases.contains(&own.base));
+        // What follows a selection may look like scratch that nothing reads, or like a flag.
+        let sites =
+            |own: &Scratch| Vec::from_iter(all[&own.base].iter().filter_map(|own| Some(own.update.as_ref()?.key())));
+        let taken = BTreeSet::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred).flat_map(sites));
+        for own in sharing.scratch.iter_mut().filter(|own| sites(own).iter().any(|site| taken.contains(site))) {
+            *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
+        }
+        let scalars = Vec::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred));
+        sharing.deferral = self.defer(&scalars, bases).map_err(|obstacle| vec![obstacle])?;
+        Ok(())
+    }
+
+    fn has_fixed_bounds(&self, id: LoopId) -> bool {
+        let (atoms, nest) = (&self.trace.atoms, &self.trace.nests[id.0]);
+        // A step of C's is a choice of itself, if it has the right sign, and of something unknown.
+        let step = |step: &analyse::Poly| match step.as_atom().map(|atom| &atoms[atom]) {
+            Some(Atom::Select(_, own, _)) => atoms.is_invariant(own),
+            _ => atoms.is_invariant(step),
+        };
+        nest.exits.is_empty()
+            && nest.bounds.iter().any(|own| atoms.is_invariant(&own[0]) && atoms.is_invariant(&own[1]) && step(&own[2]))
+    }
+
+    /// A thread's code is a procedure of its own, in which the compiler cannot find what was set before the loop. That
+    /// also holds for the callees that it may inline.
+    fn judge_exponents(&self) -> Result<(), Obstacle> {
+        let atoms = &self.trace.atoms;
+        let may_be_found = |value| atoms.is_unknown(value) || !atoms.varies_with(value, Trace::ROOT);
+        match self
+            .trace
+            .exponents
+            .iter()
+            .find(|(value, place)| place.unit == self.procedure.unit && may_be_found(value))
+        {
+            Some((_, place)) => Err(Obstacle::at("threads might multiply out a power in another order", *place)),
+            None => Ok(()),
+        }
+    }
+
+    fn judge_rare_paths(&self) -> Result<(), Obstacle> {
+        if let Some(place) = self.trace.stop.filter(|_| self.whole.outlives_exit()) {
+            return Err(Obstacle::at("it may stop the program, whose handlers could then see later iterations", place)
+                .of(Cause::Stop));
+        }
+        let holds_streams = self.whole.program.may_call("flockfile ftrylockfile fopencookie fmemopen open_memstream");
+        match self.trace.rare_paths.iter().find(|(unit, ..)| holds_streams || !self.whole.members[*unit].is_editable) {
+            Some((.., place)) => {
+                Err(Obstacle::at("it may print or stop, where it cannot be made to wait for its turn", *place))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Whether each iteration may be expected to write elsewhere, or only one to write at all.
+    pub(crate) fn moves(&self, write: &Access) -> bool {
+        self.is_tied(write, Trace::ROOT) || self.is_at_edge(write)
+    }
+
+    pub(crate) fn is_tied(&self, write: &Access, id: LoopId) -> bool {
+        self.trace.is_tied(&write.offset, id) || self.trace.is_tied(&write.base.into(), id)
+    }
+
+    /// As under `if (j == 1)`. Integers are left out, since the trace follows those at fixed addresses.
+    fn is_at_edge(&self, write: &Access) -> bool {
+        let picks_one = |context: &Context| match context {
+            Context::If(condition, holds) => match condition.as_atom().map(|atom| &self.trace.atoms[atom]) {
+                Some(Atom::Binary(Op::Equal, a, b)) => *holds && self.is_counter_and_fixed(&(a - b)),
+                _ => !holds && self.is_counter_and_fixed(condition),
+            },
+            Context::Loop(_) => false,
+        };
+        let is_scalar =
+            self.object(write.base).is_some_and(|own| self.whole.program[own].bytes.is_some_and(|bytes| bytes <= 16));
+        matches!(write.class, Class::Real | Class::Complex) && !is_scalar && write.path.iter().any(picks_one)
+    }
+
+    fn is_counter_and_fixed(&self, value: &analyse::Poly) -> bool {
+        let counter = self.trace.nests[0].counter;
+        value.atoms().any(|atom| Some(atom) == counter)
+            && self.trace.atoms.is_invariant(&value.keeping(|atom| Some(atom) != counter))
+    }
+
+    /// Gives `accepts` the distance in loop `id` between each write through `base` and each access that may meet it.
+    fn judge_shared(
+        &self,
+        base: AtomId,
+        id: LoopId,
+        accepts: &mut dyn FnMut(Distance) -> bool,
+    ) -> Result<(), Obstacle> {
+        self.each_pair(base, &mut |write, other| {
+            let found = distance(self.trace, write, other, id);
+            let is_other_colour = matches!(found, Distance::Passes(1 | -1))
+                && self.whole.seeks_colours
+                && colours::is_coloured(self.trace, write);
+            if is_other_colour || accepts(found) {
+                return Ok(());
+            }
+            let verb = if other.is_write { "write" } else { "use" };
+            Err(Obstacle::at(
+                format!("one iteration may {verb} an element of `{}` that another writes", other.name),
+                other.place,
+            )
+            .of(Cause::Dependence))
+        })
+    }
+
+    fn each_pair(
+        &self,
+        base: AtomId,
+        each: &mut dyn FnMut(&Access, &Access) -> Result<(), Obstacle>,
+    ) -> Result<(), Obstacle> {
+        let mut distinct = HashSet::new();
+        let all = self.trace.accesses.iter().filter(|own| !own.is_summary && !own.path.is_empty());
+        let family = |access: &Access| self.trace.family(access);
+        let own = family(self.trace.accesses.iter().find(|own| own.base == base).expect("a base has an access"));
+        let is_kin = |access: &&Access| access.base == base || (own.1 > 1 && family(access) == own);
+        let kin = Vec::from_iter(
+            all.filter(is_kin).filter(|own| distinct.insert((own.base, own.is_write, &own.offset, &own.bytes))),
+        );
+        let mut kinds = BTreeMap::new();
+        let kind_of = Vec::from_iter(kin.iter().map(|own| {
+            let count = kinds.len();
+            *kinds.entry((own.base, own.offset.symbolic(), own.bytes.clone(), own.is_write)).or_insert(count)
+        }));
+        let mut seen = HashSet::new();
+        for (write, write_kind) in kin.iter().zip(&kind_of).filter(|(own, _)| own.is_write && own.base == base) {
+            if !self.trace.is_bounded(&(&write.offset + &write.base.into()), true) {
+                return Err(depends_on_data(write));
+            }
+            for (other, other_kind) in kin.iter().zip(&kind_of).filter(|_| self.is_tied(write, Trace::ROOT)) {
+                let is_new = seen.insert((
+                    write_kind,
+                    other_kind,
+                    other.offset.constant().wrapping_sub(write.offset.constant()),
+                ));
+                if is_new && !self.trace.never_meet(write, other) {
+                    each(write, other)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Each point must only need points that are no later in both loops.
+    fn is_wavefront(&self, sharing: &Sharing) -> bool {
+        let Some(inner) = self.trace.nests.get(INNER.0).filter(|_| self.site.is_perfect_nest) else { return false };
+        // What is copied out comes from the last chunk, and what is exposed is so for each point.
+        let is_simple = |own: &Scratch| own.reduction.is_none() && !(own.is_live && self.is_inner_counter(own.base));
+        let leans_forwards = |write: &Access, other: &Access| {
+            let passes = [Trace::ROOT, INNER].map(|id| match distance(self.trace, write, other, id) {
+                Distance::None => Some(0),
+                Distance::Passes(passes) => Some(passes),
+                Distance::Any => None,
+            });
+            matches!(passes, [Some(outer), Some(inner)] if outer * inner >= 0).then_some(()).ok_or(Obstacle::new(""))
+        };
+        inner.path.len() == 1
+            && self.has_fixed_bounds(INNER)
+            && self.trace.is_long(INNER)
+            && self.trace.rare_paths.is_empty()
+            && self.trace.nests[INNER.0].carried.is_empty()
+            && sharing.scratch.iter().all(is_simple)
+            && sharing.shared.iter().all(|base| self.each_pair(*base, &mut { leans_forwards }).is_ok())
+    }
+
+    fn is_inner_counter(&self, base: AtomId) -> bool {
+        self.trace.accesses.iter().any(|own| own.base == base && own.is_write && own.path.len() == 1)
+    }
+
+    /// A small scalar that only the loop's own text names. The compiler keeps a copy in a register.
+    pub(crate) fn read_only(&self, base: AtomId, accesses: &[&Access]) -> Option<Private> {
+        let private = self.clause(base)?;
+        let bytes = self.length(private).filter(|bytes| *bytes <= 16)?;
+        let is_whole = |own: &&Access| own.offset == 0.into() && own.bytes.as_constant() == Some(bytes as i64);
+        // OpenMP would also copy what an allocatable of Fortran's holds.
+        let is_deep = self.unit().has_descriptors && accesses.iter().any(|own| own.class == Class::Pointer);
+        (accesses.iter().all(is_whole) && !is_deep && !self.is_stored(base)).then_some(private)
+    }
+
+    /// See [`ir::SharedLoop::apart`].
+    pub fn apart(&self, sharing: &Sharing) -> Vec<ir::VarId> {
+        let (trace, all) = (self.trace, self.by_base());
+        let is_written = |base: &AtomId| all[base].iter().any(|own| own.is_write);
+        let meet = |a: &AtomId, b: &AtomId| {
+            (is_written(a) || is_written(b)) && self.whole.pointers.may_alias(&trace.targets(*a), &trace.targets(*b))
+        };
+        let pointer = |base: &AtomId| match self.clause(*base)? {
+            Private::Target(id) if sharing.read_only.contains(&Private::Variable(id)) => {
+                (!self.is_stored(*base) && all.keys().all(|other| other == base || !meet(base, other))).then_some(id)
+            }
+            _ => None,
+        };
+        all.keys().filter(|_| !self.unit().has_descriptors).filter_map(pointer).collect()
+    }
+
+    fn is_stored(&self, base: AtomId) -> bool {
+        self.trace.stored_addresses.iter().any(|(_, address)| *address == base)
+    }
+
+    /// The address of a thread's copy must not outlive the loop, nor be followed where it is not known to be one.
+    fn judge_addresses(&self, sharing: &mut Sharing) -> Result<(), Obstacle> {
+        let (trace, scratch) = (self.trace, |base: AtomId| sharing.scratch.iter().find(|own| own.base == base));
+        let named = trace.named_here.keys().chain(&trace.named_by_callees);
+        let thread_private =
+            named.filter(|object| self.whole.is_thread_private(**object)).map(|own| Targets::object(*own));
+        let copied = Vec::from_iter(sharing.scratch.iter().map(|own| trace.targets(own.base)).chain(thread_private));
+        let is_private = |base: AtomId| match trace.atoms[base] {
+            Atom::Address(object) if self.whole.is_thread_private(object) => true,
+            Atom::Local(..) => true,
+            Atom::Unknown { .. } => copied.iter().any(|own| self.whole.pointers.may_alias(own, &trace.targets(base))),
+            _ => scratch(base).is_some(),
+        };
+        let is_lost = |base: &AtomId| matches!(trace.atoms[*base], Atom::Unknown { .. });
+        let kept =
+            trace.stored_addresses.iter().filter(|(holder, _)| holder.and_then(scratch).is_none_or(|own| own.is_live));
+        let mut bases =
+            kept.clone().map(|(_, base)| *base).chain(trace.accesses.iter().map(|own| own.base).filter(is_lost));
+        if bases.any(is_private) {
+            return Err(Obstacle::new("it keeps the address of memory that each thread would have its own of"));
+        }
+        // A pointer whose target is copied is itself in a clause.
+        let is_taken = |id| sharing.scratch.iter().any(|own| own.copy == Copy::Clause(Private::Target(id)));
+        let may_keep_any = kept.clone().any(|(_, base)| is_lost(base));
+        let read_only = sharing.read_only.iter().filter(|own| !matches!(own, Private::Variable(id) if is_taken(*id)));
+        sharing.read_only = read_only.copied().filter(|_| !may_keep_any).collect();
+        Ok(())
+    }
+}

@@ -74,7 +74,7 @@ impl Unit {
         }
     }
 
-    /// What a cue can be put beside, in the region with this number.
+    /// Where calls can be inserted, in the region with this number.
     pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
         match &self.front {
             Front::C(unit) => unit.insertion_points(region),

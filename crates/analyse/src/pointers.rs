@@ -76,8 +76,8 @@ impl<'p> Pointers<'p> {
                 own.apply(unit, owner, statement, number);
             }
             for target in own.escaped.clone() {
-                let held = own.contents(target, Cell::default());
-                own.escape(&held);
+                let pointees = own.contents(target, Cell::default());
+                own.escape(&pointees);
                 if let Target::Procedure(id) = target {
                     own.enter_from_outside(id);
                 }
@@ -181,11 +181,11 @@ impl<'p> Pointers<'p> {
                 Targets::default()
             }
             Callee::Library(Routine::Reallocates) => {
-                self.store(&new, Cell::default(), self.held(&first, Cell::default()));
+                self.store(&new, Cell::default(), self.pointees(&first, Cell::default()));
                 new
             }
             Callee::Library(Routine::Copies) => {
-                self.store(&first, Cell::default(), self.held(&second, Cell::default()));
+                self.store(&first, Cell::default(), self.pointees(&second, Cell::default()));
                 first
             }
             Callee::Library(Routine::Fills) => first,
@@ -236,18 +236,18 @@ impl<'p> Pointers<'p> {
     fn contents(&self, holder: Target, cell: Cell) -> Targets {
         let mut all = if self.escaped.contains(&holder) { Targets::unknown() } else { Targets::default() };
         let cells = self.cells.get(&holder).into_iter().flatten();
-        for (_, held) in cells.filter(|(own, _)| own.may_be(cell)) {
-            all.add(held);
+        for (_, pointees) in cells.filter(|(own, _)| own.may_be(cell)) {
+            all.add(pointees);
         }
         all
     }
 
     /// What a pointer may point at that is loaded from this field of one of `holders`.
     pub fn load(&self, holders: &Targets, field: Option<u64>) -> Targets {
-        self.held(holders, Cell(field, None))
+        self.pointees(holders, Cell(field, None))
     }
 
-    fn held(&self, holders: &Targets, cell: Cell) -> Targets {
+    fn pointees(&self, holders: &Targets, cell: Cell) -> Targets {
         let mut all = if holders.is_open { Targets::unknown() } else { Targets::default() };
         holders.known.iter().for_each(|holder| _ = all.add(&self.contents(*holder, cell)));
         all
@@ -255,7 +255,7 @@ impl<'p> Pointers<'p> {
 
     pub fn loaded(&self, unit: usize, place: &Place) -> Targets {
         let holders = self.of(unit, &place.address);
-        self.held(&holders, cell_of(place, &holders))
+        self.pointees(&holders, cell_of(place, &holders))
     }
 
     /// Of an expression that is a pointer.
@@ -298,8 +298,9 @@ impl<'p> Pointers<'p> {
     /// A holder is harmless if it is a local variable that nothing points at, and of another procedure than
     /// the one that names the object.
     fn find_captured(&mut self) {
-        let held = || self.cells.iter().flat_map(|(holder, cells)| cells.values().map(move |cell| (*holder, cell)));
-        let pointed_at = BTreeSet::from_iter(held().flat_map(|(_, cell)| &cell.known).chain(&self.escaped));
+        let all_cells =
+            || self.cells.iter().flat_map(|(holder, cells)| cells.values().map(move |cell| (*holder, cell)));
+        let pointed_at = BTreeSet::from_iter(all_cells().flat_map(|(_, cell)| &cell.known).chain(&self.escaped));
         let is_harmless = |holder: Target, target: Target| match (holder, target) {
             (Target::Object(own), Target::Object(other)) => {
                 let (own, other) = (&self.program[own], &self.program[other]);
@@ -308,7 +309,8 @@ impl<'p> Pointers<'p> {
             }
             _ => false,
         };
-        let kept = held().flat_map(|(holder, cell)| cell.known.iter().filter(move |each| !is_harmless(holder, **each)));
+        let kept =
+            all_cells().flat_map(|(holder, cell)| cell.known.iter().filter(move |each| !is_harmless(holder, **each)));
         self.captured = kept.chain(&self.escaped).copied().collect();
     }
 

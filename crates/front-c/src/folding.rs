@@ -43,10 +43,10 @@ impl Speller for InC<'_> {
 impl Unit {
     /// Has calls pass on the values that the compiler may compute while it compiles them.
     pub fn pass_folded_calls(&mut self) {
-        for (region, seams) in self.regions.iter_mut().zip(&mut self.sheet.regions) {
+        for (region, splice_points) in self.regions.iter_mut().zip(&mut self.splices.regions) {
             let added = pass_folded_calls(&mut region.body, &region.variables, &InC(&region.variables));
             region.variables.extend(added);
-            seams.passing.resize(region.variables.len(), Default::default());
+            splice_points.passing.resize(region.variables.len(), Default::default());
         }
     }
 }

@@ -8,13 +8,13 @@ use std::path::PathBuf;
 pub struct Headers {
     pub(crate) all: BTreeSet<PathBuf>,
     /// Without system headers.
-    pub(crate) own: BTreeSet<PathBuf>,
+    pub(crate) users: BTreeSet<PathBuf>,
 }
 
 impl Headers {
     pub fn note(&mut self, path: PathBuf, is_system: bool) {
         let Ok(path) = path.canonicalize() else { return };
-        self.own.extend((!is_system).then(|| path.clone()));
+        self.users.extend((!is_system).then(|| path.clone()));
         self.all.insert(path);
     }
 }

@@ -112,7 +112,7 @@ impl Unit {
         let (ours, theirs) = (&self.headers, &seen.headers);
         if let Some(unknown) = &seen.unknown {
             self.give_up(&format!("Stayput does not model what `{unknown}` changes"));
-        } else if let Some(path) = ours.own.difference(&theirs.all).chain(theirs.own.difference(&ours.all)).next() {
+        } else if let Some(path) = ours.users.difference(&theirs.all).chain(theirs.users.difference(&ours.all)).next() {
             self.give_up(&format!("only one of the C compiler and libclang includes {}", path.display()));
         }
     }

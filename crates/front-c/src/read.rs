@@ -58,16 +58,16 @@ fn lower_file(translation: &Translation, auto: bool) -> Result<Unit, Error> {
     let mut found = if auto && pairs.is_empty() { unmarked::regions(&text, &top_level) } else { Vec::new() };
     for pair in pairs {
         found.push(markers::locate(&text, &top_level, &pair)?);
-        unit.sheet.markers.extend([pair.open, pair.close]);
+        unit.splices.markers.extend([pair.open, pair.close]);
     }
     for marked in found {
         let span = text.lines.span(marked.range.clone());
         if text.includes.iter().any(|include| marked.range.contains(&include.start)) {
             unit.remarks.push(Remark::missed(span, "this region stays as written, because it has an `#include`"));
         } else {
-            let (region, seams) = lower::region(&text, &usage, &marked);
+            let (region, splice_points) = lower::region(&text, &usage, &marked);
             unit.regions.push(region);
-            unit.sheet.regions.push(seams);
+            unit.splices.regions.push(splice_points);
         }
     }
     translation.headers().for_each(|file| unit.headers.note(file.path(), file.is_system_header()));
@@ -75,7 +75,7 @@ fn lower_file(translation: &Translation, auto: bool) -> Result<Unit, Error> {
     unit.compiler_dependent = unit.reliance.matters();
     unit.macro_names = text.macros.definitions.into_keys().collect();
     unit.file_scope_names = usage.file_scope_names;
-    unit.sheet.lines = text.lines;
-    unit.sheet.line_shifts = text.line_shifts;
+    unit.splices.lines = text.lines;
+    unit.splices.line_shifts = text.line_shifts;
     Ok(unit)
 }

@@ -1,6 +1,6 @@
 //! Puts calls into the user's source, and changes nothing else that the compiler or a debugger can see.
 
-use crate::splice_points::{RESULT, Seams};
+use crate::splice_points::{RESULT, SplicePoints};
 use crate::text::BYTE_ORDER_MARK;
 use crate::{Site, Unit};
 use region::{Argument, Insertion, InsertionPoints, Moment, Precision, Span, Type, VarId, Variable};
@@ -33,11 +33,17 @@ struct Call {
 
 impl Call {
     /// Declares a function, and gives its call.
-    fn of(&mut self, function: &str, passed: &[Argument], variables: &[Variable], seams: &Seams) -> Option<String> {
+    fn of(
+        &mut self,
+        function: &str,
+        passed: &[Argument],
+        variables: &[Variable],
+        splice_points: &SplicePoints,
+    ) -> Option<String> {
         let (mut types, mut arguments) = (Vec::new(), Vec::new());
         for &argument in passed {
             let (Argument::Value(id) | Argument::Address(id)) = argument;
-            let (variable, passing) = (variables.get(id.0)?, seams.passing.get(id.0)?);
+            let (variable, passing) = (variables.get(id.0)?, splice_points.passing.get(id.0)?);
             if let Argument::Value(_) = argument {
                 types.push(c_type(variable.ty));
                 arguments.push(variable.spelling.clone()?);
@@ -57,15 +63,15 @@ impl Call {
 struct Frame {
     span: Span,
     depth: u8,
-    opening: String,
-    closing: String,
+    prologue: String,
+    epilogue: String,
 }
 
 /// The texts of frames that nest, each with its offset, in order.
 fn insertions(frames: &mut [Frame]) -> Vec<(usize, &str)> {
     frames.sort_by_key(|frame| (frame.span.start, std::cmp::Reverse(frame.span.end), frame.depth));
-    let closings = frames.iter().rev().map(|frame| (frame.span.end, &*frame.closing));
-    let mut all = Vec::from_iter(closings.chain(frames.iter().map(|frame| (frame.span.start, &*frame.opening))));
+    let epilogues = frames.iter().rev().map(|frame| (frame.span.end, &*frame.epilogue));
+    let mut all = Vec::from_iter(epilogues.chain(frames.iter().map(|frame| (frame.span.start, &*frame.prologue))));
     all.sort_by_key(|(at, _)| *at);
     all
 }
@@ -104,27 +110,27 @@ impl Unit {
         calls.sort_by_key(|(site, _)| site.span.start);
         calls.dedup_by(|(later, _), (earlier, _)| later.span.start < earlier.span.end);
         let mut source = self.source.clone();
-        for range in self.sheet.markers.iter().chain(calls.iter().flat_map(|(_, call)| &call.registers)) {
+        for range in self.splices.markers.iter().chain(calls.iter().flat_map(|(_, call)| &call.registers)) {
             source[range.clone()].iter_mut().filter(|byte| !b"\r\n".contains(byte)).for_each(|byte| *byte = b' ');
         }
         let mut declared = HashSet::new();
         let declarations = calls.iter().flat_map(|(_, call)| &call.declarations).filter(|line| declared.insert(*line));
         let mut output: Vec<u8> = declarations.flat_map(|line| line.bytes()).collect();
-        let functions = BTreeSet::from_iter(self.sheet.insertions.iter().map(|insertion| &insertion.function));
+        let functions = BTreeSet::from_iter(self.splices.insertions.iter().map(|insertion| &insertion.function));
         output.extend(functions.into_iter().flat_map(|name| format!("void {name}(void);\n").into_bytes()));
         output.extend(format!("#line 1 {}\n", quoted(display_path)).bytes());
         let mut frames: Vec<Frame> =
-            self.sheet.insertions.iter().map(|insertion| self.insertion_frame(insertion)).collect();
+            self.splices.insertions.iter().map(|insertion| self.insertion_frame(insertion)).collect();
         for (site, call) in &calls {
             let afterwards: String = site.afterwards.iter().map(|name| format!(" {name}();")).collect();
-            let (opening, closing) = (self.opening(site, call), format!(" }}{afterwards} }} }}"));
-            frames.push(Frame { span: site.span, depth: 2, opening, closing });
+            let (prologue, epilogue) = (self.prologue(site, call), format!(" }}{afterwards} }} }}"));
+            frames.push(Frame { span: site.span, depth: 2, prologue, epilogue });
             // A call within an expression becomes a statement, in GNU C's `({ statements; value; })`.
             if let (span, Some(ty)) = (site.span, self.result(site.span)) {
-                let opening = format!("__extension__ ({{ {} {RESULT} = 0; ", c_type(ty));
-                frames.push(Frame { span, depth: 0, opening, closing: format!(" {RESULT}; }})") });
-                let opening = format!("{RESULT} =\n{}", self.line_marker(span));
-                frames.push(Frame { span, depth: 4, opening, closing: ";".into() });
+                let prologue = format!("__extension__ ({{ {} {RESULT} = 0; ", c_type(ty));
+                frames.push(Frame { span, depth: 0, prologue, epilogue: format!(" {RESULT}; }})") });
+                let prologue = format!("{RESULT} =\n{}", self.line_marker(span));
+                frames.push(Frame { span, depth: 4, prologue, epilogue: ";".into() });
             }
         }
         let mut copied = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
@@ -139,30 +145,34 @@ impl Unit {
 
     /// What an inserted call can be put beside, in the region with this number.
     pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
-        &self.sheet.regions[region].insertion_points
+        &self.splices.regions[region].insertion_points
     }
 
     /// Has [`Unit::splice`] add these calls too.
     pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
-        self.sheet.insertions.extend(insertions);
+        self.splices.insertions.extend(insertions);
     }
 
     /// The type of the call with this span, if it is one within an expression.
     fn result(&self, span: Span) -> Option<Type> {
-        self.sheet.regions.iter().find_map(|seams| seams.results.get(&(span.start, span.end)).copied())
+        self.splices
+            .regions
+            .iter()
+            .find_map(|splice_points| splice_points.results.get(&(span.start, span.end)).copied())
     }
 
     fn insertion_frame(&self, &Insertion { span, moment, ref function }: &Insertion) -> Frame {
         let (line, call) = (self.line_marker(span), format!("{function}();"));
         let (before, after) = if moment == Moment::After { ("", &*call) } else { (&*call, "") };
-        let (opening, closing) = (format!("{{ {before} {{\n{line}"), format!(" }} {after} }}"));
-        Frame { span, depth: if moment == Moment::Instead { 3 } else { 1 }, opening, closing }
+        let (prologue, epilogue) = (format!("{{ {before} {{\n{line}"), format!(" }} {after} }}"));
+        Frame { span, depth: if moment == Moment::Instead { 3 } else { 1 }, prologue, epilogue }
     }
 
     /// The text that puts what follows it back at the start of `span`.
     fn line_marker(&self, span: Span) -> String {
-        let span = self.sheet.lines.span(span.start..span.end);
-        let shift = self.sheet.line_shifts.iter().rfind(|(from, _)| *from <= span.start).map_or(0, |(_, shift)| *shift);
+        let span = self.splices.lines.span(span.start..span.end);
+        let shift =
+            self.splices.line_shifts.iter().rfind(|(from, _)| *from <= span.start).map_or(0, |(_, shift)| *shift);
         format!("#line {}\n{}", i64::from(span.line) + shift, " ".repeat(span.column as usize - 1))
     }
 
@@ -172,16 +182,21 @@ impl Unit {
     }
 
     fn call(&self, site: &Site) -> Option<Call> {
-        let (seams, variables) = (self.sheet.regions.get(site.region)?, &self.regions.get(site.region)?.variables);
+        let (splice_points, variables) =
+            (self.splices.regions.get(site.region)?, &self.regions.get(site.region)?.variables);
         let range = site.span.start..site.span.end;
         let outlives = |lifetime: &Range<usize>| range.contains(&lifetime.start) && lifetime.end >= range.end;
-        let is_run = seams.starts.get(&range.start).is_some_and(|list| seams.ends.contains(&(*list, range.end)));
-        if range.is_empty() || !(is_run || self.result(site.span).is_some()) || seams.lifetimes.iter().any(outlives) {
+        let is_run =
+            splice_points.starts.get(&range.start).is_some_and(|list| splice_points.ends.contains(&(*list, range.end)));
+        if range.is_empty()
+            || !(is_run || self.result(site.span).is_some())
+            || splice_points.lifetimes.iter().any(outlives)
+        {
             return None;
         }
         let (mut call, mut tests) = (Call::default(), Vec::new());
         let used = self.regions[site.region].used_at_once(site.span);
-        let probes = |id: &VarId| seams.passing.get(id.0).into_iter().flat_map(|passing| &passing.probes);
+        let probes = |id: &VarId| splice_points.passing.get(id.0).into_iter().flat_map(|passing| &passing.probes);
         let followed = HashSet::<_>::from_iter(used.iter().flat_map(probes).map(|probe| &probe.pointer));
         let needed = |arguments: &[Argument]| {
             let all = arguments.iter().flat_map(|(Argument::Value(id) | Argument::Address(id))| probes(id));
@@ -197,7 +212,7 @@ impl Unit {
                 call.declarations.push("int stayput_is_readable(const volatile void *, long);\n".into());
                 tests.extend((!tests.contains(&test)).then_some(test));
             }
-            tests.push(call.of(function, arguments, variables, seams)?);
+            tests.push(call.of(function, arguments, variables, splice_points)?);
         }
         call.declarations.extend(site.afterwards.iter().map(|name| format!("void {name}(void);\n")));
         call.test = if let [only] = &tests[..] { only.clone() } else { format!("({})", tests.join(" && ")) };
@@ -205,7 +220,7 @@ impl Unit {
     }
 
     /// The text before a site's statements.
-    fn opening(&self, site: &Site, call: &Call) -> String {
+    fn prologue(&self, site: &Site, call: &Call) -> String {
         // The inner braces keep compilers from warning that `afterwards` looks like part of the last loop.
         let test = format!("if (!{}) {{ {{", call.test);
         // A macro such as `#define nx grid.nx` must not expand again in a spelling.

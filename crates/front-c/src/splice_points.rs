@@ -28,7 +28,7 @@ pub struct Probe {
 
 /// What splicing must know about one region.
 #[derive(Clone, Debug, Default)]
-pub struct Seams {
+pub struct SplicePoints {
     /// One for each variable.
     pub passing: Vec<Passing>,
     /// For the statement that starts at each offset, the number of its list.
@@ -45,8 +45,8 @@ pub struct Seams {
 
 /// What splicing must know about the file.
 #[derive(Clone, Debug, Default)]
-pub struct Sheet {
-    pub regions: Vec<Seams>,
+pub struct FileSplices {
+    pub regions: Vec<SplicePoints>,
     pub markers: Vec<Range<usize>>,
     pub lines: Lines,
     pub line_shifts: Vec<(usize, i64)>,

@@ -2,7 +2,7 @@
 
 use crate::headers::Headers;
 use crate::reliance::Reliance;
-use crate::splice_points::Sheet;
+use crate::splice_points::FileSplices;
 use region::{Region, Remark};
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ pub struct Unit {
     pub compiler_dependent: bool,
     pub(crate) macro_names: BTreeSet<String>,
     pub(crate) file_scope_names: BTreeSet<String>,
-    pub(crate) sheet: Sheet,
+    pub(crate) splices: FileSplices,
     pub(crate) reliance: Reliance,
     pub(crate) headers: Headers,
 }
@@ -38,7 +38,7 @@ impl Unit {
 
     /// Leaves every region as written.
     pub(crate) fn give_up(&mut self, why: &str) {
-        self.sheet.regions.clear();
+        self.splices.regions.clear();
         let message = format!("this region stays as written, because {why}");
         self.remarks.extend(self.regions.drain(..).map(|region| Remark::missed(region.span, &message)));
     }

@@ -4,7 +4,7 @@ use crate::Unit;
 use crate::bare_call::bare_call;
 use crate::hpf::Handover;
 use crate::source::Location;
-use crate::splice_points::{Condition, End, Origin, Seams};
+use crate::splice_points::{Condition, End, Origin, SplicePoints};
 use region::{Argument, Expr, Node, Precision, Site, Type, VarId, Variable};
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -32,7 +32,7 @@ pub struct Call<'u> {
     /// Called first, if that saves short calls from asking the system about a pointer.
     gate: Option<Box<Call<'u>>>,
     variables: &'u [Variable],
-    seams: &'u Seams,
+    splice_points: &'u SplicePoints,
     pub start: &'u Location,
     pub end: &'u End,
     guards: Vec<&'u Expr>,
@@ -56,27 +56,27 @@ fn written(nodes: &[Node], range: &Range<usize>, found: &mut BTreeSet<VarId>) {
 
 impl<'u> Call<'u> {
     pub fn new(unit: &'u Unit, site: &'u Site) -> Option<Call<'u>> {
-        let (region, seams) = (unit.regions.get(site.region)?, unit.seams.get(site.region)?);
+        let (region, splice_points) = (unit.regions.get(site.region)?, unit.splice_points.get(site.region)?);
         let range = site.span.start..site.span.end;
-        let (list, start, hidden) = seams.starts.get(&range.start).filter(|_| !range.is_empty())?;
-        let end = seams.ends.get(&(*list, range.end))?;
+        let (list, start, hidden) = splice_points.starts.get(&range.start).filter(|_| !range.is_empty())?;
+        let end = splice_points.ends.get(&(*list, range.end))?;
         if unit.splits_card(start, end) || (end.ends_outer_loop && site.afterwards.is_some()) {
             return None;
         }
         let (variables, mut changed) = (&region.variables[..], BTreeSet::new());
         written(&region.body, &range, &mut changed);
         let (mut guards, mut steady) = (Vec::new(), BTreeSet::new());
-        for (_, guard) in seams.guards.iter().filter(|(at, _)| range.contains(at)) {
+        for (_, guard) in splice_points.guards.iter().filter(|(at, _)| range.contains(at)) {
             guard.walk_places(&mut |place| _ = steady.insert(place.variable));
             guards.extend((!guards.contains(&guard)).then_some(guard));
         }
         let frozen: BTreeSet<VarId> =
-            seams.frozen.iter().filter(|(at, _)| range.contains(at)).map(|pair| pair.1).collect();
+            splice_points.frozen.iter().filter(|(at, _)| range.contains(at)).map(|pair| pair.1).collect();
         if !(steady.is_disjoint(&changed) && frozen.is_disjoint(&changed)) {
             return None;
         }
         let used = region.used_at_once(site.span);
-        let followed = Vec::from_iter(used.iter().flat_map(|id| &seams.passing[id.0].conditions));
+        let followed = Vec::from_iter(used.iter().flat_map(|id| &splice_points.passing[id.0].conditions));
         let call = |function, arguments: &'u [Argument], guards, mut steady: BTreeSet<VarId>| {
             let (afterwards, gate, values, words, conditions, undeclared) = Default::default();
             let mut call = Call {
@@ -85,7 +85,7 @@ impl<'u> Call<'u> {
                 afterwards,
                 gate,
                 variables,
-                seams,
+                splice_points,
                 start,
                 end,
                 guards,
@@ -114,7 +114,7 @@ impl<'u> Call<'u> {
         let spares = |gate: &Call| whole.probes().any(|own| !gate.conditions.contains(&own));
         whole.gate = gate.filter(spares).map(Box::new);
         whole.afterwards = site.afterwards.as_deref();
-        let text = whole.opening("").concat();
+        let text = whole.prologue("").concat();
         hidden
             .iter()
             .all(|name| !text.contains(&format!(" {name}(")) && !text.contains(&format!("({name}(")))
@@ -127,7 +127,7 @@ impl<'u> Call<'u> {
 
     /// Notes what it takes to spell a variable.
     fn name(&mut self, id: VarId) -> Option<()> {
-        let (passing, spelling) = (self.seams.passing.get(id.0)?, self.variables.get(id.0)?.spelling.as_ref()?);
+        let (passing, spelling) = (self.splice_points.passing.get(id.0)?, self.variables.get(id.0)?.spelling.as_ref()?);
         for condition in &passing.conditions {
             self.conditions.extend((!self.conditions.contains(&condition)).then_some(condition));
         }
@@ -137,7 +137,7 @@ impl<'u> Call<'u> {
 
     fn pass(&mut self, id: VarId, written: Option<bool>) -> Option<()> {
         self.name(id)?;
-        let (passing, variable) = (&self.seams.passing[id.0], &self.variables[id.0]);
+        let (passing, variable) = (&self.splice_points.passing[id.0], &self.variables[id.0]);
         let word =
             |spelling: &String, ty, written| Word { spelling: spelling.clone(), ty, logical: passing.logical, written };
         let spelling = variable.spelling.as_ref()?;
@@ -173,7 +173,7 @@ impl<'u> Call<'u> {
     }
 
     /// The statements before the site's own. `skip` jumps over those.
-    pub fn opening(&self, skip: &str) -> Vec<String> {
+    pub fn prologue(&self, skip: &str) -> Vec<String> {
         // gfortran would make a name local to the block if it met it there first.
         let mut lines: Vec<String> =
             self.undeclared.iter().map(|name| format!("if (kind({name}) < 0) continue")).collect();
@@ -197,7 +197,7 @@ impl<'u> Call<'u> {
         lines.extend(self.gate.iter().flat_map(|gate| [gate.statement(), "if (stayput_done /= 0) then".into()]));
         lines.extend(late);
         let records = self.arguments.iter().flat_map(|argument| match argument {
-            Argument::Address(id) => &self.seams.passing[id.0].records[..],
+            Argument::Address(id) => &self.splice_points.passing[id.0].records[..],
             Argument::Value(_) => &[],
         });
         let records: Vec<String> = records.cloned().collect();
@@ -210,7 +210,7 @@ impl<'u> Call<'u> {
     }
 
     /// The statements after the site's own, which the jump skips too.
-    pub fn closing(&self) -> Vec<String> {
+    pub fn epilogue(&self) -> Vec<String> {
         self.afterwards.map(bare_call).unwrap_or_default()
     }
 
@@ -222,7 +222,7 @@ impl<'u> Call<'u> {
         let parameters: String = self.words.iter().enumerate().map(parameter).collect();
         let (mut body, mut tests) = (String::new(), Vec::new());
         for &(VarId(id), k) in &self.values {
-            let value = match self.seams.passing[id].origin {
+            let value = match self.splice_points.passing[id].origin {
                 Origin::Plain => format!("a{k}"),
                 Origin::Bound => {
                     tests.push(format!("v{id} == a{k}"));

@@ -1,8 +1,8 @@
 //! The Fortran front end: marked source to [`Region`]s, and calls back into that source.
 //!
 //! `source` makes plain free-form rows of either source form, `syntax` reads tree-sitter's parse of those into
-//! trees and the symbols of `scope`, `markers` and `hpf` find the regions, and `lower` builds their trees. Nothing here
-//! knows whether a subscript is affine, and nothing finds the user's mistakes: gfortran has the last word on those.
+//! a `tree` and the symbols of `scope`, `markers` and `hpf` find the regions, and `lower` builds their trees. Nothing
+//! here knows whether a subscript is affine, and nothing finds the user's mistakes: gfortran has the last word on those.
 //! [`procedures`] reads whole procedures for the link instead, from the same trees and symbols.
 //!
 //! ```
@@ -74,9 +74,9 @@ pub fn parse(text: &[u8], options: &Options) -> Result<Unit, Error> {
     all.sort_by_key(|marked| marked.span.start);
     unit.is_unmarked = pairs.is_empty() && directives.scopes.is_empty() && unit.remarks.is_empty();
     for marked in all {
-        let (region, seams) = lower::region(&file, &directives, &marked);
+        let (region, splice_points) = lower::region(&file, &directives, &marked);
         unit.regions.push(region);
-        unit.seams.push(seams);
+        unit.splice_points.push(splice_points);
     }
     if !directives.scopes.is_empty() {
         unit.handovers = hpf::handovers(&file, &directives);

@@ -27,7 +27,7 @@ use std::ops::Range;
 const WIDTH: usize = 64;
 
 /// New statements before one of the user's.
-struct Opening<'u> {
+struct Prologue<'u> {
     start: &'u Location,
     /// A label goes to the first of the new statements, unless it ends a loop.
     keeps_label: bool,
@@ -35,7 +35,7 @@ struct Opening<'u> {
 }
 
 /// New statements after one of the user's, each with its label.
-struct Closing<'u> {
+struct Epilogue<'u> {
     end: &'u Location,
     lines: Vec<(String, String)>,
 }
@@ -43,19 +43,19 @@ struct Closing<'u> {
 /// All new statements, by the offsets of the user's.
 #[derive(Default)]
 struct Additions<'u> {
-    openings: BTreeMap<usize, Opening<'u>>,
-    closings: BTreeMap<usize, Closing<'u>>,
+    prologues: BTreeMap<usize, Prologue<'u>>,
+    epilogues: BTreeMap<usize, Epilogue<'u>>,
 }
 
 impl<'u> Additions<'u> {
-    fn open(&mut self, start: &'u Location) -> &mut Opening<'u> {
-        self.openings.entry(start.range.start).or_insert(Opening { start, keeps_label: false, lines: Vec::new() })
+    fn open(&mut self, start: &'u Location) -> &mut Prologue<'u> {
+        self.prologues.entry(start.range.start).or_insert(Prologue { start, keeps_label: false, lines: Vec::new() })
     }
 
     fn close(&mut self, end: &'u Location, lines: Vec<String>, label: Option<u32>) {
-        let closing = self.closings.entry(end.range.end).or_insert(Closing { end, lines: Vec::new() });
-        closing.lines.extend(lines.into_iter().map(|text| (String::new(), text)));
-        closing.lines.extend(label.map(|label| (label.to_string(), "continue".into())));
+        let epilogue = self.epilogues.entry(end.range.end).or_insert(Epilogue { end, lines: Vec::new() });
+        epilogue.lines.extend(lines.into_iter().map(|text| (String::new(), text)));
+        epilogue.lines.extend(label.map(|label| (label.to_string(), "continue".into())));
     }
 }
 
@@ -87,7 +87,7 @@ impl Unit {
                 start: call.start,
                 end: call.end,
                 label,
-                lines: [call.opening(&skip), call.closing()],
+                lines: [call.prologue(&skip), call.epilogue()],
             });
         }
         let handovers = self.handovers.iter().filter(|each| !self.splits_card(&each.start, &each.end));
@@ -101,7 +101,7 @@ impl Unit {
 
     /// What an inserted call can be put beside, in the region with this number.
     pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
-        &self.seams[region].insertion_points
+        &self.splice_points[region].insertion_points
     }
 
     /// Has [`Unit::splice`] add these calls too.
@@ -111,31 +111,34 @@ impl Unit {
 
     fn additions<'u>(&'u self, sites: &'u [Site]) -> Additions<'u> {
         let mut all = Additions::default();
-        self.add_cues_at(Moment::After, &mut all);
-        self.add_cues_at(Moment::Before, &mut all);
+        self.add_insertions_at(Moment::After, &mut all);
+        self.add_insertions_at(Moment::Before, &mut all);
         for Frame { start, end, label, lines: [before, after] } in self.frames(sites) {
-            let opening = all.open(start);
-            opening.lines.extend(before);
-            opening.keeps_label = end.ends_outer_loop && start.range == end.location.range;
+            let prologue = all.open(start);
+            prologue.lines.extend(before);
+            prologue.keeps_label = end.ends_outer_loop && start.range == end.location.range;
             if !end.ends_outer_loop {
                 all.close(&end.location, after, Some(label));
             }
         }
-        self.add_cues_at(Moment::Instead, &mut all);
+        self.add_insertions_at(Moment::Instead, &mut all);
         all
     }
 
-    fn add_cues_at<'u>(&'u self, moment: Moment, all: &mut Additions<'u>) {
+    fn add_insertions_at<'u>(&'u self, moment: Moment, all: &mut Additions<'u>) {
         for Insertion { span, function, .. } in self.insertions.iter().filter(|insertion| insertion.moment == moment) {
-            let found = self.seams.iter().find_map(|seams| Some((seams, seams.starts.get(&span.start)?)));
-            let (seams, (list, start, _)) = found.expect("a cue stands at a statement");
+            let found = self
+                .splice_points
+                .iter()
+                .find_map(|splice_points| Some((splice_points, splice_points.starts.get(&span.start)?)));
+            let (splice_points, (list, start, _)) = found.expect("an insertion point lies at a statement");
             if moment == Moment::After {
-                all.close(&seams.ends[&(*list, span.end)].location, bare_call(function), None);
-                seams.landings[&span.start]
+                all.close(&splice_points.ends[&(*list, span.end)].location, bare_call(function), None);
+                splice_points.landings[&span.start]
                     .iter()
                     .for_each(|landing| all.open(landing).lines.extend(bare_call(function)));
             } else if span.start == span.end {
-                let test = format!("{} then", seams.tests[&span.start]);
+                let test = format!("{} then", splice_points.tests[&span.start]);
                 all.open(start).lines.extend([vec![test], bare_call(function), vec!["end if".into()]].concat());
             } else {
                 all.open(start).lines.extend(bare_call(function));
@@ -157,23 +160,23 @@ impl Unit {
             [format!("# {} ", lines[line].number + later).as_bytes(), &file, b"\n"].concat()
         };
         let mut edits: Vec<(Range<usize>, Vec<u8>)> = vec![(0..0, format!("# 1 \"{path}\"\n").into())];
-        let Additions { openings, closings } = self.additions(sites);
-        for Closing { end, lines: after } in closings.into_values() {
-            let closing: String = after.iter().map(|(label, text)| self.statement(label, text)).collect();
+        let Additions { prologues, epilogues } = self.additions(sites);
+        for Epilogue { end, lines: after } in epilogues.into_values() {
+            let epilogue: String = after.iter().map(|(label, text)| self.statement(label, text)).collect();
             let (at, later) = if end.ends_line {
                 (lines[end.last].range.end..lines.get(end.last + 1).map_or(text.len(), |next| next.range.start), 1)
             } else {
                 let separator = text[end.range.end..].iter().position(|&byte| byte == b';');
                 (end.range.end..end.range.end + separator.map_or(0, |k| k + 1), 0)
             };
-            edits.push((at, [b"\n", closing.as_bytes(), &marker(end.last, later)].concat()));
+            edits.push((at, [b"\n", epilogue.as_bytes(), &marker(end.last, later)].concat()));
         }
-        for Opening { start, keeps_label, lines: before } in openings.into_values() {
+        for Prologue { start, keeps_label, lines: before } in prologues.into_values() {
             let moved = text[start.label.clone()].iter().filter(|byte| byte.is_ascii_digit() && !keeps_label);
             let moved: String = moved.map(|&b| char::from(b)).collect();
-            let opening = (!moved.is_empty()).then(|| self.statement(&moved, "continue"));
-            let opening: String =
-                opening.into_iter().chain(before.iter().map(|text| self.statement("", text))).collect();
+            let prologue = (!moved.is_empty()).then(|| self.statement(&moved, "continue"));
+            let prologue: String =
+                prologue.into_iter().chain(before.iter().map(|text| self.statement("", text))).collect();
             let (at, line) = if start.begins_line {
                 (lines[start.lead].range.start, start.lead)
             } else {
@@ -181,7 +184,7 @@ impl Unit {
             };
             edits.push((
                 at..at,
-                [if start.begins_line { "" } else { "\n" }.as_bytes(), opening.as_bytes(), &marker(line, 0)].concat(),
+                [if start.begins_line { "" } else { "\n" }.as_bytes(), prologue.as_bytes(), &marker(line, 0)].concat(),
             ));
             if !moved.is_empty() {
                 let blank = |byte: &u8| if byte.is_ascii_digit() { b' ' } else { *byte };

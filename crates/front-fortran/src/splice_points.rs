@@ -58,7 +58,7 @@ impl End {
 
 /// What splicing must know about one region.
 #[derive(Clone, Debug, Default)]
-pub struct Seams {
+pub struct SplicePoints {
     /// One for each variable.
     pub passing: Vec<Passing>,
     /// For the statement that starts at each offset: the number of its list, and the [`INQUIRIES`] that are hidden.

@@ -3,7 +3,7 @@
 use crate::hpf;
 use crate::options::Form;
 use crate::source::Lines;
-use crate::splice_points::Seams;
+use crate::splice_points::SplicePoints;
 use region::{Region, Remark};
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ pub struct Unit {
     pub(crate) lines: Lines,
     pub(crate) form: Form,
     pub(crate) labels: BTreeSet<u32>,
-    pub(crate) seams: Vec<Seams>,
+    pub(crate) splice_points: Vec<SplicePoints>,
     pub(crate) handovers: Vec<hpf::Handover>,
     pub(crate) insertions: Vec<region::Insertion>,
 }
@@ -39,6 +39,9 @@ impl Unit {
     /// For a build in which no ranks share its kernels.
     pub fn forget_layouts(&mut self) {
         self.handovers.clear();
-        self.seams.iter_mut().flat_map(|seams| &mut seams.passing).for_each(|passing| passing.records.clear());
+        self.splice_points
+            .iter_mut()
+            .flat_map(|splice_points| &mut splice_points.passing)
+            .for_each(|passing| passing.records.clear());
     }
 }

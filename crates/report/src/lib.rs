@@ -223,7 +223,7 @@ pub struct Scale {
 pub struct Traffic {
     /// The ranks along each axis.
     pub shape: Vec<u32>,
-    /// The boxes that each rank is dealt along the first axis.
+    /// The boxes that each rank gets along the first axis.
     pub rounds: u32,
     /// The time steps between two exchanges.
     pub depth: u64,

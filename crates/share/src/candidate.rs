@@ -11,7 +11,7 @@ pub const INNER: LoopId = LoopId(1);
 pub struct Candidate<'c> {
     pub whole: &'c Whole<'c>,
     pub procedure: ProcedureId,
-    pub own: &'c Loop,
+    pub the_loop: &'c Loop,
     pub site: &'c Site,
     pub trace: &'c Trace,
 }

@@ -251,7 +251,7 @@ impl Chooser<'_> {
         if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(&trace) {
             return sequential(Obstacle::new("most of its work is in kernels, which ranks share"));
         }
-        let candidate = Candidate { whole, procedure: id, own, site, trace: &trace };
+        let candidate = Candidate { whole, procedure: id, the_loop: own, site, trace: &trace };
         let added = candidate.judge().map_err(|mut all| all.remove(0)).and_then(|sharing| {
             let needs_copies = sharing.scratch.iter().any(|own| matches!(own.copy, Copy::ThreadPrivate(_)));
             let is_cold = whole.is_asking && usage.is_some_and(|usage| usage != Use::Often) && trace.depth() < 2;

@@ -49,7 +49,7 @@ pub struct Lane {
 pub struct Deferral {
     pub lanes: Vec<Lane>,
     /// As [`ir::SharedLoop::deferred`].
-    pub own: BTreeMap<SiteId, u32>,
+    pub lane_of: BTreeMap<SiteId, u32>,
     /// The updates in callees, by their units.
     pub called: BTreeSet<(usize, SiteId)>,
     /// The bases that updates go through, but for the variables that each thread has a clause for.
@@ -70,8 +70,11 @@ impl Deferral {
     }
 
     pub fn is_logged(&self, access: &Access) -> bool {
-        let lane =
-            access.update.as_ref().filter(|own| own.callee.is_none()).and_then(|own| self.own.get(&own.update.site));
+        let lane = access
+            .update
+            .as_ref()
+            .filter(|own| own.callee.is_none())
+            .and_then(|own| self.lane_of.get(&own.update.site));
         lane.is_none_or(|k| self.lanes[*k as usize].purpose == Purpose::Log)
     }
 
@@ -95,7 +98,7 @@ impl Candidate<'_> {
     pub fn can_defer(&self, accesses: &[&Access]) -> bool {
         let (trace, (updates, others)) =
             (self.trace, accesses.iter().partition::<Vec<&Access>, _>(|own| own.update.is_some()));
-        let is_apart = |read: &&Access| {
+        let is_disjoint = |read: &&Access| {
             let is_fixed = !read.is_write && trace.atoms.is_invariant(&read.base.into());
             is_fixed && updates.iter().all(|own| own.base == read.base && trace.never_meet(own, read))
         };
@@ -108,7 +111,7 @@ impl Candidate<'_> {
                     own.update.can_be_called && self.whole.members[own.unit].is_editable && is_harmless(id)
                 })
         };
-        !updates.is_empty() && others.iter().all(is_apart) && statements(&updates).iter().all(is_editable)
+        !updates.is_empty() && others.iter().all(is_disjoint) && statements(&updates).iter().all(is_editable)
     }
 
     /// The scalar that `base` is, if only the loop's own text names it, and only in updates.
@@ -169,7 +172,7 @@ impl Candidate<'_> {
         }
         let is_put_off = |own: &Deferrable| {
             deferral.called.contains(&own.key())
-                || (own.callee.is_none() && deferral.own.contains_key(&own.update.site))
+                || (own.callee.is_none() && deferral.lane_of.contains_key(&own.update.site))
         };
         // One statement may have several targets, and a selection's must all be scalars of the first kind.
         let mut targets = BTreeMap::<_, BTreeSet<_>>::new();
@@ -192,10 +195,10 @@ impl Candidate<'_> {
     }
 
     fn add_selection(&self, deferral: &mut Deferral, own: &Rc<Deferrable>, is_greatest: bool) {
-        if deferral.own.contains_key(&own.update.site) {
+        if deferral.lane_of.contains_key(&own.update.site) {
             return;
         }
-        deferral.own.insert(own.update.site, deferral.lanes.len() as u32);
+        deferral.lane_of.insert(own.update.site, deferral.lanes.len() as u32);
         for (k, target) in own.update.targets.iter().enumerate() {
             let (purpose, entry) = match (k, target.class) {
                 (1.., class) => (Purpose::Follower, Entry::Number(class, target.bytes)),
@@ -224,7 +227,7 @@ impl Candidate<'_> {
         address: Option<&Poly>,
     ) {
         let (first, target) = (deferral.lanes.len() as u32, &all[0].update.targets[0]);
-        deferral.own.extend(all.iter().map(|own| (own.update.site, first)));
+        deferral.lane_of.extend(all.iter().map(|own| (own.update.site, first)));
         // An iteration that stops must first add its terms, so the runtime needs their count.
         let is_checked = !self.trace.rare_paths.is_empty() || all.iter().any(|own| self.passes_around(own).is_none());
         let sum_bytes = target.part_bytes();
@@ -275,7 +278,7 @@ impl Candidate<'_> {
             if own.callee.is_some() {
                 deferral.called.insert(own.key());
             } else {
-                deferral.own.insert(own.update.site, log as u32);
+                deferral.lane_of.insert(own.update.site, log as u32);
             }
             if let Method::Sum { terms, parts, .. } = own.update.method {
                 deferral.lanes[log].sources.push((own, terms * parts));

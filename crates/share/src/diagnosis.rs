@@ -55,7 +55,7 @@ fn of_loop(whole: &Whole, options: Options, id: ProcedureId, statement: &Stateme
             obstacles.push(obstacle);
         }
         (Ok(site), Some(trace)) => {
-            let candidate = Candidate { whole, procedure: id, own, site, trace: &trace };
+            let candidate = Candidate { whole, procedure: id, the_loop: own, site, trace: &trace };
             let inspect =
                 |sharing| Inspectors::new(whole, options).add(&candidate, &sharing, statement.position, Reach::Threads);
             // What is said of no statement may follow from leaving the other obstacles out.

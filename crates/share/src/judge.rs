@@ -107,7 +107,7 @@ impl Candidate<'_> {
             let kin = all.iter().filter(|(_, own)| self.trace.family(own[0]) == self.trace.family(all[&base][0]));
             let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
             if is_thread_private
-                || self.own.is_implied
+                || self.the_loop.is_implied
                 || !self.can_defer(&Vec::from_iter(kin.clone().flat_map(|(_, own)| own).copied()))
             {
                 obstacles.push(obstacle);

@@ -69,8 +69,13 @@ impl Finder<'_> {
         let is_closed = crossing_jump(own, self.whole.program.procedure(id)).is_none();
         let trace = self.whole.tracer.trace(id, statement).ok().filter(|trace| is_closed && trace.depth() > 0);
         let Some(trace) = trace else { return self.list(id, &own.body, true) };
-        let candidate =
-            own.site.as_ref().map(|site| Candidate { whole: self.whole, procedure: id, own, site, trace: &trace });
+        let candidate = own.site.as_ref().map(|site| Candidate {
+            whole: self.whole,
+            procedure: id,
+            the_loop: own,
+            site,
+            trace: &trace,
+        });
         let sharing = candidate.filter(|_| trace.is_long(Trace::ROOT)).and_then(|own| own.judge().ok());
         let has = |purpose| sharing.as_ref().is_some_and(|own| own.deferral.has(purpose));
         if has(Purpose::Terms) && trace.depth() > 1 {

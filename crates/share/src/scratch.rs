@@ -149,7 +149,7 @@ impl Candidate<'_> {
     fn is_live(&self, base: AtomId, is_exposed: bool) -> bool {
         let Some(object) = self.object(base) else { return true };
         let (whole, own) = (self.whole, &self.whole.program[object]);
-        if !whole.liveness.is_live_after(self.own, object) {
+        if !whole.liveness.is_live_after(self.the_loop, object) {
             return false;
         }
         let (Some(&user), 1, false) = (own.users.first(), own.users.len(), whole.pointers.is_captured(object)) else {
@@ -177,7 +177,7 @@ impl Candidate<'_> {
         may_be_read_later
             || is_result
             || own.residence == Residence::ThreadLocal
-            || mentions(&procedure.body) > mentions(&self.own.body)
+            || mentions(&procedure.body) > mentions(&self.the_loop.body)
     }
 
     /// The conditions of an access that a dry run cannot decide.

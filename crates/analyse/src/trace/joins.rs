@@ -36,10 +36,13 @@ impl Run<'_> {
             let (then, otherwise) = if holds { (a, b) } else { (b, a) };
             run.trace.atoms.select(&condition, then, otherwise)
         };
-        own.cells.retain(|spot, held| match other.cells.get(spot) {
-            Some(theirs) if theirs == held => true,
-            Some(theirs) if (theirs.class, theirs.bytes) == (held.class, held.bytes) && held.class != Class::Bytes => {
-                held.value = choose(self, held.value.clone(), theirs.value.clone());
+        own.cells.retain(|spot, contents| match other.cells.get(spot) {
+            Some(theirs) if theirs == contents => true,
+            Some(theirs)
+                if (theirs.class, theirs.bytes) == (contents.class, contents.bytes)
+                    && contents.class != Class::Bytes =>
+            {
+                contents.value = choose(self, contents.value.clone(), theirs.value.clone());
                 true
             }
             _ => false,

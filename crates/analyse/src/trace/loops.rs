@@ -2,7 +2,7 @@
 //! by the same amount in each pass and so follows from the counter.
 
 use super::defined::Section;
-use super::state::{Held, Spot, State};
+use super::state::{Contents, Spot, State};
 use super::{Context, Jump, Nest, Outcome, Run};
 use crate::program::each_statement;
 use crate::{Atom, AtomId, LoopId, Poly};
@@ -113,23 +113,23 @@ impl Run<'_> {
         self.open(id, counter, head.is_implied);
         let mut carried = Vec::new();
         for (spot, change) in changes.iter() {
-            let held = &entry.cells[spot];
+            let contents = &entry.cells[spot];
             let value = match (change, counter) {
                 (Change::Linear(growth), Some(counter)) => {
-                    &held.value + &(growth * &(&counter.into() - &head.evaluated[0]))
+                    &contents.value + &(growth * &(&counter.into() - &head.evaluated[0]))
                 }
-                _ if *change == Change::Lost || held.class == Class::Bytes => {
+                _ if *change == Change::Lost || contents.class == Class::Bytes => {
                     self.state().cells.remove(spot);
                     continue;
                 }
                 _ => {
-                    let base = self.trace.atoms.split(&held.value).map_or(0.into(), |(base, _)| Poly::from(base));
+                    let base = self.trace.atoms.split(&contents.value).map_or(0.into(), |(base, _)| Poly::from(base));
                     let atom = self.trace.atoms.poly(Atom::Carried(id, carried.len()));
                     carried.push((*spot, base.clone(), atom.clone()));
                     &base + &atom
                 }
             };
-            self.state().cells.insert(*spot, Held { value, ..held.clone() });
+            self.state().cells.insert(*spot, Contents { value, ..contents.clone() });
         }
         let counter_spot = self.begin_count(head, id)?;
         let start = self.state().cells.clone();
@@ -147,16 +147,16 @@ impl Run<'_> {
             }
         }
         for (spot, base, atom) in carried {
-            let held = &entry.cells[&spot];
-            let next = next(&spot).filter(|next| (next.class, next.bytes) == (held.class, held.bytes));
+            let contents = &entry.cells[&spot];
+            let next = next(&spot).filter(|next| (next.class, next.bytes) == (contents.class, contents.bytes));
             let value = next.map(|next| &next.value - &base).filter(|value| self.has_no_pointer(value));
             match value.as_ref().map(|value| value - &atom).and_then(|growth| self.growth(id, growth)) {
                 Some(growth) if self.is_read(&atom, id) => linear.push((spot, Change::Linear(growth))),
-                _ if value.is_none() && held.class == Class::Pointer => _ = changes.insert(spot, Change::Lost),
+                _ if value.is_none() && contents.class == Class::Pointer => _ = changes.insert(spot, Change::Lost),
                 _ => {}
             }
             let value = value.unwrap_or_else(|| self.unknown());
-            self.trace.nests[id.0].carried.push([&held.value - &base, value]);
+            self.trace.nests[id.0].carried.push([&contents.value - &base, value]);
             self.trace.nests[id.0].carriers.push(spot);
         }
         // Growth is only known from a pass that expected all changes.
@@ -192,7 +192,7 @@ impl Run<'_> {
             return self.refuse("the counter of a loop within it is no plain variable");
         };
         let value = self.trace.nests[id.0].counter.map_or_else(|| self.unknown(), Poly::from);
-        self.state().cells.entry(spot).and_modify(|held| held.value = value);
+        self.state().cells.entry(spot).and_modify(|contents| contents.value = value);
         let mut bounds = head.evaluated.clone();
         for part in [&counted.last, &counted.step].into_iter().filter(|_| counted.direction.is_some()) {
             let value = self.evaluate(part)?;
@@ -235,7 +235,7 @@ impl Run<'_> {
             path.extend(taken.map(|taken| Context::If(taken, false)));
         }
         for state in exits.iter_mut().map(|exit| &mut exit.state).chain(&mut fallen) {
-            state.cells.retain(|_, held| !self.trace.atoms.varies_with(&held.value, id));
+            state.cells.retain(|_, contents| !self.trace.atoms.varies_with(&contents.value, id));
             let sections = state.defined.sections().filter(|section| !self.varies(section, id));
             let mut defined = entry.defined.clone();
             sections.for_each(|section| defined.add(&section));
@@ -257,10 +257,13 @@ impl Run<'_> {
         for (spot, change) in changes {
             match (change, &travel) {
                 (Change::Linear(growth), Some(travel)) => {
-                    after.cells.entry(*spot).and_modify(|held| held.value = &held.value + &(growth * travel));
+                    after
+                        .cells
+                        .entry(*spot)
+                        .and_modify(|contents| contents.value = &contents.value + &(growth * travel));
                 }
                 (Change::Carried, _) if let Some(value) = self.chosen_pass(id, spot, &after) => {
-                    after.cells.entry(*spot).and_modify(|held| held.value = value);
+                    after.cells.entry(*spot).and_modify(|contents| contents.value = value);
                 }
                 _ => _ = after.cells.remove(spot),
             }
@@ -279,7 +282,7 @@ impl Run<'_> {
         let last = travel.map_or_else(|| self.unknown(), |travel| &head.evaluated[0] + &travel);
         let address = self.evaluate(&counted.counter.address)?;
         if let Some((base, offset)) = self.trace.atoms.split(&address) {
-            self.state().cells.entry((base, offset.constant())).and_modify(|held| held.value = last);
+            self.state().cells.entry((base, offset.constant())).and_modify(|contents| contents.value = last);
         }
         Ok(())
     }

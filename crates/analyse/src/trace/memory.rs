@@ -1,7 +1,7 @@
 //! Loads and stores.
 
 use super::defined::Section;
-use super::state::Held;
+use super::state::Contents;
 use super::{Access, Context, Deferrable, Outcome, Run, Trace};
 use crate::{Atom, AtomId, Poly, Residence};
 use ir::{Class, Expr, Op, Place};
@@ -53,12 +53,13 @@ impl Run<'_> {
         if let Some(bytes) = span.constant()
             && let Some(&spot) = self.state().overlapping(span.base, Some(bytes)).first()
         {
-            let held = self.state().cells[&spot].clone();
-            if (spot.1, held.bytes, held.class) == (bytes.0, place.bytes, place.class) && is_known {
-                return Ok(held.value);
+            let contents = self.state().cells[&spot].clone();
+            if (spot.1, contents.bytes, contents.class) == (bytes.0, place.bytes, place.class) && is_known {
+                return Ok(contents.value);
             }
-            is_known &= held.class == Class::Bytes && spot.1 <= bytes.0 && bytes.1 <= spot.1 + held.bytes as i64;
-            address = held.value.plus(bytes.0 - spot.1);
+            is_known &=
+                contents.class == Class::Bytes && spot.1 <= bytes.0 && bytes.1 <= spot.1 + contents.bytes as i64;
+            address = contents.value.plus(bytes.0 - spot.1);
         }
         let origin = (self.frame().number, std::ptr::from_ref(place));
         let source = self.trace.atoms.split(&address).filter(|_| is_known && !self.lessons.unstable.contains(&origin));
@@ -96,7 +97,7 @@ impl Run<'_> {
     }
 
     /// The cells that storing `value` in `place` makes, by their offsets in it.
-    pub(super) fn argument(&mut self, place: &Place, value: &Expr) -> Outcome<Vec<(i64, Held)>> {
+    pub(super) fn argument(&mut self, place: &Place, value: &Expr) -> Outcome<Vec<(i64, Contents)>> {
         match value {
             Expr::Load(source) if place.class == Class::Bytes && source.bytes == place.bytes => self.copy(source),
             _ => {
@@ -109,11 +110,13 @@ impl Run<'_> {
         }
     }
 
-    pub(super) fn cell(place: &Place, value: Poly) -> Vec<(i64, Held)> {
-        Vec::from_iter(is_followed(place.class).then_some((0, Held { bytes: place.bytes, class: place.class, value })))
+    pub(super) fn cell(place: &Place, value: Poly) -> Vec<(i64, Contents)> {
+        Vec::from_iter(
+            is_followed(place.class).then_some((0, Contents { bytes: place.bytes, class: place.class, value })),
+        )
     }
 
-    fn copy(&mut self, source: &Place) -> Outcome<Vec<(i64, Held)>> {
+    fn copy(&mut self, source: &Place) -> Outcome<Vec<(i64, Contents)>> {
         let span = self.span(source, (source.bytes as i64).into())?;
         self.record(&span, source, false);
         let (state, bytes) = (self.state.as_ref().expect("it is reached"), span.constant());
@@ -122,24 +125,24 @@ impl Run<'_> {
         Ok(match bytes {
             Some((first, end)) if !spots.is_empty() => {
                 let cells = spots.iter().map(|spot| (spot.1 - first, state.cells[spot].clone()));
-                cells.filter(|(at, held)| *at >= 0 && at + held.bytes as i64 <= end - first).collect()
+                cells.filter(|(at, contents)| *at >= 0 && at + contents.bytes as i64 <= end - first).collect()
             }
             _ if self.trace.atoms.is_unknown(&address) => Vec::new(),
-            _ => vec![(0, Held { bytes: source.bytes, class: Class::Bytes, value: address })],
+            _ => vec![(0, Contents { bytes: source.bytes, class: Class::Bytes, value: address })],
         })
     }
 
-    pub(super) fn store(&mut self, place: &Place, cells: Vec<(i64, Held)>) -> Outcome {
+    pub(super) fn store(&mut self, place: &Place, cells: Vec<(i64, Contents)>) -> Outcome {
         let span = self.span(place, (place.bytes as i64).into())?;
         self.write(&span, place)?;
         let is_choice = matches!(self.trace.atoms[span.base], Atom::Select(..));
         let is_fixed = self.is_own(span.base) || (self.trace.atoms.is_invariant(&span.base.into()) && !is_choice);
-        for (at, held) in cells {
-            if held.class == Class::Pointer {
-                self.note_stored_address(Some(span.base), &held.value);
+        for (at, contents) in cells {
+            if contents.class == Class::Pointer {
+                self.note_stored_address(Some(span.base), &contents.value);
             }
             if let Some((first, _)) = span.constant().filter(|_| is_fixed) {
-                self.state().cells.insert((span.base, first + at), held);
+                self.state().cells.insert((span.base, first + at), contents);
             }
         }
         Ok(())

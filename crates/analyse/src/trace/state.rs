@@ -11,7 +11,7 @@ use std::rc::Rc;
 pub type Spot = (AtomId, i64);
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Held {
+pub struct Contents {
     pub bytes: u64,
     /// With [`Class::Bytes`], `value` is an address, and this holds what was there when the loop began.
     pub class: Class,
@@ -22,7 +22,7 @@ pub struct Held {
 pub struct State {
     pub path: Path,
     /// No two overlap.
-    pub cells: BTreeMap<Spot, Held>,
+    pub cells: BTreeMap<Spot, Contents>,
     pub defined: Defined,
 }
 
@@ -36,7 +36,7 @@ impl State {
         let (first, end) = bytes.unwrap_or((i64::MIN, i64::MAX));
         let earlier = self.cells.range((base, i64::MIN)..(base, end)).rev();
         earlier
-            .take_while(|((_, at), held)| at.saturating_add(held.bytes as i64) > first)
+            .take_while(|((_, at), contents)| at.saturating_add(contents.bytes as i64) > first)
             .map(|(spot, _)| *spot)
             .collect()
     }

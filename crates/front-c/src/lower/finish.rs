@@ -3,7 +3,7 @@
 use super::variable::Entry;
 use super::{Lowering, build};
 use crate::clang::Key;
-use crate::splice_points::Seams;
+use crate::splice_points::SplicePoints;
 use crate::usage::{Mention, Scoped, Use};
 use region::{Expr, ExprKind, Home, Memory, Node, NodeKind, Pointer, Region, Stride, VarId, Variable};
 use std::collections::{BTreeSet, HashSet};
@@ -75,7 +75,7 @@ impl Lowering<'_, '_> {
         self.usage.mentions(scoped.declaration).iter().map(|mention| mention.offset).max()
     }
 
-    pub(super) fn finish(mut self, mut body: Vec<Node>, mut pointers: Vec<Pointer>) -> (Region, Seams) {
+    pub(super) fn finish(mut self, mut body: Vec<Node>, mut pointers: Vec<Pointer>) -> (Region, SplicePoints) {
         self.separate_bounds(&mut body, &pointers);
         let (used, stays) = (self.used(&body, &pointers), opaque_spans(&body));
         let modelled: HashSet<Key> = self.modelled.iter().copied().collect();
@@ -93,7 +93,7 @@ impl Lowering<'_, '_> {
                 })
             });
             variables.push(Variable { may_alias, observed, record, ..entry.variable.clone() });
-            self.seams.passing.push(entry.passing.clone());
+            self.splice_points.passing.push(entry.passing.clone());
         }
         let change = |id: &mut VarId| id.0 = used.partition_point(|other| other < id);
         renumber(&mut body, &mut variables, &change);
@@ -107,7 +107,7 @@ impl Lowering<'_, '_> {
             .for_each(change);
         let lifetimes: Vec<_> =
             self.declarations().filter_map(|scoped| Some(scoped.scope.start..self.last_mention(scoped)?)).collect();
-        self.seams.lifetimes.extend(lifetimes);
+        self.splice_points.lifetimes.extend(lifetimes);
         let span = self.text.lines.span(self.marked.range.clone());
         (
             Region {
@@ -117,7 +117,7 @@ impl Lowering<'_, '_> {
                 body,
                 memory: Memory { pointers, walked, chosen, ..Memory::default() },
             },
-            self.seams,
+            self.splice_points,
         )
     }
 

@@ -21,14 +21,14 @@ impl<'t> Lowering<'_, 't> {
         if !item.exact || is_directed || !item.statements.iter().all(is_plain) {
             return;
         }
-        self.seams.insertion_points.before.push(node.span);
+        self.splice_points.insertion_points.before.push(node.span);
         let &[statement] = &item.statements[..] else { return };
-        self.seams.insertion_points.after.extend(is_loop(statement).then_some(node.span));
+        self.splice_points.insertion_points.after.extend(is_loop(statement).then_some(node.span));
         if matches!(node.kind, NodeKind::Opaque { .. }) {
             let before = self.checkpoint();
             let printed = self.printed(statement);
             self.roll_back(before);
-            self.seams.insertion_points.outputs.extend(printed.map(|variables| (node.clone(), variables)));
+            self.splice_points.insertion_points.outputs.extend(printed.map(|variables| (node.clone(), variables)));
         }
     }
 
@@ -48,8 +48,8 @@ impl<'t> Lowering<'_, 't> {
         self.emit(span, NodeKind::Pieces(nodes));
         let entry = &mut self.entries[result.0];
         (entry.variable.spelling, entry.passing.address) = (Some(RESULT.into()), Some(format!("&{RESULT}")));
-        self.seams.results.insert((span.start, span.end), entry.variable.ty);
-        self.seams.insertion_points.calls.push(span);
+        self.splice_points.results.insert((span.start, span.end), entry.variable.ty);
+        self.splice_points.insertion_points.calls.push(span);
     }
 
     /// The variables that a statement reads, if it is a call that prints.
@@ -77,10 +77,10 @@ impl<'t> Lowering<'_, 't> {
         // The tree repeats a case that others fall through to, and one kernel could not stand for all copies.
         let mut found = Vec::new();
         body.iter().for_each(|node| {
-            node.walk(&mut |part| found.extend(self.seams.insertion_points.is_call(part).then_some(part.span)))
+            node.walk(&mut |part| found.extend(self.splice_points.insertion_points.is_call(part).then_some(part.span)))
         });
-        self.seams.insertion_points.calls.retain(|call| found.iter().filter(|span| *span == call).count() == 1);
-        let mut outputs = std::mem::take(&mut self.seams.insertion_points.outputs);
+        self.splice_points.insertion_points.calls.retain(|call| found.iter().filter(|span| *span == call).count() == 1);
+        let mut outputs = std::mem::take(&mut self.splice_points.insertion_points.outputs);
         // A scalar that is an object by itself lies within no array that stays on the ranks.
         let is_object = |id: &VarId| {
             let entry = &self.entries[id.0];
@@ -96,6 +96,7 @@ impl<'t> Lowering<'_, 't> {
                 && self.declaration_of(*id).is_some_and(|declaration| self.can_name(declaration))
         };
         let addressable = used.iter().enumerate().filter(|(_, id)| is_addressable(id)).map(|(k, _)| VarId(k)).collect();
-        (self.seams.insertion_points.outputs, self.seams.insertion_points.addressable) = (outputs, addressable);
+        (self.splice_points.insertion_points.outputs, self.splice_points.insertion_points.addressable) =
+            (outputs, addressable);
     }
 }

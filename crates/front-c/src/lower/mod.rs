@@ -32,7 +32,7 @@ pub use library::{callee, is_of_library};
 
 use crate::clang::{Cursor, Key};
 use crate::markers::Marked;
-use crate::splice_points::Seams;
+use crate::splice_points::SplicePoints;
 use crate::text::Text;
 use crate::usage::Usage;
 use path::Path;
@@ -124,12 +124,12 @@ struct Lowering<'a, 't> {
     here: Span,
     depth: usize,
     inlined: usize,
-    seams: Seams,
+    splice_points: SplicePoints,
 }
 
 /// Lowers a region, again if need be: whether a local pointer or an array of variable length can be modelled is known
 /// only once all of its scope has been seen.
-pub fn region<'t>(text: &Text<'t>, usage: &Usage, marked: &Marked<'t>) -> (Region, Seams) {
+pub fn region<'t>(text: &Text<'t>, usage: &Usage, marked: &Marked<'t>) -> (Region, SplicePoints) {
     let mut given_up = GivenUp::default();
     let (mut rounds, mut pointer_rounds) = (0, 0);
     loop {
@@ -157,7 +157,7 @@ pub fn region<'t>(text: &Text<'t>, usage: &Usage, marked: &Marked<'t>) -> (Regio
             given_up.pointers = true;
             continue;
         }
-        let Some(pointers) = lowering.held_pointers(&body) else {
+        let Some(pointers) = lowering.pointer_variables_in(&body) else {
             given_up.pointers = true;
             continue;
         };
@@ -204,7 +204,7 @@ impl<'a, 't> Lowering<'a, 't> {
             here: Span::default(),
             depth: 0,
             inlined: 0,
-            seams: Seams::default(),
+            splice_points: SplicePoints::default(),
         }
     }
 

@@ -230,7 +230,7 @@ impl<'t> Lowering<'_, 't> {
     }
 
     /// The pointers of the finished tree; `None` if it relies on something behind one that a change would make stale.
-    pub(super) fn held_pointers(&mut self, body: &[Node]) -> Option<Vec<Pointer>> {
+    pub(super) fn pointer_variables_in(&mut self, body: &[Node]) -> Option<Vec<Pointer>> {
         let (written, mut used) = (build::written(body), build::touched(body));
         used.extend((0..self.entries.len()).filter(|id| !self.entries[*id].sizes.is_empty()).map(VarId));
         let (mut pointers, routes) = (Vec::<Pointer>::new(), self.routes.clone());

@@ -23,8 +23,8 @@ impl<'t> Lowering<'_, 't> {
         let mut given = Vec::new();
         for item in items {
             if item.exact {
-                self.seams.starts.insert(item.range.start, number);
-                self.seams.ends.insert((number, item.range.end));
+                self.splice_points.starts.insert(item.range.start, number);
+                self.splice_points.ends.insert((number, item.range.end));
             }
             nodes.push(self.whole(item));
             self.note_openings(item, &nodes[nodes.len() - 1]);
@@ -37,7 +37,7 @@ impl<'t> Lowering<'_, 't> {
             }
             let scope = nodes[position].span.start..nodes[nodes.len() - 1].span.end;
             let mentions = self.usage.mentions(pointer).iter().map(|mention| mention.offset);
-            self.seams
+            self.splice_points
                 .lifetimes
                 .extend(mentions.filter(|offset| scope.contains(offset)).max().map(|last| scope.start..last));
         }

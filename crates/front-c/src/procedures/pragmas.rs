@@ -36,7 +36,7 @@ impl Directive {
     }
 
     /// Whether it says that the next loop is parallel.
-    pub fn claims_parallel(&self) -> bool {
+    pub fn says_parallel(&self) -> bool {
         match self.begins().0 {
             "omp" => self.has(&["for", "loop", "taskloop", "distribute"]),
             "acc" => self.has(&["loop", "kernels"]) && !self.has(&["seq"]),

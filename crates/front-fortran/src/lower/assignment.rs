@@ -1,6 +1,6 @@
 //! Assignments, `WHERE` and `FORALL`, in which all is read before anything is written.
 //!
-//! Each is first written as one plain nest. If that has a hazard, it becomes two: the first fills a shadow of the
+//! Each is first written as one plain nest. If that has a hazard, it becomes two: the first fills a copy of the
 //! target, and the second copies that back.
 
 use super::build::{self, binary, not};
@@ -63,14 +63,14 @@ impl Lowering<'_> {
 
     fn assign(&mut self, pass: Pass, target: &Value, value: &Value, at: &[Expr]) -> Lowered<()> {
         let target = target.at(self, at)?;
-        let shadow = |variable| match &target.kind {
+        let temporary = |variable| match &target.kind {
             ExprKind::Load(place) => build::load(Place { variable, ..place.clone() }, target.ty),
             _ => target.clone(),
         };
         match pass {
             Pass::Direct => value.at(self, at).and_then(|value| self.store(&target, value)),
-            Pass::Fill(variable) => value.at(self, at).and_then(|value| self.store(&shadow(variable), value)),
-            Pass::CopyBack(variable) => self.store(&target, shadow(variable)),
+            Pass::Fill(variable) => value.at(self, at).and_then(|value| self.store(&temporary(variable), value)),
+            Pass::CopyBack(variable) => self.store(&target, temporary(variable)),
         }
     }
 
@@ -109,10 +109,10 @@ impl Lowering<'_> {
             let next = binary(BinaryOp::Mul, stride.clone(), dimension.extent.clone().unwrap_or(build::index(1)));
             dimension.stride = Stride::Elements(std::mem::replace(&mut stride, next));
         }
-        let shadow = self.add(&format!("new {}", original.name), Sort::number(original.ty), dimensions, Home::Local);
-        self.emit(NodeKind::Declare(shadow));
-        build(self, Pass::Fill(shadow))?;
-        let back = self.nodes(|this| build(this, Pass::CopyBack(shadow)))?;
+        let temporary = self.add(&format!("new {}", original.name), Sort::number(original.ty), dimensions, Home::Local);
+        self.emit(NodeKind::Declare(temporary));
+        build(self, Pass::Fill(temporary))?;
+        let back = self.nodes(|this| build(this, Pass::CopyBack(temporary)))?;
         if hazard(&back).is_some() {
             return Err(format!("it changes `{}`, which picks the elements that it assigns", original.name));
         }

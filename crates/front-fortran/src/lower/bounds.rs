@@ -77,7 +77,7 @@ impl Lowering<'_> {
     pub(super) fn assume(&mut self, condition: Expr) -> bool {
         let (known, is_steady) = (constant(&condition), self.is_steady(&condition));
         if known.is_none() && is_steady {
-            self.seams.guards.push((self.span.start, condition));
+            self.splice_points.guards.push((self.span.start, condition));
         }
         known.map_or(is_steady, |holds| holds != 0)
     }
@@ -130,7 +130,7 @@ impl Lowering<'_> {
         let ty = if origin == Origin::Bound { Type::INT } else { Type::INDEX };
         let id = self.add(&format!("{what}({},{})", path.name, d + 1), Sort::number(ty), Vec::new(), Home::Program);
         self.variables[id.0].spelling = Some(spelling);
-        let passing = &mut self.seams.passing[id.0];
+        let passing = &mut self.splice_points.passing[id.0];
         (passing.conditions, passing.origin) = (path.conditions.clone(), origin);
         self.known.insert(key, id);
         id
@@ -246,12 +246,12 @@ impl Lowering<'_> {
 
     /// Runs `work` for its result alone: the statement does not come to rely on anything.
     pub(super) fn probe<T>(&mut self, work: impl FnOnce(&mut Self) -> Lowered<T>) -> Lowered<T> {
-        let before = (self.seams.guards.len(), self.seams.frozen.len(), self.bounds.touched.len());
+        let before = (self.splice_points.guards.len(), self.splice_points.frozen.len(), self.bounds.touched.len());
         let was_conditional = std::mem::replace(&mut self.is_conditional, true);
         let result = self.capture(work);
         self.is_conditional = was_conditional;
-        self.seams.guards.truncate(before.0);
-        self.seams.frozen.truncate(before.1);
+        self.splice_points.guards.truncate(before.0);
+        self.splice_points.frozen.truncate(before.1);
         self.bounds.touched.truncate(before.2);
         Ok(result?.0)
     }
@@ -291,7 +291,7 @@ impl Lowering<'_> {
             if !(is_explicit || (is_contiguous && d == 0)) {
                 let origin = Origin::Stride { next: path.neighbours[d].clone(), element: sort.ty };
                 let stride = self.inquiry(path, "stride", d, path.first.clone(), origin);
-                self.seams.passing[stride.0].logical = sort.logical;
+                self.splice_points.passing[stride.0].logical = sort.logical;
                 dimension.stride = Stride::Elements(self.load(stride));
             }
         }

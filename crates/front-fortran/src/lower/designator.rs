@@ -214,7 +214,7 @@ impl Lowering<'_> {
                 let variable = &self.variables[id.0];
                 variable.spelling.is_none()
                     || !variable.dimensions.is_empty()
-                    || !self.seams.passing[id.0].conditions.is_empty()
+                    || !self.splice_points.passing[id.0].conditions.is_empty()
             };
             let lower = |id: VarId| self.bounds.is_lower(id);
             match selector {
@@ -275,7 +275,7 @@ impl Lowering<'_> {
             path.require_readable(path.first.clone());
         }
         path.selectors.extend(selectors);
-        self.seams.frozen.extend(path.frozen.iter().map(|variable| (self.span.start, *variable)));
+        self.splice_points.frozen.extend(path.frozen.iter().map(|variable| (self.span.start, *variable)));
         let sort = match declared {
             Declared::Record(members) => return Ok(Entity::Record(path.into(), members)),
             Declared::Number(sort) => sort,
@@ -300,7 +300,7 @@ impl Lowering<'_> {
         (variable.spelling, variable.record) = (Some(path.first.clone()), record);
         variable.firsts = path.axes.iter().rev().map(|axis| constant(&axis.first)?.try_into().ok()).collect();
         (variable.may_alias, variable.observed) = (!is_private, !is_private);
-        let passing = &mut self.seams.passing[id.0];
+        let passing = &mut self.splice_points.passing[id.0];
         (passing.conditions, passing.is_undeclared) = (path.conditions.clone(), found.symbol.is("undeclared"));
         self.known.insert(path.key.clone(), id);
         self.varying.extend(self.assigned.contains(&path.last).then_some(id));
@@ -311,7 +311,7 @@ impl Lowering<'_> {
             let whole = |formats: Vec<Format>| formats.into_iter().chain(std::iter::repeat(Format::Whole));
             let formats = layout.formats().map(|formats| whole(formats).take(path.axes.len()).collect());
             self.layouts.push(region::Layout { variable: id, formats, span: layout.span });
-            self.seams.passing[id.0].records = layout.records(self.file, self.site, root);
+            self.splice_points.passing[id.0].records = layout.records(self.file, self.site, root);
         }
         id
     }

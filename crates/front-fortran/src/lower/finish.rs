@@ -4,12 +4,12 @@ use super::Lowering;
 use super::build::{binary, constant, reads};
 use super::linear::Linear;
 use crate::markers::Marked;
-use crate::splice_points::Seams;
+use crate::splice_points::SplicePoints;
 use crate::usage;
 use region::{BinaryOp, Expr, ExprKind, Home, Memory, Node, Region, Stride, VarId};
 
 impl Lowering<'_> {
-    pub(super) fn finish(mut self, marked: &Marked, mut body: Vec<Node>) -> (Region, Seams) {
+    pub(super) fn finish(mut self, marked: &Marked, mut body: Vec<Node>) -> (Region, SplicePoints) {
         self.share_extents(&mut body);
         for variable in (0..self.variables.len()).map(VarId) {
             (0..self.variables[variable.0].dimensions.len())
@@ -21,14 +21,17 @@ impl Lowering<'_> {
                 self.exposed.contains(name) || (!is_local && usage::is_read_outside(self.file, marked, name));
         }
         // Calls read these, which the tree does not show.
-        let mut read: Vec<VarId> = self.seams.frozen.iter().map(|(_, variable)| *variable).collect();
-        self.seams.guards.iter().for_each(|(_, guard)| guard.walk_places(&mut |place| read.push(place.variable)));
+        let mut read: Vec<VarId> = self.splice_points.frozen.iter().map(|(_, variable)| *variable).collect();
+        self.splice_points
+            .guards
+            .iter()
+            .for_each(|(_, guard)| guard.walk_places(&mut |place| read.push(place.variable)));
         read.into_iter().for_each(|variable| self.variables[variable.0].observed = true);
         self.note_addressable();
         self.pass_folded_calls(&mut body);
         let function = self.file.scopes[self.file.scopes.procedure(marked.scope)].name.clone();
         let memory = Memory { layouts: self.layouts, ..Memory::default() };
-        (Region { function, span: marked.span, variables: self.variables, body, memory }, self.seams)
+        (Region { function, span: marked.span, variables: self.variables, body, memory }, self.splice_points)
     }
 
     fn share_extents(&mut self, body: &mut [Node]) {
@@ -46,11 +49,11 @@ impl Lowering<'_> {
                 substitute(stride);
             }
         }
-        self.seams.guards.iter_mut().for_each(|(_, guard)| substitute(guard));
+        self.splice_points.guards.iter_mut().for_each(|(_, guard)| substitute(guard));
         for (offset, extent) in bounds.touched.iter().filter(|(_, extent)| bounds.equal.contains_key(extent)) {
             let mut believed = bounds.equal[extent].clone();
             substitute(&mut believed);
-            self.seams.guards.push((*offset, binary(BinaryOp::Eq, believed, self.load(*extent))));
+            self.splice_points.guards.push((*offset, binary(BinaryOp::Eq, believed, self.load(*extent))));
         }
     }
 

@@ -18,7 +18,7 @@ impl Lowering<'_> {
         if self.file.options.propagates_constants {
             let added = pass_folded_calls(body, &self.variables, self);
             self.variables.extend(added);
-            self.seams.passing.resize(self.variables.len(), Passing::default());
+            self.splice_points.passing.resize(self.variables.len(), Passing::default());
         }
     }
 
@@ -40,7 +40,7 @@ impl Speller for Lowering<'_> {
                 format!("{digits}{point}_{kind}")
             }
             (ExprKind::Load(place), []) => {
-                let Passing { conditions, origin, logical, .. } = &self.seams.passing[place.variable.0];
+                let Passing { conditions, origin, logical, .. } = &self.splice_points.passing[place.variable.0];
                 let is_plain = conditions.is_empty() && *origin == Origin::Plain && !logical;
                 self.variables[place.variable.0].spelling.clone().filter(|name| is_plain && !name.contains('('))?
             }

@@ -50,21 +50,21 @@ impl Lowering<'_> {
         if matches!((&node.kind, &statement.kind), (NodeKind::Opaque { .. }, Kind::Action(Action::Other(_))))
             && let Some(variables) = self.printed(rows.start)
         {
-            self.seams.insertion_points.outputs.push((node.clone(), variables));
+            self.splice_points.insertion_points.outputs.push((node.clone(), variables));
         }
         let is_alone = |row| End::of(file, row).is_some_and(|end| stands_alone(file, &end));
         if node.span.start < node.span.end && is_alone(rows.start) {
-            self.seams.insertion_points.before.push(node.span);
+            self.splice_points.insertion_points.before.push(node.span);
             if let (NodeKind::If { then, .. }, Some(test)) = (&node.kind, logical_if(file, statement)) {
-                self.seams.insertion_points.before.extend(then.iter().map(|inner| inner.span));
-                self.seams.tests.insert(node.span.start, test);
+                self.splice_points.insertion_points.before.extend(then.iter().map(|inner| inner.span));
+                self.splice_points.tests.insert(node.span.start, test);
             }
             if matches!(statement.kind, Kind::Do { .. })
                 && is_alone(rows.end - 1)
                 && let Some(landings) = landings(file, self.site, statement)
             {
-                self.seams.insertion_points.after.push(node.span);
-                self.seams.landings.insert(node.span.start, landings);
+                self.splice_points.insertion_points.after.push(node.span);
+                self.splice_points.landings.insert(node.span.start, landings);
             }
         }
     }
@@ -89,9 +89,10 @@ impl Lowering<'_> {
     /// A call is made only under the conditions of all that it passes.
     pub(super) fn note_addressable(&mut self) {
         let is_free = |k: &usize| {
-            let passing = &self.seams.passing[*k];
+            let passing = &self.splice_points.passing[*k];
             passing.conditions.is_empty() && passing.origin == Origin::Plain && self.variables[*k].spelling.is_some()
         };
-        self.seams.insertion_points.addressable = (0..self.variables.len()).filter(is_free).map(VarId).collect();
+        self.splice_points.insertion_points.addressable =
+            (0..self.variables.len()).filter(is_free).map(VarId).collect();
     }
 }

@@ -29,7 +29,7 @@ mod value;
 
 use crate::hpf::Directives;
 use crate::markers::Marked;
-use crate::splice_points::{Passing, Seams};
+use crate::splice_points::{Passing, SplicePoints};
 use crate::syntax::{File, untangle};
 use crate::tree::ScopeId;
 use build::{is_constant, load, place};
@@ -73,7 +73,7 @@ struct Lowering<'a> {
     known: BTreeMap<String, VarId>,
     constants: BTreeMap<String, Value>,
     bounds: bounds::Bounds,
-    seams: Seams,
+    splice_points: SplicePoints,
     /// The list that is being built, and the span of new nodes.
     out: Vec<Node>,
     span: Span,
@@ -93,7 +93,7 @@ struct Lowering<'a> {
     fuel: usize,
 }
 
-pub fn region(file: &File, directives: &Directives, marked: &Marked) -> (Region, Seams) {
+pub fn region(file: &File, directives: &Directives, marked: &Marked) -> (Region, SplicePoints) {
     let statements = untangle(file, marked.scope, marked.statements);
     let mut lowering = Lowering {
         file,
@@ -107,7 +107,7 @@ pub fn region(file: &File, directives: &Directives, marked: &Marked) -> (Region,
         known: BTreeMap::new(),
         constants: BTreeMap::new(),
         bounds: bounds::Bounds::default(),
-        seams: Seams::default(),
+        splice_points: SplicePoints::default(),
         out: Vec::new(),
         span: marked.span,
         loops: Vec::new(),
@@ -172,7 +172,7 @@ impl Lowering<'_> {
         let (name, ty) = (name.into(), sort.ty);
         let (spelling, may_alias, record, observed, firsts) = Default::default();
         self.variables.push(Variable { name, ty, dimensions, home, spelling, may_alias, record, observed, firsts });
-        self.seams.passing.push(Passing { logical: sort.logical, ..Passing::default() });
+        self.splice_points.passing.push(Passing { logical: sort.logical, ..Passing::default() });
         VarId(self.variables.len() - 1)
     }
 

@@ -35,8 +35,8 @@ impl Lowering<'_> {
             } else if let Some((first, end)) =
                 file.location(statement.rows.start).zip(End::of(file, statement.rows.end - 1))
             {
-                self.seams.starts.insert(span.start, (list, first.clone(), self.site_hides_inquiries()));
-                self.seams.ends.insert((list, span.end), end);
+                self.splice_points.starts.insert(span.start, (list, first.clone(), self.site_hides_inquiries()));
+                self.splice_points.ends.insert((list, span.end), end);
             }
             self.fuel = FUEL;
             let kind = match known {
@@ -65,13 +65,13 @@ impl Lowering<'_> {
     fn own_statement(&mut self, statement: &Statement, span: Span) -> NodeKind {
         let has_lists = !statement.lists().is_empty() && !matches!(statement.kind, Kind::Where(_) | Kind::Forall(..));
         self.span = if has_lists { Span { end: span.start, ..span } } else { span };
-        let frozen = self.seams.frozen.len();
+        let frozen = self.splice_points.frozen.len();
         let mut nodes = match self.nodes(|this| this.statement(statement)) {
             Ok(nodes) => nodes,
             Err(why) => return self.opaque(statement, span, &why, (!has_lists).then(Vec::new)),
         };
         let written = variables_in(&nodes, true);
-        let moving = self.seams.frozen[frozen..].iter().find(|(_, variable)| written.contains(variable));
+        let moving = self.splice_points.frozen[frozen..].iter().find(|(_, variable)| written.contains(variable));
         if let Some((_, variable)) = moving {
             let why = format!("`{}` picks one of many arrays", self.variables[variable.0].name);
             let inside = nodes.iter().filter(|_| has_lists).flat_map(Node::lists).cloned().collect();

@@ -42,7 +42,7 @@ pub struct Frame {
     pub showing: Showing,
     /// The site of the assignment that is being lowered, if that is a sum.
     pub sum: Option<ir::Update>,
-    pub calls: Tally,
+    pub calls: CallCounts,
     pub wants_constant: bool,
     /// How deeply statement functions are nested.
     pub depth: usize,
@@ -50,7 +50,7 @@ pub struct Frame {
 
 /// How many calls of some kinds have been lowered.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct CallCounts {
     pub impure: usize,
     /// An impure elemental procedure counts too, since its calls have an order.
     pub not_elemental: usize,

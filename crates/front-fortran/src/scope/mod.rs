@@ -218,7 +218,7 @@ impl Scopes {
     pub fn find(&self, scope: ScopeId, name: &str) -> Result<Found, String> {
         let mut owner = self.procedure(scope);
         for id in self.chain(scope) {
-            if let Some(found) = self.own(id, name)? {
+            if let Some(found) = self.find_within(id, name)? {
                 return Ok(found);
             }
             if self[id].kind != ScopeKind::Module && self[id].mentioned.contains(name) {
@@ -231,7 +231,7 @@ impl Scopes {
     }
 
     /// Without looking at its host.
-    fn own(&self, id: ScopeId, name: &str) -> Search {
+    fn find_within(&self, id: ScopeId, name: &str) -> Search {
         let scope = &self[id];
         if let Some(why) = scope.unread {
             return Err(format!("`{name}` is unknown, because `{}` has {why}", scope.name));
@@ -243,7 +243,7 @@ impl Scopes {
         for used in &scope.uses {
             let (prefix, plain) = name.strip_prefix("type ").map_or(("", name), |plain| ("type ", plain));
             if let Some(remote) = scope.remote(used, plain).filter(|remote| !self[used.module].hides(remote)) {
-                match self.own(used.module, &format!("{prefix}{remote}")) {
+                match self.find_within(used.module, &format!("{prefix}{remote}")) {
                     Ok(None) => {}
                     Ok(found) => return Ok(found),
                     Err(why) => result = Err(why),

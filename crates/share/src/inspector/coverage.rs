@@ -42,7 +42,7 @@ impl Tables<'_> {
         let tree = if needs_dry_run { self.dry_run(scratch, &accesses) } else { Tree::default() };
         let is_copied = is_copied || (needs_dry_run && guard.is_some());
         let (is_live, own) = (scratch.is_live && needs_dry_run, own.flatten().filter(|_| is_copied));
-        self.scratch.push(ScratchRow { base, bytes, unit, tree, section: guard, is_live, is_buffered, own });
+        self.scratch.push(ScratchRow { base, bytes, unit, tree, section: guard, is_live, is_buffered, original: own });
         Ok(is_copied)
     }
 

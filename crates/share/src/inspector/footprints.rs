@@ -46,7 +46,7 @@ impl Tables<'_> {
     fn needs_section(&self, access: &Access) -> bool {
         let is_copied = self.sharing.scratch.iter().any(|own| own.base == access.base);
         // Only the copy of an array statement looks at its bounds again.
-        let is_in_head = access.path.is_empty() && !access.is_write && !self.candidate.own.is_implied;
+        let is_in_head = access.path.is_empty() && !access.is_write && !self.candidate.the_loop.is_implied;
         let is_elsewhere = is_copied
             || self.sharing.deferral.holds(access)
             || self.is_always_sent(access)

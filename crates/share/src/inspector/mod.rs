@@ -44,7 +44,7 @@ struct ScratchRow {
     section: Option<usize>,
     is_live: bool,
     is_buffered: bool,
-    own: Option<Source>,
+    original: Option<Source>,
 }
 
 /// The tables of one loop.
@@ -185,7 +185,7 @@ impl<'i> Inspectors<'i> {
             apart: candidate.apart(sharing),
             reductions: sharing.scratch.iter().filter_map(|own| own.reduction).collect(),
             lanes: sharing.deferral.lanes.iter().map(|own| own.written).collect(),
-            deferred: sharing.deferral.own.clone(),
+            deferred: sharing.deferral.lane_of.clone(),
             wavefront: sharing.wavefront,
             is_checked,
         });

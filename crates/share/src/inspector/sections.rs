@@ -92,7 +92,7 @@ impl<'t> Tables<'t> {
                 || (write.class == Class::Pointer) != (access.class == Class::Pointer);
             has_other_class && !write.aliases_all && !access.aliases_all
         };
-        let is_apart = group.family.1 == 1
+        let is_disjoint = group.family.1 == 1
             && (self.is_local_beside_parameter(access.base, group.family.0)
                 || self.is_local_beside_parameter(group.family.0, access.base));
         // Only where no address or no end can be had, since punning between files works in practice.
@@ -102,7 +102,7 @@ impl<'t> Tables<'t> {
         };
         let targets = self.trace.targets(access.base);
         group.targets.iter().any(|own| self.candidate.whole.pointers.may_alias(own, &targets))
-            && !is_apart
+            && !is_disjoint
             && !is_by_type()
     }
 

@@ -165,7 +165,7 @@ impl Inspectors<'_> {
         let (nests, reductions) = (tables.nests(), tables.reductions());
         let mut scratch = Vec::new();
         for own in &tables.scratch {
-            let getter = own.own.as_ref().map_or("0".into(), |source| self.getter(source));
+            let getter = own.original.as_ref().map_or("0".into(), |source| self.getter(source));
             let ([base, bytes, section], flags) =
                 ([own.base, own.bytes, own.section].map(or_none), [own.is_live, own.is_buffered].map(u8::from));
             scratch.push(format!(

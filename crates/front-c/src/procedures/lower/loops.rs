@@ -95,7 +95,7 @@ impl<'t> Lowering<'t> {
     }
 
     fn emit_loop(&mut self, start: usize, counted: Option<Counted>, body: Vec<Statement>, site: Option<Site>) {
-        let has_directive = self.source.directives_before(start).iter().any(|directive| directive.claims_parallel());
+        let has_directive = self.source.directives_before(start).iter().any(|directive| directive.says_parallel());
         self.move_to(start);
         self.emit(Kind::Loop(Loop { counted, body, site, has_directive, is_implied: false }.into()));
     }

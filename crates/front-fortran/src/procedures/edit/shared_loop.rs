@@ -56,7 +56,7 @@ pub(super) struct Sharing<'s> {
     /// The definitions of the types that its variables have.
     pub types: Vec<String>,
     /// The declarations of the variables that each thread has.
-    own: Vec<(String, String)>,
+    per_thread: Vec<(String, String)>,
 }
 
 impl<'s> Sharing<'s> {
@@ -84,8 +84,8 @@ impl<'s> Sharing<'s> {
     }
 
     pub fn add_variable(&mut self, name: &str, declaration: String) {
-        if self.own.iter().all(|own| own.0 != name) {
-            self.own.push((name.into(), declaration));
+        if self.per_thread.iter().all(|own| own.0 != name) {
+            self.per_thread.push((name.into(), declaration));
         }
     }
 
@@ -111,7 +111,7 @@ impl<'s> Sharing<'s> {
     fn chunk(&mut self, inner: Option<&LoopAnchor>, turn: Vec<String>) -> Result<(Vec<String>, Piece), Error> {
         let (anchor, row) = (self.anchor, self.anchor.rows.start);
         if let Copying::Sections(sections) = &anchor.copying {
-            self.own.extend(
+            self.per_thread.extend(
                 sections.variables(row).into_iter().map(|name| (name.clone(), format!("integer(8) :: {name}"))),
             );
             let subscripts = sections.subscripts(row, &format!("{}_bounds", self.prefix));
@@ -165,7 +165,7 @@ impl Editor<'_> {
         let (anchor, prefix) = (loops.get(&shared.site).ok_or_else(stale)?, format!("stayput_site{}", shared.site.0));
         let updates = &self.lowering.anchors.updates;
         let mut sharing =
-            Sharing { shared, anchor, updates, prefix: prefix.clone(), types: Vec::new(), own: Vec::new() };
+            Sharing { shared, anchor, updates, prefix: prefix.clone(), types: Vec::new(), per_thread: Vec::new() };
         let (bounds, handle) = (sharing.new_variable("integer(8)", "bounds", "(6)"), format!("{prefix}_loop"));
         let inner =
             shared.wavefront.then(|| anchor.inner.and_then(|id| loops.get(&id)).ok_or_else(stale)).transpose()?;
@@ -260,7 +260,7 @@ impl Editor<'_> {
         let common: BTreeSet<_> =
             counters.filter(|name| !private.contains(name) && !read_only.contains(name)).collect();
         let lists = [
-            ("private", private.iter().copied().chain(sharing.own.iter().map(|own| &own.0)).collect()),
+            ("private", private.iter().copied().chain(sharing.per_thread.iter().map(|own| &own.0)).collect()),
             ("firstprivate", &read_only - &private),
             ("shared", common),
         ];
@@ -270,7 +270,7 @@ impl Editor<'_> {
             .collect())
     }
 
-    fn declare_for(&mut self, Sharing { shared, anchor, prefix, types, own, .. }: &Sharing) {
+    fn declare_for(&mut self, Sharing { shared, anchor, prefix, types, per_thread: own, .. }: &Sharing) {
         let scope = self.lowering.scopes.procedure(anchor.scope);
         let for_lanes = FOR_LANES.into_iter().filter(|_| !shared.lanes.is_empty());
         for (name, result, arguments) in RUNTIME.into_iter().chain([("next", 4, &[0][..])]).chain(for_lanes) {

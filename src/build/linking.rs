@@ -84,7 +84,7 @@ impl Build<'_> {
         let is_sampled = may_be_sampled && program.why_unsampled().is_none();
         // The linker's own options may name another file.
         let path = line.output().unwrap_or("a.out".as_ref());
-        let stamp = || path.metadata().and_then(|own| own.modified()).ok();
+        let stamp = || path.metadata().and_then(|metadata| metadata.modified()).ok();
         let before = stamp();
         let status = 'linked: {
             if shared.line.is_none() && !needs_runtime && !is_sampled && waiting.len() == self.sources.len() {

@@ -60,7 +60,7 @@ pub fn build(line: &CommandLine, settings: Settings) -> Result<ExitStatus> {
     let compiler = Compiler::for_language(settings.language, settings.pipeline.ranks)?;
     line.inputs().try_for_each(|input| refuse_overwriting(&input.path, line.output()))?;
     let makes_code =
-        matches!(line.goal(), Goal::Objects | Goal::Link) && line.inputs().any(|own| own.language().is_some());
+        matches!(line.goal(), Goal::Objects | Goal::Link) && line.inputs().any(|input| input.language().is_some());
     let is_described = settings.pipeline.auto && makes_code && !compiler.with_own_flags(line)?.has(flags::DEBUGGING);
     let line = &if is_described { link::with_line_tables(line) } else { line.clone() };
     let (sources, calls_mpi) = read_sources(line, &compiler, settings)?;
@@ -103,15 +103,15 @@ fn read_sources<'a>(line: &'a CommandLine, compiler: &Compiler, settings: Settin
         }
         found.extend(input.is_source().then_some((input, position, marked && !input.is_fortran(), reading)));
     }
-    if goal == Goal::Link && found.iter().flat_map(|own| &own.3).any(|reading| reading.payload.is_some()) {
+    if goal == Goal::Link && found.iter().flat_map(|source| &source.3).any(|reading| reading.payload.is_some()) {
         check(&mut unchecked)?;
     }
-    let calls_mpi = found.iter().flat_map(|own| &own.3).any(|reading| reading.translation.calls_mpi());
+    let calls_mpi = found.iter().flat_map(|source| &source.3).any(|reading| reading.translation.calls_mpi());
     let sources = found.into_iter().map(|(input, position, marked, reading)| {
         let translation = reading.as_ref().map(|reading| &reading.translation);
         let units = translation
-            .filter(|own| own.is_spliced())
-            .map(|own| Units { user: own.spliced_source(), kernels: own.kernels() });
+            .filter(|translation| translation.is_spliced())
+            .map(|translation| Units { user: translation.spliced_source(), kernels: translation.kernels() });
         let notes = translation.map_or(Vec::new(), |translation| remarks::notes(translation, settings.remarks));
         Source { input, position, marked, units, notes, payload: reading.and_then(Reading::into_payload).into() }
     });

@@ -110,15 +110,15 @@ impl Compiler {
     /// `line`, after the flags that the compiler's own words or its MPI wrapper put before it, and
     /// [unwrapped](CommandLine::unwrapped).
     pub fn with_own_flags(&self, line: &CommandLine) -> Result<CommandLine> {
-        let own = CommandLine::parse(self.expanded()?);
-        Ok(CommandLine::parse(own.select(|_| true).into_iter().chain(line.words())).unwrapped())
+        let wrapper = CommandLine::parse(self.expanded()?);
+        Ok(CommandLine::parse(wrapper.select(|_| true).into_iter().chain(line.words())).unwrapped())
     }
 
     /// The same compiler without the libraries that its MPI wrapper adds, which a relocatable link cannot take.
     pub fn without_libraries(&self) -> Result<Compiler> {
-        let mut own = CommandLine::parse(self.expanded()?);
-        own.take("-l* -L* -Wl,* -Xlinker -pthread -fopenmp* -flto*");
-        Ok(Compiler { words: own.words(), language: self.language, mpi: false })
+        let mut wrapper = CommandLine::parse(self.expanded()?);
+        wrapper.take("-l* -L* -Wl,* -Xlinker -pthread -fopenmp* -flto*");
+        Ok(Compiler { words: wrapper.words(), language: self.language, mpi: false })
     }
 
     /// The machine that a cross compiler builds for. None if it is this one.

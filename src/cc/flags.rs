@@ -108,8 +108,8 @@ fn for_generated_code(line: &CommandLine, except: &str) -> Vec<OsString> {
 
 /// Kernels round as the source says under any flags, so that all variants of a loop agree.
 pub fn for_kernels(line: &CommandLine) -> Vec<OsString> {
-    let own = for_generated_code(line, "-ffp-contract=*");
-    [words!["-fno-fast-math"], own, words!["-O3", "-fno-math-errno", NO_CONTRACTION]].concat()
+    let shaping = for_generated_code(line, "-ffp-contract=*");
+    [words!["-fno-fast-math"], shaping, words!["-O3", "-fno-math-errno", NO_CONTRACTION]].concat()
 }
 
 /// Every copy of the runtime in a process must resolve to one, so its symbols stay visible.

@@ -21,25 +21,25 @@ pub fn compile(
     text: &str,
 ) -> Result<Result<PathBuf, Output>> {
     let source = runner.write(name, text)?;
-    let mut own = CommandLine::parse(flags::for_runtime(line));
-    own.take(TUNING);
-    if !own.has("-g*") {
-        own.take("-fdebug-prefix-map=*");
+    let mut for_runtime = CommandLine::parse(flags::for_runtime(line));
+    for_runtime.take(TUNING);
+    if !for_runtime.has("-g*") {
+        for_runtime.take("-fdebug-prefix-map=*");
     }
-    let words = [own.words(), words![flags::renaming(&source, "stayput/".as_ref()), &source]].concat();
+    let words = [for_runtime.words(), words![flags::renaming(&source, "stayput/".as_ref()), &source]].concat();
     let key = match cache.is_on() {
         // Headers count too. Debugging information holds the current folder.
         true => Some(runner.capture(&[words.clone(), words!["-E", "-P"]].concat())?)
             .filter(|preprocessed| preprocessed.status.success())
-            .zip(runner.compiler().identity(&own))
+            .zip(runner.compiler().identity(&for_runtime))
             .map(|(preprocessed, compiler)| {
-                let folder = own.has("-g*").then(std::env::current_dir).and_then(Result::ok);
+                let folder = for_runtime.has("-g*").then(std::env::current_dir).and_then(Result::ok);
                 (
                     name,
                     text,
                     ByteBuf::from(preprocessed.stdout),
                     compiler,
-                    own.words(),
+                    for_runtime.words(),
                     folder.map(PathBuf::into_os_string),
                 )
             }),

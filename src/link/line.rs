@@ -88,7 +88,7 @@ impl LinkLine {
         let mut named = self.0.items.iter().filter_map(word).filter_map(|word| after(&word, &["-l", "--library="]));
         !self.has_split_library()
             && !self.names_by_path(file)
-            && !named.any(|own| own == stem || *own == *format!(":{name}"))
+            && !named.any(|given| given == stem || *given == *format!(":{name}"))
     }
 
     pub fn names_by_path(&self, file: &Path) -> bool {

@@ -72,26 +72,31 @@ impl Payload {
     pub fn files_with_loops(&self) -> BTreeSet<u32> {
         let mut files = BTreeSet::new();
         for statement in self.unit.procedures.iter().flat_map(|procedure| &procedure.body) {
-            statement.walk(&mut |own| files.extend(matches!(own.kind, ir::Kind::Loop(_)).then_some(own.position.file)));
+            statement.walk(&mut |inner| {
+                files.extend(matches!(inner.kind, ir::Kind::Loop(_)).then_some(inner.position.file))
+            });
         }
         files
     }
 
     /// Its own file, and the included ones that have loops.
     pub fn sources(&self) -> impl Iterator<Item = Source> {
-        let own = Source { file: self.recipe.path.to_string_lossy().into(), source: self.checksum.clone() };
-        [own].into_iter().chain(self.included.clone())
+        let source = Source { file: self.recipe.path.to_string_lossy().into(), source: self.checksum.clone() };
+        [source].into_iter().chain(self.included.clone())
     }
 
     /// The lines of its own file that threads share, if it is the member of this number.
     pub fn shared_lines(&self, member: usize, findings: &[Finding]) -> Vec<RangeInclusive<u32>> {
-        let is_shared =
-            |own: &&Finding| own.member == member && matches!(own.verdict, Verdict::Shared { .. } | Verdict::Inside);
+        let is_shared = |finding: &&Finding| {
+            finding.member == member && matches!(finding.verdict, Verdict::Shared { .. } | Verdict::Inside)
+        };
         let places = findings.iter().filter(is_shared).map(|finding| finding.position).filter(|place| place.file == 0);
         let mut last_lines = HashMap::from_iter(places.map(|place| (place.line, place.line))) as HashMap<_, _>;
         self.walk(&mut |statement| {
-            if let (ir::Kind::Loop(own), Some(last)) = (&statement.kind, last_lines.get_mut(&statement.position.line)) {
-                *last = own.site.as_ref().map_or(*last, |site| site.last_line.max(*last));
+            if let (ir::Kind::Loop(the_loop), Some(last)) =
+                (&statement.kind, last_lines.get_mut(&statement.position.line))
+            {
+                *last = the_loop.site.as_ref().map_or(*last, |site| site.last_line.max(*last));
             }
         });
         last_lines.into_iter().map(|(first, last)| first..=last).collect()

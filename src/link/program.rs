@@ -43,15 +43,16 @@ impl Program {
 
     /// A sample needs a few kilobytes of stack, and takes the signal that cancels threads.
     pub fn why_unsampled(&self) -> Option<String> {
-        let called = self.units.iter().flat_map(|unit| &unit.unit.procedures).flat_map(|own| &own.body);
+        let called = self.units.iter().flat_map(|unit| &unit.unit.procedures).flat_map(|procedure| &procedure.body);
         let is_named = |statement: &ir::Statement, name: &str| {
             let mut found = false;
-            let mut note = |own: &ir::Expr| found |= matches!(own, ir::Expr::Procedure(symbol) if symbol == name);
-            statement.walk(&mut |own| own.operands().into_iter().for_each(|operand| operand.walk(&mut note)));
+            let mut note = |expr: &ir::Expr| found |= matches!(expr, ir::Expr::Procedure(symbol) if symbol == name);
+            statement.walk(&mut |inner| inner.operands().into_iter().for_each(|operand| operand.walk(&mut note)));
             found
         };
-        let is_called =
-            |name: &&str| self.outside.references.contains(*name) || called.clone().any(|own| is_named(own, name));
+        let is_called = |name: &&str| {
+            self.outside.references.contains(*name) || called.clone().any(|statement| is_named(statement, name))
+        };
         let name = ["makecontext", "sigaltstack", "pthread_cancel"].into_iter().find(is_called)?;
         Some(format!("its reports will not say where the time goes, since the program calls `{name}`"))
     }
@@ -67,7 +68,7 @@ impl Program {
         let all_flags = runner.compiler().with_own_flags(line)?;
         let (words, all_words) = (LinkLine::new(line)?, LinkLine::new(&all_flags)?);
         let has_payload = |path: &PathBuf| {
-            std::fs::read(path).is_ok_and(|bytes| elf::read(&bytes).is_some_and(|own| !own.payloads.is_empty()))
+            std::fs::read(path).is_ok_and(|bytes| elf::read(&bytes).is_some_and(|object| !object.payloads.is_empty()))
         };
         let trace = if line::names_all_inputs(&all_flags) {
             Some(Trace::named(line))

@@ -83,8 +83,9 @@ impl Rebuilder<'_> {
         pending.sort_by_key(|&k| std::cmp::Reverse(self.units[k].unit.variables.len()));
         let mut done = BTreeMap::<usize, Rebuilt>::new();
         while let Some(&first) = pending.first() {
-            let ready =
-                Vec::from_iter(pending.extract_if(.., |k| changes.writers(*k).all(|own| done.contains_key(&own))));
+            let ready = Vec::from_iter(
+                pending.extract_if(.., |k| changes.writers(*k).all(|writer| done.contains_key(&writer))),
+            );
             if ready.is_empty() {
                 return Ok(Err(vec![(first, "its modules use each other".into())]));
             }
@@ -117,7 +118,7 @@ impl Rebuilder<'_> {
         let runner = self.runner.with(&compiler)?;
         let write = |modules: &Modules| {
             let name = |name| Path::new(name).file_name().unwrap_or_default();
-            modules.iter().try_for_each(|(own, bytes)| runner.write(name(own), bytes).map(drop))
+            modules.iter().try_for_each(|(module, bytes)| runner.write(name(module), bytes).map(drop))
         };
         // The front end must read what it read the first time.
         write(&recipe.modules)?;

@@ -58,8 +58,8 @@ pub fn obstacle(line: &CommandLine, program: &Program) -> Option<String> {
     } else if !program.units.iter().all(is_gcc) {
         Some("its compiler is neither gcc nor gfortran".into())
     } else {
-        let own = defined(program).find(|name| listed(name, "malloc free realloc malloc_usable_size"));
-        own.map(|name| format!("the program has a `{name}` of its own"))
+        let allocator = defined(program).find(|name| listed(name, "malloc free realloc malloc_usable_size"));
+        allocator.map(|name| format!("the program has a `{name}` of its own"))
     }
 }
 
@@ -81,22 +81,22 @@ fn statics(bytes: &[u8], prefix: &str) -> (Vec<Static>, Vec<OsString>) {
             add(0, section.size(), StaticKind::ReadOnly);
             continue;
         }
-        let within = file.symbols().filter(|own| own.section_index() == Some(section.index()));
-        let mut large = Vec::from_iter(within.filter(|own| own.size() > share::SMALL_STATIC_BYTES));
+        let within = file.symbols().filter(|symbol| symbol.section_index() == Some(section.index()));
+        let mut large = Vec::from_iter(within.filter(|symbol| symbol.size() > share::SMALL_STATIC_BYTES));
         large.sort_by_key(ObjectSymbol::address);
         let mut done = 0;
-        for own in large {
-            add(done, own.address(), StaticKind::Small);
-            done = done.max(own.address() + own.size());
-            add(own.address(), done, StaticKind::Large);
+        for symbol in large {
+            add(done, symbol.address(), StaticKind::Small);
+            done = done.max(symbol.address() + symbol.size());
+            add(symbol.address(), done, StaticKind::Large);
         }
         add(done, section.size(), StaticKind::Small);
     }
     // The large `COMMON` blocks of the medium code model have a section number of their own.
-    let common = file.symbols().filter(|own| own.is_common() || own.section() == SymbolSection::Unknown);
-    for own in common.filter(|own| own.kind() != SymbolKind::Tls) {
-        let kind = if own.size() > share::SMALL_STATIC_BYTES { StaticKind::Large } else { StaticKind::Small };
-        found.extend(own.name().map(|name| Static { symbol: name.into(), offset: 0, bytes: own.size(), kind }));
+    let common = file.symbols().filter(|symbol| symbol.is_common() || symbol.section() == SymbolSection::Unknown);
+    for symbol in common.filter(|symbol| symbol.kind() != SymbolKind::Tls) {
+        let kind = if symbol.size() > share::SMALL_STATIC_BYTES { StaticKind::Large } else { StaticKind::Small };
+        found.extend(symbol.name().map(|name| Static { symbol: name.into(), offset: 0, bytes: symbol.size(), kind }));
     }
     (found, words)
 }

@@ -23,9 +23,12 @@ type Lines<'a> = addr2line::Context<EndianSlice<'a, NativeEndian>>;
 
 /// The outline of a program, with each scope in the terms of a run's report too.
 pub fn describe(units: &[&Payload], findings: &[Finding]) -> Vec<(Scope, hot::Scope)> {
-    let outline = share::outline(&Vec::from_iter(units.iter().map(|own| &own.unit)));
+    let outline = share::outline(&Vec::from_iter(units.iter().map(|payload| &payload.unit)));
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
-    findings.iter().rev().for_each(|own| by_line.entry((own.member, own.position)).or_default().push(own));
+    findings
+        .iter()
+        .rev()
+        .for_each(|finding| by_line.entry((finding.member, finding.position)).or_default().push(finding));
     let mut all = Vec::<(Scope, hot::Scope)>::new();
     for scope in outline {
         let (share::Place { unit, position }, around) = (scope.place, scope.parent.map(|k| all[k].1.kind));
@@ -33,7 +36,7 @@ pub fn describe(units: &[&Payload], findings: &[Finding]) -> Vec<(Scope, hot::Sc
             Form::Loop { steps, follows } => (steps, follows, by_line.get_mut(&(unit, position)).and_then(Vec::pop)),
             _ => (true, false, None),
         };
-        let kind = match (scope.form, finding.map(|own| &own.verdict)) {
+        let kind = match (scope.form, finding.map(|finding| &finding.verdict)) {
             (Form::Procedure, _) => Kind::Function,
             (Form::Kernel, _) => Kind::Kernel,
             (_, Some(Verdict::Shared { .. })) => Kind::Shared,
@@ -43,7 +46,7 @@ pub fn describe(units: &[&Payload], findings: &[Finding]) -> Vec<(Scope, hot::Sc
             _ => Kind::Sequential,
         };
         let (file, source) = (units[unit].file(position).into(), units[unit].checksum.clone());
-        let (function, counter) = (scope.procedure.clone(), finding.and_then(|own| own.counter.clone()));
+        let (function, counter) = (scope.procedure.clone(), finding.and_then(|finding| finding.counter.clone()));
         all.push((scope, hot::Scope { kind, file, source, line: position.line, function, counter, steps, follows }));
     }
     all
@@ -115,11 +118,11 @@ impl Mapper<'_> {
     /// The innermost scope of a line. Files of one name are told apart by the function and by what was compiled.
     fn innermost(&self, (compiled, function, file, line): &(String, String, String, u32)) -> Option<usize> {
         let fit = |&k: &usize| {
-            let own = &self.outline[k].0;
-            let holds = (own.place.position.line..=own.last_line).contains(line);
-            let is_named = function.contains(&own.procedure.to_lowercase());
-            let of_unit = likeness(&self.units[own.place.unit].recipe.path.to_string_lossy(), compiled);
-            (holds || (is_named && own.form == Form::Procedure))
+            let scope = &self.outline[k].0;
+            let holds = (scope.place.position.line..=scope.last_line).contains(line);
+            let is_named = function.contains(&scope.procedure.to_lowercase());
+            let of_unit = likeness(&self.units[scope.place.unit].recipe.path.to_string_lossy(), compiled);
+            (holds || (is_named && scope.form == Form::Procedure))
                 .then(|| (likeness(&self.outline[k].1.file, file), holds, is_named, of_unit, self.lineage(k).len(), k))
         };
         self.by_file.get(base_name(file))?.iter().filter_map(fit).max().map(|best| best.5)
@@ -131,12 +134,15 @@ impl Mapper<'_> {
             .find_dwarf_and_unit(address)
             .skip_all_loads()?
             .name
-            .map(|own| own.to_string_lossy())
+            .map(|path| path.to_string_lossy())
             .unwrap_or_default();
         let (mut frames, mut chain) = (lines.find_frames(address).skip_all_loads().ok()?, Vec::new());
         while let Ok(Some(frame)) = frames.next() {
-            let Some((file, line)) = frame.location.and_then(|own| own.file.zip(own.line)) else { continue };
-            let function = frame.function.map(|own| own.name.to_string_lossy().to_lowercase()).unwrap_or_default();
+            let Some((file, line)) = frame.location.and_then(|location| location.file.zip(location.line)) else {
+                continue;
+            };
+            let function =
+                frame.function.map(|function| function.name.to_string_lossy().to_lowercase()).unwrap_or_default();
             let key = (compiled.to_string(), function, file.to_owned(), line);
             let scope = self.found.get(&key).copied().unwrap_or_else(|| self.innermost(&key));
             chain.extend(scope.iter().flat_map(|scope| self.lineage(*scope)));
@@ -145,19 +151,19 @@ impl Mapper<'_> {
         let has_assembly = chain.iter().any(|&k| self.units[self.outline[k].0.place.unit].unit.has_assembly);
         chain.into_iter().rev().fold(None, |parent, scope| {
             let key = (parent.unwrap_or(if has_assembly { OPAQUE } else { NONE }), scope);
-            let own = self
+            let scope = self
                 .table
                 .known
                 .get(&key)
                 .copied()
                 .unwrap_or_else(|| self.table.add_scope(key.0, &self.outline[scope].1));
-            self.table.known.insert(key, own);
-            Some(own)
+            self.table.known.insert(key, scope);
+            Some(scope)
         })
     }
 
     fn add_function(&mut self, lines: &Lines, name: &str, first: u64, end: u64) {
-        let is_ours = ["sp_", "stayput_", "__wrap_main", "_start"].iter().any(|own| name.starts_with(own));
+        let is_ours = ["sp_", "stayput_", "__wrap_main", "_start"].iter().any(|prefix| name.starts_with(prefix));
         let (rows, mut is_seen) = (lines.find_location_range(first, end).into_iter().flatten(), false);
         for (address, ..) in rows.take(if name.starts_with("stayput_") { 0 } else { usize::MAX }) {
             if let Some(scope) = self.scope_at(lines, address.max(first)) {
@@ -181,7 +187,7 @@ impl Mapper<'_> {
 fn table(executable: &[u8], units: &[&Payload], findings: &[Finding]) -> Option<Vec<u8>> {
     let file = object::File::parse(executable).ok()?;
     let section = |id: SectionId| {
-        let data = file.section_by_name(id.name()).and_then(|own| own.data().ok());
+        let data = file.section_by_name(id.name()).and_then(|section| section.data().ok());
         Ok::<_, ()>(EndianSlice::new(data.unwrap_or_default(), NativeEndian))
     };
     let (lines, outline) = (Lines::from_dwarf(Dwarf::load(section).ok()?).ok()?, describe(units, findings));
@@ -190,13 +196,14 @@ fn table(executable: &[u8], units: &[&Payload], findings: &[Finding]) -> Option<
     outline
         .iter()
         .enumerate()
-        .for_each(|(k, (_, own))| mapper.by_file.entry(base_name(&own.file)).or_default().push(k));
+        .for_each(|(k, (_, scope))| mapper.by_file.entry(base_name(&scope.file)).or_default().push(k));
     mapper.table.texts =
-        [serde_json::to_vec(&Vec::from_iter(units.iter().flat_map(|own| own.sources()))).ok()?, vec![0]].concat();
-    mapper.table.begin_span(file.section_by_name(".init").map_or(0, |own| own.address()), NONE);
-    let functions = file.symbols().filter(|own| own.kind() == SymbolKind::Text && own.size() > 0);
-    for (first, own) in BTreeMap::from_iter(functions.map(|own| (own.address(), own))) {
-        mapper.add_function(&lines, own.name().unwrap_or_default(), first, first + own.size());
+        [serde_json::to_vec(&Vec::from_iter(units.iter().flat_map(|payload| payload.sources()))).ok()?, vec![0]]
+            .concat();
+    mapper.table.begin_span(file.section_by_name(".init").map_or(0, |section| section.address()), NONE);
+    let functions = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text && symbol.size() > 0);
+    for (first, symbol) in BTreeMap::from_iter(functions.map(|symbol| (symbol.address(), symbol))) {
+        mapper.add_function(&lines, symbol.name().unwrap_or_default(), first, first + symbol.size());
     }
     (!mapper.table.known.is_empty()).then(|| mapper.table.bytes())
 }

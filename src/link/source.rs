@@ -32,7 +32,8 @@ pub struct Reading {
 impl Reading {
     /// Whether the compiler has yet to write the files of modules that a Fortran source defines.
     pub fn may_lack_module_files(&self) -> bool {
-        self.translation.unit.is_none() && self.payload.as_ref().is_none_or(|own| !own.modules_defined.is_empty())
+        self.translation.unit.is_none()
+            && self.payload.as_ref().is_none_or(|payload| !payload.modules_defined.is_empty())
     }
 
     /// None also if a module that it uses has been written anew since.
@@ -58,7 +59,8 @@ pub fn read(
     // Shared loops know no tasks.
     let prefers_sharing = options.plan.loops && !options.everywhere && !front::has_markers(language, &text);
     let original = if is_kept && prefers_sharing { Some(reader.read(None)?) } else { None };
-    let editable = original.iter().flatten().map(|(payload, _)| payload).find(|own| own.recipe.why_fixed().is_none());
+    let editable =
+        original.iter().flatten().map(|(payload, _)| payload).find(|payload| payload.recipe.why_fixed().is_none());
     let lines = editable.and_then(|payload| guard(Span::default(), || share::kernel_lines(&payload.unit)).ok());
     let hot = options
         .profile

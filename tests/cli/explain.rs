@@ -169,12 +169,12 @@ for (const width of [360, 1200]) {
         found[width] = {
             overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
             injected: all("script, marquee, link, [onerror]").length,
-            headings: all("h1, h2, h4").map(own => own.textContent),
-            lines: all(".text > code").map(own => own.textContent),
+            headings: all("h1, h2, h4").map(node => node.textContent),
+            lines: all(".text > code").map(node => node.textContent),
             table: all(".measured tr").map(row => [...row.cells].map(cell => cell.textContent)),
-            drawn: all("svg, img").filter(own => own.clientWidth > 100 && own.naturalWidth !== 0).length,
-            broken: all("svg").filter(own => /NaN|inf/.test(own.innerHTML)).length,
-            dangling: all("a[href^='#']").filter(own => !page.querySelector(own.getAttribute("href"))).length,
+            drawn: all("svg, img").filter(node => node.clientWidth > 100 && node.naturalWidth !== 0).length,
+            broken: all("svg").filter(node => /NaN|inf/.test(node.innerHTML)).length,
+            dangling: all("a[href^='#']").filter(node => !page.querySelector(node.getAttribute("href"))).length,
         };
         document.title = encodeURIComponent(JSON.stringify(found));
     };

@@ -62,7 +62,7 @@ fn time_in_callees_and_libraries_goes_to_the_loop_that_holds_it_back() {
             .as_array()
             .unwrap()
             .iter()
-            .find(|own| own["line"] == line && own["file"] == "src/loops.c")
+            .find(|row| row["line"] == line && row["file"] == "src/loops.c")
             .unwrap()
     };
     assert_eq!(
@@ -211,7 +211,7 @@ fn each_remedy_works() {
     for (body, remedy, mended) in REMEDIES {
         let found = hot(folder.write("a.c", with_loop(["", body, ""])), "--auto a.c");
         let first = &found["advice"][0]["obstacles"][0];
-        assert!(first["remedy"].as_str().is_some_and(|own| own.starts_with(remedy)), "{body}: {found}");
+        assert!(first["remedy"].as_str().is_some_and(|given| given.starts_with(remedy)), "{body}: {found}");
         assert!(
             first["line"] == 9 || first["text"] == body.lines().last().unwrap() || !first["calls"][0].is_null(),
             "{body}: {first}"
@@ -231,7 +231,7 @@ fn all_obstacles_are_listed_and_cold_output_is_not() {
     let source = with_loop(["int unseen(void);", body, "for (int j = 0; j < n; j++) EACH printf(\"%g\", a[i]);"]);
     let found = hot(folder.write("a.c", source), "--auto a.c");
     let lines = Vec::from_iter(
-        found["advice"][0]["obstacles"].as_array().unwrap().iter().map(|own| own["line"].as_u64().unwrap()),
+        found["advice"][0]["obstacles"].as_array().unwrap().iter().map(|obstacle| obstacle["line"].as_u64().unwrap()),
     );
     assert_eq!((lines, found["advice"].as_array().unwrap().len()), (vec![11, 12, 10], 1), "{found}");
 }

@@ -140,7 +140,11 @@ fn gcc_15_with_open_mpi_5_and_a_newer_isl() {
     for (files, answer) in [(C, ANSWER), (FORTRAN, FORTRAN_ANSWER)] {
         assert_eq!(run(&format!("STAYPUT_REPORT=run.json stayput run --auto --ranks 3 {files}")).out, answer);
         assert!(
-            stayput::launch::Report::read(&folder.path("run.json")).unwrap().regions.iter().any(|own| own.ranks == 3)
+            stayput::launch::Report::read(&folder.path("run.json"))
+                .unwrap()
+                .regions
+                .iter()
+                .any(|entry| entry.ranks == 3)
         );
     }
     let example = crate::support::repository().join("examples/table-lookup.c");

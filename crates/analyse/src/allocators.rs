@@ -31,13 +31,13 @@ fn loaded(value: &Expr) -> Option<VarId> {
 
 fn is_allocator(program: &Program, id: ProcedureId, known: &BTreeSet<ProcedureId>) -> bool {
     let procedure = program.procedure(id);
-    let result = procedure.result.as_ref().filter(|own| own.class == Class::Pointer);
+    let result = procedure.result.as_ref().filter(|place| place.class == Class::Pointer);
     // The result, and the variables that are copied to it.
-    let Some(mut holders) = result.and_then(|own| variable(&own.address)).map(|id| BTreeSet::from([id])) else {
+    let Some(mut holders) = result.and_then(|place| variable(&place.address)).map(|id| BTreeSet::from([id])) else {
         return false;
     };
     let (mut statements, mut count) = (Vec::new(), 0);
-    each_statement(&procedure.body, &mut |own| statements.push(own));
+    each_statement(&procedure.body, &mut |statement| statements.push(statement));
     while std::mem::replace(&mut count, holders.len()) < holders.len() {
         for statement in &statements {
             if let Kind::Store(place, value) = &statement.kind
@@ -48,7 +48,7 @@ fn is_allocator(program: &Program, id: ProcedureId, known: &BTreeSet<ProcedureId
         }
     }
     let is_local = |id: &VarId| {
-        procedure.locals.contains(id) && procedure.parameters.iter().all(|own| own.address != Expr::Address(*id))
+        procedure.locals.contains(id) && procedure.parameters.iter().all(|place| place.address != Expr::Address(*id))
     };
     let is_holder = |id: Option<VarId>| id.is_some_and(|id| holders.contains(&id));
     let is_within = |mut address: &Expr| {
@@ -76,7 +76,7 @@ fn is_allocator(program: &Program, id: ProcedureId, known: &BTreeSet<ProcedureId
             tests
         }
         Kind::Call { callee: Expr::Procedure(symbol), arguments, result, .. } => {
-            let is_kept = is_holder(result.as_ref().and_then(|own| variable(&own.address)));
+            let is_kept = is_holder(result.as_ref().and_then(|place| variable(&place.address)));
             usize::from(match program.callee(id.unit, symbol) {
                 Callee::Library(Routine::Allocates) => is_kept,
                 Callee::Defined(callee) => is_kept && known.contains(&callee),

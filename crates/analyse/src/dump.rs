@@ -13,16 +13,16 @@ pub fn dump(program: &Program) -> String {
     for id in program.procedures() {
         let procedure = program.procedure(id);
         let _ = writeln!(out, "{}", procedure.name);
-        for parameter in procedure.parameters.iter().filter(|own| own.class == Class::Pointer) {
+        for parameter in procedure.parameters.iter().filter(|place| place.class == Class::Pointer) {
             let Place { address: ir::Expr::Address(variable), .. } = parameter else { continue };
             let targets = pointers.loaded(id.unit, parameter).show(program);
             let _ = writeln!(out, "  {} points {targets}", program.units[id.unit][*variable].name);
         }
         each_statement(&procedure.body, &mut |statement| {
-            let Kind::Loop(own) = &statement.kind else { return };
+            let Kind::Loop(the_loop) = &statement.kind else { return };
             let live = program
                 .objects()
-                .filter(|(object, all)| all.users.contains(&id) && liveness.is_live_after(own, *object));
+                .filter(|(object, all)| all.users.contains(&id) && liveness.is_live_after(the_loop, *object));
             let live = Vec::from_iter(live.map(|(_, object)| &object.name[..])).join(" ");
             let _ = writeln!(out, "  loop at line {}, and then live: [{live}]", statement.position.line);
             match tracer.trace(id, statement) {
@@ -44,9 +44,11 @@ fn write_trace(out: &mut String, program: &Program, trace: &Trace) {
         };
         String::from_iter(path.iter().map(step))
     };
-    let is_written = |base| trace.accesses.iter().any(|own| own.is_write && own.base == base);
-    for access in
-        trace.accesses.iter().filter(|own| own.offset != 0.into() || (is_written(own.base) && !own.is_covered))
+    let is_written = |base| trace.accesses.iter().any(|access| access.is_write && access.base == base);
+    for access in trace
+        .accesses
+        .iter()
+        .filter(|access| access.offset != 0.into() || (is_written(access.base) && !access.is_covered))
     {
         let verb = if access.is_write { "write" } else { "read" };
         let covered = if access.is_covered { " (covered)" } else { "" };

@@ -43,9 +43,9 @@ impl Liveness {
         found
     }
 
-    pub fn is_live_after(&self, own: &Loop, object: ObjectId) -> bool {
+    pub fn is_live_after(&self, the_loop: &Loop, object: ObjectId) -> bool {
         self.always.contains(&object)
-            || self.after.get(&std::ptr::from_ref(own)).is_none_or(|live| live.contains(&object))
+            || self.after.get(&std::ptr::from_ref(the_loop)).is_none_or(|live| live.contains(&object))
     }
 }
 
@@ -65,7 +65,7 @@ impl Solver<'_> {
                 live = self.list(then, live);
                 live.extend(other);
             }
-            Kind::Loop(own) => live = self.pass(own, live),
+            Kind::Loop(the_loop) => live = self.pass(the_loop, live),
             Kind::Kernel(body) | Kind::Update(_, body) => live = self.list(body, live),
             Kind::Label(label) => self.has_grown |= grow(self.labels.entry(*label).or_default(), &live),
             Kind::Goto(label) => live = self.labels.get(label).cloned().unwrap_or_default(),
@@ -102,16 +102,16 @@ impl Solver<'_> {
     }
 
     /// What is live at the head of a loop.
-    fn pass(&mut self, own: &Loop, after: Live) -> Live {
-        let key = std::ptr::from_ref(own);
+    fn pass(&mut self, the_loop: &Loop, after: Live) -> Live {
+        let key = std::ptr::from_ref(the_loop);
         self.found.after.insert(key, after.clone());
         let mut head = self.heads.remove(&key).unwrap_or_default();
-        if let Some(counted) = &own.counted {
+        if let Some(counted) = &the_loop.counted {
             head.extend(after);
             self.use_all(&counted.counter.address, &mut head);
             [&counted.last, &counted.step].into_iter().for_each(|part| self.use_all(part, &mut head));
         }
-        let before_body = self.list(&own.body, head.clone());
+        let before_body = self.list(&the_loop.body, head.clone());
         self.has_grown |= grow(&mut head, &before_body);
         self.heads.insert(key, head.clone());
         head

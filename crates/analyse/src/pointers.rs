@@ -54,7 +54,8 @@ fn cell_of(place: &Place, address: &Targets) -> Cell {
 impl<'p> Pointers<'p> {
     pub fn new(program: &'p Program<'p>) -> Pointers<'p> {
         let (cells, escaped, captured) = Default::default();
-        let mut own = Pointers { program, cells, escaped, captured, allocators: allocators(program), has_grown: true };
+        let mut pointers =
+            Pointers { program, cells, escaped, captured, allocators: allocators(program), has_grown: true };
         let all = statements_of(program);
         let statements = Vec::from_iter(all.iter().copied().filter(|(.., statement)| may_move_pointers(statement)));
         let externals = || {
@@ -66,28 +67,28 @@ impl<'p> Pointers<'p> {
         let is_shared = |(_, symbol): &(ObjectId, &str)| {
             program.is_named_outside(symbol) || ["environ", "optarg", "stdin", "stdout", "stderr"].contains(symbol)
         };
-        own.escaped.extend(externals().filter(is_shared).map(|(id, _)| Target::Object(id)));
+        pointers.escaped.extend(externals().filter(is_shared).map(|(id, _)| Target::Object(id)));
         let thread_local = program.objects().filter(|(_, object)| object.residence == Residence::ThreadLocal);
-        own.escaped.extend(thread_local.map(|(id, _)| Target::Object(id)));
+        pointers.escaped.extend(thread_local.map(|(id, _)| Target::Object(id)));
         let entries = Vec::from_iter(program.procedures().into_iter().filter(|id| program.is_called_by_name(*id)));
-        while std::mem::take(&mut own.has_grown) {
-            entries.iter().for_each(|id| own.enter_from_outside(*id));
+        while std::mem::take(&mut pointers.has_grown) {
+            entries.iter().for_each(|id| pointers.enter_from_outside(*id));
             for (number, &(unit, owner, statement)) in statements.iter().enumerate() {
-                own.apply(unit, owner, statement, number);
+                pointers.apply(unit, owner, statement, number);
             }
-            for target in own.escaped.clone() {
-                let pointees = own.contents(target, Cell::default());
-                own.escape(&pointees);
+            for target in pointers.escaped.clone() {
+                let pointees = pointers.contents(target, Cell::default());
+                pointers.escape(&pointees);
                 if let Target::Procedure(id) = target {
-                    own.enter_from_outside(id);
+                    pointers.enter_from_outside(id);
                 }
             }
-            if !own.has_grown {
-                own.escape_punned(&all);
+            if !pointers.has_grown {
+                pointers.escape_punned(&all);
             }
         }
-        own.find_captured();
-        own
+        pointers.find_captured();
+        pointers
     }
 
     /// An object escapes if a place in it is used both as a pointer and as an integer or a character.
@@ -236,7 +237,7 @@ impl<'p> Pointers<'p> {
     fn contents(&self, holder: Target, cell: Cell) -> Targets {
         let mut all = if self.escaped.contains(&holder) { Targets::unknown() } else { Targets::default() };
         let cells = self.cells.get(&holder).into_iter().flatten();
-        for (_, pointees) in cells.filter(|(own, _)| own.may_be(cell)) {
+        for (_, pointees) in cells.filter(|(stored, _)| stored.may_be(cell)) {
             all.add(pointees);
         }
         all
@@ -302,10 +303,10 @@ impl<'p> Pointers<'p> {
             || self.cells.iter().flat_map(|(holder, cells)| cells.values().map(move |cell| (*holder, cell)));
         let pointed_at = BTreeSet::from_iter(all_cells().flat_map(|(_, cell)| &cell.known).chain(&self.escaped));
         let is_harmless = |holder: Target, target: Target| match (holder, target) {
-            (Target::Object(own), Target::Object(other)) => {
-                let (own, other) = (&self.program[own], &self.program[other]);
-                let is_elsewhere = other.users.len() <= 1 && own.users.is_disjoint(&other.users);
-                own.residence == Residence::Automatic && !pointed_at.contains(&holder) && is_elsewhere
+            (Target::Object(object), Target::Object(other)) => {
+                let (object, other) = (&self.program[object], &self.program[other]);
+                let is_elsewhere = other.users.len() <= 1 && object.users.is_disjoint(&other.users);
+                object.residence == Residence::Automatic && !pointed_at.contains(&holder) && is_elsewhere
             }
             _ => false,
         };

@@ -75,17 +75,21 @@ impl<'a> Program<'a> {
         let mut program = Program { units, outside, objects, homes, definitions, entries, addressed, mentioned };
         program.find_objects();
         for id in program.procedures() {
-            let own = program.procedure(id);
-            let unit = (own.linkage == Linkage::Internal).then_some(id.unit);
-            program.definitions.entry((unit, &own.symbol)).or_default().push(id);
+            let procedure = program.procedure(id);
+            let unit = (procedure.linkage == Linkage::Internal).then_some(id.unit);
+            program.definitions.entry((unit, &procedure.symbol)).or_default().push(id);
         }
         for id in program.procedures() {
-            let own = program.procedure(id);
-            let is_named_outside = own.linkage != Linkage::Internal && program.is_named_outside(&own.symbol);
-            if own.is_entry || is_named_outside || program.callee(id.unit, &own.symbol) != Callee::Defined(id) {
+            let procedure = program.procedure(id);
+            let is_named_outside =
+                procedure.linkage != Linkage::Internal && program.is_named_outside(&procedure.symbol);
+            if procedure.is_entry
+                || is_named_outside
+                || program.callee(id.unit, &procedure.symbol) != Callee::Defined(id)
+            {
                 program.entries.insert(id);
             }
-            program.note_names(id.unit, Some(id), &own.body);
+            program.note_names(id.unit, Some(id), &procedure.body);
         }
         for (k, unit) in program.units.clone().into_iter().enumerate() {
             program.note_names(k, None, &unit.initialisers);
@@ -98,7 +102,7 @@ impl<'a> Program<'a> {
         let mut symbols: BTreeMap<(Option<usize>, &str), Vec<Member>> = BTreeMap::new();
         for (k, unit) in self.units.clone().into_iter().enumerate() {
             let mut named = HashSet::new();
-            for list in unit.procedures.iter().map(|own| &own.body).chain([&unit.initialisers]) {
+            for list in unit.procedures.iter().map(|procedure| &procedure.body).chain([&unit.initialisers]) {
                 let mut note = |expr: &Expr| named.extend(if let Expr::Address(id) = expr { Some(*id) } else { None });
                 each_statement(list, &mut |statement| each_expression(statement, &mut note));
             }
@@ -187,8 +191,8 @@ impl<'a> Program<'a> {
 
     /// What a call of `symbol` in `unit` leads to.
     pub fn callee(&self, unit: usize, symbol: &str) -> Callee {
-        if let Some(own) = self.definitions.get(&(Some(unit), symbol)) {
-            return Callee::Defined(own[0]);
+        if let Some(local) = self.definitions.get(&(Some(unit), symbol)) {
+            return Callee::Defined(local[0]);
         }
         match self.definitions.get(&(None, symbol)).map(Vec::as_slice) {
             _ if self.outside.definitions.contains(symbol) => Callee::Unseen,

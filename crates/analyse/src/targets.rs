@@ -48,7 +48,7 @@ impl Targets {
     pub(crate) fn moved(self, bytes: Option<i64>) -> Targets {
         let offset = match (self.offset, bytes) {
             (Offset::None, _) => Offset::None,
-            (Offset::Bytes(own), Some(bytes)) => own.checked_add(bytes).map_or(Offset::Any, Offset::Bytes),
+            (Offset::Bytes(offset), Some(bytes)) => offset.checked_add(bytes).map_or(Offset::Any, Offset::Bytes),
             _ => Offset::Any,
         };
         Targets { offset, ..self }

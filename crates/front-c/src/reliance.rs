@@ -190,10 +190,11 @@ impl Reliance {
             self.written[name].iter().position(|written| *written == definition)
         };
         let ours = |name: &str| self.definitions.get(name).map(String::as_str);
-        let own = self.written.keys().filter(|name| {
+        let written = self.written.keys().filter(|name| {
             !self.undefined.contains(*name) && (self.used.contains(*name) || self.tested.contains(*name))
         });
-        let mut own = own.filter(|name| chosen(name, ours(name)) != chosen(name, real.get(name.as_str()).copied()));
+        let mut differing =
+            written.filter(|name| chosen(name, ours(name)) != chosen(name, real.get(name.as_str()).copied()));
         let plain =
             self.tested.iter().filter(|name| !self.is_own(name) && !is_reserved(name) && !name.starts_with('$'));
         let mut plain = plain.filter(|name| ours(name).is_some() != real.contains_key(name.as_str()));
@@ -201,6 +202,6 @@ impl Reliance {
             real.get(name.as_str()).is_some_and(|theirs| is_plain(theirs) && essence(theirs) != essence(ours))
         };
         let borrowed = self.borrowed.iter().find(differs).map(|(name, _)| name);
-        own.next().or(plain.next()).or(borrowed).or(self.deciding_tests.first())
+        differing.next().or(plain.next()).or(borrowed).or(self.deciding_tests.first())
     }
 }

@@ -205,7 +205,7 @@ impl Unit {
         let gate = site
             .gate
             .as_ref()
-            .filter(|gate| needed(&site.arguments).iter().any(|own| !needed(&gate.arguments).contains(own)));
+            .filter(|gate| needed(&site.arguments).iter().any(|probe| !needed(&gate.arguments).contains(probe)));
         let functions = gate.map(|gate| (&gate.function, &gate.arguments)).into_iter();
         for (function, arguments) in functions.chain([(&site.function, &site.arguments)]) {
             for test in needed(arguments) {

@@ -105,13 +105,14 @@ impl<'u> Call<'u> {
                 call.pass(id, None)?;
             }
             frozen.iter().try_for_each(|&id| call.name(id))?;
-            call.conditions.retain(|own| matches!(own, Condition::Holds(_)) || !followed.contains(own));
-            call.conditions.iter().all(|own| !matches!(own, Condition::Followed(_))).then_some(call)
+            call.conditions
+                .retain(|condition| matches!(condition, Condition::Holds(_)) || !followed.contains(condition));
+            call.conditions.iter().all(|condition| !matches!(condition, Condition::Followed(_))).then_some(call)
         };
         let mut whole = call(&site.function, &site.arguments, guards, steady)?;
         let gate =
             site.gate.as_ref().and_then(|gate| call(&gate.function, &gate.arguments, Vec::new(), BTreeSet::new()));
-        let spares = |gate: &Call| whole.probes().any(|own| !gate.conditions.contains(&own));
+        let spares = |gate: &Call| whole.probes().any(|probe| !gate.conditions.contains(&probe));
         whole.gate = gate.filter(spares).map(Box::new);
         whole.afterwards = site.afterwards.as_deref();
         let text = whole.prologue("").concat();

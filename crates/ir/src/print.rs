@@ -37,9 +37,9 @@ impl Unit {
             Kind::Evaluate(value) => format!("evaluate {}", self.expr(value)),
             Kind::Declare(id, bytes) => format!("declare {} of {}", self[*id].name, self.expr(bytes)),
             Kind::If(condition, ..) => format!("if {}", self.expr(condition)),
-            Kind::Loop(own) => own.counted.as_ref().map_or("loop".into(), |own| {
-                let [first, last, step] = [&own.first, &own.last, &own.step].map(|part| self.expr(part));
-                format!("for {} = {first} to {last} by {step}", self.place(&own.counter))
+            Kind::Loop(the_loop) => the_loop.counted.as_ref().map_or("loop".into(), |counted| {
+                let [first, last, step] = [&counted.first, &counted.last, &counted.step].map(|part| self.expr(part));
+                format!("for {} = {first} to {last} by {step}", self.place(&counted.counter))
             }),
             Kind::Call { callee, arguments, result, .. } => {
                 let result = result.as_ref().map_or(String::new(), |place| format!("{} = ", self.place(place)));
@@ -52,7 +52,7 @@ impl Unit {
             Kind::Goto(label) => format!("goto L{}", label.0),
             Kind::Return => "return".into(),
             Kind::Kernel(_) => "kernel".into(),
-            Kind::Update(own, _) => if let Method::Sum { .. } = own.method { "sum" } else { "selection" }.into(),
+            Kind::Update(update, _) => if let Method::Sum { .. } = update.method { "sum" } else { "selection" }.into(),
         }
     }
 

@@ -110,7 +110,7 @@ impl Statement {
     pub fn lists(&self) -> Vec<&[Statement]> {
         match &self.kind {
             Kind::If(_, then, otherwise) => vec![then, otherwise],
-            Kind::Loop(own) => vec![&own.body],
+            Kind::Loop(the_loop) => vec![&the_loop.body],
             Kind::Kernel(body) | Kind::Update(_, body) => vec![body],
             _ => Vec::new(),
         }
@@ -121,7 +121,7 @@ impl Statement {
         match &self.kind {
             Kind::Store(place, _) => Some(place),
             Kind::Call { result, .. } => result.as_ref(),
-            Kind::Loop(own) => own.counted.as_ref().map(|counted| &counted.counter),
+            Kind::Loop(the_loop) => the_loop.counted.as_ref().map(|counted| &counted.counter),
             _ => None,
         }
     }
@@ -132,7 +132,9 @@ impl Statement {
             Kind::Store(_, value) | Kind::Evaluate(value) | Kind::Declare(_, value) | Kind::If(value, ..) => {
                 vec![value]
             }
-            Kind::Loop(own) => own.counted.iter().flat_map(|own| [&own.first, &own.last, &own.step]).collect(),
+            Kind::Loop(the_loop) => {
+                the_loop.counted.iter().flat_map(|counted| [&counted.first, &counted.last, &counted.step]).collect()
+            }
             Kind::Call { callee, arguments, .. } => [callee].into_iter().chain(arguments).collect(),
             Kind::Effect(Effect::Unknown { handed, .. }, _) => handed.iter().collect(),
             Kind::Effect(..) | Kind::Label(_) | Kind::Goto(_) | Kind::Return => Vec::new(),

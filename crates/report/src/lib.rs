@@ -253,12 +253,14 @@ impl std::fmt::Display for Size {
 impl Report {
     /// Without the unmarked loops that took next to none of a measured run.
     pub fn hot_part(&self, hot: &hot::Hot) -> Report {
-        let is_hot = |own: &Loop| {
-            hot.rows.iter().any(|row| (&row.scope.file, row.scope.line) == (&own.file, own.line) && row.share >= 0.01)
+        let is_hot = |the_loop: &Loop| {
+            hot.rows
+                .iter()
+                .any(|row| (&row.scope.file, row.scope.line) == (&the_loop.file, the_loop.line) && row.share >= 0.01)
         };
-        let regions = self.regions.iter().filter(|own| !own.kernels.is_empty() || !self.advice.is_empty());
+        let regions = self.regions.iter().filter(|region| !region.kernels.is_empty() || !self.advice.is_empty());
         Report {
-            loops: self.loops.iter().filter(|own| is_hot(own)).cloned().collect(),
+            loops: self.loops.iter().filter(|the_loop| is_hot(the_loop)).cloned().collect(),
             regions: regions.cloned().collect(),
             ..self.clone()
         }

@@ -23,13 +23,13 @@ impl Report {
             let kernels = region.kernels.iter().flat_map(Kernel::lines);
             lines.extend(section(heading, kernels.chain(region.remarks.iter().flat_map(Remark::lines))));
         }
-        for own in self.loops.iter().filter(|own| own.sharing != Sharing::Inside) {
+        for the_loop in self.loops.iter().filter(|the_loop| the_loop.sharing != Sharing::Inside) {
             lines.extend(section(
-                format!("{}: {}", own.place(), own.words()),
-                own.measured.iter().flat_map(Measured::facts_of_loop),
+                format!("{}: {}", the_loop.place(), the_loop.words()),
+                the_loop.measured.iter().flat_map(Measured::facts_of_loop),
             ));
         }
-        lines.extend(self.fetches.iter().map(|own| format!("{}:{}: {}", own.file, own.line, own.words())));
+        lines.extend(self.fetches.iter().map(|fetch| format!("{}:{}: {}", fetch.file, fetch.line, fetch.words())));
         if !self.advice.is_empty() {
             let advice = self.advice.iter().flat_map(|advice| {
                 section(format!("{}{}", place(advice.line), advice.change), [advice.because.clone()])
@@ -82,7 +82,8 @@ impl Kernel {
     }
 
     fn lines(&self) -> Vec<String> {
-        let mut lines = section("Loops", self.loops.iter().map(|own| format!("line {}, {}", own.line, own.words())));
+        let mut lines =
+            section("Loops", self.loops.iter().map(|verdict| format!("line {}, {}", verdict.line, verdict.words())));
         lines.extend(section("Tested on each call", self.tests.clone()));
         lines.extend(section("On threads", steps(&self.threads)));
         let cache = bytes(self.memory.cache_bytes as f64);

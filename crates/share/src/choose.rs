@@ -73,14 +73,14 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
         chooser.run();
         let Chooser { inspectors, mut findings, asked, spread, uses, .. } = chooser;
         if !whole.is_asking || asked.is_empty() {
-            findings.sort_by_key(|own| (own.member, own.position));
+            findings.sort_by_key(|finding| (finding.member, finding.position));
             let mut fetches = Vec::new();
             let is_on_rank_0 = |id: &ProcedureId| program.is_entry(*id) || uses.get(id) > Some(&Use::Shared);
             for id in program.procedures().into_iter().filter(is_on_rank_0).filter(|_| !spread.loops.is_empty()) {
                 spread.fetches(&whole, id, &program.procedure(id).body, &mut fetches);
             }
-            fetches.sort_by_key(|own| (own.member, own.position));
-            fetches.dedup_by_key(|own| (own.member, own.position));
+            fetches.sort_by_key(|fetch| (fetch.member, fetch.position));
+            fetches.dedup_by_key(|fetch| (fetch.member, fetch.position));
             return Plan { findings, fetches, ..inspectors.finish() };
         }
         // Every loop that names one of these must now treat it as scratch, so all are planned again.
@@ -102,8 +102,8 @@ fn callers_first(program: &Program) -> Vec<ProcedureId> {
             order.push(id);
         } else if seen.insert(id) {
             rest.push((id, true));
-            each_statement(&program.procedure(id).body, &mut |own| {
-                rest.extend(callee(program, id, own).map(|id| (id, false)))
+            each_statement(&program.procedure(id).body, &mut |statement| {
+                rest.extend(callee(program, id, statement).map(|id| (id, false)))
             });
         }
     }
@@ -120,13 +120,13 @@ impl Chooser<'_> {
                 (_, true) => Use::Often,
                 _ => Use::Never,
             };
-            let mut usage = self.uses.get(&id).map_or(from_outside, |own| from_outside.max(*own));
+            let mut usage = self.uses.get(&id).map_or(from_outside, |usage| from_outside.max(*usage));
             let mut repeats = false;
             let mut labels = BTreeSet::new();
-            each_statement(&procedure.body, &mut |own| {
-                repeats |= callee(self.whole.program, id, own) == Some(id)
-                    || matches!(own.kind, Kind::Goto(label) if labels.contains(&label));
-                labels.extend(if let Kind::Label(label) = own.kind { Some(label) } else { None });
+            each_statement(&procedure.body, &mut |statement| {
+                repeats |= callee(self.whole.program, id, statement) == Some(id)
+                    || matches!(statement.kind, Kind::Goto(label) if labels.contains(&label));
+                labels.extend(if let Kind::Label(label) = statement.kind { Some(label) } else { None });
             });
             if repeats && usage == Use::Once {
                 usage = Use::Often;
@@ -139,10 +139,10 @@ impl Chooser<'_> {
     fn list(&mut self, id: ProcedureId, list: &[Statement], usage: Use, is_open: bool) {
         for statement in list {
             match &statement.kind {
-                Kind::Loop(own) => {
-                    let (within, is_open) = self.try_loop(id, statement, own, usage, is_open);
+                Kind::Loop(the_loop) => {
+                    let (within, is_open) = self.try_loop(id, statement, the_loop, usage, is_open);
                     self.around += 1;
-                    self.list(id, &own.body, within, is_open);
+                    self.list(id, &the_loop.body, within, is_open);
                     self.around -= 1;
                 }
                 // A kernel gives way to its source's loops while their arrays are on the ranks.
@@ -154,9 +154,9 @@ impl Chooser<'_> {
             }
             if let Some(callee) = callee(self.whole.program, id, statement) {
                 let around = self.all_around(id);
-                self.around_calls.entry(callee).and_modify(|own| *own = around.min(*own)).or_insert(around);
-                let own = self.uses.entry(callee).or_insert(Use::Never);
-                *own = if (*own, usage) == (Use::Once, Use::Once) { Use::Often } else { usage.max(*own) };
+                self.around_calls.entry(callee).and_modify(|known| *known = around.min(*known)).or_insert(around);
+                let known = self.uses.entry(callee).or_insert(Use::Never);
+                *known = if (*known, usage) == (Use::Once, Use::Once) { Use::Often } else { usage.max(*known) };
             }
         }
     }
@@ -170,7 +170,7 @@ impl Chooser<'_> {
         &mut self,
         id: ProcedureId,
         statement: &Statement,
-        own: &Loop,
+        the_loop: &Loop,
         usage: Use,
         is_open: bool,
     ) -> (Use, bool) {
@@ -178,47 +178,57 @@ impl Chooser<'_> {
         let is_marked = match member.wanted {
             Wanted::All => None,
             Wanted::Lines(all) => {
-                Some(statement.position.file == 0 && all.iter().any(|own| own.contains(&statement.position.line)))
+                Some(statement.position.file == 0 && all.iter().any(|lines| lines.contains(&statement.position.line)))
             }
         };
         let within = if usage == Use::Once { Use::Often } else { usage };
-        if !is_open || !member.is_editable || is_marked == Some(false) || (own.is_implied && own.site.is_none()) {
+        if !is_open
+            || !member.is_editable
+            || is_marked == Some(false)
+            || (the_loop.is_implied && the_loop.site.is_none())
+        {
             return (within, is_open);
         }
         let (verdict, is_doubtful) =
-            self.judge(id, statement, own, if is_marked.is_some() { None } else { Some(usage) });
+            self.judge(id, statement, the_loop, if is_marked.is_some() { None } else { Some(usage) });
         let is_shared = matches!(verdict, Verdict::Shared { .. });
-        self.note(id, statement, own, verdict);
+        self.note(id, statement, the_loop, verdict);
         if is_shared && !is_doubtful {
-            each_statement(&own.body, &mut |inner| {
-                if let Kind::Loop(own) = &inner.kind {
-                    self.note(id, inner, own, Verdict::Inside);
+            each_statement(&the_loop.body, &mut |inner| {
+                if let Kind::Loop(the_loop) = &inner.kind {
+                    self.note(id, inner, the_loop, Verdict::Inside);
                 }
             });
         }
         (if is_shared { within.min(Use::Shared) } else { within }, !is_shared || is_doubtful)
     }
 
-    fn note(&mut self, id: ProcedureId, statement: &Statement, own: &Loop, verdict: Verdict) {
-        let counter = own.counted.as_ref().and_then(|counted| match counted.counter.address {
+    fn note(&mut self, id: ProcedureId, statement: &Statement, the_loop: &Loop, verdict: Verdict) {
+        let counter = the_loop.counted.as_ref().and_then(|counted| match counted.counter.address {
             Expr::Address(variable) => Some(self.whole.program.units[id.unit][variable].name.clone()),
             _ => None,
         });
         let (procedure, position) = (self.whole.program.procedure(id).name.clone(), statement.position);
         let finding =
-            Finding { member: id.unit, procedure, position, counter, has_directive: own.has_directive, verdict };
-        self.findings.extend((!own.is_implied || own.site.is_some()).then_some(finding));
+            Finding { member: id.unit, procedure, position, counter, has_directive: the_loop.has_directive, verdict };
+        self.findings.extend((!the_loop.is_implied || the_loop.site.is_some()).then_some(finding));
     }
 
     /// Also says whether the loops within a shared loop should be tried, for calls in which the original runs.
     /// A loop without `usage` is marked, and is shared whatever its size.
-    fn judge(&mut self, id: ProcedureId, statement: &Statement, own: &Loop, usage: Option<Use>) -> (Verdict, bool) {
+    fn judge(
+        &mut self,
+        id: ProcedureId,
+        statement: &Statement,
+        the_loop: &Loop,
+        usage: Option<Use>,
+    ) -> (Verdict, bool) {
         let whole = self.whole;
         let reason = |Obstacle { why, place, .. }| {
             why + &place.map_or(String::new(), |place| format!(", at {}", whole.program.describe(place)))
         };
         let sequential = |obstacle| (Verdict::Sequential(reason(obstacle)), false);
-        let site = match site_of(whole, id, own) {
+        let site = match site_of(whole, id, the_loop) {
             _ if usage == Some(Use::Never) => {
                 return (Verdict::Sequential("nothing calls its procedure".into()), false);
             }
@@ -239,7 +249,7 @@ impl Chooser<'_> {
         let is_buried = self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP;
         let is_known_hot = hot.iter().any(|lines| *lines.start() == line);
         let verdict = usage.and_then(|usage| is_not_worth_it(&trace, usage, is_buried));
-        let reach = match verdict.filter(|own| !is_known_hot || *own != Verdict::Small) {
+        let reach = match verdict.filter(|verdict| !is_known_hot || *verdict != Verdict::Small) {
             // On rank 0, even a light loop would fetch all the pages that it touches.
             Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(&trace, usage) => {
                 Reach::RanksOrNothing
@@ -251,9 +261,9 @@ impl Chooser<'_> {
         if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(&trace) {
             return sequential(Obstacle::new("most of its work is in kernels, which ranks share"));
         }
-        let candidate = Candidate { whole, procedure: id, the_loop: own, site, trace: &trace };
+        let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
         let added = candidate.judge().map_err(|mut all| all.remove(0)).and_then(|sharing| {
-            let needs_copies = sharing.scratch.iter().any(|own| matches!(own.copy, Copy::ThreadPrivate(_)));
+            let needs_copies = sharing.scratch.iter().any(|scratch| matches!(scratch.copy, Copy::ThreadPrivate(_)));
             let is_cold = whole.is_asking && usage.is_some_and(|usage| usage != Use::Often) && trace.depth() < 2;
             if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
                 return Err(Obstacle::new("threads would need copies of static variables for little work"));
@@ -267,17 +277,19 @@ impl Chooser<'_> {
                 let keys = sharing
                     .scratch
                     .iter()
-                    .filter_map(|own| if let Copy::ThreadPrivate(key) = &own.copy { Some(key) } else { None });
+                    .filter_map(|scratch| if let Copy::ThreadPrivate(key) = &scratch.copy { Some(key) } else { None });
                 self.asked.extend(keys.cloned());
                 // One pass of a deep nest may have more terms than a lane holds.
                 let may_overflow =
                     !sharing.deferral.lanes.is_empty() && trace.depth() > 2 && !sharing.deferral.has(Purpose::Log);
                 let ranks =
-                    self.ranks.map(|own| own.map_err(String::from).and(off_ranks.map(reason).map_or(Ok(()), Err)));
+                    self.ranks.map(|ranks| ranks.map_err(String::from).and(off_ranks.map(reason).map_or(Ok(()), Err)));
                 if ranks == Some(Ok(())) {
-                    let written = |base| trace.accesses.iter().find(|own| own.base == base && own.is_write);
+                    let written = |base| trace.accesses.iter().find(|access| access.base == base && access.is_write);
                     let written = sharing.shared.iter().filter_map(|base| written(*base));
-                    self.spread.arrays.extend(written.map(|own| (own.name.to_string(), trace.targets(own.base))));
+                    self.spread
+                        .arrays
+                        .extend(written.map(|access| (access.name.to_string(), trace.targets(access.base))));
                     self.spread.loops.insert(statement);
                 }
                 (shared(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow)
@@ -319,12 +331,17 @@ fn is_mostly_kernels(trace: &Trace) -> bool {
 
 fn shared(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), String>>) -> Verdict {
     let mut named = BTreeSet::new();
-    let is_array = |base| candidate.trace.accesses.iter().any(|own| own.base == base && own.offset != 0.into());
-    let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|own| own.is_reduced());
-    let reductions = reductions.into_iter().map(|own| &own.name).chain(&sharing.deferral.names);
+    let is_array =
+        |base| candidate.trace.accesses.iter().any(|access| access.base == base && access.offset != 0.into());
+    let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|scratch| scratch.is_reduced());
+    let reductions = reductions.into_iter().map(|scratch| &scratch.name).chain(&sharing.deferral.names);
     Verdict::Shared {
         wavefront: sharing.wavefront,
-        scratch: others.into_iter().filter(|own| is_array(own.base)).map(|own| own.name.clone()).collect(),
+        scratch: others
+            .into_iter()
+            .filter(|scratch| is_array(scratch.base))
+            .map(|scratch| scratch.name.clone())
+            .collect(),
         reductions: reductions.filter(|name| named.insert(*name)).cloned().collect(),
         ranks,
     }

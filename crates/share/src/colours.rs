@@ -9,7 +9,7 @@ pub fn is_parity(trace: &Trace, atom: AtomId) -> bool {
     let (Some(counter), Atom::Binary(op, x, by)) = (trace.nests[0].counter, &trace.atoms[atom]) else { return false };
     matches!((op, by.as_constant()), (Op::Remainder, Some(2)) | (Op::And, Some(1)))
         && x.coefficient(counter).as_constant().is_some()
-        && !trace.needs([&x.keeping(|own| own != counter)]).contains(&counter)
+        && !trace.needs([&x.keeping(|atom| atom != counter)]).contains(&counter)
 }
 
 fn has_parity(trace: &Trace, poly: &Poly) -> bool {
@@ -17,7 +17,7 @@ fn has_parity(trace: &Trace, poly: &Poly) -> bool {
 }
 
 fn conditions<'a>(trace: &'a Trace, access: &'a Access) -> impl Iterator<Item = &'a Poly> {
-    access.path.iter().filter_map(|own| match own {
+    access.path.iter().filter_map(|context| match context {
         Context::If(condition, _) if has_parity(trace, condition) => Some(condition),
         _ => None,
     })
@@ -25,7 +25,7 @@ fn conditions<'a>(trace: &'a Trace, access: &'a Access) -> impl Iterator<Item = 
 
 /// Whether a parity of the traced loop picks the elements, by a condition or by where a loop begins.
 pub fn is_coloured(trace: &Trace, access: &Access) -> bool {
-    let begins_so = |own: &Context| matches!(own, Context::Loop(id) if trace.nests[id.0].bounds.iter().any(|own| has_parity(trace, &own[0])));
+    let begins_so = |context: &Context| matches!(context, Context::Loop(id) if trace.nests[id.0].bounds.iter().any(|bounds| has_parity(trace, &bounds[0])));
     conditions(trace, access).next().is_some() || access.path.iter().any(begins_so)
 }
 

@@ -73,8 +73,8 @@ impl Deferral {
         let lane = access
             .update
             .as_ref()
-            .filter(|own| own.callee.is_none())
-            .and_then(|own| self.lane_of.get(&own.update.site));
+            .filter(|deferrable| deferrable.callee.is_none())
+            .and_then(|deferrable| self.lane_of.get(&deferrable.update.site));
         lane.is_none_or(|k| self.lanes[*k as usize].purpose == Purpose::Log)
     }
 
@@ -89,26 +89,29 @@ impl Deferral {
 
 /// The statements that `accesses` belong to, once for each call.
 fn statements(accesses: &[&Access]) -> Vec<Rc<Deferrable>> {
-    let stores = accesses.iter().filter(|own| own.is_write && !own.is_summary);
-    stores.filter_map(|own| own.update.clone()).collect()
+    let stores = accesses.iter().filter(|access| access.is_write && !access.is_summary);
+    stores.filter_map(|access| access.update.clone()).collect()
 }
 
 impl Candidate<'_> {
     /// Whether all of `accesses` that write or meet a write belong to updates that can be put off.
     pub fn can_defer(&self, accesses: &[&Access]) -> bool {
         let (trace, (updates, others)) =
-            (self.trace, accesses.iter().partition::<Vec<&Access>, _>(|own| own.update.is_some()));
+            (self.trace, accesses.iter().partition::<Vec<&Access>, _>(|access| access.update.is_some()));
         let is_disjoint = |read: &&Access| {
             let is_fixed = !read.is_write && trace.atoms.is_invariant(&read.base.into());
-            is_fixed && updates.iter().all(|own| own.base == read.base && trace.never_meet(own, read))
+            is_fixed && updates.iter().all(|access| access.base == read.base && trace.never_meet(access, read))
         };
-        let is_editable = |own: &Rc<Deferrable>| {
-            let is_in_loop = |id| own.path.contains(&Context::Loop(id)) && id != Trace::ROOT && trace.is_long(id);
+        let is_editable = |deferrable: &Rc<Deferrable>| {
+            let is_in_loop =
+                |id| deferrable.path.contains(&Context::Loop(id)) && id != Trace::ROOT && trace.is_long(id);
             // The test of whether it is put off would slow the callee's loop for its other callers.
             let is_harmless = |id| self.whole.has_one_call(id) || !trace.live_loops().into_iter().any(is_in_loop);
-            !trace.local_updates.contains(&own.key())
-                && own.callee.is_none_or(|id| {
-                    own.update.can_be_called && self.whole.members[own.unit].is_editable && is_harmless(id)
+            !trace.local_updates.contains(&deferrable.key())
+                && deferrable.callee.is_none_or(|id| {
+                    deferrable.update.can_be_called
+                        && self.whole.members[deferrable.unit].is_editable
+                        && is_harmless(id)
                 })
         };
         !updates.is_empty() && others.iter().all(is_disjoint) && statements(&updates).iter().all(is_editable)
@@ -116,16 +119,18 @@ impl Candidate<'_> {
 
     /// The scalar that `base` is, if only the loop's own text names it, and only in updates.
     pub fn deferred_scalar(&self, base: AtomId, accesses: &[&Access]) -> Option<Scratch> {
-        let private = self.clause(base).filter(|own| self.is_scalar(*own))?;
+        let private = self.clause(base).filter(|private| self.is_scalar(*private))?;
         let all = statements(accesses);
-        let is_whole = |own: &&Access| {
-            own.update.is_some()
-                && own.offset == 0.into()
-                && own.bytes.as_constant().map(|own| own as u64) == self.length(private)
+        let is_whole = |access: &&Access| {
+            access.update.is_some()
+                && access.offset == 0.into()
+                && access.bytes.as_constant().map(|bytes| bytes as u64) == self.length(private)
         };
-        let is_alike = |own: &Rc<Deferrable>| match (own.update.method, all[0].update.method) {
-            (Method::Sum { bytes, .. }, Method::Sum { bytes: first, .. }) => bytes == first && self.has_terms(own),
-            _ => all.len() == 1 && own.callee.is_none(),
+        let is_alike = |deferrable: &Rc<Deferrable>| match (deferrable.update.method, all[0].update.method) {
+            (Method::Sum { bytes, .. }, Method::Sum { bytes: first, .. }) => {
+                bytes == first && self.has_terms(deferrable)
+            }
+            _ => all.len() == 1 && deferrable.callee.is_none(),
         };
         (self.can_defer(accesses) && accesses.iter().all(is_whole) && all.iter().all(is_alike)).then(|| Scratch {
             base,
@@ -139,17 +144,17 @@ impl Candidate<'_> {
     }
 
     /// Whether a sum can have lanes of terms, if its address does not change.
-    fn has_terms(&self, own: &Deferrable) -> bool {
-        own.callee.is_none() && matches!(own.update.targets[0].class, Class::Real | Class::Complex)
+    fn has_terms(&self, deferrable: &Deferrable) -> bool {
+        deferrable.callee.is_none() && matches!(deferrable.update.targets[0].class, Class::Real | Class::Complex)
     }
 
     /// Whether a selection gains by lanes where it is a reduction too: its loop can then run in vectors.
     pub fn runs_in_vectors(&self, accesses: &[&Access]) -> bool {
-        statements(accesses).iter().all(|own| {
-            let innermost = loops_of(&own.path).last().unwrap_or(Trace::ROOT);
+        statements(accesses).iter().all(|deferrable| {
+            let innermost = loops_of(&deferrable.path).last().unwrap_or(Trace::ROOT);
             let is_within = |id: &LoopId| self.trace.nests[id.0].path.contains(&Context::Loop(innermost));
-            own.path.last() == Some(&Context::Loop(innermost))
-                && self.passes_around(own).is_some()
+            deferrable.path.last() == Some(&Context::Loop(innermost))
+                && self.passes_around(deferrable).is_some()
                 && !self.trace.live_loops().iter().any(is_within)
                 && !self.trace.has_loose_arithmetic
         })
@@ -158,29 +163,31 @@ impl Candidate<'_> {
     /// `scalars` are from [`Candidate::deferred_scalar`]. The updates through `bases` are put off too.
     pub fn defer(&self, scalars: &[&Scratch], bases: BTreeSet<AtomId>) -> Result<Deferral, Obstacle> {
         let (all, mut deferral) = (self.by_base(), Deferral { bases, ..Deferral::default() });
-        let is_taken = |base: AtomId| scalars.iter().any(|own| own.base == base);
+        let is_taken = |base: AtomId| scalars.iter().any(|scratch| scratch.base == base);
         for scalar in scalars {
-            let (Copy::Clause(private), own) = (&scalar.copy, statements(&all[&scalar.base])) else { continue };
-            match own[0].update.method {
-                Method::Selection { is_greatest } => self.add_selection(&mut deferral, &own[0], is_greatest),
-                Method::Sum { .. } => self.add_terms(&mut deferral, &own, Some(*private), None),
+            let (Copy::Clause(private), updates) = (&scalar.copy, statements(&all[&scalar.base])) else { continue };
+            match updates[0].update.method {
+                Method::Selection { is_greatest } => self.add_selection(&mut deferral, &updates[0], is_greatest),
+                Method::Sum { .. } => self.add_terms(&mut deferral, &updates, Some(*private), None),
             }
             deferral.names.insert(scalar.name.clone());
         }
         for base in deferral.bases.clone() {
             self.add_updates(&mut deferral, &all[&base])?;
         }
-        let is_put_off = |own: &Deferrable| {
-            deferral.called.contains(&own.key())
-                || (own.callee.is_none() && deferral.lane_of.contains_key(&own.update.site))
+        let is_put_off = |deferrable: &Deferrable| {
+            deferral.called.contains(&deferrable.key())
+                || (deferrable.callee.is_none() && deferral.lane_of.contains_key(&deferrable.update.site))
         };
         // One statement may have several targets, and a selection's must all be scalars of the first kind.
         let mut targets = BTreeMap::<_, BTreeSet<_>>::new();
         for access in &self.trace.accesses {
-            let Some(own) = access.update.as_deref().filter(|own| is_put_off(own)) else { continue };
-            let bases = targets.entry(own.key()).or_default();
+            let Some(deferrable) = access.update.as_deref().filter(|deferrable| is_put_off(deferrable)) else {
+                continue;
+            };
+            let bases = targets.entry(deferrable.key()).or_default();
             bases.insert(access.base);
-            let is_alone = deferral.is_logged(access) || bases.len() <= own.update.targets.len();
+            let is_alone = deferral.is_logged(access) || bases.len() <= deferrable.update.targets.len();
             if !is_alone || !(deferral.holds(access) || (is_taken(access.base) && !deferral.is_logged(access))) {
                 return Err(Obstacle::at(
                     format!("only some updates of `{}` could be put off", access.name),
@@ -194,12 +201,12 @@ impl Candidate<'_> {
         self.judge_log(&deferral).map(|needs_owners| Deferral { needs_owners, ..deferral })
     }
 
-    fn add_selection(&self, deferral: &mut Deferral, own: &Rc<Deferrable>, is_greatest: bool) {
-        if deferral.lane_of.contains_key(&own.update.site) {
+    fn add_selection(&self, deferral: &mut Deferral, deferrable: &Rc<Deferrable>, is_greatest: bool) {
+        if deferral.lane_of.contains_key(&deferrable.update.site) {
             return;
         }
-        deferral.lane_of.insert(own.update.site, deferral.lanes.len() as u32);
-        for (k, target) in own.update.targets.iter().enumerate() {
+        deferral.lane_of.insert(deferrable.update.site, deferral.lanes.len() as u32);
+        for (k, target) in deferrable.update.targets.iter().enumerate() {
             let (purpose, entry) = match (k, target.class) {
                 (1.., class) => (Purpose::Follower, Entry::Number(class, target.bytes)),
                 (_, class) => {
@@ -207,13 +214,13 @@ impl Candidate<'_> {
                     (if is_greatest { Purpose::Greatest } else { Purpose::Least }, Entry::Number(Class::Real, bytes))
                 }
             };
-            let written = ir::Lane { entry, is_checked: self.passes_around(own).is_none(), total: None };
+            let written = ir::Lane { entry, is_checked: self.passes_around(deferrable).is_none(), total: None };
             deferral.lanes.push(Lane {
                 written,
                 purpose,
                 sum_bytes: 0,
                 address: None,
-                sources: vec![(own.clone(), 1)],
+                sources: vec![(deferrable.clone(), 1)],
             });
         }
     }
@@ -227,35 +234,36 @@ impl Candidate<'_> {
         address: Option<&Poly>,
     ) {
         let (first, target) = (deferral.lanes.len() as u32, &all[0].update.targets[0]);
-        deferral.lane_of.extend(all.iter().map(|own| (own.update.site, first)));
+        deferral.lane_of.extend(all.iter().map(|deferrable| (deferrable.update.site, first)));
         // An iteration that stops must first add its terms, so the runtime needs their count.
-        let is_checked = !self.trace.rare_paths.is_empty() || all.iter().any(|own| self.passes_around(own).is_none());
+        let is_checked =
+            !self.trace.rare_paths.is_empty() || all.iter().any(|deferrable| self.passes_around(deferrable).is_none());
         let sum_bytes = target.part_bytes();
         for offset in (0..target.bytes).step_by(sum_bytes as usize) {
             let (mut sources, mut term_bytes) = (Vec::new(), sum_bytes);
-            for own in all {
-                if let Method::Sum { terms, parts, bytes } = own.update.method {
-                    sources.extend((offset == 0 || parts > 1).then(|| (own.clone(), terms)));
+            for deferrable in all {
+                if let Method::Sum { terms, parts, bytes } = deferrable.update.method {
+                    sources.extend((offset == 0 || parts > 1).then(|| (deferrable.clone(), terms)));
                     term_bytes = bytes;
                 }
             }
-            let (entry, total) = (Entry::Number(Class::Real, term_bytes), scalar.map(|own| (own, offset)));
+            let (entry, total) = (Entry::Number(Class::Real, term_bytes), scalar.map(|private| (private, offset)));
             let (written, address) =
-                (ir::Lane { entry, is_checked, total }, address.map(|own| own.plus(offset as i64)));
+                (ir::Lane { entry, is_checked, total }, address.map(|address| address.plus(offset as i64)));
             deferral.lanes.push(Lane { written, purpose: Purpose::Terms, sum_bytes, address, sources });
         }
     }
 
     /// Sums at a few fixed addresses get lanes of their own, and all others go to the log.
     fn add_updates(&self, deferral: &mut Deferral, accesses: &[&Access]) -> Result<(), Obstacle> {
-        let stores = Vec::from_iter(accesses.iter().copied().filter(|own| own.is_write && !own.is_summary));
+        let stores = Vec::from_iter(accesses.iter().copied().filter(|access| access.is_write && !access.is_summary));
         let mut sums = BTreeMap::<Poly, Vec<&Access>>::new();
-        stores.iter().for_each(|own| sums.entry(&own.offset + &own.base.into()).or_default().push(own));
-        let term_bytes = |access: &Access| match access.update.as_deref().map(|own| own.update.method) {
+        stores.iter().for_each(|access| sums.entry(&access.offset + &access.base.into()).or_default().push(access));
+        let term_bytes = |access: &Access| match access.update.as_deref().map(|deferrable| deferrable.update.method) {
             Some(Method::Sum { bytes, .. }) => Some(bytes),
             _ => None,
         };
-        if let Some(other) = stores.iter().find(|own| term_bytes(own).is_none()) {
+        if let Some(other) = stores.iter().find(|access| term_bytes(access).is_none()) {
             return Err(Obstacle::at(
                 format!("`{}` may carry a value from one iteration to the next", other.name),
                 other.place,
@@ -266,22 +274,23 @@ impl Candidate<'_> {
             (&a.offset, &a.bytes, a.class, term_bytes(a)) == (&b.offset, &b.bytes, b.class, term_bytes(b))
         };
         let is_fixed = sums.keys().all(|address| self.trace.atoms.is_invariant(address))
-            && statements(&stores).iter().all(|own| self.has_terms(own))
+            && statements(&stores).iter().all(|deferrable| self.has_terms(deferrable))
             && stores.iter().all(|a| stores.iter().all(|b| is_same(a, b) || self.trace.never_meet(a, b)));
-        deferral.names.extend(stores.first().map(|own| own.name.to_string()));
+        deferral.names.extend(stores.first().map(|access| access.name.to_string()));
         if is_fixed {
-            sums.iter().for_each(|(address, own)| self.add_terms(deferral, &statements(own), None, Some(address)));
+            sums.iter()
+                .for_each(|(address, accesses)| self.add_terms(deferral, &statements(accesses), None, Some(address)));
             return Ok(());
         }
         let log = deferral.log();
-        for own in statements(&stores) {
-            if own.callee.is_some() {
-                deferral.called.insert(own.key());
+        for deferrable in statements(&stores) {
+            if deferrable.callee.is_some() {
+                deferral.called.insert(deferrable.key());
             } else {
-                deferral.lane_of.insert(own.update.site, log as u32);
+                deferral.lane_of.insert(deferrable.update.site, log as u32);
             }
-            if let Method::Sum { terms, parts, .. } = own.update.method {
-                deferral.lanes[log].sources.push((own, terms * parts));
+            if let Method::Sum { terms, parts, .. } = deferrable.update.method {
+                deferral.lanes[log].sources.push((deferrable, terms * parts));
             }
         }
         Ok(())
@@ -290,39 +299,49 @@ impl Candidate<'_> {
     /// The log must pay, and must not reach the iteration's own memory, of which the trace has no accesses.
     /// Gives [`Deferral::needs_owners`].
     fn judge_log(&self, deferral: &Deferral) -> Result<Option<Obstacle>, Obstacle> {
-        let Some(log) = deferral.lanes.iter().find(|own| own.purpose == Purpose::Log) else { return Ok(None) };
+        let Some(log) = deferral.lanes.iter().find(|lane| lane.purpose == Purpose::Log) else { return Ok(None) };
         let trace = self.trace;
         let stores = Vec::from_iter(
-            trace.accesses.iter().filter(|own| own.is_write && deferral.holds(own) && deferral.is_logged(own)),
+            trace
+                .accesses
+                .iter()
+                .filter(|access| access.is_write && deferral.holds(access) && deferral.is_logged(access)),
         );
-        let may_be_local = |own: &&&Access| {
-            let is_reached = |object| self.whole.pointers.may_alias(&Targets::object(object), &trace.targets(own.base));
-            matches!(trace.atoms[own.base], Atom::Unknown { .. })
+        let may_be_local = |access: &&&Access| {
+            let is_reached =
+                |object| self.whole.pointers.may_alias(&Targets::object(object), &trace.targets(access.base));
+            matches!(trace.atoms[access.base], Atom::Unknown { .. })
                 && (trace.allocates || trace.locals.iter().copied().any(is_reached))
         };
-        if let Some(own) = stores.iter().find(may_be_local) {
-            return Err(Obstacle::at(format!("it writes through `{}`, which cannot be followed", own.name), own.place));
+        if let Some(access) = stores.iter().find(may_be_local) {
+            return Err(Obstacle::at(
+                format!("it writes through `{}`, which cannot be followed", access.name),
+                access.place,
+            ));
         }
-        let entries = |(own, count): &(Rc<Deferrable>, u32)| {
-            let after_loops =
-                own.path.iter().rev().take_while(|own| !matches!(own, Context::Loop(id) if trace.is_long(*id)));
-            let conditions =
-                after_loops.filter(|own| matches!(own, Context::If(test, _) if !trace.atoms.is_invariant(test)));
-            let passes = loops_of(&own.path).last().map_or(1.0, |id| trace.passes(id));
-            passes * f64::from(*count) * own.callee.map_or(1.0, |_| ENTRIES_FOR_A_CALL)
+        let entries = |(deferrable, count): &(Rc<Deferrable>, u32)| {
+            let after_loops = deferrable
+                .path
+                .iter()
+                .rev()
+                .take_while(|context| !matches!(context, Context::Loop(id) if trace.is_long(*id)));
+            let conditions = after_loops
+                .filter(|context| matches!(context, Context::If(test, _) if !trace.atoms.is_invariant(test)));
+            let passes = loops_of(&deferrable.path).last().map_or(1.0, |id| trace.passes(id));
+            passes * f64::from(*count) * deferrable.callee.map_or(1.0, |_| ENTRIES_FOR_A_CALL)
                 / f64::from(1 << conditions.count().min(3))
         };
         let cycles = |test: &dyn Fn(LoopId) -> bool| {
             trace.live_loops().into_iter().filter(|id| test(*id)).map(|id| trace.cycles(id)).sum::<f64>()
         };
         // Then the loops within it need no log.
-        let own_loop = |own: &&Access| {
-            loops_of(&own.path).skip(1).find(|id| {
-                trace.is_long(*id) && trace.is_tied(&own.offset, *id) && trace.is_bounded(&own.offset, false)
+        let own_loop = |access: &&Access| {
+            loops_of(&access.path).skip(1).find(|id| {
+                trace.is_long(*id) && trace.is_tied(&access.offset, *id) && trace.is_bounded(&access.offset, false)
             })
         };
         let inner: Option<Vec<LoopId>> = stores.iter().map(own_loop).collect();
-        let inside = inner.map_or(0.0, |inner| cycles(&|id| trace.around(id).iter().any(|own| inner.contains(own))));
+        let inside = inner.map_or(0.0, |inner| cycles(&|id| trace.around(id).iter().any(|id| inner.contains(id))));
         let all = cycles(&|_| true);
         if 2.0 * inside > all || all < LEAST_CYCLES_FOR_AN_ENTRY * log.sources.iter().map(entries).sum::<f64>() {
             let why = format!("most of its work is its updates of `{}`, which keep their order", stores[0].name);
@@ -341,13 +360,13 @@ impl Candidate<'_> {
     }
 
     /// For each loop between the shared one and a statement: a bound on the distance that its counter goes, and its step.
-    pub fn passes_around(&self, own: &Deferrable) -> Option<Vec<(Poly, i64)>> {
+    pub fn passes_around(&self, deferrable: &Deferrable) -> Option<Vec<(Poly, i64)>> {
         let bound = |id: LoopId| {
             let [first, last, step] = self.trace.nests[id.0].bounds.as_ref()?;
             let step = step.as_constant().filter(|step| *step != 0)?;
             Some((self.upper_bound(&(last - first).times(step.signum()), MOST_SUBSTITUTIONS)?, step.abs()))
         };
-        loops_of(&own.path).skip(1).map(bound).collect()
+        loops_of(&deferrable.path).skip(1).map(bound).collect()
     }
 
     /// One that is known when the loop begins. Inner counters go first, so that what they share with outer ones cancels.
@@ -360,14 +379,14 @@ impl Candidate<'_> {
         };
         let factor = value.coefficient(atom).as_constant()?;
         let with =
-            |own: &Poly| self.upper_bound(&(value + &(own - &atom.into()).times(factor)), patience.checked_sub(1)?);
+            |bound: &Poly| self.upper_bound(&(value + &(bound - &atom.into()).times(factor)), patience.checked_sub(1)?);
         match &atoms[atom] {
             Atom::Counter(id) => {
                 let [first, last, step] = self.trace.nests[id.0].bounds.as_ref()?;
                 with(if (step.as_constant()? > 0) == (factor > 0) { last } else { first })
             }
             Atom::Binary(op, a, b) if *op == if factor > 0 { Op::Minimum } else { Op::Maximum } => {
-                [a, b].into_iter().filter_map(with).min_by_key(|own| own.terms().count())
+                [a, b].into_iter().filter_map(with).min_by_key(|bound| bound.terms().count())
             }
             _ => None,
         }

@@ -33,9 +33,9 @@ pub fn diagnose(members: &[Member], outside: &Outside, options: Options, loops: 
     let one = |place: &Place| {
         let mut found = None;
         for id in program.procedures().into_iter().filter(|id| id.unit == place.unit) {
-            each_statement(&program.procedure(id).body, &mut |own| {
-                found = found
-                    .or((own.position == place.position && matches!(own.kind, Kind::Loop(_))).then_some((id, own)));
+            each_statement(&program.procedure(id).body, &mut |statement| {
+                found = found.or((statement.position == place.position && matches!(statement.kind, Kind::Loop(_)))
+                    .then_some((id, statement)));
             });
         }
         found.map(|(id, statement)| of_loop(&whole, options, id, statement)).unwrap_or_default()
@@ -44,24 +44,24 @@ pub fn diagnose(members: &[Member], outside: &Outside, options: Options, loops: 
 }
 
 fn of_loop(whole: &Whole, options: Options, id: ProcedureId, statement: &Statement) -> Diagnosis {
-    let Kind::Loop(own) = &statement.kind else { return Diagnosis::default() };
+    let Kind::Loop(the_loop) = &statement.kind else { return Diagnosis::default() };
     whole.renew_budget();
     let (survey, trace) = whole.tracer.survey(id, statement);
-    let (mut obstacles, site) = (survey.obstacles, site_of(whole, id, own));
+    let (mut obstacles, site) = (survey.obstacles, site_of(whole, id, the_loop));
     match (site, trace) {
         (Err(obstacle), _) => {
             // The tracer notices a jump too, but only at the loop's end.
-            obstacles.retain(|own| own.place.is_none_or(|place| place.position != statement.position));
+            obstacles.retain(|obstacle| obstacle.place.is_none_or(|place| place.position != statement.position));
             obstacles.push(obstacle);
         }
         (Ok(site), Some(trace)) => {
-            let candidate = Candidate { whole, procedure: id, the_loop: own, site, trace: &trace };
+            let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
             let inspect =
                 |sharing| Inspectors::new(whole, options).add(&candidate, &sharing, statement.position, Reach::Threads);
             // What is said of no statement may follow from leaving the other obstacles out.
             let is_first = obstacles.is_empty();
             let more = candidate.judge().map_or_else(|all| all, |sharing| Vec::from_iter(inspect(sharing).err()));
-            obstacles.extend(more.into_iter().filter(|own| is_first || own.place.is_some()));
+            obstacles.extend(more.into_iter().filter(|obstacle| is_first || obstacle.place.is_some()));
         }
         (Ok(_), None) => {}
     }
@@ -69,14 +69,16 @@ fn of_loop(whole: &Whole, options: Options, id: ProcedureId, statement: &Stateme
         let mut blamed = Vec::<Blame>::new();
         for obstacle in all {
             if blamed.iter().all(|known| known.obstacle != obstacle) {
-                let calls = obstacle.place.map(|place| calls_to(whole.program, id, &own.body, place));
+                let calls = obstacle.place.map(|place| calls_to(whole.program, id, &the_loop.body, place));
                 blamed.push(Blame { obstacle, calls: calls.unwrap_or_default() });
             }
         }
         blamed
     };
     // Those that have a remedy come first, and among them what only serves output.
-    obstacles.sort_by_key(|own| (own.cause == Cause::Other, !matches!(own.cause, Cause::Output | Cause::PartialSum)));
+    obstacles.sort_by_key(|obstacle| {
+        (obstacle.cause == Cause::Other, !matches!(obstacle.cause, Cause::Output | Cause::PartialSum))
+    });
     Diagnosis { obstacles: blame(obstacles), excluded: blame(survey.excluded), rare: blame(survey.rare) }
 }
 
@@ -84,10 +86,10 @@ fn calls_to(program: &Program, id: ProcedureId, body: &[Statement], place: Place
     let (mut pending, mut seen) = (VecDeque::from([(id, body, Vec::new())]), BTreeSet::new());
     while let Some((id, body, chain)) = pending.pop_front() {
         let mut is_here = false;
-        each_statement(body, &mut |own| {
-            let here = Place { unit: id.unit, position: own.position };
+        each_statement(body, &mut |statement| {
+            let here = Place { unit: id.unit, position: statement.position };
             is_here |= here == place;
-            if let Some(next) = callee(program, id, own).filter(|next| seen.insert(*next)) {
+            if let Some(next) = callee(program, id, statement).filter(|next| seen.insert(*next)) {
                 pending.push_back((next, &program.procedure(next).body, [&chain[..], &[here]].concat()));
             }
         });

@@ -24,7 +24,7 @@ pub fn distance(trace: &Trace, write: &Access, other: &Access, id: LoopId) -> Di
     let ((_, written), (_, others)) = (trace.levels(write), trace.levels(other));
     let Some(level) = written.iter().position(|offset| trace.is_tied(offset, id)) else { return Distance::Any };
     let is_last = level + 1 == written.len();
-    let bytes = [write, other].map(|own| if is_last { own.bytes.as_constant() } else { Some(8) });
+    let bytes = [write, other].map(|access| if is_last { access.bytes.as_constant() } else { Some(8) });
     let pair = Pair { trace, id, write: trace.plain(&written[level]), other: trace.plain(&others[level]), bytes };
     let is_update = !other.is_write && is_last && write.path.len() == other.path.len();
     pair.distance(is_update)
@@ -68,8 +68,8 @@ impl Pair<'_> {
 
     fn distance(&self, is_update: bool) -> Distance {
         let moving = |offset: &Poly| offset - &offset.keeping(|atom| !self.is_tied(atom));
-        let (own, theirs) = (moving(&self.write), moving(&self.other));
-        let tied = Vec::from_iter(own.atoms().filter(|atom| self.is_tied(*atom)));
+        let (ours, theirs) = (moving(&self.write), moving(&self.other));
+        let tied = Vec::from_iter(ours.atoms().filter(|atom| self.is_tied(*atom)));
         let dimensions = [self.dimensions(&self.write), self.dimensions(&self.other)].concat();
         let Some(&atom) = tied.first() else { return Distance::Any };
         if tied.iter().any(|other| *other != atom) || !matches!(self.trace.atoms[atom], Atom::Counter(_)) {
@@ -78,32 +78,32 @@ impl Pair<'_> {
                 matches!(self.trace.atoms[atom], Atom::Load { .. } | Atom::Binary(Op::Divide | Op::Remainder, ..));
             let is_short =
                 |(atom, _): &(AtomId, Poly)| self.trace.constant_range(*atom).is_some_and(|(a, b)| b - a < FEW_PASSES);
-            let has_counter = tied.iter().any(|own| matches!(self.trace.atoms[*own], Atom::Counter(_)));
+            let has_counter = tied.iter().any(|atom| matches!(self.trace.atoms[*atom], Atom::Counter(_)));
             let is_scatter = may_repeat && !has_counter && dimensions.iter().all(is_short) && is_update;
-            return if own == theirs && !is_scatter { Distance::None } else { Distance::Any };
+            return if ours == theirs && !is_scatter { Distance::None } else { Distance::Any };
         }
-        let stride = own.coefficient(atom);
+        let stride = ours.coefficient(atom);
         let step = match &self.trace.nests[self.id.0] {
             nest if nest.counter == Some(atom) => nest.bounds.as_ref().and_then(|bounds| bounds[2].as_constant()),
             _ => Some(1),
         };
-        let spans = |(atom, own): &(AtomId, Poly)| {
+        let spans = |(atom, coefficient): &(AtomId, Poly)| {
             let width = self.trace.constant_range(*atom).map(|(least, greatest)| greatest - least);
             let is_block = step.is_none_or(|step| step.abs() > 1 && width.is_none_or(|width| width < step.abs()));
             let is_wild = matches!(self.trace.atoms[*atom], Atom::Unknown { .. } | Atom::Carried(..));
-            is_wild || ((*own == stride || *own == stride.times(-1)) && !is_block)
+            is_wild || ((*coefficient == stride || *coefficient == stride.times(-1)) && !is_block)
         };
         if dimensions.iter().any(spans) {
             return Distance::Any;
         }
-        if own != theirs {
+        if ours != theirs {
             let is_looked_up = |(atom, _): &(AtomId, Poly)| matches!(self.trace.atoms[*atom], Atom::Load { .. });
             let (main, others) = (leading(&stride), theirs.coefficient(atom));
             let (factors, gap) = (leading(&others).0, (leading(&others).1 - main.1).abs());
             let is_near = factors == main.0 && 2 * gap < main.1.abs();
             let is_fixed_row = theirs == 0.into() && !self.dimensions(&self.other).iter().any(is_looked_up);
             // A boundary that mirrors the rows beside it moves away from them.
-            let is_mirror = theirs == own.times(-1);
+            let is_mirror = theirs == ours.times(-1);
             return if is_near || is_fixed_row || is_mirror { Distance::None } else { Distance::Any };
         }
         let gap = (&self.write - &self.other).keeping(|atom| self.is_fixed(atom));
@@ -120,7 +120,8 @@ impl Pair<'_> {
     }
 
     fn constant_rows(&self, stride: i64, gap: &Poly, dimensions: &[(AtomId, Poly)]) -> i64 {
-        let is_stride = |factors: &[AtomId]| dimensions.iter().any(|(_, own)| coefficient_of(own, factors) != 0);
+        let is_stride =
+            |factors: &[AtomId]| dimensions.iter().any(|(_, coefficient)| coefficient_of(coefficient, factors) != 0);
         if !gap.terms().all(|(factors, _)| is_stride(factors)) {
             return 0;
         }
@@ -128,16 +129,17 @@ impl Pair<'_> {
         let mut larger = Vec::from_iter(
             dimensions
                 .iter()
-                .map(|(_, own)| own)
-                .filter(|own| own.as_constant().is_none_or(|own| own.abs() > stride.abs())),
+                .map(|(_, step)| step)
+                .filter(|step| step.as_constant().is_none_or(|constant| constant.abs() > stride.abs())),
         );
-        larger.sort_by_key(|own| std::cmp::Reverse((leading(own).0.len(), leading(own).1.abs())));
-        for own in larger {
-            gap = &gap - &own.times(nearest(coefficient_of(&gap, leading(own).0), leading(own).1));
+        larger.sort_by_key(|step| std::cmp::Reverse((leading(step).0.len(), leading(step).1.abs())));
+        for step in larger {
+            gap = &gap - &step.times(nearest(coefficient_of(&gap, leading(step).0), leading(step).1));
         }
-        let is_smaller = |own: &Poly| own.as_constant().is_some_and(|own| own.abs() < stride.abs());
-        let is_open =
-            dimensions.iter().any(|(atom, own)| is_smaller(own) && self.trace.constant_range(*atom).is_none());
+        let is_smaller = |step: &Poly| step.as_constant().is_some_and(|constant| constant.abs() < stride.abs());
+        let is_open = dimensions
+            .iter()
+            .any(|(atom, coefficient)| is_smaller(coefficient) && self.trace.constant_range(*atom).is_none());
         let ([Some(write_bytes), Some(other_bytes)], false) = (self.bytes, is_open) else {
             return nearest(gap.constant(), stride);
         };
@@ -155,7 +157,7 @@ impl Pair<'_> {
 fn symbolic_rows(stride: &Poly, gap: &Poly, dimensions: &[(AtomId, Poly)]) -> i64 {
     let (factors, size) = leading(stride);
     let (along, has_stride) = (coefficient_of(gap, factors), |factors: &[AtomId]| {
-        dimensions.iter().any(|(_, own)| leading(own).0 == factors)
+        dimensions.iter().any(|(_, coefficient)| leading(coefficient).0 == factors)
     });
     if along % size != 0 {
         return 0;

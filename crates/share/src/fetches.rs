@@ -46,10 +46,12 @@ impl Spread {
     /// Those of a list of `procedure`, which rank 0 runs.
     pub fn fetches(&self, whole: &Whole, procedure: ProcedureId, list: &[Statement], found: &mut Vec<Fetch>) {
         // The loops before an array statement's own only show its loads.
-        let shared = list.iter().filter(|own| self.loops.contains(&std::ptr::from_ref(own)));
-        let lines = HashSet::<_>::from_iter(shared.map(|own| own.position.line));
-        let is_shown = |own: &Statement| matches!(&own.kind, Kind::Loop(own) if own.is_implied && own.site.is_none());
-        for statement in list.iter().filter(|own| !(is_shown(own) && lines.contains(&own.position.line))) {
+        let shared = list.iter().filter(|statement| self.loops.contains(&std::ptr::from_ref(statement)));
+        let lines = HashSet::<_>::from_iter(shared.map(|statement| statement.position.line));
+        let is_shown = |statement: &Statement| matches!(&statement.kind, Kind::Loop(the_loop) if the_loop.is_implied && the_loop.site.is_none());
+        for statement in
+            list.iter().filter(|statement| !(is_shown(statement) && lines.contains(&statement.position.line)))
+        {
             if let Some(array) = self.touched(whole, procedure.unit, statement) {
                 found.push(Fetch { member: procedure.unit, position: statement.position, array: array.into() });
             }

@@ -25,7 +25,8 @@ pub struct Sharing {
 
 /// Whether each iteration is known to write the same elements before it reads any.
 fn is_filled(accesses: &[&Access]) -> bool {
-    accesses.iter().any(|own| own.is_summary) && accesses.iter().all(|own| own.is_write || own.is_covered)
+    accesses.iter().any(|access| access.is_summary)
+        && accesses.iter().all(|access| access.is_write || access.is_covered)
 }
 
 impl Candidate<'_> {
@@ -43,7 +44,7 @@ impl Candidate<'_> {
         let mut carried = Vec::new();
         for (&base, accesses) in &all {
             let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
-            let mut writes = accesses.iter().filter(|own| own.is_write && !own.is_summary).peekable();
+            let mut writes = accesses.iter().filter(|access| access.is_write && !access.is_summary).peekable();
             if writes.peek().is_none() && !is_thread_private {
                 sharing.read_only.extend(self.read_only(base, accesses));
             } else if is_thread_private || !writes.all(|write| self.moves(write)) {
@@ -93,9 +94,14 @@ impl Candidate<'_> {
         all: &BTreeMap<AtomId, Vec<&Access>>,
         sharing: &mut Sharing,
     ) -> Result<(), Vec<Obstacle>> {
-        let is_selection = |own: &Scratch| own.reduction.is_some_and(|own| own.class == Class::Real);
-        for own in sharing.scratch.iter_mut().filter(|own| is_selection(own) && self.runs_in_vectors(&all[&own.base])) {
-            *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
+        let is_selection =
+            |scratch: &Scratch| scratch.reduction.is_some_and(|reduction| reduction.class == Class::Real);
+        for scratch in sharing
+            .scratch
+            .iter_mut()
+            .filter(|scratch| is_selection(scratch) && self.runs_in_vectors(&all[&scratch.base]))
+        {
+            *scratch = self.deferred_scalar(scratch.base, &all[&scratch.base]).unwrap_or(scratch.clone());
         }
         carried.sort_by_key(|(base, _)| sharing.shared.contains(base));
         let (mut bases, mut obstacles) = (BTreeSet::new(), Vec::new());
@@ -104,11 +110,12 @@ impl Candidate<'_> {
                 sharing.scratch.push(scalar);
                 continue;
             }
-            let kin = all.iter().filter(|(_, own)| self.trace.family(own[0]) == self.trace.family(all[&base][0]));
+            let kin =
+                all.iter().filter(|(_, accesses)| self.trace.family(accesses[0]) == self.trace.family(all[&base][0]));
             let is_thread_private = self.object(base).is_some_and(|object| self.whole.is_thread_private(object));
             if is_thread_private
                 || self.the_loop.is_implied
-                || !self.can_defer(&Vec::from_iter(kin.clone().flat_map(|(_, own)| own).copied()))
+                || !self.can_defer(&Vec::from_iter(kin.clone().flat_map(|(_, accesses)| accesses).copied()))
             {
                 obstacles.push(obstacle);
             }
@@ -118,15 +125,18 @@ impl Candidate<'_> {
             return Err(obstacles);
         }
         sharing.shared.retain(|base| !bases.contains(base));
-        sharing.scratch.retain(|own| !bases.contains(&own.base));
+        sharing.scratch.retain(|scratch| !bases.contains(&scratch.base));
         // What follows a selection may look like scratch that nothing reads, or like a flag.
-        let sites =
-            |own: &Scratch| Vec::from_iter(all[&own.base].iter().filter_map(|own| Some(own.update.as_ref()?.key())));
-        let taken = BTreeSet::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred).flat_map(sites));
-        for own in sharing.scratch.iter_mut().filter(|own| sites(own).iter().any(|site| taken.contains(site))) {
-            *own = self.deferred_scalar(own.base, &all[&own.base]).unwrap_or(own.clone());
+        let sites = |scratch: &Scratch| {
+            Vec::from_iter(all[&scratch.base].iter().filter_map(|access| Some(access.update.as_ref()?.key())))
+        };
+        let taken = BTreeSet::from_iter(sharing.scratch.iter().filter(|scratch| scratch.is_deferred).flat_map(sites));
+        for scratch in
+            sharing.scratch.iter_mut().filter(|scratch| sites(scratch).iter().any(|site| taken.contains(site)))
+        {
+            *scratch = self.deferred_scalar(scratch.base, &all[&scratch.base]).unwrap_or(scratch.clone());
         }
-        let scalars = Vec::from_iter(sharing.scratch.iter().filter(|own| own.is_deferred));
+        let scalars = Vec::from_iter(sharing.scratch.iter().filter(|scratch| scratch.is_deferred));
         sharing.deferral = self.defer(&scalars, bases).map_err(|obstacle| vec![obstacle])?;
         Ok(())
     }
@@ -135,11 +145,14 @@ impl Candidate<'_> {
         let (atoms, nest) = (&self.trace.atoms, &self.trace.nests[id.0]);
         // A step of C's is a choice of itself, if it has the right sign, and of something unknown.
         let step = |step: &analyse::Poly| match step.as_atom().map(|atom| &atoms[atom]) {
-            Some(Atom::Select(_, own, _)) => atoms.is_invariant(own),
+            Some(Atom::Select(_, chosen, _)) => atoms.is_invariant(chosen),
             _ => atoms.is_invariant(step),
         };
         nest.exits.is_empty()
-            && nest.bounds.iter().any(|own| atoms.is_invariant(&own[0]) && atoms.is_invariant(&own[1]) && step(&own[2]))
+            && nest
+                .bounds
+                .iter()
+                .any(|bounds| atoms.is_invariant(&bounds[0]) && atoms.is_invariant(&bounds[1]) && step(&bounds[2]))
     }
 
     /// A thread's code is a procedure of its own, in which the compiler cannot find what was set before the loop. That
@@ -190,8 +203,9 @@ impl Candidate<'_> {
             },
             Context::Loop(_) => false,
         };
-        let is_scalar =
-            self.object(write.base).is_some_and(|own| self.whole.program[own].bytes.is_some_and(|bytes| bytes <= 16));
+        let is_scalar = self
+            .object(write.base)
+            .is_some_and(|object| self.whole.program[object].bytes.is_some_and(|bytes| bytes <= 16));
         matches!(write.class, Class::Real | Class::Complex) && !is_scalar && write.path.iter().any(picks_one)
     }
 
@@ -231,20 +245,25 @@ impl Candidate<'_> {
         each: &mut dyn FnMut(&Access, &Access) -> Result<(), Obstacle>,
     ) -> Result<(), Obstacle> {
         let mut distinct = HashSet::new();
-        let all = self.trace.accesses.iter().filter(|own| !own.is_summary && !own.path.is_empty());
+        let all = self.trace.accesses.iter().filter(|access| !access.is_summary && !access.path.is_empty());
         let family = |access: &Access| self.trace.family(access);
-        let own = family(self.trace.accesses.iter().find(|own| own.base == base).expect("a base has an access"));
-        let is_kin = |access: &&Access| access.base == base || (own.1 > 1 && family(access) == own);
+        let its_family =
+            family(self.trace.accesses.iter().find(|access| access.base == base).expect("a base has an access"));
+        let is_kin = |access: &&Access| access.base == base || (its_family.1 > 1 && family(access) == its_family);
         let kin = Vec::from_iter(
-            all.filter(is_kin).filter(|own| distinct.insert((own.base, own.is_write, &own.offset, &own.bytes))),
+            all.filter(is_kin)
+                .filter(|access| distinct.insert((access.base, access.is_write, &access.offset, &access.bytes))),
         );
         let mut kinds = BTreeMap::new();
-        let kind_of = Vec::from_iter(kin.iter().map(|own| {
+        let kind_of = Vec::from_iter(kin.iter().map(|access| {
             let count = kinds.len();
-            *kinds.entry((own.base, own.offset.symbolic(), own.bytes.clone(), own.is_write)).or_insert(count)
+            *kinds
+                .entry((access.base, access.offset.symbolic(), access.bytes.clone(), access.is_write))
+                .or_insert(count)
         }));
         let mut seen = HashSet::new();
-        for (write, write_kind) in kin.iter().zip(&kind_of).filter(|(own, _)| own.is_write && own.base == base) {
+        for (write, write_kind) in kin.iter().zip(&kind_of).filter(|(access, _)| access.is_write && access.base == base)
+        {
             if !self.trace.is_bounded(&(&write.offset + &write.base.into()), true) {
                 return Err(depends_on_data(write));
             }
@@ -266,7 +285,9 @@ impl Candidate<'_> {
     fn is_wavefront(&self, sharing: &Sharing) -> bool {
         let Some(inner) = self.trace.nests.get(INNER.0).filter(|_| self.site.is_perfect_nest) else { return false };
         // What is copied out comes from the last chunk, and what is exposed is so for each point.
-        let is_simple = |own: &Scratch| own.reduction.is_none() && !(own.is_live && self.is_inner_counter(own.base));
+        let is_simple = |scratch: &Scratch| {
+            scratch.reduction.is_none() && !(scratch.is_live && self.is_inner_counter(scratch.base))
+        };
         let leans_forwards = |write: &Access, other: &Access| {
             let passes = [Trace::ROOT, INNER].map(|id| match distance(self.trace, write, other, id) {
                 Distance::None => Some(0),
@@ -285,23 +306,23 @@ impl Candidate<'_> {
     }
 
     fn is_inner_counter(&self, base: AtomId) -> bool {
-        self.trace.accesses.iter().any(|own| own.base == base && own.is_write && own.path.len() == 1)
+        self.trace.accesses.iter().any(|access| access.base == base && access.is_write && access.path.len() == 1)
     }
 
     /// A small scalar that only the loop's own text names. The compiler keeps a copy in a register.
     pub(crate) fn read_only(&self, base: AtomId, accesses: &[&Access]) -> Option<Private> {
         let private = self.clause(base)?;
         let bytes = self.length(private).filter(|bytes| *bytes <= 16)?;
-        let is_whole = |own: &&Access| own.offset == 0.into() && own.bytes.as_constant() == Some(bytes as i64);
+        let is_whole = |access: &&Access| access.offset == 0.into() && access.bytes.as_constant() == Some(bytes as i64);
         // OpenMP would also copy what an allocatable of Fortran's holds.
-        let is_deep = self.unit().has_descriptors && accesses.iter().any(|own| own.class == Class::Pointer);
+        let is_deep = self.unit().has_descriptors && accesses.iter().any(|access| access.class == Class::Pointer);
         (accesses.iter().all(is_whole) && !is_deep && !self.is_stored(base)).then_some(private)
     }
 
     /// See [`ir::SharedLoop::apart`].
     pub fn apart(&self, sharing: &Sharing) -> Vec<ir::VarId> {
         let (trace, all) = (self.trace, self.by_base());
-        let is_written = |base: &AtomId| all[base].iter().any(|own| own.is_write);
+        let is_written = |base: &AtomId| all[base].iter().any(|access| access.is_write);
         let meet = |a: &AtomId, b: &AtomId| {
             (is_written(a) || is_written(b)) && self.whole.pointers.may_alias(&trace.targets(*a), &trace.targets(*b))
         };
@@ -320,29 +341,35 @@ impl Candidate<'_> {
 
     /// The address of a thread's copy must not outlive the loop, nor be followed where it is not known to be one.
     fn judge_addresses(&self, sharing: &mut Sharing) -> Result<(), Obstacle> {
-        let (trace, scratch) = (self.trace, |base: AtomId| sharing.scratch.iter().find(|own| own.base == base));
+        let (trace, scratch) = (self.trace, |base: AtomId| sharing.scratch.iter().find(|scratch| scratch.base == base));
         let named = trace.named_here.keys().chain(&trace.named_by_callees);
         let thread_private =
-            named.filter(|object| self.whole.is_thread_private(**object)).map(|own| Targets::object(*own));
-        let copied = Vec::from_iter(sharing.scratch.iter().map(|own| trace.targets(own.base)).chain(thread_private));
+            named.filter(|object| self.whole.is_thread_private(**object)).map(|object| Targets::object(*object));
+        let copied =
+            Vec::from_iter(sharing.scratch.iter().map(|scratch| trace.targets(scratch.base)).chain(thread_private));
         let is_private = |base: AtomId| match trace.atoms[base] {
             Atom::Address(object) if self.whole.is_thread_private(object) => true,
             Atom::Local(..) => true,
-            Atom::Unknown { .. } => copied.iter().any(|own| self.whole.pointers.may_alias(own, &trace.targets(base))),
+            Atom::Unknown { .. } => {
+                copied.iter().any(|targets| self.whole.pointers.may_alias(targets, &trace.targets(base)))
+            }
             _ => scratch(base).is_some(),
         };
         let is_lost = |base: &AtomId| matches!(trace.atoms[*base], Atom::Unknown { .. });
-        let kept =
-            trace.stored_addresses.iter().filter(|(holder, _)| holder.and_then(scratch).is_none_or(|own| own.is_live));
+        let kept = trace
+            .stored_addresses
+            .iter()
+            .filter(|(holder, _)| holder.and_then(scratch).is_none_or(|entry| entry.is_live));
         let mut bases =
-            kept.clone().map(|(_, base)| *base).chain(trace.accesses.iter().map(|own| own.base).filter(is_lost));
+            kept.clone().map(|(_, base)| *base).chain(trace.accesses.iter().map(|access| access.base).filter(is_lost));
         if bases.any(is_private) {
             return Err(Obstacle::new("it keeps the address of memory that each thread would have its own of"));
         }
         // A pointer whose target is copied is itself in a clause.
-        let is_taken = |id| sharing.scratch.iter().any(|own| own.copy == Copy::Clause(Private::Target(id)));
+        let is_taken = |id| sharing.scratch.iter().any(|scratch| scratch.copy == Copy::Clause(Private::Target(id)));
         let may_keep_any = kept.clone().any(|(_, base)| is_lost(base));
-        let read_only = sharing.read_only.iter().filter(|own| !matches!(own, Private::Variable(id) if is_taken(*id)));
+        let read_only =
+            sharing.read_only.iter().filter(|private| !matches!(private, Private::Variable(id) if is_taken(*id)));
         sharing.read_only = read_only.copied().filter(|_| !may_keep_any).collect();
         Ok(())
     }

@@ -53,65 +53,68 @@ impl Finder<'_> {
     fn list(&mut self, id: ProcedureId, list: &[Statement], is_hot: bool) -> Prospect {
         // An array statement with a site is judged by that loop alone, and not by those before it that show its loads.
         let last_line = |statement: &Statement| match &statement.kind {
-            Kind::Loop(own) if own.is_implied => own.site.as_ref().map(|site| site.last_line),
+            Kind::Loop(the_loop) if the_loop.is_implied => the_loop.site.as_ref().map(|site| site.last_line),
             _ => None,
         };
-        let lines: HashSet<_> = list.iter().flat_map(|own| own.position.line..=last_line(own).unwrap_or(0)).collect();
+        let lines: HashSet<_> =
+            list.iter().flat_map(|statement| statement.position.line..=last_line(statement).unwrap_or(0)).collect();
         let each = |statement: &Statement| match &statement.kind {
             _ if last_line(statement).is_none() && lines.contains(&statement.position.line) => None,
-            Kind::Loop(own) => Some(self.nest(id, statement, own, is_hot)),
+            Kind::Loop(the_loop) => Some(self.nest(id, statement, the_loop, is_hot)),
             _ => statement.lists().into_iter().map(|inner| self.list(id, inner, is_hot)).max(),
         };
         list.iter().filter_map(each).max().unwrap_or(Prospect::None)
     }
 
-    fn nest(&mut self, id: ProcedureId, statement: &Statement, own: &Loop, is_hot: bool) -> Prospect {
-        let is_closed = crossing_jump(own, self.whole.program.procedure(id)).is_none();
+    fn nest(&mut self, id: ProcedureId, statement: &Statement, the_loop: &Loop, is_hot: bool) -> Prospect {
+        let is_closed = crossing_jump(the_loop, self.whole.program.procedure(id)).is_none();
         let trace = self.whole.tracer.trace(id, statement).ok().filter(|trace| is_closed && trace.depth() > 0);
-        let Some(trace) = trace else { return self.list(id, &own.body, true) };
-        let candidate = own.site.as_ref().map(|site| Candidate {
+        let Some(trace) = trace else { return self.list(id, &the_loop.body, true) };
+        let candidate = the_loop.site.as_ref().map(|site| Candidate {
             whole: self.whole,
             procedure: id,
-            the_loop: own,
+            the_loop,
             site,
             trace: &trace,
         });
-        let sharing = candidate.filter(|_| trace.is_long(Trace::ROOT)).and_then(|own| own.judge().ok());
-        let has = |purpose| sharing.as_ref().is_some_and(|own| own.deferral.has(purpose));
+        let sharing = candidate.filter(|_| trace.is_long(Trace::ROOT)).and_then(|candidate| candidate.judge().ok());
+        let has = |purpose| sharing.as_ref().is_some_and(|sharing| sharing.deferral.has(purpose));
         if has(Purpose::Terms) && trace.depth() > 1 {
             return Prospect::Sums;
         }
         // The lists of a kernel need no serial part, where it can have them.
-        let is_shared = sharing.as_ref().is_some_and(|own| !own.wavefront || !is_light(&trace)) && !has(Purpose::Log);
+        let is_shared =
+            sharing.as_ref().is_some_and(|sharing| !sharing.wavefront || !is_light(&trace)) && !has(Purpose::Log);
         let arrays = arrays(&trace);
         let is_plain = trace.exclusions.is_empty() && trace.rare_paths.is_empty() && arrays.len() <= MOST_ACCESSES;
-        let computes = arrays.iter().any(|own| !own.is_write);
+        let computes = arrays.iter().any(|access| !access.is_write);
         // An array statement that can be shared already runs in the order of its elements.
-        let may_gain = is_plain && computes && !(is_shared && own.is_implied);
+        let may_gain = is_plain && computes && !(is_shared && the_loop.is_implied);
         let is_better =
             may_gain && is_affine(&trace) && is_light(&trace) && has_better_order(&trace, is_shared, is_hot);
         let is_better = is_better || (may_gain && is_shared && is_hot && !has(Purpose::Terms) && gains_vectors(&trace));
         let has_sums =
-            || trace.accesses.iter().any(|own| own.update.is_some() && trace.atoms.is_invariant(&own.offset));
+            || trace.accesses.iter().any(|access| access.update.is_some() && trace.atoms.is_invariant(&access.offset));
         let before = self.lines.len();
         let within =
-            if is_shared || (is_better && !has_sums()) { Prospect::Good } else { self.list(id, &own.body, true) };
+            if is_shared || (is_better && !has_sums()) { Prospect::Good } else { self.list(id, &the_loop.body, true) };
         if is_better && within != Prospect::Sums {
             self.lines.truncate(before);
-            self.take(statement, own);
+            self.take(statement, the_loop);
             return Prospect::Good;
         }
         let has_work = scatters(&trace) && trace.is_long(Trace::ROOT) && (trace.depth() > 1 || !is_light(&trace));
-        if within >= Prospect::Good || !(is_plain && is_hot && !has_tables(&trace) && (own.is_implied || has_work)) {
+        if within >= Prospect::Good || !(is_plain && is_hot && !has_tables(&trace) && (the_loop.is_implied || has_work))
+        {
             return within;
         }
         self.lines.truncate(before);
-        self.take(statement, own);
+        self.take(statement, the_loop);
         Prospect::Slight
     }
 
-    fn take(&mut self, statement: &Statement, own: &Loop) {
-        let mut last = own.site.as_ref().map_or(0, |site| site.last_line);
+    fn take(&mut self, statement: &Statement, the_loop: &Loop) {
+        let mut last = the_loop.site.as_ref().map_or(0, |site| site.last_line);
         each_statement(std::slice::from_ref(statement), &mut |inner| last = last.max(inner.position.line));
         self.lines.extend((statement.position.file == 0).then_some(statement.position.line..=last));
     }
@@ -120,28 +123,38 @@ impl Finder<'_> {
 /// The distinct accesses whose address varies.
 fn arrays(trace: &Trace) -> Vec<&Access> {
     let mut seen = HashSet::new();
-    let varies = |own: &&Access| !trace.atoms.is_invariant(&(&own.offset + &own.base.into()));
-    trace.accesses.iter().filter(varies).filter(|own| seen.insert((own.base, &own.offset, own.is_write))).collect()
+    let varies = |access: &&Access| !trace.atoms.is_invariant(&(&access.offset + &access.base.into()));
+    trace
+        .accesses
+        .iter()
+        .filter(varies)
+        .filter(|access| seen.insert((access.base, &access.offset, access.is_write)))
+        .collect()
 }
 
 /// A kernel works on a copy of each.
 fn has_tables(trace: &Trace) -> bool {
-    trace.accesses.iter().any(|own| !trace.atoms.is_invariant(&own.base.into()))
+    trace.accesses.iter().any(|access| !trace.atoms.is_invariant(&access.base.into()))
 }
 
 /// Whether it adds floating values to elements at subscripts from data, which a kernel sorts by their owners.
 fn scatters(trace: &Trace) -> bool {
-    let is_real = |own: &Access| matches!(own.class, Class::Real | Class::Complex);
-    trace.accesses.iter().any(|own| {
-        own.is_write && is_real(own) && trace.is_tied(&own.offset, Trace::ROOT) && !trace.is_bounded(&own.offset, false)
+    let is_real = |access: &Access| matches!(access.class, Class::Real | Class::Complex);
+    trace.accesses.iter().any(|access| {
+        access.is_write
+            && is_real(access)
+            && trace.is_tied(&access.offset, Trace::ROOT)
+            && !trace.is_bounded(&access.offset, false)
     })
 }
 
 /// Whether a floating scalar carries a value, which keeps a kernel's iterations in order too.
 fn adds_up(trace: &Trace) -> bool {
-    let scalars = || trace.accesses.iter().filter(|own| own.class == Class::Real && own.offset.as_constant().is_some());
-    let written = HashSet::<_>::from_iter(scalars().filter(|own| own.is_write).map(|own| (own.base, &own.offset)));
-    scalars().any(|own| !own.is_write && !own.is_covered && written.contains(&(own.base, &own.offset)))
+    let scalars =
+        || trace.accesses.iter().filter(|access| access.class == Class::Real && access.offset.as_constant().is_some());
+    let written =
+        HashSet::<_>::from_iter(scalars().filter(|access| access.is_write).map(|access| (access.base, &access.offset)));
+    scalars().any(|access| !access.is_write && !access.is_covered && written.contains(&(access.base, &access.offset)))
 }
 
 fn is_simple(trace: &Trace, atom: AtomId) -> bool {
@@ -155,18 +168,20 @@ fn is_affine(trace: &Trace) -> bool {
 /// Whether all loops are counted, and `is_allowed` holds for all that subscripts are sums and products of.
 fn has_subscripts_of(trace: &Trace, is_allowed: &dyn Fn(AtomId) -> bool) -> bool {
     let has_bounds = |id: &LoopId| {
-        trace.nests[id.0].bounds.iter().any(|own| {
-            own[2].as_constant().is_some() && trace.is_bounded(&own[0], false) && trace.is_bounded(&own[1], false)
+        trace.nests[id.0].bounds.iter().any(|bounds| {
+            bounds[2].as_constant().is_some()
+                && trace.is_bounded(&bounds[0], false)
+                && trace.is_bounded(&bounds[1], false)
         })
     };
-    let is_plain = |own: &&Access| trace.levels(own).1.iter().all(|offset| offset.atoms().all(is_allowed));
+    let is_plain = |access: &&Access| trace.levels(access).1.iter().all(|offset| offset.atoms().all(is_allowed));
     trace.live_loops().iter().all(|id| has_bounds(id) && trace.nests[id.0].exits.is_empty())
         && arrays(trace).iter().all(is_plain)
 }
 
 fn is_light(trace: &Trace) -> bool {
-    let varying = trace.accesses.iter().filter(|own| own.offset.as_constant().is_none());
-    let accesses: f64 = varying.filter_map(|own| loops_of(&own.path).last()).map(|id| trace.passes(id)).sum();
+    let varying = trace.accesses.iter().filter(|access| access.offset.as_constant().is_none());
+    let accesses: f64 = varying.filter_map(|access| loops_of(&access.path).last()).map(|id| trace.passes(id)).sum();
     trace.live_loops().into_iter().map(|id| trace.cycles(id)).sum::<f64>() <= MOST_CYCLES_FOR_AN_ACCESS * accesses
 }
 
@@ -174,9 +189,9 @@ fn is_light(trace: &Trace) -> bool {
 /// a square root that may set `errno`, or because it only accumulates in its innermost loop, from elements that it reads again and again.
 fn gains_vectors(trace: &Trace) -> bool {
     let depth = trace.depth();
-    let long_loops = |own: &Access| Vec::from_iter(loops_of(&own.path).filter(|id| trace.is_long(*id)));
-    let deepest = Vec::from_iter(arrays(trace).into_iter().filter(|own| long_loops(own).len() == depth));
-    let moves = |own: &Access, id: &LoopId| trace.atoms.varies_with(&own.offset, *id);
+    let long_loops = |access: &Access| Vec::from_iter(loops_of(&access.path).filter(|id| trace.is_long(*id)));
+    let deepest = Vec::from_iter(arrays(trace).into_iter().filter(|access| long_loops(access).len() == depth));
+    let moves = |access: &Access, id: &LoopId| trace.atoms.varies_with(&access.offset, *id);
     let is_data = |atom| {
         matches!(trace.atoms[atom], Atom::Load { .. }) && trace.atoms.loops(atom).iter().any(|id| trace.is_long(*id))
     };
@@ -189,46 +204,51 @@ fn gains_vectors(trace: &Trace) -> bool {
     if depth < 2 || trace.has_loose_arithmetic || has_tables(trace) || !has_subscripts_of(trace, &is_piecewise) {
         return false;
     }
-    let has_boundary = |own: &&Access| {
+    let has_boundary = |access: &&Access| {
         let is_edge = |atom: AtomId, id| {
             matches!(trace.atoms[atom], Atom::Select(..) | Atom::Binary(..)) && trace.atoms.loops(atom).contains(id)
         };
-        long_loops(own).last().is_some_and(|id| own.offset.atoms().any(|atom| is_edge(atom, id)))
+        long_loops(access).last().is_some_and(|id| access.offset.atoms().any(|atom| is_edge(atom, id)))
     };
-    let is_read_again = |own: &&Access| {
-        let (loops, stride) =
-            (long_loops(own), |id: &LoopId| trace.nests[id.0].counter.map(|counter| own.offset.coefficient(counter)));
+    let is_read_again = |access: &&Access| {
+        let (loops, stride) = (long_loops(access), |id: &LoopId| {
+            trace.nests[id.0].counter.map(|counter| access.offset.coefficient(counter))
+        });
         let slides = |id: &LoopId| loops.iter().any(|other| other != id && stride(other) == stride(id));
-        if own.is_write {
-            loops.last().is_some_and(|id| !moves(own, id))
+        if access.is_write {
+            loops.last().is_some_and(|id| !moves(access, id))
         } else {
-            loops.iter().any(|id| !moves(own, id) || slides(id))
+            loops.iter().any(|id| !moves(access, id) || slides(id))
         }
     };
-    let adds_reals = deepest.iter().any(|own| own.class == Class::Real);
+    let adds_reals = deepest.iter().any(|access| access.class == Class::Real);
     deepest.iter().any(has_boundary) || trace.takes_roots || (adds_reals && deepest.iter().all(is_read_again))
 }
 
 fn has_better_order(trace: &Trace, is_shared: bool, is_hot: bool) -> bool {
     let (depth, arrays) = (trace.depth(), arrays(trace));
-    let long_loops = |own: &Access| Vec::from_iter(loops_of(&own.path).filter(|id| trace.is_long(*id)));
-    let uses = |own: &Access, id| trace.levels(own).1.iter().any(|offset| trace.atoms.varies_with(offset, id));
-    let deepest = Vec::from_iter(arrays.iter().copied().filter(|own| long_loops(own).len() == depth));
+    let long_loops = |access: &Access| Vec::from_iter(loops_of(&access.path).filter(|id| trace.is_long(*id)));
+    let uses = |access: &Access, id| trace.levels(access).1.iter().any(|offset| trace.atoms.varies_with(offset, id));
+    let deepest = Vec::from_iter(arrays.iter().copied().filter(|access| long_loops(access).len() == depth));
     // Each element is used again and again, as in a product or in the steps of a stencil.
     let has_reuse =
-        !deepest.is_empty() && deepest.iter().all(|own| long_loops(own).into_iter().any(|id| !uses(own, id)));
-    let walks_along = |own: &Access, id: &LoopId| {
-        let stride = trace.nests[id.0].counter.and_then(|counter| own.offset.coefficient(counter).as_constant());
-        stride.is_some_and(|bytes| Some(bytes.abs()) == own.bytes.as_constant())
+        !deepest.is_empty() && deepest.iter().all(|access| long_loops(access).into_iter().any(|id| !uses(access, id)));
+    let walks_along = |access: &Access, id: &LoopId| {
+        let stride = trace.nests[id.0].counter.and_then(|counter| access.offset.coefficient(counter).as_constant());
+        stride.is_some_and(|bytes| Some(bytes.abs()) == access.bytes.as_constant())
     };
-    let walks_across = |own: &&&Access| {
-        let loops = long_loops(own);
-        loops.split_last().is_some_and(|(last, outer)| uses(own, *last) && outer.iter().any(|id| walks_along(own, id)))
+    let walks_across = |access: &&&Access| {
+        let loops = long_loops(access);
+        loops
+            .split_last()
+            .is_some_and(|(last, outer)| uses(access, *last) && outer.iter().any(|id| walks_along(access, id)))
     };
     let is_transposed = (3..=MOST_ACCESSES / 4).contains(&deepest.len())
         && 2 * deepest.iter().filter(walks_across).count() > deepest.len();
     match is_shared {
         true => (has_reuse && depth > 2) || (is_transposed && is_hot && !has_tables(trace)),
-        false => depth > 1 && !adds_up(trace) && (has_reuse || is_transposed) && arrays.iter().any(|own| own.is_write),
+        false => {
+            depth > 1 && !adds_up(trace) && (has_reuse || is_transposed) && arrays.iter().any(|access| access.is_write)
+        }
     }
 }

@@ -47,21 +47,20 @@ pub fn outline(units: &[&Unit]) -> Vec<Scope> {
 
 fn variables(expr: &Expr) -> BTreeSet<VarId> {
     let mut found = BTreeSet::new();
-    expr.walk(&mut |own| found.extend(if let Expr::Address(id) = own { Some(*id) } else { None }));
+    expr.walk(&mut |part| found.extend(if let Expr::Address(id) = part { Some(*id) } else { None }));
     found
 }
 
 /// The counter of a loop, and the scalars that are set from it or that each pass counts on.
-fn moving_variables(own: &Loop) -> BTreeSet<VarId> {
-    let mut moving = own.counted.as_ref().map(|counted| variables(&counted.counter.address)).unwrap_or_default();
-    each_statement(&own.body, &mut |statement| {
+fn moving_variables(the_loop: &Loop) -> BTreeSet<VarId> {
+    let mut moving = the_loop.counted.as_ref().map(|counted| variables(&counted.counter.address)).unwrap_or_default();
+    each_statement(&the_loop.body, &mut |statement| {
         if let Some(Expr::Address(id)) = statement.target().map(|place| &place.address) {
             let operands = BTreeSet::from_iter(statement.operands().into_iter().flat_map(variables));
-            let mut direct = own
-                .body
-                .iter()
-                .flat_map(|own| if let Kind::Update(_, body) = &own.kind { body } else { std::slice::from_ref(own) });
-            let counts = operands.contains(id) && direct.any(|own| std::ptr::eq(own, statement));
+            let mut direct = the_loop.body.iter().flat_map(|statement| {
+                if let Kind::Update(_, body) = &statement.kind { body } else { std::slice::from_ref(statement) }
+            });
+            let counts = operands.contains(id) && direct.any(|sibling| std::ptr::eq(sibling, statement));
             moving.extend((counts || !operands.is_disjoint(&moving)).then_some(*id));
         }
     });
@@ -73,14 +72,14 @@ fn uses(list: &[Statement], moving: &BTreeSet<VarId>) -> bool {
     let mut found = false;
     each_statement(list, &mut |statement| {
         let mut places = Vec::from_iter(statement.target().map(|place| &place.address));
-        each_expression(statement, &mut |own| {
-            places.extend(if let Expr::Load(place) = own { Some(&place.address) } else { None })
+        each_expression(statement, &mut |expr| {
+            places.extend(if let Expr::Load(place) = expr { Some(&place.address) } else { None })
         });
-        places.retain(|own| !matches!(own, Expr::Address(_)));
+        places.retain(|address| !matches!(address, Expr::Address(_)));
         if matches!(statement.kind, Kind::Loop(_) | Kind::Call { site: None, .. }) {
             places.extend(statement.operands());
         }
-        found = found || places.into_iter().any(|own| !variables(own).is_disjoint(moving));
+        found = found || places.into_iter().any(|address| !variables(address).is_disjoint(moving));
     });
     found
 }
@@ -88,8 +87,8 @@ fn uses(list: &[Statement], moving: &BTreeSet<VarId>) -> bool {
 impl Outline {
     fn new(units: &[&Unit]) -> Outline {
         let mut outline = Outline::default();
-        for (unit, own) in units.iter().enumerate() {
-            for (index, procedure) in own.procedures.iter().enumerate() {
+        for (unit, contents) in units.iter().enumerate() {
+            for (index, procedure) in contents.procedures.iter().enumerate() {
                 let place = Place { unit, position: procedure.position };
                 let scope = outline.add(place, &procedure.body, procedure.name.clone(), None, Form::Procedure);
                 outline.of_procedures.insert(ProcedureId { unit, index }, scope);
@@ -101,10 +100,14 @@ impl Outline {
 
     fn add(&mut self, place: Place, body: &[Statement], procedure: String, parent: Option<usize>, form: Form) -> usize {
         let mut last_line = place.position.line;
-        each_statement(body, &mut |own| {
-            let end = if let Kind::Loop(own) = &own.kind { own.site.as_ref().map(|site| site.last_line) } else { None };
-            if own.position.file == place.position.file {
-                last_line = last_line.max(end.unwrap_or(own.position.line));
+        each_statement(body, &mut |statement| {
+            let end = if let Kind::Loop(the_loop) = &statement.kind {
+                the_loop.site.as_ref().map(|site| site.last_line)
+            } else {
+                None
+            };
+            if statement.position.file == place.position.file {
+                last_line = last_line.max(end.unwrap_or(statement.position.line));
             }
         });
         self.scopes.push(Scope { place, last_line, procedure, parent, form });
@@ -117,8 +120,8 @@ impl Outline {
             let (whole, own_moving) = (std::slice::from_ref(statement), &mut None);
             let form = match &statement.kind {
                 Kind::Kernel(_) => Some(Form::Kernel),
-                Kind::Loop(own) if !own.is_implied || own.site.is_some() => {
-                    let steps = uses(&own.body, own_moving.insert(moving_variables(own)));
+                Kind::Loop(the_loop) if !the_loop.is_implied || the_loop.site.is_some() => {
+                    let steps = uses(&the_loop.body, own_moving.insert(moving_variables(the_loop)));
                     Some(Form::Loop { steps, follows: uses(whole, moving) })
                 }
                 _ => None,
@@ -160,7 +163,7 @@ struct Estimator<'e> {
 /// A guess at where the work of a run is. Input and output count for nothing.
 pub fn estimate(units: &[&Unit], outside: &Outside) -> Vec<Estimate> {
     let program = &Program::new(units.to_vec(), outside);
-    let mut own =
+    let mut estimator =
         Estimator { program, outline: Outline::new(units), work: HashMap::new(), least: 0.0, found: Vec::new() };
     let mut called = BTreeSet::new();
     for id in program.procedures() {
@@ -168,22 +171,24 @@ pub fn estimate(units: &[&Unit], outside: &Outside) -> Vec<Estimate> {
     }
     let is_root = |id: &ProcedureId| program.is_entry(*id) && !called.contains(id);
     let roots = Vec::from_iter(program.procedures().into_iter().filter(is_root));
-    own.least = NEGLIGIBLE * roots.iter().map(|id| own.work_of_call(*id)).sum::<f64>();
+    estimator.least = NEGLIGIBLE * roots.iter().map(|id| estimator.work_of_call(*id)).sum::<f64>();
     for id in roots {
-        own.list_call(id, None, 1.0);
+        estimator.list_call(id, None, 1.0);
     }
-    own.found
+    estimator.found
 }
 
 /// How often the statements directly within this one run, for each time that it does.
 fn repeats(statement: &Statement) -> f64 {
     match &statement.kind {
-        Kind::Loop(own) => match own.counted.as_ref().map(|own| (&own.first, &own.last, &own.step)) {
-            Some((Expr::Integer(first), Expr::Integer(last), Expr::Integer(step))) if *step != 0 => {
-                ((*last as f64 - *first as f64) / *step as f64 + 1.0).max(1.0)
+        Kind::Loop(the_loop) => {
+            match the_loop.counted.as_ref().map(|counted| (&counted.first, &counted.last, &counted.step)) {
+                Some((Expr::Integer(first), Expr::Integer(last), Expr::Integer(step))) if *step != 0 => {
+                    ((*last as f64 - *first as f64) / *step as f64 + 1.0).max(1.0)
+                }
+                _ => GUESSED_PASSES,
             }
-            _ => GUESSED_PASSES,
-        },
+        }
         Kind::If(..) => 0.5,
         _ => 1.0,
     }
@@ -191,8 +196,8 @@ fn repeats(statement: &Statement) -> f64 {
 
 fn cycles(statement: &Statement) -> f64 {
     let mut all = 1;
-    each_expression(statement, &mut |own| {
-        all += if let Expr::Real { cycles, .. } = own { (*cycles).max(1) } else { 0 }
+    each_expression(statement, &mut |expr| {
+        all += if let Expr::Real { cycles, .. } = expr { (*cycles).max(1) } else { 0 }
     });
     if matches!(statement.kind, Kind::Store(..)) { all.into() } else { 0.0 }
 }
@@ -201,14 +206,14 @@ impl Estimator<'_> {
     fn work_of_call(&mut self, id: ProcedureId) -> f64 {
         if !self.work.contains_key(&id) {
             self.work.insert(id, 0.0);
-            let work = self.program.procedure(id).body.iter().map(|own| self.work_of(id, own)).sum();
+            let work = self.program.procedure(id).body.iter().map(|statement| self.work_of(id, statement)).sum();
             self.work.insert(id, work);
         }
         self.work[&id]
     }
 
     fn work_of(&mut self, id: ProcedureId, statement: &Statement) -> f64 {
-        let within: f64 = statement.lists().into_iter().flatten().map(|own| self.work_of(id, own)).sum();
+        let within: f64 = statement.lists().into_iter().flatten().map(|statement| self.work_of(id, statement)).sum();
         let called = callee(self.program, id, statement).map_or(0.0, |id| self.work_of_call(id));
         cycles(statement) + repeats(statement) * within + called
     }
@@ -222,7 +227,7 @@ impl Estimator<'_> {
         let scope = self.outline.of_procedures[&id];
         if std::iter::successors(parent, |k| self.found[*k].parent).all(|k| self.found[k].scope != scope) {
             let node = self.open(parent, scope);
-            self.program.procedure(id).body.iter().for_each(|own| self.list(id, own, node, times));
+            self.program.procedure(id).body.iter().for_each(|statement| self.list(id, statement, node, times));
         }
     }
 
@@ -238,6 +243,10 @@ impl Estimator<'_> {
         if let Some(called) = callee(self.program, id, statement) {
             self.list_call(called, Some(node), times);
         }
-        statement.lists().into_iter().flatten().for_each(|own| self.list(id, own, node, times * repeats(statement)));
+        statement
+            .lists()
+            .into_iter()
+            .flatten()
+            .for_each(|inner| self.list(id, inner, node, times * repeats(statement)));
     }
 }

@@ -43,10 +43,10 @@ impl Scratch {
 impl Candidate<'_> {
     /// `accesses` are all that go through `base`, in order.
     pub fn privatise(&self, base: AtomId, accesses: &[&Access]) -> Result<Scratch, Obstacle> {
-        let first = accesses.iter().find(|own| own.is_write).unwrap_or(&accesses[0]);
+        let first = accesses.iter().find(|access| access.is_write).unwrap_or(&accesses[0]);
         let name = self.object(base).map_or(first.name.to_string(), |object| self.whole.program[object].name.clone());
         let refuse = |why: &str, access: &Access| Obstacle::at(format!("`{name}` {why}"), access.place);
-        let mut exposed = accesses.iter().enumerate().filter(|(_, own)| !own.is_write && !own.is_covered);
+        let mut exposed = accesses.iter().enumerate().filter(|(_, access)| !access.is_write && !access.is_covered);
         let is_exposed = exposed.clone().next().is_some();
         let is_counter = first.path.is_empty();
         let is_live = !is_counter && first.is_write && self.is_live(base, is_exposed);
@@ -60,9 +60,9 @@ impl Candidate<'_> {
             return Ok(Scratch { base, name, copy, is_live, is_exposed, reduction, is_deferred: false });
         }
         if let Some((_, read)) = exposed.find(|(k, read)| !self.may_be_covered(read, &accesses[..*k], accesses)) {
-            let is_update = |own: &&Access| own.update.is_some() || own.reducer.is_some();
-            let only_updates = accesses.iter().filter(|own| own.is_write && !own.is_summary).all(is_update);
-            let watcher = accesses.iter().find(|own| only_updates && !own.is_write && !is_update(own));
+            let is_update = |access: &&Access| access.update.is_some() || access.reducer.is_some();
+            let only_updates = accesses.iter().filter(|access| access.is_write && !access.is_summary).all(is_update);
+            let watcher = accesses.iter().find(|access| only_updates && !access.is_write && !is_update(access));
             return Err(match (watcher, read.class) {
                 (Some(watcher), _) => {
                     refuse("is read before all iterations have updated it", watcher).of(Cause::PartialSum)
@@ -73,7 +73,7 @@ impl Candidate<'_> {
                 _ => refuse("may carry a value from one iteration to the next", read).of(Cause::Carried),
             });
         }
-        let is_certain = |own: &&Access| own.is_write && self.doubts(own).is_empty() && self.is_placed(own);
+        let is_certain = |access: &&Access| access.is_write && self.doubts(access).is_empty() && self.is_placed(access);
         if is_live && !accesses.iter().any(is_certain) {
             if self.trace.atoms.is_unknown(&first.offset) {
                 return Err(depends_on_data(first));
@@ -95,8 +95,9 @@ impl Candidate<'_> {
     /// The variable by which the loop's own text alone names the whole of an object.
     fn own_variable(&self, object: ObjectId) -> Option<VarId> {
         let names = self.trace.named_here.get(&object).filter(|names| names.len() == 1)?;
-        let (id, own) = (*names.first()?, &self.whole.program[object]);
-        let is_whole = self.whole.program.home(self.procedure.unit, id).1 == 0 && self.unit()[id].bytes == own.bytes;
+        let (id, described) = (*names.first()?, &self.whole.program[object]);
+        let is_whole =
+            self.whole.program.home(self.procedure.unit, id).1 == 0 && self.unit()[id].bytes == described.bytes;
         (is_whole && !self.trace.named_by_callees.contains(&object) && !self.whole.is_thread_private(object))
             .then_some(id)
     }
@@ -148,11 +149,13 @@ impl Candidate<'_> {
 
     fn is_live(&self, base: AtomId, is_exposed: bool) -> bool {
         let Some(object) = self.object(base) else { return true };
-        let (whole, own) = (self.whole, &self.whole.program[object]);
+        let (whole, described) = (self.whole, &self.whole.program[object]);
         if !whole.liveness.is_live_after(self.the_loop, object) {
             return false;
         }
-        let (Some(&user), 1, false) = (own.users.first(), own.users.len(), whole.pointers.is_captured(object)) else {
+        let (Some(&user), 1, false) =
+            (described.users.first(), described.users.len(), whole.pointers.is_captured(object))
+        else {
             return true;
         };
         if user != self.procedure {
@@ -171,12 +174,12 @@ impl Candidate<'_> {
         let is_result = procedure
             .result
             .iter()
-            .any(|place| matches!(place.address, Expr::Address(id) if own.variables.contains(&(user.unit, id))));
+            .any(|place| matches!(place.address, Expr::Address(id) if described.variables.contains(&(user.unit, id))));
         // A path that the entry test rules out now may read it in a later call.
         let may_be_read_later = is_exposed || !self.trace.exclusions.is_empty();
         may_be_read_later
             || is_result
-            || own.residence == Residence::ThreadLocal
+            || described.residence == Residence::ThreadLocal
             || mentions(&procedure.body) > mentions(&self.the_loop.body)
     }
 
@@ -195,7 +198,7 @@ impl Candidate<'_> {
 
     fn is_placed(&self, access: &Access) -> bool {
         let loops = crate::shape::loops_of(&access.path).skip(1);
-        let bounds = loops.filter_map(|id| self.trace.nests[id.0].bounds.as_ref()).flat_map(|own| &own[..2]);
+        let bounds = loops.filter_map(|id| self.trace.nests[id.0].bounds.as_ref()).flat_map(|bounds| &bounds[..2]);
         bounds.chain([&access.offset]).all(|part| self.is_same_in_all(part))
     }
 
@@ -213,15 +216,16 @@ impl Candidate<'_> {
             || self.is_same_in_all(&read.offset);
         is_reachable
             && (earlier.iter().any(may_cover)
-                || all.iter().all(|own| !own.is_write || self.trace.never_meet(own, read)))
+                || all.iter().all(|access| !access.is_write || self.trace.never_meet(access, read)))
     }
 }
 
 fn reduction(private: Private, accesses: &[&Access]) -> Option<ir::Reduction> {
-    let accesses = Vec::from_iter(accesses.iter().filter(|own| !own.is_summary));
+    let accesses = Vec::from_iter(accesses.iter().filter(|access| !access.is_summary));
     let (first, (reducer, constant)) = (accesses.first()?, accesses.first()?.reducer?);
-    let is_alike = |own: &&&Access| {
-        (own.reducer, own.class, &own.bytes, &own.offset) == (first.reducer, first.class, &first.bytes, &0.into())
+    let is_alike = |access: &&&Access| {
+        (access.reducer, access.class, &access.bytes, &access.offset)
+            == (first.reducer, first.class, &first.bytes, &0.into())
     };
     let bytes = first.bytes.as_constant().filter(|bytes| [1, 2, 4, 8].contains(bytes))? as u64;
     let takes_later = first.class == Class::Real && constant == 1;

@@ -44,8 +44,8 @@ pub trait Shape {
 
     /// How often the body of a loop runs in all.
     fn passes(&self, id: LoopId) -> f64 {
-        let own = |id| self.constant_passes(id).map_or(USUAL_PASSES, |passes| passes as f64);
-        self.around(id).into_iter().map(own).product()
+        let passes_of = |id| self.constant_passes(id).map_or(USUAL_PASSES, |passes| passes as f64);
+        self.around(id).into_iter().map(passes_of).product()
     }
 
     /// Of all passes of one loop, without the loops within it.
@@ -57,7 +57,8 @@ pub trait Shape {
     fn follows(&self, counter: LoopId, id: LoopId) -> bool {
         let bounds = self.trace().nests[counter.0].bounds.iter();
         counter == id
-            || (counter > id && bounds.clone().any(|own| self.is_tied(&own[0], id) && self.is_tied(&own[1], id)))
+            || (counter > id
+                && bounds.clone().any(|bounds| self.is_tied(&bounds[0], id) && self.is_tied(&bounds[1], id)))
     }
 
     /// Whether it moves with the counter of `id`, in a way that an inspector can follow.
@@ -78,7 +79,9 @@ pub trait Shape {
             Atom::Load { address, .. } => {
                 atoms.is_invariant(address) || (loads && !atoms.is_unknown(address) && bounded(address))
             }
-            Atom::Counter(id) => self.trace().nests[id.0].bounds.iter().any(|own| bounded(&own[0]) && bounded(&own[1])),
+            Atom::Counter(id) => {
+                self.trace().nests[id.0].bounds.iter().any(|bounds| bounded(&bounds[0]) && bounded(&bounds[1]))
+            }
             Atom::Binary(Op::Remainder, _, b) => bounded(b),
             Atom::Binary(Op::And | Op::Minimum | Op::Maximum, a, b) => bounded(a) || bounded(b),
             Atom::Binary(_, a, b) | Atom::Select(_, a, b) => bounded(a) && bounded(b),

@@ -85,8 +85,10 @@ impl<'w> Whole<'w> {
         let units = self.program.units.iter().enumerate().filter(|(k, _)| key.0.is_none_or(|unit| unit == *k));
         let variables = units.flat_map(|(k, unit)| unit.variables.iter().map(move |variable| (k, variable)));
         let found = variables.filter_map(|(k, variable)| match &variable.storage {
-            Storage::Static(own) if own.name == key.1 && (own.linkage == Linkage::Internal) == key.0.is_some() => {
-                Some((k, own, variable.bytes))
+            Storage::Static(symbol)
+                if symbol.name == key.1 && (symbol.linkage == Linkage::Internal) == key.0.is_some() =>
+            {
+                Some((k, symbol, variable.bytes))
             }
             _ => None,
         });
@@ -94,7 +96,7 @@ impl<'w> Whole<'w> {
     }
 
     pub fn bytes(&self, key: &SymbolKey) -> u64 {
-        let ends = self.declarations(key).into_iter().filter_map(|(_, own, bytes)| Some(own.offset + bytes?));
+        let ends = self.declarations(key).into_iter().filter_map(|(_, symbol, bytes)| Some(symbol.offset + bytes?));
         ends.max().unwrap_or(u64::MAX / 2)
     }
 
@@ -114,7 +116,8 @@ impl<'w> Whole<'w> {
 
     /// The program's own threads would no longer see each other's values, and unseen code would not link.
     pub fn can_be_thread_private(&self, key: &SymbolKey) -> bool {
-        let can_edit = |(k, own, _): &(usize, &Symbol, _)| own.can_be_thread_private && self.members[*k].is_editable;
+        let can_edit =
+            |(k, symbol, _): &(usize, &Symbol, _)| symbol.can_be_thread_private && self.members[*k].is_editable;
         let all = self.thread_private.iter().filter(|other| *other != key).chain([key]);
         !self.has_threads()
             && (key.0.is_some() || !self.program.is_named_outside(&key.1))
@@ -124,11 +127,11 @@ impl<'w> Whole<'w> {
 
     /// Whether a compiler inlines it for having only one call, and could be made to.
     pub fn is_inlined(&self, id: ProcedureId) -> bool {
-        let (own, mut is_plain) = (self.program.procedure(id), true);
-        each_statement(&own.body, &mut |statement| {
+        let (procedure, mut is_plain) = (self.program.procedure(id), true);
+        each_statement(&procedure.body, &mut |statement| {
             is_plain &= !matches!(statement.kind, Kind::Effect(Effect::Unknown { .. }, _))
         });
-        is_plain && own.linkage == Linkage::Internal && !self.program.is_entry(id) && self.has_one_call(id)
+        is_plain && procedure.linkage == Linkage::Internal && !self.program.is_entry(id) && self.has_one_call(id)
     }
 
     pub fn has_one_call(&self, id: ProcedureId) -> bool {

@@ -88,8 +88,8 @@ impl Run<'_> {
             return self.refuse(format!("`{name}` jumps into a block"));
         }
         let returned = match result.zip(procedure.result.clone()).filter(|_| self.state.is_some()) {
-            Some((result, own)) if (own.class, own.bytes) == (result.class, result.bytes) => {
-                self.argument(result, &own.load())?
+            Some((result, place)) if (place.class, place.bytes) == (result.class, result.bytes) => {
+                self.argument(result, &place.load())?
             }
             _ => Vec::new(),
         };
@@ -98,7 +98,7 @@ impl Run<'_> {
         let Some(state) = &mut self.state else { return Ok(()) };
         state
             .cells
-            .retain(|(base, _), _| !matches!(self.trace.atoms[*base], Atom::Local(Some(_), own) if own == number));
+            .retain(|(base, _), _| !matches!(self.trace.atoms[*base], Atom::Local(Some(_), frame) if frame == number));
         result.map_or(Ok(()), |result| self.store(result, returned))
     }
 

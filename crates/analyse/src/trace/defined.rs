@@ -24,27 +24,27 @@ impl Section {
 
 impl Defined {
     pub fn covers(&self, section: &Section) -> bool {
-        let (key, own) = section.parts();
-        self.0.get(&key).is_some_and(|all| all.iter().any(|each| each.start <= own.start && own.end <= each.end))
+        let (key, bytes) = section.parts();
+        self.0.get(&key).is_some_and(|all| all.iter().any(|each| each.start <= bytes.start && bytes.end <= each.end))
     }
 
     pub fn add(&mut self, section: &Section) {
-        let (key, mut own) = section.parts();
+        let (key, mut bytes) = section.parts();
         let has_constant_length = key.1 == key.2;
         let all = self.0.entry(key).or_default();
         all.retain(|each| {
-            let touches = has_constant_length && each.start <= own.end && own.start <= each.end;
+            let touches = has_constant_length && each.start <= bytes.end && bytes.start <= each.end;
             if touches {
-                own = own.start.min(each.start)..own.end.max(each.end);
+                bytes = bytes.start.min(each.start)..bytes.end.max(each.end);
             }
-            !touches && *each != own
+            !touches && *each != bytes
         });
-        all.push(own);
+        all.push(bytes);
     }
 
     pub fn sections(&self) -> impl Iterator<Item = Section> {
         self.0.iter().flat_map(|((base, first, end), all)| {
-            all.iter().map(|own| Section { base: *base, first: first.plus(own.start), end: end.plus(own.end) })
+            all.iter().map(|bytes| Section { base: *base, first: first.plus(bytes.start), end: end.plus(bytes.end) })
         })
     }
 

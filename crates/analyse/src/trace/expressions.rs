@@ -64,7 +64,9 @@ impl Run<'_> {
             }
             Expr::Real { op, operands, cycles } => {
                 let last = operands.iter().try_fold(None, |_, operand| self.evaluate(operand).map(Some))?;
-                self.trace.exponents.extend(last.filter(|_| *op == RealOp::Power).map(|own| (own, self.place)));
+                self.trace
+                    .exponents
+                    .extend(last.filter(|_| *op == RealOp::Power).map(|exponent| (exponent, self.place)));
                 self.trace.has_loose_arithmetic |= *op == RealOp::Power;
                 self.compute(*cycles);
                 self.unknown()

@@ -25,9 +25,9 @@ impl Run<'_> {
 
     /// Makes the current state that of either itself or `other`. `waiting` are further states that will join later.
     pub(super) fn join(&mut self, other: State, waiting: &[State]) {
-        let Some(mut own) = self.state.take() else { return self.state = Some(other) };
-        let shared = own.path.iter().zip(other.path.iter()).take_while(|(a, b)| a == b).count();
-        let fork = match (own.path.get(shared), other.path.get(shared)) {
+        let Some(mut ours) = self.state.take() else { return self.state = Some(other) };
+        let shared = ours.path.iter().zip(other.path.iter()).take_while(|(a, b)| a == b).count();
+        let fork = match (ours.path.get(shared), other.path.get(shared)) {
             (Some(Context::If(a, holds)), Some(Context::If(b, _))) if a == b => Some((a.clone(), *holds)),
             _ => None,
         };
@@ -36,7 +36,7 @@ impl Run<'_> {
             let (then, otherwise) = if holds { (a, b) } else { (b, a) };
             run.trace.atoms.select(&condition, then, otherwise)
         };
-        own.cells.retain(|spot, contents| match other.cells.get(spot) {
+        ours.cells.retain(|spot, contents| match other.cells.get(spot) {
             Some(theirs) if theirs == contents => true,
             Some(theirs)
                 if (theirs.class, theirs.bytes) == (contents.class, contents.bytes)
@@ -47,14 +47,14 @@ impl Run<'_> {
             }
             _ => false,
         });
-        own.defined.intersect(&other.defined);
-        let mut path = own.path[..shared].to_vec();
+        ours.defined.intersect(&other.defined);
+        let mut path = ours.path[..shared].to_vec();
         let mut elsewhere = self.jumps.iter().map(|jump| &jump.state).chain(waiting);
         if elsewhere.any(|state| state.path.starts_with(&path)) {
-            let rests = fork.map(|_| [&own, &other].map(|state| self.truth(&state.path[shared + 1..])));
+            let rests = fork.map(|_| [&ours, &other].map(|state| self.truth(&state.path[shared + 1..])));
             let either = rests.map_or(condition.clone(), |[a, b]| choose(self, a, b));
             path.extend(either.as_constant().is_none().then(|| self.literal(&either, true)));
         }
-        self.state = Some(State { path: path.into(), ..own });
+        self.state = Some(State { path: path.into(), ..ours });
     }
 }

@@ -31,10 +31,14 @@ struct Head<'h> {
 }
 
 impl Run<'_> {
-    pub(super) fn run_loop(&mut self, own: &Loop) -> Outcome {
-        let counted = own.counted.as_ref();
-        let parts = counted.iter().flat_map(|own| {
-            [&own.first, &own.last, &own.step].into_iter().take(if own.direction.is_some() { 1 } else { 3 })
+    pub(super) fn run_loop(&mut self, the_loop: &Loop) -> Outcome {
+        let counted = the_loop.counted.as_ref();
+        let parts = counted.iter().flat_map(|counted| {
+            [&counted.first, &counted.last, &counted.step].into_iter().take(if counted.direction.is_some() {
+                1
+            } else {
+                3
+            })
         });
         let evaluated: Vec<Poly> = parts.map(|part| self.evaluate(part)).collect::<Outcome<_>>()?;
         if let Some(counted) = counted {
@@ -43,8 +47,8 @@ impl Run<'_> {
         self.repeat(Head {
             counted,
             label: None,
-            body: &own.body,
-            is_implied: own.is_implied,
+            body: &the_loop.body,
+            is_implied: the_loop.is_implied,
             evaluated,
             is_regular: true,
         })
@@ -230,8 +234,8 @@ impl Run<'_> {
         let count = exits.len();
         for (k, exit) in exits.iter_mut().enumerate() {
             let taken = (ends || k + 1 < count).then(|| self.unknown());
-            let own = taken.iter().map(|taken| Context::If(taken.clone(), true));
-            exit.state.path = Vec::from_iter(path.iter().cloned().chain(own)).into();
+            let conditions = taken.iter().map(|taken| Context::If(taken.clone(), true));
+            exit.state.path = Vec::from_iter(path.iter().cloned().chain(conditions)).into();
             path.extend(taken.map(|taken| Context::If(taken, false)));
         }
         for state in exits.iter_mut().map(|exit| &mut exit.state).chain(&mut fallen) {
@@ -273,7 +277,7 @@ impl Run<'_> {
         for section in end.iter().filter(|_| passes.is_some()).flat_map(|end| end.defined.sections()) {
             let whole =
                 if self.varies(&section, id) { self.filled(&section, id) } else { certainly_runs.then_some(section) };
-            filled.extend(whole.iter().filter(|own| is_shifting && !after.defined.covers(own)).cloned());
+            filled.extend(whole.iter().filter(|section| is_shifting && !after.defined.covers(section)).cloned());
             whole.iter().for_each(|section| after.defined.add(section));
         }
         self.state = Some(after);
@@ -291,12 +295,12 @@ impl Run<'_> {
     fn chosen_pass(&mut self, id: LoopId, spot: &Spot, after: &State) -> Option<Poly> {
         let (nest, atoms) = (&self.trace.nests[id.0], &self.trace.atoms);
         let ([first, last, _], counter) = (nest.bounds.clone().filter(|_| nest.exits.is_empty())?, nest.counter?);
-        let k = nest.carriers.iter().position(|own| own == spot)?;
+        let k = nest.carriers.iter().position(|carrier| carrier == spot)?;
         let [before, next] = nest.carried[k].clone();
         let Atom::Select(_, a, b) = &atoms[next.as_atom()?] else { return None };
-        let is_kept = |own: &Poly| own.as_atom().is_some_and(|own| atoms[own] == Atom::Carried(id, k));
+        let is_kept = |candidate: &Poly| candidate.as_atom().is_some_and(|atom| atoms[atom] == Atom::Carried(id, k));
         let shift = (if is_kept(a) { b } else { Some(a).filter(|_| is_kept(b))? } - &counter.into()).as_constant()?;
-        if after.cells.get(spot)?.value != before || [&first, &last].iter().any(|own| atoms.varies_with(own, id)) {
+        if after.cells.get(spot)?.value != before || [&first, &last].iter().any(|end| atoms.varies_with(end, id)) {
             return None;
         }
         let [least, greatest] = [ir::Op::Minimum, ir::Op::Maximum].map(|op| {

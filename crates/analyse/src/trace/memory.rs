@@ -80,9 +80,9 @@ impl Run<'_> {
         let atom = self.trace.atoms.intern(Atom::Load { address, class: place.class, bytes: place.bytes, field });
         if let Some(targets) = targets {
             // The pointer at hand says more than the procedure's parameter, which stands for all callers.
-            let own = self.tracer.pointers.load(&self.trace.targets(base), field);
+            let loaded = self.tracer.pointers.load(&self.trace.targets(base), field);
             let is_direct = base == span.base && self.frame().number == 0;
-            self.trace.targets.entry(atom).or_insert(if is_direct { targets } else { own });
+            self.trace.targets.entry(atom).or_insert(if is_direct { targets } else { loaded });
         }
         if (base, &offset) != (span.base, &span.offset) {
             recorded = self.record(&Span { base, offset, bytes: span.bytes }, place, false);
@@ -101,11 +101,13 @@ impl Run<'_> {
         match value {
             Expr::Load(source) if place.class == Class::Bytes && source.bytes == place.bytes => self.copy(source),
             _ => {
-                let own = self.evaluate(value)?;
-                let is_lost =
-                    place.class == Class::Pointer && own != 0.into() && self.trace.atoms.split(&own).is_none();
-                let own = if is_lost { self.unknown_pointer(self.tracer.pointers.of(self.unit(), value)) } else { own };
-                Ok(Run::cell(place, own))
+                let evaluated = self.evaluate(value)?;
+                let is_lost = place.class == Class::Pointer
+                    && evaluated != 0.into()
+                    && self.trace.atoms.split(&evaluated).is_none();
+                let stand_in =
+                    if is_lost { self.unknown_pointer(self.tracer.pointers.of(self.unit(), value)) } else { evaluated };
+                Ok(Run::cell(place, stand_in))
             }
         }
     }
@@ -193,12 +195,13 @@ impl Run<'_> {
 
     pub(super) fn note_stored_address(&mut self, holder: Option<AtomId>, address: &Poly) {
         // What a record or an array holds may be copied on in ways that are not followed.
-        let is_scalar = |own: &AtomId| match self.trace.atoms[*own] {
+        let is_scalar = |atom: &AtomId| match self.trace.atoms[*atom] {
             Atom::Address(object) | Atom::Local(Some(object), _) => self.tracer.program[object].bytes == Some(8),
             _ => false,
         };
         let holder = holder.filter(is_scalar);
-        if let Some((base, _)) = self.trace.atoms.split(address).filter(|_| !holder.is_some_and(|own| self.is_own(own)))
+        if let Some((base, _)) =
+            self.trace.atoms.split(address).filter(|_| !holder.is_some_and(|atom| self.is_own(atom)))
         {
             let is_shared =
                 |base: &AtomId| !matches!(self.trace.atoms[*base], Atom::Local(Some(_), _) | Atom::Constant);

@@ -248,10 +248,11 @@ impl Tracer<'_> {
         let Ok(trace) = self.repeat(lessons, procedure, Place::default(), declared, |run| run.whole_body(body)) else {
             return true;
         };
-        let is_exposed =
-            |own: &Access| !own.is_write && !own.is_covered && trace.atoms[own.base] == Atom::Address(object);
-        let is_lost = |own: &Access| own.is_write && matches!(trace.atoms[own.base], Atom::Unknown { .. });
-        !trace.exclusions.is_empty() || trace.accesses.iter().any(|own| is_exposed(own) || is_lost(own))
+        let is_exposed = |access: &Access| {
+            !access.is_write && !access.is_covered && trace.atoms[access.base] == Atom::Address(object)
+        };
+        let is_lost = |access: &Access| access.is_write && matches!(trace.atoms[access.base], Atom::Unknown { .. });
+        !trace.exclusions.is_empty() || trace.accesses.iter().any(|access| is_exposed(access) || is_lost(access))
     }
 
     /// Runs `work` until it takes no load for stable that is not.
@@ -339,8 +340,8 @@ impl Run<'_> {
     /// Counts half of what stands under a condition.
     fn spend(&mut self, cycles: f64) {
         let is_conditional = matches!(self.state().path.last(), Some(Context::If(..)));
-        if let Some(own) = self.open_loops.last() {
-            self.trace.nests[own.0].cycles += if is_conditional { cycles / 2.0 } else { cycles };
+        if let Some(id) = self.open_loops.last() {
+            self.trace.nests[id.0].cycles += if is_conditional { cycles / 2.0 } else { cycles };
         }
     }
 }

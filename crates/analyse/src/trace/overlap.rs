@@ -53,12 +53,15 @@ impl Trace {
     /// The loads that were taken to give the value from before the loop, which a store may change.
     pub(super) fn unstable_loads(&self) -> Vec<Origin> {
         let (mut writes, mut seen) = (BTreeMap::<AtomId, Vec<&Access>>::new(), HashSet::new());
-        for write in self.accesses.iter().filter(|own| own.is_write && seen.insert((own.base, &own.offset, &own.bytes)))
+        for write in self
+            .accesses
+            .iter()
+            .filter(|access| access.is_write && seen.insert((access.base, &access.offset, &access.bytes)))
         {
             writes.entry(write.base).or_default().push(write);
         }
         let is_written =
-            |read: &&Access| writes.get(&read.base).into_iter().flatten().any(|own| !self.never_meet(read, own));
+            |read: &&Access| writes.get(&read.base).into_iter().flatten().any(|access| !self.never_meet(read, access));
         self.accesses.iter().filter(|read| read.value.is_some()).filter(is_written).map(|read| read.origin).collect()
     }
 }

@@ -49,7 +49,7 @@ impl Run<'_> {
                 let condition = self.evaluate(condition)?;
                 self.branch(&condition, |run| run.list(then), |run| run.list(otherwise))
             }
-            Kind::Loop(own) => self.run_loop(own),
+            Kind::Loop(the_loop) => self.run_loop(the_loop),
             Kind::Call { callee, arguments, result, site } => {
                 self.call(statement, callee, arguments, result.as_ref(), *site)
             }

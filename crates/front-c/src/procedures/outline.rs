@@ -170,14 +170,15 @@ impl Parsed {
         let (mut all, mut spoilt) = (Vec::<Declaration>::new(), HashSet::new());
         for mut piece in pieces {
             piece.is_spoilt |= !spoilt.is_empty() && source.words(piece.tokens.clone()).any(|w| spoilt.contains(w));
-            while piece.body.is_some() && !piece.cursors.iter().any(|own| own.kind() == CXCursor_FunctionDecl) {
+            while piece.body.is_some() && !piece.cursors.iter().any(|cursor| cursor.kind() == CXCursor_FunctionDecl) {
                 let Some(earlier) = all.pop().filter(|earlier| earlier.body.is_none()) else { break };
                 piece.is_spoilt |= earlier.is_spoilt;
                 (piece.tokens.start, piece.cursors) = (earlier.tokens.start, earlier.cursors);
             }
-            let is_function = piece.cursors.last().is_some_and(|own| own.kind() == CXCursor_FunctionDecl);
-            let defines =
-                |own: &Cursor| own.body().is_some() && own.end().offset() == source.bytes(piece.tokens.clone()).end;
+            let is_function = piece.cursors.last().is_some_and(|cursor| cursor.kind() == CXCursor_FunctionDecl);
+            let defines = |cursor: &Cursor| {
+                cursor.body().is_some() && cursor.end().offset() == source.bytes(piece.tokens.clone()).end
+            };
             let is_whole = piece.body.is_some() && piece.cursors.last().is_some_and(defines) && is_function;
             if (piece.body.is_some() && !is_whole) || (piece.is_spoilt && !piece.is_system && !is_function) {
                 let first =
@@ -194,8 +195,8 @@ impl Parsed {
                     let enumerators = piece
                         .cursors
                         .iter()
-                        .filter(|own| own.kind() == CXCursor_EnumDecl)
-                        .flat_map(|own| own.children());
+                        .filter(|cursor| cursor.kind() == CXCursor_EnumDecl)
+                        .flat_map(|enumeration| enumeration.children());
                     spoilt.extend(enumerators.chain(piece.cursors.iter().copied()).map(Cursor::name));
                 }
             }

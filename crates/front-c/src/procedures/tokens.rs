@@ -129,13 +129,13 @@ impl<'s> Source<'s> {
     }
 
     fn token(&mut self, Range { start, end }: Range<usize>, line: Line, open: &mut Vec<usize>) -> Result<(), Error> {
-        let own = self.tokens.len();
-        self.tokens.push(Token { start, end, line, partner: own });
+        let number = self.tokens.len();
+        self.tokens.push(Token { start, end, line, partner: number });
         match self.text[start] {
-            b'(' | b'[' | b'{' => open.push(own),
+            b'(' | b'[' | b'{' => open.push(number),
             b')' | b']' | b'}' => {
                 let Some(opening) = open.pop() else { return refuse("a bracket that is not opened") };
-                (self.tokens[own].partner, self.tokens[opening].partner) = (opening, own);
+                (self.tokens[number].partner, self.tokens[opening].partner) = (opening, number);
             }
             _ => {}
         }
@@ -207,7 +207,7 @@ impl<'s> Source<'s> {
 
     /// The token after this one, or after all that it opens.
     pub fn skip(&self, token: usize) -> usize {
-        self.tokens.get(token).map_or(token, |own| own.partner.max(token)) + 1
+        self.tokens.get(token).map_or(token, |found| found.partner.max(token)) + 1
     }
 
     /// Those of `tokens` that are in no brackets within them, and the brackets that open.

@@ -113,10 +113,10 @@ impl Viewpoint<'_> {
     /// `text`, if its names mean the same at the site.
     fn spell(&self, text: &str) -> Result<String, String> {
         for name in names(text) {
-            let [own, there] = [self.scope, self.site].map(|scope| self.file.scopes.find(scope, name).ok());
-            let is_same = own.zip(there).is_some_and(|(own, there)| match own.symbol.is("undeclared") {
+            let [here, there] = [self.scope, self.site].map(|scope| self.file.scopes.find(scope, name).ok());
+            let is_same = here.zip(there).is_some_and(|(found, there)| match found.symbol.is("undeclared") {
                 true => there.symbol.is("undeclared") && is_intrinsic(name),
-                false => own.symbol.identity == there.symbol.identity,
+                false => found.symbol.identity == there.symbol.identity,
             });
             if !is_same {
                 return Err(format!("`{name}` has no value where the layout is needed"));
@@ -194,27 +194,33 @@ impl Directives {
 
     fn cuts(&self, from: Viewpoint, name: &str, depth: usize) -> Result<Vec<Option<Cut>>, String> {
         let (key, bounds) = self.declaration(from, name)?;
-        let own = Viewpoint { scope: key.0, ..from };
+        let viewpoint = Viewpoint { scope: key.0, ..from };
         match self.rules.get(&key).ok_or_else(|| format!("no directive of this file distributes `{name}`"))? {
             _ if depth > LONGEST => Err("its alignments lead in a circle".into()),
             (Rule::Inherit, _) => Ok(Vec::new()),
             (Rule::Distribute { cuts, onto }, _) => {
-                let arrangement = onto.as_ref().and_then(|onto| self.shape(from.file, own.scope, onto));
+                let arrangement = onto.as_ref().and_then(|onto| self.shape(from.file, viewpoint.scope, onto));
                 let mut ranks = arrangement.into_iter().flat_map(|(scope, shape)| {
                     let count = |[first, last]: [&str; 2]| format!("({last}) - ({first}) + 1");
                     shape.iter().map(move |bounds| Viewpoint { scope, ..from }.or_free(&count(ends(bounds))))
                 });
                 let place = |(cut, ends): (&Option<Cut>, [String; 2])| {
                     let cut = cut.as_ref()?;
-                    Some(Cut { size: own.or_free(&cut.size), ranks: ranks.next().unwrap_or("0".into()), ends, ..*cut })
+                    Some(Cut {
+                        size: viewpoint.or_free(&cut.size),
+                        ranks: ranks.next().unwrap_or("0".into()),
+                        ends,
+                        ..*cut
+                    })
                 };
                 Ok(cuts.iter().zip(bounds).map(place).collect())
             }
             (Rule::Align { sources, target, subscripts }, _) => {
                 // Its ends would be asked of an array that may not exist yet.
                 let comes_and_goes = |found: crate::scope::Found| found.symbol.is("allocatable pointer optional");
-                let is_unsafe = from.file.scopes.find(own.scope, target).is_ok_and(comes_and_goes);
-                let (theirs, their_bounds) = (self.cuts(own, target, depth + 1)?, self.declaration(own, target)?.1);
+                let is_unsafe = from.file.scopes.find(viewpoint.scope, target).is_ok_and(comes_and_goes);
+                let (theirs, their_bounds) =
+                    (self.cuts(viewpoint, target, depth + 1)?, self.declaration(viewpoint, target)?.1);
                 let colons = |count| vec![String::from(":"); count];
                 let sources = sources.clone().unwrap_or(colons(bounds.len()));
                 let subscripts = subscripts.clone().unwrap_or(colons(their_bounds.len()));
@@ -231,8 +237,10 @@ impl Directives {
                     };
                     let added = match subscript.split(':').collect::<Vec<_>>()[..] {
                         ["", _] | ["", _, "1"] => Some(format!("({}) - {}", their_bounds[k][0], own_ends[0])),
-                        [first, _] | [first, _, "1"] => Some(format!("({}) - {}", own.spell(first)?, own_ends[0])),
-                        [_] => offset(subscript, source).map(|added| own.spell(&added)).transpose()?,
+                        [first, _] | [first, _, "1"] => {
+                            Some(format!("({}) - {}", viewpoint.spell(first)?, own_ends[0]))
+                        }
+                        [_] => offset(subscript, source).map(|added| viewpoint.spell(&added)).transpose()?,
                         _ => None,
                     };
                     let added = added.ok_or_else(|| format!("`{subscript}` has another stride than 1"))?;

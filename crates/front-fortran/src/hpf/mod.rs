@@ -238,9 +238,9 @@ impl Reader<'_> {
         if self.at < self.text.len() {
             return self.expected("the end");
         }
-        for (name, own) in names {
+        for (name, stated) in names {
             if words.contains(&"template") || words.contains(&"processors") {
-                self.all.shapes.insert((self.scope, name.clone()), own.or(bounds.clone()).unwrap_or_default());
+                self.all.shapes.insert((self.scope, name.clone()), stated.or(bounds.clone()).unwrap_or_default());
             }
             self.require_rank(&name, mapping.rank)?;
             if mapping.needs_dummy

@@ -52,9 +52,10 @@ impl Lowering<'_> {
             for object in objects(arguments) {
                 let (handle, axes) = match object {
                     Term::Apply(array, bounds, _) => (this.value(array)?.handle()?, this.new_bounds(bounds)?),
-                    whole => {
-                        (this.value(whole)?.handle()?, model.as_ref().map(|own| own.axes.clone()).unwrap_or_default())
-                    }
+                    whole => (
+                        this.value(whole)?.handle()?,
+                        model.as_ref().map(|model| model.axes.clone()).unwrap_or_default(),
+                    ),
                 };
                 (axes.len() == handle.rank).then_some(()).ok_or("an ALLOCATE that is not modelled")?;
                 let axes = this.settled(&axes);

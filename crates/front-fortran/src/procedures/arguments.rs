@@ -116,7 +116,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn is_optional(&self, term: &Term) -> bool {
-        matches!(term, Term::Name(name) if self.scopes.find(self.scope, name).is_ok_and(|own| own.symbol.is("optional")))
+        matches!(term, Term::Name(name) if self.scopes.find(self.scope, name).is_ok_and(|found| found.symbol.is("optional")))
     }
 
     /// Adds one argument. Without an interface, `dummy` is a symbol that has no attributes.
@@ -149,19 +149,23 @@ impl Lowering<'_> {
             Passing::Address | Passing::Strided => {
                 let takes_gaps = passing == Passing::Strided && !symbol.is("contiguous");
                 let passed = match value.reference() {
-                    Some(own) if own.is_contiguous || (takes_gaps && !own.is_scattered) => value.clone(),
+                    Some(reference) if reference.is_contiguous || (takes_gaps && !reference.is_scattered) => {
+                        value.clone()
+                    }
                     Some(_) if symbol.is("target") => return Err("a section that may be copied, for a TARGET".into()),
                     // It may be found at run time that no copy is needed. The call then does no more than this shows.
-                    own => {
-                        let is_written = own.is_some() && !symbol.is("intent(in)");
+                    reference => {
+                        let is_written = reference.is_some() && !symbol.is("intent(in)");
                         call.copies.extend(is_written.then(|| CopyOut::Elements(value.clone())));
                         self.copy(value)?
                     }
                 };
                 let address = passed.stored()?.address.clone();
                 // What is absent stays so.
-                let original = value.reference().filter(|own| symbol.is("optional") && own.address != address);
-                call.words.push(original.map_or(address.clone(), |own| own.address.clone().select(address, 0)));
+                let original =
+                    value.reference().filter(|reference| symbol.is("optional") && reference.address != address);
+                call.words
+                    .push(original.map_or(address.clone(), |original| original.address.clone().select(address, 0)));
                 if passing == Passing::Strided {
                     (passed.axes.len() == symbol.shape.len()).then_some(()).ok_or("an argument of the wrong rank")?;
                     call.words.extend(passed.axes.into_iter().flat_map(|axis| [axis.extent, axis.stride]));
@@ -173,8 +177,8 @@ impl Lowering<'_> {
 
     fn pass_descriptor(&mut self, value: &Value, dummy: &Symbol, call: &mut Passed) -> Lowered<()> {
         let (is_pointer, reference) = (dummy.is("pointer"), value.stored()?);
-        let own = reference.handle.as_deref().filter(|handle| handle.is_pointer == is_pointer);
-        let descriptor = own.and_then(|handle| handle.descriptor.clone()).unwrap_or_else(|| {
+        let given = reference.handle.as_deref().filter(|handle| handle.is_pointer == is_pointer);
+        let descriptor = given.and_then(|handle| handle.descriptor.clone()).unwrap_or_else(|| {
             let (ty, rank) = (value.ty.clone(), value.axes.len());
             let descriptor = self.buffer("descriptor", (descriptor_bytes(rank) as i64).into());
             let new = Handle {
@@ -189,7 +193,7 @@ impl Lowering<'_> {
             self.describe(&new, reference.address.clone(), &value.axes);
             descriptor
         });
-        if let Some(handle) = own.filter(|handle| handle.split.is_some() && !dummy.is("intent(in)")) {
+        if let Some(handle) = given.filter(|handle| handle.split.is_some() && !dummy.is("intent(in)")) {
             let (from, to) = (handle.described_at(descriptor.clone()), Handle { descriptor: None, ..handle.clone() });
             call.copies.push(CopyOut::Descriptor { from: from.into(), to: to.into() });
         }

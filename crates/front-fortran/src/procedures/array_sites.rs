@@ -49,7 +49,7 @@ fn lines(kind: &Kind) -> Option<Vec<String>> {
             for (mask, body) in arms {
                 let word = if all.is_empty() { "where" } else { "elsewhere" };
                 all.push(if let Some(mask) = mask { format!("{word} ({})", mask.spelled()?) } else { word.into() });
-                all.extend(body.iter().map(|own| lines(&own.kind)).collect::<Option<Vec<_>>>()?.concat());
+                all.extend(body.iter().map(|statement| lines(&statement.kind)).collect::<Option<Vec<_>>>()?.concat());
             }
             [all, vec!["end where".into()]].concat()
         }
@@ -111,7 +111,7 @@ impl Lowering<'_> {
             statements: lines(&part).ok_or("a statement that cannot be spelled")?,
             reallocation: reallocation(&whole, &cutter),
             cuts: cutter.cuts,
-            associations: results.iter().map(|own| own.0.clone()).collect(),
+            associations: results.iter().map(|result| result.0.clone()).collect(),
             original: lines(&whole).filter(|_| is_anew),
             is_inline: statement.is_inline,
         };
@@ -162,15 +162,18 @@ impl Lowering<'_> {
                 Kind::Assign(self.cut_target(left, cutter)?, self.cut(right, cutter)?)
             }
             Kind::Call(callee, arguments) => {
-                let cut = |own: &Argument| Ok(Argument { term: self.cut_target(&own.term, cutter)?, ..own.clone() });
+                let cut = |argument: &Argument| {
+                    Ok(Argument { term: self.cut_target(&argument.term, cutter)?, ..argument.clone() })
+                };
                 Kind::Call(callee.clone(), arguments.iter().map(cut).collect::<Lowered<_>>()?)
             }
             Kind::Where(arms) => {
                 let mut parts = Vec::new();
                 for (mask, body) in arms {
                     let mask = mask.as_ref().map(|mask| self.cut(mask, cutter)).transpose()?;
-                    let cut =
-                        |own: &Statement| Ok(Statement { kind: self.cut_statement(&own.kind, cutter)?, ..own.clone() });
+                    let cut = |statement: &Statement| {
+                        Ok(Statement { kind: self.cut_statement(&statement.kind, cutter)?, ..statement.clone() })
+                    };
                     parts.push((mask, body.iter().map(cut).collect::<Lowered<_>>()?));
                 }
                 Kind::Where(parts)
@@ -195,13 +198,15 @@ impl Lowering<'_> {
         let is_lazy =
             function == "merge" || matches!(term, Term::Binary(operator, ..) if is_listed(".and. .or.", operator));
         match self.node(term)? {
-            Node::Elementwise if !is_lazy => return with_operands(term, &mut |own| self.name_results(own, results)),
+            Node::Elementwise if !is_lazy => {
+                return with_operands(term, &mut |operand| self.name_results(operand, results));
+            }
             Node::Function => {}
             _ => return Ok(term.clone()),
         }
         let (value, _) = self.probe(term)?;
-        let is_buffer = value.reference().map_or(is_listed(SHIFTS, function), |own| own.handle.is_none());
-        let is_described = value.reference().is_some_and(|own| own.handle.is_some());
+        let is_buffer = value.reference().map_or(is_listed(SHIFTS, function), |reference| reference.handle.is_none());
+        let is_described = value.reference().is_some_and(|reference| reference.handle.is_some());
         require(value.ty.is_numeric() && !is_described && (is_buffer || value.axes.is_empty()))?;
         let name = format!("stayput_row{}_value{}", self.row, results.len());
         let role = Role::Associated(term.clone());

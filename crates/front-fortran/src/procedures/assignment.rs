@@ -47,7 +47,7 @@ impl Lowering<'_> {
             && (value.axes.is_empty() || value.axes.len() == target.axes.len());
         if !is_usual || target.ty.record().is_some() {
             (self.frame.showing == Showing::All).then_some(()).ok_or("an assignment that may be defined")?;
-            if [&target, &value].iter().any(|own| own.ty.record().is_some_and(|record| record.has_operators)) {
+            if [&target, &value].iter().any(|side| side.ty.record().is_some_and(|record| record.has_operators)) {
                 return Err("an assignment that may be bound to a type".into());
             }
             let actuals = vec![Actual::of(target.clone()), Actual::of(value.clone())];
@@ -65,8 +65,8 @@ impl Lowering<'_> {
         };
         let element = self.loaded(&target, &value)?;
         let mut is_stale = handle.data().load().negated();
-        for (own, new) in target.axes.iter().zip(&value.axes).filter(|(own, new)| own.extent != new.extent) {
-            is_stale = is_stale.select(1, own.extent.clone().with(Op::Equal, new.extent.clone()).negated());
+        for (axis, new) in target.axes.iter().zip(&value.axes).filter(|(axis, new)| axis.extent != new.extent) {
+            is_stale = is_stale.select(1, axis.extent.clone().with(Op::Equal, new.extent.clone()).negated());
         }
         if !keeps_shape {
             self.when(is_stale, |this| {
@@ -92,8 +92,8 @@ impl Lowering<'_> {
     /// `axes` as they are now.
     pub(super) fn settled(&mut self, axes: &[Axis]) -> Vec<Axis> {
         let settle = |axis: &Axis| {
-            let [lower, extent, stride] =
-                [&axis.lower, &axis.extent, &axis.stride].map(|own| self.saved("bound", own.clone(), Class::Signed));
+            let [lower, extent, stride] = [&axis.lower, &axis.extent, &axis.stride]
+                .map(|bound| self.saved("bound", bound.clone(), Class::Signed));
             Axis { lower, extent, stride, ..*axis }
         };
         axes.iter().map(settle).collect()
@@ -176,7 +176,8 @@ impl Lowering<'_> {
         let (named, (inner, last)) =
             (self.frame.named.len(), header.indices.split_at(header.indices.len().saturating_sub(1)));
         // The passes of several statements would have to wait for each other.
-        let is_one_loop = !whole.is_inline && matches!(body, [own] if matches!(own.kind, tree::Kind::Assign(..)));
+        let is_one_loop =
+            !whole.is_inline && matches!(body, [statement] if matches!(statement.kind, tree::Kind::Assign(..)));
         let indexed = |this: &mut Self, body: &dyn Fn(&mut Self) -> Lowered<()>| {
             this.indexed(header.ty.as_ref(), last, |this| this.indexed(header.ty.as_ref(), inner, body))
         };
@@ -218,13 +219,16 @@ impl Lowering<'_> {
             };
             let mut loads = stores.clone();
             for (list, keeps_stores) in [(&mut loads, false), (&mut stores, true)] {
-                for_lists(list, &mut |list| list.iter_mut().for_each(|own| one_half(own, keeps_stores, &is_temporary)));
+                for_lists(list, &mut |list| {
+                    list.iter_mut().for_each(|statement| one_half(statement, keeps_stores, &is_temporary))
+                });
             }
             self.out.extend(loads.iter().cloned());
-            match (loads.pop().map(|own| own.kind), stores.last_mut().map(|own| &mut own.kind)) {
+            match (loads.pop().map(|statement| statement.kind), stores.last_mut().map(|statement| &mut statement.kind))
+            {
                 // As with any array statement that has a site, each pass shows its loads again.
-                (Some(Kind::Loop(loads)), Some(Kind::Loop(own))) if is_one_loop && self.frame.can_have_sites => {
-                    own.body.splice(..0, loads.body);
+                (Some(Kind::Loop(loads)), Some(Kind::Loop(the_loop))) if is_one_loop && self.frame.can_have_sites => {
+                    the_loop.body.splice(..0, loads.body);
                     self.row = whole.rows.start;
                     self.last_index(whole, inner.len(), stores, named);
                 }
@@ -255,7 +259,7 @@ fn one_half(statement: &mut Statement, keeps_store: bool, is_temporary: &dyn Fn(
 fn subscripts_mention(designator: &Term, name: &str) -> bool {
     match designator {
         Term::Apply(base, subscripts, _) => {
-            subscripts.iter().any(|own| mentions(&own.term, name)) || subscripts_mention(base, name)
+            subscripts.iter().any(|argument| mentions(&argument.term, name)) || subscripts_mention(base, name)
         }
         Term::Component(base, _) => subscripts_mention(base, name),
         _ => false,
@@ -265,7 +269,7 @@ fn subscripts_mention(designator: &Term, name: &str) -> bool {
 fn mentions(term: &Term, name: &str) -> bool {
     match term {
         Term::Triplet(range) => {
-            [&range.first, &range.last, &range.step].into_iter().flatten().any(|own| mentions(own, name))
+            [&range.first, &range.last, &range.step].into_iter().flatten().any(|term| mentions(term, name))
         }
         term => term.last_name() == Some(name) || term.parts().into_iter().any(|part| mentions(part, name)),
     }
@@ -286,7 +290,7 @@ fn is_operand(whole: &Term, term: &Term) -> bool {
 pub fn reads_elements(array: &Value) -> bool {
     let bounds = array.axes.iter().flat_map(|axis| [&axis.extent, &axis.stride]);
     let mut found = false;
-    for expr in bounds.chain(array.reference().map(|own| &own.address)).filter(|_| !array.axes.is_empty()) {
+    for expr in bounds.chain(array.reference().map(|reference| &reference.address)).filter(|_| !array.axes.is_empty()) {
         expr.walk(&mut |part| found |= matches!(part, Expr::Load(place) if !matches!(place.address, Expr::Address(_))));
     }
     found

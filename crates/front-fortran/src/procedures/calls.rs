@@ -26,8 +26,8 @@ impl Lowering<'_> {
         let mut callee = self.callee_of(found.clone())?;
         // An external procedure knows its own interface.
         let outermost = self.scopes.chain(self.scope).last().filter(|id| self.scopes[*id].name == name);
-        if let Some(own) = outermost.filter(|_| found.symbol.is("undeclared")) {
-            (callee.address, callee.interface) = (Expr::Procedure(self.scopes[own].symbol.clone()), Some(own));
+        if let Some(id) = outermost.filter(|_| found.symbol.is("undeclared")) {
+            (callee.address, callee.interface) = (Expr::Procedure(self.scopes[id].symbol.clone()), Some(id));
         }
         Ok(callee)
     }
@@ -280,9 +280,9 @@ impl Lowering<'_> {
 
     pub(super) fn call(&mut self, callee: &Callee, actuals: Vec<Actual>, result: Option<Outcome>) -> Lowered<()> {
         let interface = callee.interface.map(|id| &self.scopes[id]);
-        let is_pure = interface.is_some_and(|own| own.is_pure);
+        let is_pure = interface.is_some_and(|scope| scope.is_pure);
         self.frame.calls.impure += usize::from(!is_pure);
-        self.frame.calls.not_elemental += usize::from(!is_pure || !interface.is_some_and(|own| own.is_elemental));
+        self.frame.calls.not_elemental += usize::from(!is_pure || !interface.is_some_and(|scope| scope.is_elemental));
         let shape = self.elemental_shape(callee, &actuals);
         let mut elements = actuals.clone();
         for (actual, element) in actuals.iter().zip(&mut elements).filter(|_| !shape.is_empty()) {
@@ -316,14 +316,14 @@ impl Lowering<'_> {
         };
         let (mut passed, mut place) = (Passed::default(), None);
         match result {
-            Some(Outcome::Stored(own)) => place = Some(own),
+            Some(Outcome::Stored(stored)) => place = Some(stored),
             Some(Outcome::Passed(words)) => passed.words = words,
             None => {}
         }
         for (dummy, actual) in pairs {
             if matches!(dummy.symbol.role, Role::Unknown(_))
                 && !dummy.symbol.is("external procedure")
-                && actual.is_none_or(|own| own.data().is_some())
+                && actual.is_none_or(|actual| actual.data().is_some())
             {
                 return Err(format!("a call of `{}`, whose interface is not modelled", callee.found.symbol.name));
             }

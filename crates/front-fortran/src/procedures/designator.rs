@@ -29,7 +29,7 @@ impl Lowering<'_> {
                 Term::Name(name) if !self.has_subscripts(name, arguments)? => self.function(name, arguments),
                 Term::Component(outer, name) => {
                     let record = self.value(outer)?;
-                    if record.ty.record().is_some_and(|own| !own.members.contains_key(name)) {
+                    if record.ty.record().is_some_and(|layout| !layout.members.contains_key(name)) {
                         let (callee, actuals) = self.bound_call(base, Some(record), arguments)?;
                         return self.invoke(&callee, actuals);
                     }
@@ -97,7 +97,7 @@ impl Lowering<'_> {
     }
 
     fn component(&mut self, whole: Value, name: &str) -> Lowered<Value> {
-        let (offset, field, own) = match (&whole.ty, name) {
+        let (offset, field, part_type) = match (&whole.ty, name) {
             (&Type::Complex(kind), "re" | "im") => {
                 let part = Value::dense(Type::Real(kind), Vec::new(), 0.into());
                 (if name == "im" { part.ty.alignment() } else { 0 }, None, part)
@@ -117,7 +117,7 @@ impl Lowering<'_> {
         };
         let Form::Stored(outer) = &whole.form else {
             self.read(&whole)?;
-            return Ok(Value::unknown(own.ty, [own.axes, whole.axes].concat()));
+            return Ok(Value::unknown(part_type.ty, [part_type.axes, whole.axes].concat()));
         };
         let reference = Reference {
             address: outer.address.clone().with(Op::Offset, offset as i64),
@@ -129,7 +129,11 @@ impl Lowering<'_> {
         };
         // In `a(:)%x(1)`, the subscripts that follow take the first of these axes away.
         let outer_axes = whole.axes.iter().map(|axis| Axis { lower: 1.into(), ..axis.clone() });
-        Ok(Value { ty: own.ty, axes: own.axes.into_iter().chain(outer_axes).collect(), form: Form::Stored(reference) })
+        Ok(Value {
+            ty: part_type.ty,
+            axes: part_type.axes.into_iter().chain(outer_axes).collect(),
+            form: Form::Stored(reference),
+        })
     }
 
     fn subscripted(&mut self, whole: Value, subscripts: &[Argument], takes_substring: bool) -> Lowered<Value> {

@@ -147,7 +147,8 @@ impl Lowering<'_> {
                 last => Some(difference(self.integer(last)?, lower.clone(), 1).with(Op::Maximum, 0)),
             };
             let is_nominal = |extent: &Expr| size(extent).is_some_and(|extent| extent <= 1 || found.symbol.is("dummy"));
-            let is_trusted = k + 1 < found.symbol.shape.len() || extent.as_ref().is_some_and(|own| !is_nominal(own));
+            let is_trusted =
+                k + 1 < found.symbol.shape.len() || extent.as_ref().is_some_and(|extent| !is_nominal(extent));
             let lower = self.kept(draft, Part::Lower(k), lower);
             let extent = extent.map_or(Expr::unknown(), |extent| self.kept(draft, Part::Extent(k), extent));
             axes.push(Axis { lower, extent, stride: 0.into(), is_trusted });
@@ -197,8 +198,9 @@ impl Lowering<'_> {
             return Err(format!("`{}`, whose size is a constant that is not known", found.symbol.name));
         }
         let bytes = pack(&mut axes, &ty);
-        let (id, offset) =
-            overlaid.as_ref().map_or_else(|| (self.allot(&found, size(&bytes)), 0), |own| (own.variable, own.offset));
+        let (id, offset) = overlaid
+            .as_ref()
+            .map_or_else(|| (self.allot(&found, size(&bytes)), 0), |overlaid| (overlaid.variable, overlaid.offset));
         let aliases_all = overlaid.is_some_and(|place| place.is_equivalenced);
         draft.parts.push((id, if aliases_all { Part::Union(offset) } else { Part::Whole }));
         let reference = Reference { aliases_all, ..Reference::at(Expr::Address(id).with(Op::Offset, offset as i64)) };
@@ -304,7 +306,10 @@ fn has_loads(statements: &[Statement]) -> bool {
     for statement in statements {
         statement.walk(&mut |inner| {
             found |= matches!(inner.kind, Kind::Call { .. });
-            inner.operands().iter().for_each(|own| own.walk(&mut |part| found |= matches!(part, Expr::Load(_))));
+            inner
+                .operands()
+                .iter()
+                .for_each(|operand| operand.walk(&mut |part| found |= matches!(part, Expr::Load(_))));
         });
     }
     found

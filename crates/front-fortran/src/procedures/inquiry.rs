@@ -34,7 +34,8 @@ impl Lowering<'_> {
                 truth(self, argument.argument.clone().ok_or("PRESENT of what is no dummy")?)
             }
             "allocated" | "associated" => {
-                let addresses = arguments.iter().map(|own| Ok(self.value(&own.term)?.stored()?.address.clone()));
+                let addresses =
+                    arguments.iter().map(|argument| Ok(self.value(&argument.term)?.stored()?.address.clone()));
                 match &addresses.collect::<Lowered<Vec<_>>>()?[..] {
                     [data] => truth(self, data.clone()),
                     both => Value::scalar(self.default_logical(), Expr::real(both.to_vec(), 1)),
@@ -44,10 +45,11 @@ impl Lowering<'_> {
                 let is_real = name == "selected_real_kind";
                 let [precision, range] = arranged(arguments, if is_real { ["p", "r"] } else { ["r", ""] })?;
                 let wanted = if is_real { [precision, range] } else { [None, precision] };
-                let [precision, range] = wanted.map(|own| own.map_or(Ok(0), |own| self.constant_in(self.scope, own)));
+                let [precision, range] =
+                    wanted.map(|term| term.map_or(Ok(0), |term| self.constant_in(self.scope, term)));
                 let (kinds, precision, range) = (if is_real { &REALS[..] } else { &INTEGERS }, precision?, range?);
                 let exists = |kind| kind != 10 || cfg!(target_arch = "x86_64");
-                let kind = kinds.iter().find(|own| exists(own.0) && own.1 >= precision && own.2 >= range);
+                let kind = kinds.iter().find(|model| exists(model.0) && model.1 >= precision && model.2 >= range);
                 Value::scalar(self.default_integer(), kind.ok_or("a kind that does not exist")?.0)
             }
             "storage_size" | "sizeof"
@@ -98,8 +100,9 @@ impl Lowering<'_> {
             ("len", _) => ty.bytes(),
             ("precision" | "range", _) => {
                 let kinds = if let Type::Integer(_) = ty { &INTEGERS[..] } else { &REALS };
-                let own = kinds.iter().find(|own| Some(own.0) == ty.kind().map(i64::from)).ok_or("an unknown kind")?;
-                if name == "range" { own.2 } else { own.1 }.into()
+                let model =
+                    kinds.iter().find(|model| Some(model.0) == ty.kind().map(i64::from)).ok_or("an unknown kind")?;
+                if name == "range" { model.2 } else { model.1 }.into()
             }
             _ => computed((name, ty.spelling()), Vec::new(), 0),
         };

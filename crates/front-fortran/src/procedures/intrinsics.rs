@@ -23,7 +23,7 @@ const MAXIMA: &str = "max max0 amax1 dmax1";
 pub fn arranged<'t, const N: usize>(arguments: &'t [Argument], keywords: [&str; N]) -> Lowered<[Option<&'t Term>; N]> {
     let mut slots = [None; N];
     for (k, Argument { keyword, term, .. }) in arguments.iter().enumerate() {
-        let slot = keyword.as_ref().map_or(Some(k), |keyword| keywords.iter().position(|own| own == keyword));
+        let slot = keyword.as_ref().map_or(Some(k), |keyword| keywords.iter().position(|known| known == keyword));
         *slot.and_then(|slot| slots.get_mut(slot)).ok_or("an argument that is not modelled")? = Some(term);
     }
     Ok(slots)
@@ -117,7 +117,7 @@ impl Lowering<'_> {
             }
         }
         // The order of the operands is not known then, or an absent one is left out.
-        let is_exact = !has_keywords && !arguments.iter().skip(2).any(|own| self.is_optional(&own.term));
+        let is_exact = !has_keywords && !arguments.iter().skip(2).any(|argument| self.is_optional(&argument.term));
         self.elemental(name, operands, kind, is_exact)?.ok_or_else(|| format!("a call of {}", name.to_uppercase()))
     }
 
@@ -134,14 +134,14 @@ impl Lowering<'_> {
         let common = operands.iter().filter(|_| is_mixed).try_fold(first.clone(), |ty, next| promoted(&ty, &next.ty));
         let Some(common) = common else { return Ok(None) };
         if is_mixed {
-            operands = operands.iter().map(|own| self.convert(own, common.clone())).collect::<Lowered<_>>()?;
+            operands = operands.iter().map(|operand| self.convert(operand, common.clone())).collect::<Lowered<_>>()?;
         }
-        if let Type::Integer(own) = common
-            && of_integers(name, &[0.into(), 0.into(), 0.into()], own).is_some()
+        if let Type::Integer(kind) = common
+            && of_integers(name, &[0.into(), 0.into(), 0.into()], kind).is_some()
         {
             let ty = if name == "btest" { self.default_logical() } else { common };
             let exact = |all: Vec<Expr>| {
-                of_integers(name, &all, own).filter(|_| is_exact).unwrap_or_else(|| Expr::real(all, 1))
+                of_integers(name, &all, kind).filter(|_| is_exact).unwrap_or_else(|| Expr::real(all, 1))
             };
             return self.elementwise(ty, &operands, exact).map(Some);
         }
@@ -202,8 +202,8 @@ impl Lowering<'_> {
         };
         let (then, otherwise) = self.when(Expr::unknown(), |this| (this.value(then), this.value(otherwise)));
         let operands = [self.value(mask)?, then?, otherwise?];
-        self.elementwise(operands[1].ty.clone(), &operands, |mut own| {
-            own.remove(0).select(own.remove(0), own.remove(0))
+        self.elementwise(operands[1].ty.clone(), &operands, |mut values| {
+            values.remove(0).select(values.remove(0), values.remove(0))
         })
     }
 }

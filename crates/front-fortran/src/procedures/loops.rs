@@ -71,20 +71,20 @@ impl Lowering<'_> {
         let is_loop = matches!(statement.kind, tree::Kind::Do { .. });
         self.frame.constructs.push(Construct { name, is_loop, exit: None, cycle: None });
         lower(self);
-        if let Some(label) = self.frame.constructs.pop().and_then(|own| own.exit) {
+        if let Some(label) = self.frame.constructs.pop().and_then(|construct| construct.exit) {
             self.emit(Kind::Label(label));
         }
     }
 
     /// Where an `EXIT` or a `CYCLE` goes. An empty name means the innermost loop.
     pub(super) fn target_of(&mut self, name: &str, is_exit: bool) -> Option<Label> {
-        let own = self
+        let construct = self
             .frame
             .constructs
             .iter_mut()
-            .rfind(|own| if name.is_empty() { own.is_loop } else { own.name == name })?;
+            .rfind(|construct| if name.is_empty() { construct.is_loop } else { construct.name == name })?;
         self.frame.labels += 1;
-        Some(*if is_exit { &mut own.exit } else { &mut own.cycle }.get_or_insert(Label(self.frame.labels)))
+        Some(*if is_exit { &mut construct.exit } else { &mut construct.cycle }.get_or_insert(Label(self.frame.labels)))
     }
 
     pub(super) fn do_loop(&mut self, statement: &Statement, control: &Control, body: &[Statement]) {
@@ -101,7 +101,7 @@ impl Lowering<'_> {
             self.unknown("a jump into a loop", Vec::new(), false);
         }
         self.list(body);
-        if let Some(label) = self.frame.constructs.last().and_then(|own| own.cycle) {
+        if let Some(label) = self.frame.constructs.last().and_then(|construct| construct.cycle) {
             self.emit(Kind::Label(label));
         }
         self.row = statement.rows.start;
@@ -155,7 +155,8 @@ impl Lowering<'_> {
             Err(why) => return self.open_loop(statement, body, |_| Err(why)),
         };
         // OpenMP gives each thread a counter of its own, which no other name would reach.
-        let has_plain_head = !has_effects(&calls) && self.entity(name).is_ok_and(|own| self.can_be_private(name, &own));
+        let has_plain_head =
+            !has_effects(&calls) && self.entity(name).is_ok_and(|entity| self.can_be_private(name, &entity));
         self.out.extend(calls);
         let ((), list) = self.capture(|this| this.pass_of(statement, body));
         let text = self.file.original(statement.rows.start);
@@ -193,8 +194,9 @@ impl Lowering<'_> {
 
     fn can_be_copied(&self, statement: &Statement) -> bool {
         let assigns_label = |row: usize| {
-            keyword_of(self.file.original(row)).is_some_and(|own| {
-                own.words == "assign" || (own.words == "go to" && self.file.original(row).after_name(own.end).is_some())
+            keyword_of(self.file.original(row)).is_some_and(|keyword| {
+                keyword.words == "assign"
+                    || (keyword.words == "go to" && self.file.original(row).after_name(keyword.end).is_some())
             })
         };
         let mut has_state = false;
@@ -216,7 +218,8 @@ impl Lowering<'_> {
     fn has_dormant_directive(&self, row: usize) -> bool {
         let (file, statement) = (self.file, self.file.rows.rows[row].statement);
         let previous = statement.checked_sub(1).and_then(|k| file.source.statements[k].location.as_ref());
-        let lines = previous.map_or(0, |own| own.last + 1)..file.location(row).map_or(0, |own| own.first);
+        let lines =
+            previous.map_or(0, |location| location.last + 1)..file.location(row).map_or(0, |location| location.first);
         file.lines.lines.get(lines).unwrap_or_default().iter().any(|line| {
             let text = String::from_utf8_lossy(&file.lines.text[line.range.clone()]).to_ascii_lowercase();
             let text = if file.options.form == Form::Free { text.trim_start() } else { &text };
@@ -258,12 +261,14 @@ impl Lowering<'_> {
         mut list: Vec<ir::Statement>,
         named: usize,
     ) {
-        let Some(Kind::Loop(own)) = list.pop().map(|last| last.kind) else { unreachable!("a header has an index") };
-        let (text, counted) = (self.file.original(statement.rows.start), own.counted.expect("an index counts"));
+        let Some(Kind::Loop(the_loop)) = list.pop().map(|last| last.kind) else {
+            unreachable!("a header has an index")
+        };
+        let (text, counted) = (self.file.original(statement.rows.start), the_loop.counted.expect("an index counts"));
         let bounds = last_triplet(text, earlier).filter(|_| !has_effects(&list));
         let head = bounds.map(|bounds| Head { bounds, counter: None, ty: Type::Integer(counted.counter.bytes as u8) });
         self.out.extend(list);
-        self.user_loop(statement, counted, own.body, head, named);
+        self.user_loop(statement, counted, the_loop.body, head, named);
     }
 
     /// Puts what `body` adds into loops over indices that are its own. The first index is the innermost.

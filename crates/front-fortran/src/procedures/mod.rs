@@ -133,9 +133,10 @@ impl<'a> Lowering<'a> {
             anchors,
             pure_uses: OnceCell::new(),
         };
-        let own = || scopes.ids().filter(|id| !scopes[*id].rows.is_empty() && scopes[*id].kind != ScopeKind::Interface);
-        own().for_each(|id| this.declare_statics(id));
-        for id in own().filter(|id| procedure::is_outermost(scopes, *id)) {
+        let written_here =
+            || scopes.ids().filter(|id| !scopes[*id].rows.is_empty() && scopes[*id].kind != ScopeKind::Interface);
+        written_here().for_each(|id| this.declare_statics(id));
+        for id in written_here().filter(|id| procedure::is_outermost(scopes, *id)) {
             this.host(id);
         }
         this.withdraw_guesses();

@@ -115,10 +115,10 @@ impl Lowering<'_> {
         match (operator, &ty) {
             ("+", ty) if ty.is_numeric() => self.convert(&value[0], ty.clone()),
             ("-", Type::Integer(_)) => {
-                self.elementwise(ty, &value, |mut own| Expr::from(0).with(Op::Subtract, own.remove(0)))
+                self.elementwise(ty, &value, |mut values| Expr::from(0).with(Op::Subtract, values.remove(0)))
             }
-            ("-", _) if ty.is_numeric() => self.elementwise(ty, &value, |own| computed("negate", own, 1)),
-            (".not.", Type::Logical(_)) => self.elementwise(ty, &value, |mut own| own.remove(0).negated()),
+            ("-", _) if ty.is_numeric() => self.elementwise(ty, &value, |values| computed("negate", values, 1)),
+            (".not.", Type::Logical(_)) => self.elementwise(ty, &value, |mut values| values.remove(0).negated()),
             _ => self.defined_operation(operator, &value),
         }
     }
@@ -132,7 +132,7 @@ impl Lowering<'_> {
         let (compares, logical) = (is_listed("== /= < <= > >=", &operator), self.default_logical());
         let pair = |combine: fn(&str, Expr, Expr, &Type) -> Expr, ty: Type| {
             let operator = operator.clone();
-            move |mut own: Vec<Expr>| combine(&operator, own.remove(0), own.remove(0), &ty)
+            move |mut values: Vec<Expr>| combine(&operator, values.remove(0), values.remove(0), &ty)
         };
         match (&a.ty, &b.ty, promoted(&a.ty, &b.ty)) {
             _ if !conform => {}
@@ -168,7 +168,7 @@ impl Lowering<'_> {
             }
             (Type::Character(x), Type::Character(y), _) if compares || operator == "//" => {
                 let ty = if compares { logical } else { Type::Character(x.clone().with(Op::Add, y.clone())) };
-                return self.elementwise(ty, &[a, b], |own| Expr::real(own, SLOW));
+                return self.elementwise(ty, &[a, b], |values| Expr::real(values, SLOW));
             }
             _ => {}
         }

@@ -81,8 +81,8 @@ impl Lowering<'_> {
                 let (found, offset) = self.equivalenced(&term)?;
                 let identity = found.symbol.identity.clone();
                 let known = segments.iter().position(|segment| segment.contains_key(&identity));
-                let own = Segment::from([(identity.clone(), (found, 0))]);
-                let old = known.map_or(own, |k| segments.swap_remove(k));
+                let alone = Segment::from([(identity.clone(), (found, 0))]);
+                let old = known.map_or(alone, |k| segments.swap_remove(k));
                 let shift = -offset - old[&identity].1;
                 new.extend(old.into_iter().map(|(identity, (found, at))| (identity, (found, at + shift))));
             }
@@ -137,7 +137,9 @@ impl Lowering<'_> {
         let mut tied = HashSet::new();
         for (found, offset) in placed.clone().into_iter().filter(|_| is_tied) {
             let all = segments.iter_mut().flatten();
-            let Some(segment) = all.into_iter().find(|own| own.contains_key(&found.symbol.identity)) else { continue };
+            let Some(segment) = all.into_iter().find(|segment| segment.contains_key(&found.symbol.identity)) else {
+                continue;
+            };
             let origin = offset as i64 - segment[&found.symbol.identity].1;
             for (identity, (other, at)) in std::mem::take(segment) {
                 let is_aligned = |(_, alignment): (u64, u64)| origin + at >= 0 && (origin + at) % alignment as i64 == 0;

@@ -71,7 +71,7 @@ pub fn for_lists(list: &mut Vec<Statement>, each: &mut dyn FnMut(&mut Vec<Statem
     for statement in list {
         match &mut statement.kind {
             Kind::If(_, then, otherwise) => [then, otherwise].into_iter().for_each(|inner| for_lists(inner, each)),
-            Kind::Loop(own) => for_lists(&mut own.body, each),
+            Kind::Loop(the_loop) => for_lists(&mut the_loop.body, each),
             Kind::Kernel(body) | Kind::Update(_, body) => for_lists(body, each),
             _ => {}
         }
@@ -83,8 +83,8 @@ impl Lowering<'_> {
     pub(super) fn host(&mut self, id: ScopeId) {
         let scopes = self.scopes;
         let later = scopes.ids().skip_while(|other| *other <= id);
-        let own = later.take_while(|other| scopes[*other].rows.start < scopes[id].rows.end);
-        let inner = own.filter(|other| scopes[*other].host == Some(id) && is_procedure(scopes, *other));
+        let within = later.take_while(|other| scopes[*other].rows.start < scopes[id].rows.end);
+        let inner = within.filter(|other| scopes[*other].host == Some(id) && is_procedure(scopes, *other));
         let mut all: Vec<_> = [id].into_iter().chain(inner).map(|id| self.procedure(id)).collect();
         for procedure in &mut all {
             self.settle(procedure);
@@ -121,14 +121,14 @@ impl Lowering<'_> {
         if self.scopes.chain(id).any(|id| self.scopes[id].unread.is_some()) {
             return self.unread_procedure(id, procedure, 2 * scope.dummies.len() + 2);
         }
-        let own = scope.rows.start..scope.contains;
-        for row in own.clone() {
+        let its_rows = scope.rows.start..scope.contains;
+        for row in its_rows.clone() {
             for label in self.jumps_of(row) {
                 let first = self.frame.jumps.get(&label).map_or(row, |rows| *rows.start());
                 self.frame.jumps.insert(label, first..=row);
             }
         }
-        let has_directives = self.has_directives(&own);
+        let has_directives = self.has_directives(&its_rows);
         self.frame.can_have_sites = !has_directives && self.may_be_impure(id);
         let signature = self.signature(id);
         procedure.parameters = signature.clone();
@@ -194,9 +194,9 @@ impl Lowering<'_> {
     fn word(&mut self, dummy: &Found, part: Part) -> Place {
         let class =
             if matches!(part, Part::Data | Part::Hidden | Part::Whole) { Class::Pointer } else { Class::Signed };
-        let own =
+        let outward =
             (part == Part::Whole).then(|| self.outward_type(dummy).and_then(|ty| ty.place(0.into())).ok()).flatten();
-        let (class, bytes) = own.map_or((class, 8), |place| (place.class, place.bytes));
+        let (class, bytes) = outward.map_or((class, 8), |place| (place.class, place.bytes));
         let id = self.automatic(&part.name(&dummy.symbol.name), Some(bytes));
         let place = Place::variable(id, class, bytes);
         self.frame.arguments.entry(dummy.symbol.identity.clone()).or_default().push((id, part, place.clone()));

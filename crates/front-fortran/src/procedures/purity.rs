@@ -36,7 +36,7 @@ fn possibly_pure_uses(file: &File) -> HashSet<String> {
         declarations.for_each(|row| places[row] = (false, ""));
     }
     let mut names = HashSet::new();
-    for (k, (allows_impure, own)) in places.into_iter().enumerate() {
+    for (k, (allows_impure, place)) in places.into_iter().enumerate() {
         let text = file.original(k);
         let words = keyword_of(text).map_or("", |found| found.words);
         if ["public", "private", "use"].contains(&words) && !text.string.contains("=>") {
@@ -50,7 +50,7 @@ fn possibly_pure_uses(file: &File) -> HashSet<String> {
                 })
             })
         };
-        let counts = |name: &&String| *name != own && (!allows_impure || is_passed(name));
+        let counts = |name: &&String| *name != place && (!allows_impure || is_passed(name));
         names.extend(rows[k].names.iter().filter(counts).cloned());
     }
     names

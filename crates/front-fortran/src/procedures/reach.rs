@@ -19,16 +19,17 @@ const OPERATORS: &str = "eq ne lt le gt ge and or not eqv neqv true false";
 /// The names in a statement after its keywords, each with whether brackets follow. Components are left out.
 fn operands(text: &Text) -> Vec<(&str, bool)> {
     let action = action_at(text);
-    let own = keyword_of(text).map_or(action..action, |found| action..found.end);
+    let keyword_range = keyword_of(text).map_or(action..action, |found| action..found.end);
     let first_group = text.string[..action].find('(').unwrap_or(action);
     let mut names = Vec::new();
-    for Range { start: mut at, end } in [first_group..own.start, own.end..text.len()] {
+    for Range { start: mut at, end } in [first_group..keyword_range.start, keyword_range.end..text.len()] {
         while at < end {
             let after = text.skip(at, is_name_byte).min(end);
             let (name, before) = (&text.string[at..after], text.string[..at].trim_end());
             let is_operator = before.ends_with('.') && text.after(after, ".").is_some() && is_listed(OPERATORS, name);
             // Without blanks, a label or a format's number may stand right before a name.
-            let name = if at == own.end { name.trim_start_matches(|c: char| c.is_ascii_digit()) } else { name };
+            let name =
+                if at == keyword_range.end { name.trim_start_matches(|c: char| c.is_ascii_digit()) } else { name };
             if name.starts_with(|c: char| c.is_ascii_alphabetic()) && !before.ends_with('%') && !is_operator {
                 names.push((name, text.after(after, "(").is_some()));
             }
@@ -58,12 +59,14 @@ impl Lowering<'_> {
             let is_one = if Some(name) == callee { is_intrinsic_subroutine } else { is_intrinsic };
             let is_called = (is_applied || Some(name) == callee) && !self.is_array(name);
             let found = self.find(name).ok();
-            if is_called && found.as_ref().map_or(name.starts_with("ieee_"), |own| self.means_intrinsic(own, is_one)) {
+            if is_called
+                && found.as_ref().map_or(name.starts_with("ieee_"), |found| self.means_intrinsic(found, is_one))
+            {
                 reach.escapes |= is_listed(KEEPERS, name);
                 continue;
             }
             // A string may be a function just as well as have a substring.
-            let is_substring = found.is_some_and(|own| self.is_character(&own)) && text.string.contains(':');
+            let is_substring = found.is_some_and(|found| self.is_character(&found)) && text.string.contains(':');
             reach.escapes |= is_called && !is_substring;
             reach.procedures.extend(is_called.then(|| external_symbol(name)));
             self.reach_name(name, reach);
@@ -72,7 +75,7 @@ impl Lowering<'_> {
         if let Some((_, name)) = text.string.split_once("to").filter(|_| words == "assign") {
             self.reach_name(name.trim(), reach);
         }
-        let may_allocate = reach.entities[known..].iter().any(|own| own.found.symbol.is("allocatable"));
+        let may_allocate = reach.entities[known..].iter().any(|entity| entity.found.symbol.is("allocatable"));
         reach.escapes |= is_listed(KEEPERS, words.split(' ').next().unwrap_or_default())
             || text.string.contains("=>")
             || (may_allocate && is_assignment(text, at));
@@ -93,8 +96,10 @@ impl Lowering<'_> {
             self.reach_name(member, reach);
         }
         let specifics = scopes.specifics(self.scope, name).unwrap_or_default().into_iter().flatten();
-        let symbols: Vec<_> =
-            specifics.chain(found.as_deref().cloned()).filter_map(|own| scopes.procedure_symbol(&own.symbol)).collect();
+        let symbols: Vec<_> = specifics
+            .chain(found.as_deref().cloned())
+            .filter_map(|found| scopes.procedure_symbol(&found.symbol))
+            .collect();
         reach.escapes |= !symbols.is_empty();
         reach.procedures.extend(symbols);
         match found {
@@ -114,13 +119,13 @@ impl Lowering<'_> {
             self.anchors.guessed.insert(symbol.identity.clone());
         }
         let entity = self.entity(name).ok();
-        let is_known = entity.as_ref().is_some_and(|own| own.value.is_ok());
+        let is_known = entity.as_ref().is_some_and(|entity| entity.value.is_ok());
         reach.entities.extend(entity);
         // It may stand for a selector, or be a name of the host that a statement here only gives an attribute.
         let names = match (scope.kind, &symbol.role) {
             _ if is_known => Vec::new(),
             (ScopeKind::Associate, _) => {
-                operands(self.file.original(scope.rows.start)).iter().map(|own| own.0).collect()
+                operands(self.file.original(scope.rows.start)).iter().map(|word| word.0).collect()
             }
             (_, Role::Unknown(_)) => vec![name],
             _ => Vec::from_iter(symbol.is("volatile").then_some(name)),
@@ -152,16 +157,22 @@ impl Lowering<'_> {
         let (escapes, mut handed) = (escapes || entities.iter().any(holds_pointers), Vec::new());
         for entity in &entities {
             let reference = entity.value.as_ref().ok().and_then(|value| value.reference());
-            let is_other =
-                |own: &Expr| !entity.found.symbol.is("value") && reference.is_none_or(|data| data.address != *own);
+            let is_other = |handed_over: &Expr| {
+                !entity.found.symbol.is("value") && reference.is_none_or(|data| data.address != *handed_over)
+            };
             handed.extend(
-                entity.argument.clone().filter(is_other).into_iter().chain(reference.map(|own| own.address.clone())),
+                entity
+                    .argument
+                    .clone()
+                    .filter(is_other)
+                    .into_iter()
+                    .chain(reference.map(|reference| reference.address.clone())),
             );
             let is_changed = |part: Part| match reference {
                 Some(data) => escapes && data.handle.is_some(),
                 None => entity.argument.is_none() || part == Part::Whole,
             };
-            handed.extend(entity.parts.iter().filter(|own| is_changed(own.1)).map(|own| Expr::Address(own.0)));
+            handed.extend(entity.parts.iter().filter(|part| is_changed(part.1)).map(|part| Expr::Address(part.0)));
         }
         // Any operator may be a defined one.
         procedures.extend(self.scopes.used_procedures(self.scope, |name| escapes && name.starts_with("operator(")));
@@ -179,7 +190,7 @@ impl Lowering<'_> {
         for name in names.chain(pointers.filter_map(|symbol| symbol.value.as_ref()?.last_name())) {
             let found = scope.host.filter(|_| scope.kind == ScopeKind::Type).unwrap_or(id);
             if let Some(symbol) =
-                self.scopes.find(found, name).ok().and_then(|own| self.scopes.procedure_symbol(&own.symbol))
+                self.scopes.find(found, name).ok().and_then(|found| self.scopes.procedure_symbol(&found.symbol))
             {
                 let ((), list) =
                     self.capture(|this| this.emit(Kind::Evaluate(Expr::Escape(Expr::Procedure(symbol).into()))));

@@ -75,12 +75,12 @@ impl Lowering<'_> {
         items: &[Term],
     ) -> Vec<Term> {
         let [Term::List(items)] = items else { return items.to_vec() };
-        let (impure, controls) = (self.frame.calls.impure, controls.iter().map(|own| &own.term));
-        let mut all = controls.filter(|own| **own != Term::Star).chain(items);
+        let (impure, controls) = (self.frame.calls.impure, controls.iter().map(|argument| &argument.term));
+        let mut all = controls.filter(|term| **term != Term::Star).chain(items);
         let is_plain = items.iter().any(has_reduction)
-            && all.all(|own| !matches!(own, Term::ImpliedDo(..)) && self.probe(own).is_ok())
+            && all.all(|term| !matches!(term, Term::ImpliedDo(..)) && self.probe(term).is_ok())
             && self.frame.calls.impure == impure;
-        items.iter().map(|own| if is_plain { self.with_totals(statement, own) } else { own.clone() }).collect()
+        items.iter().map(|term| if is_plain { self.with_totals(statement, term) } else { term.clone() }).collect()
     }
 
     /// The bytes of a call in a statement that was parsed apart from its text, if it stands there just once.
@@ -93,8 +93,9 @@ impl Lowering<'_> {
         });
         let ranges = starts.filter_map(|at| Some(at..text.after_group(at + intrinsic.len())?));
         let is_it = |range: &Range<usize>| {
-            let parsed = self.file.parse_arguments(&text.string[range.clone()]).and_then(|mut own| own.pop());
-            parsed.and_then(|own| own.term.spelled()).is_some_and(|own| own == wanted)
+            let parsed =
+                self.file.parse_arguments(&text.string[range.clone()]).and_then(|mut arguments| arguments.pop());
+            parsed.and_then(|argument| argument.term.spelled()).is_some_and(|spelling| spelling == wanted)
         };
         let [only] = Vec::from_iter(ranges.filter(is_it)).try_into().ok()?;
         Some(text.origin(only))
@@ -105,7 +106,7 @@ impl Lowering<'_> {
         let is_lazy =
             function == "merge" || matches!(term, Term::Binary(operator, ..) if is_listed(".and. .or.", operator));
         Ok(match self.node(term)? {
-            Node::Elementwise if !is_lazy => with_operands(term, &mut |own| self.name_totals(statement, own))?,
+            Node::Elementwise if !is_lazy => with_operands(term, &mut |operand| self.name_totals(statement, operand))?,
             Node::Function => {
                 let bindings = self.frame.bindings.len();
                 let (result, list) = self.capture(|this| this.reduction_site(statement, term));
@@ -127,10 +128,10 @@ impl Lowering<'_> {
             return Err(String::new());
         };
         let Some(second) = second else { return Ok((first.clone(), mask.cloned(), false)) };
-        let (own, other) = (self.probe(first)?.0, self.probe(second)?.0);
+        let (one, other) = (self.probe(first)?.0, self.probe(second)?.0);
         if intrinsic == "dot_product" {
-            let [mut left, right] = [first, second].map(|own| Term::Parentheses(own.clone().into()));
-            if let Type::Complex(_) = own.ty {
+            let [mut left, right] = [first, second].map(|term| Term::Parentheses(term.clone().into()));
+            if let Type::Complex(_) = one.ty {
                 require(self.is_intrinsic_named("conjg"))?;
                 let argument = Argument { keyword: None, term: first.clone(), text: String::new() };
                 left = Term::Apply(Term::Name("conjg".into()).into(), vec![argument], Default::default());
@@ -139,7 +140,7 @@ impl Lowering<'_> {
         }
         match other.ty {
             Type::Logical(_) if mask.is_none() => Ok((first.clone(), Some(second.clone()), false)),
-            _ => require(own.axes.len() == 1 && *second == Term::integer(1))
+            _ => require(one.axes.len() == 1 && *second == Term::integer(1))
                 .map(|()| (first.clone(), mask.cloned(), true)),
         }
     }
@@ -167,10 +168,11 @@ impl Lowering<'_> {
             _ => span.start..span.end,
         };
         // An absent mask selects all elements.
-        require(!mask.as_ref().is_some_and(|own| self.is_optional(own)))?;
+        require(!mask.as_ref().is_some_and(|term| self.is_optional(term)))?;
         let (calls, counter) = (self.frame.calls, self.temporary("section", Class::Signed, 8));
         let mut cutter = Cutter::by_elements(row, counter.clone().load());
-        let (array, mask) = (self.cut(&array, &mut cutter)?, mask.map(|own| self.cut(&own, &mut cutter)).transpose()?);
+        let (array, mask) =
+            (self.cut(&array, &mut cutter)?, mask.map(|term| self.cut(&term, &mut cutter)).transpose()?);
         let (elements, (_, first)) = (cutter.elements().ok_or("")?, cutter.operands[0].clone());
         require(size(&first.count()).is_none_or(|count| count > FEW_ELEMENTS))?;
         self.frame.bindings.extend(cutter.bindings);
@@ -189,8 +191,8 @@ impl Lowering<'_> {
         );
         let variables =
             totals.iter().map(|(name, ty)| self.total(name.clone(), intrinsic, ty)).collect::<Lowered<Vec<_>>>()?;
-        let values = Vec::from_iter(variables.iter().filter_map(|(_, own)| own.entity.value.clone().ok()));
-        let places = values.iter().map(|own| self.place(own)).collect::<Lowered<Vec<_>>>()?;
+        let values = Vec::from_iter(variables.iter().filter_map(|(_, spelling)| spelling.entity.value.clone().ok()));
+        let places = values.iter().map(|value| self.place(value)).collect::<Lowered<Vec<_>>>()?;
         let new = [spelled(&array)?].into_iter().chain((0..rank).map(|k| format!("{} + 1", elements.position(k))));
         let (scope, rows, original) = (self.scope, row..row + 1, spelled(call)?);
         let update = self.update_site(UpdateAnchor {
@@ -199,8 +201,8 @@ impl Lowering<'_> {
             is_inline: false,
             target: places[0].clone(),
             method,
-            targets: totals.iter().map(|own| own.0.clone()).collect(),
-            values: new.map(|own| (own, false)).collect(),
+            targets: totals.iter().map(|total| total.0.clone()).collect(),
+            values: new.map(|text| (text, false)).collect(),
             original: String::new(),
             elements: None,
         });
@@ -219,8 +221,8 @@ impl Lowering<'_> {
             // Each chunk asks the first operand for its shape.
             first.axes.iter().for_each(|axis| this.evaluate(axis.extent.clone()));
             let value = this.value(&array)?;
-            let (element, test) = (this.element(&value)?, mask.as_ref().map(|own| this.value(own)).transpose()?);
-            let test = test.map_or(Ok(1.into()), |own| this.element(&own))?;
+            let (element, test) = (this.element(&value)?, mask.as_ref().map(|term| this.value(term)).transpose()?);
+            let test = test.map_or(Ok(1.into()), |mask| this.element(&mask))?;
             let update = ir::Update { can_be_called: false, ..update };
             this.for_each(&value.axes, |this| this.when(test, |this| this.emit_update(update, places, element)));
             require(this.frame.calls.not_elemental == calls.not_elemental)
@@ -234,7 +236,7 @@ impl Lowering<'_> {
             _ => return Err(String::new()),
         };
         let mut spellings = self.spellings_since(named);
-        let ids = Vec::from_iter(variables.iter().map(|own| own.0));
+        let ids = Vec::from_iter(variables.iter().map(|variable| variable.0));
         spellings.extend(variables);
         let copying = Copying::Reduction(reduction.into());
         let mut site =

@@ -52,7 +52,7 @@ impl Lowering<'_> {
         let (first, unknown) = (given(0)?, || Axis::counting(Expr::unknown()));
         let (mut ty, mut axes) = (first.ty.clone(), first.shape());
         if let (Form::Table(entries), 1) = (&first.form, arguments.len())
-            && let Some((_, op)) = FOLDED.iter().find(|own| own.0 == name)
+            && let Some((_, op)) = FOLDED.iter().find(|entry| entry.0 == name)
         {
             let total = entries.iter().map(|&entry| Expr::from(entry)).reduce(|a, b| a.with(*op, b));
             return Ok(total.map(|total| Value::scalar(ty, total)));
@@ -127,5 +127,5 @@ impl Lowering<'_> {
 }
 
 fn constant(value: &Value) -> Option<i64> {
-    if let Form::Computed(Expr::Integer(own)) = value.form { Some(own) } else { None }
+    if let Form::Computed(Expr::Integer(number)) = value.form { Some(number) } else { None }
 }

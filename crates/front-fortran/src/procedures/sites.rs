@@ -153,32 +153,35 @@ impl Lowering<'_> {
 
     /// Fills the sets of a loop's site, once all that the procedures of its host name is known.
     pub(super) fn complete_site(&mut self, statement: &mut Statement) {
-        let Kind::Loop(own) = &mut statement.kind else { return };
-        let Some(site) = &mut own.site else { return };
+        let Kind::Loop(the_loop) = &mut statement.kind else { return };
+        let Some(site) = &mut the_loop.site else { return };
         let Some(mut anchor) = self.anchors.loops.remove(&site.id) else { return };
         self.scope = anchor.scope;
         let is_certain =
-            |this: &Self, own: &Spelling| !this.anchors.guessed.contains(&own.entity.found.symbol.identity);
-        anchor.spellings.retain(|_, own| is_certain(self, own));
+            |this: &Self, spelling: &Spelling| !this.anchors.guessed.contains(&spelling.entity.found.symbol.identity);
+        anchor.spellings.retain(|_, spelling| is_certain(self, spelling));
         let has_clauses = matches!(anchor.copying, Copying::Loop(..));
-        for (id, own) in
-            anchor.spellings.iter().filter(|(_, own)| has_clauses && self.can_be_private(&own.name, &own.entity))
+        for (id, spelling) in anchor
+            .spellings
+            .iter()
+            .filter(|(_, spelling)| has_clauses && self.can_be_private(&spelling.name, &spelling.entity))
         {
-            site.privatisable.extend((own.part == Part::Whole).then_some(id));
+            site.privatisable.extend((spelling.part == Part::Whole).then_some(id));
             site.privatisable_targets.extend(self.unit[*id].target_bytes.as_ref().map(|_| id));
-            let is_number = own.entity.value.as_ref().is_ok_and(|own| own.axes.is_empty() && own.ty.record().is_none());
+            let is_number =
+                spelling.entity.value.as_ref().is_ok_and(|value| value.axes.is_empty() && value.ty.record().is_none());
             site.aggregates.extend((!is_number).then_some(id));
         }
         let mut has_calls = false;
         let is_call =
             |kind: &Kind| matches!(kind, Kind::Call { callee, .. } if *callee != Expr::Procedure("free".into()));
-        for inner in own.body.iter().filter(|_| !self.anchors.hosted.is_empty()) {
+        for inner in the_loop.body.iter().filter(|_| !self.anchors.hosted.is_empty()) {
             inner.walk(&mut |inner| has_calls |= is_call(&inner.kind));
         }
         if has_calls {
             let hosted: Vec<_> = self.anchors.hosted.clone().into_iter().collect();
             let hosted = self.spellings(&hosted);
-            anchor.spellings.extend(hosted.into_iter().filter(|(_, own)| is_certain(self, own)));
+            anchor.spellings.extend(hosted.into_iter().filter(|(_, spelling)| is_certain(self, spelling)));
         }
         for (&id, Spelling { name, entity, part }) in &anchor.spellings {
             let Ok(value) = &entity.value else { continue };

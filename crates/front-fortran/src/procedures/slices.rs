@@ -98,7 +98,7 @@ pub fn with_operands(term: &Term, each: &mut dyn FnMut(&Term) -> Lowered<Term>) 
         Term::Binary(operator, left, right) => Term::Binary(operator.clone(), each(left)?.into(), each(right)?.into()),
         Term::Parentheses(inner) => Term::Parentheses(each(inner)?.into()),
         Term::Apply(name, arguments, span) => {
-            let argument = |own: &Argument| Ok(Argument { term: each(&own.term)?, ..own.clone() });
+            let argument = |given: &Argument| Ok(Argument { term: each(&given.term)?, ..given.clone() });
             Term::Apply(name.clone(), arguments.iter().map(argument).collect::<Lowered<_>>()?, *span)
         }
         other => other.clone(),
@@ -107,7 +107,7 @@ pub fn with_operands(term: &Term, each: &mut dyn FnMut(&Term) -> Lowered<Term>) 
 
 fn has_loops(statements: &[Statement]) -> bool {
     let mut found = false;
-    statements.iter().for_each(|own| own.walk(&mut |inner| found |= matches!(inner.kind, Kind::Loop(_))));
+    statements.iter().for_each(|statement| statement.walk(&mut |inner| found |= matches!(inner.kind, Kind::Loop(_))));
     found
 }
 
@@ -197,18 +197,19 @@ impl Lowering<'_> {
     fn may_lack_operand(&self, term: &Term) -> bool {
         let Term::Apply(name, arguments, _) = term else { return false };
         is_listed("min max min0 max0 amin1 amax1 dmin1 dmax1", name.last_name().unwrap_or_default())
-            && arguments.iter().skip(2).any(|own| self.is_optional(&own.term))
+            && arguments.iter().skip(2).any(|argument| self.is_optional(&argument.term))
     }
 
     /// The text of a chunk's part of an array.
     fn section(&mut self, array: &Term, cutter: &mut Cutter) -> Lowered<String> {
-        let is_range = |own: &Argument| matches!(own.term, Term::Triplet(_));
+        let is_range = |argument: &Argument| matches!(argument.term, Term::Triplet(_));
         let (whole, subscripts) = match array {
             Term::Apply(whole, subscripts, _) if subscripts.iter().any(is_range) => {
-                (&**whole, subscripts.iter().map(|own| own.term.clone()).collect())
+                (&**whole, subscripts.iter().map(|argument| argument.term.clone()).collect())
             }
             Term::Apply(member, subscripts, _) if let Term::Component(records, name) = &**member => {
-                let subscripts = subscripts.iter().map(|own| spelled(&own.term)).collect::<Lowered<Vec<_>>>()?;
+                let subscripts =
+                    subscripts.iter().map(|argument| spelled(&argument.term)).collect::<Lowered<Vec<_>>>()?;
                 return Ok(format!("{}%{name}({})", self.section(records, cutter)?, subscripts.join(", ")));
             }
             Term::Component(records, name) if !self.probe(records)?.0.axes.is_empty() => {
@@ -221,7 +222,7 @@ impl Lowering<'_> {
             _ => return Err("an array that has no sections".into()),
         };
         let range =
-            |(k, own): (usize, &Term)| if let Term::Triplet(range) = own { Some((k, range.clone())) } else { None };
+            |(k, term): (usize, &Term)| if let Term::Triplet(range) = term { Some((k, range.clone())) } else { None };
         let (ranges, whole) = (Vec::from_iter(subscripts.iter().enumerate().filter_map(range)), spelled(whole)?);
         let last = ranges.len().checked_sub(1).ok_or("an array without dimensions")?;
         let mut subscripts = subscripts.iter().map(spelled).collect::<Lowered<Vec<_>>>()?;
@@ -229,7 +230,7 @@ impl Lowering<'_> {
             let start =
                 range.first.as_ref().map(spelled).transpose()?.map_or(Start::Lower(whole.clone(), k + 1), Start::Given);
             let cut = Cut { start, step: range.step.as_ref().map(spelled).transpose()? };
-            let known = cutter.cuts.iter().position(|own| *own == cut);
+            let known = cutter.cuts.iter().position(|known| *known == cut);
             let [from, to] = cut_bounds(cutter.row, known.unwrap_or(cutter.cuts.len()));
             subscripts[k] = match (cutter.by_elements, &cut.step) {
                 (true, Some(step)) => format!("{from} + {} * ({step})", position(cutter.row, dimension)),

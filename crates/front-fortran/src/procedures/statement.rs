@@ -27,9 +27,9 @@ impl Lowering<'_> {
         let tree::Kind::Scoped(scope, _) = block.kind else { return None };
         self.scopes[scope].symbols.get("stayput_done")?;
         self.file.rows.rows[block.rows.clone()].iter().find_map(|row| match row.action {
-            Action::GoTo(label) => {
-                rest.iter().position(|own| matches!(own.kind, tree::Kind::Action(Action::Landing(at)) if at == label))
-            }
+            Action::GoTo(label) => rest
+                .iter()
+                .position(|statement| matches!(statement.kind, tree::Kind::Action(Action::Landing(at)) if at == label)),
             Action::Cycle(_) => Some(rest.len()),
             _ => None,
         })
@@ -138,8 +138,8 @@ impl Lowering<'_> {
 
     /// The labels that the statement of a row may jump to.
     pub(super) fn jumps_of(&self, row: usize) -> Vec<u32> {
-        let own = &self.file.rows.rows[row];
-        let references = (!own.is_added).then(|| label_references(self.file.original(row)));
+        let current = &self.file.rows.rows[row];
+        let references = (!current.is_added).then(|| label_references(self.file.original(row)));
         references.into_iter().flatten().map(|pair| pair.0).collect()
     }
 

@@ -119,7 +119,7 @@ impl Lowering<'_> {
         let has_submodules =
             || self.scopes.ids().any(|id| self.scopes[id].host == Some(found.scope) && self.scopes[id].is("module"));
         let is_hidden = is_here && symbol.label.is_none() && scope.hides(&symbol.name) && !has_submodules();
-        let own = Symbol {
+        let labelled = Symbol {
             name: symbol.label.clone().unwrap_or_else(|| module_symbol(&scope.symbol, &symbol.name)),
             offset: 0,
             linkage: if is_hidden { Linkage::Internal } else { Linkage::External },
@@ -129,7 +129,7 @@ impl Lowering<'_> {
         let id = self.unit.add(Variable {
             name: symbol.name.clone(),
             bytes,
-            storage: Storage::Static(own),
+            storage: Storage::Static(labelled),
             target_bytes: None,
         });
         self.anchors.declarations.insert(id, found.clone());

@@ -204,7 +204,8 @@ impl Lowering<'_> {
         let mut components: Vec<_> = scope.order.iter().map(|name| scope.symbols[name].clone()).collect();
         if let Some(parent) = &scope.extends {
             let ty = TypeSpec::Derived(parent.clone(), false);
-            record.members = self.specified(id, &ty, None)?.record().map(|own| own.members.clone()).unwrap_or_default();
+            record.members =
+                self.specified(id, &ty, None)?.record().map(|parent| parent.members.clone()).unwrap_or_default();
             if !scope.is("extension") {
                 components.insert(0, Symbol { name: parent.clone(), ty: Some(ty), ..Default::default() });
             }

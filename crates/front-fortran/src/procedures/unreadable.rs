@@ -75,7 +75,7 @@ impl Lowering<'_> {
         let mut reach = Reach { escapes: rows.len() > 1, ..Reach::default() };
         rows.for_each(|row| self.reach_row(row, &mut reach));
         let (mut handed, escapes) = self.handed(reach);
-        handed.extend(self.frame.bindings.iter().filter_map(|own| Some(own.1.reference()?.address.clone())));
+        handed.extend(self.frame.bindings.iter().filter_map(|binding| Some(binding.1.reference()?.address.clone())));
         self.unknown(why, handed, escapes);
     }
 

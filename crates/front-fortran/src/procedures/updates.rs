@@ -33,8 +33,8 @@ pub struct UpdateAnchor {
 /// For `target = target + a - b`: each term, and whether it is subtracted.
 fn terms_of<'t>(target: &Term, value: &'t Term) -> Option<Vec<(&'t Term, bool)>> {
     let Term::Binary(operator, left, right) = value else { return None };
-    let is_target = |own: &Term| {
-        own.last_name() == target.last_name() && own.spelled().is_some() && own.spelled() == target.spelled()
+    let is_target = |term: &Term| {
+        term.last_name() == target.last_name() && term.spelled().is_some() && term.spelled() == target.spelled()
     };
     match &operator[..] {
         "+" | "-" if is_target(left) => Some(vec![(right, operator == "-")]),
@@ -46,9 +46,9 @@ fn terms_of<'t>(target: &Term, value: &'t Term) -> Option<Vec<(&'t Term, bool)>>
 
 /// How terms of these types are added to a target.
 pub fn sum_of(target: &Type, terms: &[Type]) -> Option<Method> {
-    let own = promoted(target, terms.first()?)?;
-    let is_rounded = |term| promoted(target, term).is_some_and(|own| own.spelling() == target.spelling());
-    let (parts, bytes) = match (target, own) {
+    let common = promoted(target, terms.first()?)?;
+    let is_rounded = |term| promoted(target, term).is_some_and(|wider| wider.spelling() == target.spelling());
+    let (parts, bytes) = match (target, common) {
         (Type::Integer(..=8), Type::Integer(_)) => (1, 8),
         (Type::Real(4 | 8), Type::Real(kind @ (4 | 8))) => (1, kind),
         (Type::Complex(4 | 8), Type::Complex(kind @ (4 | 8))) => (2, kind),
@@ -63,7 +63,9 @@ fn is_harmless(value: &Term, is_integer: bool) -> bool {
     match value {
         Term::Name(_) | Term::Number(..) => true,
         Term::Binary(operator, ..) if !is_listed("+ - *", operator) => false,
-        Term::Binary(..) | Term::Parentheses(_) => is_integer && value.parts().iter().all(|own| is_harmless(own, true)),
+        Term::Binary(..) | Term::Parentheses(_) => {
+            is_integer && value.parts().iter().all(|term| is_harmless(term, true))
+        }
         _ => false,
     }
 }
@@ -81,13 +83,13 @@ impl Lowering<'_> {
     /// Whether it is the name of a variable, which then means the same outside the constructs around it.
     fn is_variable(&self, term: &Term) -> bool {
         let Term::Name(name) = term else { return false };
-        self.scopes.find(self.scope, name).is_ok_and(|own| matches!(own.symbol.role, Role::Variable))
+        self.scopes.find(self.scope, name).is_ok_and(|found| matches!(found.symbol.role, Role::Variable))
     }
 
     /// Whether it names something that need not be there.
     fn may_be_missing(&self, term: &Term) -> bool {
-        let Term::Name(name) = term else { return term.parts().iter().any(|own| self.may_be_missing(own)) };
-        self.scopes.find(self.scope, name).is_ok_and(|own| own.symbol.is("optional pointer allocatable"))
+        let Term::Name(name) = term else { return term.parts().iter().any(|term| self.may_be_missing(term)) };
+        self.scopes.find(self.scope, name).is_ok_and(|found| found.symbol.is("optional pointer allocatable"))
     }
 
     /// The site of an assignment, if it is a sum.
@@ -99,16 +101,16 @@ impl Lowering<'_> {
             && matches!(target.stored()?.address, Expr::Address(id) if self.unit[id].storage == ir::Storage::Automatic);
         let has_own_loc = self.scopes.chain(self.scope).any(|id| self.scopes[id].mentioned.contains("loc"));
         require(!(has_effects(&finding) || has_own_loc || (is_counter && target.axes.is_empty())))?;
-        let types = terms.iter().map(|(own, _)| Ok(self.probe(own)?.0.ty)).collect::<Lowered<Vec<_>>>()?;
+        let types = terms.iter().map(|(term, _)| Ok(self.probe(term)?.0.ty)).collect::<Lowered<Vec<_>>>()?;
         let method = sum_of(&target.ty, &types).ok_or("")?;
         let (mut cutter, calls) = (Cutter::by_elements(statement.rows.start, 0.into()), self.frame.calls);
         let mut text =
             |term: &Term| if target.axes.is_empty() { spelled(term) } else { spelled(&self.cut(term, &mut cutter)?) };
         let targets = vec![text(left)?];
-        let values = terms.iter().map(|(own, subtracts)| Ok((text(own)?, *subtracts))).collect::<Lowered<_>>()?;
+        let values = terms.iter().map(|(term, subtracts)| Ok((text(term)?, *subtracts))).collect::<Lowered<_>>()?;
         let elements = cutter.elements();
         // Each element's term is computed just before it is added, and calls would be repeated for each.
-        let reads_target = terms.iter().any(|(own, _)| own.mentions(left.last_name().unwrap_or_default()));
+        let reads_target = terms.iter().any(|(term, _)| term.mentions(left.last_name().unwrap_or_default()));
         require(
             elements.is_none()
                 || (!reads_target
@@ -160,7 +162,7 @@ impl Lowering<'_> {
         then: &[Statement],
     ) -> Lowered<Update> {
         let Term::Binary(operator, left, right) = condition else { return Err(String::new()) };
-        let assignment = |own: &Statement| match &own.kind {
+        let assignment = |statement: &Statement| match &statement.kind {
             tree::Kind::Assign(target @ Term::Name(_), value) => Some((target.clone(), value.clone())),
             _ => None,
         };
@@ -170,22 +172,24 @@ impl Lowering<'_> {
         require(self.frame.can_have_sites && !statement.is_inline && !statement.rows.clone().skip(1).any(has_label))?;
         let is_key =
             |(target, value): &(Term, Term), new: &Term, old: &Term| target == old && value.spelled() == new.spelled();
-        let k = all.iter().position(|own| is_key(own, left, right) || is_key(own, right, left)).ok_or("")?;
+        let k = all.iter().position(|pair| is_key(pair, left, right) || is_key(pair, right, left)).ok_or("")?;
         all.swap(0, k);
-        let mirrored =
-            [("<", ">"), (">", "<"), ("<=", ">="), (">=", "<=")].into_iter().find(|own| own.0 == operator).ok_or("")?;
+        let mirrored = [("<", ">"), (">", "<"), ("<=", ">="), (">=", "<=")]
+            .into_iter()
+            .find(|pair| pair.0 == operator)
+            .ok_or("")?;
         let comparison = if all[0].0 == **right { mirrored.0 } else { mirrored.1 };
         let (mut targets, mut names, mut values) = (Vec::new(), Vec::new(), Vec::new());
         for (k, (target, value)) in all.iter().enumerate() {
-            let ((own, _), (new, effects)) = (self.probe(target)?, self.probe(value)?);
+            let ((old, _), (new, effects)) = (self.probe(target)?, self.probe(value)?);
             let is_free = all.iter().all(|(other, _)| !value.mentions(other.last_name().unwrap_or_default()));
-            require(is_free && !has_effects(&effects) && is_selected(&own, &new, k == 0, all.len() > 1))?;
+            require(is_free && !has_effects(&effects) && is_selected(&old, &new, k == 0, all.len() > 1))?;
             require(self.is_variable(target) && (k == 0 || !self.may_be_missing(value)))?;
             require(
                 k == 0
-                    || (is_harmless(value, matches!(own.ty, Type::Integer(_))) && !names.contains(&spelled(target)?)),
+                    || (is_harmless(value, matches!(old.ty, Type::Integer(_))) && !names.contains(&spelled(target)?)),
             )?;
-            targets.push(self.place(&own)?);
+            targets.push(self.place(&old)?);
             names.push(spelled(target)?);
             values.push((spelled(value)?, false));
         }

@@ -153,7 +153,7 @@ impl Value {
 
     /// Whether it is one string that takes no loads to compute, as a literal does.
     pub fn is_plain_string(&self) -> bool {
-        let is_plain = matches!(&self.form, Form::Computed(own) if *own == Expr::unknown());
+        let is_plain = matches!(&self.form, Form::Computed(expr) if *expr == Expr::unknown());
         is_plain && self.axes.is_empty() && matches!(self.ty, Type::Character(_))
     }
 
@@ -244,7 +244,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn implied_loop(&mut self, counted: Counted, body: Vec<ir::Statement>) {
-        let own = Loop { counted: Some(counted), body, site: None, has_directive: false, is_implied: true };
-        self.emit(Kind::Loop(own.into()));
+        let the_loop = Loop { counted: Some(counted), body, site: None, has_directive: false, is_implied: true };
+        self.emit(Kind::Loop(the_loop.into()));
     }
 }

@@ -58,8 +58,8 @@ impl File<'_> {
         body.drain(..functions);
         self.scopes[scope].body = body;
         self.scopes[scope].contains = inner.map_or(rows_of(node).end, |inner| rows_of(inner).start);
-        let own = rows_of(node).start..self.scopes[scope].contains;
-        self.scopes[scope].mentioned.extend(self.rows.rows[own].iter().flat_map(|row| row.names.iter().cloned()));
+        let rows = rows_of(node).start..self.scopes[scope].contains;
+        self.scopes[scope].mentioned.extend(self.rows.rows[rows].iter().flat_map(|row| row.names.iter().cloned()));
         inner.into_iter().flat_map(children).for_each(|procedure| self.unit(procedure, Some(scope)));
         if kind == ScopeKind::Module {
             let prefix = head.and_then(|head| head.child_by_field_name("ancestor"));
@@ -124,31 +124,31 @@ impl File<'_> {
         let found = self.scopes.find(self.scopes[scope].host?, &self.scopes[scope].name).ok()?;
         let Some(Interface::Body(body)) = found.symbol.interface else { return None };
         for (name, symbol) in self.scopes[body].symbols.clone() {
-            let own = self.scopes.declare(scope, &name);
-            *own = Symbol { identity: own.identity.clone(), ..symbol };
+            let declared = self.scopes.declare(scope, &name);
+            *declared = Symbol { identity: declared.identity.clone(), ..symbol };
         }
         let body = &self.scopes[body];
         let taken = (body.dummies.clone(), body.result.clone(), body.uses.clone(), body.attributes.clone());
         let (symbol, is_elemental, is_pure) = (body.symbol.clone(), body.is_elemental, body.is_pure);
-        let own = &mut self.scopes[scope];
-        (own.dummies, own.result, own.uses, own.attributes) = taken;
-        (own.symbol, own.is_elemental, own.is_pure) = (symbol, is_elemental, is_pure);
-        own.kind = if own.result.is_empty() { ScopeKind::Subroutine } else { ScopeKind::Function };
+        let scope = &mut self.scopes[scope];
+        (scope.dummies, scope.result, scope.uses, scope.attributes) = taken;
+        (scope.symbol, scope.is_elemental, scope.is_pure) = (symbol, is_elemental, is_pure);
+        scope.kind = if scope.result.is_empty() { ScopeKind::Subroutine } else { ScopeKind::Function };
         Some(())
     }
 
     fn linker_name(&self, head: Node, scope: ScopeId) -> String {
-        let own = &self.scopes[scope];
-        match (child(head, "language_binding"), own.host.map(|host| &self.scopes[host])) {
-            (_, Some(host)) if host.kind != ScopeKind::Module && own.kind != ScopeKind::Interface => {
-                format!("{}.{}", host.symbol, own.name)
+        let inner = &self.scopes[scope];
+        match (child(head, "language_binding"), inner.host.map(|host| &self.scopes[host])) {
+            (_, Some(host)) if host.kind != ScopeKind::Module && inner.kind != ScopeKind::Interface => {
+                format!("{}.{}", host.symbol, inner.name)
             }
-            (Some(_), _) => self.binding_label(&self.rows.rows[head.start_position().row].text, &own.name),
-            (_, Some(host)) if own.is("module") => {
-                module_symbol(host.symbol.split('.').next().unwrap_or_default(), &own.name)
+            (Some(_), _) => self.binding_label(&self.rows.rows[head.start_position().row].text, &inner.name),
+            (_, Some(host)) if inner.is("module") => {
+                module_symbol(host.symbol.split('.').next().unwrap_or_default(), &inner.name)
             }
-            (_, Some(host)) if own.kind != ScopeKind::Interface => module_symbol(&host.symbol, &own.name),
-            _ => external_symbol(&own.name),
+            (_, Some(host)) if inner.kind != ScopeKind::Interface => module_symbol(&host.symbol, &inner.name),
+            _ => external_symbol(&inner.name),
         }
     }
 

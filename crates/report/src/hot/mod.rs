@@ -222,12 +222,12 @@ impl Tree<'_> {
 
     /// A shared loop may only stand in for one around it.
     fn blamed(&self, chain: &[usize], at: usize) -> Option<&Scope> {
-        let own = self.scope(chain[at]);
+        let scope = self.scope(chain[at]);
         let nest = successors(self.around(chain, at), |&at| self.around(chain, at)).map(|at| self.scope(chain[at]));
-        match own.kind {
+        match scope.kind {
             Kind::Function | Kind::Library => None,
-            Kind::Sequential => (own.steps || !self.holds_calls[chain[at]]).then_some(own),
-            _ => nest.filter(|outer| outer.kind == Kind::Sequential).last().or(Some(own)),
+            Kind::Sequential => (scope.steps || !self.holds_calls[chain[at]]).then_some(scope),
+            _ => nest.filter(|outer| outer.kind == Kind::Sequential).last().or(Some(scope)),
         }
     }
 }
@@ -238,9 +238,10 @@ impl Hot {
         for (scope, calls) in calls {
             rows.entry(scope.key()).or_insert(Row { scope, ..Row::default() }).calls.add(&calls);
         }
-        let mut holds_calls = Vec::from_iter(samples.iter().map(|own| own.call_seconds > 0.0));
-        for (k, own) in samples.iter().enumerate().rev() {
-            own.parent
+        let mut holds_calls = Vec::from_iter(samples.iter().map(|sample| sample.call_seconds > 0.0));
+        for (k, sample) in samples.iter().enumerate().rev() {
+            sample
+                .parent
                 .into_iter()
                 .filter(|parent| *parent < k)
                 .for_each(|parent| holds_calls[parent] |= holds_calls[k]);
@@ -252,12 +253,12 @@ impl Hot {
             ..Calls::default()
         });
         let tree = Tree { samples, holds_calls, rows: &timed };
-        for (k, own) in samples.iter().enumerate().filter(|(_, own)| own.seconds + own.call_seconds > 0.0) {
+        for (k, sample) in samples.iter().enumerate().filter(|(_, sample)| sample.seconds + sample.call_seconds > 0.0) {
             let chain = tree.chain(k);
             let at = tree.row_of(&chain);
             let row = rows.entry(tree.scope(chain[at]).key()).or_default();
             (row.scope, row.blamed) = (tree.scope(chain[at]).clone(), tree.blamed(&chain, at).cloned());
-            row.calls.add(&alone(own.seconds));
+            row.calls.add(&alone(sample.seconds));
         }
         let mut rows = Vec::from_iter(rows.into_values().filter(|row| row.calls.seconds > 0.0));
         for row in &mut rows {

@@ -11,7 +11,7 @@ fn percent(part: f64) -> String {
 
 /// Nothing in a name or a line of source may steer the terminal.
 fn printable(line: &str) -> String {
-    line.chars().map(|own| if own.is_control() { ' ' } else { own }).collect()
+    line.chars().map(|character| if character.is_control() { ' ' } else { character }).collect()
 }
 
 impl Declined {
@@ -35,14 +35,14 @@ impl Scope {
     }
 
     fn subject(&self) -> String {
-        let own = match (self.kind, &self.counter) {
+        let kind = match (self.kind, &self.counter) {
             (Kind::Library, _) => return "a library".into(),
             (Kind::Function | Kind::Unseen, _) => return format!("`{}`", self.function),
             (Kind::Kernel, _) => "a kernel".into(),
             (_, Some(counter)) => format!("loop `{counter}`"),
             (_, None) => "a loop".to_owned(),
         };
-        if self.function.is_empty() { own } else { format!("{own} in `{}`", self.function) }
+        if self.function.is_empty() { kind } else { format!("{kind} in `{}`", self.function) }
     }
 }
 
@@ -81,7 +81,7 @@ impl Quote {
     }
 
     fn line(&self) -> String {
-        Vec::from_iter([self.place(), self.text.clone()].into_iter().filter(|own| !own.is_empty())).join(": ")
+        Vec::from_iter([self.place(), self.text.clone()].into_iter().filter(|part| !part.is_empty())).join(": ")
     }
 }
 
@@ -93,13 +93,13 @@ impl Hint {
     }
 
     fn lines(&self, is_measured: bool) -> Vec<String> {
-        let one = |(k, own): (usize, &Obstacle)| {
+        let one = |(k, obstacle): (usize, &Obstacle)| {
             let subject = if k == 0 { self.words(is_measured) } else { "the same loop".into() };
-            let calls = own.calls.iter().map(|call| format!("reached through {}", call.line()));
-            let remedy = own.remedy.iter().map(|remedy| format!("help: {remedy}"));
+            let calls = obstacle.calls.iter().map(|call| format!("reached through {}", call.line()));
+            let remedy = obstacle.remedy.iter().map(|remedy| format!("help: {remedy}"));
             section(
-                own.at.line(),
-                [format!("holds back {subject}: {}", own.why)].into_iter().chain(calls).chain(remedy),
+                obstacle.at.line(),
+                [format!("holds back {subject}: {}", obstacle.why)].into_iter().chain(calls).chain(remedy),
             )
         };
         self.obstacles.iter().enumerate().flat_map(one).collect()

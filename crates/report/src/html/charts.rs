@@ -81,14 +81,15 @@ fn number(value: f64) -> String {
 pub(super) fn scaling(all: &[Scale]) -> Option<Markup> {
     let series = |class, name, value: fn(&Scale) -> Option<f64>| {
         let points =
-            all.iter().filter_map(|own| Some([f64::from(own.ranks), value(own).filter(|&value| value > 0.0)?]));
+            all.iter().filter_map(|scale| Some([f64::from(scale.ranks), value(scale).filter(|&value| value > 0.0)?]));
         Series { class, name, points: points.collect(), dots: true }
     };
     let both = [
-        series("plan", "the plan", |own| Some(own.most_received as f64)),
-        series("bound", "lower bound", |own| own.bound),
+        series("plan", "the plan", |scale| Some(scale.most_received as f64)),
+        series("bound", "lower bound", |scale| scale.bound),
     ];
-    let (ranks, amounts): (Vec<f64>, Vec<f64>) = both.iter().flat_map(|own| &own.points).map(|[a, b]| (a, b)).unzip();
+    let (ranks, amounts): (Vec<f64>, Vec<f64>) =
+        both.iter().flat_map(|series| &series.points).map(|[a, b]| (a, b)).unzip();
     let axes = [Axis::around(&ranks, 2.0, "ranks", number), Axis::around(&amounts, 10.0, "received", bytes)];
     (!ranks.is_empty()).then(|| chart(&axes[0], &axes[1], &both))
 }

@@ -14,8 +14,8 @@ fn linked(place: String, address: Option<String>) -> Markup {
     html! { @if let Some(address) = address { a href=(address) { (place) } } @else { (place) } }
 }
 
-fn quote(own: &Quote, addresses: Addresses) -> Markup {
-    html! { (linked(own.place(), addresses(&own.file, own.line))) " " code { (own.text) } }
+fn quote(quoted: &Quote, addresses: Addresses) -> Markup {
+    html! { (linked(quoted.place(), addresses(&quoted.file, quoted.line))) " " code { (quoted.text) } }
 }
 
 impl Hot {
@@ -35,10 +35,10 @@ impl Hot {
                 h2 { "Most worth changing" }
                 ol { @for hint in &self.advice { li {
                     strong { (prose(&hint.words(self.run.is_measured))) }
-                    ul { @for own in &hint.obstacles { li {
-                        (quote(&own.at, addresses)) br; (prose(&own.why))
-                        @for call in &own.calls { br; "reached through " (quote(call, addresses)) }
-                        @if let Some(remedy) = &own.remedy { br; em { (prose(remedy)) } }
+                    ul { @for obstacle in &hint.obstacles { li {
+                        (quote(&obstacle.at, addresses)) br; (prose(&obstacle.why))
+                        @for call in &obstacle.calls { br; "reached through " (quote(call, addresses)) }
+                        @if let Some(remedy) = &obstacle.remedy { br; em { (prose(remedy)) } }
                     } } }
                 } } }
             } }

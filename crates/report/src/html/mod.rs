@@ -34,15 +34,15 @@ impl Program<'_> {
     /// A page that links to that of each file, given their addresses by number.
     pub fn html(&self, address: impl Fn(usize) -> String) -> String {
         let line = |file: &str, line: u32| {
-            Some(format!("{}#line-{line}", address(self.files.iter().position(|own| own.file == file)?)))
+            Some(format!("{}#line-{line}", address(self.files.iter().position(|report| report.file == file)?)))
         };
         let files = html! { table {
             tr { th { "file" } th { "kernels" } th { "shared loops" } th { "sequential loops" } }
             @for (number, file) in self.files.iter().enumerate() { tr {
                 td { a href=(address(number)) { (file.file) } }
                 td { (file.regions.iter().map(|region| region.kernels.len()).sum::<usize>()) }
-                td { (file.loops.iter().filter(|own| matches!(own.sharing, Sharing::Shared { .. })).count()) }
-                td { (file.loops.iter().filter(|own| !own.is_parallel()).count()) }
+                td { (file.loops.iter().filter(|the_loop| matches!(the_loop.sharing, Sharing::Shared { .. })).count()) }
+                td { (file.loops.iter().filter(|the_loop| !the_loop.is_parallel()).count()) }
             } }
         } };
         page("The program", html! { @if let Some(hot) = self.hot { (hot.sections(&line)) } h2 { "The files" } (files) })
@@ -71,13 +71,13 @@ impl Report {
     fn loop_section(&self) -> Markup {
         html! { section #loops {
             h2 { "Shared loops" }
-            ul { @for own in self.loops.iter().filter(|own| own.sharing != Sharing::Inside) { li {
-                @if own.is_included { (prose(&own.place())) ": " } @else { (link(own.line)) }
-                (prose(&own.words()))
-                @if let Some(run) = &own.measured { (list(&run.facts_of_loop())) }
+            ul { @for the_loop in self.loops.iter().filter(|the_loop| the_loop.sharing != Sharing::Inside) { li {
+                @if the_loop.is_included { (prose(&the_loop.place())) ": " } @else { (link(the_loop.line)) }
+                (prose(&the_loop.words()))
+                @if let Some(run) = &the_loop.measured { (list(&run.facts_of_loop())) }
             } } }
-            ul { @for own in self.fetches.iter().filter(|own| own.file == self.file) { li {
-                (link(own.line)) (prose(&own.words()))
+            ul { @for fetch in self.fetches.iter().filter(|fetch| fetch.file == self.file) { li {
+                (link(fetch.line)) (prose(&fetch.words()))
             } } }
         } }
     }
@@ -102,10 +102,9 @@ impl Report {
             let note = html! { span.note.gained[!verdict.uses.is_empty()] { (prose(&verdict.words())) } };
             notes.entry(verdict.line).or_default().push(note);
         }
-        for own in self.loops.iter().filter(|own| !own.is_included) {
-            let note =
-                html! { span.note.gained[own.is_parallel()].missed[!own.is_parallel()] { (prose(&own.words())) } };
-            notes.entry(own.line).or_default().push(note);
+        for the_loop in self.loops.iter().filter(|the_loop| !the_loop.is_included) {
+            let note = html! { span.note.gained[the_loop.is_parallel()].missed[!the_loop.is_parallel()] { (prose(&the_loop.words())) } };
+            notes.entry(the_loop.line).or_default().push(note);
         }
         for remark in self.regions.iter().flat_map(|region| &region.remarks).chain(&self.remarks) {
             notes.entry(remark.line).or_default().push(html! { span.note.missed { (prose(&remark.message)) } });

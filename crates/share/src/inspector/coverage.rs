@@ -15,7 +15,7 @@ impl Tables<'_> {
     /// `guard` is the section that keeps other pointers away. Says whether threads must tell the runtime of their copies.
     pub(super) fn add_scratch(&mut self, scratch: &Scratch, guard: Option<usize>) -> Result<bool, Obstacle> {
         let object = self.candidate.object(scratch.base);
-        let length = object.and_then(|own| self.candidate.whole.program[own].bytes);
+        let length = object.and_then(|object| self.candidate.whole.program[object].bytes);
         let bytes = match (length, clause(scratch)) {
             (Some(bytes), _) => Some(self.nodes.constant(bytes as i64)),
             (_, private) => private.and_then(|private| self.nodes.length(private)),
@@ -25,30 +25,32 @@ impl Tables<'_> {
         if !needs_dry_run && guard.is_none() {
             return Ok(false);
         }
-        let own =
-            object.filter(|_| matches!(scratch.copy, Copy::ThreadPrivate(_))).map(|own| self.nodes.far_source(own));
-        let has_original = self.nodes.can_reach_all(&scratch.base.into()) && !matches!(own, Some(None));
+        let original = object
+            .filter(|_| matches!(scratch.copy, Copy::ThreadPrivate(_)))
+            .map(|object| self.nodes.far_source(object));
+        let has_original = self.nodes.can_reach_all(&scratch.base.into()) && !matches!(original, Some(None));
         if !has_original && (scratch.is_live || guard.is_some() || object.is_none()) {
             return Err(Obstacle::new(&format!("the original of `{}` cannot be reached from here", scratch.name)));
         }
         // A scalar whose address is passed on would have to stay in memory.
-        let is_small = length.is_some_and(|bytes| bytes <= 16) && own.is_none();
+        let is_small = length.is_some_and(|bytes| bytes <= 16) && original.is_none();
         let is_copied = needs_dry_run && has_original && (scratch.is_live || !is_small);
         let base = (is_copied || guard.is_some()).then(|| self.nodes.atom(scratch.base));
-        let accesses =
-            Vec::from_iter(self.trace.accesses.iter().filter(|own| own.base == scratch.base && !own.is_covered));
-        let divisors = accesses.iter().flat_map(|own| [own.offset.divisor(), own.bytes.divisor()]);
+        let accesses = Vec::from_iter(
+            self.trace.accesses.iter().filter(|access| access.base == scratch.base && !access.is_covered),
+        );
+        let divisors = accesses.iter().flat_map(|access| [access.offset.divisor(), access.bytes.divisor()]);
         let unit = divisors.fold(WIDEST_UNIT, num_integer::gcd);
         let tree = if needs_dry_run { self.dry_run(scratch, &accesses) } else { Tree::default() };
         let is_copied = is_copied || (needs_dry_run && guard.is_some());
-        let (is_live, own) = (scratch.is_live && needs_dry_run, own.flatten().filter(|_| is_copied));
-        self.scratch.push(ScratchRow { base, bytes, unit, tree, section: guard, is_live, is_buffered, original: own });
+        let (is_live, original) = (scratch.is_live && needs_dry_run, original.flatten().filter(|_| is_copied));
+        self.scratch.push(ScratchRow { base, bytes, unit, tree, section: guard, is_live, is_buffered, original });
         Ok(is_copied)
     }
 
     /// What is covered needs no look: the write that covers it has been marked, and lies in the same buffer.
     fn dry_run(&mut self, scratch: &Scratch, accesses: &[&Access]) -> Tree {
-        let loops = BTreeSet::from_iter(accesses.iter().flat_map(|own| loops_of(self.within(&own.path))));
+        let loops = BTreeSet::from_iter(accesses.iter().flat_map(|access| loops_of(self.within(&access.path))));
         let whole = BTreeSet::from_iter(loops.into_iter().filter(|id| self.can_take_whole(*id, accesses)));
         let turn = |context: &Context| match context {
             Context::If(condition, holds) => Turn::If(condition.clone(), *holds),
@@ -59,15 +61,14 @@ impl Tables<'_> {
         let is_alike = |a: &&Access, b: &&Access| {
             a.path == b.path
                 && a.offset.symbolic() == b.offset.symbolic()
-                && [a, b].iter().all(|own| own.bytes.as_constant().is_some())
+                && [a, b].iter().all(|access| access.bytes.as_constant().is_some())
         };
         let mut leaves = Vec::new();
         // No read among neighbours is covered by a write among them, so the reads may go first.
         for (run, is_write) in accesses.chunk_by(is_alike).flat_map(|run| [(run, false), (run, true)]) {
-            let spans = run
-                .iter()
-                .filter(|own| own.is_write == is_write)
-                .map(|own| (own.offset.constant(), own.offset.constant().saturating_add(own.bytes.constant())));
+            let spans = run.iter().filter(|access| access.is_write == is_write).map(|access| {
+                (access.offset.constant(), access.offset.constant().saturating_add(access.bytes.constant()))
+            });
             for (first, end) in merged(spans.collect(), 0) {
                 let (offset, bytes) = (run[0].offset.symbolic().plus(first), run[0].bytes.symbolic().plus(end - first));
                 let section = self.section(scratch.base, &offset, &bytes, &varies);
@@ -85,18 +86,16 @@ impl Tables<'_> {
     /// appears as a term of offsets.
     fn can_take_whole(&self, id: LoopId, accesses: &[&Access]) -> bool {
         let (trace, nest) = (self.trace, &self.trace.nests[id.0]);
-        let inside = Vec::from_iter(accesses.iter().filter(|own| own.path.contains(&Context::Loop(id))));
-        let mut others: Vec<&Poly> = inside.iter().map(|own| &own.bytes).collect();
-        for context in inside.iter().flat_map(|own| own.path.iter().skip(nest.path.len() + 1)) {
+        let inside = Vec::from_iter(accesses.iter().filter(|access| access.path.contains(&Context::Loop(id))));
+        let mut others: Vec<&Poly> = inside.iter().map(|access| &access.bytes).collect();
+        for context in inside.iter().flat_map(|access| access.path.iter().skip(nest.path.len() + 1)) {
             match context {
                 Context::If(condition, _) => others.push(condition),
                 Context::Loop(inner) => {
                     let inner = &trace.nests[inner.0];
-                    let exits = inner
-                        .exits
-                        .iter()
-                        .flatten()
-                        .filter_map(|own| if let Context::If(condition, _) = own { Some(condition) } else { None });
+                    let exits = inner.exits.iter().flatten().filter_map(|context| {
+                        if let Context::If(condition, _) = context { Some(condition) } else { None }
+                    });
                     others.extend(inner.bounds.iter().flatten().chain(exits));
                 }
             }
@@ -106,21 +105,21 @@ impl Tables<'_> {
             trace
                 .needs(polys)
                 .into_iter()
-                .any(|atom| matches!(trace.atoms[atom], Atom::Counter(own) | Atom::Carried(own, _) if own == id))
+                .any(|atom| matches!(trace.atoms[atom], Atom::Counter(of) | Atom::Carried(of, _) if of == id))
         };
         if uses(&mut others.into_iter()) || !nest.exits.is_empty() {
             return false;
         }
-        let Some(counter) = nest.counter.filter(|_| uses(&mut inside.iter().map(|own| &own.offset))) else {
-            return !uses(&mut inside.iter().map(|own| &own.offset));
+        let Some(counter) = nest.counter.filter(|_| uses(&mut inside.iter().map(|access| &access.offset))) else {
+            return !uses(&mut inside.iter().map(|access| &access.offset));
         };
-        let is_term = |own: &&&Access| {
-            let (stride, rest) = (own.offset.coefficient(counter), own.offset.keeping(|atom| atom != counter));
+        let is_term = |access: &&&Access| {
+            let (stride, rest) = (access.offset.coefficient(counter), access.offset.keeping(|atom| atom != counter));
             !uses(&mut [&stride, &rest].into_iter())
                 && !stride.atoms().any(|atom| matches!(trace.atoms[atom], Atom::Counter(_)))
         };
-        nest.bounds.iter().any(|own| own[2].as_constant().is_some_and(|step| step.abs() == 1))
-            && inside.iter().all(|own| own.is_write == inside[0].is_write)
+        nest.bounds.iter().any(|bounds| bounds[2].as_constant().is_some_and(|step| step.abs() == 1))
+            && inside.iter().all(|access| access.is_write == inside[0].is_write)
             && inside.iter().all(is_term)
     }
 }

@@ -44,7 +44,7 @@ impl Tables<'_> {
     }
 
     fn needs_section(&self, access: &Access) -> bool {
-        let is_copied = self.sharing.scratch.iter().any(|own| own.base == access.base);
+        let is_copied = self.sharing.scratch.iter().any(|scratch| scratch.base == access.base);
         // Only the copy of an array statement looks at its bounds again.
         let is_in_head = access.path.is_empty() && !access.is_write && !self.candidate.the_loop.is_implied;
         let is_elsewhere = is_copied
@@ -115,7 +115,7 @@ impl Tables<'_> {
             return Err(Obstacle::new(&format!("it calls `{name}`, whose file cannot be compiled again")));
         }
         let mut kinds = Kinds::default();
-        for access in trace.accesses.iter().filter(|own| self.needs_section(own)) {
+        for access in trace.accesses.iter().filter(|access| self.needs_section(access)) {
             // Of a descriptor, compiled code may read other words than those that decide an address.
             let is_word = matches!(access.class, Class::Pointer | Class::Signed) && access.bytes == 8.into();
             let has_margin = is_word && !access.is_write && whole.program.units[access.place.unit].has_descriptors;

@@ -41,20 +41,20 @@ impl Tables<'_> {
                 Purpose::Greatest => "HIGHEST",
                 Purpose::Follower => "FOLLOWER",
             };
-            if lane.address.iter().any(|own| !self.nodes.can_reach_all(own)) {
+            if lane.address.iter().any(|address| !self.nodes.can_reach_all(address)) {
                 return Err(Obstacle::new("the address of one of its sums cannot be read from here"));
             }
-            let address = or_none(lane.address.as_ref().map(|own| self.nodes.poly(own)));
+            let address = or_none(lane.address.as_ref().map(|address| self.nodes.poly(address)));
             let most = or_none((!lane.written.is_checked).then(|| self.most_entries(lane)));
             rows.push(format!("{{STAYPUT_{purpose}, {}, {}, {most}, {address}}}", bytes_of(lane), lane.sum_bytes));
-            for (own, count) in &lane.sources {
-                leaves.push((self.simplified(&own.path), Leaf::Cycles(count * bytes_of(lane) as u32)));
-                entries += loops_of(&own.path).last().map_or(1.0, |id| trace.passes(id));
+            for (deferrable, count) in &lane.sources {
+                leaves.push((self.simplified(&deferrable.path), Leaf::Cycles(count * bytes_of(lane) as u32)));
+                entries += loops_of(&deferrable.path).last().map_or(1.0, |id| trace.passes(id));
             }
         }
         let cycles: f64 = trace.live_loops().into_iter().map(|id| trace.cycles(id)).sum();
         let gains_alone =
-            deferral.lanes.iter().all(|own| !own.written.is_checked) && cycles < MOST_CYCLES_TO_GAIN_ALONE * entries;
+            deferral.lanes.iter().all(|lane| !lane.written.is_checked) && cycles < MOST_CYCLES_TO_GAIN_ALONE * entries;
         Ok(Lanes {
             rows,
             appended: self.steps.add(&mut self.nodes, &leaves, Pace::Whole),
@@ -66,8 +66,8 @@ impl Tables<'_> {
 
     /// In one pass of the shared loop.
     fn most_entries(&mut self, lane: &Lane) -> Node {
-        lane.sources.iter().fold(self.nodes.constant(0), |others, (own, count)| {
-            let loops = self.candidate.passes_around(own).expect("the lane is not checked");
+        lane.sources.iter().fold(self.nodes.constant(0), |others, (deferrable, count)| {
+            let loops = self.candidate.passes_around(deferrable).expect("the lane is not checked");
             let entries = loops.iter().fold(self.nodes.constant((*count).into()), |inner, (distance, step)| {
                 let passes = self.nodes.passes(distance, *step);
                 self.nodes.product(inner, passes)

@@ -124,7 +124,7 @@ impl<'i> Inspectors<'i> {
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
         let is_coloured = self.whole.seeks_colours
             && !sharing.wavefront
-            && trace.accesses.iter().any(|own| own.is_write && colours::is_coloured(trace, own));
+            && trace.accesses.iter().any(|access| access.is_write && colours::is_coloured(trace, access));
         let mut tables = Tables {
             candidate,
             sharing,
@@ -157,10 +157,10 @@ impl<'i> Inspectors<'i> {
         };
         let guards = tables.add_dependences()?;
         let mut registered = Vec::new();
-        for own in &sharing.scratch {
+        for scratch in &sharing.scratch {
             let number = tables.scratch.len() as u32;
-            if tables.add_scratch(own, guards.get(&own.base).copied())? {
-                registered.extend(clause(own).map(|private| ir::Scratch { private, number }));
+            if tables.add_scratch(scratch, guards.get(&scratch.base).copied())? {
+                registered.extend(clause(scratch).map(|private| ir::Scratch { private, number }));
             }
         }
         let lanes = tables.lanes(self.number_called(sharing)?)?;
@@ -183,8 +183,8 @@ impl<'i> Inspectors<'i> {
             scratch: registered,
             read_only: sharing.read_only.clone(),
             apart: candidate.apart(sharing),
-            reductions: sharing.scratch.iter().filter_map(|own| own.reduction).collect(),
-            lanes: sharing.deferral.lanes.iter().map(|own| own.written).collect(),
+            reductions: sharing.scratch.iter().filter_map(|scratch| scratch.reduction).collect(),
+            lanes: sharing.deferral.lanes.iter().map(|lane| lane.written).collect(),
             deferred: sharing.deferral.lane_of.clone(),
             wavefront: sharing.wavefront,
             is_checked,
@@ -202,7 +202,7 @@ impl<'i> Inspectors<'i> {
     /// Gives a bit for each update that the loop defers from within a call.
     fn number_called(&mut self, sharing: &Sharing) -> Result<u64, Obstacle> {
         sharing.deferral.called.iter().try_fold(0, |bits, key| {
-            let number = self.deferrable.iter().position(|own| own == key).unwrap_or(self.deferrable.len());
+            let number = self.deferrable.iter().position(|known| known == key).unwrap_or(self.deferrable.len());
             let bit = 1u64.checked_shl(number as u32).ok_or(Obstacle::new("too many procedures add to sums"))?;
             self.deferrable.extend((number == self.deferrable.len()).then_some(*key));
             Ok(bits | bit)
@@ -245,7 +245,7 @@ impl Tables<'_> {
 
     fn has_coarse_loops(&self) -> bool {
         let coarse = Pace::EachIfFine;
-        self.trees.iter().any(|own| own.around == coarse) || self.steps.0.iter().any(|own| own.0 == coarse.name())
+        self.trees.iter().any(|tree| tree.around == coarse) || self.steps.0.iter().any(|step| step.0 == coarse.name())
     }
 
     /// The cycles of each loop, under the conditions that are known on entry.
@@ -264,9 +264,10 @@ impl Tables<'_> {
         let all = self.trace.exclusions.iter().map(|conditions| &conditions[..]);
         let mut any = self.nodes.any_of(all);
         // The copy reads the scalar of a reduction, which need not be allocated.
-        let is_target = |own: &&Scratch| own.is_reduced() && matches!(own.copy, Copy::Clause(Private::Target(_)));
-        for own in self.sharing.scratch.iter().filter(is_target) {
-            let is_null = [Context::If(own.base.into(), false)];
+        let is_target =
+            |scratch: &&Scratch| scratch.is_reduced() && matches!(scratch.copy, Copy::Clause(Private::Target(_)));
+        for scratch in self.sharing.scratch.iter().filter(is_target) {
+            let is_null = [Context::If(scratch.base.into(), false)];
             let is_null = self.nodes.any_of([&is_null[..]].into_iter());
             any = self.nodes.sum(any, is_null);
         }
@@ -276,7 +277,7 @@ impl Tables<'_> {
     /// The bytes of the copies that OpenMP keeps on each thread's stack. The caller's also holds the locals twice.
     fn stack_bytes(&mut self) -> Node {
         let lengths: Vec<_> = self.sharing.scratch.iter().filter_map(clause).collect();
-        let locals = self.trace.locals.iter().filter_map(|own| self.candidate.whole.program[*own].bytes);
+        let locals = self.trace.locals.iter().filter_map(|object| self.candidate.whole.program[*object].bytes);
         lengths.into_iter().fold(self.nodes.constant(locals.sum::<u64>() as i64), |sum, private| {
             match self.nodes.length(private) {
                 Some(bytes) => self.nodes.sum(sum, bytes),

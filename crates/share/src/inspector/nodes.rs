@@ -70,7 +70,7 @@ impl<'n> Nodes<'n> {
 
     /// It varies with the innermost loop that any of `operands` does.
     fn operation(&mut self, op: &'static str, operands: &[Node], [a, b]: [Node; 2], c: i64) -> Node {
-        self.add(Row { op, nest: operands.iter().filter_map(|own| self.rows[*own].nest).max(), a, b, c })
+        self.add(Row { op, nest: operands.iter().filter_map(|operand| self.rows[*operand].nest).max(), a, b, c })
     }
 
     pub fn constant(&mut self, value: i64) -> Node {
@@ -111,11 +111,11 @@ impl<'n> Nodes<'n> {
         let mut terms = Vec::new();
         for (factors, coefficient) in poly.terms() {
             let mut factors = Vec::from_iter(factors.iter().map(|atom| self.atom(*atom)));
-            factors.sort_by_key(|own| self.rows[*own].nest);
-            terms.push(factors.into_iter().fold(self.constant(coefficient), |all, own| self.product(all, own)));
+            factors.sort_by_key(|factor| self.rows[*factor].nest);
+            terms.push(factors.into_iter().fold(self.constant(coefficient), |all, factor| self.product(all, factor)));
         }
-        terms.sort_by_key(|own| self.rows[*own].nest);
-        terms.into_iter().fold(self.constant(poly.constant()), |all, own| self.sum(all, own))
+        terms.sort_by_key(|term| self.rows[*term].nest);
+        terms.into_iter().fold(self.constant(poly.constant()), |all, term| self.sum(all, term))
     }
 
     /// The range of the pointers among which an unknown one was loaded.
@@ -208,7 +208,7 @@ impl<'n> Nodes<'n> {
     }
 
     fn input(&mut self, source: Source) -> Node {
-        let number = self.inputs.iter().position(|own| *own == source).unwrap_or_else(|| {
+        let number = self.inputs.iter().position(|known| *known == source).unwrap_or_else(|| {
             self.inputs.push(source);
             self.inputs.len() - 1
         });
@@ -221,8 +221,8 @@ impl<'n> Nodes<'n> {
         program[object]
             .variables
             .iter()
-            .filter(move |own| own.0 == unit)
-            .map(move |own| (own.1, program.home(unit, own.1).1))
+            .filter(move |name| name.0 == unit)
+            .map(move |name| (name.1, program.home(unit, name.1).1))
     }
 
     /// The variable that the site can pass for a load.
@@ -254,16 +254,16 @@ impl<'n> Nodes<'n> {
 
     /// How any thread can find its own address of an object.
     pub fn far_source(&self, object: ObjectId) -> Option<Source> {
-        let (whole, own) = (self.candidate.whole, &self.candidate.whole.program[object]);
-        let symbols = own.variables.iter().filter_map(|&(unit, id)| match &whole.program.units[unit][id].storage {
+        let (whole, object) = (self.candidate.whole, &self.candidate.whole.program[object]);
+        let symbols = object.variables.iter().filter_map(|&(unit, id)| match &whole.program.units[unit][id].storage {
             Storage::Static(symbol) => Some((unit, id, symbol)),
             _ => None,
         });
         let mut exports =
             symbols.clone().filter(|(unit, _, symbol)| symbol.can_export && whole.members[*unit].is_editable);
-        match &own.residence {
+        match &object.residence {
             Residence::Static { unit: None, symbol, offset }
-                if symbols.clone().all(|own| own.2.linkage != Linkage::Weak) =>
+                if symbols.clone().all(|named| named.2.linkage != Linkage::Weak) =>
             {
                 Some(Source::Symbol((None, symbol.clone()), *offset))
             }
@@ -290,7 +290,7 @@ impl<'n> Nodes<'n> {
             Atom::Address(object) => self.source(*object).is_some(),
             Atom::Load { address, bytes, .. } => self.passed(address, *bytes).is_some() || self.can_reach_all(address),
             Atom::Counter(id) => {
-                self.candidate.trace.nests[id.0].bounds.iter().flatten().all(|own| self.can_reach_all(own))
+                self.candidate.trace.nests[id.0].bounds.iter().flatten().all(|bound| self.can_reach_all(bound))
             }
             Atom::Select(_, a, b) | Atom::Within(_, a, b) => self.can_reach_all(a) && self.can_reach_all(b),
             other => other.parts().into_iter().all(|part| self.can_reach_all(part)),
@@ -311,13 +311,16 @@ impl<'n> Nodes<'n> {
 
     fn declared_length(&self, id: VarId) -> Option<&'n Expr> {
         let mut found = None;
-        analyse::each_statement(&self.candidate.whole.program.procedure(self.candidate.procedure).body, &mut |own| {
-            if let ir::Kind::Declare(declared, bytes) = &own.kind
-                && *declared == id
-            {
-                found = Some(bytes);
-            }
-        });
+        analyse::each_statement(
+            &self.candidate.whole.program.procedure(self.candidate.procedure).body,
+            &mut |statement| {
+                if let ir::Kind::Declare(declared, bytes) = &statement.kind
+                    && *declared == id
+                {
+                    found = Some(bytes);
+                }
+            },
+        );
         found
     }
 

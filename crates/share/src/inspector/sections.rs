@@ -67,11 +67,10 @@ impl<'t> Tables<'t> {
     fn groups(&self) -> Vec<Group<'t>> {
         let mut all = BTreeMap::<Family, Group>::new();
         let (mut bases, mut seen) = (BTreeSet::new(), BTreeSet::new());
-        for write in
-            self.trace.accesses.iter().filter(|own| {
-                own.is_write && seen.insert((own.base, &own.offset, &own.bytes, own.class, own.aliases_all))
-            })
-        {
+        for write in self.trace.accesses.iter().filter(|access| {
+            access.is_write
+                && seen.insert((access.base, &access.offset, &access.bytes, access.class, access.aliases_all))
+        }) {
             let (family, is_scratch) = (self.trace.family(write), !self.sharing.shared.contains(&write.base));
             let (writes, targets, is_start) = (Vec::new(), Vec::new(), self.is_start(write.base));
             let is_deferred = self.sharing.deferral.holds(write);
@@ -98,10 +97,10 @@ impl<'t> Tables<'t> {
         // Only where no address or no end can be had, since punning between files works in practice.
         let is_by_type = || {
             group.writes.iter().all(differs)
-                && !(self.can_place(access) && group.writes.iter().all(|own| self.can_place(own)))
+                && !(self.can_place(access) && group.writes.iter().all(|access| self.can_place(access)))
         };
         let targets = self.trace.targets(access.base);
-        group.targets.iter().any(|own| self.candidate.whole.pointers.may_alias(own, &targets))
+        group.targets.iter().any(|known| self.candidate.whole.pointers.may_alias(known, &targets))
             && !is_disjoint
             && !is_by_type()
     }
@@ -115,7 +114,7 @@ impl<'t> Tables<'t> {
     /// A caller cannot have passed the address of a variable that did not exist yet.
     fn is_local_beside_parameter(&self, local: AtomId, pointer: AtomId) -> bool {
         let (candidate, program) = (self.candidate, self.candidate.whole.program);
-        let is_local = candidate.object(local).is_some_and(|own| program[own].residence == Residence::Automatic);
+        let is_local = candidate.object(local).is_some_and(|object| program[object].residence == Residence::Automatic);
         let Atom::Load { address, .. } = &self.trace.atoms[pointer] else { return false };
         let Some(holder) = address.as_atom().and_then(|atom| candidate.object(atom)).filter(|_| is_local) else {
             return false;
@@ -129,21 +128,21 @@ impl<'t> Tables<'t> {
                     - i32::from(matches!(expr, Expr::Load(place) if is_holder(&place.address)));
             });
         });
-        changes == 0 && procedure.parameters.iter().any(|own| is_holder(&own.address))
+        changes == 0 && procedure.parameters.iter().any(|place| is_holder(&place.address))
     }
 
     /// The loads that addresses and conditions of the trace rest on.
     fn relied_on(&self) -> BTreeSet<AtomId> {
         let contexts =
-            self.trace.accesses.iter().flat_map(|own| own.path.iter()).chain(
-                self.trace.exclusions.iter().chain(self.trace.nests.iter().flat_map(|own| &own.exits)).flatten(),
+            self.trace.accesses.iter().flat_map(|access| access.path.iter()).chain(
+                self.trace.exclusions.iter().chain(self.trace.nests.iter().flat_map(|nest| &nest.exits)).flatten(),
             );
         let conditions = BTreeSet::from_iter(
-            contexts.filter_map(|own| if let Context::If(condition, _) = own { Some(condition) } else { None }),
+            contexts.filter_map(|context| if let Context::If(condition, _) = context { Some(condition) } else { None }),
         );
-        let bases = Vec::from_iter(self.trace.accesses.iter().map(|own| Poly::from(own.base)));
-        let addresses = self.trace.accesses.iter().flat_map(|own| [&own.offset, &own.bytes]).chain(&bases);
-        let bounds = self.trace.nests.iter().flat_map(|own| own.bounds.iter().flatten());
+        let bases = Vec::from_iter(self.trace.accesses.iter().map(|access| Poly::from(access.base)));
+        let addresses = self.trace.accesses.iter().flat_map(|access| [&access.offset, &access.bytes]).chain(&bases);
+        let bounds = self.trace.nests.iter().flat_map(|nest| nest.bounds.iter().flatten());
         self.trace.needs(addresses.chain(bounds).chain(conditions))
     }
 
@@ -161,9 +160,10 @@ impl<'t> Tables<'t> {
         };
         let opaque = Vec::from_iter(self.trace.needs(&parts).into_iter().filter(is_opaque).map(Poly::from));
         let needed = self.trace.needs(&opaque).into_iter().flat_map(|atom| atoms.loops(atom));
-        let needed = BTreeSet::from_iter(needed.copied().filter(|id| loops_of(&access.path).any(|own| own == *id)));
+        let needed =
+            BTreeSet::from_iter(needed.copied().filter(|id| loops_of(&access.path).any(|around| around == *id)));
         let can_scan = |id: LoopId| {
-            let mut varying = opaque.iter().filter(|own| atoms.varies_with(own, id)).filter_map(Poly::as_atom);
+            let mut varying = opaque.iter().filter(|part| atoms.varies_with(part, id)).filter_map(Poly::as_atom);
             needed.last() == Some(&id) && varying.all(|atom| self.trace.dense_stride(atom).is_some())
         };
         let paces = needed.iter().map(|id| (*id, if can_scan(*id) { Pace::EachIfFine } else { Pace::Each }));
@@ -174,7 +174,7 @@ impl<'t> Tables<'t> {
         let bounds = || counters().flat_map(|id| self.trace.nests[id.0].bounds.iter().flatten());
         let is_start = |id: &LoopId| {
             !self.shared_loops().contains(id)
-                && bounds().any(|own| atoms.varies_with(own, *id) && !atoms.is_unknown(own))
+                && bounds().any(|bound| atoms.varies_with(bound, *id) && !atoms.is_unknown(bound))
         };
         let coloured = colours::loops_of_colour(self.trace, access).into_iter().filter(|_| self.is_coloured);
         counters().filter(is_start).chain(coloured).map(|id| (id, Pace::EachIfFine)).chain(paces).collect()
@@ -191,29 +191,33 @@ impl<'t> Tables<'t> {
         let family = self.trace.family(access);
         // Rows may overlap in any way, so offsets only tell fields apart from a pointer that does not change.
         let is_other_field =
-            |own: &Group| family.1 == 1 && own.writes.iter().all(|write| self.trace.never_meet(write, access));
-        let own = groups.iter().position(|own| own.family == family && (access.is_write || !is_other_field(own)));
-        let meets = BTreeSet::from_iter(others.iter().copied().chain(own));
+            |group: &Group| family.1 == 1 && group.writes.iter().all(|write| self.trace.never_meet(write, access));
+        let number =
+            groups.iter().position(|group| group.family == family && (access.is_write || !is_other_field(group)));
+        let meets = BTreeSet::from_iter(others.iter().copied().chain(number));
         if meets.is_empty() {
             return Ok(None);
         }
-        let needs_ends = own.is_some() || !self.is_start(access.base) || others.iter().any(|k| !groups[*k].is_start);
-        let needs_offset = own.is_some() || (needs_ends && !self.trace.is_bounded(&access.offset, false));
+        let needs_ends = number.is_some() || !self.is_start(access.base) || others.iter().any(|k| !groups[*k].is_start);
+        let needs_offset = number.is_some() || (needs_ends && !self.trace.is_bounded(&access.offset, false));
         let is_known = |poly: &Poly| self.trace.is_bounded(poly, true) && self.nodes.can_reach_all(poly);
-        let is_whole_object =
-            self.candidate.object(access.base).is_some_and(|own| self.candidate.whole.program[own].bytes.is_some());
+        let is_whole_object = self
+            .candidate
+            .object(access.base)
+            .is_some_and(|object| self.candidate.whole.program[object].bytes.is_some());
         let has_base =
             is_known(&access.base.into()) || (others.is_empty() && self.candidate.object(access.base).is_some());
-        if !has_base || (needs_ends && !(is_known(&access.offset) || (is_whole_object && own.is_none()))) {
+        if !has_base || (needs_ends && !(is_known(&access.offset) || (is_whole_object && number.is_none()))) {
             let written = &groups[*meets.first().expect("it is not empty")].writes[0].name;
-            let why = match own {
+            let why = match number {
                 Some(_) => format!("which elements of `{}` it uses depends on data", access.name),
                 None => format!("`{}` may point into `{written}`, and no test on entry can tell", access.name),
             };
             return Err(Obstacle::at(why, access.place).of(Cause::Subscripts));
         }
-        let each = self.loops_to_spell_out(access, needs_offset && !(is_whole_object && own.is_none()));
-        let is_copied = self.candidate.clause(access.base).is_some_and(|own| self.sharing.read_only.contains(&own));
+        let each = self.loops_to_spell_out(access, needs_offset && !(is_whole_object && number.is_none()));
+        let is_copied =
+            self.candidate.clause(access.base).is_some_and(|private| self.sharing.read_only.contains(&private));
         let is_stable = is_copied || access.value.is_some_and(|atom| relied_on.contains(&atom));
         Ok(Some(Kind { is_stable, ..self.kind(access, each, meets) }))
     }
@@ -227,8 +231,10 @@ impl<'t> Tables<'t> {
     ) -> Result<Kind, Obstacle> {
         let needs_ends = !self.is_start(access.base) || rivals.contains(&false);
         let is_known = |poly: &Poly| self.trace.is_bounded(poly, true) && self.nodes.can_reach_all(poly);
-        let is_whole_object =
-            self.candidate.object(access.base).is_some_and(|own| self.candidate.whole.program[own].bytes.is_some());
+        let is_whole_object = self
+            .candidate
+            .object(access.base)
+            .is_some_and(|object| self.candidate.whole.program[object].bytes.is_some());
         let has_base = is_known(self.trace.rows.get(&access.base).unwrap_or(&access.base.into()));
         if !has_base || (needs_ends && !is_whole_object && !is_known(&access.offset)) {
             let why = format!("no test on entry can tell that it only adds to the elements of `{}`", access.name);
@@ -265,8 +271,8 @@ impl<'t> Tables<'t> {
         let needs = trace.needs_up_to([&rest, &base, &kind.symbolic[1]].into_iter().chain(around), &repeats);
         let leaves_early = kind.each.keys().any(|id| !trace.nests[id.0].exits.is_empty());
         let is_uniform = !counters.iter().any(|counter| needs.contains(counter)) && !leaves_early;
-        (is_uniform && strides.iter().all(|own| trace.atoms.is_invariant(own)))
-            .then(|| strides.map(|own| self.nodes.poly(&own)))
+        (is_uniform && strides.iter().all(|stride| trace.atoms.is_invariant(stride)))
+            .then(|| strides.map(|stride| self.nodes.poly(&stride)))
     }
 
     /// Gives, for each scratch array that another pointer may reach, the section that keeps them apart.
@@ -277,7 +283,11 @@ impl<'t> Tables<'t> {
         let mut guards = BTreeMap::<AtomId, BTreeSet<usize>>::new();
         // For each group: whether each access that may reach it goes through the start of an object.
         let (mut rivals, mut updates) = (BTreeMap::<usize, BTreeSet<bool>>::new(), Vec::new());
-        for access in self.trace.accesses.iter().filter(|own| !own.is_summary && (own.is_write || !own.path.is_empty()))
+        for access in self
+            .trace
+            .accesses
+            .iter()
+            .filter(|access| !access.is_summary && (access.is_write || !access.path.is_empty()))
         {
             let key = (access.base, access.class, access.aliases_all, self.can_place(access));
             let others: &BTreeSet<usize> = reached.entry(key).or_insert_with(|| {
@@ -290,46 +300,48 @@ impl<'t> Tables<'t> {
             if deferral.holds(access) {
                 // Entries of the log keep their order among themselves. Any other write is held against this one.
                 let has_terms = |k: &usize| groups[*k].is_deferred && !deferral.is_logged(access);
-                let (meets, own) = (
+                let (meets, number) = (
                     others.iter().copied().filter(has_terms),
-                    groups.iter().position(|own| own.family == self.trace.family(access)),
+                    groups.iter().position(|group| group.family == self.trace.family(access)),
                 );
                 for k in meets.clone() {
                     rivals.entry(k).or_default().insert(self.is_start(access.base));
                 }
-                updates.extend(own.filter(|_| access.is_write).map(|own| (access, own, BTreeSet::from_iter(meets))));
+                updates.extend(
+                    number.filter(|_| access.is_write).map(|number| (access, number, BTreeSet::from_iter(meets))),
+                );
                 continue;
             }
             others.iter().for_each(|k| _ = rivals.entry(*k).or_default().insert(self.is_start(access.base)));
-            if self.sharing.scratch.iter().any(|own| own.base == access.base) {
+            if self.sharing.scratch.iter().any(|scratch| scratch.base == access.base) {
                 guards.entry(access.base).or_default().extend(others);
             } else if let Some(kind) = self.kind_of(access, &groups, &relied_on, others)? {
                 kinds.add(kind, access, 0);
             }
         }
-        for (access, own, meets) in
-            updates.into_iter().filter(|(_, own, meets)| rivals.contains_key(own) || !meets.is_empty())
+        for (access, number, meets) in
+            updates.into_iter().filter(|(_, number, meets)| rivals.contains_key(number) || !meets.is_empty())
         {
-            let kind = self.kind_of_update(access, rivals.get(&own).unwrap_or(&BTreeSet::new()), meets)?;
+            let kind = self.kind_of_update(access, rivals.get(&number).unwrap_or(&BTreeSet::new()), meets)?;
             kinds.add(kind, access, 0);
         }
         let tested =
-            BTreeSet::from_iter(kinds.0.keys().flat_map(|own| &own.meets).chain(guards.values().flatten()).copied());
+            BTreeSet::from_iter(kinds.0.keys().flat_map(|kind| &kind.meets).chain(guards.values().flatten()).copied());
         if tested.len() > MOST_GROUPS {
             return Err(Obstacle::new("it writes too many arrays that may overlap"));
         }
         tested.iter().enumerate().for_each(|(number, k)| groups[*k].number = Some(number));
         let crossed = |k: usize| {
-            kinds.0.keys().any(|own| own.meets.contains(&k) && own.base != groups[k].family.0)
-                || guards.values().any(|own| own.contains(&k))
+            kinds.0.keys().any(|kind| kind.meets.contains(&k) && kind.base != groups[k].family.0)
+                || guards.values().any(|guarded| guarded.contains(&k))
         };
         let is_lone = |kind: &Kind| kind.meets.iter().all(|k| groups[*k].family.0 == kind.base && !crossed(*k));
         let lone = BTreeSet::from_iter(
             groups
                 .iter()
-                .filter(|own| !own.is_deferred)
-                .map(|own| own.family.0)
-                .filter(|base| kinds.0.keys().filter(|own| own.base == *base).all(is_lone)),
+                .filter(|group| !group.is_deferred)
+                .map(|group| group.family.0)
+                .filter(|base| kinds.0.keys().filter(|kind| kind.base == *base).all(is_lone)),
         );
         let bits = |meets: &BTreeSet<usize>| {
             meets.iter().filter_map(|k| groups[*k].number).fold(0, |bits, number| bits | 1 << number)
@@ -337,8 +349,8 @@ impl<'t> Tables<'t> {
         self.add_trees(&kinds, |tables, kind| {
             let group = groups
                 .iter()
-                .find(|own| own.writes.iter().any(|write| write.base == kind.base))
-                .and_then(|own| own.number);
+                .find(|group| group.writes.iter().any(|write| write.base == kind.base))
+                .and_then(|group| group.number);
             let base = match tables.candidate.object(kind.base) {
                 Some(_)
                     if lone.contains(&kind.base)
@@ -363,7 +375,8 @@ impl<'t> Tables<'t> {
         });
         let mut numbers = BTreeMap::new();
         for (base, meets) in guards {
-            let group = groups.iter().find(|own| own.family.0 == base && own.is_scratch).and_then(|own| own.number);
+            let group =
+                groups.iter().find(|group| group.family.0 == base && group.is_scratch).and_then(|group| group.number);
             if group.is_some() || !meets.is_empty() {
                 let (is_write, is_start) = (group.is_some(), self.is_start(base));
                 self.sections.push(Section {
@@ -408,7 +421,7 @@ impl<'t> Tables<'t> {
         bytes: &Poly,
         varies: &dyn Fn(AtomId) -> bool,
     ) -> Section {
-        let length = self.candidate.object(base).and_then(|own| self.candidate.whole.program[own].bytes);
+        let length = self.candidate.object(base).and_then(|object| self.candidate.whole.program[object].bytes);
         let size = self.nodes.poly(bytes);
         if let Some(length) =
             length.filter(|_| self.trace.atoms.is_unknown(offset) && !self.trace.is_bounded(offset, true))

@@ -52,7 +52,7 @@ impl Steps {
     pub fn add(&mut self, nodes: &mut Nodes, leaves: &[(Vec<Turn>, Leaf)], around: Pace) -> Tree {
         let (first, mut open) = (self.0.len(), Vec::<(&Turn, usize)>::new());
         for (path, leaf) in leaves {
-            open.truncate(open.iter().zip(path).take_while(|((own, _), turn)| own == turn).count());
+            open.truncate(open.iter().zip(path).take_while(|((opened, _), turn)| opened == turn).count());
             for turn in &path[open.len()..] {
                 let (kind, subject) = match turn {
                     Turn::If(condition, holds) => (if *holds { "IF" } else { "UNLESS" }, nodes.poly(condition)),

@@ -51,7 +51,7 @@ impl Tables<'_> {
         while before.replace(self.nodes.carried.clone()).is_none_or(|before| before != self.nodes.carried) {
             for (id, numbers) in self.nodes.carried.clone() {
                 let nest = &self.trace.nests[id.0];
-                let bounds = nest.bounds.as_ref().map(|own| own.each_ref().map(|bound| self.nodes.poly(bound)));
+                let bounds = nest.bounds.as_ref().map(|bounds| bounds.each_ref().map(|bound| self.nodes.poly(bound)));
                 let exit = (!nest.exits.is_empty()).then(|| self.nodes.any_of(nest.exits.iter().map(Vec::as_slice)));
                 heads.insert(id, (bounds, exit));
                 for k in numbers {
@@ -60,7 +60,7 @@ impl Tables<'_> {
             }
         }
         let row = |(id, (bounds, exit)): (LoopId, (Option<[Node; 3]>, _))| {
-            let [first, last, step] = [0, 1, 2].map(|k| or_none(bounds.map(|own| own[k])));
+            let [first, last, step] = [0, 1, 2].map(|k| or_none(bounds.map(|bounds| bounds[k])));
             let (before, count) = (pairs.range(..(id, 0)).count(), pairs.range((id, 0)..=(id, usize::MAX)).count());
             (id, format!("{{{first}, {last}, {step}, {}, {before}, {count}}}", or_none(exit)))
         };
@@ -73,11 +73,11 @@ impl Tables<'_> {
     /// Loops are numbered anew, without those that nothing uses.
     fn expressions(&self, nests: &Nests) -> String {
         let number = |id: LoopId| nests.rows.range(..id).count();
-        let nodes = self.nodes.rows.iter().map(|own| {
-            let is_it = |(id, k, _): &(LoopId, usize, _)| Some(*id) == own.nest && *k as i64 == own.c;
+        let nodes = self.nodes.rows.iter().map(|row| {
+            let is_it = |(id, k, _): &(LoopId, usize, _)| Some(*id) == row.nest && *k as i64 == row.c;
             let c =
-                if own.op == "CARRIED" { or_none(nests.carried.iter().position(is_it)) } else { own.c.max(-i64::MAX) };
-            format!("{{STAYPUT_{}, {}, {}, {}, {c}}}", own.op, or_none(own.nest.map(number)), own.a, own.b)
+                if row.op == "CARRIED" { or_none(nests.carried.iter().position(is_it)) } else { row.c.max(-i64::MAX) };
+            format!("{{STAYPUT_{}, {}, {}, {}, {c}}}", row.op, or_none(row.nest.map(number)), row.a, row.b)
         });
         let steps = self.steps.0.iter().map(|&(kind, length, subject)| {
             let subject = if kind == "RANGE" || kind.starts_with("EACH") { number(LoopId(subject)) } else { subject };
@@ -92,32 +92,33 @@ impl Tables<'_> {
 
     fn accesses(&self) -> String {
         let mut terms = 0;
-        let sections = self.sections.iter().map(|own| {
-            let [is_write, is_stable, is_start] = [own.is_write, own.is_stable, own.is_start].map(u8::from);
-            let [outer, inner] = [0, 1].map(|k| or_none(own.moves.map(|moves| moves[k])));
-            terms += own.terms.len();
+        let sections = self.sections.iter().map(|section| {
+            let [is_write, is_stable, is_start] = [section.is_write, section.is_stable, section.is_start].map(u8::from);
+            let [outer, inner] = [0, 1].map(|k| or_none(section.moves.map(|moves| moves[k])));
+            terms += section.terms.len();
             let place = format!(
                 "{}, {}, {}, {}, {}",
-                own.base,
-                own.offset,
-                own.bytes,
-                terms - own.terms.len(),
-                own.terms.len()
+                section.base,
+                section.offset,
+                section.bytes,
+                terms - section.terms.len(),
+                section.terms.len()
             );
             format!(
                 "{{{place}, {is_write}, {is_stable}, {}, {is_start}, {{{outer}, {inner}}}, {:#x}}}",
-                own.group, own.meets
+                section.group, section.meets
             )
         });
-        let pairs = self.sections.iter().flat_map(|own| &own.terms).map(|[stride, range]| format!("{stride}, {range}"));
+        let pairs =
+            self.sections.iter().flat_map(|section| &section.terms).map(|[stride, range]| format!("{stride}, {range}"));
         table("sections", "stayput_section", sections)
             + &table("terms", "int", pairs)
             + &table("trees", "stayput_tree", self.trees.iter().copied().map(tree))
     }
 
     fn reductions(&self) -> Vec<String> {
-        let row = |own: ir::Reduction| {
-            let name = match own.reducer {
+        let row = |reduction: ir::Reduction| {
+            let name = match reduction.reducer {
                 Reducer::Sum => "SUM",
                 Reducer::Least => "LEAST",
                 Reducer::Greatest => "GREATEST",
@@ -125,14 +126,14 @@ impl Tables<'_> {
                 Reducer::Maximum => "FMAX",
                 Reducer::Flag => "FLAG",
             };
-            let kind = match own.class {
+            let kind = match reduction.class {
                 Class::Signed => 'i',
                 Class::Unsigned => 'u',
                 _ => 'f',
             };
-            format!("{{STAYPUT_{name}, {}, {}, '{kind}'}}", own.bytes, u8::from(own.takes_later))
+            format!("{{STAYPUT_{name}, {}, {}, '{kind}'}}", reduction.bytes, u8::from(reduction.takes_later))
         };
-        self.sharing.scratch.iter().filter_map(|own| own.reduction).map(row).collect()
+        self.sharing.scratch.iter().filter_map(|scratch| scratch.reduction).map(row).collect()
     }
 }
 
@@ -164,14 +165,14 @@ impl Inspectors<'_> {
         let (work, is_excluded, stack_bytes) = (tables.work(), tables.is_excluded(), tables.stack_bytes());
         let (nests, reductions) = (tables.nests(), tables.reductions());
         let mut scratch = Vec::new();
-        for own in &tables.scratch {
-            let getter = own.original.as_ref().map_or("0".into(), |source| self.getter(source));
+        for row in &tables.scratch {
+            let getter = row.original.as_ref().map_or("0".into(), |source| self.getter(source));
             let ([base, bytes, section], flags) =
-                ([own.base, own.bytes, own.section].map(or_none), [own.is_live, own.is_buffered].map(u8::from));
+                ([row.base, row.bytes, row.section].map(or_none), [row.is_live, row.is_buffered].map(u8::from));
             scratch.push(format!(
                 "{{{base}, {bytes}, {}, {}, {section}, {}, {}, {getter}}}",
-                own.unit,
-                tree(own.tree),
+                row.unit,
+                tree(row.tree),
                 flags[0],
                 flags[1]
             ));
@@ -194,7 +195,7 @@ impl Inspectors<'_> {
                 "rounds_otherwise",
                 (tables.trace.has_loose_arithmetic
                     || lanes.regroups
-                    || self.whole.members.iter().any(|own| own.is_loose))
+                    || self.whole.members.iter().any(|member| member.is_loose))
                 .into(),
             ),
             ("gains_alone", lanes.gains_alone.into()),
@@ -248,7 +249,7 @@ impl Inspectors<'_> {
             out,
             "__attribute__((constructor)) static void {name}_register(void) {{ stayput_loop_register(&{name}_plan); }}\n"
         );
-        let inputs = if tables.nodes.inputs.iter().all(|own| own.at_site().is_some()) {
+        let inputs = if tables.nodes.inputs.iter().all(|source| source.at_site().is_some()) {
             "passed".into()
         } else {
             format!("(const long[]){{{}}}", inputs.join(", "))

@@ -52,5 +52,6 @@ pub(super) fn around(bytes: Range<usize>, opening: impl Into<Vec<u8>>, closing: 
 
 pub(super) fn sort(patches: &mut [Patch]) {
     let is_closing = |patch: &Patch| matches!(patch.rank, Rank::Closing(_));
-    patches.sort_by_key(|own| (own.bytes.start, (!is_closing(own)).then_some(Reverse(own.whole.end)), own.rank));
+    patches
+        .sort_by_key(|patch| (patch.bytes.start, (!is_closing(patch)).then_some(Reverse(patch.whole.end)), patch.rank));
 }

@@ -24,7 +24,7 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
         editor.patches.extend(around(source.bytes(tokens.clone()), "(stayput_turn(), ", ")"));
     }
     editor.make_thread_private(&edits.thread_private);
-    let addressed = edits.loops.iter().flat_map(|own| shared::addressed(own).chain(updates::logged(anchors, own)));
+    let addressed = edits.loops.iter().flat_map(|edit| shared::addressed(edit).chain(updates::logged(anchors, edit)));
     let registers: BTreeSet<_> = addressed.filter_map(|id| anchors.registers.get(&id)).collect();
     registers.into_iter().for_each(|&keyword| editor.remove_register(keyword));
     sort(&mut editor.patches);
@@ -37,7 +37,9 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
     }
     // Pragmas before the first token may be meant for its declaration.
     let first = source.directives_before(0).iter().find(|directive| !directive.words.is_empty());
-    let first = first.map(|own| (own.bytes.start, own.line)).or(source.tokens.first().map(|own| (own.start, own.line)));
+    let first = first
+        .map(|directive| (directive.bytes.start, directive.line))
+        .or(source.tokens.first().map(|token| (token.start, token.line)));
     if let Some((at, line)) = first {
         let text = [shared::RUNTIME.as_bytes(), updates::RUNTIME.as_bytes(), &source.marker(line)].concat();
         patches.push(Patch { bytes: at..at, whole: at..usize::MAX, rank: Rank::Opening, text });
@@ -50,7 +52,7 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
         output.extend(format!("\n{head} {{ return (void *)&{name}; }}\n").bytes());
     }
     // A function with a target or an optimisation of its own may not fit into its caller.
-    let has_word = |word: &[u8]| editor.text.windows(word.len()).any(|own| own == word);
+    let has_word = |word: &[u8]| editor.text.windows(word.len()).any(|window| window == word);
     if !edits.inlined.is_empty() && ![&b"target("[..], b"target (", b"target__", b"optimize"].into_iter().any(has_word)
     {
         let declaration =
@@ -108,8 +110,12 @@ impl Editor<'_> {
         let mut declarations: BTreeMap<usize, (&Declarator, BTreeSet<usize>)> = BTreeMap::new();
         for (id, declarators) in symbols.iter().filter_map(|name| self.anchors.statics.get(name)) {
             self.thread_private.insert(*id);
-            for own in declarators {
-                declarations.entry(own.specifiers.start).or_insert((own, BTreeSet::new())).1.insert(own.number);
+            for declarator in declarators {
+                declarations
+                    .entry(declarator.specifiers.start)
+                    .or_insert((declarator, BTreeSet::new()))
+                    .1
+                    .insert(declarator.number);
             }
         }
         for (Declarator { specifiers, commas, .. }, chosen) in declarations.into_values() {

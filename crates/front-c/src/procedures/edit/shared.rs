@@ -55,8 +55,10 @@ impl Editor<'_> {
     pub(super) fn share(&self, shared: &SharedLoop) -> Result<Vec<Patch>, Error> {
         let (source, text) = (self.source, self.anchors.loop_text(shared.site).ok_or_else(mismatch)?);
         let keyword = source.tokens[text.tokens.start];
-        let (start, line) =
-            self.hints(text).next().map_or((keyword.start, keyword.line), |own| (own.bytes.start, own.line));
+        let (start, line) = self
+            .hints(text)
+            .next()
+            .map_or((keyword.start, keyword.line), |directive| (directive.bytes.start, directive.line));
         let (mut opening, mut patches) = (b"{ ".to_vec(), Vec::new());
         if let Some(prelude) = text.prelude.clone() {
             opening.extend(self.copy(prelude.clone(), Vec::new()));
@@ -91,12 +93,12 @@ impl Editor<'_> {
         let inner = shared
             .wavefront
             .then(|| self.anchors.loop_text(text.inner?))
-            .map(|own| own.ok_or_else(mismatch))
+            .map(|text| text.ok_or_else(mismatch))
             .transpose()?;
-        let counters = [Some(text), inner].into_iter().flatten().map(|own| own.counter);
-        let private = shared.private.iter().map(|&own| variable(own)).chain(counters);
+        let counters = [Some(text), inner].into_iter().flatten().map(|level| level.counter);
+        let private = shared.private.iter().map(|&private| variable(private)).chain(counters);
         let private: BTreeSet<_> = private.filter(|id| text.outer.contains(id)).collect();
-        let read_only = shared.read_only.iter().map(|&own| variable(own));
+        let read_only = shared.read_only.iter().map(|&private| variable(private));
         let read_only: BTreeSet<_> = read_only.filter(|id| text.outer.contains(id) && !private.contains(id)).collect();
         let (mut before, mut clauses, mut inside) = (String::new(), String::new(), String::new());
         for &id in private.iter().chain(&read_only) {
@@ -136,7 +138,7 @@ impl Editor<'_> {
         let [opening, closing] = updates::around_chunk(&shared.lanes);
         (seeds, partials) = (opening + &seeds, closing + &partials);
         let mut totals = String::new();
-        for (k, (private, offset)) in shared.lanes.iter().enumerate().filter_map(|(k, own)| Some((k, own.total?))) {
+        for (k, (private, offset)) in shared.lanes.iter().enumerate().filter_map(|(k, lane)| Some((k, lane.total?))) {
             let (name, total) =
                 (self.name(text, variable(private))?, format!("stayput_loop_total{}", variable(private).0));
             if offset == 0 {

@@ -69,7 +69,7 @@ pub fn around_chunk(lanes: &[Lane]) -> [String; 2] {
 pub fn logged(anchors: &Anchors, shared: &SharedLoop) -> impl Iterator<Item = VarId> {
     let sites = shared.deferred.iter().filter(|(_, first)| shared.lanes[**first as usize].total.is_none());
     sites.filter_map(|(site, _)| {
-        let text = anchors.update_text(*site).filter(|own| matches!(own.method, Method::Sum { .. }))?;
+        let text = anchors.update_text(*site).filter(|update| matches!(update.method, Method::Sum { .. }))?;
         let mut address = &text.target.address;
         while let Expr::Binary(Op::Offset, base, _) = address {
             address = base;
@@ -104,7 +104,7 @@ impl Editor<'_> {
         let (ty, mut all) = (type_of(if is_floating { Class::Real } else { Class::Unsigned }, bytes), Vec::new());
         for (k, Term { tokens, subtracts }) in terms.iter().enumerate() {
             out.extend(format!("{}{ty} stayput_loop_term{k} = ", if parts > 1 { "__complex__ " } else { "" }).bytes());
-            out.extend(tokens.as_ref().map_or(b"1".into(), |own| self.text_of(own)));
+            out.extend(tokens.as_ref().map_or(b"1".into(), |range| self.text_of(range)));
             out.extend(b"; ");
             let prefixes = if parts > 1 { &["__real__ ", "__imag__ "][..] } else { &[""] };
             let part = |(number, prefix)| Part {

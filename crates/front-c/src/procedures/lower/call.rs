@@ -47,7 +47,8 @@ impl<'t> Lowering<'t> {
         let (written, shape, tokens) = (call.operands(), Type::of(call).shape, self.tokens(call));
         let (&callee, arguments) = written.split_first().ok_or(NOT_UNDERSTOOD)?;
         let named = Some(callee.bare()).filter(|name| name.kind() == CXCursor_DeclRefExpr).and_then(Cursor::referenced);
-        let name = named.filter(|own| own.kind() == CXCursor_FunctionDecl).map(Cursor::name).unwrap_or_default();
+        let name =
+            named.filter(|function| function.kind() == CXCursor_FunctionDecl).map(Cursor::name).unwrap_or_default();
         let built_in = name.strip_prefix("__builtin_");
         if let Some(value) = built_in.map(|name| self.built_in(name, call, arguments)).transpose()?.flatten() {
             return Ok(value);

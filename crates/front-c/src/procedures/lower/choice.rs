@@ -62,11 +62,11 @@ impl<'t> Lowering<'t> {
 
     /// GNU C's `first ?: second`.
     pub(super) fn or_else(&mut self, expression: Cursor<'t>, first: Cursor<'t>, second: Cursor<'t>) -> Lowered<Expr> {
-        let (own, shape) = (Type::of(first).shape, Type::of(expression).shape);
+        let (first_shape, shape) = (Type::of(first).shape, Type::of(expression).shape);
         let value = self.value(first)?;
-        let value = self.saved(value, own);
-        let arms = [(Vec::new(), convert(value.clone(), own, shape)), self.arm(second, Some(shape))?];
-        self.choose(condition(value, own), arms, Some(shape))
+        let value = self.saved(value, first_shape);
+        let arms = [(Vec::new(), convert(value.clone(), first_shape, shape)), self.arm(second, Some(shape))?];
+        self.choose(condition(value, first_shape), arms, Some(shape))
     }
 
     pub(super) fn logical(
@@ -107,12 +107,12 @@ impl<'t> Lowering<'t> {
         let (control, all) = all.split_at(all.len().saturating_sub(commas.len()));
         let name = control.first().map(|control| control.ty().unqualified_name().replace('*', " * "));
         let name = name.as_ref().map(|name| normalised(name.split_whitespace()));
-        let is_named = |(comma, own): &(usize, &Cursor)| {
-            name.as_ref() == Some(&normalised(source.words(comma + 1..self.first_token(**own) - 1)))
+        let is_named = |(comma, choice): &(usize, &Cursor)| {
+            name.as_ref() == Some(&normalised(source.words(comma + 1..self.first_token(**choice) - 1)))
         };
         match std::iter::zip(commas, all).find(is_named) {
             Some((_, &chosen)) => vec![chosen],
-            None => all.iter().copied().filter(|own| own.ty() == selection.ty()).collect(),
+            None => all.iter().copied().filter(|choice| choice.ty() == selection.ty()).collect(),
         }
     }
 

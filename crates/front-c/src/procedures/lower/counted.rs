@@ -45,7 +45,7 @@ fn items(expression: Cursor, operator: CXBinaryOperatorKind) -> Vec<Cursor> {
 
 fn variable(expression: Cursor) -> Option<Cursor> {
     let name = expression.bare();
-    name.referenced().filter(|own| name.kind() == CXCursor_DeclRefExpr && own.is_variable())
+    name.referenced().filter(|declaration| name.kind() == CXCursor_DeclRefExpr && declaration.is_variable())
 }
 
 /// `i` and 1 for `i + 1`, if the sum has the type of `i`. Anything else is itself and 0.
@@ -64,7 +64,7 @@ fn without_lead(expression: Cursor) -> (Cursor, i64) {
 
 /// If `item` adds to `counter`: the amount unless it is 1, and whether it is taken away.
 fn stepping<'t>(item: Cursor<'t>, counter: Cursor) -> Option<(Option<Cursor<'t>>, bool)> {
-    let is_counter = |operand: Cursor| variable(operand).is_some_and(|own| own.key() == counter.key());
+    let is_counter = |operand: Cursor| variable(operand).is_some_and(|declaration| declaration.key() == counter.key());
     let written = item.operands();
     if !written.first().copied().is_some_and(is_counter) {
         return None;
@@ -167,11 +167,11 @@ impl Count<'_> {
     /// The values of a counter that starts at `first`, unless C might give it others. With `wraps`, signed arithmetic
     /// may overflow.
     pub fn counted(&self, first: Expr, body: &[Statement], wraps: bool) -> Option<Counted> {
-        let (own, [written, compared]) = (self.ty.shape, self.shapes);
+        let (shape, [written, compared]) = (self.ty.shape, self.shapes);
         let constant = |value: &Expr| if let Expr::Integer(value) = value { Some(i128::from(*value)) } else { None };
-        let (first, bound, step) = (exact(first, own), exact(self.bound.clone(), compared), constant(&self.step));
+        let (first, bound, step) = (exact(first, shape), exact(self.bound.clone(), compared), constant(&self.step));
         let is_unit = matches!(step, Some(1 | -1));
-        let can_wrap = wraps || own.form == Form::Unsigned || own.bytes < 4;
+        let can_wrap = wraps || shape.form == Form::Unsigned || shape.bytes < 4;
         let (direction, is_strict) = match self.operator {
             CXBinaryOperator_LT => (1, true),
             CXBinaryOperator_LE => (1, false),
@@ -182,31 +182,31 @@ impl Count<'_> {
         if step.is_some_and(|step| step.signum() != direction.into()) {
             return None;
         }
-        let has_room = own.holds(written) && compared.holds(written);
+        let has_room = shape.holds(written) && compared.holds(written);
         if self.operator == CXBinaryOperator_NE {
             // A counter that starts past its bound goes on until it overflows, unless something else ends the loop.
             let starts_before = [&bound, &first][usize::from(direction > 0)] == &Expr::Integer(0);
-            let cannot_miss = !can_wrap || (starts_before && own.form == Form::Unsigned && has_room);
+            let cannot_miss = !can_wrap || (starts_before && shape.form == Form::Unsigned && has_room);
             if !cannot_miss || !self.guards.is_empty() || !body.iter().all(|statement| self.leaves_alone(statement)) {
                 return None;
             }
         }
         let stays_positive = direction > 0 && step.is_some() && constant(&first).is_some_and(|first| first >= 0);
-        let keeps_value = compared.holds(own) || stays_positive;
+        let keeps_value = compared.holds(shape) || stays_positive;
         // After `i = -1` in the body, an unsigned counter starts again from 0.
-        let is_at_risk = (can_wrap || !compared.holds(own)) && body.iter().any(|statement| self.sets(statement));
+        let is_at_risk = (can_wrap || !compared.holds(shape)) && body.iter().any(|statement| self.sets(statement));
         if !keeps_value || is_at_risk {
             return None;
         }
-        let starts_low = stays_positive && constant(&first) < Some(1 << 30) && own.bytes == 8;
+        let starts_low = stays_positive && constant(&first) < Some(1 << 30) && shape.bytes == 8;
         if self.lead != 0 && (self.operator == CXBinaryOperator_NE || (can_wrap && !starts_low)) {
             return None;
         }
         let last = bound.with(Op::Subtract, self.lead + if is_strict { i64::from(direction) } else { 0 });
-        let (least, greatest) = own.range();
+        let (least, greatest) = shape.range();
         let ends_within =
             constant(&last).zip(step).is_some_and(|(last, step)| (least..=greatest).contains(&(last + step)));
-        let never_ends = own.bytes == 8 || (own.bytes == 4 && step.is_some_and(|step| step.count_ones() == 1));
+        let never_ends = shape.bytes == 8 || (shape.bytes == 4 && step.is_some_and(|step| step.count_ones() == 1));
         let is_exact = !can_wrap || ends_within || (is_strict && is_unit && has_room) || (direction > 0 && never_ends);
         let (counter, step, direction) = (self.place.clone(), self.step.clone(), Some(direction));
         is_exact.then_some(Counted { counter, first, last, step, direction })
@@ -214,17 +214,18 @@ impl Count<'_> {
 
     fn sets(&self, statement: &Statement) -> bool {
         let mut sets = false;
-        statement.walk(&mut |own| sets |= own.target().is_some_and(|place| place.address == self.place.address));
+        statement.walk(&mut |inner| sets |= inner.target().is_some_and(|place| place.address == self.place.address));
         sets
     }
 
     /// Whether `statement` surely runs to its end, and leaves the counter and the variables of the bound as they are.
     fn leaves_alone(&self, statement: &Statement) -> bool {
         let mut is_plain = !self.sets(statement);
-        statement.walk(&mut |own| {
-            is_plain &= !matches!(own.kind, Kind::Goto(_) | Kind::Return | Kind::Call { .. } | Kind::Effect(..));
-            is_plain &=
-                !own.target().is_some_and(|own| matches!(own.address, Expr::Address(id) if mentions(&self.bound, id)));
+        statement.walk(&mut |inner| {
+            is_plain &= !matches!(inner.kind, Kind::Goto(_) | Kind::Return | Kind::Call { .. } | Kind::Effect(..));
+            is_plain &= !inner
+                .target()
+                .is_some_and(|place| matches!(place.address, Expr::Address(id) if mentions(&self.bound, id)));
         });
         is_plain
     }

@@ -116,7 +116,7 @@ impl<'t> Lowering<'t> {
             let level = if is_length { arrays.next() } else { None };
             // An initialiser may have given a length that is not written.
             is_matched &=
-                level.and_then(|level| level.raw.length()).is_none_or(|own| value == Expr::Integer(own as i64));
+                level.and_then(|level| level.raw.length()).is_none_or(|length| value == Expr::Integer(length as i64));
             parts.push((statements, convert(value, Type::of(expression).shape, Shape::LONG), level));
         }
         self.unsequenced(

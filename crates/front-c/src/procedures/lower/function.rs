@@ -78,8 +78,11 @@ impl<'t> Lowering<'t> {
         self.frame = Frame { allows_sites, addressed: addressed.collect(), ..Frame::default() };
         self.move_to(self.main_token(cursor));
         let position = self.position;
-        let parameters =
-            cursor.arguments().into_iter().map(|own| self.parameter(own, declaration.head())).collect::<Vec<_>>();
+        let parameters = cursor
+            .arguments()
+            .into_iter()
+            .map(|argument| self.parameter(argument, declaration.head()))
+            .collect::<Vec<_>>();
         let returned = Type::new(cursor.result_type()).shape;
         if returned.form != Form::Void {
             let id = self.automatic("result".into(), Some(returned.bytes));

@@ -39,8 +39,11 @@ fn first_value(mut start: Vec<Statement>, count: &Count) -> (Expr, Vec<Statement
         Kind::Store(place, _) => matches!(place.address, Expr::Address(id) if id != count.counter),
         kind => matches!(kind, Kind::Declare(..)),
     };
-    let constant =
-        start.iter().rfind(|own| !sets_other(own)).and_then(value).filter(|own| matches!(own, Expr::Integer(_)));
+    let constant = start
+        .iter()
+        .rfind(|statement| !sets_other(statement))
+        .and_then(value)
+        .filter(|number| matches!(number, Expr::Integer(_)));
     (constant.unwrap_or_else(|| count.place.clone().load()), start)
 }
 
@@ -132,7 +135,7 @@ impl<'t> Lowering<'t> {
         let parts = [start + 2..first_end, first_end + 1..second_end, second_end + 1..body_start - 1];
         let [opening, test, advance] = parts.map(|tokens| if tokens.is_empty() { None } else { children.next() });
         let body = children.next().ok_or(NOT_UNDERSTOOD)?;
-        let opening = self.in_head(|this| opening.map_or(Ok(()), |own| this.statement(own).map(drop)))?;
+        let opening = self.in_head(|this| opening.map_or(Ok(()), |start| this.statement(start).map(drop)))?;
         let after_opening = self.mark();
         let count = test.zip(advance).and_then(|(test, advance)| self.count(test, advance));
         let (mut body, end) = self.loop_body(body, start, after)?;
@@ -172,7 +175,7 @@ impl<'t> Lowering<'t> {
         } else {
             let mut statements = self.exit_test(test, after)?;
             statements.extend(body);
-            statements.extend(self.in_head(|this| advance.map_or(Ok(()), |own| this.effects(own)))?);
+            statements.extend(self.in_head(|this| advance.map_or(Ok(()), |step| this.effects(step)))?);
             self.out.extend(opening);
             self.emit_loop(start, None, statements, None);
         }
@@ -213,19 +216,19 @@ impl<'t> Lowering<'t> {
         let having = |test: fn(&Usable) -> bool| -> BTreeSet<_> {
             text.outer.iter().copied().filter(|id| test(&self.usable[id])).collect()
         };
-        let mut values = having(|own| own.has_value);
+        let mut values = having(|usable| usable.has_value);
         values.extend(text.outer.iter().flat_map(|id| &self.usable[id].lengths));
-        let mut privatisable = having(|own| own.is_privatisable);
+        let mut privatisable = having(|usable| usable.is_privatisable);
         privatisable.extend(text.declares_counter.then_some(text.counter));
-        let privatisable_targets = having(|own| own.is_privatisable && own.is_pointer);
-        let aggregates = having(|own| own.is_privatisable && own.is_aggregate);
+        let privatisable_targets = having(|usable| usable.is_privatisable && usable.is_pointer);
+        let aggregates = having(|usable| usable.is_privatisable && usable.is_aggregate);
         let is_thread_local = self.unit[text.counter].storage == Storage::ThreadLocal;
         if !self.frame.allows_sites || is_thread_local || !privatisable.contains(&text.counter) || !self.can_copy(&text)
         {
             return None;
         }
-        if let Some(Statement { kind: Kind::Loop(own), .. }) = body.last()
-            && let Some(site) = &own.site
+        if let Some(Statement { kind: Kind::Loop(the_loop), .. }) = body.last()
+            && let Some(site) = &the_loop.site
             && let Some(nested) = self.anchors.loop_text(site.id)
         {
             let mut around = self

@@ -79,7 +79,8 @@ pub fn unit<'t>(
     declarations: &'t [Declaration<'t>],
 ) -> Result<(Unit, Anchors), Error> {
     let mut users = declarations.iter().filter(|declaration| !declaration.is_system);
-    let may_alias = users.any(|own| source.attributes(own.tokens.clone()).any(|name| name == "may_alias"));
+    let may_alias =
+        users.any(|declaration| source.attributes(declaration.tokens.clone()).any(|name| name == "may_alias"));
     let mut lowering = Lowering {
         source,
         dialect,

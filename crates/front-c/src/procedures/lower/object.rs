@@ -210,7 +210,7 @@ impl<'t> Lowering<'t> {
             for run in fields.chunk_by(|a, b| has_bits(a.0) && has_bits(b.0)) {
                 let offset = run[0].1;
                 let bit_field_bytes =
-                    run.iter().filter(|own| own.0.is_bit_field()).map(|own| end(own.0) - offset).max();
+                    run.iter().filter(|field| field.0.is_bit_field()).map(|field| end(field.0) - offset).max();
                 for &(cursor, _) in run {
                     let (ty, is_last) = (Type::of(cursor), members.len() + 1 == fields.len());
                     let is_padding = cursor.is_bit_field() && cursor.name().is_empty();
@@ -224,11 +224,12 @@ impl<'t> Lowering<'t> {
 
     pub(super) fn place(&self, object: &Object) -> Place {
         let Shape { form, bytes } = object.ty.shape;
-        let (class, bytes) = object.bit_field_bytes.map_or((object.ty.shape.class(), bytes), |own| (Class::Bytes, own));
+        let (class, bytes) =
+            object.bit_field_bytes.map_or((object.ty.shape.class(), bytes), |run_bytes| (Class::Bytes, run_bytes));
         // A complex number may also be read as an array of two reals.
         let by_type = matches!(class, Class::Bytes | Class::Complex) || (bytes == 1 && form != Form::Bool);
         let aliases_all = by_type || object.is_punned || !self.strict_aliasing;
-        let pointer_name = object.member.filter(|_| class == Class::Pointer).map(|own| own.name().into());
+        let pointer_name = object.member.filter(|_| class == Class::Pointer).map(|field| field.name().into());
         Place { address: object.address.clone(), bytes, class, aliases_all, field: object.field, pointer_name }
     }
 

@@ -77,9 +77,9 @@ impl<'t> Lowering<'t> {
     fn show_copy(&mut self, list: &[Statement], value: &Expr) {
         let (mut length, mut is_simple) = (0, true);
         for statement in list {
-            statement.walk(&mut |own| {
+            statement.walk(&mut |inner| {
                 length += 1;
-                is_simple &= !matches!(own.kind, Kind::Label(_) | Kind::Loop(_));
+                is_simple &= !matches!(inner.kind, Kind::Label(_) | Kind::Loop(_));
             });
         }
         if is_simple && length <= LONGEST_COPY {

@@ -18,7 +18,7 @@ const LONGEST_CHAIN: usize = 32;
 /// Whether `name` is that of a kernel, as the splice calls it.
 fn is_kernel(name: &str) -> bool {
     name.strip_prefix("stayput_")
-        .is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|own| own.is_ascii_hexdigit()))
+        .is_some_and(|hash| hash.len() == 16 && hash.bytes().all(|digit| digit.is_ascii_hexdigit()))
 }
 
 impl<'t> Lowering<'t> {
@@ -152,7 +152,7 @@ impl<'t> Lowering<'t> {
                 handed.extend(
                     self.usable
                         .get(&id)
-                        .is_some_and(|own| own.is_pointer)
+                        .is_some_and(|usable| usable.is_pointer)
                         .then(|| ir::Place::variable(id, ir::Class::Pointer, Shape::POINTER.bytes).load()),
                 );
             }
@@ -207,7 +207,7 @@ impl<'t> Lowering<'t> {
                 default = Some(label);
                 continue;
             };
-            let [least, greatest] = values.map(|own| match own.integer().filter(|_| shape.is_integer()) {
+            let [least, greatest] = values.map(|bound| match bound.integer().filter(|_| shape.is_integer()) {
                 Some(value) => convert((value as i64).into(), Shape::LONG, shape),
                 None => Expr::unknown(),
             });
@@ -244,7 +244,9 @@ impl<'t> Lowering<'t> {
             return None;
         }
         let case = |statement: &Statement| match statement.kind {
-            Kind::Label(label) if default == Some(label) || tests.iter().any(|(_, own)| *own == label) => Some(label),
+            Kind::Label(label) if default == Some(label) || tests.iter().any(|(_, target)| *target == label) => {
+                Some(label)
+            }
             _ => None,
         };
         let groups: Vec<_> = body.chunk_by(|a, b| case(a).is_some() || case(b).is_none()).collect();
@@ -261,8 +263,8 @@ impl<'t> Lowering<'t> {
             if default.is_some_and(|label| labels.contains(&label)) {
                 chain = statements.to_vec();
             } else {
-                let own = tests.iter().filter(|(_, label)| labels.contains(label)).map(|(test, _)| test.clone());
-                arms.push((own.reduce(|a, b| a.select(1, truth(b)))?, statements.to_vec()));
+                let conditions = tests.iter().filter(|(_, label)| labels.contains(label)).map(|(test, _)| test.clone());
+                arms.push((conditions.reduce(|a, b| a.select(1, truth(b)))?, statements.to_vec()));
             }
         }
         for (test, statements) in arms.into_iter().rev() {

@@ -49,8 +49,9 @@ impl<'t> Global<'t> {
 
     /// The attributes of the user's declarations. Those of other declarators in them count too.
     pub fn has_attribute(&self, source: &Source, any: &[&str]) -> bool {
-        let users = self.declarations.iter().filter(|(_, own)| !own.is_system || own.body.is_some());
-        users.flat_map(|(_, own)| source.attributes(own.head())).any(|name| any.contains(&name))
+        let users =
+            self.declarations.iter().filter(|(_, declaration)| !declaration.is_system || declaration.body.is_some());
+        users.flat_map(|(_, declaration)| source.attributes(declaration.head())).any(|name| any.contains(&name))
     }
 
     /// The C library renames its own functions, but they are known by their names in C.
@@ -61,9 +62,13 @@ impl<'t> Global<'t> {
 
     /// Whether an `inline` function is defined for other files too, by the rules of both C99 and GNU C89.
     fn is_emitted(&self, source: &Source) -> bool {
-        let says = |own: &Declaration, key| source.words(own.head()).any(|word| word.trim_matches('_') == key);
-        self.declarations.iter().any(|(_, own)| !says(own, "inline"))
-            && self.declarations.iter().all(|(_, own)| !(says(own, "inline") && says(own, "extern")))
+        let says =
+            |declaration: &Declaration, key| source.words(declaration.head()).any(|word| word.trim_matches('_') == key);
+        self.declarations.iter().any(|(_, declaration)| !says(declaration, "inline"))
+            && self
+                .declarations
+                .iter()
+                .all(|(_, declaration)| !(says(declaration, "inline") && says(declaration, "extern")))
     }
 
     pub fn linkage(&self, source: &Source, cursor: Cursor) -> Linkage {
@@ -118,14 +123,20 @@ impl<'t> Lowering<'t> {
     /// The inline functions of system headers count as unseen code, which so must reach what those that are used name.
     fn expose_to_headers(&mut self, declarations: &'t [Declaration<'t>]) {
         let (source, mut used) = (self.source, HashSet::new());
-        for own in declarations.iter().filter(|own| !own.is_system || own.body.is_some()) {
-            used.extend(source.words(own.tokens.clone()));
+        for declaration in
+            declarations.iter().filter(|declaration| !declaration.is_system || declaration.body.is_some())
+        {
+            used.extend(source.words(declaration.tokens.clone()));
         }
-        for own in declarations.iter().rev().filter(|own| own.is_left_out) {
+        for declaration in declarations.iter().rev().filter(|declaration| declaration.is_left_out) {
             // One that is `extern` stands for a function of a library.
-            if own.cursors.last().is_some_and(|function| used.contains(&*function.name()) && !function.says_extern()) {
-                used.extend(source.words(own.tokens.clone()));
-                for address in self.named_in(own.tokens.clone()) {
+            if declaration
+                .cursors
+                .last()
+                .is_some_and(|function| used.contains(&*function.name()) && !function.says_extern())
+            {
+                used.extend(source.words(declaration.tokens.clone()));
+                for address in self.named_in(declaration.tokens.clone()) {
                     if !matches!(&address, Expr::Procedure(name) if name.starts_with('_')) {
                         self.expose(address);
                     }
@@ -180,7 +191,8 @@ impl<'t> Lowering<'t> {
             !is_common && symbol.name == name && !global.is_system() && !global.has_attribute(source, &PLACING);
         let id = self.static_variable(last, symbol);
         self.globals.entry(name).or_default().variable = Some(id);
-        all.into_iter().for_each(|(_, own)| self.note_declarators(id, &own.cursors, own.tokens.clone()));
+        all.into_iter()
+            .for_each(|(_, declaration)| self.note_declarators(id, &declaration.cursors, declaration.tokens.clone()));
         id
     }
 
@@ -240,8 +252,8 @@ impl<'t> Lowering<'t> {
         let Storage::Static(symbol) = &self.unit[id].storage else { return };
         let source = self.source;
         let is_named =
-            |own: &&Cursor| matches!(own.kind(), CXCursor_VarDecl | CXCursor_FunctionDecl | CXCursor_TypedefDecl);
-        let names: Vec<_> = all.iter().filter(is_named).map(|&own| self.main_token(own)).collect();
+            |cursor: &&Cursor| matches!(cursor.kind(), CXCursor_VarDecl | CXCursor_FunctionDecl | CXCursor_TypedefDecl);
+        let names: Vec<_> = all.iter().filter(is_named).map(|&cursor| self.main_token(cursor)).collect();
         let Some(&first) = names.first() else { return };
         let is_qualifier = |at: &usize| matches!(source.word(*at).trim_matches('_'), "const" | "volatile" | "restrict");
         let before =
@@ -253,9 +265,9 @@ impl<'t> Lowering<'t> {
         if has("*") || has("constexpr") || (has("{") && !commas.is_empty()) || names.len() != commas.len() + 1 {
             return self.pin(&Expr::Address(id));
         }
-        let own = (0..names.len()).filter(|&number| source.word(names[number]) == self.unit[id].name);
+        let namesakes = (0..names.len()).filter(|&number| source.word(names[number]) == self.unit[id].name);
         let declarators =
-            own.map(|number| Declarator { specifiers: specifiers.clone(), commas: commas.clone(), number });
+            namesakes.map(|number| Declarator { specifiers: specifiers.clone(), commas: commas.clone(), number });
         self.anchors.statics.entry(symbol.name.clone()).or_insert((id, Vec::new())).1.extend(declarators);
     }
 

@@ -13,7 +13,7 @@ use std::ops::Range;
 type Choice<'t> = (Cursor<'t>, Vec<Cursor<'t>>);
 
 fn binary(expression: Cursor<'_>) -> Option<(CXBinaryOperatorKind, [Cursor<'_>; 2])> {
-    let bare = Some(expression.bare()).filter(|own| own.kind() == CXCursor_BinaryOperator)?;
+    let bare = Some(expression.bare()).filter(|bare| bare.kind() == CXCursor_BinaryOperator)?;
     Some((bare.binary_operator(), operands(bare).ok()?))
 }
 
@@ -45,12 +45,12 @@ fn is_number(shape: Shape) -> bool {
 fn is_harmless(value: Cursor, target: Shape) -> bool {
     match binary(value) {
         Some((CXBinaryOperator_Add | CXBinaryOperator_Sub | CXBinaryOperator_Mul, both)) => {
-            is_number(target) && both.iter().all(|own| is_harmless(*own, target))
+            is_number(target) && both.iter().all(|operand| is_harmless(*operand, target))
         }
         _ if is_number(target) => {
             is_number(shape(value.bare())) && (is_variable(value) || value.bare().kind() == CXCursor_IntegerLiteral)
         }
-        _ => is_variable(value) && shape(value.bare()) == target && parts(target).is_some_and(|own| own.0 == 1),
+        _ => is_variable(value) && shape(value.bare()) == target && parts(target).is_some_and(|parts| parts.0 == 1),
     }
 }
 
@@ -88,16 +88,16 @@ impl<'t> Lowering<'t> {
         start: usize,
         is_plain: bool,
     ) {
-        let (written, own) = (expression.operands(), object.ty.shape);
+        let (written, target_shape) = (expression.operands(), object.ty.shape);
         let is_counter =
-            is_number(own) && matches!(object.address, Expr::Address(id) if self.frame.locals.contains(&id));
+            is_number(target_shape) && matches!(object.address, Expr::Address(id) if self.frame.locals.contains(&id));
         if object.bit_field_bytes.is_some() || object.ty.is_volatile() || is_counter {
             return;
         }
         let terms = match (&written[..], expression.kind() == CXCursor_UnaryOperator) {
             (_, true) => {
                 let is_upward = matches!(expression.unary_operator(), CXUnaryOperator_PostInc | CXUnaryOperator_PreInc);
-                Some(vec![(None, own, !is_upward)])
+                Some(vec![(None, target_shape, !is_upward)])
             }
             (&[target, value], _) => match expression.binary_operator() {
                 CXBinaryOperator_AddAssign => Some(vec![(Some(value), shape(value), false)]),
@@ -112,27 +112,32 @@ impl<'t> Lowering<'t> {
             },
             _ => None,
         };
-        let Some((terms, method)) = terms.and_then(|terms| sum_of(own, &terms).map(|method| (terms, method))) else {
+        let Some((terms, method)) = terms.and_then(|terms| sum_of(target_shape, &terms).map(|method| (terms, method)))
+        else {
             return;
         };
         // Compilers differ on whether an integer adds a zero to the imaginary part.
-        let is_widened = |(value, own, _): &(Option<Cursor>, Shape, bool)| {
-            own.form == Form::Complex && value.is_none_or(|value| shape(value.bare()).form != Form::Complex)
+        let is_widened = |(value, term_shape, _): &(Option<Cursor>, Shape, bool)| {
+            term_shape.form == Form::Complex && value.is_none_or(|value| shape(value.bare()).form != Form::Complex)
         };
         if terms.iter().any(is_widened) {
             return;
         }
         let term = |(value, shape, mut subtracts): (Option<Cursor<'t>>, Shape, bool)| {
             // Compilers make `s + -x` a subtraction, in which a NaN keeps its sign.
-            let is_negation =
-                |own: &Cursor| own.kind() == CXCursor_UnaryOperator && own.unary_operator() == CXUnaryOperator_Minus;
+            let is_negation = |cursor: &Cursor| {
+                cursor.kind() == CXCursor_UnaryOperator && cursor.unary_operator() == CXUnaryOperator_Minus
+            };
             let negated = value
                 .map(Cursor::bare)
                 .filter(is_negation)
-                .filter(|own| Type::of(*own).shape == shape && !is_number(shape));
+                .filter(|cursor| Type::of(*cursor).shape == shape && !is_number(shape));
             subtracts ^= negated.is_some();
             Term {
-                tokens: negated.and_then(|own| own.operands().pop()).or(value).map(|own| self.tokens(own)),
+                tokens: negated
+                    .and_then(|negation| negation.operands().pop())
+                    .or(value)
+                    .map(|operand| self.tokens(operand)),
                 subtracts,
             }
         };
@@ -145,7 +150,7 @@ impl<'t> Lowering<'t> {
         let (operator @ (CXBinaryOperator_Add | CXBinaryOperator_Sub), [left, right]) = binary(value)? else {
             return None;
         };
-        let term = |own: Cursor<'t>| (Some(own), shape(own), operator == CXBinaryOperator_Sub);
+        let term = |operand: Cursor<'t>| (Some(operand), shape(operand), operator == CXBinaryOperator_Sub);
         if self.is_same(left, target) {
             Some(vec![term(right)])
         } else if operator == CXBinaryOperator_Add && self.is_same(right, target) {
@@ -160,22 +165,23 @@ impl<'t> Lowering<'t> {
     /// For `target = fmax(target, x)` and `target = x > target ? x : target`, with whether it takes the greatest.
     fn choice(&self, target: Cursor<'t>, value: Cursor<'t>) -> Option<(Choice<'t>, bool)> {
         let (value, parts) = (value.bare(), value.bare().operands());
-        let (pair, more, is_greatest) = match (value.kind(), &parts[..], self.out.last().map(|own| &own.kind)) {
-            (CXCursor_CallExpr, &[_, a, b], Some(Kind::Store(_, Expr::Real { op, .. }))) => {
-                matches!(op, ir::RealOp::Minimum | ir::RealOp::Maximum)
-                    .then(|| ([a, b], Vec::new(), *op == ir::RealOp::Maximum))?
-            }
-            (CXCursor_ConditionalOperator, &[test, then, otherwise], _) => {
-                let [greater, less] = compared(test)?;
-                let is_greatest = self.is_same(then, greater) && self.is_same(otherwise, less);
-                (is_greatest || (self.is_same(then, less) && self.is_same(otherwise, greater))).then_some(())?;
-                ([greater, less], vec![then, otherwise], is_greatest)
-            }
-            _ => return None,
-        };
-        let new = Vec::from_iter(pair.into_iter().chain(more).filter(|own| !self.is_same(*own, target)));
-        let has_one_type = shape(value) == shape(target) && pair.iter().all(|own| shape(*own) == shape(target));
-        let has_target = pair.iter().filter(|own| self.is_same(**own, target)).count() == 1;
+        let (pair, more, is_greatest) =
+            match (value.kind(), &parts[..], self.out.last().map(|statement| &statement.kind)) {
+                (CXCursor_CallExpr, &[_, a, b], Some(Kind::Store(_, Expr::Real { op, .. }))) => {
+                    matches!(op, ir::RealOp::Minimum | ir::RealOp::Maximum)
+                        .then(|| ([a, b], Vec::new(), *op == ir::RealOp::Maximum))?
+                }
+                (CXCursor_ConditionalOperator, &[test, then, otherwise], _) => {
+                    let [greater, less] = compared(test)?;
+                    let is_greatest = self.is_same(then, greater) && self.is_same(otherwise, less);
+                    (is_greatest || (self.is_same(then, less) && self.is_same(otherwise, greater))).then_some(())?;
+                    ([greater, less], vec![then, otherwise], is_greatest)
+                }
+                _ => return None,
+            };
+        let new = Vec::from_iter(pair.into_iter().chain(more).filter(|operand| !self.is_same(*operand, target)));
+        let has_one_type = shape(value) == shape(target) && pair.iter().all(|operand| shape(*operand) == shape(target));
+        let has_target = pair.iter().filter(|operand| self.is_same(**operand, target)).count() == 1;
         (has_one_type && has_target && is_variable(target) && shape(target).form == Form::Real)
             .then_some(((target, new), is_greatest))
     }
@@ -187,13 +193,16 @@ impl<'t> Lowering<'t> {
             let new = (0..2).find(|&k| self.is_same(pair[k], *value) && self.is_same(pair[1 - k], *target))?;
             (shape(pair[new]) == shape(*target)).then(|| ((*target, vec![pair[new], *value]), new == 0))
         };
-        let Some((k, (choice, is_greatest))) = all.iter().enumerate().find_map(|(k, own)| Some((k, key(own)?))) else {
+        let Some((k, (choice, is_greatest))) =
+            all.iter().enumerate().find_map(|(k, assignment)| Some((k, key(assignment)?)))
+        else {
             return;
         };
         all.remove(k);
         // A double holds any of these integers. Without followers, their loop runs in vectors as it is.
-        let own = shape(choice.0);
-        let has_key = parts(own).is_some_and(|own| own.0 == 1) || (is_number(own) && own.bytes <= 4 && !all.is_empty());
+        let key_shape = shape(choice.0);
+        let has_key = parts(key_shape).is_some_and(|key_parts| key_parts.0 == 1)
+            || (is_number(key_shape) && key_shape.bytes <= 4 && !all.is_empty());
         if has_key && all.iter().all(|[target, value]| is_harmless(*value, shape(*target))) {
             let choices = [choice].into_iter().chain(all.into_iter().map(|[target, value]| (target, vec![value])));
             self.offer_selection(tokens, true, choices.collect(), is_greatest, start);
@@ -209,16 +218,17 @@ impl<'t> Lowering<'t> {
         start: usize,
     ) {
         let names = Vec::from_iter(choices.iter().map(|(target, _)| self.source.word(self.first_token(target.bare()))));
-        let values =
-            Vec::from_iter(choices.iter().map(|(_, all)| Vec::from_iter(all.iter().map(|own| self.tokens(*own)))));
+        let values = Vec::from_iter(
+            choices.iter().map(|(_, all)| Vec::from_iter(all.iter().map(|cursor| self.tokens(*cursor)))),
+        );
         let is_free =
-            values.iter().flatten().all(|own| self.source.words(own.clone()).all(|word| !names.contains(&word)));
+            values.iter().flatten().all(|range| self.source.words(range.clone()).all(|word| !names.contains(&word)));
         let Ok(objects) =
             choices.iter().map(|(target, _)| self.object(target.bare(), true)).collect::<Result<Vec<_>, _>>()
         else {
             return;
         };
-        let targets = Vec::from_iter(objects.iter().map(|own| self.place(own)));
+        let targets = Vec::from_iter(objects.iter().map(|object| self.place(object)));
         let (mut temporaries, mut is_pure, mut stores) = (Vec::new(), true, 0);
         let mut note = |statement: &Statement| match &statement.kind {
             Kind::Declare(id, _) => temporaries.push(Expr::Address(*id)),
@@ -255,7 +265,7 @@ impl<'t> Lowering<'t> {
         let mut is_nested = !is_statement && self.source.words(tokens.clone()).any(|word| word == "{");
         self.out[start..]
             .iter()
-            .for_each(|own| own.walk(&mut |inner| is_nested |= matches!(inner.kind, Kind::Update(..))));
+            .for_each(|statement| statement.walk(&mut |inner| is_nested |= matches!(inner.kind, Kind::Update(..))));
         if is_nested || self.frame.is_static {
             return;
         }
@@ -269,14 +279,15 @@ impl<'t> Lowering<'t> {
 
 /// How terms of these types are added to a target.
 fn sum_of(target: Shape, terms: &[(Option<Cursor>, Shape, bool)]) -> Option<Method> {
-    let (count, own) = (Some(terms.len()).filter(|count| *count <= MOST_TERMS)? as u32, terms[0].1);
-    let (parts, bytes) = match (parts(target), parts(own)) {
-        (None, _) => {
-            (is_number(target) && terms.iter().all(|own| own.1.is_integer() && own.1.bytes <= 8)).then_some((1, 8))?
+    let (count, shape) = (Some(terms.len()).filter(|count| *count <= MOST_TERMS)? as u32, terms[0].1);
+    let (parts, bytes) = match (parts(target), parts(shape)) {
+        (None, _) => (is_number(target) && terms.iter().all(|term| term.1.is_integer() && term.1.bytes <= 8))
+            .then_some((1, 8))?,
+        (Some(_), _) if terms.iter().any(|other| other.1 != shape) => return None,
+        (Some((_, bytes)), None) => shape.is_integer().then_some((1, bytes))?,
+        (Some((most, bytes)), Some((parts, part_bytes))) => {
+            (parts <= most).then_some((parts, bytes.max(part_bytes)))?
         }
-        (Some(_), _) if terms.iter().any(|other| other.1 != own) => return None,
-        (Some((_, bytes)), None) => own.is_integer().then_some((1, bytes))?,
-        (Some((most, bytes)), Some((parts, own))) => (parts <= most).then_some((parts, bytes.max(own)))?,
     };
     Some(Method::Sum { terms: count, parts, bytes })
 }

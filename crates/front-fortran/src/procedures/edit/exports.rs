@@ -10,11 +10,12 @@ impl Editor<'_> {
         let Self { lowering, .. } = *self;
         let found = lowering.anchors.declarations.get(&id).ok_or_else(stale)?;
         let (symbol, module) = (&found.symbol, &lowering.scopes[found.scope]);
-        let number = self.edits.exports.keys().position(|own| own == label).unwrap_or_default();
+        let number = self.edits.exports.keys().position(|exported| exported == label).unwrap_or_default();
         let (name, function) = (&symbol.name, format!("stayput_{:.40}_{number}", module.name));
         let head = format!("function {function}() bind(c, name='{label}')");
         let text = if symbol.is("allocatable pointer") {
-            let entity = lowering.entities.get(&symbol.identity).and_then(|own| own.as_ref().ok()).ok_or_else(stale)?;
+            let entity =
+                lowering.entities.get(&symbol.identity).and_then(|entity| entity.as_ref().ok()).ok_or_else(stale)?;
             let ty = match (&symbol.ty, &entity.value) {
                 (Some(TypeSpec::Derived(local, _)), _) => format!("type({local})"),
                 (_, Ok(value)) => value.ty.spelling().replace("character", "character(*)"),

@@ -124,7 +124,7 @@ impl Sharing<'_> {
                 return vec![format!("{key} = {intrinsic}({all})")];
             }
             Some(Reduction { intrinsic, .. }) => {
-                let none = anchor.targets[1..].iter().map(|own| format!("{own} = 0\n")).collect::<String>();
+                let none = anchor.targets[1..].iter().map(|target| format!("{target} = 0\n")).collect::<String>();
                 (format!("{none}{at} = {intrinsic}({all}, 1)\nif ({at} > 0) then"), "end if")
             }
             None => (

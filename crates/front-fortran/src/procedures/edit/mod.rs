@@ -65,12 +65,12 @@ fn stale() -> Error {
 fn without_directives(lines: &Lines, options: &Options) -> Vec<u8> {
     let mut text = lines.text.clone();
     for line in &lines.lines {
-        let own = &mut text[line.range.clone()];
+        let bytes = &mut text[line.range.clone()];
         let (at, marks) = match options.form {
-            Form::Free => (own.len() - own.trim_ascii_start().len(), &b"!"[..]),
+            Form::Free => (bytes.len() - bytes.trim_ascii_start().len(), &b"!"[..]),
             Form::Fixed => (0, &b"!cC*"[..]),
         };
-        if let [mark, dollar @ b'$', rest @ ..] = &mut own[at..]
+        if let [mark, dollar @ b'$', rest @ ..] = &mut bytes[at..]
             && marks.contains(mark)
         {
             let is_directive = rest.first().is_some_and(u8::is_ascii_alphabetic);

@@ -72,19 +72,19 @@ impl<'s> Sharing<'s> {
 
     /// The names of those of the procedure or its host.
     fn allocatable_scalars(&self) -> impl Iterator<Item = &'s String> {
-        let is_one = |own: &&Spelling| {
-            let symbol = &own.entity.found.symbol;
-            own.part == Part::Data && symbol.shape.is_empty() && symbol.is("allocatable") && !symbol.is("dummy")
+        let is_one = |spelling: &&Spelling| {
+            let symbol = &spelling.entity.found.symbol;
+            spelling.part == Part::Data && symbol.shape.is_empty() && symbol.is("allocatable") && !symbol.is("dummy")
         };
-        self.anchor.spellings.values().filter(is_one).map(|own| &own.name)
+        self.anchor.spellings.values().filter(is_one).map(|spelling| &spelling.name)
     }
 
     pub fn reduction(&self) -> Option<&'s Reduction> {
-        if let Copying::Reduction(own) = &self.anchor.copying { Some(own) } else { None }
+        if let Copying::Reduction(reduction) = &self.anchor.copying { Some(reduction) } else { None }
     }
 
     pub fn add_variable(&mut self, name: &str, declaration: String) {
-        if self.per_thread.iter().all(|own| own.0 != name) {
+        if self.per_thread.iter().all(|known| known.0 != name) {
             self.per_thread.push((name.into(), declaration));
         }
     }
@@ -100,8 +100,10 @@ impl<'s> Sharing<'s> {
         let Copying::Loop(Head { bounds, counter, ty }, constant) = &anchor.copying else { return Err(stale()) };
         let [first, last, step] =
             ["first", "last", "step"].map(|part| self.new_variable(&ty.spelling(), &format!("{part}{at}"), ""));
-        let copies =
-            [&first, &last, &step].into_iter().zip(at..).map(|(own, k)| format!("{own} = {}_bounds({k})", self.prefix));
+        let copies = [&first, &last, &step]
+            .into_iter()
+            .zip(at..)
+            .map(|(variable, k)| format!("{variable} = {}_bounds({k})", self.prefix));
         let copies = copies.collect();
         let step = constant.map_or(step, |step| format!("{step}_{}", ty.kind().unwrap_or(8)));
         Ok(((bounds.clone(), [first, last, step].join(if counter.is_some() { ", " } else { ": " })), copies))
@@ -131,9 +133,9 @@ impl<'s> Sharing<'s> {
             instead.extend(rows.clone().map(|row| (row, (Vec::new(), false))));
             instead.insert(rows.start, (self.deferred(*site)?, *is_inline));
         }
-        for (own, at) in [anchor].into_iter().chain(inner).zip([1, 4]) {
-            let (head, statements) = self.head(own, at)?;
-            replaced.insert(own.rows.start, head);
+        for (level, at) in [anchor].into_iter().chain(inner).zip([1, 4]) {
+            let (head, statements) = self.head(level, at)?;
+            replaced.insert(level.rows.start, head);
             copies.extend(statements);
         }
         Ok((copies, Piece::Copy { rows: anchor.rows.clone(), replaced, instead }))
@@ -178,13 +180,13 @@ impl Editor<'_> {
             Copying::Reduction(_) => (None, None),
         };
         let [starts, seeds, partials, results] = sharing.reductions()?;
-        let mut opening = Vec::from_iter(sharing.reduction().map(|own| format!("{} = 0", own.totals[0].0)));
+        let mut opening = Vec::from_iter(sharing.reduction().map(|reduction| format!("{} = 0", reduction.totals[0].0)));
         for (k, input) in shared.inputs.iter().enumerate() {
             let (Input::Value(id) | Input::Address(id), slot) = (*input, format!("{prefix}_inputs({})", k + 1));
             opening.push(sharing.spelling(id)?.input(&slot, matches!(input, Input::Address(_))).ok_or_else(stale)?);
         }
         let mut guard = String::new();
-        if let Some(test) = sections.and_then(|own| own.test_of_shape(&format!("{prefix}_fits"))) {
+        if let Some(test) = sections.and_then(|sections| sections.test_of_shape(&format!("{prefix}_fits"))) {
             guard = format!("if ({}) ", sharing.new_variable("logical", "fits", ""));
             opening.extend([test, format!("{handle} = 0")]);
         }
@@ -210,7 +212,7 @@ impl Editor<'_> {
         let ending: Vec<_> = check.into_iter().chain(["end if".into()]).collect();
         if let Some(reduction) = sharing.reduction() {
             self.put_before(anchor, reduction, pieces, ending);
-        } else if let Some(anew) = sections.and_then(|own| own.written_anew(&pieces, &ending)) {
+        } else if let Some(anew) = sections.and_then(|sections| sections.written_anew(&pieces, &ending)) {
             self.additions.instead.insert(row, anew);
         } else {
             self.additions.before.insert(row, pieces);
@@ -223,7 +225,7 @@ impl Editor<'_> {
     /// Computes a reduction before its statement, which then names the result.
     fn put_before(&mut self, anchor: &LoopAnchor, reduction: &Reduction, pieces: Vec<Piece>, ending: Vec<String>) {
         let (Reduction { original, totals, .. }, row) = (reduction, anchor.rows.start);
-        let results = Vec::from_iter(totals.iter().skip(usize::from(totals.len() > 1)).map(|own| &own.0[..]));
+        let results = Vec::from_iter(totals.iter().skip(usize::from(totals.len() > 1)).map(|total| &total.0[..]));
         let (mut text, mut result) = (format!("{} = {original}", results[0]), results[0].to_owned());
         if reduction.is_array {
             let copies = (1..).zip(&results).map(|(k, name)| format!("{name} = stayput_found({k})\n"));
@@ -232,7 +234,7 @@ impl Editor<'_> {
         }
         let pieces = pieces.into_iter().chain([lines([vec![text], ending].concat())]);
         if reduction.is_inline {
-            let all = pieces.flat_map(|own| if let Piece::Lines(lines) = own { lines } else { Vec::new() });
+            let all = pieces.flat_map(|piece| if let Piece::Lines(lines) = piece { lines } else { Vec::new() });
             self.additions.before_action.entry(row).or_default().extend(all);
         } else {
             self.additions.before.entry(row).or_default().extend(pieces);
@@ -255,12 +257,13 @@ impl Editor<'_> {
         // OpenMP would make the counters of inner loops private unasked, and the last values of those would be lost.
         let counters = sharing.anchor.counters.iter().filter(|id| !self.is_thread_private(**id));
         let counters = counters.filter_map(|id| sharing.anchor.spellings.get(id));
-        let counters =
-            counters.filter(|own| matches!(own.entity.found.symbol.role, Role::Variable)).map(|own| &own.name);
+        let counters = counters
+            .filter(|spelling| matches!(spelling.entity.found.symbol.role, Role::Variable))
+            .map(|spelling| &spelling.name);
         let common: BTreeSet<_> =
             counters.filter(|name| !private.contains(name) && !read_only.contains(name)).collect();
         let lists = [
-            ("private", private.iter().copied().chain(sharing.per_thread.iter().map(|own| &own.0)).collect()),
+            ("private", private.iter().copied().chain(sharing.per_thread.iter().map(|private| &private.0)).collect()),
             ("firstprivate", &read_only - &private),
             ("shared", common),
         ];
@@ -270,7 +273,7 @@ impl Editor<'_> {
             .collect())
     }
 
-    fn declare_for(&mut self, Sharing { shared, anchor, prefix, types, per_thread: own, .. }: &Sharing) {
+    fn declare_for(&mut self, Sharing { shared, anchor, prefix, types, per_thread, .. }: &Sharing) {
         let scope = self.lowering.scopes.procedure(anchor.scope);
         let for_lanes = FOR_LANES.into_iter().filter(|_| !shared.lanes.is_empty());
         for (name, result, arguments) in RUNTIME.into_iter().chain([("next", 4, &[0][..])]).chain(for_lanes) {
@@ -281,7 +284,7 @@ impl Editor<'_> {
         self.declare(scope, format!("integer(8) :: {prefix}_loop, {prefix}_inputs({})", shared.inputs.len().max(1)));
         types
             .iter()
-            .chain(own.iter().map(|own| &own.1))
+            .chain(per_thread.iter().map(|private| &private.1))
             .for_each(|declaration| self.declare(scope, declaration.clone()));
     }
 }

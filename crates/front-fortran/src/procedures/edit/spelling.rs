@@ -7,7 +7,7 @@ use crate::scope::Role;
 
 /// `statements` in a block where the inquiry functions are the intrinsic ones, unless one is the variable `name`.
 pub fn inquiring(name: &str, statements: &str) -> String {
-    let used = INQUIRIES.split(' ').filter(|own| *own != name && statements.contains(&format!("{own}(")));
+    let used = INQUIRIES.split(' ').filter(|inquiry| *inquiry != name && statements.contains(&format!("{inquiry}(")));
     let used: Vec<_> = used.collect();
     if used.is_empty() {
         statements.into()
@@ -69,7 +69,7 @@ impl Spelling {
         let (name, first) = (&self.name, self.element(value, None));
         let has_two = |k: usize| format!("size({name}, kind=8) > 0 .and. size({name}, {}, 8) > 1", k + 1);
         let distance = |k| format!("({} - {first})", self.element(value, Some(k)));
-        let bytes = size(&value.ty.bytes()).map_or(format!("len({name}, 8)"), |own| format!("{own}_8"));
+        let bytes = size(&value.ty.bytes()).map_or(format!("len({name}, 8)"), |bytes| format!("{bytes}_8"));
         let wider =
             (0..k).map(|j| format!("if ({}) {slot} = {} * size({name}, {}, 8)\n", has_two(j), distance(j), j + 1));
         format!("{slot} = {bytes}\n{}if ({}) {slot} = {}", wider.collect::<String>(), has_two(k), distance(k))

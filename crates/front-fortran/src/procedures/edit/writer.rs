@@ -82,18 +82,18 @@ impl<'w> Writer<'w> {
         let (mut row, plain) = (0, Renaming::default());
         let rows = &self.file.rows.rows;
         for k in 0..self.file.source.statements.len() {
-            let own = row..row + rows[row..].iter().take_while(|own| own.statement == k).count();
-            row = own.end;
+            let statement_rows = row..row + rows[row..].iter().take_while(|row| row.statement == k).count();
+            row = statement_rows.end;
             // Hints and directives stay right before their statement, and so after all that is added.
             let hints = self.location(k).lead..self.location(k).first;
             self.comments(self.gap(k).start..hints.start.max(self.gap(k).start));
-            if own.is_empty() {
+            if statement_rows.is_empty() {
                 self.statement(k, self.file.source.statements[k].label, &plain, None);
             }
-            for row in own.clone() {
+            for row in statement_rows.clone() {
                 self.new_lines(self.additions.declarations.get(&row));
             }
-            own.for_each(|row| self.row(row, &plain));
+            statement_rows.for_each(|row| self.row(row, &plain));
         }
         self.comments(self.gap(self.file.source.statements.len()));
         self.out
@@ -128,14 +128,14 @@ impl<'w> Writer<'w> {
     }
 
     fn row(&mut self, row: usize, renaming: &Renaming) {
-        let (own, additions, is_original) = (&self.file.rows.rows[row], self.additions, renaming.instead.is_none());
-        let mut label = self.file.source.statements[own.statement].label;
+        let (current, additions, is_original) = (&self.file.rows.rows[row], self.additions, renaming.instead.is_none());
+        let mut label = self.file.source.statements[current.statement].label;
         if !is_original {
             label = label.and_then(|label| renaming.labels.get(&label).copied());
         }
-        match own.action {
+        match current.action {
             Action::Landing(_) => return,
-            _ if own.is_added => self.new_line(None, "end do"),
+            _ if current.is_added => self.new_line(None, "end do"),
             _ => {
                 let instead = renaming.instead.as_ref().unwrap_or(&additions.instead).get(&row);
                 let instead = instead.or(additions.deferrable.get(&row));
@@ -147,7 +147,7 @@ impl<'w> Writer<'w> {
                 }
                 self.new_lines(additions.turns.get(&row));
                 for piece in additions.before.get(&row).into_iter().flatten().filter(|_| is_original) {
-                    self.mark(self.location(own.statement).first);
+                    self.mark(self.location(current.statement).first);
                     match piece {
                         Piece::Lines(lines) => self.new_lines(Some(lines)),
                         Piece::Copy { rows, replaced, instead } => self.copy(rows.clone(), replaced, instead),
@@ -159,7 +159,12 @@ impl<'w> Writer<'w> {
                         let inside =
                             [additions.inside.get(&row), additions.before_action.get(&row).filter(|_| is_original)];
                         let inside = Vec::from_iter(inside.into_iter().flatten().flatten().cloned());
-                        self.statement(own.statement, label, renaming, Some(&inside).filter(|own| !own.is_empty()));
+                        self.statement(
+                            current.statement,
+                            label,
+                            renaming,
+                            Some(&inside).filter(|lines| !lines.is_empty()),
+                        );
                     }
                 }
             }
@@ -191,8 +196,8 @@ impl<'w> Writer<'w> {
         let mut renaming = Renaming { instead: Some(instead.clone()), ..Renaming::default() };
         self.copies += 1;
         for row in rows.clone() {
-            let own = &self.file.rows.rows[row];
-            let statement = &self.file.source.statements[own.statement];
+            let current = &self.file.rows.rows[row];
+            let statement = &self.file.source.statements[current.statement];
             if let Some(label) =
                 statement.label.filter(|label| row > rows.start && !renaming.labels.contains_key(label))
             {
@@ -298,7 +303,7 @@ impl<'w> Writer<'w> {
     }
 
     fn new_lines(&mut self, lines: Option<&Vec<String>>) {
-        lines.into_iter().flatten().flat_map(|own| own.lines()).for_each(|line| self.new_line(None, line));
+        lines.into_iter().flatten().flat_map(|text| text.lines()).for_each(|line| self.new_line(None, line));
     }
 
     fn new_line(&mut self, label: Option<u32>, line: &str) {

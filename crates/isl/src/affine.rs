@@ -8,7 +8,6 @@ methods!(Aff {
     dim_name = isl_aff_get_dim_name(keep, plain kind: Dim, plain position: usize) -> String;
     coefficient = isl_aff_get_coefficient_val(keep, plain kind: Dim, plain position: usize) -> Val;
     constant = isl_aff_get_constant_val(keep) -> Val;
-    involves_locals = isl_aff_involves_locals(keep) -> bool;
     to_piecewise = isl_pw_aff_from_aff(take) -> PwAff;
     to_map = isl_map_from_aff(take) -> Map;
 });
@@ -20,10 +19,7 @@ methods!(MultiAff {
 methods!(PwAff {
     to_map = isl_map_from_pw_aff(take) -> Map;
     domain = isl_pw_aff_domain(take) -> Set;
-    piece_count = isl_pw_aff_n_piece(keep) -> usize;
     is_constant = isl_pw_aff_is_cst(keep) -> bool;
-    is_aff = isl_pw_aff_isa_aff(keep) -> bool;
-    as_aff = isl_pw_aff_as_aff(take) -> Aff;
     involves_dims = isl_pw_aff_involves_dims(keep, plain kind: Dim, plain first: usize, plain count: usize) -> bool;
     add = isl_pw_aff_add(take, take other: &PwAff) -> PwAff;
     sub = isl_pw_aff_sub(take, take other: &PwAff) -> PwAff;

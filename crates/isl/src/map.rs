@@ -1,6 +1,6 @@
 //! Relations between integer tuples.
 
-use crate::{BasicMap, BasicSet, Dim, Map, PwMultiAff, Result, Set, Space, UnionMap, UnionSet};
+use crate::{BasicMap, BasicSet, Dim, Map, Result, Set, Space, UnionMap, UnionSet};
 
 methods!(BasicMap {
     to_map = isl_map_from_basic_map(take) -> Map;
@@ -15,7 +15,6 @@ methods!(Map {
     set_name = isl_map_set_tuple_name(take, plain kind: Dim, plain name: &str) -> Map;
     reset_name = isl_map_reset_tuple_id(take, plain kind: Dim) -> Map;
     to_union = isl_union_map_from_map(take) -> UnionMap;
-    to_function = isl_pw_multi_aff_from_map(take) -> PwMultiAff;
     is_empty = isl_map_is_empty(keep) -> bool;
     is_equal = isl_map_is_equal(keep, keep other: &Map) -> bool;
     plain_is_equal = isl_map_plain_is_equal(keep, keep other: &Map) -> bool;
@@ -47,7 +46,6 @@ methods!(Map {
     detect_equalities = isl_map_detect_equalities(take) -> Map;
     remove_divs = isl_map_remove_divs(take) -> Map;
     affine_hull = isl_map_affine_hull(take) -> BasicMap;
-    gist_domain = isl_map_gist_domain(take, take context: &Set) -> Map;
     gist_params = isl_map_gist_params(take, take context: &Set) -> Map;
     lexmin = isl_map_lexmin(take) -> Map;
     lexmax = isl_map_lexmax(take) -> Map;

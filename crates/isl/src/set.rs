@@ -1,8 +1,6 @@
 //! Sets of integer tuples.
 
-use crate::{
-    Aff, BasicSet, Constraint, Dim, Map, Point, PwAff, PwMultiAff, Result, Set, Space, UnionMap, UnionSet, Val,
-};
+use crate::{Aff, BasicSet, Constraint, Dim, Map, Point, PwAff, Result, Set, Space, UnionMap, UnionSet, Val};
 
 methods!(Point { coordinate = isl_point_get_coordinate_val(keep, plain kind: Dim, plain position: usize) -> Val; });
 foreach!(Set {
@@ -72,7 +70,6 @@ methods!(Set {
     affine_hull = isl_set_affine_hull(take) -> BasicSet;
     lexmin = isl_set_lexmin(take) -> Set;
     lexmax = isl_set_lexmax(take) -> Set;
-    lexmax_function = isl_set_lexmax_pw_multi_aff(take) -> PwMultiAff;
     sample = isl_set_sample(take) -> BasicSet;
     dim_min = isl_set_dim_min(take, plain position: usize) -> PwAff;
     dim_max = isl_set_dim_max(take, plain position: usize) -> PwAff;
@@ -88,7 +85,6 @@ methods!(Set {
     move_dims = isl_set_move_dims(take, plain to: Dim, plain at: usize, plain from: Dim, plain first: usize, plain count: usize) -> Set;
     fix = isl_set_fix_si(take, plain kind: Dim, plain position: usize, plain value: i32) -> Set;
     align_params = isl_set_align_params(take, take model: &Space) -> Set;
-    drop_unused_params = isl_set_drop_unused_params(take) -> Set;
     flatten = isl_set_flatten(take) -> Set;
     identity = isl_set_identity(take) -> Map;
     unwrap = isl_set_unwrap(take) -> Map;

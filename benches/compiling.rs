@@ -52,7 +52,8 @@ fn main() -> Result<()> {
     println!("\n| statements | {titles} |\n|--:|{}", "--:|".repeat(COMMANDS.len()));
     for count in STATEMENTS {
         let folder = Folder::new();
-        let cells = seconds(&folder.write("sweeps.c", sweeps(count)).path("sweeps.c")).map(|own| format!("{own:.1}"));
+        let cells =
+            seconds(&folder.write("sweeps.c", sweeps(count)).path("sweeps.c")).map(|taken| format!("{taken:.1}"));
         println!("| {count} | {} |", cells.join(" | "));
     }
     Ok(())

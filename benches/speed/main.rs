@@ -113,7 +113,8 @@ fn main() -> Result<()> {
         logarithms.map_or(" |".into(), |sum| format!(" {:.2} |", (sum / rows.len() as f64).exp()))
     };
     println!("| geometric mean | |{} | |", (1..contenders.len()).map(mean).collect::<String>());
-    if let Some(library) = rows.iter().flat_map(|row| row.results.iter().flatten()).find_map(|own| own.library.as_ref())
+    if let Some(library) =
+        rows.iter().flat_map(|row| row.results.iter().flatten()).find_map(|result| result.library.as_ref())
     {
         println!("\nThe library is {library}.");
     }
@@ -158,9 +159,9 @@ fn measure(name: &str, arguments: String, contenders: &[Contender]) -> Result<Ro
             *wanted.get_or_insert_with(|| done.out.clone()) == done.out || (contender.exact && *scalar == done.out);
         ensure!(result.same || !contender.exact, "{} gives a wrong result", contender.title);
     }
-    let own = contenders.iter().position(|contender| contender.title == THREADS).expect("Stayput takes part");
-    let seconds = results[own].as_ref().expect("it builds every example").seconds;
-    let rates = amounts(&folder, &source, own, &arguments)?.map(|amount| Some(amount? / seconds));
+    let ours = contenders.iter().position(|contender| contender.title == THREADS).expect("Stayput takes part");
+    let seconds = results[ours].as_ref().expect("it builds every example").seconds;
+    let rates = amounts(&folder, &source, ours, &arguments)?.map(|amount| Some(amount? / seconds));
     Ok(Row { name: name.into(), arguments: arguments.clone(), results, rates })
 }
 
@@ -170,5 +171,6 @@ fn amounts(folder: &Folder, source: &Path, program: usize, arguments: &str) -> R
     let explained = folder.run(["stayput", "explain", "--json", "--measured", "run.json", &source.to_string_lossy()]);
     let report: serde_json::Value = serde_json::from_str(&explained.succeeds().out)?;
     let kernels = report["regions"][0]["kernels"].as_array().context("the report has no kernels")?;
-    Ok(["operations", "predicted_bytes"].map(|field| kernels.iter().map(|own| own["memory"][field].as_f64()).sum()))
+    Ok(["operations", "predicted_bytes"]
+        .map(|field| kernels.iter().map(|kernel| kernel["memory"][field].as_f64()).sum()))
 }

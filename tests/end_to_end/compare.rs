@@ -113,8 +113,8 @@ pub fn compare(source: &Path, ranks: bool) -> Result<Parallel, Fault> {
             let detail = format!("{}\n{messages}", difference(&wanted, &found));
             return Err(Fault { kind: format!("wrong on {name}"), detail });
         }
-        let held = if count == 1 { &mut parallel.threads } else { &mut parallel.ranks };
-        *held &= shared >= labels.regions_to_share || !environment.contains("STAYPUT_FORCE");
+        let was_parallel = if count == 1 { &mut parallel.threads } else { &mut parallel.ranks };
+        *was_parallel &= shared >= labels.regions_to_share || !environment.contains("STAYPUT_FORCE");
     }
     Ok(parallel)
 }

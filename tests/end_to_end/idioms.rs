@@ -57,17 +57,21 @@ impl Generator {
     /// Nests that pass their values through a grid which the region allocates and frees.
     pub fn through_memory(&mut self) -> Vec<Node> {
         let layout = self.pick(&[Layout::Nested, Layout::Flat]);
-        let own = Array { name: "T".into(), element: DOUBLE, dimensions: 2, layout };
+        let temporary = Array { name: "T".into(), element: DOUBLE, dimensions: 2, layout };
         let cleared = self.chance(0.5);
         let call = if cleared { "calloc(e * e, sizeof(double))" } else { "malloc(sizeof(double[e][e]))" };
-        let mut region = vec![statement(format!("{} = {call}", pointer(&own, "T")))];
+        let mut region = vec![statement(format!("{} = {call}", pointer(&temporary, "T")))];
         region.extend(self.chance(0.5).then(|| statement("if (!T) abort()")));
         region.extend((!cleared).then(|| match layout {
             Layout::Flat => statement("for (int i = 0; i < e * e; i++) T[i] = i % 7 / 8.0"),
             _ => statement("for (int i = 0; i < e; i++) for (int j = 0; j < e; j++) T[i][j] = (i + j) % 7 / 8.0"),
         }));
         let [source, target] = [(); 2].map(|()| self.pick(&self.arrays.clone()[..3]));
-        region.extend([self.stencil_between(&own, &source), self.stencil_between(&target, &own), statement("free(T)")]);
+        region.extend([
+            self.stencil_between(&temporary, &source),
+            self.stencil_between(&target, &temporary),
+            statement("free(T)"),
+        ]);
         region
     }
 

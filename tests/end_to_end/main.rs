@@ -40,8 +40,8 @@ fn main() -> ExitCode {
     let random = seeds.map(|seed| Trial::test(format!("random::{seed}"), move || test_random(seed)));
     let files = ["tests/programs", "examples", "examples/fortran"].into_iter().flat_map(discover);
     let trials = files.flat_map(|(name, path)| {
-        let (own, is_sampled) = (path.clone(), Labels::of(&path).first_line.contains("test: ranks"));
-        let on_threads = Trial::test(format!("{name}::threads"), move || test_file(&own, false));
+        let (copy, is_sampled) = (path.clone(), Labels::of(&path).first_line.contains("test: ranks"));
+        let on_threads = Trial::test(format!("{name}::threads"), move || test_file(&copy, false));
         let on_ranks = Trial::test(format!("{name}::ranks"), move || test_file(&path, true));
         let is_left_out = is_sampled || name.starts_with("examples::") && !name.contains("fortran");
         [on_threads.with_ignored_flag(is_left_out), on_ranks.with_ignored_flag(!is_sampled)]

@@ -87,11 +87,11 @@ impl Program {
 /// The most loops over the sizes around a statement.
 fn depth(nodes: &[Node]) -> usize {
     let loops = |text: &str| text.split("for (").skip(1).filter(|head| !head.contains("steps")).count();
-    let own = |node: &Node| match node {
+    let of_node = |node: &Node| match node {
         Node::Statement(text) => loops(text),
         Node::Block(head, body) => loops(head) + depth(body),
     };
-    nodes.iter().map(own).max().unwrap_or(0)
+    nodes.iter().map(of_node).max().unwrap_or(0)
 }
 
 fn print(nodes: &[Node], depth: usize, text: &mut String) {

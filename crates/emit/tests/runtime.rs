@@ -109,7 +109,7 @@ fn a_broken_directory_is_found_out() {
             "sp_assign(&sp_directory, bytes, sp_only(rank).value);",
             "sp_raise(&sp_directory, bytes, sp_only(rank).value);",
         ),
-        ("rank == above + (above == (int)all.owner)", "rank >= above"),
+        ("rank == above + (above == (int)holders.owner)", "rank >= above"),
         ("if (!run.value)\n            SP_APPEND(sp_unguarded", "if (!rank)\n            SP_APPEND(sp_unguarded"),
         ("fits = sp_has_excerpt(&sp_directory, &recording->before.at[k]);", "fits = 1;"),
         ("sp_paste(&sp_directory, &recording->after.at[k]);", "continue;"),

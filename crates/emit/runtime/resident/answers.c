@@ -45,41 +45,45 @@ static void sp_put_answer(sp_parcel *to, const sp_loop_answer *answer, const sta
 }
 
 /* `from` answers for the pieces that come next. */
-static void sp_join_answer(sp_loop_answer *all, const char *from, const sp_question_of_loop *loop) {
+static void sp_join_answer(sp_loop_answer *joined, const char *from, const sp_question_of_loop *loop) {
     const stayput_shared_loop *plan = loop->plan;
     const char *values = loop->before;
     sp_outcome next;
     SP_TAKE(&from, next);
-    all->outcome.owed |= next.owed, all->outcome.is_stuck |= next.is_stuck;
-    if (all->outcome.has_stopped)
+    joined->outcome.owed |= next.owed, joined->outcome.is_stuck |= next.is_stuck;
+    if (joined->outcome.has_stopped)
         return;
-    all->outcome.flags |= next.flags, all->outcome.has_stopped = next.has_stopped, all->outcome.nanoseconds += next.nanoseconds;
-    all->outcome.error = next.error ? next.error : all->outcome.error;
+    joined->outcome.flags |= next.flags;
+    joined->outcome.has_stopped = next.has_stopped;
+    joined->outcome.nanoseconds += next.nanoseconds;
+    joined->outcome.error = next.error ? next.error : joined->outcome.error;
     for (int k = 0; k < plan->reduction_count; k++) {
         sp_partial before = {{0}}, partial = {{0}};
-        sp_take(&values, &before, (size_t)plan->reductions[k].bytes), sp_take(&from, &partial, (size_t)plan->reductions[k].bytes);
-        if (all->has_pieces)
-            sp_join_partials(&plan->reductions[k], &before, &all->reductions.at[k], &partial);
+        sp_take(&values, &before, (size_t)plan->reductions[k].bytes);
+        sp_take(&from, &partial, (size_t)plan->reductions[k].bytes);
+        if (joined->has_pieces)
+            sp_join_partials(&plan->reductions[k], &before, &joined->reductions.at[k], &partial);
         else
-            SP_APPEND(all->reductions, partial);
+            SP_APPEND(joined->reductions, partial);
     }
     for (int k = 0; k < plan->lane_count; k++) {
-        uint64_t had_terms = all->sums[k].has_terms;
+        uint64_t had_terms = joined->sums[k].has_terms;
         if (sp_is_in_order(&plan->lanes[k]))
-            SP_TAKE(&from, all->sums[k]), all->sums[k].has_terms |= had_terms;
+            SP_TAKE(&from, joined->sums[k]), joined->sums[k].has_terms |= had_terms;
         else
-            sp_append_counted(&all->entries[k], &from);
+            sp_append_counted(&joined->entries[k], &from);
     }
-    sp_append_counted(&all->results, &from), sp_append_counted(&all->changes, &from);
+    sp_append_counted(&joined->results, &from), sp_append_counted(&joined->changes, &from);
     if (plan->has_rare_paths)
-        sp_append_counted(&all->output, &from);
-    all->has_pieces = 1;
+        sp_append_counted(&joined->output, &from);
+    joined->has_pieces = 1;
 }
 
 static void sp_sift_answer(sp_loop_answer *answer, const stayput_shared_loop *plan) {
     sp_lane lanes[SP_LANES];
     for (int k = 0; k < plan->lane_count; k++)
-        lanes[k].open = (stayput_buffer){.count = (long)answer->entries[k].count / plan->lanes[k].bytes, .at = answer->entries[k].at};
+        lanes[k].open = (stayput_buffer){.count = (long)answer->entries[k].count / plan->lanes[k].bytes,
+                                         .at = answer->entries[k].at};
     for (int k = 0; k < plan->lane_count; k++) {
         if (plan->lanes[k].purpose != STAYPUT_LOWEST && plan->lanes[k].purpose != STAYPUT_HIGHEST)
             continue;
@@ -94,33 +98,40 @@ static int sp_answers_soon(int rank, const sp_outcome *so_far) {
     enum { LEAST_SECONDS = 10, TIMES = 20 };
     long deadline = sp_nanoseconds() + LEAST_SECONDS * 1000000000L + TIMES * so_far->nanoseconds;
     int has_come;
-    while (MPI_Iprobe(rank, SP_TAG_RESULT, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE), !has_come && !so_far->is_stuck && sp_nanoseconds() < deadline)
+    for (;;) {
+        MPI_Iprobe(rank, SP_TAG_RESULT, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
+        if (has_come || so_far->is_stuck || sp_nanoseconds() >= deadline)
+            return has_come;
         thrd_sleep(&(struct timespec){.tv_nsec = 100000}, NULL);
-    return has_come;
+    }
 }
 
-void sp_gather_answers(sp_loop_answer *all, const sp_loop_order *order, const sp_loop_answer *one, const sp_question_of_loop *loop) {
+void sp_gather_answers(sp_loop_answer *joined, const sp_loop_order *order, const sp_loop_answer *one,
+                       const sp_question_of_loop *loop) {
     static sp_parcel message;
     static const sp_question_of_loop roll_call = {&sp_no_loop, NULL, 0};
     loop = loop ? loop : &roll_call;
-    sp_clear_answer(all, loop->plan);
+    sp_clear_answer(joined, loop->plan);
     /* Bit 0 is this rank, and bit k + 1 the child 2^k after it. */
     for (unsigned left = 2 * order->part->working + !!one; left;) {
         int next = loop->is_backward ? 31 - __builtin_clz(left) : __builtin_ctz(left);
         left &= ~(1U << next);
-        if (next && all->outcome.has_stopped && (all->outcome.is_stuck |= !sp_answers_soon(sp_mpi.rank + (1 << (next - 1)), &all->outcome)))
-            continue;
-        if (next)
-            sp_receive_parcel(&message, sp_mpi.rank + (1 << (next - 1)), SP_TAG_RESULT), sp_count_volume((long)message.count);
-        else
+        if (next) {
+            int child = sp_mpi.rank + (1 << (next - 1));
+            if (joined->outcome.has_stopped && (joined->outcome.is_stuck |= !sp_answers_soon(child, &joined->outcome)))
+                continue;
+            sp_receive_parcel(&message, child, SP_TAG_RESULT);
+            sp_count_volume((long)message.count);
+        } else {
             sp_put_answer(&message, one, loop->plan);
-        sp_join_answer(all, message.at, loop);
+        }
+        sp_join_answer(joined, message.at, loop);
     }
     if (!sp_mpi.rank)
         return;
-    all->outcome.owed |= (char)sp_late.flags, sp_late.flags = 0;
-    sp_sift_answer(all, loop->plan);
-    sp_put_answer(&message, all, loop->plan);
+    joined->outcome.owed |= (char)sp_late.flags, sp_late.flags = 0;
+    sp_sift_answer(joined, loop->plan);
+    sp_put_answer(&message, joined, loop->plan);
     sp_post_parcel(&message, sp_parent_rank(), SP_TAG_RESULT);
     sp_complete_posted();
 }

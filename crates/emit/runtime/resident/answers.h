@@ -1,8 +1,8 @@
-/* What ranks answer to an order. Answers go back up the order's tree, and each rank joins those of its subtree, whose pieces
- * are neighbours in the source's order.
+/* What ranks answer to an order. Answers go back up the order's tree, and each rank joins those of its subtree, whose
+ * pieces are neighbours in the source's order.
  *
- * A loop that gives the program nothing but floating-point flags needs no answer, so rank 0 goes on while workers compute.
- * They owe it those flags until their next answer. */
+ * A loop that gives the program nothing but floating-point flags needs no answer, so rank 0 goes on while workers
+ * compute. They owe it those flags until their next answer. */
 #ifndef SP_RESIDENT_ANSWERS_H
 #define SP_RESIDENT_ANSWERS_H
 
@@ -46,7 +46,9 @@ SP_STATE struct {
 
 SP_INTERNAL void sp_clear_answer(sp_loop_answer *answer, const stayput_shared_loop *plan);
 
-/* Joins this rank's answer, if it has `one`, with its children's, and on a worker sends that on. `loop` is null for a roll call. */
-SP_INTERNAL void sp_gather_answers(sp_loop_answer *all, const sp_loop_order *order, const sp_loop_answer *one, const sp_question_of_loop *loop);
+/* Joins this rank's answer, if it has `one`, with its children's, and on a worker sends that on. `loop` is null for a
+ * roll call. */
+SP_INTERNAL void sp_gather_answers(sp_loop_answer *joined, const sp_loop_order *order, const sp_loop_answer *one,
+                                   const sp_question_of_loop *loop);
 
 #endif

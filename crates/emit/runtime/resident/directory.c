@@ -25,28 +25,30 @@ void sp_end_epoch_if_watched(sp_extent bytes) {
         sp_watched.count = 0, sp_epoch++;
 }
 
-int sp_holds(sp_holders all, int rank) {
-    return rank == (int)all.owner || (rank ? (int)all.first_copy <= rank && rank < (int)all.end_of_copies : (int)all.is_on_host);
+int sp_holds(sp_holders holders, int rank) {
+    if (rank == (int)holders.owner)
+        return 1;
+    return rank ? (int)holders.first_copy <= rank && rank < (int)holders.end_of_copies : (int)holders.is_on_host;
 }
 
-static sp_holders sp_with_copy(sp_holders all, int rank) {
-    int above = (int)all.end_of_copies, below = (int)all.first_copy - 1;
+static sp_holders sp_with_copy(sp_holders holders, int rank) {
+    int above = (int)holders.end_of_copies, below = (int)holders.first_copy - 1;
     if (!rank)
-        all.is_on_host = 1;
-    else if (above && rank == above + (above == (int)all.owner))
-        all.end_of_copies = (unsigned long)rank + 1;
-    else if (above && rank == below - (below == (int)all.owner))
-        all.first_copy = (unsigned long)rank;
+        holders.is_on_host = 1;
+    else if (above && rank == above + (above == (int)holders.owner))
+        holders.end_of_copies = (unsigned long)rank + 1;
+    else if (above && rank == below - (below == (int)holders.owner))
+        holders.first_copy = (unsigned long)rank;
     else
-        all.first_copy = (unsigned long)rank, all.end_of_copies = (unsigned long)rank + 1;
-    return all;
+        holders.first_copy = (unsigned long)rank, holders.end_of_copies = (unsigned long)rank + 1;
+    return holders;
 }
 
 sp_holders sp_holders_of(sp_run_of_map run) { return (sp_holders){.value = run.value}; }
 
 static sp_holders sp_only(int rank) {
-    sp_holders all = {.value = 0};
-    return all.owner = (unsigned long)rank, all;
+    sp_holders holders = {.value = 0};
+    return holders.owner = (unsigned long)rank, holders;
 }
 
 void sp_order_copy(int from, int to, sp_extent bytes) {
@@ -69,14 +71,14 @@ static void sp_hand_out(int rank, sp_extent bytes, int will_fill) {
 
 void sp_acquire(int rank, sp_extent bytes, int will_fill) {
     SP_EACH_RUN(run, &sp_directory, bytes) {
-        sp_holders all = sp_holders_of(run);
-        if (sp_holds(all, rank))
+        sp_holders holders = sp_holders_of(run);
+        if (sp_holds(holders, rank))
             continue;
-        if (!all.owner && sp_size(run.bytes) > SP_LONGEST_PACKED)
+        if (!holders.owner && sp_size(run.bytes) > SP_LONGEST_PACKED)
             sp_hand_out(rank, run.bytes, will_fill);
         else
-            sp_order_copy((int)all.owner, rank, run.bytes);
-        sp_assign(&sp_directory, run.bytes, sp_with_copy(all, rank).value);
+            sp_order_copy((int)holders.owner, rank, run.bytes);
+        sp_assign(&sp_directory, run.bytes, sp_with_copy(holders, rank).value);
         if (!run.value)
             SP_APPEND(sp_unguarded, run.bytes);
     }
@@ -91,23 +93,23 @@ void sp_lose(int rank, sp_extent bytes) {
 void sp_publish(int rank, sp_extent bytes) {
     sp_end_epoch_if_watched(bytes);
     SP_EACH_RUN(run, &sp_directory, bytes) {
-        sp_holders all = sp_holders_of(run);
-        if (rank && sp_holds(all, 0))
+        sp_holders holders = sp_holders_of(run);
+        if (rank && sp_holds(holders, 0))
             SP_APPEND(sp_unguarded, run.bytes);
-        if (sp_is_tight && rank != (int)all.owner)
-            sp_lose((int)all.owner, run.bytes);
+        if (sp_is_tight && rank != (int)holders.owner)
+            sp_lose((int)holders.owner, run.bytes);
     }
     sp_assign(&sp_directory, bytes, sp_only(rank).value);
 }
 
 void sp_renew_guards(void) {
-    for (const sp_transfer *own = sp_losses.at; own < sp_losses.at + sp_losses.count; own++)
-        if (own->peer)
-            sp_order_transfer(own->peer, SP_CLEAR, 0, own->bytes);
+    for (const sp_transfer *loss = sp_losses.at; loss < sp_losses.at + sp_losses.count; loss++)
+        if (loss->peer)
+            sp_order_transfer(loss->peer, SP_CLEAR, 0, loss->bytes);
         else
-            madvise((void *)own->bytes.first, (size_t)sp_size(own->bytes), MADV_DONTNEED);
-    for (const sp_extent *own = sp_unguarded.at; own < sp_unguarded.at + sp_unguarded.count; own++) {
-        sp_extent pages = sp_pages_around(*own);
+            madvise((void *)loss->bytes.first, (size_t)sp_size(loss->bytes), MADV_DONTNEED);
+    for (const sp_extent *bytes = sp_unguarded.at; bytes < sp_unguarded.at + sp_unguarded.count; bytes++) {
+        sp_extent pages = sp_pages_around(*bytes);
         SP_EACH_RUN(run, &sp_directory, pages)
             if (run.value)
                 sp_tighten(run.bytes, sp_holds(sp_holders_of(run), 0) ? SP_READABLE : SP_CLOSED);
@@ -118,16 +120,19 @@ void sp_renew_guards(void) {
     sp_losses.count = sp_unguarded.count = 0;
 }
 
-static sp_extent sp_extent_of_reading(const sp_reading *reading) { return (sp_extent){(uintptr_t)reading->first, (uintptr_t)reading->first + (uintptr_t)reading->bytes}; }
+static sp_extent sp_extent_of_reading(const sp_reading *reading) {
+    return (sp_extent){(uintptr_t)reading->first, (uintptr_t)reading->first + (uintptr_t)reading->bytes};
+}
 
-/* A short reading may share its page with a counter, and is cheap to compare. It is watched only if its page is anyway. */
-void sp_watch_readings(sp_recollection *all) {
+/* A short reading may share its page with a counter, and is cheap to compare. It is watched only if its page is
+ * anyway. */
+void sp_watch_readings(sp_recollection *recollection) {
     enum { LEAST = SP_PAGE / 4 };
     sp_extent pages = {0, 0};
     if (!sp_kernels.loops_are_away)
         return;
-    for (size_t k = 0; k < all->count; k++) {
-        sp_extent bytes = sp_extent_of_reading(&all->readings[k]);
+    for (size_t k = 0; k < recollection->count; k++) {
+        sp_extent bytes = sp_extent_of_reading(&recollection->readings[k]);
         if (sp_size(bytes) < LEAST || !sp_is_resident(bytes.first))
             continue;
         sp_assign(&sp_watched, bytes, 1);
@@ -136,15 +141,15 @@ void sp_watch_readings(sp_recollection *all) {
         pages.end = sp_pages_around(bytes).end;
     }
     sp_tighten(pages, SP_READABLE);
-    for (size_t k = all->count, exposed = k; k-- > 0; all->readings[k].next_exposed = exposed) {
-        sp_extent bytes = sp_extent_of_reading(&all->readings[k]);
+    for (size_t k = recollection->count, exposed = k; k-- > 0; recollection->readings[k].next_exposed = exposed) {
+        sp_extent bytes = sp_extent_of_reading(&recollection->readings[k]);
         pages = sp_pages_around(bytes);
         if (sp_size(pages) == SP_PAGE && sp_is_watched(pages))
             sp_assign(&sp_watched, bytes, 1), sp_tighten(pages, SP_READABLE);
         else
             exposed = k;
     }
-    all->epoch = sp_epoch, sp_watches++;
+    recollection->epoch = sp_epoch, sp_watches++;
 }
 
 long sp_bytes_away(void) {

@@ -27,7 +27,7 @@ SP_STATE sp_transfers sp_losses;
 SP_STATE long sp_watches;
 
 SP_INTERNAL void sp_end_epoch_if_watched(sp_extent bytes);
-SP_INTERNAL int sp_holds(sp_holders all, int rank);
+SP_INTERNAL int sp_holds(sp_holders holders, int rank);
 SP_INTERNAL sp_holders sp_holders_of(sp_run_of_map run);
 SP_INTERNAL void sp_order_copy(int from, int to, sp_extent bytes);
 SP_INTERNAL void sp_acquire(int rank, sp_extent bytes, int will_fill);
@@ -37,7 +37,7 @@ SP_INTERNAL void sp_publish(int rank, sp_extent bytes);
 /* To be called when all transfers and pieces are done, before the program goes on. */
 SP_INTERNAL void sp_renew_guards(void);
 
-SP_INTERNAL void sp_watch_readings(sp_recollection *all);
+SP_INTERNAL void sp_watch_readings(sp_recollection *recollection);
 SP_INTERNAL long sp_bytes_away(void);
 
 #endif

@@ -43,8 +43,8 @@ SP_INTERNAL void sp_trace_section(sp_walk *walk, int number);
 /* Appends what the passes of `cut` add to by way of their log. */
 SP_INTERNAL void sp_trace_scatters(sp_tracing *tracing, sp_chunking cut, sp_areas *to);
 
-/* Appends the rest of their footprint: its reads and then its writes, each in the order of addresses. The writes include
- * the sums that they own, unless that is null. */
+/* Appends the rest of their footprint: its reads and then its writes, each in the order of addresses. The writes
+ * include the sums that they own, unless that is null. */
 SP_INTERNAL void sp_trace_passes(sp_tracing *tracing, sp_chunking cut, const sp_extents *owned, sp_areas *to);
 
 #endif

@@ -8,7 +8,6 @@
 #include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 
 /* Linux allows a process about 65,000 mappings. */
 enum { SP_MOST_GUARDS = 20000 };
@@ -19,7 +18,8 @@ static int sp_keys[3];
 int sp_stops(unsigned long guard, int writes) { return guard == SP_CLOSED || (guard == SP_READABLE && writes); }
 
 void sp_take_keys(void) {
-    int readable = sp_keys[SP_CLOSED] ? -1 : pkey_alloc(0, PKEY_DISABLE_WRITE), closed = readable < 0 ? -1 : pkey_alloc(0, PKEY_DISABLE_ACCESS);
+    int readable = sp_keys[SP_CLOSED] ? -1 : pkey_alloc(0, PKEY_DISABLE_WRITE);
+    int closed = readable < 0 ? -1 : pkey_alloc(0, PKEY_DISABLE_ACCESS);
     if (closed >= 0)
         sp_keys[SP_READABLE] = readable, sp_keys[SP_CLOSED] = closed;
 }
@@ -35,15 +35,17 @@ void sp_set_guard(sp_extent pages, int guard) {
     sp_run_of_map now = sp_first_run(&sp_guards, pages);
     if (!sp_size(pages) || (now.value == (unsigned long)guard && now.bytes.end == pages.end))
         return;
-    int rights = sp_keys[SP_CLOSED] || guard == SP_OPEN ? PROT_READ | PROT_WRITE : guard == SP_READABLE ? PROT_READ : PROT_NONE;
+    int rights = PROT_READ | PROT_WRITE;
+    if (!sp_keys[SP_CLOSED] && guard != SP_OPEN)
+        rights = guard == SP_READABLE ? PROT_READ : PROT_NONE;
     if (pkey_mprotect((void *)pages.first, (size_t)sp_size(pages), rights, sp_keys[SP_CLOSED] ? sp_keys[guard] : -1))
         sp_fail("cannot guard the arrays that live on other ranks: %s", strerror(errno));
     sp_assign(&sp_guards, pages, (unsigned long)guard);
 }
 
 void sp_guard_all(int guard) {
-    const sp_extent all = {0, UINTPTR_MAX};
-    SP_EACH_RUN(region, &sp_regions, all)
+    const sp_extent everywhere = {0, UINTPTR_MAX};
+    SP_EACH_RUN(region, &sp_regions, everywhere)
         if (region.value == SP_RESIDENT)
             sp_set_guard(region.bytes, guard);
 }

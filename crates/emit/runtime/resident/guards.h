@@ -1,7 +1,9 @@
-/* Keeps the program's own code on rank 0 from resident pages whose newest values lie elsewhere, or that others have copies of.
+/* Keeps the program's own code on rank 0 from resident pages whose newest values lie elsewhere, or that others have
+ * copies of.
  *
- * A guard may be stricter than the directory needs, since a fault mends that. With the processor's protection keys a thread
- * passes all guards at once, so a steady time loop changes none. Without them, each loop lifts those in its way. */
+ * A guard may be stricter than the directory needs, since a fault mends that. With the processor's protection keys a
+ * thread passes all guards at once, so a steady time loop changes none. Without them, each loop lifts those in its
+ * way. */
 #ifndef SP_RESIDENT_GUARDS_H
 #define SP_RESIDENT_GUARDS_H
 

@@ -3,7 +3,6 @@
 #include "core/environment.h"
 #include "core/settings.h"
 #include "core/support.h"
-#include "include/shared_loops.h"
 #include "kernels/context.h"
 #include "mpi/context.h"
 #include "resident/copies.h"
@@ -42,8 +41,10 @@ static struct sp_slots_of_size {
     sp_extent unused;
 } sp_slots_by_size[SP_SLOT_SIZES];
 /* Large blocks that were freed, and keep their pages on all ranks for a temporary of the same size. */
-static uintptr_t sp_spares[SP_SPARE_BLOCKS];
-static int sp_spare_count;
+static struct {
+    uintptr_t at[SP_SPARE_BLOCKS];
+    int count;
+} sp_spares;
 
 static atomic_flag sp_heap_lock = ATOMIC_FLAG_INIT;
 
@@ -57,9 +58,9 @@ sp_extent sp_find_object(uintptr_t at) {
         uintptr_t first = block->slot ? at - (at - block->units.first) % block->slot : 0;
         return block->slot ? (sp_extent){first, first + block->slot} : block->bytes;
     }
-    for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)
-        if (sp_is_in(sp_extent_of(own), at))
-            return sp_extent_of(own);
+    SP_EACH_STATIC(variable)
+        if (sp_is_in(sp_extent_of(variable), at))
+            return sp_extent_of(variable);
     return (sp_extent){0, 0};
 }
 
@@ -112,12 +113,13 @@ static void sp_give_back_units(sp_extent units) {
 }
 
 static void sp_drop_spares(void) {
-    while (sp_spare_count)
-        sp_give_back_units(sp_block_at(sp_spares[--sp_spare_count])->units);
+    while (sp_spares.count)
+        sp_give_back_units(sp_block_at(sp_spares.at[--sp_spares.count])->units);
 }
 
 void sp_scatter_when_written(sp_extent pages) {
-    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && !sp_kernels_tls.has_resident_arrays && !sp_kernels.loops_are_away)
+    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && !sp_kernels_tls.has_resident_arrays &&
+        !sp_kernels.loops_are_away)
         sp_go_away();
     if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && sp_kernels.loops_are_away && sp_reserve_on_workers())
         sp_tighten(pages, SP_CLOSED);
@@ -125,10 +127,10 @@ void sp_scatter_when_written(sp_extent pages) {
 
 static void *sp_take_large(size_t bytes, size_t alignment, int *is_zero) {
     static unsigned colour;
-    for (int k = sp_spare_count; k-- > 0;) {
-        uintptr_t first = sp_spares[k];
+    for (int k = sp_spares.count; k-- > 0;) {
+        uintptr_t first = sp_spares.at[k];
         if ((size_t)sp_size(sp_block_at(first)->bytes) == bytes && !(first % alignment))
-            return sp_spares[k] = sp_spares[--sp_spare_count], (void *)first;
+            return sp_spares.at[k] = sp_spares.at[--sp_spares.count], (void *)first;
     }
     sp_drop_spares();
     /* Arrays that begin alike would compete for the same sets of the caches. */
@@ -142,23 +144,23 @@ static void *sp_take_large(size_t bytes, size_t alignment, int *is_zero) {
 }
 
 static void *sp_take_slot_of(size_t bytes, int *is_zero) {
-    struct sp_slots_of_size *all = &sp_slots_by_size[sp_slot_size(&bytes)];
-    if (all->free.count)
-        return all->free.at[--all->free.count];
-    if ((size_t)sp_size(all->unused) < bytes) {
+    struct sp_slots_of_size *slots = &sp_slots_by_size[sp_slot_size(&bytes)];
+    if (slots->free.count)
+        return slots->free.at[--slots->free.count];
+    if ((size_t)sp_size(slots->unused) < bytes) {
         sp_step_in();
-        all->unused = sp_take_units(SP_UNIT);
-        sp_describe_units(all->unused, (sp_block){all->unused, all->unused, bytes});
+        slots->unused = sp_take_units(SP_UNIT);
+        sp_describe_units(slots->unused, (sp_block){slots->unused, slots->unused, bytes});
         sp_step_out();
     }
     *is_zero = 1;
-    return sp_size(all->unused) ? (void *)((all->unused.first += bytes) - bytes) : NULL;
+    return sp_size(slots->unused) ? (void *)((slots->unused.first += bytes) - bytes) : NULL;
 }
 
 /* Null if it is for the C library to provide, as all within a team is. */
 static void *sp_take_block(size_t bytes, size_t alignment, int clears) {
-    if (!sp_is_host || omp_get_level() || sp_settings.forked || alignment > SP_UNIT || !alignment || alignment & (alignment - 1) ||
-        bytes / (size_t)sp_mpi.size > 2 * sp_physical_bytes)
+    if (!sp_is_host || omp_get_level() || sp_settings.forked || alignment > SP_UNIT || !alignment ||
+        alignment & (alignment - 1) || bytes / (size_t)sp_mpi.size > 2 * sp_physical_bytes)
         return NULL;
     size_t room = (bytes + SP_SLACK + alignment - 1) / alignment * alignment;
     int is_zero = 0, error = errno;
@@ -182,8 +184,8 @@ static void sp_free_block(void *at) {
     sp_block block = *sp_block_at((uintptr_t)at);
     if (block.slot) {
         SP_APPEND(sp_slots_by_size[sp_slot_size(&block.slot)].free, at);
-    } else if (sp_size(block.units) <= SP_LARGEST_SPARE && sp_spare_count < SP_SPARE_BLOCKS) {
-        sp_spares[sp_spare_count++] = (uintptr_t)at;
+    } else if (sp_size(block.units) <= SP_LARGEST_SPARE && sp_spares.count < SP_SPARE_BLOCKS) {
+        sp_spares.at[sp_spares.count++] = (uintptr_t)at;
     } else if (sp_is_host) {
         sp_step_in(), sp_give_back_units(block.units), sp_step_out();
     } else {
@@ -245,21 +247,26 @@ void free(void *at) {
 
 void *realloc(void *old, size_t bytes) {
     static void *(*_Atomic next)(void *, size_t);
-    if (!sp_is_on_heap(old))
-        return (next ? next : (next = __extension__(void *(*)(void *, size_t)) dlsym(RTLD_NEXT, "realloc")))(old, bytes);
+    if (!sp_is_on_heap(old)) {
+        if (!next)
+            next = __extension__(void *(*)(void *, size_t)) dlsym(RTLD_NEXT, "realloc");
+        return next(old, bytes);
+    }
     size_t had = sp_usable_bytes(old);
     if (bytes && bytes <= had && bytes >= had / 2)
         return old;
     /* A block that grows gets room for more, or small steps would copy it again and again. */
-    void *new = bytes > had && bytes < had + had / 4 ? sp_take_block(had + had / 4, 16, 0) : NULL;
-    if (bytes && !new && !(new = stayput_malloc(bytes)))
+    void *moved = bytes > had && bytes < had + had / 4 ? sp_take_block(had + had / 4, 16, 0) : NULL;
+    if (bytes && !moved && !(moved = stayput_malloc(bytes)))
         return NULL;
-    if (new)
-        stayput_memcpy(new, old, bytes < had ? bytes : had);
+    if (moved)
+        stayput_memcpy(moved, old, bytes < had ? bytes : had);
     sp_free_block(old);
-    return new;
+    return moved;
 }
 
 size_t malloc_usable_size(void *at) {
-    return sp_is_on_heap(at) ? sp_usable_bytes(at) : (__extension__(size_t (*)(void *)) dlsym(RTLD_NEXT, "malloc_usable_size"))(at);
+    if (sp_is_on_heap(at))
+        return sp_usable_bytes(at);
+    return (__extension__(size_t (*)(void *)) dlsym(RTLD_NEXT, "malloc_usable_size"))(at);
 }

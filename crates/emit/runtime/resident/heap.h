@@ -1,7 +1,8 @@
-/* The program's heap on rank 0. The C library's would lie elsewhere on each rank, and keep its records between the blocks.
+/* The program's heap on rank 0. The C library's would lie elsewhere on each rank, and keep its records between the
+ * blocks.
  *
- * Addresses are handed out in units. A large block has units of its own, and a small one is a slot in a unit of equal slots.
- * Whatever cannot be had here comes from the C library, and loops that touch it stay on rank 0. */
+ * Addresses are handed out in units. A large block has units of its own, and a small one is a slot in a unit of equal
+ * slots. Whatever cannot be had here comes from the C library, and loops that touch it stay on rank 0. */
 #ifndef SP_RESIDENT_HEAP_H
 #define SP_RESIDENT_HEAP_H
 

@@ -11,30 +11,32 @@
 #include "resident/regions.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 /* Pages that the program may write while others have copies, each as it was before. */
 static struct {
-    uintptr_t page;
-    uint64_t words[SP_PAGE / 8];
-} sp_twins[SP_TWINS];
-static int sp_twin_count;
+    struct {
+        uintptr_t page;
+        uint64_t words[SP_PAGE / 8];
+    } at[SP_TWINS];
+    int count;
+} sp_twins;
 
 void sp_publish_host_writes(void) {
-    for (int k = 0; k < sp_twin_count; k++) {
-        sp_extent page = {sp_twins[k].page, sp_twins[k].page + SP_PAGE};
+    for (int k = 0; k < sp_twins.count; k++) {
+        sp_extent page = {sp_twins.at[k].page, sp_twins.at[k].page + SP_PAGE};
         sp_lift_guards(page, 0);
         for (size_t word = 0, end; word < SP_PAGE / 8; word = end + 1) {
-            for (end = word; end < SP_PAGE / 8 && memcmp(&sp_twins[k].words[end], (const char *)page.first + 8 * end, 8);)
+            end = word;
+            while (end < SP_PAGE / 8 && memcmp(&sp_twins.at[k].words[end], (const char *)page.first + 8 * end, 8))
                 end++;
             if (end > word)
                 sp_publish(0, (sp_extent){page.first + 8 * word, page.first + 8 * end});
         }
         SP_APPEND(sp_unguarded, page);
     }
-    sp_twin_count = 0;
+    sp_twins.count = 0;
 }
 
 /* Oldest first. `lender` is the worker that gets it back if it was written, or zero. */
@@ -47,10 +49,10 @@ static void sp_return_oldest_loan(void) {
     sp_borrowed_bytes -= sp_size(loan.pages);
     sp_publish_host_writes();
     SP_EACH_RUN(run, &sp_directory, loan.pages) {
-        sp_holders all = sp_holders_of(run);
-        if (all.is_on_host) {
-            all.is_on_host = 0;
-            sp_assign(&sp_directory, run.bytes, all.value), sp_lose(0, run.bytes);
+        sp_holders holders = sp_holders_of(run);
+        if (holders.is_on_host) {
+            holders.is_on_host = 0;
+            sp_assign(&sp_directory, run.bytes, holders.value), sp_lose(0, run.bytes);
             SP_APPEND(sp_unguarded, run.bytes);
         } else if (!run.value && loan.lender) {
             sp_acquire(loan.lender, run.bytes, 0), sp_publish(loan.lender, run.bytes);
@@ -67,7 +69,8 @@ static int sp_lender_of(uintptr_t at) {
     return owner || !sp_size(object) ? owner : (int)((long)(at - object.first) / (sp_size(object) / sp_mpi.size + 1));
 }
 
-/* `pages` are resident. They stay within the program's reach until the next loop, or until many more have been fetched. */
+/* `pages` are resident. They stay within the program's reach until the next loop, or until many more have been
+ * fetched. */
 static void sp_fetch_pages(sp_extent pages, int writes) {
     while (sp_loans.count && sp_borrowed_bytes > SP_MOST_BORROWED)
         sp_return_oldest_loan();
@@ -83,9 +86,9 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     sp_send_transfers();
     if (!writes) {
         SP_APPEND(sp_unguarded, pages);
-    } else if (sp_size(pages) == SP_PAGE && sp_twin_count < SP_TWINS) {
-        sp_twins[sp_twin_count].page = pages.first;
-        memcpy(sp_twins[sp_twin_count++].words, (const void *)pages.first, SP_PAGE);
+    } else if (sp_size(pages) == SP_PAGE && sp_twins.count < SP_TWINS) {
+        sp_twins.at[sp_twins.count].page = pages.first;
+        memcpy(sp_twins.at[sp_twins.count++].words, (const void *)pages.first, SP_PAGE);
     } else {
         sp_publish(0, pages);
     }
@@ -96,7 +99,8 @@ void sp_fetch_around(uintptr_t at, int writes) {
     static unsigned oldest;
     sp_extent *sweeps = sp_host_sweeps;
     sp_extent pages = sp_pages_around((sp_extent){at, at + 1}), *sweep = sweeps;
-    while (sweep < sweeps + SP_SWEEPS && sweep->end != pages.first && sweep->first != pages.end && !sp_is_in(*sweep, at))
+    while (sweep < sweeps + SP_SWEEPS && sweep->end != pages.first && sweep->first != pages.end &&
+           !sp_is_in(*sweep, at))
         sweep++;
     if (sweep == sweeps + SP_SWEEPS) {
         sweep = &sweeps[oldest++ % SP_SWEEPS];
@@ -104,7 +108,10 @@ void sp_fetch_around(uintptr_t at, int writes) {
         pages = writes && sp_size(*sweep) >= SP_LEAST_BORROWED ? *sweep : pages;
     } else {
         uintptr_t length = (uintptr_t)stayput_min(2 * sp_size(*sweep), SP_LONGEST_FETCH);
-        pages = sweep->end == pages.first ? (sp_extent){pages.first, pages.first + length} : (sp_extent){pages.end - length, pages.end};
+        if (sweep->end == pages.first)
+            pages.end = pages.first + length;
+        else
+            pages.first = pages.end - length;
     }
     sp_fetch_pages(*sweep = sp_common(pages, sp_run_around(&sp_regions, at).bytes), writes);
 }
@@ -118,32 +125,32 @@ void sp_fetch_if_guarded(sp_extent bytes, int writes) {
 }
 
 void sp_fetch_everything(void) {
-    const sp_extent all = {0, UINTPTR_MAX};
+    const sp_extent everywhere = {0, UINTPTR_MAX};
     sp_guard_all(SP_OPEN);
-    SP_EACH_RUN(run, &sp_directory, all)
+    SP_EACH_RUN(run, &sp_directory, everywhere)
         if (!sp_holds(sp_holders_of(run), 0))
             sp_order_transfer(0, SP_MAP_AHEAD, 0, run.bytes), sp_acquire(0, run.bytes, 0);
-    sp_end_epoch_if_watched(all);
+    sp_end_epoch_if_watched(everywhere);
     sp_send_transfers();
-    SP_EACH_RUN(run, &sp_directory, all)
+    SP_EACH_RUN(run, &sp_directory, everywhere)
         sp_lose((int)sp_holders_of(run).owner, sp_holders_of(run).owner && sp_is_tight ? run.bytes : (sp_extent){0, 0});
     sp_directory.count = sp_unguarded.count = sp_loans.count = 0;
-    sp_twin_count = sp_borrowed_bytes = 0;
+    sp_twins.count = sp_borrowed_bytes = 0;
     sp_renew_guards();
 }
 
 long sp_fork_with_everything(long (*fork)(void)) {
-    const sp_extent all = {0, UINTPTR_MAX};
+    const sp_extent everywhere = {0, UINTPTR_MAX};
     sp_guard_all(SP_OPEN);
     sp_publish_host_writes();
-    SP_EACH_RUN(run, &sp_directory, all)
+    SP_EACH_RUN(run, &sp_directory, everywhere)
         if (!sp_holds(sp_holders_of(run), 0))
             sp_order_copy((int)sp_holders_of(run).owner, 0, run.bytes);
     sp_send_transfers();
     long child = fork();
     if (!child)
         return sp_kernels.loops_are_away = 0;
-    SP_EACH_RUN(run, &sp_directory, all)
+    SP_EACH_RUN(run, &sp_directory, everywhere)
         if (!sp_holds(sp_holders_of(run), 0))
             memset((void *)run.bytes.first, 0xff, (size_t)sp_size(run.bytes));
     sp_guard_all(SP_CLOSED);

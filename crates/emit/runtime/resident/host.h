@@ -8,7 +8,8 @@
 #include <stdint.h>
 
 /* A sweep gets ever more pages at once, up to the first. Rank 0 keeps the second of what sweeps have got. */
-enum { SP_LONGEST_FETCH = 1 << 20, SP_MOST_BORROWED = 8 << 20, SP_LEAST_BORROWED = 16 * SP_PAGE, SP_SWEEPS = 16, SP_TWINS = 64 };
+enum { SP_LONGEST_FETCH = 1 << 20, SP_MOST_BORROWED = 8 << 20, SP_LEAST_BORROWED = 16 * SP_PAGE };
+enum { SP_SWEEPS = 16, SP_TWINS = 64 };
 
 /* Set by the heap. */
 SP_STATE sp_extent (*sp_object_around)(uintptr_t at);
@@ -28,7 +29,8 @@ SP_INTERNAL void sp_fetch_if_guarded(sp_extent bytes, int writes);
 /* Afterwards rank 0 alone has everything, and no page is guarded. */
 SP_INTERNAL void sp_fetch_everything(void);
 
-/* For a twin that checks a loop. The ranks go on as if rank 0 had fetched nothing, and it spoils what it must not rely on. */
+/* For a twin that checks a loop. The ranks go on as if rank 0 had fetched nothing, and it spoils what it must not rely
+ * on. */
 SP_INTERNAL long sp_fork_with_everything(long (*fork)(void));
 
 /* For pages that the program has freed. They are zero afterwards. */

@@ -34,18 +34,24 @@ void sp_open_ledger(void) { sp_ledger.began = sp_nanoseconds(), sp_ledger.first_
 void sp_book(long nanoseconds, struct sp_volume before) {
     long bulk = sp_volume.bulk - before.bulk, paid = (long)sp_bytes_in_use / sp_mpi.size * (sp_mpi.size - 1) * 5 / 2;
     int is_paid = bulk ? (sp_ledger.bulk += bulk) <= paid : sp_volume.blank > before.blank;
-    sp_ledger.balance = fmin(sp_ledger.balance + (double)(is_paid ? stayput_max(0, nanoseconds) : nanoseconds) * 1e-9, SP_MOST_CREDIT);
+    long booked = is_paid ? stayput_max(0, nanoseconds) : nanoseconds;
+    sp_ledger.balance = fmin(sp_ledger.balance + (double)booked * 1e-9, SP_MOST_CREDIT);
 }
 
 int sp_earns_trip(double cycles) {
     double others = 1 - 1.0 / sp_mpi.size;
-    sp_ledger.balance = fmax(0, sp_ledger.balance + sp_ledger.share * sp_seconds_of(cycles * others - 4 * sp_machine.latency));
-    if (sp_ledger.balance >= sp_ledger.fare)
-        sp_ledger.fare = SP_LEAST_FARE + sp_seconds_of(2 * (double)(sp_touched_bytes() - sp_ledger.first_bytes) * others * sp_machine.byte);
+    double saved = sp_seconds_of(cycles * others - 4 * sp_machine.latency);
+    sp_ledger.balance = fmax(0, sp_ledger.balance + sp_ledger.share * saved);
+    if (sp_ledger.balance >= sp_ledger.fare) {
+        double touched = (double)(sp_touched_bytes() - sp_ledger.first_bytes);
+        sp_ledger.fare = SP_LEAST_FARE + sp_seconds_of(2 * touched * others * sp_machine.byte);
+    }
     return sp_is_tight || sp_ledger.is_prepaid || sp_ledger.balance >= sp_ledger.fare;
 }
 
-void sp_note_failed_trip(void) { sp_ledger.balance = 0, sp_ledger.bulk = sp_ledger.is_prepaid = 0, sp_ledger.share /= 8; }
+void sp_note_failed_trip(void) {
+    sp_ledger.balance = 0, sp_ledger.bulk = sp_ledger.is_prepaid = 0, sp_ledger.share /= 8;
+}
 
 void sp_note_interruption(long nanoseconds) {
     sp_ledger.is_prepaid = !sp_ledger.interruptions++ || sp_ledger.balance > 2e-9 * (double)nanoseconds + SP_LEAST_DEBT;
@@ -58,6 +64,7 @@ void sp_note_interruption(long nanoseconds) {
 int sp_is_losing(void) {
     if (sp_is_tight || sp_ledger.balance > -SP_LEAST_DEBT)
         return 0;
-    double borne = SP_BEARABLE_LOSS * (double)(sp_nanoseconds() - sp_ledger.began) * 1e-9 + sp_seconds_of((double)sp_bytes_away() * sp_machine.byte);
+    double borne = SP_BEARABLE_LOSS * (double)(sp_nanoseconds() - sp_ledger.began) * 1e-9 +
+                   sp_seconds_of((double)sp_bytes_away() * sp_machine.byte);
     return sp_ledger.balance < -SP_LEAST_DEBT - borne;
 }

@@ -1,8 +1,8 @@
 /* Decides by the clock whether arrays live on the ranks, for all loops at once.
  *
- * While they are on rank 0, each loop that ranks could share earns a part of what they would have saved. The arrays go out
- * when that covers the trip there and back. From then on all gains and costs are measured, and the arrays come back when
- * the debt exceeds what coming back costs. Each such failure makes the next trip harder to earn. */
+ * While they are on rank 0, each loop that ranks could share earns a part of what they would have saved. The arrays go
+ * out when that covers the trip there and back. From then on all gains and costs are measured, and the arrays come back
+ * when the debt exceeds what coming back costs. Each such failure makes the next trip harder to earn. */
 #ifndef SP_RESIDENT_LEDGER_H
 #define SP_RESIDENT_LEDGER_H
 
@@ -27,8 +27,8 @@ SP_INTERNAL int sp_earns_trip(double cycles);
 
 SP_INTERNAL void sp_note_failed_trip(void);
 
-/* The arrays had to come back for a kernel or a system call, which took so long. They go out again at once if the trip paid
- * even so, or if this is the first time: programs do odd things as they set themselves up. */
+/* The arrays had to come back for a kernel or a system call, which took so long. They go out again at once if the trip
+ * paid even so, or if this is the first time: programs do odd things as they set themselves up. */
 SP_INTERNAL void sp_note_interruption(long nanoseconds);
 
 SP_INTERNAL int sp_is_losing(void);

@@ -9,11 +9,17 @@
 
 long sp_size(sp_extent bytes) { return bytes.first < bytes.end ? (long)(bytes.end - bytes.first) : 0; }
 
-sp_extent sp_common(sp_extent a, sp_extent b) { return (sp_extent){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end}; }
+sp_extent sp_common(sp_extent a, sp_extent b) {
+    return (sp_extent){a.first > b.first ? a.first : b.first, a.end < b.end ? a.end : b.end};
+}
 
-sp_extent sp_pages_around(sp_extent bytes) { return (sp_extent){bytes.first / SP_PAGE * SP_PAGE, (bytes.end + SP_PAGE - 1) / SP_PAGE * SP_PAGE}; }
+sp_extent sp_pages_around(sp_extent bytes) {
+    return (sp_extent){bytes.first / SP_PAGE * SP_PAGE, (bytes.end + SP_PAGE - 1) / SP_PAGE * SP_PAGE};
+}
 
-sp_extent sp_pages_within(sp_extent bytes) { return (sp_extent){(bytes.first + SP_PAGE - 1) / SP_PAGE * SP_PAGE, bytes.end / SP_PAGE * SP_PAGE}; }
+sp_extent sp_pages_within(sp_extent bytes) {
+    return (sp_extent){(bytes.first + SP_PAGE - 1) / SP_PAGE * SP_PAGE, bytes.end / SP_PAGE * SP_PAGE};
+}
 
 /* The number of boundaries that are not after `at`. */
 static size_t sp_boundaries_up_to(const sp_map *map, uintptr_t at) {
@@ -28,7 +34,8 @@ static size_t sp_boundaries_up_to(const sp_map *map, uintptr_t at) {
 
 sp_run_of_map sp_run_around(const sp_map *map, uintptr_t at) {
     size_t next = sp_boundaries_up_to(map, at);
-    return (sp_run_of_map){{next ? map->at[next - 1].first : 0, next < map->count ? map->at[next].first : UINTPTR_MAX}, next ? map->at[next - 1].value : 0};
+    sp_extent bytes = {next ? map->at[next - 1].first : 0, next < map->count ? map->at[next].first : UINTPTR_MAX};
+    return (sp_run_of_map){bytes, next ? map->at[next - 1].value : 0};
 }
 
 sp_run_of_map sp_first_run(const sp_map *map, sp_extent bytes) {
@@ -42,7 +49,8 @@ void sp_paste(sp_map *map, const sp_excerpt *excerpt) {
         return;
     size_t from = bytes.first ? sp_boundaries_up_to(map, bytes.first - 1) : 0, to = sp_boundaries_up_to(map, bytes.end);
     unsigned long before = from ? map->at[from - 1].value : 0, after = to ? map->at[to - 1].value : 0;
-    int opens = excerpt->value != before, closes = (excerpt->count ? excerpt->at[excerpt->count - 1].value : excerpt->value) != after;
+    int opens = excerpt->value != before;
+    int closes = (excerpt->count ? excerpt->at[excerpt->count - 1].value : excerpt->value) != after;
     size_t count = (size_t)(opens + closes) + excerpt->count;
     while (map->room <= map->count + count)
         map->at = sp_make_room(map->at, map->room, &map->room, sizeof *map->at);
@@ -57,7 +65,9 @@ void sp_paste(sp_map *map, const sp_excerpt *excerpt) {
     map->count += from + count - to;
 }
 
-void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) { sp_paste(map, &(sp_excerpt){bytes, value, 0, NULL}); }
+void sp_assign(sp_map *map, sp_extent bytes, unsigned long value) {
+    sp_paste(map, &(sp_excerpt){bytes, value, 0, NULL});
+}
 
 /* It points into the map. */
 static sp_excerpt sp_view_of(const sp_map *map, sp_extent bytes) {
@@ -73,7 +83,8 @@ sp_excerpt sp_excerpt_of(const sp_map *map, sp_extent bytes) {
 
 int sp_has_excerpt(const sp_map *map, const sp_excerpt *excerpt) {
     sp_excerpt now = sp_view_of(map, excerpt->bytes);
-    return now.value == excerpt->value && now.count == excerpt->count && (!now.count || !memcmp(now.at, excerpt->at, now.count * sizeof *now.at));
+    return now.value == excerpt->value && now.count == excerpt->count &&
+           (!now.count || !memcmp(now.at, excerpt->at, now.count * sizeof *now.at));
 }
 
 int sp_by_first_byte(const void *left, const void *right) {
@@ -81,19 +92,19 @@ int sp_by_first_byte(const void *left, const void *right) {
     return (a->first > b->first) - (a->first < b->first);
 }
 
-void sp_join_extents(sp_extents *all, long most, double part) {
-    if (!all->count)
+void sp_join_extents(sp_extents *extents, long most, double part) {
+    if (!extents->count)
         return;
-    qsort(all->at, all->count, sizeof *all->at, sp_by_first_byte);
-    sp_extent *last = all->at, previous = *last;
-    for (const sp_extent *next = last + 1; next < all->at + all->count; previous = *next++) {
+    qsort(extents->at, extents->count, sizeof *extents->at, sp_by_first_byte);
+    sp_extent *last = extents->at, previous = *last;
+    for (const sp_extent *next = last + 1; next < extents->at + extents->count; previous = *next++) {
         long gap = sp_size((sp_extent){last->end, next->first});
         if (gap > most && (double)gap > part * (double)stayput_min(sp_size(previous), sp_size(*next)))
             *++last = *next;
         else if (next->end > last->end)
             last->end = next->end;
     }
-    all->count = (size_t)(last - all->at) + 1;
+    extents->count = (size_t)(last - extents->at) + 1;
 }
 
 void sp_raise(sp_map *map, sp_extent bytes, unsigned long least) {

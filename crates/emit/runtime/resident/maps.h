@@ -37,7 +37,8 @@ typedef struct {
 
 /* The body may change the map. */
 #define SP_EACH_RUN(run, map, extent) \
-    for (sp_run_of_map run = sp_first_run(map, extent); sp_size(run.bytes); run = sp_first_run(map, (sp_extent){run.bytes.end, (extent).end}))
+    for (sp_run_of_map run = sp_first_run(map, extent); sp_size(run.bytes); \
+         run = sp_first_run(map, (sp_extent){run.bytes.end, (extent).end}))
 
 SP_INTERNAL long sp_size(sp_extent bytes);
 SP_INTERNAL sp_extent sp_common(sp_extent a, sp_extent b);
@@ -59,7 +60,7 @@ SP_INTERNAL void sp_paste(sp_map *map, const sp_excerpt *excerpt);
 SP_INTERNAL int sp_by_first_byte(const void *left, const void *right);
 
 /* Sorts extents, and joins those whose gap is at most `most`, or that part of the shorter. */
-SP_INTERNAL void sp_join_extents(sp_extents *all, long most, double part);
+SP_INTERNAL void sp_join_extents(sp_extents *extents, long most, double part);
 
 /* Raises each value in `bytes` to at least this. */
 SP_INTERNAL void sp_raise(sp_map *map, sp_extent bytes, unsigned long least);

@@ -5,7 +5,6 @@
 #include "resident/orders.h"
 
 #include <stdint.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* Changes that are closer than this travel as one patch. */
@@ -29,7 +28,8 @@ static sp_image *sp_image_of(uintptr_t at) {
 }
 
 static int sp_is_mirrored(const sp_image *image, uintptr_t at, size_t bytes) {
-    return !memcmp(image->bytes + at % SP_PAGE, (const void *)at, bytes) && !memchr(image->is_known + at % SP_PAGE, 0, bytes);
+    return !memcmp(image->bytes + at % SP_PAGE, (const void *)at, bytes) &&
+           !memchr(image->is_known + at % SP_PAGE, 0, bytes);
 }
 
 /* A patch is an address in six bytes, a length in two, and the new bytes. */
@@ -50,7 +50,8 @@ static void sp_mirror_in_page(sp_parcel *patches, uintptr_t at, uintptr_t end) {
         uint64_t head = (after - at) << 48 | at;
         if (after > at) {
             SP_PUT(patches, head), sp_put(patches, (const void *)at, after - at);
-            memcpy(image->bytes + at % SP_PAGE, (const void *)at, after - at), memset(image->is_known + at % SP_PAGE, 1, after - at);
+            memcpy(image->bytes + at % SP_PAGE, (const void *)at, after - at);
+            memset(image->is_known + at % SP_PAGE, 1, after - at);
         }
         at = after > at ? after : at + 1;
     }

@@ -66,37 +66,45 @@ void sp_complete_posted(void) {
 
 int sp_by_kind_and_peer(const void *left, const void *right) {
     const sp_transfer *a = left, *b = right;
-    return a->kind != b->kind ? a->kind - b->kind : a->peer != b->peer ? a->peer - b->peer : (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
+    if (a->kind != b->kind)
+        return a->kind - b->kind;
+    if (a->peer != b->peer)
+        return a->peer - b->peer;
+    return (a->bytes.first > b->bytes.first) - (a->bytes.first < b->bytes.first);
 }
 
-static long sp_packed_length(const sp_transfer *own) { return own->kind >= SP_RECEIVE && sp_size(own->bytes) <= SP_LONGEST_PACKED ? sp_size(own->bytes) : 0; }
+static long sp_packed_length(const sp_transfer *transfer) {
+    return transfer->kind >= SP_RECEIVE && sp_size(transfer->bytes) <= SP_LONGEST_PACKED ? sp_size(transfer->bytes) : 0;
+}
 
-void sp_do_transfers(const sp_transfer *all, size_t count) {
+void sp_do_transfers(const sp_transfer *transfers, size_t count) {
     static sp_parcel packed;
     size_t total = 0;
     for (size_t k = 0; k < count; k++)
-        total += (size_t)sp_packed_length(&all[k]);
+        total += (size_t)sp_packed_length(&transfers[k]);
     packed.count = 0;
     char *at = sp_put(&packed, NULL, total), *message = at;
-    for (const sp_transfer *own = all; own < all + count; own++) {
-        if (!sp_mpi.rank && own->kind >= SP_RECEIVE)
-            sp_lift_guards(own->bytes, own->kind == SP_RECEIVE);
-        if (own->kind == SP_CLEAR)
-            sp_clear(own->bytes);
-        else if (own->kind == SP_MAP_AHEAD)
-            sp_map_pages(own->bytes.first, own->bytes.end);
-        else if (!sp_packed_length(own))
-            sp_post(own->kind, (char *)own->bytes.first, sp_size(own->bytes), own->peer, SP_TAG_DATA);
-        else if (own->kind == SP_SEND)
-            memcpy(at, (void *)own->bytes.first, (size_t)sp_size(own->bytes));
-        at += sp_packed_length(own);
-        if (own + 1 == all + count || own[1].kind != own->kind || own[1].peer != own->peer)
-            sp_post(own->kind, message, at - message, own->peer, SP_TAG_DATA), message = at;
+    for (const sp_transfer *transfer = transfers; transfer < transfers + count; transfer++) {
+        if (!sp_mpi.rank && transfer->kind >= SP_RECEIVE)
+            sp_lift_guards(transfer->bytes, transfer->kind == SP_RECEIVE);
+        if (transfer->kind == SP_CLEAR)
+            sp_clear(transfer->bytes);
+        else if (transfer->kind == SP_MAP_AHEAD)
+            sp_map_pages(transfer->bytes.first, transfer->bytes.end);
+        else if (!sp_packed_length(transfer))
+            sp_post(transfer->kind, (char *)transfer->bytes.first, sp_size(transfer->bytes), transfer->peer,
+                    SP_TAG_DATA);
+        else if (transfer->kind == SP_SEND)
+            memcpy(at, (void *)transfer->bytes.first, (size_t)sp_size(transfer->bytes));
+        at += sp_packed_length(transfer);
+        if (transfer + 1 == transfers + count || transfer[1].kind != transfer->kind ||
+            transfer[1].peer != transfer->peer)
+            sp_post(transfer->kind, message, at - message, transfer->peer, SP_TAG_DATA), message = at;
     }
     sp_complete_posted();
     const char *from = packed.at;
-    for (const sp_transfer *own = all; own < all + count && own->kind != SP_SEND; own++)
-        sp_take(&from, (void *)own->bytes.first, (size_t)sp_packed_length(own));
+    for (const sp_transfer *transfer = transfers; transfer < transfers + count && transfer->kind != SP_SEND; transfer++)
+        sp_take(&from, (void *)transfer->bytes.first, (size_t)sp_packed_length(transfer));
 }
 
 void sp_count_volume(long bytes) { sp_volume.bytes += bytes, sp_volume.messages++; }
@@ -153,9 +161,9 @@ static sp_part *sp_part_numbered(int number) {
 }
 
 /* Keeps this rank's part, and finds those of each child's subtree. */
-static void sp_sort_parts(sp_part *part, sp_parts all, sp_parts *below) {
+static void sp_sort_parts(sp_part *part, sp_parts subtree, sp_parts *below) {
     part->transfers.count = part->task.count = part->reached = part->working = 0;
-    for (const char *from = all.first; from < all.end;) {
+    for (const char *from = subtree.first; from < subtree.end;) {
         const char *first = from;
         sp_part_head head;
         SP_TAKE(&from, head);
@@ -184,8 +192,10 @@ static void sp_pass_to_child(int child, const sp_loop_order *order, sp_parts par
     sp_put(message, order->patches, order->patch_bytes);
     head.patch_bytes = (unsigned)(message->count - sizeof head);
     if (order->part->reached >> child & 1) {
-        head = (sp_order_head){order->number, order->purpose, order->wants_answer, order->is_repeat, head.patch_bytes, (unsigned)order->common_bytes};
-        sp_put(message, order->common, order->common_bytes), sp_put(message, parts.first, (size_t)(parts.end - parts.first));
+        head = (sp_order_head){order->number, order->purpose, order->wants_answer, order->is_repeat,
+                               head.patch_bytes, (unsigned)order->common_bytes};
+        sp_put(message, order->common, order->common_bytes);
+        sp_put(message, parts.first, (size_t)(parts.end - parts.first));
     } else if (head.patch_bytes <= SP_LONGEST_UNSENT) {
         return;
     }
@@ -207,12 +217,12 @@ static sp_loop_order sp_follow_order(sp_loop_order order, sp_parts parts) {
         order.part->reached = order.part->working = children;
     for (int child = 31 - __builtin_clz(2 * children + 1); child-- > 0;)
         sp_pass_to_child(child, &order, below[child]);
-    const sp_transfers *all = &order.part->transfers;
+    const sp_transfers *transfers = &order.part->transfers;
     size_t done = 0;
     /* Pages are cleared or mapped only once. */
-    while (order.is_repeat && done < all->count && all->at[done].kind < SP_RECEIVE)
+    while (order.is_repeat && done < transfers->count && transfers->at[done].kind < SP_RECEIVE)
         done++;
-    sp_do_transfers(all->at + done, all->count - done);
+    sp_do_transfers(transfers->at + done, transfers->count - done);
     return order;
 }
 
@@ -246,6 +256,7 @@ sp_loop_order sp_receive_order(void) {
     const char *from = sp_receive_parcel(&message, sp_parent_rank(), SP_TAG_ORDER);
     sp_order_head head;
     SP_TAKE(&from, head);
-    sp_loop_order order = {head.purpose, head.wants_answer, head.number, head.is_repeat, from, from + head.patch_bytes, head.patch_bytes, head.common_bytes, NULL};
+    sp_loop_order order = {head.purpose, head.wants_answer, head.number, head.is_repeat,
+                           from, from + head.patch_bytes, head.patch_bytes, head.common_bytes, NULL};
     return sp_follow_order(order, (sp_parts){order.common + order.common_bytes, message.at + message.count});
 }

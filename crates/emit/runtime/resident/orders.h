@@ -1,10 +1,10 @@
-/* The one protocol for resident arrays. Rank 0 sends an order down a binomial tree of the ranks: patches for mirrored memory,
- * something common to all, and a part for each rank that it concerns, with bytes to send and receive and perhaps a task.
- * Data goes straight from rank to rank, and keeps its address.
+/* The one protocol for resident arrays. Rank 0 sends an order down a binomial tree of the ranks: patches for mirrored
+ * memory, something common to all, and a part for each rank that it concerns, with bytes to send and receive and
+ * perhaps a task. Data goes straight from rank to rank, and keeps its address.
  *
- *     0 -+- 1                Ranks keep their parts of an order that has a number. To repeat it, rank 0 sends that number
- *        +- 2 --- 3          with new patches and a new common part, and the ranks pass those on the way that they did
- *        +- 4 -+- 5          before.
+ *     0 -+- 1                Ranks keep their parts of an order that has a number. To repeat it, rank 0 sends that
+ *        +- 2 --- 3          number with new patches and a new common part, and the ranks pass those on the way that
+ *        +- 4 -+- 5          they did before.
  *              +- 6 --- 7 */
 #ifndef SP_RESIDENT_ORDERS_H
 #define SP_RESIDENT_ORDERS_H
@@ -15,7 +15,8 @@
 
 /* In the order in which they are done. The third also maps the pages ahead. */
 enum { SP_CLEAR, SP_MAP_AHEAD, SP_RECEIVE, SP_SEND };
-/* All that is no longer than the first goes to a peer in one message. An idle subtree gets its patches when they exceed the second. */
+/* All that is no longer than the first goes to a peer in one message. An idle subtree gets its patches when they exceed
+ * the second. */
 enum { SP_LONGEST_PACKED = 32 << 10, SP_LONGEST_UNSENT = 64 << 10, SP_LONGEST_MESSAGE = 1 << 30 };
 /* What is longer is taken for a part of an array that moves house. */
 enum { SP_LONGEST_HALO = 128 << 10 };
@@ -77,7 +78,7 @@ SP_INTERNAL void sp_complete_posted(void);
 SP_INTERNAL int sp_by_kind_and_peer(const void *left, const void *right);
 
 /* They are sorted so, and thus have the same places at both ends. */
-SP_INTERNAL void sp_do_transfers(const sp_transfer *all, size_t count);
+SP_INTERNAL void sp_do_transfers(const sp_transfer *transfers, size_t count);
 
 SP_INTERNAL void sp_count_volume(long bytes);
 

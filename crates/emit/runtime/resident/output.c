@@ -34,7 +34,8 @@ void sp_note_stop(sp_noted_call call, const void *from) {
 
 void sp_make_plain_call(const sp_noted_call *call, char *bytes) {
     (void)bytes;
-    ((void (*)(long, long, long, long))call->function)(call->arguments[0], call->arguments[1], call->arguments[2], call->arguments[3]);
+    const long *arguments = call->arguments;
+    ((void (*)(long, long, long, long))call->function)(arguments[0], arguments[1], arguments[2], arguments[3]);
 }
 
 static void sp_fault_as(int number) {

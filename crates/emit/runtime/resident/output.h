@@ -1,8 +1,8 @@
-/* Printing and stopping in a loop on ranks. Only rank 0 has the program's streams and units, so a piece notes each such call
- * with its data, in its turn. Rank 0 makes them when the pieces have answered, in the source's order.
+/* Printing and stopping in a loop on ranks. Only rank 0 has the program's streams and units, so a piece notes each such
+ * call with its data, in its turn. Rank 0 makes them when the pieces have answered, in the source's order.
  *
- * A piece ends at its first stop or fault, and all later ones are ignored. The program has no handler that could see what
- * those have stored, or the loop would not be shared. */
+ * A piece ends at its first stop or fault, and all later ones are ignored. The program has no handler that could see
+ * what those have stored, or the loop would not be shared. */
 #ifndef SP_RESIDENT_OUTPUT_H
 #define SP_RESIDENT_OUTPUT_H
 

@@ -9,22 +9,29 @@
 #include <unistd.h>
 
 extern int sp_checked_vfprintf(FILE *stream, int level, const char *format, va_list values) __asm__("__vfprintf_chk");
-extern _Noreturn void sp_fail_assertion(const char *text, const char *file, unsigned line, const char *function) __asm__("__assert_fail");
+extern _Noreturn void sp_fail_assertion(const char *text, const char *file, unsigned line,
+                                        const char *function) __asm__("__assert_fail");
 
 /* Any other stream is one that rank 0 has opened. */
-static long sp_number_of_stream(FILE *stream) { return stream == stdout ? STDOUT_FILENO : stream == stderr ? STDERR_FILENO : (long)stream; }
-
-static FILE *sp_stream_of(const sp_noted_call *call) {
-    return call->arguments[0] == STDOUT_FILENO ? stdout : call->arguments[0] == STDERR_FILENO ? stderr : (FILE *)call->arguments[0];
+static long sp_number_of_stream(FILE *stream) {
+    return stream == stdout ? STDOUT_FILENO : stream == stderr ? STDERR_FILENO : (long)stream;
 }
 
-static void sp_write_noted_text(const sp_noted_call *call, char *bytes) { fwrite(bytes, 1, (size_t)call->arguments[1], sp_stream_of(call)); }
+static FILE *sp_stream_of(const sp_noted_call *call) {
+    long number = call->arguments[0];
+    return number == STDOUT_FILENO ? stdout : number == STDERR_FILENO ? stderr : (FILE *)number;
+}
+
+static void sp_write_noted_text(const sp_noted_call *call, char *bytes) {
+    fwrite(bytes, 1, (size_t)call->arguments[1], sp_stream_of(call));
+}
 
 static void sp_flush_stream(const sp_noted_call *call, char *bytes) { (void)bytes, fflush(sp_stream_of(call)); }
 
 /* It has room for one byte more. */
 static char *sp_note_text(FILE *stream, size_t length) {
-    return sp_note_output((sp_noted_call){sp_write_noted_text, NULL, {sp_number_of_stream(stream), (long)length}, length + 1}, NULL);
+    sp_noted_call call = {sp_write_noted_text, NULL, {sp_number_of_stream(stream), (long)length}, length + 1};
+    return sp_note_output(call, NULL);
 }
 
 /* `level` is that of _FORTIFY_SOURCE less one. */
@@ -53,21 +60,31 @@ int stayput___printf_chk(int level, const char *format, ...) SP_PRINTS(stdout, l
 int stayput___fprintf_chk(FILE *stream, int level, const char *format, ...) SP_PRINTS(stream, level)
 
 size_t stayput_fwrite(const void *from, size_t size, size_t count, FILE *stream) {
-    return sp_output.calls ? memcpy(sp_note_text(stream, size * count), from, size * count), count : fwrite(from, size, count, stream);
+    if (!sp_output.calls)
+        return fwrite(from, size, count, stream);
+    memcpy(sp_note_text(stream, size * count), from, size * count);
+    return count;
 }
 
-int stayput_fputc(int byte, FILE *stream) { return sp_output.calls ? (unsigned char)(*sp_note_text(stream, 1) = (char)byte) : fputc(byte, stream); }
+int stayput_fputc(int byte, FILE *stream) {
+    return sp_output.calls ? (unsigned char)(*sp_note_text(stream, 1) = (char)byte) : fputc(byte, stream);
+}
 
 int stayput_putc(int byte, FILE *stream) { return stayput_fputc(byte, stream); }
 
 int stayput_putchar(int byte) { return stayput_fputc(byte, stdout); }
 
-int stayput_fputs(const char *text, FILE *stream) { return sp_output.calls ? stayput_fwrite(text, 1, strlen(text), stream), 1 : fputs(text, stream); }
+int stayput_fputs(const char *text, FILE *stream) {
+    return sp_output.calls ? stayput_fwrite(text, 1, strlen(text), stream), 1 : fputs(text, stream);
+}
 
 int stayput_puts(const char *text) { return sp_output.calls ? stayput_printf("%s\n", text) : puts(text); }
 
 int stayput_fflush(FILE *stream) {
-    return sp_output.calls ? sp_note_output((sp_noted_call){sp_flush_stream, NULL, {sp_number_of_stream(stream)}, 0}, NULL), 0 : fflush(stream);
+    if (!sp_output.calls)
+        return fflush(stream);
+    sp_note_output((sp_noted_call){sp_flush_stream, NULL, {sp_number_of_stream(stream)}, 0}, NULL);
+    return 0;
 }
 
 #define SP_STOPS(function, ...) \

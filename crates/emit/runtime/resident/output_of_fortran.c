@@ -1,5 +1,5 @@
-/* The link gives these names to the program's own calls of libgfortran 5: always to those that stop, and to the others if a
- * loop on ranks may print. */
+/* The link gives these names to the program's own calls of libgfortran 5: always to those that stop, and to the others
+ * if a loop on ranks may print. */
 #include "core/linkage.h"
 #include "resident/output.h"
 #include "resident/traps.h"
@@ -31,10 +31,11 @@ _Static_assert(sizeof(sp_array_descriptor) % 16 == 0, "elements would be misalig
 /* The one that rank 0 is making. */
 static union {
     sp_write_statement head;
-    char all[SP_LONGEST_STATEMENT];
+    char bytes[SP_LONGEST_STATEMENT];
 } sp_statement;
 
-#define SP_OF_LIBRARY(name, ...) extern void sp_real_##name(__VA_ARGS__) __asm__("_gfortran_" #name) __attribute__((weak))
+#define SP_OF_LIBRARY(name, ...) \
+    extern void sp_real_##name(__VA_ARGS__) __asm__("_gfortran_" #name) __attribute__((weak))
 
 SP_OF_LIBRARY(st_write, void *);
 SP_OF_LIBRARY(st_write_done, void *);
@@ -50,8 +51,10 @@ void stayput__gfortran_st_write(sp_write_statement *head) {
         sp_real_st_write(head);
         return;
     }
-    size_t format = head->flags & SP_HAS_FORMAT ? head->format_length : 0, advance = head->flags & SP_HAS_ADVANCE ? head->advance_length : 0;
-    char *to = sp_note_output((sp_noted_call){sp_begin_statement, NULL, {(long)format}, sizeof *head + format + advance}, NULL);
+    size_t format = head->flags & SP_HAS_FORMAT ? head->format_length : 0;
+    size_t advance = head->flags & SP_HAS_ADVANCE ? head->advance_length : 0;
+    sp_noted_call call = {sp_begin_statement, NULL, {(long)format}, sizeof *head + format + advance};
+    char *to = sp_note_output(call, NULL);
     memcpy(to, head, sizeof *head);
     if (format)
         memcpy(to + sizeof *head, head->format, format);
@@ -60,24 +63,27 @@ void stayput__gfortran_st_write(sp_write_statement *head) {
 }
 
 void stayput__gfortran_st_write_done(void *statement) {
+    void (*again)(void) = (void (*)(void))stayput__gfortran_st_write_done;
     if (sp_output.calls)
-        sp_note_output((sp_noted_call){sp_make_plain_call, (void (*)(void))stayput__gfortran_st_write_done, {(long)&sp_statement}, 0}, NULL);
+        sp_note_output((sp_noted_call){sp_make_plain_call, again, {(long)&sp_statement}, 0}, NULL);
     else
         sp_real_st_write_done(statement);
 }
 
 static void sp_write_item(const sp_noted_call *call, char *bytes) {
-    ((void (*)(void *, void *, long, long))call->function)(&sp_statement, bytes, call->arguments[0], call->arguments[1]);
+    const long *arguments = call->arguments;
+    ((void (*)(void *, void *, long, long))call->function)(&sp_statement, bytes, arguments[0], arguments[1]);
 }
 
 /* After the item's address come its kind, or its length and its kind. */
-#define SP_ITEM(name, bytes)                                                                                                    \
-    SP_OF_LIBRARY(name, void *, void *, long, long);                                                                            \
-    void stayput__gfortran_##name(void *statement, void *at, long a, long b) {                                                  \
-        if (sp_output.calls)                                                                                                    \
-            sp_note_output((sp_noted_call){sp_write_item, (void (*)(void))stayput__gfortran_##name, {a, b}, (size_t)(bytes)}, at); \
-        else                                                                                                                    \
-            sp_real_##name(statement, at, a, b);                                                                                \
+#define SP_ITEM(name, bytes)                                                                    \
+    SP_OF_LIBRARY(name, void *, void *, long, long);                                            \
+    void stayput__gfortran_##name(void *statement, void *at, long a, long b) {                  \
+        void (*again)(void) = (void (*)(void))stayput__gfortran_##name;                         \
+        if (sp_output.calls)                                                                    \
+            sp_note_output((sp_noted_call){sp_write_item, again, {a, b}, (size_t)(bytes)}, at); \
+        else                                                                                    \
+            sp_real_##name(statement, at, a, b);                                                \
     }
 
 static int sp_bytes_of_kind(long kind) { return (int)kind == 10 ? 16 : (int)kind; }
@@ -106,11 +112,15 @@ void stayput__gfortran_transfer_array_write(void *statement, sp_array_descriptor
         return;
     }
     long count = 1, bytes = (long)array->element_bytes;
-    for (int k = 0; k < array->type[4]; k++)
-        count *= array->dimensions[k].upper < array->dimensions[k].lower ? 0 : array->dimensions[k].upper - array->dimensions[k].lower + 1;
-    sp_array_descriptor flat = {.offset = -1, .element_bytes = array->element_bytes, .span = bytes, .dimensions = {{1, 1, count}}};
+    for (int k = 0; k < array->type[4]; k++) {
+        long lower = array->dimensions[k].lower, upper = array->dimensions[k].upper;
+        count *= upper < lower ? 0 : upper - lower + 1;
+    }
+    sp_array_descriptor flat = {.offset = -1, .element_bytes = array->element_bytes, .span = bytes,
+                                .dimensions = {{1, 1, count}}};
     memcpy(flat.type, array->type, sizeof flat.type), flat.type[4] = 1;
-    char *to = sp_note_output((sp_noted_call){sp_write_array, NULL, {kind, length}, sizeof flat + (size_t)(count * bytes)}, NULL);
+    sp_noted_call call = {sp_write_array, NULL, {kind, length}, sizeof flat + (size_t)(count * bytes)};
+    char *to = sp_note_output(call, NULL);
     memcpy(to, &flat, sizeof flat);
     for (long n = 0; n < count; n++) {
         long at = 0, rest = n;
@@ -123,18 +133,20 @@ void stayput__gfortran_transfer_array_write(void *statement, sp_array_descriptor
 }
 
 static void sp_stop_with_text(const sp_noted_call *call, char *bytes) {
-    ((void (*)(const char *, long, long))call->function)(call->arguments[0] ? bytes : NULL, call->arguments[1], call->arguments[2]);
+    const char *text = call->arguments[0] ? bytes : NULL;
+    ((void (*)(const char *, long, long))call->function)(text, call->arguments[1], call->arguments[2]);
 }
 
 /* `a` and `b` are a text and its length, or `a` is a code. */
-#define SP_STOP(name, has_text)                                                                                                      \
-    SP_OF_LIBRARY(name, long, long, long);                                                                                           \
-    void stayput__gfortran_##name(long a, long b, long c) {                                                                          \
-        sp_noted_call call = {has_text ? sp_stop_with_text : sp_make_plain_call, (void (*)(void))stayput__gfortran_##name, {a, b, c}, \
-                              has_text && a ? (size_t)b : 0};                                                                        \
-        if (sp_output.calls)                                                                                                         \
-            sp_note_stop(call, has_text ? (const void *)a : NULL);                                                                   \
-        sp_raise_late_flags(), sp_real_##name(a, b, c);                                                                              \
+#define SP_STOP(name, has_text)                                                                                     \
+    SP_OF_LIBRARY(name, long, long, long);                                                                          \
+    void stayput__gfortran_##name(long a, long b, long c) {                                                         \
+        sp_noted_call call = {has_text ? sp_stop_with_text : sp_make_plain_call,                                    \
+                              (void (*)(void))stayput__gfortran_##name, {a, b, c}, has_text && a ? (size_t)b : 0};  \
+        if (sp_output.calls)                                                                                        \
+            sp_note_stop(call, has_text ? (const void *)a : NULL);                                                  \
+        sp_raise_late_flags();                                                                                      \
+        sp_real_##name(a, b, c);                                                                                    \
     }
 
 SP_STOP(stop_string, 1)

@@ -31,4 +31,8 @@ typedef struct {
     long calls;
 } sp_placement;
 
+#define SP_EACH_AREA(area, placement, piece)                                                  \
+    for (const sp_area *area = (placement)->areas.at + (placement)->pieces[piece].first_area; \
+         area < (placement)->areas.at + (placement)->pieces[piece].end_area; area++)
+
 #endif

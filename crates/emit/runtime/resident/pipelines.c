@@ -12,11 +12,14 @@ static int sp_find_readers(const sp_placement *placement, sp_transfers *readers)
     sp_map writers = {0}; /* one more than the piece */
     int are_resident = 1;
     for (int k = 0; k < placement->count; k++) {
-        const sp_area *first = placement->areas.at + placement->pieces[k].first_area, *end = placement->areas.at + placement->pieces[k].end_area;
+        const sp_area *first = placement->areas.at + placement->pieces[k].first_area;
+        const sp_area *end = placement->areas.at + placement->pieces[k].end_area;
         for (const sp_area *area = first; area < end; area++)
             SP_EACH_RUN(run, &writers, area->bytes)
-                if (run.value)
-                    SP_APPEND(readers[run.value - 1], ((sp_transfer){run.bytes, SP_SEND, k})), are_resident &= area->is_resident;
+                if (run.value) {
+                    SP_APPEND(readers[run.value - 1], ((sp_transfer){run.bytes, SP_SEND, k}));
+                    are_resident &= area->is_resident;
+                }
         for (const sp_area *area = first; area < end; area++)
             if (area->is_write)
                 sp_assign(&writers, area->bytes, (unsigned long)k + 1);
@@ -24,7 +27,8 @@ static int sp_find_readers(const sp_placement *placement, sp_transfers *readers)
     return free(writers.at), are_resident;
 }
 
-static void sp_plan_strip(sp_placement *placement, int k, long strip, const sp_areas *writes, const sp_transfers *readers) {
+static void sp_plan_strip(sp_placement *placement, int k, long strip, const sp_areas *writes,
+                          const sp_transfers *readers) {
     sp_map written = {0};
     for (size_t n = 0; n < writes->count; n++)
         sp_assign(&written, writes->at[n].bytes, 1);
@@ -45,7 +49,8 @@ int sp_plan_pipeline(sp_tracing *tracing, sp_placement *placement, const sp_chun
     for (int k = 0; k < placement->count; free(readers[k++].at))
         for (long strip = 0; holds && readers[k].count && strip < cuts[1].pieces; strip++) {
             writes.count = 0, tracing->strip = sp_range_of(&cuts[1], strip, strip);
-            sp_trace_passes(tracing, sp_part_of(cuts, placement->pieces[k].first_pass, placement->pieces[k].passes), NULL, &writes);
+            sp_chunking passes = sp_part_of(cuts, placement->pieces[k].first_pass, placement->pieces[k].passes);
+            sp_trace_passes(tracing, passes, NULL, &writes);
             sp_plan_strip(placement, k, strip, &writes, &readers[k]);
             holds = tracing->walk.inspector->fuel > 0 && !tracing->is_foreign;
         }
@@ -53,7 +58,7 @@ int sp_plan_pipeline(sp_tracing *tracing, sp_placement *placement, const sp_chun
 }
 
 static struct {
-    SP_LIST(sp_handover) all;
+    SP_LIST(sp_handover) handovers;
     size_t next[2]; /* to receive, and to send */
     sp_transfers due;
     long *waited;
@@ -65,9 +70,10 @@ static void sp_hand_over(long strip, int has_ended) {
     long started = sp_nanoseconds();
     pthread_mutex_lock(&sp_pipeline.lock);
     sp_pipeline.due.count = 0;
-    for (size_t *k = &sp_pipeline.next[has_ended]; *k < sp_pipeline.all.count && sp_pipeline.all.at[*k].strip <= strip; ++*k)
-        if (sp_pipeline.all.at[*k].transfer.kind == (has_ended ? SP_SEND : SP_RECEIVE))
-            SP_APPEND(sp_pipeline.due, sp_pipeline.all.at[*k].transfer);
+    size_t *k = &sp_pipeline.next[has_ended];
+    for (; *k < sp_pipeline.handovers.count && sp_pipeline.handovers.at[*k].strip <= strip; ++*k)
+        if (sp_pipeline.handovers.at[*k].transfer.kind == (has_ended ? SP_SEND : SP_RECEIVE))
+            SP_APPEND(sp_pipeline.due, sp_pipeline.handovers.at[*k].transfer);
     sp_do_transfers(sp_pipeline.due.at, sp_pipeline.due.count);
     *sp_pipeline.waited += sp_nanoseconds() - started;
     pthread_mutex_unlock(&sp_pipeline.lock);
@@ -80,9 +86,11 @@ static int sp_by_strip(const void *left, const void *right) {
 }
 
 void sp_begin_pipeline(sp_shared_call *call, const char *listed, int count, long *waited) {
-    sp_pipeline.all.count = sp_pipeline.next[0] = sp_pipeline.next[1] = 0, sp_pipeline.waited = waited;
-    for (sp_handover next; count--; SP_APPEND(sp_pipeline.all, next))
+    sp_pipeline.handovers.count = sp_pipeline.next[0] = sp_pipeline.next[1] = 0, sp_pipeline.waited = waited;
+    for (sp_handover next; count--; SP_APPEND(sp_pipeline.handovers, next))
         SP_TAKE(&listed, next);
-    if (sp_pipeline.all.count)
-        qsort(sp_pipeline.all.at, sp_pipeline.all.count, sizeof *sp_pipeline.all.at, sp_by_strip), call->around_strip = sp_hand_over;
+    if (sp_pipeline.handovers.count) {
+        qsort(sp_pipeline.handovers.at, sp_pipeline.handovers.count, sizeof *sp_pipeline.handovers.at, sp_by_strip);
+        call->around_strip = sp_hand_over;
+    }
 }

@@ -1,5 +1,5 @@
-/* A wavefront on ranks is a pipeline. Each piece goes through its rows strip by strip, and after a strip sends later pieces
- * what they read of it. What it reads of theirs is older than the loop, and has come with its footprint.
+/* A wavefront on ranks is a pipeline. Each piece goes through its rows strip by strip, and after a strip sends later
+ * pieces what they read of it. What it reads of theirs is older than the loop, and has come with its footprint.
  *
  *     piece 0   | 1 | 2 | 3 | 4 |       a number is the time at which that strip runs
  *                 v   v   v   v

@@ -23,7 +23,7 @@ typedef struct sp_placements {
     int reads_anew;   /* the long areas that it reads have had to move more than once */
 } sp_placements;
 
-SP_INTERNAL void sp_forget_placements(sp_placements *all);
+SP_INTERNAL void sp_forget_placements(sp_placements *placements);
 
 /* Of all its footprints. */
 SP_INTERNAL long sp_bytes_of(const sp_placement *placement);
@@ -31,6 +31,7 @@ SP_INTERNAL long sp_bytes_of(const sp_placement *placement);
 SP_INTERNAL int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece);
 
 /* Null if the call cannot be placed. The choice is made again less and less often. */
-SP_INTERNAL sp_placement *sp_place_call(sp_inspector *own, sp_verdict *verdict, const stayput_shared_loop *plan, int keeps_chunks);
+SP_INTERNAL sp_placement *sp_place_call(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan,
+                                        int keeps_chunks);
 
 #endif

@@ -1,6 +1,6 @@
-/* Who sends what for a call follows from its placement, and from the directory where its footprints lie. A recording keeps
- * both ends of that step, under the number of the order that the ranks keep. A later call that finds the directory as it was
- * before repeats that order, and leaves the directory as it was after. */
+/* Who sends what for a call follows from its placement, and from the directory where its footprints lie. A recording
+ * keeps both ends of that step, under the number of the order that the ranks keep. A later call that finds the
+ * directory as it was before repeats that order, and leaves the directory as it was after. */
 #ifndef SP_RESIDENT_RECORDINGS_H
 #define SP_RESIDENT_RECORDINGS_H
 
@@ -39,11 +39,12 @@ typedef struct {
 } sp_recordings;
 
 /* Does to the directory what a recording that fits did, and gives that. Null if none fits. */
-SP_INTERNAL sp_recording *sp_replay_recording(sp_recordings *all, const sp_occasion *occasion);
+SP_INTERNAL sp_recording *sp_replay_recording(sp_recordings *recordings, const sp_occasion *occasion);
 
 /* Records what `step` does to the directory, in the place of the recording that was used longest ago. */
-SP_INTERNAL sp_recording *sp_make_recording(sp_recordings *all, const sp_occasion *occasion, void (*step)(const sp_occasion *));
+SP_INTERNAL sp_recording *sp_make_recording(sp_recordings *recordings, const sp_occasion *occasion,
+                                            void (*step)(const sp_occasion *));
 
-SP_INTERNAL void sp_forget_recordings(sp_recordings *all);
+SP_INTERNAL void sp_forget_recordings(sp_recordings *recordings);
 
 #endif

@@ -25,7 +25,11 @@ SP_STATE sp_extent sp_heap = {SP_HEAP_START, SP_HEAP_START}, sp_stack = {SP_STAC
 SP_STATE sp_extents sp_small_statics;
 SP_STATE sp_map sp_large_statics;
 
-SP_INTERNAL sp_extent sp_extent_of(const stayput_static *own);
+#define SP_EACH_STATIC(variable)                                    \
+    for (const stayput_static *variable = stayput_program.statics; \
+         variable < stayput_program.statics + stayput_program.static_count; variable++)
+
+SP_INTERNAL sp_extent sp_extent_of(const stayput_static *variable);
 SP_INTERNAL int sp_is_in(sp_extent bytes, uintptr_t at);
 SP_INTERNAL int sp_is_resident(uintptr_t at);
 SP_INTERNAL int sp_extend_heap(uintptr_t end);

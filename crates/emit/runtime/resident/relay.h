@@ -1,7 +1,8 @@
-/* Floating sums pass from piece to piece in the source's order. Until its turn, a rank keeps its terms and digests them for
- * the sum that it got last time. If it has no more room for them, it waits.
+/* Floating sums pass from piece to piece in the source's order. Until its turn, a rank keeps its terms and digests them
+ * for the sum that it got last time. If it has no more room for them, it waits.
  *
- * That takes a message for each piece. So many pieces keep all their terms, and add them along the tree of `mpi/sums.h`. */
+ * That takes a message for each piece. So many pieces keep all their terms, and add them along the tree of
+ * `mpi/sums.h`. */
 #ifndef SP_RESIDENT_RELAY_H
 #define SP_RESIDENT_RELAY_H
 
@@ -31,9 +32,9 @@ SP_STATE struct {
 } sp_relay;
 
 /* `first` has the sums themselves for the first piece, and otherwise guesses. A `room` of zero stands for the tree. */
-SP_INTERNAL void sp_begin_relay(sp_gathering *all, const uint64_t *first, sp_lineup lineup, long room);
+SP_INTERNAL void sp_begin_relay(sp_gathering *gathering, const uint64_t *first, sp_lineup lineup, long room);
 
 /* In the program's environment. */
-SP_INTERNAL void sp_end_relay(sp_gathering *all);
+SP_INTERNAL void sp_end_relay(sp_gathering *gathering);
 
 #endif

@@ -7,7 +7,6 @@
 #include "resident/orders.h"
 
 #include <errno.h>
-#include <string.h>
 
 static struct {
     sp_transfers others; /* the sums that other ranks own, each with the number of that owner */
@@ -19,7 +18,8 @@ static struct {
 
 static void sp_set_marks(int mark) {
     for (const sp_transfer *sums = sp_scatter.others.at; sums < sp_scatter.others.at + sp_scatter.others.count; sums++)
-        for (uintptr_t k = sums->bytes.first >> STAYPUT_MARK_SHIFT; k <= (sums->bytes.end - 1) >> STAYPUT_MARK_SHIFT; k++)
+        for (uintptr_t k = sums->bytes.first >> STAYPUT_MARK_SHIFT;
+             k <= (sums->bytes.end - 1) >> STAYPUT_MARK_SHIFT; k++)
             sp_scatter.marks[k % STAYPUT_MARKS] = (signed char)mark;
 }
 
@@ -35,7 +35,8 @@ static void sp_divert_entries(stayput_buffer *log) {
     stayput_addition *kept = log->at;
     int error = errno;
     for (const stayput_addition *entry = kept, *end = entry + log->count; entry < end; entry++) {
-        const sp_transfer *sums = sp_scatter.marks[sp_mark_of(entry->to)] ? sp_others_around(entry->to << 8 >> 8) : NULL;
+        int is_marked = sp_scatter.marks[sp_mark_of(entry->to)];
+        const sp_transfer *sums = is_marked ? sp_others_around(entry->to << 8 >> 8) : NULL;
         if (sums)
             SP_PUT(&sp_scatter.owners.at[sums->peer].entries, *entry);
         else
@@ -55,7 +56,7 @@ static int sp_number_of_owner(int rank) {
     return (int)k;
 }
 
-void sp_begin_scatter(sp_gathering *all, const char *listed, int count, int adds_in_place) {
+void sp_begin_scatter(sp_gathering *gathering, const char *listed, int count, int adds_in_place) {
     sp_scatter.others.count = sp_scatter.owner_count = sp_scatter.senders.count = 0;
     for (sp_transfer next; count--;) {
         SP_TAKE(&listed, next);
@@ -67,8 +68,8 @@ void sp_begin_scatter(sp_gathering *all, const char *listed, int count, int adds
     if (!sp_scatter.marks)
         sp_scatter.marks = sp_zeros(STAYPUT_MARKS, 1);
     sp_set_marks(1);
-    all->marks = adds_in_place ? sp_scatter.marks : NULL;
-    all->diverts = sp_scatter.others.count ? sp_divert_entries : NULL;
+    gathering->marks = adds_in_place ? sp_scatter.marks : NULL;
+    gathering->diverts = sp_scatter.others.count ? sp_divert_entries : NULL;
 }
 
 long sp_end_scatter(void) {

@@ -7,7 +7,7 @@
 #include "loops/gathering.h"
 
 /* `listed` has so many `sp_transfer`s, as `sp_portion` describes them but with ranks for pieces. */
-SP_INTERNAL void sp_begin_scatter(sp_gathering *all, const char *listed, int count, int adds_in_place);
+SP_INTERNAL void sp_begin_scatter(sp_gathering *gathering, const char *listed, int count, int adds_in_place);
 
 /* In the program's environment. Gives the nanoseconds that it waited. */
 SP_INTERNAL long sp_end_scatter(void);

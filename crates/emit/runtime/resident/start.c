@@ -1,4 +1,5 @@
-/* Starts `main` on a stack that all ranks have at the same address, and joins resident arrays to the rest of the runtime. */
+/* Starts `main` on a stack that all ranks have at the same address, and joins resident arrays to the rest of the
+ * runtime. */
 #include "arrays/context.h"
 #include "core/context.h"
 #include "core/environment.h"
@@ -38,13 +39,15 @@
 
 extern int sp_real_main(int count, char **words, char **variables) __asm__("__real_main");
 
-/* A kernel takes its arrays from rank 0. One with far more work than their trip has them brought back. Others give way to the
- * shared loops of the source, unless that could change a bit. */
+/* A kernel takes its arrays from rank 0. One with far more work than their trip has them brought back. Others give way
+ * to the shared loops of the source, unless that could change a bit. */
 static int sp_makes_way_for(const stayput_kernel *kernel, double work) {
     enum { TRIPS = 20 };
     if (sp_piece_in_hand)
         return 1;
-    if (kernel->rounds_otherwise || (!sp_is_short_of_memory && sp_seconds_of(work - TRIPS * (double)sp_bytes_away() * sp_machine.byte) > SP_LEAST_FARE))
+    if (kernel->rounds_otherwise ||
+        (!sp_is_short_of_memory &&
+         sp_seconds_of(work - TRIPS * (double)sp_bytes_away() * sp_machine.byte) > SP_LEAST_FARE))
         sp_come_home();
     return !sp_kernels.loops_are_away;
 }
@@ -79,9 +82,9 @@ static struct {
 
 static void sp_run_main(void) {
     sp_step_in();
-    for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)
-        if (own->kind == STAYPUT_LARGE)
-            sp_scatter_when_written(sp_pages_within(sp_extent_of(own)));
+    SP_EACH_STATIC(variable)
+        if (variable->kind == STAYPUT_LARGE)
+            sp_scatter_when_written(sp_pages_within(sp_extent_of(variable)));
     sp_step_out();
     sp_set_environment(&sp_main.environment);
     exit(sp_real_main(sp_main.count, sp_main.words, sp_main.variables));
@@ -98,21 +101,26 @@ __attribute__((constructor(101))) static void sp_prepare_residence(void) {
 
 static int sp_begin_residence(void) {
     uintptr_t stack = sp_limit(RLIMIT_STACK, SP_LARGEST_STACK) / SP_PAGE * SP_PAGE;
-    if (!sp_arrays_tls.leads_ranks || sp_mpi.size > SP_MOST_RANKS || sp_threads_before_mpi != 1 || !sp_find_regions() || !sp_extend_stack(SP_STACK_TOP - stack))
+    if (!sp_arrays_tls.leads_ranks || sp_mpi.size > SP_MOST_RANKS || sp_threads_before_mpi != 1 ||
+        !sp_find_regions() || !sp_extend_stack(SP_STACK_TOP - stack))
         return 0;
     sp_assign(&sp_regions, sp_stack, SP_MIRRORED);
     sp_drafts = sp_zeros((size_t)sp_mpi.size, sizeof *sp_drafts);
-    sp_physical_bytes = (size_t)stayput_min((long)sp_physical_memory(), sp_least_in_control_groups("memory", sp_memory_in_group));
+    sp_physical_bytes = (size_t)stayput_min((long)sp_physical_memory(),
+                                            sp_least_in_control_groups("memory", sp_memory_in_group));
     sp_memory_of_rank = sp_settings.memory ? (size_t)sp_settings.memory : sp_physical_bytes / 2;
-    for (const stayput_static *own = stayput_program.statics; own < stayput_program.statics + stayput_program.static_count; own++)
-        sp_bytes_in_use += own->bytes;
+    SP_EACH_STATIC(variable)
+        sp_bytes_in_use += variable->bytes;
     sp_is_tight = sp_settings.force;
     sp_note_memory_in_use();
     sp_first_threads = sp_thread_count() - stayput_max(0, sp_threading_tls.pool.size - 1);
     sp_open_ledger();
     pthread_atfork(sp_come_home_for_fork, NULL, NULL);
     sp_lowest_of_stack = (char *)sp_stack.first;
-    sp_object_around = sp_find_object, sp_arrays.is_guarded = sp_is_guarded_page, sp_kernels.may_run_at_home = sp_makes_way_for, sp_job.before_dismissal = sp_end_residence;
+    sp_object_around = sp_find_object;
+    sp_arrays.is_guarded = sp_is_guarded_page;
+    sp_kernels.may_run_at_home = sp_makes_way_for;
+    sp_job.before_dismissal = sp_end_residence;
     sp_forget_placements_of = sp_forget_placements, sp_watch = sp_watch_readings;
     sp_core.around_sample = sp_step;
     sp_ranks = (sp_ways_to_ranks){sp_offer_call, sp_step, sp_fork_with_everything};

@@ -10,7 +10,6 @@
 #include "loops/lanes.h"
 #include "loops/partials.h"
 #include "loops/verdicts.h"
-#include "loops/writes.h"
 #include "mpi/context.h"
 #include "resident/guards.h"
 #include "resident/maps.h"
@@ -39,27 +38,29 @@ void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
         uint64_t bits = sum ? sp_bits_at(plan->lanes[k].sum_bytes, sum) : 0;
         SP_PUT(to, bits);
     }
-    for (const sp_privacy *own = call->verdict->copies; own < call->verdict->copies + plan->scratch_count; own++) {
-        const long head[] = {own->original ? (long)((uintptr_t)own->original % 64) : -1, own->touched.first, own->touched.end, (long)own->exposed, (long)own->count};
-        SP_PUT(to, head), sp_put(to, own->stretches, own->count * sizeof *own->stretches);
-        for (const sp_stretch *stretch = own->stretches; stretch < own->stretches + own->exposed; stretch++)
-            sp_put(to, own->original + stretch->first, (size_t)(stretch->end - stretch->first));
+    const sp_verdict *verdict = call->verdict;
+    for (const sp_privacy *privacy = verdict->copies; privacy < verdict->copies + plan->scratch_count; privacy++) {
+        const long head[] = {privacy->original ? (long)((uintptr_t)privacy->original % 64) : -1, privacy->touched.first,
+                             privacy->touched.end, (long)privacy->exposed, (long)privacy->count};
+        SP_PUT(to, head), sp_put(to, privacy->stretches, privacy->count * sizeof *privacy->stretches);
+        for (const sp_stretch *stretch = privacy->stretches; stretch < privacy->stretches + privacy->exposed; stretch++)
+            sp_put(to, privacy->original + stretch->first, (size_t)(stretch->end - stretch->first));
     }
 }
 
 /* A stand-in for the original holds its exposed bytes. Gives the memory to free. */
-static void *sp_take_scratch(const char **from, sp_privacy *own) {
+static void *sp_take_scratch(const char **from, sp_privacy *privacy) {
     long head[5];
     SP_TAKE(from, head);
-    *own = (sp_privacy){.touched = {head[1], head[2]}, .exposed = (size_t)head[3], .count = (size_t)head[4]};
-    size_t listed = (own->count * sizeof *own->stretches + 63) / 64 * 64;
-    own->stretches = sp_allocate(listed + (own->exposed ? (size_t)sp_buffer_room(own) : 0));
-    sp_take(from, own->stretches, own->count * sizeof *own->stretches);
-    uintptr_t first = (uintptr_t)own->stretches + listed + (uintptr_t)(head[0] + own->touched.first) % 64;
-    own->original = head[0] < 0 ? NULL : (char *)(first - (uintptr_t)own->touched.first);
-    for (const sp_stretch *stretch = own->stretches; stretch < own->stretches + own->exposed; stretch++)
-        sp_take(from, own->original + stretch->first, (size_t)(stretch->end - stretch->first));
-    return own->stretches;
+    *privacy = (sp_privacy){.touched = {head[1], head[2]}, .exposed = (size_t)head[3], .count = (size_t)head[4]};
+    size_t listed = (privacy->count * sizeof *privacy->stretches + 63) / 64 * 64;
+    privacy->stretches = sp_allocate(listed + (privacy->exposed ? (size_t)sp_buffer_room(privacy) : 0));
+    sp_take(from, privacy->stretches, privacy->count * sizeof *privacy->stretches);
+    uintptr_t first = (uintptr_t)privacy->stretches + listed + (uintptr_t)(head[0] + privacy->touched.first) % 64;
+    privacy->original = head[0] < 0 ? NULL : (char *)(first - (uintptr_t)privacy->touched.first);
+    for (const sp_stretch *stretch = privacy->stretches; stretch < privacy->stretches + privacy->exposed; stretch++)
+        sp_take(from, privacy->original + stretch->first, (size_t)(stretch->end - stretch->first));
+    return privacy->stretches;
 }
 
 static void sp_note_results(sp_loop_answer *to, sp_shared_call *call, int is_last) {
@@ -76,7 +77,8 @@ static void sp_note_results(sp_loop_answer *to, sp_shared_call *call, int is_las
     sp_put(&to->results, call->results, is_last ? sp_move_results(plan, call->verdict->copies, NULL, NULL) : 0);
 }
 
-/* The copy may read before it calls the runtime. After a stop, the thread takes the chunks that are left and skips them. */
+/* The copy may read before it calls the runtime. After a stop, the thread takes the chunks that are left and skips
+ * them. */
 static void sp_run_body(void *task) {
     if (sp_output.calls)
         if (_setjmp(sp_way_out)) {
@@ -114,7 +116,9 @@ static sp_environment sp_run_team(const sp_task *task, sp_shared_call *call) {
 }
 
 /* Flush-to-zero decides which extreme is less. */
-static void sp_compare_as(const sp_task *task) { sp_set_environment(&task->environment), sp_stop_traps(task->environment); }
+static void sp_compare_as(const sp_task *task) {
+    sp_set_environment(&task->environment), sp_stop_traps(task->environment);
+}
 
 /* The sums that the piece was handed when it last ran, or zeros. */
 static uint64_t *sp_guesses_of(sp_part *part, int lanes) {
@@ -134,7 +138,8 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     sp_partial before[plan->reduction_count + 1];
     sp_privacy copies[plan->scratch_count + 1];
     uint64_t sums[SP_LANES], *guesses = sp_guesses_of(part, plan->lane_count);
-    sp_verdict verdict = {.work = piece.work, .copies = copies, .appending = sp_zeros(1, sizeof(sp_appending) + SP_LANES * sizeof *verdict.appending->of)};
+    sp_verdict verdict = {.work = piece.work, .copies = copies,
+                          .appending = sp_zeros(1, sizeof(sp_appending) + SP_LANES * sizeof *verdict.appending->of)};
     memcpy(verdict.cuts, piece.cuts, sizeof verdict.cuts);
     verdict.appending->bytes = piece.appended;
     if (piece.may_cut_finer)
@@ -149,40 +154,54 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
 
     sp_begin_describing(&call, plan, &verdict);
     int talks_meanwhile = piece.handover_count || (piece.place && sp_has_terms(plan));
-    int threads = sp_threading.is_funneled && talks_meanwhile ? 1 : (int)stayput_min(verdict.cuts->pieces, stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work)));
+    int threads = 1;
+    if (!sp_threading.is_funneled || !talks_meanwhile) {
+        long most = stayput_min(sp_threads(), sp_worthwhile_threads(4 * verdict.work));
+        threads = (int)stayput_min(verdict.cuts->pieces, most);
+    }
     if (!(call.threads = sp_equip(&call, threads) ? threads : sp_equip(&call, 1)))
         sp_fail("out of memory for the loop at %s:%d", plan->file, plan->line);
     for (int k = 0; k < plan->reduction_count; k++)
         stayput_loop_start(&call, k, &before[k]);
     sp_relay.waited = 0;
-    if (plan->lane_count)
-        sp_begin_relay(&call.gathering, piece.place ? guesses : sums, (sp_lineup){piece.place, piece.pieces, sp_mpi.size, task->is_backward}, (long)piece.room_for_terms);
+    if (plan->lane_count) {
+        sp_lineup lineup = {piece.place, piece.pieces, sp_mpi.size, task->is_backward};
+        sp_begin_relay(&call.gathering, piece.place ? guesses : sums, lineup, (long)piece.room_for_terms);
+    }
     /* Threads would need owners of their own. */
-    if (plan->scatter_count)
-        sp_begin_scatter(&call.gathering, sp_take(&listed, NULL, (size_t)piece.update_count * sizeof(sp_transfer)), piece.update_count,
-                         plan->adds_in_place && call.threads == 1 && sp_rounds_to_nearest(&task->environment));
-    sp_begin_pipeline(&call, sp_take(&listed, NULL, (size_t)piece.handover_count * sizeof(sp_handover)), piece.handover_count, &sp_relay.waited);
+    if (plan->scatter_count) {
+        int adds_in_place = plan->adds_in_place && call.threads == 1 && sp_rounds_to_nearest(&task->environment);
+        const char *updates = sp_take(&listed, NULL, (size_t)piece.update_count * sizeof(sp_transfer));
+        sp_begin_scatter(&call.gathering, updates, piece.update_count, adds_in_place);
+    }
+    const char *handovers = sp_take(&listed, NULL, (size_t)piece.handover_count * sizeof(sp_handover));
+    sp_begin_pipeline(&call, handovers, piece.handover_count, &sp_relay.waited);
     sp_output.has_stopped = 0;
     if (plan->has_rare_paths)
         sp_begin_noting(&answer->output, piece.place || call.threads > 1);
     long started = sp_nanoseconds();
     sp_environment left = sp_run_team(task, &call);
 
-    answer->outcome = (sp_outcome){.flags = (char)left.flags, .has_stopped = (char)sp_output.has_stopped, .error = left.error,
+    answer->outcome = (sp_outcome){.flags = (char)left.flags, .has_stopped = (char)sp_output.has_stopped,
+                                   .error = left.error,
                                    .nanoseconds = sp_nanoseconds() - started - sp_relay.waited};
     sp_compare_as(task);
     sp_note_results(answer, &call, piece.place + 1 == piece.pieces);
     for (int k = 0; k < plan->lane_count; k++)
         guesses[k] = sp_relay.handed[k].bits;
-    for (sp_extent bytes; listed < part->task.at + part->task.count; sp_put(&answer->changes, (const void *)bytes.first, (size_t)sp_size(bytes)))
-        SP_TAKE(&listed, bytes), SP_PUT(&answer->changes, bytes);
+    while (listed < part->task.at + part->task.count) {
+        sp_extent bytes;
+        SP_TAKE(&listed, bytes);
+        SP_PUT(&answer->changes, bytes);
+        sp_put(&answer->changes, (const void *)bytes.first, (size_t)sp_size(bytes));
+    }
     for (int k = 0; k < plan->scratch_count; k++)
         free(copies[k].stretches);
     free(call.progress), free(verdict.appending->starts), free(verdict.appending);
 }
 
 const sp_loop_answer *sp_perform(const sp_loop_order *order) {
-    static sp_loop_answer one, all;
+    static sp_loop_answer one, joined;
     const char *values = order->common;
     int has_piece = !!order->part->task.count;
     sp_task task;
@@ -193,6 +212,7 @@ const sp_loop_answer *sp_perform(const sp_loop_order *order) {
     if (!order->wants_answer || (!has_piece && !order->part->working))
         return &one;
     sp_compare_as(&task);
-    sp_gather_answers(&all, order, has_piece ? &one : NULL, &(sp_question_of_loop){task.plan, values, task.is_backward});
-    return &all;
+    sp_question_of_loop question = {task.plan, values, task.is_backward};
+    sp_gather_answers(&joined, order, has_piece ? &one : NULL, &question);
+    return &joined;
 }

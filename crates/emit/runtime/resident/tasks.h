@@ -1,6 +1,8 @@
-/* One rank's piece of a call: what it is told, how it runs that as a shared loop on its own threads, and what it answers.
+/* One rank's piece of a call: what it is told, how it runs that as a shared loop on its own threads, and what it
+ * answers.
  *
- * The compiler has made the loop's copy a function for OpenMP. Its address and its argument mean the same on every rank. */
+ * The compiler has made the loop's copy a function for OpenMP. Its address and its argument mean the same on every
+ * rank. */
 #ifndef SP_RESIDENT_TASKS_H
 #define SP_RESIDENT_TASKS_H
 
@@ -22,7 +24,8 @@ typedef struct {
     sp_environment environment;
 } sp_task;
 
-/* One rank's part. After it come its scatter's transfers, its wavefront's handovers, and the extents of mirrored memory to send back. */
+/* One rank's part. After it come its scatter's transfers, its wavefront's handovers, and the extents of mirrored memory
+ * to send back. */
 typedef struct {
     sp_chunking cuts[2];
     float work, appended, room_for_terms;
@@ -32,7 +35,8 @@ typedef struct {
 /* What all pieces of a call begin with. */
 SP_INTERNAL void sp_put_values(sp_parcel *to, const sp_shared_call *call);
 
-/* Runs this rank's piece, if it has one. Gives the answer of its subtree if the order wants one, and otherwise its piece's. */
+/* Runs this rank's piece, if it has one. Gives the answer of its subtree if the order wants one, and otherwise its
+ * piece's. */
 SP_INTERNAL const sp_loop_answer *sp_perform(const sp_loop_order *order);
 
 #endif

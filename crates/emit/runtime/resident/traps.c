@@ -36,7 +36,7 @@ enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_FAULT_WAS_WRITE = 2 };
 /* Linux reads the first before each system call. */
 static volatile char sp_traps_calls;
 
-static sp_action sp_own_actions[2];
+static sp_action sp_program_actions[2];
 static const int sp_trapped_signals[] = {SIGSEGV, SIGSYS};
 static __attribute__((used)) uintptr_t sp_resume_at;
 
@@ -56,7 +56,7 @@ void sp_step_out(void) { sp_traps_calls = !--sp_runtime_depth && sp_kernels.loop
 void sp_stop_watching(void) {
     prctl(SP_SET_DISPATCH, 0L, 0L, 0L, 0L);
     for (int k = 0; k < 2; k++)
-        sp_exchange_action(sp_trapped_signals[k], &sp_own_actions[k]);
+        sp_exchange_action(sp_trapped_signals[k], &sp_program_actions[k]);
     sp_kernels.loops_are_away = 0;
 }
 
@@ -64,7 +64,8 @@ void sp_stop_watching(void) {
 static int sp_call_roll(void) {
     static sp_loop_answer answer;
     sp_extent wanted = {sp_stack.first, sp_heap.end};
-    sp_loop_order order = sp_send_order((sp_loop_order){.purpose = SP_ROLL_CALL, .wants_answer = 1, .common = (char *)&wanted, .common_bytes = sizeof wanted});
+    sp_loop_order order = sp_send_order((sp_loop_order){.purpose = SP_ROLL_CALL, .wants_answer = 1,
+                                                        .common = (char *)&wanted, .common_bytes = sizeof wanted});
     sp_gather_answers(&answer, &order, NULL, NULL);
     sp_late.flags |= answer.outcome.owed, sp_late.are_owed = 0;
     return !answer.outcome.error;
@@ -105,10 +106,13 @@ static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const sigin
     work(cause, ((ucontext_t *)context)->uc_mcontext.gregs);
     if (sp_kernels.loops_are_away)
         sp_book(started - sp_nanoseconds(), before);
-    if (sp_last_spread)
-        sp_last_spread->totals[SP_EXIT_BYTES] += sp_volume.bytes - before.bytes, sp_last_spread->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
+    if (sp_last_spread) {
+        sp_last_spread->totals[SP_EXIT_BYTES] += sp_volume.bytes - before.bytes;
+        sp_last_spread->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
+    }
     /* A system call may come from within the allocator. */
-    if (sp_kernels.loops_are_away && cause->si_signo == SIGSEGV && sp_runtime_depth == 1 && !sp_is_leading && sp_is_losing())
+    if (sp_kernels.loops_are_away && cause->si_signo == SIGSEGV && sp_runtime_depth == 1 && !sp_is_leading &&
+        sp_is_losing())
         sp_come_home();
     sp_step_out();
     errno = error;
@@ -120,7 +124,8 @@ static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
     unsigned long guard = cause->si_code > 0 ? sp_run_around(&sp_guards, (uintptr_t)cause->si_addr).value : SP_OPEN;
     if (sp_stops(guard, writes)) {
         if (sp_mpi.running)
-            sp_fail("the loop at %s:%d touched more than its footprint; this is a bug in Stayput", sp_mpi.running->file, sp_mpi.running->line);
+            sp_fail("the loop at %s:%d touched more than its footprint; this is a bug in Stayput",
+                    sp_mpi.running->file, sp_mpi.running->line);
         sp_fetch_around((uintptr_t)cause->si_addr, writes);
         return;
     }
@@ -129,17 +134,22 @@ static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
         raise(SIGSEGV);
 }
 
-/* For each system call that touches no memory but a path or a small record: a bit for each argument that points at one. */
+/* For each system call that touches no memory but a path or a small record: a bit for each argument that points at
+ * one. */
 static const struct {
     short number, pointers;
 } sp_plain_calls[] = {
-    {SYS_open, 1},       {SYS_openat, 2},    {SYS_close, 0},     {SYS_lseek, 0},       {SYS_stat, 3},          {SYS_lstat, 3},
-    {SYS_fstat, 2},      {SYS_newfstatat, 6}, {SYS_statx, 18},   {SYS_access, 1},      {SYS_unlink, 1},        {SYS_rename, 3},
-    {SYS_mkdir, 1},      {SYS_ftruncate, 0}, {SYS_fsync, 0},     {SYS_fdatasync, 0},   {SYS_umask, 0},         {SYS_dup, 0},
-    {SYS_dup2, 0},       {SYS_fcntl, 4},     {SYS_brk, 0},       {SYS_getpid, 0},      {SYS_gettid, 0},        {SYS_getppid, 0},
-    {SYS_getuid, 0},     {SYS_geteuid, 0},   {SYS_uname, 1},     {SYS_sysinfo, 1},     {SYS_time, 1},          {SYS_times, 1},
-    {SYS_getrusage, 2},  {SYS_futex, 25},    {SYS_sched_yield, 0}, {SYS_nanosleep, 3}, {SYS_gettimeofday, 3},  {SYS_clock_gettime, 2},
-    {SYS_clock_getres, 2}, {SYS_clock_nanosleep, 12}, {SYS_prlimit64, 12}, {SYS_kill, 0}, {SYS_tgkill, 0},
+    {SYS_open, 1},             {SYS_openat, 2},           {SYS_close, 0},            {SYS_lseek, 0},
+    {SYS_stat, 3},             {SYS_lstat, 3},            {SYS_fstat, 2},            {SYS_newfstatat, 6},
+    {SYS_statx, 18},           {SYS_access, 1},           {SYS_unlink, 1},           {SYS_rename, 3},
+    {SYS_mkdir, 1},            {SYS_ftruncate, 0},        {SYS_fsync, 0},            {SYS_fdatasync, 0},
+    {SYS_umask, 0},            {SYS_dup, 0},              {SYS_dup2, 0},             {SYS_fcntl, 4},
+    {SYS_brk, 0},              {SYS_getpid, 0},           {SYS_gettid, 0},           {SYS_getppid, 0},
+    {SYS_getuid, 0},           {SYS_geteuid, 0},          {SYS_uname, 1},            {SYS_sysinfo, 1},
+    {SYS_time, 1},             {SYS_times, 1},            {SYS_getrusage, 2},        {SYS_futex, 25},
+    {SYS_sched_yield, 0},      {SYS_nanosleep, 3},        {SYS_gettimeofday, 3},     {SYS_clock_gettime, 2},
+    {SYS_clock_getres, 2},     {SYS_clock_nanosleep, 12}, {SYS_prlimit64, 12},       {SYS_kill, 0},
+    {SYS_tgkill, 0},
 };
 
 /* Negative if the call may touch anything, or change what the watch relies on. */
@@ -148,7 +158,8 @@ static int sp_pointers_of(long number, const uintptr_t *arguments) {
     for (size_t k = 0; k < sizeof sp_plain_calls / sizeof *sp_plain_calls; k++)
         if (sp_plain_calls[k].number == number)
             return sp_plain_calls[k].pointers;
-    if (number == SYS_mmap || number == SYS_munmap || number == SYS_mremap || number == SYS_madvise || number == SYS_mprotect)
+    if (number == SYS_mmap || number == SYS_munmap || number == SYS_mremap || number == SYS_madvise ||
+        number == SYS_mprotect)
         return sp_is_resident(arguments[0]) ? -1 : 0;
     if (number == SYS_rt_sigprocmask && (!arguments[1] || arguments[0] == SIG_UNBLOCK))
         return 6;
@@ -157,8 +168,10 @@ static int sp_pointers_of(long number, const uintptr_t *arguments) {
 
 static int sp_are_all_open(const struct iovec *parts, size_t count) {
     int are_open = sp_is_in(sp_stack, (uintptr_t)parts) && count <= (sp_stack.end - (uintptr_t)parts) / sizeof *parts;
-    for (size_t k = 0; k < count && are_open; k++)
-        are_open = sp_is_passable((sp_extent){(uintptr_t)parts[k].iov_base, (uintptr_t)parts[k].iov_base + parts[k].iov_len}, 0);
+    for (size_t k = 0; k < count && are_open; k++) {
+        uintptr_t first = (uintptr_t)parts[k].iov_base;
+        are_open = sp_is_passable((sp_extent){first, first + parts[k].iov_len}, 0);
+    }
     return are_open;
 }
 
@@ -181,10 +194,12 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
         return;
     }
     long number = registers[REG_RAX];
-    uintptr_t arguments[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10], registers[REG_R8], registers[REG_R9]};
+    uintptr_t arguments[] = {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX],
+                             registers[REG_R10], registers[REG_R8], registers[REG_R9]};
     int fills = number == SYS_read || number == SYS_pread64, pointers = sp_pointers_of(number, arguments);
     if ((fills || number == SYS_write || number == SYS_pwrite64) && (long)arguments[2] >= 0) {
-        sp_extent buffer = {arguments[1], arguments[1] + (arguments[2] = (uintptr_t)stayput_min((long)arguments[2], MOST_IN_ONE_CALL))};
+        arguments[2] = (uintptr_t)stayput_min((long)arguments[2], MOST_IN_ONE_CALL);
+        sp_extent buffer = {arguments[1], arguments[1] + arguments[2]};
         sp_run_of_map region = sp_first_run(&sp_regions, buffer);
         if (sp_size(buffer) > SP_LONGEST_FETCH && region.value >= SP_MIRRORED) {
             registers[REG_RAX] = sp_pass_through(number, arguments, fills);
@@ -193,7 +208,8 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
         sp_fetch_if_guarded(buffer, fills), pointers = 0;
     }
     /* The C library and Fortran's print their last words so, perhaps from within the allocator. */
-    if (number == SYS_writev && arguments[0] == STDERR_FILENO && sp_are_all_open((const struct iovec *)arguments[1], arguments[2]))
+    if (number == SYS_writev && arguments[0] == STDERR_FILENO &&
+        sp_are_all_open((const struct iovec *)arguments[1], arguments[2]))
         pointers = 0;
     for (int k = 0; k < 6 && pointers > 0; k++)
         if (pointers >> k & 1)
@@ -204,7 +220,9 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
         sp_resume_at = (uintptr_t)registers[REG_RIP], registers[REG_RIP] = (greg_t)sp_repeat_call;
 }
 
-static void sp_on_trap(int number, siginfo_t *cause, void *context) { sp_serve_host(number == SIGSEGV ? sp_mend_fault : sp_prepare_system_call, cause, context); }
+static void sp_on_trap(int number, siginfo_t *cause, void *context) {
+    sp_serve_host(number == SIGSEGV ? sp_mend_fault : sp_prepare_system_call, cause, context);
+}
 
 long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld", LONG_MAX); }
 
@@ -212,7 +230,8 @@ long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld
 static int sp_can_watch(void) {
     sigset_t handled, blocked;
     sigfillset(&handled), pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    return !sp_settings.forked && !sp_keep_handled(&handled) && !sigismember(&blocked, SIGSEGV) && !sigismember(&blocked, SIGSYS) &&
+    return !sp_settings.forked && !sp_keep_handled(&handled) && !sigismember(&blocked, SIGSEGV) &&
+           !sigismember(&blocked, SIGSYS) &&
            sp_thread_count() < sp_first_threads + stayput_max(1, sp_threading_tls.pool.size);
 }
 
@@ -226,15 +245,20 @@ int sp_reserve_on_workers(void) {
     return has_room;
 }
 
+/* Has Linux hand us the program's system calls. Zero if it cannot. */
+static int sp_dispatch_calls(void) {
+    return !prctl(SP_SET_DISPATCH, 1L, sp_untrapped, sp_end_of_untrapped - sp_untrapped, &sp_traps_calls);
+}
+
 void sp_go_away(void) {
-    if (sp_has_given_up || !sp_can_watch() ||
-        (sp_has_given_up = !!prctl(SP_SET_DISPATCH, 1L, sp_untrapped, sp_end_of_untrapped - sp_untrapped, &sp_traps_calls))) {
+    if (sp_has_given_up || !sp_can_watch() || (sp_has_given_up = !sp_dispatch_calls())) {
         sp_note_failed_trip();
         return;
     }
-    const sp_action trap = {(uintptr_t)sp_on_trap, {SA_SIGINFO | SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_untrapped}};
+    const sp_action trap = {(uintptr_t)sp_on_trap,
+                            {SA_SIGINFO | SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_untrapped}};
     for (int k = 0; k < 2; k++)
-        sp_own_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
+        sp_program_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
     sp_return_from_samples_by(sp_untrapped);
     sp_take_keys();
     for (int rank = 1; rank < sp_mpi.size; rank++)

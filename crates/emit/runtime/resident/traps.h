@@ -1,9 +1,10 @@
 /* Watches the program's own code on rank 0 while arrays are away, whoever compiled it.
  *
- * A load or store that meets a guard faults, and is repeated once its page is there. A system call would only fail, so Linux
- * is told to hand each to us first (syscall user dispatch). One that is listed here gets the bytes that it names. Before any
- * other, everything comes back: that covers `fork`, `exec`, new threads, and changes to signals. So only the main thread ever
- * faults, and never within MPI or the C library's allocator, which makes it safe to communicate in these handlers. */
+ * A load or store that meets a guard faults, and is repeated once its page is there. A system call would only fail, so
+ * Linux is told to hand each to us first (syscall user dispatch). One that is listed here gets the bytes that it names.
+ * Before any other, everything comes back: that covers `fork`, `exec`, new threads, and changes to signals. So only the
+ * main thread ever faults, and never within MPI or the C library's allocator, which makes it safe to communicate in
+ * these handlers. */
 #ifndef SP_RESIDENT_TRAPS_H
 #define SP_RESIDENT_TRAPS_H
 

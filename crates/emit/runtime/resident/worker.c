@@ -12,13 +12,13 @@
 
 /* The order names the addresses that rank 0 has. */
 static void sp_answer_roll_call(const sp_loop_order *order) {
-    static sp_loop_answer one, all;
+    static sp_loop_answer one, joined;
     sp_extent wanted;
     memcpy(&wanted, order->common, sizeof wanted);
     if (!sp_regions.count)
         sp_find_regions();
     one.outcome.error = sp_extend_stack(wanted.first) && sp_extend_heap(wanted.end) ? 0 : ENOMEM;
-    sp_gather_answers(&all, order, &one, NULL);
+    sp_gather_answers(&joined, order, &one, NULL);
 }
 
 void sp_serve(void) {

@@ -48,7 +48,7 @@ void rows(int n, double **from, double **to) {
 void scatters(int n, const int *place, const double *value, double *out) {
     for (int i = 0; i < n; i++) // shared
         out[place[i]] = value[i];
-    for (int i = 0; i < n; i++) // shared
+    for (int i = 0; i < n; i++) // shared, reduces out
         out[place[i]] += value[i];
     for (int i = 0; i < n; i++) // most of its work is its updates of `out`, which keep their order
         out[i * 7 % 100] += value[i];

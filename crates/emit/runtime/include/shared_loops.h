@@ -44,7 +44,8 @@ typedef struct {
     int is_write;
     int is_stable;       /* the inspector relies on its value, so not even its own iteration may write it */
     int group;           /* of a write */
-    int start;           /* if `base` is the start of an object; in a footprint, if it lies within the one that is meant */
+    int start;           /* if `base` is the start of an object; in a footprint, if it lies within the one that is
+                          * meant */
     int moves[2];        /* nodes: the bytes by which all of it moves with each of the shared counters; or -1 */
     unsigned long meets; /* a bit for each group of writes that it may overlap */
 } stayput_section;
@@ -52,7 +53,8 @@ typedef struct {
 /* A tree of steps is a list in which each is followed by the `length` steps within it. */
 enum {
     STAYPUT_IF, STAYPUT_UNLESS,
-    STAYPUT_RANGE, STAYPUT_EACH_IF_FINE, STAYPUT_EACH, /* a loop: whole, pass by pass if whole was too coarse, or always so */
+    /* A loop: whole, pass by pass if whole was too coarse, or always so. */
+    STAYPUT_RANGE, STAYPUT_EACH_IF_FINE, STAYPUT_EACH,
     STAYPUT_SECTION, STAYPUT_CYCLES
 };
 typedef struct {
@@ -83,7 +85,8 @@ typedef struct {
     char kind; /* as in stayput_array */
 } stayput_reduction;
 
-/* A buffer of each thread's, for the operands of updates that are put off. Followers come right after their candidates. */
+/* A buffer of each thread's, for the operands of updates that are put off. Followers come right after their
+ * candidates. */
 enum { STAYPUT_TERMS, STAYPUT_LOG, STAYPUT_REGROUPED, STAYPUT_LOWEST, STAYPUT_HIGHEST, STAYPUT_FOLLOWER };
 typedef struct {
     int purpose, bytes, sum_bytes;
@@ -129,7 +132,15 @@ typedef struct {
     stayput_tree work;
     stayput_tree appended; /* its cycles are the bytes that go to lanes */
     unsigned long called;  /* a bit for each update that it puts off from within a call */
-    int input_count, node_count, nest_count, carried_count, section_count, tree_count, scratch_count, reduction_count, lane_count;
+    int input_count;
+    int node_count;
+    int nest_count;
+    int carried_count;
+    int section_count;
+    int tree_count;
+    int scratch_count;
+    int reduction_count;
+    int lane_count;
     const stayput_node *nodes;
     const stayput_nest *nests;
     const int *carried, *terms;

@@ -30,15 +30,16 @@
 /* Private copies of up to this many bytes fit any stack. */
 enum { SP_SMALL_FRAME = 32 << 10 };
 
-static _Thread_local sp_shared_call sp_own_call;
+static _Thread_local sp_shared_call sp_thread_call;
 
 extern int sp_get_stack(const pthread_attr_t *, void **lowest, size_t *size) __asm__("pthread_attr_getstack");
 
 STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
     static _Atomic int count;
     plan->number = count++;
-    plan->record = stayput_register(&(stayput_kernel){.name = "", .file = plan->file, .line = plan->line, .check = plan->check,
-                                                      .source = plan->source, .kernel_line = plan->line, .profile = plan->profile});
+    plan->record = stayput_register(&(stayput_kernel){.name = "", .file = plan->file, .line = plan->line,
+                                                      .check = plan->check, .source = plan->source,
+                                                      .kernel_line = plan->line, .profile = plan->profile});
 }
 
 /* Whether the calling thread has twice this much stack left. Workers have as much as it began with. */
@@ -49,7 +50,8 @@ static int sp_has_stack_for(long bytes) {
         sp_get_stack(&attributes, (void **)&sp_lowest_of_stack, &size);
         pthread_attr_destroy(&attributes);
     }
-    return bytes <= SP_SMALL_FRAME || (sp_lowest_of_stack && bytes <= SP_MOST_SCRATCH && ((char *)&size - sp_lowest_of_stack) / 2 > bytes);
+    return bytes <= SP_SMALL_FRAME ||
+           (sp_lowest_of_stack && bytes <= SP_MOST_SCRATCH && ((char *)&size - sp_lowest_of_stack) / 2 > bytes);
 }
 
 /* A later iteration may fault on data that an earlier one is about to complain of, and stop for. */
@@ -100,10 +102,12 @@ int sp_equip(sp_shared_call *call, int threads) {
     size_t gathering = sp_gathering_bytes(plan, call->chunks, threads);
     sp_appending *appending = call->verdict->appending;
     sp_owners *owners = threads > 1 ? call->owners : NULL;
-    long batch = owners ? owners->chunks_in_stretch : sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
+    long batch = owners ? owners->chunks_in_stretch
+                 : sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
     if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
         return 0;
-    if (!(call->progress = aligned_alloc(64, (progress + buffers + partials + copies + gathering + results + 63) / 64 * 64)))
+    size_t bytes = progress + buffers + partials + copies + gathering + results;
+    if (!(call->progress = aligned_alloc(64, (bytes + 63) / 64 * 64)))
         return 0;
     memset(call->progress, 0, progress);
     call->buffers = (char *)call->progress + progress;
@@ -111,7 +115,8 @@ int sp_equip(sp_shared_call *call, int threads) {
     call->copies = (void **)((char *)call->partials + partials);
     call->results = (char *)call->copies + copies + gathering;
     if (plan->lane_count)
-        sp_begin_gathering(&call->gathering, plan, appending, call->chunks, batch, threads, (char *)call->copies + copies);
+        sp_begin_gathering(&call->gathering, plan, appending, call->chunks, batch, threads,
+                           (char *)call->copies + copies);
     if (owners)
         sp_doubt_owners(call->gathering.owners = owners);
     return 1;
@@ -124,10 +129,12 @@ void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop *plan, 
 }
 
 /* Gives the threads to ask for, or zero if the original must run. */
-static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs, const sp_environment *program) {
-    sp_shared_call *call = &sp_own_call;
+static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs,
+                           const sp_environment *program) {
+    sp_shared_call *call = &sp_thread_call;
     /* Compilers move signs about, and in each copy as they like. That shows in the other directions of rounding. */
-    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program), may_spread = sp_ranks.offer && (plan->spreads || sp_kernels.loops_are_away);
+    int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program);
+    int may_spread = sp_ranks.offer && (plan->spreads || sp_kernels.loops_are_away);
     int needs_copy = rounds_otherwise || plan->check || sp_settings.force;
     if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone && !may_spread))
         return 0;
@@ -158,14 +165,15 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
 
 /* A handler of the program's that may look at its arrays, or jump away, must find them as the source leaves them. */
 static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
-    sp_shared_call *call = &sp_own_call;
+    sp_shared_call *call = &sp_thread_call;
     sp_environment program = sp_set_aside();
     /* An addition that is put off would trap later than the source's, after what an iteration prints. */
     int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
     sp_step_into_runtime(1);
     int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs, &program);
     /* While arrays are away, the program has no handlers. */
-    if (threads && (call->holds_signals = !sp_kernels.loops_are_away) && !sp_hold_signals(call->verdict->work, &program))
+    if (threads && (call->holds_signals = !sp_kernels.loops_are_away) &&
+        !sp_hold_signals(call->verdict->work, &program))
         threads = 0, free(call->progress);
     if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
         threads = 1;
@@ -179,12 +187,12 @@ STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long 
         return sp_twin.depth++, NULL;
     if (sp_me.call || !plan->record) /* within a shared loop, or in a constructor that runs before the loop's own */
         return NULL;
-    sp_site *site = plan->number < sp_own_sites.count ? sp_own_sites.at[plan->number] : NULL;
+    sp_site *site = plan->number < sp_thread_sites.count ? sp_thread_sites.at[plan->number] : NULL;
     if (sp_reports())
         plan->record->calls++;
     if (site && site->rest)
         return site->rest--, NULL;
-    sp_shared_call *call = &sp_own_call;
+    sp_shared_call *call = &sp_thread_call;
     long started = sp_reports() ? sp_nanoseconds() : 0;
     if (!sp_begin_shared_call(site, plan, inputs))
         return NULL;

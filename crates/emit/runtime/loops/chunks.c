@@ -29,13 +29,17 @@ void sp_step_into_runtime(int enters) {
 
 int sp_goes_in_order(const stayput_shared_loop *plan) { return plan->wavefront || plan->has_rare_paths; }
 
-long sp_buffer_room(const sp_privacy *copies) { return (stayput_max(0, copies->touched.end - copies->touched.first) + 127) / 64 * 64; }
+long sp_buffer_room(const sp_privacy *copies) {
+    return (stayput_max(0, copies->touched.end - copies->touched.first) + 127) / 64 * 64;
+}
 
 STAYPUT_API void stayput_loop_private(int scratch, void *copy) {
     const sp_privacy *copies = &sp_me.call->verdict->copies[scratch];
     sp_me.copies[scratch] = copy;
-    for (const sp_stretch *own = copies->stretches; own < copies->stretches + copies->exposed && copy != copies->original; own++)
-        memcpy((char *)copy + own->first, copies->original + own->first, (size_t)(own->end - own->first));
+    for (size_t k = 0; k < copies->exposed && copy != copies->original; k++) {
+        sp_stretch stretch = copies->stretches[k];
+        memcpy((char *)copy + stretch.first, copies->original + stretch.first, (size_t)(stretch.end - stretch.first));
+    }
 }
 
 STAYPUT_API void *stayput_loop_buffer(int scratch) {
@@ -44,13 +48,15 @@ STAYPUT_API void *stayput_loop_buffer(int scratch) {
     uintptr_t at = (uintptr_t)call->buffers + (uintptr_t)(sp_me.thread * call->buffer_bytes);
     for (int k = 0; k < scratch; k++)
         at += call->plan->scratch[k].is_buffered ? (uintptr_t)sp_buffer_room(&copies[k]) : 0;
-    at += ((uintptr_t)copies[scratch].original + (uintptr_t)copies[scratch].touched.first) % 64 - (uintptr_t)copies[scratch].touched.first;
+    uintptr_t first = (uintptr_t)copies[scratch].touched.first;
+    at += ((uintptr_t)copies[scratch].original + first) % 64 - first;
     at = copies[scratch].original ? at : 0;
     stayput_loop_private(scratch, (void *)at);
     return (void *)at;
 }
 
-/* The copy declares the first as an allocator, and hands its result to the second, so that no store to that seems dead. */
+/* The copy declares the first as an allocator, and hands its result to the second, so that no store to that seems
+ * dead. */
 STAYPUT_API void *stayput_loop_apart(const volatile void *array) { return (void *)(uintptr_t)array; }
 
 STAYPUT_API void stayput_loop_escape(const volatile void *array) { (void)array; }
@@ -62,53 +68,59 @@ STAYPUT_API void stayput_loop_enter(void *loop) {
         __builtin_prefetch((char *)call + at);
     __builtin_prefetch(call->team);
     int thread = omp_get_thread_num();
-    sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread, .copies = call->copies + thread * call->plan->scratch_count};
-    if (call->plan->lane_count)
-        sp_filling.all = &call->gathering, sp_filling.slot = sp_filling.slots = call->gathering.slots + thread * SP_SLOTS;
+    sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread,
+                        .copies = call->copies + thread * call->plan->scratch_count};
+    if (call->plan->lane_count) {
+        sp_filling.gathering = &call->gathering;
+        sp_filling.slot = sp_filling.slots = call->gathering.slots + thread * SP_SLOTS;
+    }
     stayput_team_enter(call->team);
     for (int k = 0; k < call->plan->scratch_count; k++)
         if (call->plan->scratch[k].own)
             stayput_loop_private(k, call->plan->scratch[k].own());
 }
 
-size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *all, void **from, char *results) {
+size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *copies, void **from, char *results) {
     size_t at = 0;
     for (int k = 0; k < plan->scratch_count; k++)
-        for (size_t n = all[k].exposed; n < all[k].count; n++) {
-            size_t bytes = (size_t)(all[k].stretches[n].end - all[k].stretches[n].first);
+        for (size_t n = copies[k].exposed; n < copies[k].count; n++) {
+            size_t bytes = (size_t)(copies[k].stretches[n].end - copies[k].stretches[n].first);
             if (results && from)
-                memcpy(results + at, (char *)from[k] + all[k].stretches[n].first, bytes);
+                memcpy(results + at, (char *)from[k] + copies[k].stretches[n].first, bytes);
             else if (results)
-                memcpy(all[k].original + all[k].stretches[n].first, results + at, bytes);
+                memcpy(copies[k].original + copies[k].stretches[n].first, results + at, bytes);
             at += bytes;
         }
     return at;
 }
 
-/* Each thread has a stretch of the rows, so that it meets its own data again in the next loop, whichever way that counts. */
+/* Each thread has a stretch of the rows, so that it meets its own data again in the next loop, whichever way that
+ * counts. */
 static long sp_own_stretch(const sp_shared_call *call) {
     return call->verdict->cuts[0].step > 0 ? sp_me.thread : omp_get_num_threads() - 1 - sp_me.thread;
 }
 
-static long sp_first_row(const sp_shared_call *call, long stretch) { return call->verdict->cuts[0].pieces * stretch / omp_get_num_threads(); }
+static long sp_first_row(const sp_shared_call *call, long stretch) {
+    return call->verdict->cuts[0].pieces * stretch / omp_get_num_threads();
+}
 
 /* A thread's first batch is that of its own stretch. Zero if none is left. */
 static int sp_take_from_batch(sp_shared_call *call) {
-    sp_gathering *all = &call->gathering;
+    sp_gathering *gathering = &call->gathering;
     if (sp_me.row < 0) {
         sp_filling.batch = sp_own_stretch(call);
-    } else if (++sp_me.row % all->chunks_in_batch && sp_me.row < call->chunks) {
-        if (all->starts)
+    } else if (++sp_me.row % gathering->chunks_in_batch && sp_me.row < call->chunks) {
+        if (gathering->starts)
             sp_keep_up();
         return 1;
     } else {
         sp_hand_in();
-        if (omp_get_num_threads() + call->taken >= all->batches)
+        if (omp_get_num_threads() + call->taken >= gathering->batches)
             return 0;
-        sp_take_slot(all->batches > call->threads && call->threads > 1 ? SP_SLOTS : 1);
+        sp_take_slot(gathering->batches > call->threads && call->threads > 1 ? SP_SLOTS : 1);
         sp_filling.batch = omp_get_num_threads() + atomic_fetch_add(&call->taken, 1);
     }
-    if ((sp_me.row = sp_filling.batch * all->chunks_in_batch) >= call->chunks)
+    if ((sp_me.row = sp_filling.batch * gathering->chunks_in_batch) >= call->chunks)
         return 0;
     return sp_begin_batch(), 1;
 }
@@ -149,13 +161,13 @@ static int sp_take_tile(sp_shared_call *call) {
     return 1;
 }
 
-long sp_own_chunk(void) { return sp_me.row * sp_me.call->verdict->cuts[1].pieces + sp_me.strip; }
+long sp_current_chunk(void) { return sp_me.row * sp_me.call->verdict->cuts[1].pieces + sp_me.strip; }
 
 static void sp_end_chunk(sp_shared_call *call) {
-    stayput_team_mark(call->team, sp_own_chunk());
+    stayput_team_mark(call->team, sp_current_chunk());
     if (call->plan->lane_count)
         sp_keep_rest(sp_me.row);
-    if (sp_own_chunk() == call->chunks - 1)
+    if (sp_current_chunk() == call->chunks - 1)
         sp_move_results(call->plan, call->verdict->copies, sp_me.copies, call->results);
     if (call->plan->has_rare_paths)
         call->flags |= sp_get_environment().flags;
@@ -166,7 +178,8 @@ static void sp_end_chunk(sp_shared_call *call) {
 /* A worker blocks the signal that its own printing raises, so the caller gets that when the loop has ended. */
 static void sp_pass_on_broken_pipe(sp_shared_call *call) {
     unsigned long signals = 1UL << (SIGPIPE - 1);
-    if (sp_me.has_had_turn && sp_me.thread && sp_system_call(SYS_rt_sigtimedwait, &signals, 0L, &(struct timespec){0}, sizeof signals) == SIGPIPE)
+    if (sp_me.has_had_turn && sp_me.thread &&
+        sp_system_call(SYS_rt_sigtimedwait, &signals, 0L, &(struct timespec){0}, sizeof signals) == SIGPIPE)
         call->has_broken_pipe = 1;
     errno = sp_me.has_had_turn ? 0 : errno;
 }
@@ -179,10 +192,11 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     if (!(call->plan->wavefront ? sp_take_tile(call) : sp_take_row(call))) {
         sp_pass_on_broken_pipe(call);
         stayput_team_leave(call->team, 0);
-        sp_me.call = NULL, sp_filling.all = NULL;
+        sp_me.call = NULL, sp_filling.gathering = NULL;
         return 0;
     }
-    sp_ends_of_piece(&cuts[0], sp_me.row, &bounds[0], &bounds[1]), sp_ends_of_piece(&cuts[1], sp_me.strip, &bounds[3], &bounds[4]);
+    sp_ends_of_piece(&cuts[0], sp_me.row, &bounds[0], &bounds[1]);
+    sp_ends_of_piece(&cuts[1], sp_me.strip, &bounds[3], &bounds[4]);
     bounds[2] = cuts[0].step, bounds[5] = cuts[1].step;
     return 1;
 }
@@ -203,7 +217,7 @@ STAYPUT_API void stayput_turn(void) {
     if (!call->team)
         return;
     sp_me.has_had_turn = 1;
-    sp_environment own = sp_get_environment();
-    own.flags |= call->flags | (call->adds_in_order ? call->gathering.flags : 0);
-    sp_set_environment(&own);
+    sp_environment environment = sp_get_environment();
+    environment.flags |= call->flags | (call->adds_in_order ? call->gathering.flags : 0);
+    sp_set_environment(&environment);
 }

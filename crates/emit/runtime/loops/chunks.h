@@ -68,9 +68,10 @@ SP_INTERNAL int sp_goes_in_order(const stayput_shared_loop *plan);
 SP_INTERNAL long sp_buffer_room(const sp_privacy *copies);
 
 /* Between the last iteration's copies and `results`, or from there to the originals. Gives the number of bytes. */
-SP_INTERNAL size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *all, void **from, char *results);
+SP_INTERNAL size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *copies, void **from,
+                                   char *results);
 
-SP_INTERNAL long sp_own_chunk(void);
+SP_INTERNAL long sp_current_chunk(void);
 
 /* A thread that is adding a batch has its turn already. */
 SP_INTERNAL void sp_await_earlier_rows(void);

@@ -36,21 +36,22 @@ static void sp_define_in_doubt(sp_dry_run *run, long first, long end) {
         long start = k;
         for (; k < end && !(run->marks[k] & SP_DEFINED); k++)
             run->marks[k] |= SP_DEFINED | SP_EVER_WRITTEN;
-        if (k > start && sp_can_append(run->walk.inspector, &run->defined, run->defined_count, &run->defined_room, sizeof *run->defined))
+        if (k > start && sp_can_append(run->walk.inspector, &run->defined, run->defined_count,
+                                       &run->defined_room, sizeof *run->defined))
             run->defined[run->defined_count++] = (sp_stretch){start, k};
     }
 }
 
 static void sp_mark(sp_dry_run *run, const sp_lattice *lattice, int rank, long at, int is_write) {
-    sp_inspector *own = run->walk.inspector;
-    for (long k = 0; rank && k < lattice->count[rank - 1] && own->fuel > 0; k++)
+    sp_inspector *inspector = run->walk.inspector;
+    for (long k = 0; rank && k < lattice->count[rank - 1] && inspector->fuel > 0; k++)
         sp_mark(run, lattice, rank - 1, at + k * lattice->stride[rank - 1], is_write);
     if (rank)
         return;
     long first = (stayput_max(at, run->extent.first) - run->extent.first) / run->unit;
     long end = (stayput_min(at + lattice->width, run->extent.end) - run->extent.first + run->unit - 1) / run->unit;
     unsigned char *marks = run->marks, written = lattice->is_exact ? SP_DEFINED | SP_EVER_WRITTEN : SP_EVER_WRITTEN;
-    own->fuel -= 1 + stayput_max(0, end - first) / 8;
+    inspector->fuel -= 1 + stayput_max(0, end - first) / 8;
     if (!is_write)
         for (long k = first; k < end; k++)
             marks[k] |= (unsigned char)((~marks[k] & SP_DEFINED) * SP_EXPOSED);
@@ -70,7 +71,8 @@ static void sp_meet_scratch(sp_walk *walk, int number) {
     long end = lattice.first + sp_span_of(&lattice, lattice.rank);
     if (!run->marks)
         run->extent = (sp_stretch){stayput_min(run->extent.first, lattice.first), stayput_max(run->extent.end, end)};
-    else if (lattice.is_exact && (section->is_write || !run->open_doubts) && (lattice.first < run->extent.first || end > run->extent.end))
+    else if (lattice.is_exact && (section->is_write || !run->open_doubts) &&
+             (lattice.first < run->extent.first || end > run->extent.end))
         walk->inspector->fuel = 0; /* the program reaches past the array's end, where a copy has other neighbours */
     else
         sp_mark(run, &lattice, lattice.rank, lattice.first, section->is_write);
@@ -82,9 +84,10 @@ static void sp_list_marked(sp_dry_run *run, sp_privacy *copies, size_t *room, lo
         long start = k;
         while (k < units && run->marks[k] & wanted)
             k++;
-        sp_stretch own = {run->extent.first + start * run->unit, stayput_min(run->extent.first + k * run->unit, run->extent.end)};
-        if (k > start && sp_can_append(run->walk.inspector, &copies->stretches, copies->count, room, sizeof own))
-            copies->stretches[copies->count++] = own;
+        sp_stretch stretch = {run->extent.first + start * run->unit,
+                              stayput_min(run->extent.first + k * run->unit, run->extent.end)};
+        if (k > start && sp_can_append(run->walk.inspector, &copies->stretches, copies->count, room, sizeof stretch))
+            copies->stretches[copies->count++] = stretch;
     }
 }
 
@@ -108,29 +111,32 @@ static int sp_judge_marks(sp_dry_run *run, const stayput_scratch *scratch, sp_pr
         sp_list_marked(run, copies, &room, units, SP_DEFINED);
     /* What is only read under a condition may not exist. */
     for (size_t k = 0; k < copies->exposed && copies->original; k++)
-        if (!stayput_is_readable(copies->original + copies->stretches[k].first, copies->stretches[k].end - copies->stretches[k].first))
+        if (!stayput_is_readable(copies->original + copies->stretches[k].first,
+                                 copies->stretches[k].end - copies->stretches[k].first))
             return 0;
     return copies->original || !copies->count;
 }
 
-int sp_can_be_private(sp_inspector *own, const stayput_scratch *scratch, sp_privacy *copies) {
-    sp_dry_run run = {.walk = {own, sp_meet_scratch, NULL, NULL, 0, 0}, .unit = scratch->unit, .extent = {STAYPUT_FAR, -STAYPUT_FAR}};
-    sp_range base = scratch->base < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(own, scratch->base);
+int sp_can_be_private(sp_inspector *inspector, const stayput_scratch *scratch, sp_privacy *copies) {
+    sp_dry_run run = {.walk = {inspector, sp_meet_scratch, NULL, NULL, 0, 0}, .unit = scratch->unit,
+                      .extent = {STAYPUT_FAR, -STAYPUT_FAR}};
+    sp_range base = scratch->base < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(inspector, scratch->base);
     if (scratch->bytes < 0)
         sp_walk_tree(&run.walk, scratch->tree);
     else
-        run.extent = (sp_stretch){0, sp_evaluate_in_doubt(own, scratch->bytes).hi};
+        run.extent = (sp_stretch){0, sp_evaluate_in_doubt(inspector, scratch->bytes).hi};
     if (!sp_is_point(base))
         return 0;
     *copies = (sp_privacy){.original = (char *)base.lo, .touched = run.extent};
     if (!scratch->tree.count || (scratch->bytes < 0 && run.extent.first >= run.extent.end))
-        return own->fuel > 0;
+        return inspector->fuel > 0;
     long units = (run.extent.end - run.extent.first + run.unit - 1) / run.unit;
     if (run.extent.end - run.extent.first > SP_MOST_SCRATCH || units < 0 || !(run.marks = calloc((size_t)units + 1, 1)))
         return 0;
     run.walk.doubt = sp_doubt_marks, run.walk.undo = sp_undo_marks;
     sp_walk_tree(&run.walk, scratch->tree);
-    int holds = (own->fuel -= units / 8) > 0 && sp_judge_marks(&run, scratch, copies, units) && own->fuel > 0;
+    inspector->fuel -= units / 8;
+    int holds = inspector->fuel > 0 && sp_judge_marks(&run, scratch, copies, units) && inspector->fuel > 0;
     free(run.marks), free(run.defined);
     return holds;
 }

@@ -26,6 +26,6 @@ typedef struct {
 } sp_privacy;
 
 /* The counters of the shared loops must hold their whole ranges. */
-SP_INTERNAL int sp_can_be_private(sp_inspector *own, const stayput_scratch *scratch, sp_privacy *copies);
+SP_INTERNAL int sp_can_be_private(sp_inspector *inspector, const stayput_scratch *scratch, sp_privacy *copies);
 
 #endif

@@ -6,7 +6,6 @@
 #include "loops/steps.h"
 #include "loops/writes.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 void sp_ends_of_piece(const sp_chunking *cut, long piece, long *first, long *last) {
@@ -20,29 +19,29 @@ sp_range sp_range_of(const sp_chunking *cut, long first_piece, long last_piece) 
     return (sp_range){stayput_min(first, last), stayput_max(first, last)};
 }
 
-void sp_set_counters(sp_inspector *own, sp_range outer, sp_range inner) {
-    sp_set_counter(own, 0, outer);
-    if (own->plan->wavefront)
-        sp_set_counter(own, 1, inner);
+void sp_set_counters(sp_inspector *inspector, sp_range outer, sp_range inner) {
+    sp_set_counter(inspector, 0, outer);
+    if (inspector->plan->wavefront)
+        sp_set_counter(inspector, 1, inner);
 }
 
 sp_range sp_whole_range(const sp_chunking *cut) { return sp_range_of(cut, 0, cut->pieces - 1); }
 
 static void sp_walk_chunks(sp_proof *proof, stayput_tree tree) {
-    sp_inspector *own = proof->walk.inspector;
-    int is_wavefront = own->plan->wavefront;
+    sp_inspector *inspector = proof->walk.inspector;
+    int is_wavefront = inspector->plan->wavefront;
     sp_chunking rows = *proof->cuts;
-    if (is_wavefront || sp_is_pass_by_pass(own, tree.around))
+    if (is_wavefront || sp_is_pass_by_pass(inspector, tree.around))
         rows.size = 1, rows.pieces = rows.passes;
-    own->scans = tree.around == STAYPUT_EACH_IF_FINE;
-    for (long row = 0; row < rows.pieces && !proof->has_failed && own->fuel > 0; row++)
+    inspector->scans = tree.around == STAYPUT_EACH_IF_FINE;
+    for (long row = 0; row < rows.pieces && !proof->has_failed && inspector->fuel > 0; row++)
         for (int strip = 0; strip < proof->cuts[1].pieces; strip++) {
             int chunk = (int)(row * rows.size / proof->cuts->size);
             proof->owner = is_wavefront ? (sp_owner){(int)row, strip} : (sp_owner){chunk, -chunk};
-            sp_set_counters(own, sp_range_of(&rows, row, row), sp_range_of(&proof->cuts[1], strip, strip));
+            sp_set_counters(inspector, sp_range_of(&rows, row, row), sp_range_of(&proof->cuts[1], strip, strip));
             sp_walk_tree(&proof->walk, tree);
         }
-    own->scans = 0;
+    inspector->scans = 0;
 }
 
 static int sp_has_due_section(const sp_proof *proof, stayput_tree tree) {
@@ -58,32 +57,35 @@ static void sp_place_scratch(sp_proof *proof, const sp_privacy *copies) {
     const stayput_shared_loop *plan = proof->walk.inspector->plan;
     proof->owner = sp_everyone;
     for (int k = 0; k < plan->scratch_count; k++) {
-        const stayput_section *section = plan->scratch[k].section < 0 ? NULL : &plan->sections[plan->scratch[k].section];
-        sp_lattice all = {.first = copies[k].touched.first, .width = copies[k].touched.end - copies[k].touched.first};
+        int number = plan->scratch[k].section;
+        const stayput_section *section = number < 0 ? NULL : &plan->sections[number];
+        sp_lattice touched = {.first = copies[k].touched.first,
+                              .width = copies[k].touched.end - copies[k].touched.first};
         sp_range base = {(long)copies[k].original, (long)copies[k].original};
-        if (section && all.width > 0 && (section->is_write || proof->phase != SP_LISTING))
-            proof->has_failed |= !!sp_place_lattice(proof, section, &all, base, section->meets);
+        if (section && touched.width > 0 && (section->is_write || proof->phase != SP_LISTING))
+            proof->has_failed |= !!sp_place_lattice(proof, section, &touched, base, section->meets);
     }
 }
 
 void sp_run_phase(sp_proof *proof, int phase, const sp_privacy *copies) {
-    sp_inspector *own = proof->walk.inspector;
+    sp_inspector *inspector = proof->walk.inspector;
     proof->phase = phase;
     for (int k = 0; k < SP_GROUPS && phase == SP_LISTING; k++)
         proof->groups[k].count = 0, proof->groups[k].is_unsorted = 0;
     sp_place_scratch(proof, copies);
-    for (const stayput_tree *tree = own->plan->trees; tree < own->plan->trees + own->plan->tree_count; tree++) {
+    const stayput_shared_loop *plan = inspector->plan;
+    for (const stayput_tree *tree = plan->trees; tree < plan->trees + plan->tree_count; tree++) {
         if (!sp_has_due_section(proof, *tree))
             continue;
         if (!proof->only) {
             sp_walk_chunks(proof, *tree);
         } else if (tree->around == STAYPUT_RANGE) {
             proof->owner = phase == SP_LISTING ? (sp_owner){0, 0} : sp_everyone;
-            sp_set_counters(own, proof->only[0], proof->only[1]);
+            sp_set_counters(inspector, proof->only[0], proof->only[1]);
             sp_walk_tree(&proof->walk, *tree);
         }
     }
-    for (int k = 0; k < SP_GROUPS && phase == SP_LISTING && own->fuel > 0; k++)
+    for (int k = 0; k < SP_GROUPS && phase == SP_LISTING && inspector->fuel > 0; k++)
         sp_put_in_order(&proof->groups[k]);
 }
 
@@ -93,7 +95,8 @@ static void sp_screen(sp_proof *proof, const sp_privacy *copies) {
     const sp_range *only = proof->only, whole[] = {sp_whole_range(&proof->cuts[0]), sp_whole_range(&proof->cuts[1])};
     memset(proof->suspects, 0, (size_t)plan->section_count * sizeof *proof->suspects);
     for (const stayput_tree *tree = plan->trees; tree < plan->trees + plan->tree_count; tree++)
-        for (const stayput_step *step = plan->steps + tree->first; step < plan->steps + tree->first + tree->count; step++)
+        for (const stayput_step *step = plan->steps + tree->first;
+             step < plan->steps + tree->first + tree->count; step++)
             if (step->kind == STAYPUT_SECTION && tree->around != STAYPUT_RANGE)
                 proof->suspects[step->subject] = plan->sections[step->subject].meets;
     proof->only = whole;
@@ -101,11 +104,12 @@ static void sp_screen(sp_proof *proof, const sp_privacy *copies) {
     proof->only = only;
 }
 
-static int sp_move_alike(sp_inspector *own, const stayput_section *a, const stayput_section *b) {
+static int sp_move_alike(sp_inspector *inspector, const stayput_section *a, const stayput_section *b) {
     for (int k = 0; k < 2; k++) {
         if (a->moves[k] < 0 || b->moves[k] < 0)
             return 0;
-        sp_range ours = sp_evaluate_in_doubt(own, a->moves[k]), theirs = sp_evaluate_in_doubt(own, b->moves[k]);
+        sp_range ours = sp_evaluate_in_doubt(inspector, a->moves[k]);
+        sp_range theirs = sp_evaluate_in_doubt(inspector, b->moves[k]);
         if (!sp_is_point(ours) || !sp_is_point(theirs) || ours.lo != theirs.lo)
             return 0;
     }
@@ -114,15 +118,15 @@ static int sp_move_alike(sp_inspector *own, const stayput_section *a, const stay
 
 /* Whether each suspect moves as the writes that it may meet do. Every write that happens is its own group's suspect. */
 static int sp_all_move_alike(sp_proof *proof) {
-    sp_inspector *own = proof->walk.inspector;
-    const stayput_section *sections = own->plan->sections, *writes[SP_GROUPS] = {NULL};
-    for (int k = 0; k < own->plan->section_count; k++)
+    sp_inspector *inspector = proof->walk.inspector;
+    const stayput_section *sections = inspector->plan->sections, *writes[SP_GROUPS] = {NULL};
+    for (int k = 0; k < inspector->plan->section_count; k++)
         if (sections[k].is_write && proof->suspects[k] >> sections[k].group & 1)
             writes[sections[k].group] = &sections[k];
-    for (int k = 0; k < own->plan->section_count; k++)
+    for (int k = 0; k < inspector->plan->section_count; k++)
         for (unsigned long meets = proof->suspects[k]; meets; meets &= meets - 1) {
             const stayput_section *write = writes[__builtin_ctzl(meets)];
-            if (!write || sections[k].is_stable || !sp_move_alike(own, &sections[k], write))
+            if (!write || sections[k].is_stable || !sp_move_alike(inspector, &sections[k], write))
                 return 0;
         }
     return 1;
@@ -131,14 +135,14 @@ static int sp_all_move_alike(sp_proof *proof) {
 /* Holds the writes of one corner against all passes that need not come after it, and likewise for the opposite one. */
 static void sp_hold_corners(sp_proof *proof, const sp_privacy *copies) {
     for (int corner = 0; corner < 2 && !proof->has_failed; corner++) {
-        sp_range own[2], others[2];
+        sp_range at_corner[2], others[2];
         for (int k = 0; k < 2; k++) {
             const sp_chunking *cut = &proof->cuts[k];
             long last = cut->first + (cut->passes - 1) * cut->step, from = corner == k ? cut->first : last;
             long next = from + (corner == k ? cut->step : -cut->step), to = corner == k ? last : cut->first;
-            own[k] = (sp_range){from, from}, others[k] = (sp_range){stayput_min(next, to), stayput_max(next, to)};
+            at_corner[k] = (sp_range){from, from}, others[k] = (sp_range){stayput_min(next, to), stayput_max(next, to)};
         }
-        proof->only = own;
+        proof->only = at_corner;
         sp_run_phase(proof, SP_LISTING, copies);
         proof->only = others;
         sp_run_phase(proof, SP_HOLDING, copies);
@@ -146,13 +150,16 @@ static void sp_hold_corners(sp_proof *proof, const sp_privacy *copies) {
     proof->only = NULL;
 }
 
-/* Likewise for the first two passes and the last two. The nearest others are taken one by one, which tells their colour. */
+/* Likewise for the first two passes and the last two. The nearest others are taken one by one, which tells their
+ * colour. */
 static void sp_hold_colours(sp_proof *proof, const sp_privacy *copies) {
     enum { NEAR = 2 };
     const sp_chunking *cut = proof->cuts;
     for (long corner = 0; corner < 4; corner++) {
-        long step = corner % 2 ? -cut->step : cut->step, from = cut->first + (corner % 2 ? cut->passes - 1 : 0) * cut->step;
-        for (long pass = corner / 2; pass < cut->passes && pass <= corner / 2 + NEAR + 1 && !proof->has_failed; pass++) {
+        long step = corner % 2 ? -cut->step : cut->step;
+        long from = cut->first + (corner % 2 ? cut->passes - 1 : 0) * cut->step;
+        for (long pass = corner / 2; pass < cut->passes && pass <= corner / 2 + NEAR + 1 && !proof->has_failed;
+             pass++) {
             long first = from + pass * step, last = pass > corner / 2 + NEAR ? from + (cut->passes - 1) * step : first;
             const sp_range only[2] = {{stayput_min(first, last), stayput_max(first, last)}, {0, 0}};
             proof->only = only;
@@ -200,14 +207,15 @@ static int sp_holds_by_corners(sp_proof *proof, const sp_privacy *copies) {
     sp_run_phase(proof, SP_LISTING, copies);
     sp_screen(proof, copies);
     proof->only = NULL;
-    if (proof->walk.inspector->fuel <= 0 || proof->has_failed || (plan->has_colours && proof->walk.inspector->has_negative_remainder))
+    if (proof->walk.inspector->fuel <= 0 || proof->has_failed ||
+        (plan->has_colours && proof->walk.inspector->has_negative_remainder))
         return 0;
     return sp_all_move_alike(proof) && sp_refine(proof, plan->has_colours ? sp_hold_colours : sp_hold_corners, copies);
 }
 
-int sp_are_independent(sp_inspector *own, const sp_chunking *cuts, const sp_privacy *copies, int *level) {
+int sp_are_independent(sp_inspector *inspector, const sp_chunking *cuts, const sp_privacy *copies, int *level) {
     sp_proof proof;
-    if (!sp_begin_proof(&proof, own, cuts))
+    if (!sp_begin_proof(&proof, inspector, cuts))
         return 0;
     int holds = sp_holds_by_corners(&proof, copies) || sp_refine(&proof, sp_hold_chunks, copies);
     *level = proof.level;

@@ -19,43 +19,50 @@
 enum { SP_REST_BYTES = 8 + 8 * SP_MOST_SIFTED };
 
 size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads) {
-    size_t bytes = plan->lane_count ? (size_t)threads * (SP_SLOTS * sizeof(sp_slot *) + sizeof(struct sp_outlook)) + 64 : 0;
+    size_t of_thread = SP_SLOTS * sizeof(sp_slot *) + sizeof(struct sp_outlook);
+    size_t bytes = plan->lane_count ? (size_t)threads * of_thread + 64 : 0;
     for (int k = 0; k < plan->lane_count; k++)
         bytes += sp_is_in_order(&plan->lanes[k]) ? 0 : (size_t)chunks * SP_REST_BYTES;
     return bytes;
 }
 
-void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
+void sp_begin_gathering(sp_gathering *gathering, const stayput_shared_loop *plan, sp_appending *appending, long chunks,
                         long chunks_in_batch, int threads, char *memory) {
-    all->plan = plan, all->keeps_terms = NULL, all->diverts = NULL, all->owners = NULL, all->marks = NULL;
-    all->slots = sp_own_slots.at, all->ring = threads * SP_SLOTS;
-    all->chunks = chunks, all->chunks_in_batch = chunks_in_batch, all->batches = sp_ceiling(chunks, chunks_in_batch);
-    all->outlooks = (struct sp_outlook *)(memory + -(uintptr_t)memory % 64);
+    gathering->plan = plan;
+    gathering->keeps_terms = NULL;
+    gathering->diverts = NULL;
+    gathering->owners = NULL;
+    gathering->marks = NULL;
+    gathering->slots = sp_thread_slots.at, gathering->ring = threads * SP_SLOTS;
+    gathering->chunks = chunks;
+    gathering->chunks_in_batch = chunks_in_batch;
+    gathering->batches = sp_ceiling(chunks, chunks_in_batch);
+    gathering->outlooks = (struct sp_outlook *)(memory + -(uintptr_t)memory % 64);
     for (int k = 0; k < threads; k++)
-        atomic_init(&all->outlooks[k].is_set, 0);
-    all->due = memset(all->outlooks + threads, 0, (size_t)all->ring * sizeof *all->due);
-    int has_stretches = threads > 1 && all->batches <= threads && !plan->has_rare_paths;
+        atomic_init(&gathering->outlooks[k].is_set, 0);
+    gathering->due = memset(gathering->outlooks + threads, 0, (size_t)gathering->ring * sizeof *gathering->due);
+    int has_stretches = threads > 1 && gathering->batches <= threads && !plan->has_rare_paths;
     if (has_stretches && appending->stretches != threads) {
         free(appending->starts);
         appending->starts = calloc((size_t)(threads * plan->lane_count), sizeof *appending->starts);
         appending->stretches = appending->starts ? threads : 0;
     }
-    all->starts = has_stretches ? appending->starts : NULL;
-    all->kept = (char *)(all->due + all->ring);
-    atomic_init(&all->has_spilled, 0), atomic_init(&all->is_finished, 0), atomic_init(&all->added, 0);
-    atomic_init(&all->is_adding, 0), atomic_init(&all->flags, 0);
-    memset(all->totals, 0, (size_t)plan->lane_count * sizeof *all->totals);
+    gathering->starts = has_stretches ? appending->starts : NULL;
+    gathering->kept = (char *)(gathering->due + gathering->ring);
+    atomic_init(&gathering->has_spilled, 0), atomic_init(&gathering->is_finished, 0), atomic_init(&gathering->added, 0);
+    atomic_init(&gathering->is_adding, 0), atomic_init(&gathering->flags, 0);
+    memset(gathering->totals, 0, (size_t)plan->lane_count * sizeof *gathering->totals);
     for (int k = 0; k < plan->lane_count; k++)
-        all->totals[k].at = appending->of[k].sum;
+        gathering->totals[k].at = appending->of[k].sum;
 }
 
 #define SP_ADD_AT(type, term_type)                                                \
     {                                                                             \
-        type own;                                                                 \
+        type sum;                                                                 \
         term_type term;                                                           \
-        memcpy(&own, to, sizeof own), memcpy(&term, &entry->term, sizeof term);   \
-        own += term;                                                              \
-        memcpy(to, &own, sizeof own);                                             \
+        memcpy(&sum, to, sizeof sum), memcpy(&term, &entry->term, sizeof term);   \
+        sum += term;                                                              \
+        memcpy(to, &sum, sizeof sum);                                             \
     }
 
 /* The tags are those of `ir::Method::tag`. */
@@ -105,130 +112,136 @@ void sp_replay(const stayput_addition *entry, long count) {
 
 sp_summands sp_summands_of(const stayput_lane *lane) { return (sp_summands){lane->sum_bytes, lane->bytes}; }
 
-/* It must be the slot's turn. A sum that gets no term is not touched. Within a chunk, a lane that is not checked must stay
- * as it is, since the user's text has its count. */
-static void sp_add_slot(sp_gathering *all, sp_slot *slot, int is_within_chunk) {
+/* It must be the slot's turn. A sum that gets no term is not touched. Within a chunk, a lane that is not checked must
+ * stay as it is, since the user's text has its count. */
+static void sp_add_slot(sp_gathering *gathering, sp_slot *slot, int is_within_chunk) {
     sp_filling.is_adding = 1;
-    for (int k = 0; k < all->plan->lane_count; k++) {
-        const stayput_lane *row = &all->plan->lanes[k];
+    for (int k = 0; k < gathering->plan->lane_count; k++) {
+        const stayput_lane *row = &gathering->plan->lanes[k];
         sp_lane *lane = &slot->lanes[k];
-        sp_total *total = &all->totals[k];
+        sp_total *total = &gathering->totals[k];
         if (!sp_is_in_order(row) || !lane->open.count || (is_within_chunk && row->most >= 0))
             continue;
         if (row->purpose == STAYPUT_LOG) {
-            if (all->diverts)
-                all->diverts(&lane->open);
+            if (gathering->diverts)
+                gathering->diverts(&lane->open);
             sp_replay(lane->open.at, lane->open.count);
-        } else if (!all->keeps_terms || !all->keeps_terms(all, k, &lane->open)) {
-            sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->digested, lane->digests, &total->respite);
-            sp_add_up(sp_summands_of(row), total->at, (char *)lane->open.at + lane->digested * row->bytes, lane->open.count - lane->digested, &total->respite);
+        } else if (!gathering->keeps_terms || !gathering->keeps_terms(gathering, k, &lane->open)) {
+            sp_add_digested(sp_summands_of(row), total->at, lane->open.at, lane->digested, lane->digests,
+                            &total->respite);
+            sp_add_up(sp_summands_of(row), total->at, (char *)lane->open.at + lane->digested * row->bytes,
+                      lane->open.count - lane->digested, &total->respite);
             atomic_store_explicit(&total->seen, sp_bits_at(row->sum_bytes, total->at), memory_order_relaxed);
             atomic_store_explicit(&total->hovers, total->respite.length > 4 * SP_BLOCK, memory_order_relaxed);
         }
         total->result.count = 1, lane->open.count = lane->digested = 0;
     }
-    if (all->plan->has_rare_paths)
-        all->flags |= sp_get_environment().flags;
+    if (gathering->plan->has_rare_paths)
+        gathering->flags |= sp_get_environment().flags;
     sp_filling.is_adding = 0;
 }
 
-/* The sum before this thread's batch. Each that is pending is taken to add as much as the others did, or else as this one. */
-static uint64_t sp_guess_sum(const sp_gathering *all, int k) {
-    const stayput_lane *row = &all->plan->lanes[k];
+/* The sum before this thread's batch. Each that is pending is taken to add as much as the others did, or else as this
+ * one. */
+static uint64_t sp_guess_sum(const sp_gathering *gathering, int k) {
+    const stayput_lane *row = &gathering->plan->lanes[k];
     const stayput_buffer *terms = &sp_filling.slot->lanes[k].open;
-    if (all->starts)
-        return all->starts[sp_filling.batch * all->plan->lane_count + k];
-    long added = all->added;
-    uint64_t seen = all->totals[k].seen;
+    if (gathering->starts)
+        return gathering->starts[sp_filling.batch * gathering->plan->lane_count + k];
+    long added = gathering->added;
+    uint64_t seen = gathering->totals[k].seen;
     if (sp_is_at_rest(row->sum_bytes, seen))
         return seen;
     sp_environment program = sp_set_aside();
     double sum = sp_value_of(row->sum_bytes, seen);
-    double each = added ? (sum - sp_value_of(row->sum_bytes, all->totals[k].first)) / (double)added : sp_estimate_sum(sp_summands_of(row), terms->at, terms->count);
+    double each = added ? (sum - sp_value_of(row->sum_bytes, gathering->totals[k].first)) / (double)added
+                        : sp_estimate_sum(sp_summands_of(row), terms->at, terms->count);
     volatile uint64_t guess = sp_bits_of(row->sum_bytes, sum + each * (double)(sp_filling.batch - added));
     sp_set_environment(&program);
     return guess;
 }
 
 /* Digests the whole blocks that are new, while they are in the cache. */
-static void sp_digest_slot(const sp_gathering *all) {
-    for (int k = 0; k < all->plan->lane_count; k++) {
-        const stayput_lane *row = &all->plan->lanes[k];
+static void sp_digest_slot(const sp_gathering *gathering) {
+    for (int k = 0; k < gathering->plan->lane_count; k++) {
+        const stayput_lane *row = &gathering->plan->lanes[k];
         sp_lane *lane = &sp_filling.slot->lanes[k];
         long count = (lane->open.count - lane->digested) / SP_BLOCK * SP_BLOCK;
-        if (row->purpose != STAYPUT_TERMS || !count || all->totals[k].hovers)
+        if (row->purpose != STAYPUT_TERMS || !count || gathering->totals[k].hovers)
             continue;
         if (!lane->digested)
-            lane->guess[0] = lane->guess[1] = sp_guess_sum(all, k);
-        lane->guess[1] = sp_digest_from(sp_summands_of(row), lane->guess[1], (char *)lane->open.at + lane->digested * row->bytes, count,
-                                        lane->digests + lane->digested / SP_BLOCK, 0);
+            lane->guess[0] = lane->guess[1] = sp_guess_sum(gathering, k);
+        const char *terms = (char *)lane->open.at + lane->digested * row->bytes;
+        sp_digest *digests = lane->digests + lane->digested / SP_BLOCK;
+        lane->guess[1] = sp_digest_from(sp_summands_of(row), lane->guess[1], terms, count, digests, 0);
         lane->digested += count;
     }
 }
 
 void sp_begin_batch(void) {
-    const sp_gathering *all = sp_filling.all;
-    sp_filling.marks = all->owners ? sp_marks_for(all->owners, sp_filling.batch) : all->marks;
-    sp_filling.limit = all->owners ? SP_FIRST_MARK - sp_filling.batch : 0;
+    const sp_gathering *gathering = sp_filling.gathering;
+    sp_filling.marks = gathering->owners ? sp_marks_for(gathering->owners, sp_filling.batch) : gathering->marks;
+    sp_filling.limit = gathering->owners ? SP_FIRST_MARK - sp_filling.batch : 0;
 }
 
 void sp_keep_up(void) {
     if (sp_filling.batch)
-        sp_digest_slot(sp_filling.all);
+        sp_digest_slot(sp_filling.gathering);
     else
-        sp_add_slot(sp_filling.all, sp_filling.slot, 0);
+        sp_add_slot(sp_filling.gathering, sp_filling.slot, 0);
 }
 
 /* Stretches end at about the same time. Each tells what it adds, and mends the digests that the last call misled. */
-static void sp_end_stretch(sp_gathering *all) {
+static void sp_end_stretch(sp_gathering *gathering) {
     long batch = sp_filling.batch;
     sp_environment program = sp_set_aside();
-    for (int k = 0; k < all->plan->lane_count; k++) {
+    for (int k = 0; k < gathering->plan->lane_count; k++) {
         const sp_lane *lane = &sp_filling.slot->lanes[k];
-        int bytes = all->plan->lanes[k].sum_bytes;
+        int bytes = gathering->plan->lanes[k].sum_bytes;
         double adds = lane->digested ? sp_value_of(bytes, lane->guess[1]) - sp_value_of(bytes, lane->guess[0]) : 0;
-        all->outlooks[batch].adds[k] = batch ? adds : bytes ? sp_value_of(bytes, all->totals[k].seen) : 0;
+        gathering->outlooks[batch].adds[k] = batch ? adds : bytes ? sp_value_of(bytes, gathering->totals[k].seen) : 0;
     }
-    all->outlooks[batch].is_set = 1;
+    gathering->outlooks[batch].is_set = 1;
     for (long earlier = 0; earlier < batch; earlier++)
-        sp_await(&all->outlooks[earlier].is_set, 1);
-    uint64_t *starts = all->starts + batch * all->plan->lane_count;
-    for (int k = 0; k < all->plan->lane_count; k++) {
+        sp_await(&gathering->outlooks[earlier].is_set, 1);
+    uint64_t *starts = gathering->starts + batch * gathering->plan->lane_count;
+    for (int k = 0; k < gathering->plan->lane_count; k++) {
         double sum = 0;
         for (long earlier = 0; earlier < batch; earlier++)
-            sum += all->outlooks[earlier].adds[k];
-        starts[k] = sp_bits_of(all->plan->lanes[k].sum_bytes, sum);
+            sum += gathering->outlooks[earlier].adds[k];
+        starts[k] = sp_bits_of(gathering->plan->lanes[k].sum_bytes, sum);
     }
     sp_set_environment(&program);
-    for (int k = 0; k < all->plan->lane_count && batch > 1; k++) {
+    for (int k = 0; k < gathering->plan->lane_count && batch > 1; k++) {
         sp_lane *lane = &sp_filling.slot->lanes[k];
         if (lane->digested)
-            sp_digest_from(sp_summands_of(&all->plan->lanes[k]), starts[k], lane->open.at, lane->digested, lane->digests, 1);
+            sp_digest_from(sp_summands_of(&gathering->plan->lanes[k]), starts[k], lane->open.at, lane->digested,
+                           lane->digests, 1);
     }
     /* Its terms are in its own cache. */
-    sp_await(&all->added, batch);
+    sp_await(&gathering->added, batch);
 }
 
 void sp_hand_in(void) {
-    sp_gathering *all = sp_filling.all;
-    if (all->starts) {
+    sp_gathering *gathering = sp_filling.gathering;
+    if (gathering->starts) {
         sp_keep_up();
-        sp_end_stretch(all);
-        sp_add_slot(all, sp_filling.slot, 0);
-        all->added++;
+        sp_end_stretch(gathering);
+        sp_add_slot(gathering, sp_filling.slot, 0);
+        gathering->added++;
         return;
     }
-    if (all->added != sp_filling.batch)
-        sp_digest_slot(all);
+    if (gathering->added != sp_filling.batch)
+        sp_digest_slot(gathering);
     sp_filling.slot->is_busy = 1;
-    all->due[sp_filling.batch % all->ring] = sp_filling.slot;
-    while (all->due[all->added % all->ring] && !atomic_exchange(&all->is_adding, 1)) {
-        for (sp_slot *slot; (slot = all->due[all->added % all->ring]); slot->is_busy = 0) {
-            sp_add_slot(all, slot, 0);
-            all->due[all->added % all->ring] = NULL;
-            all->added++;
+    gathering->due[sp_filling.batch % gathering->ring] = sp_filling.slot;
+    while (gathering->due[gathering->added % gathering->ring] && !atomic_exchange(&gathering->is_adding, 1)) {
+        for (sp_slot *slot; (slot = gathering->due[gathering->added % gathering->ring]); slot->is_busy = 0) {
+            sp_add_slot(gathering, slot, 0);
+            gathering->due[gathering->added % gathering->ring] = NULL;
+            gathering->added++;
         }
-        all->is_adding = 0;
+        gathering->is_adding = 0;
     }
 }
 
@@ -242,8 +255,8 @@ void sp_take_slot(int usable) {
 }
 
 void sp_catch_up(void) {
-    sp_await(&sp_filling.all->added, sp_filling.batch);
-    sp_add_slot(sp_filling.all, sp_filling.slot, 1);
+    sp_await(&sp_filling.gathering->added, sp_filling.batch);
+    sp_add_slot(sp_filling.gathering, sp_filling.slot, 1);
 }
 
 int sp_followers_of(const stayput_shared_loop *plan, int k) {
@@ -254,7 +267,7 @@ int sp_followers_of(const stayput_shared_loop *plan, int k) {
 }
 
 static void sp_thin_out(int k) {
-    const stayput_shared_loop *plan = sp_filling.all->plan;
+    const stayput_shared_loop *plan = sp_filling.gathering->plan;
     if (plan->lanes[k].purpose == STAYPUT_REGROUPED)
         sp_regroup(&plan->lanes[k], &sp_filling.slot->lanes[k].open);
     else if (plan->lanes[k].purpose != STAYPUT_FOLLOWER)
@@ -262,8 +275,8 @@ static void sp_thin_out(int k) {
 }
 
 void sp_keep_rest(long chunk) {
-    const stayput_shared_loop *plan = sp_filling.all->plan;
-    char *kept = sp_filling.all->kept + chunk * SP_REST_BYTES;
+    const stayput_shared_loop *plan = sp_filling.gathering->plan;
+    char *kept = sp_filling.gathering->kept + chunk * SP_REST_BYTES;
     for (long k = 0, count = 0; k < plan->lane_count; k++) {
         stayput_buffer *lane = &sp_filling.slot->lanes[k].open;
         if (sp_is_in_order(&plan->lanes[k]))
@@ -271,37 +284,38 @@ void sp_keep_rest(long chunk) {
         sp_thin_out((int)k);
         count = plan->lanes[k].purpose == STAYPUT_FOLLOWER ? count : lane->count;
         memcpy(kept, &count, 8), memcpy(kept + 8, lane->at, (size_t)(count * plan->lanes[k].bytes));
-        lane->count = 0, kept += sp_filling.all->chunks * SP_REST_BYTES;
+        lane->count = 0, kept += sp_filling.gathering->chunks * SP_REST_BYTES;
     }
 }
 
-void sp_join_rests(sp_gathering *all) {
-    char *kept = all->kept;
-    for (int k = 0; k < all->plan->lane_count; k++) {
-        const stayput_lane *row = &all->plan->lanes[k];
-        stayput_buffer *result = &all->totals[k].result;
+void sp_join_rests(sp_gathering *gathering) {
+    char *kept = gathering->kept;
+    for (int k = 0; k < gathering->plan->lane_count; k++) {
+        const stayput_lane *row = &gathering->plan->lanes[k];
+        stayput_buffer *result = &gathering->totals[k].result;
         if (sp_is_in_order(row))
             continue;
         result->at = kept;
-        for (long chunk = 0; chunk < stayput_min(all->chunks, 32); chunk++)
+        for (long chunk = 0; chunk < stayput_min(gathering->chunks, 32); chunk++)
             __builtin_prefetch(kept + chunk * SP_REST_BYTES), __builtin_prefetch(kept + chunk * SP_REST_BYTES + 15);
-        for (long chunk = 0, count; chunk < all->chunks; chunk++, kept += SP_REST_BYTES, result->count += count) {
+        for (long chunk = 0, count; chunk < gathering->chunks; chunk++, kept += SP_REST_BYTES, result->count += count) {
             memcpy(&count, kept, 8);
             memmove((char *)result->at + result->count * row->bytes, kept + 8, (size_t)(count * row->bytes));
         }
     }
 }
 
-void sp_add_regrouped(sp_gathering *all) {
-    for (int k = 0; k < all->plan->lane_count; k++)
-        if (all->plan->lanes[k].purpose == STAYPUT_REGROUPED && all->totals[k].result.count)
-            sp_add_one_by_one(sp_summands_of(&all->plan->lanes[k]), all->totals[k].at, all->totals[k].result.at, all->totals[k].result.count);
+void sp_add_regrouped(sp_gathering *gathering) {
+    for (int k = 0; k < gathering->plan->lane_count; k++)
+        if (gathering->plan->lanes[k].purpose == STAYPUT_REGROUPED && gathering->totals[k].result.count)
+            sp_add_one_by_one(sp_summands_of(&gathering->plan->lanes[k]), gathering->totals[k].at,
+                              gathering->totals[k].result.at, gathering->totals[k].result.count);
 }
 
-void sp_finish_gathering(sp_gathering *all) {
-    if (!all->is_finished)
-        sp_join_rests(all), sp_add_regrouped(all);
-    all->is_finished = 1;
+void sp_finish_gathering(sp_gathering *gathering) {
+    if (!gathering->is_finished)
+        sp_join_rests(gathering), sp_add_regrouped(gathering);
+    gathering->is_finished = 1;
 }
 
 STAYPUT_API stayput_buffer *stayput_loop_lane(int lane) {
@@ -310,15 +324,17 @@ STAYPUT_API stayput_buffer *stayput_loop_lane(int lane) {
 }
 
 STAYPUT_API void stayput_loop_spill(int lane) {
-    if (!sp_is_in_order(&sp_filling.all->plan->lanes[lane])) {
+    if (!sp_is_in_order(&sp_filling.gathering->plan->lanes[lane])) {
         sp_thin_out(lane);
         return;
     }
-    sp_filling.all->has_spilled |= sp_filling.all->added != sp_filling.batch;
+    sp_filling.gathering->has_spilled |= sp_filling.gathering->added != sp_filling.batch;
     sp_catch_up();
 }
 
-STAYPUT_API int stayput_loop_defers(int number) { return sp_filling.all && sp_filling.all->plan->called >> number & 1; }
+STAYPUT_API int stayput_loop_defers(int number) {
+    return sp_filling.gathering && sp_filling.gathering->plan->called >> number & 1;
+}
 
 static inline void sp_log(long to, const void *term, size_t bytes) {
     if (sp_filling.marks && sp_filling.marks[sp_mark_of((uintptr_t)to)] <= sp_filling.limit) {
@@ -327,7 +343,7 @@ static inline void sp_log(long to, const void *term, size_t bytes) {
         return;
     }
     int k = 0;
-    while (sp_filling.all->plan->lanes[k].purpose != STAYPUT_LOG)
+    while (sp_filling.gathering->plan->lanes[k].purpose != STAYPUT_LOG)
         k++;
     stayput_buffer *log = &sp_filling.slot->lanes[k].open;
     if (log->count >= log->room)
@@ -336,8 +352,14 @@ static inline void sp_log(long to, const void *term, size_t bytes) {
     entry->to = (unsigned long)to, memcpy(&entry->term, term, bytes);
 }
 
-STAYPUT_API void stayput_loop_defer_double(long to, double term, int subtracts) { sp_log(to, &(double){subtracts && term == term ? -term : term}, 8); }
+STAYPUT_API void stayput_loop_defer_double(long to, double term, int subtracts) {
+    sp_log(to, &(double){subtracts && term == term ? -term : term}, 8);
+}
 
-STAYPUT_API void stayput_loop_defer_float(long to, float term, int subtracts) { sp_log(to, &(float){subtracts && term == term ? -term : term}, 4); }
+STAYPUT_API void stayput_loop_defer_float(long to, float term, int subtracts) {
+    sp_log(to, &(float){subtracts && term == term ? -term : term}, 4);
+}
 
-STAYPUT_API void stayput_loop_defer_long(long to, long term, int subtracts) { sp_log(to, &(uint64_t){subtracts ? -(uint64_t)term : (uint64_t)term}, 8); }
+STAYPUT_API void stayput_loop_defer_long(long to, long term, int subtracts) {
+    sp_log(to, &(uint64_t){subtracts ? -(uint64_t)term : (uint64_t)term}, 8);
+}

@@ -1,7 +1,8 @@
 /* Does the updates that the threads of one call have noted, in the source's order.
  *
  * Threads take batches of chunks in order. One whose turn has not come digests its terms and goes on with another slot.
- * Whoever hands in a batch adds all those that are then due, so no thread waits for another to look up from its work. */
+ * Whoever hands in a batch adds all those that are then due, so no thread waits for another to look up from its
+ * work. */
 #ifndef SP_LOOPS_GATHERING_H
 #define SP_LOOPS_GATHERING_H
 
@@ -24,7 +25,7 @@ typedef struct {
 typedef struct sp_gathering {
     const stayput_shared_loop *plan;
     /* Set while an earlier rank has the sums. It says whether it has kept a lane's terms for later. */
-    int (*keeps_terms)(struct sp_gathering *all, int lane, const stayput_buffer *terms);
+    int (*keeps_terms)(struct sp_gathering *gathering, int lane, const stayput_buffer *terms);
     /* If set, it takes out of a log the entries that are for other ranks. */
     void (*diverts)(stayput_buffer *log);
     struct sp_owners *owners;   /* of the stretches, if the batches are those */
@@ -47,7 +48,7 @@ typedef struct sp_gathering {
 
 /* What one thread is filling. */
 SP_STATE _Thread_local struct {
-    sp_gathering *all;
+    sp_gathering *gathering;
     sp_slot *slots, *slot;
     long batch;
     const signed char *marks;
@@ -56,7 +57,8 @@ SP_STATE _Thread_local struct {
 } sp_filling;
 
 SP_INTERNAL size_t sp_gathering_bytes(const stayput_shared_loop *plan, long chunks, int threads);
-SP_INTERNAL void sp_begin_gathering(sp_gathering *all, const stayput_shared_loop *plan, sp_appending *appending, long chunks, long chunks_in_batch, int threads, char *memory);
+SP_INTERNAL void sp_begin_gathering(sp_gathering *gathering, const stayput_shared_loop *plan, sp_appending *appending,
+                                    long chunks, long chunks_in_batch, int threads, char *memory);
 SP_INTERNAL void sp_replay(const stayput_addition *entry, long count);
 SP_INTERNAL sp_summands sp_summands_of(const stayput_lane *lane);
 
@@ -79,9 +81,9 @@ SP_INTERNAL void sp_catch_up(void);
 SP_INTERNAL void sp_keep_rest(long chunk);
 
 /* After the team: joins what the chunks have kept. */
-SP_INTERNAL void sp_join_rests(sp_gathering *all);
+SP_INTERNAL void sp_join_rests(sp_gathering *gathering);
 
-SP_INTERNAL void sp_add_regrouped(sp_gathering *all);
-SP_INTERNAL void sp_finish_gathering(sp_gathering *all);
+SP_INTERNAL void sp_add_regrouped(sp_gathering *gathering);
+SP_INTERNAL void sp_finish_gathering(sp_gathering *gathering);
 
 #endif

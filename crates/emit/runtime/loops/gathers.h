@@ -1,7 +1,7 @@
 /* Footprints of sections whose subscripts come from an index array.
  *
- * A scan of that array gives only its least and its greatest value. For the first rows of a periodic mesh, those span all of
- * it. So the values are parted into clusters, and the section is met once for each:
+ * A scan of that array gives only its least and its greatest value. For the first rows of a periodic mesh, those span
+ * all of it. So the values are parted into clusters, and the section is met once for each:
  *
  *     column[k]:  3 0 1 998 4 1 2 999     clusters:  0 to 4,  998 to 999 */
 #ifndef SP_LOOPS_GATHERS_H
@@ -12,7 +12,8 @@
 #include "loops/writes.h"
 
 /* Walks so many trees of footprints, for the passes of `cut`. It ends early when `is_lost` is set. */
-SP_INTERNAL void sp_walk_footprints(sp_walk *walk, sp_chunking cut, const stayput_tree *trees, int count, const int *is_lost);
+SP_INTERNAL void sp_walk_footprints(sp_walk *walk, sp_chunking cut, const stayput_tree *trees, int count,
+                                    const int *is_lost);
 
 /* Calls `meet` so that the section's lattices together hold it. */
 SP_INTERNAL void sp_meet_in_clusters(sp_walk *walk, int section, void (*meet)(sp_walk *walk, int section));

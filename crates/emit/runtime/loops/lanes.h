@@ -44,7 +44,7 @@ typedef struct {
     } given[SP_LANES];
 } sp_slots;
 
-SP_STATE _Thread_local sp_slots sp_own_slots;
+SP_STATE _Thread_local sp_slots sp_thread_slots;
 
 /* What the inspector has found of a call's lanes. */
 typedef struct {
@@ -68,16 +68,19 @@ SP_INTERNAL int sp_has_log(const stayput_shared_loop *plan);
 SP_INTERNAL void sp_forget_slots(void);
 
 /* Gives the most passes that a chunk may have, which is zero if one pass is too much. */
-SP_INTERNAL long sp_measure_lanes(sp_inspector *own, sp_appending *appending);
+SP_INTERNAL long sp_measure_lanes(sp_inspector *inspector, sp_appending *appending);
 
 /* The most chunks whose entries are certain to fit the lanes that are not checked. */
-SP_INTERNAL long sp_longest_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut);
+SP_INTERNAL long sp_longest_batch(const stayput_shared_loop *plan, const sp_appending *appending,
+                                  const sp_chunking *cut);
 
 /* The chunks that a thread takes at a time. Where caches matter more than balance, that is one stretch for each thread,
  * which then meets its own data again in the next loop. */
-SP_INTERNAL long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, double work, int threads);
+SP_INTERNAL long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *appending,
+                                    const sp_chunking *cut, double work, int threads);
 
 /* Zero without memory, and then none is kept. */
-SP_INTERNAL int sp_equip_slots(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut, long batch, int threads);
+SP_INTERNAL int sp_equip_slots(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut,
+                               long batch, int threads);
 
 #endif

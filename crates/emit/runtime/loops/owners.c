@@ -28,7 +28,8 @@ static void sp_mark_lattice(sp_walk *walk, int number) {
     long span = lattice.is_bounded ? sp_span_of(&lattice, lattice.rank) : STAYPUT_FAR;
     if ((marking->is_lost |= !sp_is_point(base) || span >> STAYPUT_MARK_SHIFT >= STAYPUT_MARKS))
         return;
-    long first = (base.lo + lattice.first) >> STAYPUT_MARK_SHIFT, last = (base.lo + lattice.first + span - 1) >> STAYPUT_MARK_SHIFT;
+    long first = (base.lo + lattice.first) >> STAYPUT_MARK_SHIFT;
+    long last = (base.lo + lattice.first + span - 1) >> STAYPUT_MARK_SHIFT;
     for (long k = first; k <= last; k++) {
         signed char *mark = &marking->marks[k & (STAYPUT_MARKS - 1)];
         marking->of_others += *mark > marking->mark, marking->met++;
@@ -54,13 +55,15 @@ sp_owners *sp_find_owners(sp_inspector *inspector, const sp_chunking *cut, int t
         return NULL;
     memset(owners, 0, bytes);
     owners->stretches = (int)stretches, owners->chunks_in_stretch = chunks;
-    sp_marking marking = {.walk = {.inspector = inspector, .meet = sp_mark_section}, .marks = owners->marks = calloc(STAYPUT_MARKS, 1)};
+    owners->marks = calloc(STAYPUT_MARKS, 1);
+    sp_marking marking = {.walk = {.inspector = inspector, .meet = sp_mark_section}, .marks = owners->marks};
     marking.is_lost = !marking.marks;
     for (long k = 0, fuel; k < stretches && !marking.is_lost; k++) {
         long first = k * chunks * cut->size, passes = stayput_min(chunks * cut->size, cut->passes - first);
         fuel = inspector->fuel, sp_reset_inspector(inspector, plan, inspector->inputs), inspector->fuel = fuel;
         marking.mark = (signed char)(SP_FIRST_MARK - k);
-        sp_walk_footprints(&marking.walk, sp_part_of(cut, first, passes), plan->trees + plan->tree_count, plan->scatter_count, &marking.is_lost);
+        sp_walk_footprints(&marking.walk, sp_part_of(cut, first, passes), plan->trees + plan->tree_count,
+                           plan->scatter_count, &marking.is_lost);
         long kept = k + 1 < stretches ? sp_recollect(&owners->of[k].read, inspector) : STAYPUT_MARKS;
         marking.is_lost |= inspector->fuel <= 0 || !kept, owners->bytes += kept;
     }

@@ -1,12 +1,12 @@
-/* Lets the threads of a scatter add in place. Each takes one stretch of the passes. A sum is *owned* by the first stretch that
- * may add to it, so that stretch's terms come first and need not wait. Only the terms for what an earlier stretch owns go
- * to the log. On a mesh those lie along the cuts:
+/* Lets the threads of a scatter add in place. Each takes one stretch of the passes. A sum is *owned* by the first
+ * stretch that may add to it, so that stretch's terms come first and need not wait. Only the terms for what an earlier
+ * stretch owns go to the log. On a mesh those lie along the cuts:
  *
  *     edges     0 0 0 0 0 0 1 1 1 1 1 1        a digit is a stretch
  *     sums      0 0 0 0 0 0 0 1 1 1 1 1        stretch 1 logs its terms for the last that stretch 0 owns
  *
- * Owners are found from the index arrays. In each call, a thread first sees that those of the stretch before its own are as
- * they were. If any earlier one has changed, it logs everything. */
+ * Owners are found from the index arrays. In each call, a thread first sees that those of the stretch before its own
+ * are as they were. If any earlier one has changed, it logs everything. */
 #ifndef SP_LOOPS_OWNERS_H
 #define SP_LOOPS_OWNERS_H
 

@@ -11,8 +11,9 @@ SP_INTERNAL sp_partial *sp_partials_of(const sp_shared_call *call, int reduction
 SP_INTERNAL sp_partial sp_seed_of(const sp_shared_call *call, int reduction);
 
 /* `before` is the value before the loop. */
-SP_INTERNAL void sp_join_partials(const stayput_reduction *reduction, const sp_partial *before, sp_partial *all, const sp_partial *next);
+SP_INTERNAL void sp_join_partials(const stayput_reduction *reduction, const sp_partial *before, sp_partial *combined,
+                                  const sp_partial *next);
 
-SP_INTERNAL sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial all);
+SP_INTERNAL sp_partial sp_combined(const sp_shared_call *call, int reduction, sp_partial combined);
 
 #endif

@@ -83,13 +83,13 @@ static sp_range sp_wrapped(sp_range value, long bits, int is_signed) {
     return (sp_range){value.lo - turns * (1L << bits), value.hi - turns * (1L << bits)};
 }
 
-int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size) {
+int sp_can_append(sp_inspector *inspector, void *list, size_t count, size_t *room, size_t size) {
     void *items;
     if (count < *room)
         return 1;
     memcpy(&items, list, sizeof items);
     if (!(items = realloc(items, (2 * *room + 16) * size)))
-        return (int)(own->fuel = 0);
+        return (int)(inspector->fuel = 0);
     memcpy(list, &items, sizeof items);
     *room = 2 * *room + 16;
     return 1;
@@ -97,49 +97,62 @@ int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, siz
 
 /* A reading never grows into another page. So whoever compares them in order, and stops at the first that differs,
  * touches only pages that the program does. */
-static void sp_note_reading(sp_inspector *own, sp_memo *memo, const char *first, int bytes, int is_doubtful) {
-    sp_reading *last = memo->reading ? &own->readings[memo->reading - 1] : NULL;
+static void sp_note_reading(sp_inspector *inspector, sp_memo *memo, const char *first, int bytes, int is_doubtful) {
+    sp_reading *last = memo->reading ? &inspector->readings[memo->reading - 1] : NULL;
     uintptr_t at = (uintptr_t)first, start = last ? (uintptr_t)last->first : 0;
-    if (last && start <= at && at <= start + (uintptr_t)last->bytes && (at + (uintptr_t)bytes - 1) / SP_LEAST_PAGE == start / SP_LEAST_PAGE)
-        last->bytes = (int)stayput_max(last->bytes, (long)(at - start) + bytes), last->is_doubtful |= is_doubtful;
-    else if (sp_can_append(own, &own->readings, own->reading_count, &own->reading_room, sizeof *own->readings))
-        own->readings[own->reading_count] = (sp_reading){first, bytes, is_doubtful, NULL, 0}, memo->reading = (long)++own->reading_count;
+    if (last && start <= at && at <= start + (uintptr_t)last->bytes &&
+        (at + (uintptr_t)bytes - 1) / SP_LEAST_PAGE == start / SP_LEAST_PAGE) {
+        last->bytes = (int)stayput_max(last->bytes, (long)(at - start) + bytes);
+        last->is_doubtful |= is_doubtful;
+    } else if (sp_can_append(inspector, &inspector->readings, inspector->reading_count, &inspector->reading_room,
+                             sizeof *inspector->readings)) {
+        inspector->readings[inspector->reading_count] = (sp_reading){first, bytes, is_doubtful, NULL, 0};
+        memo->reading = (long)++inspector->reading_count;
+    }
 }
 
-long sp_recollect(sp_recollection *to, const sp_inspector *own) {
-    size_t listed = own->reading_count * sizeof *own->readings, bytes = listed + 1;
-    for (size_t k = 0; k < own->reading_count; k++)
-        bytes += (size_t)own->readings[k].bytes;
+long sp_recollect(sp_recollection *to, const sp_inspector *inspector) {
+    size_t listed = inspector->reading_count * sizeof *inspector->readings, bytes = listed + 1;
+    for (size_t k = 0; k < inspector->reading_count; k++)
+        bytes += (size_t)inspector->readings[k].bytes;
     if (!(to->readings = malloc(bytes)))
         return 0;
     char *read = (char *)to->readings + listed;
-    for (size_t k = 0; k < own->reading_count; read += own->readings[k++].bytes)
-        to->readings[k] = own->readings[k], to->readings[k].copy = memcpy(read, own->readings[k].first, (size_t)own->readings[k].bytes);
-    to->count = own->reading_count, to->epoch = 0;
+    for (size_t k = 0; k < inspector->reading_count; read += inspector->readings[k++].bytes) {
+        to->readings[k] = inspector->readings[k];
+        to->readings[k].copy = memcpy(read, inspector->readings[k].first, (size_t)inspector->readings[k].bytes);
+    }
+    to->count = inspector->reading_count, to->epoch = 0;
     return (long)bytes;
 }
 
-int sp_still_holds(sp_recollection *all) {
-    int is_watched = all->epoch == sp_epoch;
-    for (size_t k = 0; k < all->count && (k = is_watched ? all->readings[k].next_exposed : k) < all->count; k++) {
-        const sp_reading *next = &all->readings[k];
-        if ((next->is_doubtful && !stayput_is_readable(next->first, next->bytes)) || memcmp(next->first, next->copy, (size_t)next->bytes))
+int sp_still_holds(sp_recollection *recollection) {
+    int is_watched = recollection->epoch == sp_epoch;
+    for (size_t k = 0; k < recollection->count; k++) {
+        if (is_watched)
+            k = recollection->readings[k].next_exposed;
+        if (k >= recollection->count)
+            break;
+        const sp_reading *next = &recollection->readings[k];
+        if ((next->is_doubtful && !stayput_is_readable(next->first, next->bytes)) ||
+            memcmp(next->first, next->copy, (size_t)next->bytes))
             return 0;
     }
-    if (sp_watch && all->epoch != sp_epoch)
-        sp_watch(all);
+    if (sp_watch && recollection->epoch != sp_epoch)
+        sp_watch(recollection);
     return 1;
 }
 
 /* Widens `values` by the elements from `first` up to `end`, which lie in one page. Zero if it cannot be read. */
-static int sp_read_page(sp_inspector *own, const stayput_node *node, sp_memo *memo, const char *first, const char *end, sp_range *values) {
-    int is_doubtful = node->b & STAYPUT_ANY || (own->doubts && !(node->b & STAYPUT_DECLARED));
-    uintptr_t page = (uintptr_t)first / SP_LEAST_PAGE, *known = &own->readable[page % SP_REMEMBERED_PAGES];
-    if (is_doubtful && *known != page && (own->fuel -= 50, !stayput_is_readable(first, 1)))
+static int sp_read_page(sp_inspector *inspector, const stayput_node *node, sp_memo *memo, const char *first,
+                        const char *end, sp_range *values) {
+    int is_doubtful = node->b & STAYPUT_ANY || (inspector->doubts && !(node->b & STAYPUT_DECLARED));
+    uintptr_t page = (uintptr_t)first / SP_LEAST_PAGE, *known = &inspector->readable[page % SP_REMEMBERED_PAGES];
+    if (is_doubtful && *known != page && (inspector->fuel -= 50, !stayput_is_readable(first, 1)))
         return 0;
     *known = page;
-    sp_note_reading(own, memo, first, (int)(end - first), is_doubtful);
-    own->fuel -= (end - first) / node->c / 4;
+    sp_note_reading(inspector, memo, first, (int)(end - first), is_doubtful);
+    inspector->fuel -= (end - first) / node->c / 4;
     for (long bytes = node->c; first < end; first += bytes) {
         long value = sp_integer_at(first, bytes);
         *values = sp_either(*values, (sp_range){value, value});
@@ -148,14 +161,14 @@ static int sp_read_page(sp_inspector *own, const stayput_node *node, sp_memo *me
 }
 
 /* At least as many as the values that a node takes, if it is made of counters; and otherwise zero. */
-static double sp_count_values(sp_inspector *own, int number) {
-    const stayput_node *node = &own->plan->nodes[number];
-    sp_range value = sp_evaluate(own, number);
+static double sp_count_values(sp_inspector *inspector, int number) {
+    const stayput_node *node = &inspector->plan->nodes[number];
+    sp_range value = sp_evaluate(inspector, number);
     if (sp_is_point(value) || node->op == STAYPUT_COUNTER)
         return sp_is_bounded(value) ? (double)(value.hi - value.lo + 1) : 0;
     if (node->op == STAYPUT_ADD || node->op == STAYPUT_MULTIPLY)
-        return own->fuel-- > 0 ? sp_count_values(own, node->a) * sp_count_values(own, node->b) : 0;
-    return node->op == STAYPUT_WRAP || node->op == STAYPUT_WITHIN ? sp_count_values(own, node->a) : 0;
+        return inspector->fuel-- > 0 ? sp_count_values(inspector, node->a) * sp_count_values(inspector, node->b) : 0;
+    return node->op == STAYPUT_WRAP || node->op == STAYPUT_WITHIN ? sp_count_values(inspector, node->a) : 0;
 }
 
 unsigned long sp_step_of(sp_inspector *inspector, int number) {
@@ -171,91 +184,102 @@ unsigned long sp_step_of(sp_inspector *inspector, int number) {
 }
 
 /* Where a dependence test asks for it, a whole loop's worth of elements gives their least and their greatest. */
-static sp_range sp_load(sp_inspector *own, const stayput_node *node, sp_memo *memo, sp_range address) {
+static sp_range sp_load(sp_inspector *inspector, const stayput_node *node, sp_memo *memo, sp_range address) {
     long bytes = node->c, length = address.hi - address.lo, end = address.hi + bytes;
-    sp_range values = {INT64_MAX, INT64_MIN}, passes = node->b >= STAYPUT_DENSE && own->scans ? own->counters[node->nest] : (sp_range){0, 0};
-    int is_whole = node->b & STAYPUT_ANY ? length <= SP_LONGEST_TABLE : length == (passes.hi - passes.lo) * bytes * (node->b / STAYPUT_DENSE);
-    if (!is_whole && own->is_tracing && sp_is_bounded(address))
-        is_whole = (double)length < 2 * (double)bytes * sp_count_values(own, node->a) && !(sp_step_of(own, node->a) % (unsigned long)bytes);
+    sp_range values = {INT64_MAX, INT64_MIN};
+    sp_range passes = node->b >= STAYPUT_DENSE && inspector->scans ? inspector->counters[node->nest] : (sp_range){0, 0};
+    int is_whole = node->b & STAYPUT_ANY ? length <= SP_LONGEST_TABLE
+                                         : length == (passes.hi - passes.lo) * bytes * (node->b / STAYPUT_DENSE);
+    if (!is_whole && inspector->is_tracing && sp_is_bounded(address))
+        is_whole = (double)length < 2 * (double)bytes * sp_count_values(inspector, node->a) &&
+                   !(sp_step_of(inspector, node->a) % (unsigned long)bytes);
     int is_known = is_whole && sp_is_bounded(address) && address.lo >= SP_LEAST_PAGE && !(address.lo % bytes);
     for (long at = address.lo, next; is_known && at < end; at = next) {
         next = stayput_min(end, (at / SP_LEAST_PAGE + 1) * SP_LEAST_PAGE);
-        is_known = own->fuel > 0 && sp_read_page(own, node, memo, (const char *)at, (const char *)next, &values);
+        is_known = inspector->fuel > 0 &&
+                   sp_read_page(inspector, node, memo, (const char *)at, (const char *)next, &values);
     }
     memo->scanned = is_known && length ? address : (sp_range){0, 0};
     return sp_wrapped(is_known ? sp_between(values.lo, values.hi) : sp_anything, 8 * bytes, node->b & STAYPUT_SIGNED);
 }
 
-sp_range sp_evaluate_in_doubt(sp_inspector *own, int number) {
-    own->doubts++;
-    sp_range value = sp_evaluate(own, number);
-    own->doubts--;
+sp_range sp_evaluate_in_doubt(sp_inspector *inspector, int number) {
+    inspector->doubts++;
+    sp_range value = sp_evaluate(inspector, number);
+    inspector->doubts--;
     return value;
 }
 
-sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo) {
+sp_range sp_compute(sp_inspector *inspector, const stayput_node *node, sp_memo *memo) {
     switch (node->op) {
     case STAYPUT_CONSTANT:
         return sp_between(node->c, node->c);
     case STAYPUT_INPUT:
-        return sp_between(own->inputs[node->c], own->inputs[node->c]);
+        return sp_between(inspector->inputs[node->c], inspector->inputs[node->c]);
     case STAYPUT_UNKNOWN:
         return sp_anything;
     case STAYPUT_COUNTER:
-        return own->counters[node->nest];
+        return inspector->counters[node->nest];
     case STAYPUT_CARRIED:
-        return own->carried[node->c];
+        return inspector->carried[node->c];
     }
-    sp_range a = sp_evaluate(own, node->a);
+    sp_range a = sp_evaluate(inspector, node->a);
     switch (node->op) {
     case STAYPUT_LOAD:
-        return sp_load(own, node, memo, a);
+        return sp_load(inspector, node, memo, a);
     case STAYPUT_WRAP:
         return sp_wrapped(a, node->c, node->b);
     case STAYPUT_SELECT:
         if (sp_is_true(a) || sp_is_false(a))
-            return sp_evaluate(own, sp_is_true(a) ? node->b : (int)node->c);
-        a = sp_evaluate_in_doubt(own, node->b);
-        return sp_either(a, sp_evaluate_in_doubt(own, (int)node->c));
+            return sp_evaluate(inspector, sp_is_true(a) ? node->b : (int)node->c);
+        a = sp_evaluate_in_doubt(inspector, node->b);
+        return sp_either(a, sp_evaluate_in_doubt(inspector, (int)node->c));
     case STAYPUT_WITHIN: {
         if (sp_is_point(a))
             return a;
-        long least = sp_evaluate_in_doubt(own, node->b).lo, greatest = sp_evaluate_in_doubt(own, (int)node->c).hi;
+        long least = sp_evaluate_in_doubt(inspector, node->b).lo;
+        long greatest = sp_evaluate_in_doubt(inspector, (int)node->c).hi;
         sp_range both = {stayput_max(a.lo, least), stayput_min(a.hi, greatest)};
         return both.lo <= both.hi ? both : a;
     }
     default:
-        own->has_negative_remainder |= node->op == STAYPUT_REMAINDER && node->nest >= 0 && a.lo < 0;
-        return sp_apply(node->op, a, sp_evaluate(own, node->b));
+        inspector->has_negative_remainder |= node->op == STAYPUT_REMAINDER && node->nest >= 0 && a.lo < 0;
+        return sp_apply(node->op, a, sp_evaluate(inspector, node->b));
     }
 }
 
-void sp_set_counter(sp_inspector *own, int nest, sp_range range) {
-    own->counters[nest] = range, own->steps[nest] = 1;
-    own->changed[nest] = ++own->clock;
+void sp_set_counter(sp_inspector *inspector, int nest, sp_range range) {
+    inspector->counters[nest] = range, inspector->steps[nest] = 1;
+    inspector->changed[nest] = ++inspector->clock;
 }
 
-int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan) {
-    size_t nodes = (size_t)plan->node_count, nests = (size_t)plan->nest_count, carried = 2 * (size_t)plan->carried_count;
-    *own = (sp_inspector){.scratch_count = plan->scratch_count};
-    if (!(own->memos = calloc(1, nodes * sizeof(sp_memo) + (nests + carried) * sizeof(sp_range) + 2 * nests * sizeof(long))))
+int sp_make_inspector(sp_inspector *inspector, const stayput_shared_loop *plan) {
+    size_t nodes = (size_t)plan->node_count;
+    size_t nests = (size_t)plan->nest_count;
+    size_t carried = 2 * (size_t)plan->carried_count;
+    *inspector = (sp_inspector){.scratch_count = plan->scratch_count};
+    size_t bytes = nodes * sizeof(sp_memo) + (nests + carried) * sizeof(sp_range) + 2 * nests * sizeof(long);
+    if (!(inspector->memos = calloc(1, bytes)))
         return 0;
-    own->counters = (sp_range *)(own->memos + nodes);
-    own->carried = own->counters + nests;
-    own->changed = (long *)(own->carried + carried);
-    own->steps = own->changed + nests;
+    inspector->counters = (sp_range *)(inspector->memos + nodes);
+    inspector->carried = inspector->counters + nests;
+    inspector->changed = (long *)(inspector->carried + carried);
+    inspector->steps = inspector->changed + nests;
     return 1;
 }
 
-void sp_reset_inspector(sp_inspector *own, const stayput_shared_loop *plan, const long *inputs) {
-    own->plan = plan;
-    if (own->reading_count) {
-        for (int k = 0; k < own->plan->node_count; k++)
-            own->memos[k].reading = 0;
-        memset(own->readable, 0, sizeof own->readable);
+void sp_reset_inspector(sp_inspector *inspector, const stayput_shared_loop *plan, const long *inputs) {
+    inspector->plan = plan;
+    if (inspector->reading_count) {
+        for (int k = 0; k < inspector->plan->node_count; k++)
+            inspector->memos[k].reading = 0;
+        memset(inspector->readable, 0, sizeof inspector->readable);
     }
-    own->inputs = inputs, own->reading_count = 0, own->fuel = STAYPUT_FAR, own->doubts = own->is_fine = own->scans = own->is_tracing = 0;
-    own->began = ++own->clock;
-    for (int k = 0; k < own->plan->nest_count; k++)
-        sp_set_counter(own, k, sp_anything);
+    inspector->inputs = inputs;
+    inspector->reading_count = 0;
+    inspector->fuel = STAYPUT_FAR;
+    inspector->doubts = inspector->is_fine = inspector->scans = inspector->is_tracing = 0;
+    inspector->began = ++inspector->clock;
+    for (int k = 0; k < inspector->plan->nest_count; k++)
+        sp_set_counter(inspector, k, sp_anything);
 }

@@ -22,7 +22,8 @@ typedef struct {
     int bytes;
     int is_doubtful;     /* the program may not read them */
     const char *copy;    /* in a recollection */
-    size_t next_exposed; /* the first reading from this one on that can be written without ending the recollection's epoch */
+    /* The first reading from this one on that can be written without ending the recollection's epoch. */
+    size_t next_exposed;
 } sp_reading;
 
 /* Each page is a multiple of this. */
@@ -63,7 +64,7 @@ typedef struct {
 
 /* Only arrays that live on ranks can be watched. */
 SP_STATE long sp_epoch = 1;
-SP_STATE _Thread_local void (*sp_watch)(sp_recollection *all);
+SP_STATE _Thread_local void (*sp_watch)(sp_recollection *recollection);
 
 SP_INTERNAL int sp_is_point(sp_range range);
 SP_INTERNAL int sp_is_bounded(sp_range range);
@@ -73,27 +74,30 @@ SP_INTERNAL sp_range sp_either(sp_range a, sp_range b);
 
 /* Of so many bytes, with a sign. */
 static inline long sp_integer_at(const char *at, long bytes) {
-    return bytes == 8 ? *(const volatile int64_t *)at : bytes == 4 ? *(const volatile int32_t *)at : bytes == 2 ? *(const volatile int16_t *)at : *(const volatile int8_t *)at;
+    return bytes == 8   ? *(const volatile int64_t *)at
+           : bytes == 4 ? *(const volatile int32_t *)at
+           : bytes == 2 ? *(const volatile int16_t *)at
+                        : *(const volatile int8_t *)at;
 }
 
 /* A power of two that divides the difference of any two values of a node; zero if it has only one. */
 SP_INTERNAL unsigned long sp_step_of(sp_inspector *inspector, int number);
 
 /* Makes room for one more item, or uses up the fuel. */
-SP_INTERNAL int sp_can_append(sp_inspector *own, void *list, size_t count, size_t *room, size_t size);
+SP_INTERNAL int sp_can_append(sp_inspector *inspector, void *list, size_t count, size_t *room, size_t size);
 
 /* Gives the memory that it takes, or zero if there is none. */
-SP_INTERNAL long sp_recollect(sp_recollection *to, const sp_inspector *own);
+SP_INTERNAL long sp_recollect(sp_recollection *to, const sp_inspector *inspector);
 
-SP_INTERNAL int sp_still_holds(sp_recollection *all);
-SP_INTERNAL sp_range sp_evaluate_in_doubt(sp_inspector *own, int number);
-SP_INTERNAL sp_range sp_compute(sp_inspector *own, const stayput_node *node, sp_memo *memo);
-SP_INTERNAL void sp_set_counter(sp_inspector *own, int nest, sp_range range);
+SP_INTERNAL int sp_still_holds(sp_recollection *recollection);
+SP_INTERNAL sp_range sp_evaluate_in_doubt(sp_inspector *inspector, int number);
+SP_INTERNAL sp_range sp_compute(sp_inspector *inspector, const stayput_node *node, sp_memo *memo);
+SP_INTERNAL void sp_set_counter(sp_inspector *inspector, int nest, sp_range range);
 
 /* Zero without memory. It is freed by freeing `memos` and `readings`. */
-SP_INTERNAL int sp_make_inspector(sp_inspector *own, const stayput_shared_loop *plan);
+SP_INTERNAL int sp_make_inspector(sp_inspector *inspector, const stayput_shared_loop *plan);
 
-SP_INTERNAL void sp_reset_inspector(sp_inspector *own, const stayput_shared_loop *plan, const long *inputs);
+SP_INTERNAL void sp_reset_inspector(sp_inspector *inspector, const stayput_shared_loop *plan, const long *inputs);
 
 static inline sp_range sp_between(sp_wide lo, sp_wide hi) {
     if (lo >= STAYPUT_FAR || hi <= -STAYPUT_FAR)
@@ -108,21 +112,24 @@ static inline sp_range sp_sum(sp_range a, sp_range b) {
 
 static inline sp_range sp_product(sp_range a, sp_range b) {
     long point;
-    if (sp_is_point(a) && sp_is_point(b) && !__builtin_mul_overflow(a.lo, b.lo, &point) && point > -STAYPUT_FAR && point < STAYPUT_FAR)
+    if (sp_is_point(a) && sp_is_point(b) && !__builtin_mul_overflow(a.lo, b.lo, &point) &&
+        point > -STAYPUT_FAR && point < STAYPUT_FAR)
         return (sp_range){point, point};
-    sp_wide corners[] = {(sp_wide)a.lo * b.hi, (sp_wide)a.hi * b.lo, (sp_wide)a.hi * b.hi}, lo = (sp_wide)a.lo * b.lo, hi = lo;
+    sp_wide corners[] = {(sp_wide)a.lo * b.hi, (sp_wide)a.hi * b.lo, (sp_wide)a.hi * b.hi};
+    sp_wide lo = (sp_wide)a.lo * b.lo;
+    sp_wide hi = lo;
     for (int k = 0; k < 3; k++)
         lo = corners[k] < lo ? corners[k] : lo, hi = corners[k] > hi ? corners[k] : hi;
     return lo > -STAYPUT_FAR && hi < STAYPUT_FAR ? sp_between(lo, hi) : sp_anything; /* it may have wrapped around */
 }
 
-static inline __attribute__((always_inline)) sp_range sp_evaluate(sp_inspector *own, int number) {
-    const stayput_node *node = &own->plan->nodes[number];
-    sp_memo *memo = &own->memos[number];
-    if (memo->stamp < (node->nest < 0 ? own->began : own->changed[node->nest])) {
-        own->fuel -= node->op != STAYPUT_CONSTANT;
-        memo->value = sp_compute(own, node, memo);
-        memo->stamp = own->clock;
+static inline __attribute__((always_inline)) sp_range sp_evaluate(sp_inspector *inspector, int number) {
+    const stayput_node *node = &inspector->plan->nodes[number];
+    sp_memo *memo = &inspector->memos[number];
+    if (memo->stamp < (node->nest < 0 ? inspector->began : inspector->changed[node->nest])) {
+        inspector->fuel -= node->op != STAYPUT_CONSTANT;
+        memo->value = sp_compute(inspector, node, memo);
+        memo->stamp = inspector->clock;
     }
     return memo->value;
 }

@@ -1,7 +1,7 @@
 /* Leaves only the few candidates of a selection that can decide it, so that the user's own statement can run on those.
  *
- * Such a statement keeps the first or the last of the extreme values. It may pass over a NaN, or take one and then forget
- * all before it; `fmax` does the latter only for a signalling one. If all are NaNs, `MAXLOC` gives the first. */
+ * Such a statement keeps the first or the last of the extreme values. It may pass over a NaN, or take one and then
+ * forget all before it; `fmax` does the latter only for a signalling one. If all are NaNs, `MAXLOC` gives the first. */
 #ifndef SP_LOOPS_SIFTING_H
 #define SP_LOOPS_SIFTING_H
 

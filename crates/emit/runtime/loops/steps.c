@@ -23,18 +23,25 @@ static void sp_add_stride(sp_lattice *lattice, long stride, long count) {
     lattice->stride[k] = stride, lattice->count[k] = count;
 }
 
-int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_lattice *lattice) {
-    sp_range fixed = sp_evaluate(own, section->offset), bytes = sp_evaluate(own, section->bytes), strided = {0, 0};
+int sp_lattice_of(sp_inspector *inspector, const stayput_section *section, sp_lattice *lattice) {
+    sp_range fixed = sp_evaluate(inspector, section->offset);
+    sp_range bytes = sp_evaluate(inspector, section->bytes);
+    sp_range strided = {0, 0};
     if (bytes.hi <= 0)
         return 0;
     lattice->rank = 0;
-    for (const int *term = own->plan->terms + 2 * section->terms, *end = term + 2 * section->term_count; term < end; term += 2) {
-        sp_range stride = sp_evaluate(own, term[0]), range = sp_evaluate(own, term[1]), all = sp_product(stride, range);
-        if (sp_is_point(all) || !sp_is_point(stride) || !sp_is_bounded(all) || lattice->rank == SP_MOST_STRIDES) {
-            fixed = sp_sum(fixed, all);
+    const int *terms = inspector->plan->terms + 2 * section->terms, *end = terms + 2 * section->term_count;
+    for (const int *term = terms; term < end; term += 2) {
+        sp_range stride = sp_evaluate(inspector, term[0]);
+        sp_range range = sp_evaluate(inspector, term[1]);
+        sp_range offsets = sp_product(stride, range);
+        if (sp_is_point(offsets) || !sp_is_point(stride) || !sp_is_bounded(offsets) ||
+            lattice->rank == SP_MOST_STRIDES) {
+            fixed = sp_sum(fixed, offsets);
         } else {
-            strided = sp_sum(strided, all);
-            long step = own->plan->nodes[term[1]].op == STAYPUT_COUNTER ? own->steps[own->plan->nodes[term[1]].nest] : 1;
+            strided = sp_sum(strided, offsets);
+            const stayput_node *node = &inspector->plan->nodes[term[1]];
+            long step = node->op == STAYPUT_COUNTER ? inspector->steps[node->nest] : 1;
             sp_add_stride(lattice, labs(stride.lo) * step, (range.hi - range.lo) / step + 1);
         }
     }
@@ -55,11 +62,13 @@ int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_lattice 
     return 1;
 }
 
-long sp_passes(sp_inspector *own, const stayput_nest *nest, long *step, sp_range *range) {
+long sp_passes(sp_inspector *inspector, const stayput_nest *nest, long *step, sp_range *range) {
     *range = sp_anything, *step = 0;
     if (nest->first < 0)
         return -1;
-    sp_range first = sp_evaluate(own, nest->first), last = sp_evaluate(own, nest->last), by = sp_evaluate(own, nest->step);
+    sp_range first = sp_evaluate(inspector, nest->first);
+    sp_range last = sp_evaluate(inspector, nest->last);
+    sp_range by = sp_evaluate(inspector, nest->step);
     if (!sp_is_true(by))
         return -1;
     *range = by.lo > 0 ? (sp_range){first.lo, last.hi} : (sp_range){last.lo, first.hi};
@@ -93,34 +102,34 @@ static void sp_walk_within(sp_walk *walk, const stayput_step *step, int is_certa
 }
 
 /* Sets what a loop carries to its first values (0) or its next ones (1). */
-static void sp_carry(sp_inspector *own, const stayput_nest *nest, int which) {
-    sp_range *now = own->carried + nest->carried, *next = now + own->plan->carried_count;
+static void sp_carry(sp_inspector *inspector, const stayput_nest *nest, int which) {
+    sp_range *now = inspector->carried + nest->carried, *next = now + inspector->plan->carried_count;
     for (int k = 0; k < nest->carried_count; k++)
-        next[k] = sp_evaluate_in_doubt(own, own->plan->carried[2 * (nest->carried + k) + which]);
+        next[k] = sp_evaluate_in_doubt(inspector, inspector->plan->carried[2 * (nest->carried + k) + which]);
     memcpy(now, next, (size_t)nest->carried_count * sizeof *now);
 }
 
 /* One pass stands for all. The counter takes every `by`th value of `range`. */
 static void sp_walk_whole(sp_walk *walk, const stayput_step *step, sp_range range, long by, int is_certain) {
-    sp_inspector *own = walk->inspector;
-    const stayput_nest *nest = &own->plan->nests[step->subject];
+    sp_inspector *inspector = walk->inspector;
+    const stayput_nest *nest = &inspector->plan->nests[step->subject];
     for (int k = 0; k < nest->carried_count; k++)
-        own->carried[nest->carried + k] = sp_anything;
-    sp_set_counter(own, step->subject, range);
-    own->steps[step->subject] = by;
+        inspector->carried[nest->carried + k] = sp_anything;
+    sp_set_counter(inspector, step->subject, range);
+    inspector->steps[step->subject] = by;
     sp_walk_within(walk, step, is_certain);
 }
 
 static void sp_walk_each(sp_walk *walk, const stayput_step *step, long passes, long by, sp_range range) {
-    sp_inspector *own = walk->inspector;
-    const stayput_nest *nest = &own->plan->nests[step->subject];
+    sp_inspector *inspector = walk->inspector;
+    const stayput_nest *nest = &inspector->plan->nests[step->subject];
     int is_certain = 1;
     size_t mark = 0;
-    sp_carry(own, nest, 0);
-    for (long k = 0, at = by > 0 ? range.lo : range.hi; k != passes && own->fuel-- > 0; k++, at += by) {
-        sp_set_counter(own, step->subject, passes < 0 ? sp_anything : (sp_range){at, at});
+    sp_carry(inspector, nest, 0);
+    for (long k = 0, at = by > 0 ? range.lo : range.hi; k != passes && inspector->fuel-- > 0; k++, at += by) {
+        sp_set_counter(inspector, step->subject, passes < 0 ? sp_anything : (sp_range){at, at});
         sp_walk_steps(walk, step + 1, step->length);
-        sp_range exit = nest->exit < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(own, nest->exit);
+        sp_range exit = nest->exit < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(inspector, nest->exit);
         if (sp_is_true(exit))
             break;
         if (!sp_is_false(exit) && passes < 0) {
@@ -129,13 +138,15 @@ static void sp_walk_each(sp_walk *walk, const stayput_step *step, long passes, l
         }
         if (!sp_is_false(exit) && is_certain)
             is_certain = 0, mark = sp_begin_doubt(walk);
-        sp_carry(own, nest, 1);
+        sp_carry(inspector, nest, 1);
     }
     if (!is_certain)
         sp_end_doubt(walk, mark);
 }
 
-int sp_is_pass_by_pass(const sp_inspector *own, int kind) { return kind == STAYPUT_EACH || (kind == STAYPUT_EACH_IF_FINE && own->is_fine); }
+int sp_is_pass_by_pass(const sp_inspector *inspector, int kind) {
+    return kind == STAYPUT_EACH || (kind == STAYPUT_EACH_IF_FINE && inspector->is_fine);
+}
 
 static void sp_walk_loop(sp_walk *walk, const stayput_step *step) {
     const stayput_nest *nest = &walk->inspector->plan->nests[step->subject];
@@ -145,23 +156,29 @@ static void sp_walk_loop(sp_walk *walk, const stayput_step *step) {
         return;
     if (!walk->meet) {
         double weight = walk->weight;
-        long middle = passes < 0 ? 0 : range.lo + (passes / 2 + (step->subject ? 0 : (long)(walk->off_middle * (double)(passes - 1)))) * labs(by);
+        long middle = 0;
+        if (passes >= 0) {
+            long shift = step->subject ? 0 : (long)(walk->off_middle * (double)(passes - 1));
+            middle = range.lo + (passes / 2 + shift) * labs(by);
+        }
         walk->weight *= passes < 0 ? SP_GUESSED_PASSES : (double)passes / (nest->exit < 0 ? 1 : 2);
         sp_walk_whole(walk, step, passes < 0 ? range : (sp_range){middle, middle}, 1, passes > 0 && nest->exit < 0);
         walk->weight = weight;
-    } else if (sp_is_pass_by_pass(walk->inspector, step->kind) && (passes > 0 || (nest->first < 0 && nest->exit >= 0))) {
+    } else if (sp_is_pass_by_pass(walk->inspector, step->kind) &&
+               (passes > 0 || (nest->first < 0 && nest->exit >= 0))) {
         sp_walk_each(walk, step, passes, by, range);
     } else {
         int scans = walk->inspector->scans;
         walk->inspector->scans |= step->kind == STAYPUT_EACH_IF_FINE;
-        sp_walk_whole(walk, step, range, passes > 0 && walk->inspector->plan->has_colours ? labs(by) : 1, passes > 0 && nest->exit < 0);
+        long stride = passes > 0 && walk->inspector->plan->has_colours ? labs(by) : 1;
+        sp_walk_whole(walk, step, range, stride, passes > 0 && nest->exit < 0);
         walk->inspector->scans = scans;
     }
 }
 
 static void sp_walk_steps(sp_walk *walk, const stayput_step *first, int count) {
-    sp_inspector *own = walk->inspector;
-    for (const stayput_step *step = first; step < first + count && own->fuel-- > 0; step += 1 + step->length) {
+    sp_inspector *inspector = walk->inspector;
+    for (const stayput_step *step = first; step < first + count && inspector->fuel-- > 0; step += 1 + step->length) {
         if (step->kind == STAYPUT_SECTION) {
             walk->meet(walk, step->subject);
         } else if (step->kind == STAYPUT_CYCLES) {
@@ -169,7 +186,7 @@ static void sp_walk_steps(sp_walk *walk, const stayput_step *first, int count) {
         } else if (step->kind >= STAYPUT_RANGE) {
             sp_walk_loop(walk, step);
         } else {
-            sp_range condition = sp_evaluate(own, step->subject);
+            sp_range condition = sp_evaluate(inspector, step->subject);
             int holds = sp_is_true(condition), fails = sp_is_false(condition);
             if (step->kind == STAYPUT_IF ? !fails : !holds)
                 sp_walk_within(walk, step, holds || fails);

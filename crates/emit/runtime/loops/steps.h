@@ -30,15 +30,15 @@ typedef struct sp_walk {
 SP_INTERNAL long sp_span_of(const sp_lattice *lattice, int rank);
 
 /* Without the base. Zero if it is empty. */
-SP_INTERNAL int sp_lattice_of(sp_inspector *own, const stayput_section *section, sp_lattice *lattice);
+SP_INTERNAL int sp_lattice_of(sp_inspector *inspector, const stayput_section *section, sp_lattice *lattice);
 
 /* The number of passes, if the bounds are numbers; otherwise -1. `range` holds the counter in any case. */
-SP_INTERNAL long sp_passes(sp_inspector *own, const stayput_nest *nest, long *step, sp_range *range);
+SP_INTERNAL long sp_passes(sp_inspector *inspector, const stayput_nest *nest, long *step, sp_range *range);
 
 /* The cycles of the whole loop, if each pass were like the one at this part of its range. */
 SP_INTERNAL double sp_work_at(sp_inspector *inspector, double part);
 
-SP_INTERNAL int sp_is_pass_by_pass(const sp_inspector *own, int kind);
+SP_INTERNAL int sp_is_pass_by_pass(const sp_inspector *inspector, int kind);
 SP_INTERNAL void sp_walk_tree(sp_walk *walk, stayput_tree tree);
 
 #endif

@@ -34,7 +34,10 @@ static void sp_hold_against_twin(const char *first, long bytes) {
         length = stayput_min(bytes, SP_LEAST_PAGE - (long)((uintptr_t)first % SP_LEAST_PAGE));
         if (!stayput_is_readable(first, length))
             continue;
-        length = sp_twin.child ? read(sp_twin.pipe, theirs, (size_t)length) : write(sp_twin.pipe, first, (size_t)length);
+        if (sp_twin.child)
+            length = read(sp_twin.pipe, theirs, (size_t)length);
+        else
+            length = write(sp_twin.pipe, first, (size_t)length);
         if (!sp_twin.child && length <= 0)
             _exit(EXIT_FAILURE);
         if (sp_twin.child && (length <= 0 || memcmp(theirs, first, (size_t)length))) {
@@ -47,24 +50,28 @@ static void sp_hold_against_twin(const char *first, long bytes) {
 
 static void sp_hold_all_against_twin(void) {
     for (const sp_group *group = sp_twin.writes.groups; group < sp_twin.writes.groups + SP_GROUPS; group++)
-        for (const sp_written *own = group->at; own < group->at + group->count; own++)
-            if (own->owner.row >= 0 && own->end - own->first < STAYPUT_FAR / 2)
-                sp_hold_against_twin((const char *)own->first, own->end - own->first);
-    for (const sp_privacy *own = sp_twin.verdict->copies; own < sp_twin.verdict->copies + sp_twin.plan->scratch_count; own++)
-        for (size_t k = own->exposed; k < own->count; k++)
-            sp_hold_against_twin(own->original + own->stretches[k].first, own->stretches[k].end - own->stretches[k].first);
+        for (const sp_written *written = group->at; written < group->at + group->count; written++)
+            if (written->owner.row >= 0 && written->end - written->first < STAYPUT_FAR / 2)
+                sp_hold_against_twin((const char *)written->first, written->end - written->first);
+    const sp_privacy *copies = sp_twin.verdict->copies;
+    for (const sp_privacy *privacy = copies; privacy < copies + sp_twin.plan->scratch_count; privacy++)
+        for (size_t k = privacy->exposed; k < privacy->count; k++)
+            sp_hold_against_twin(privacy->original + privacy->stretches[k].first,
+                                 privacy->stretches[k].end - privacy->stretches[k].first);
 }
 
 static long sp_fork_quietly(void) { return sp_system_call(SYS_clone, 0L, 0L, 0L, 0L, 0L); }
 
 int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const sp_verdict *verdict) {
     int ends[2];
-    if (plan->has_rare_paths || verdict->calls >= SP_CHECKED_CALLS || !sp_begin_proof(&sp_twin.writes, &site->inspector, verdict->cuts))
+    if (plan->has_rare_paths || verdict->calls >= SP_CHECKED_CALLS ||
+        !sp_begin_proof(&sp_twin.writes, &site->inspector, verdict->cuts))
         return 0;
     sp_reset_inspector(&site->inspector, plan, verdict->inputs);
     sp_set_level(&sp_twin.writes, verdict->level);
     sp_run_phase(&sp_twin.writes, SP_LISTING, verdict->copies);
-    if (pipe(ends) || (sp_twin.child = sp_kernels.loops_are_away ? sp_ranks.around_fork(sp_fork_quietly) : sp_fork_quietly()) < 0)
+    if (pipe(ends) ||
+        (sp_twin.child = sp_kernels.loops_are_away ? sp_ranks.around_fork(sp_fork_quietly) : sp_fork_quietly()) < 0)
         sp_fail("cannot start a process to check %s:%d against: %s", plan->file, plan->line, strerror(errno));
     close(ends[!!sp_twin.child]);
     sp_twin.plan = plan, sp_twin.verdict = verdict, sp_twin.pipe = ends[!sp_twin.child], sp_twin.depth = 0;

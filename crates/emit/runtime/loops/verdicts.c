@@ -17,7 +17,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In cycles: the least work of a shared call, the least of a chunk where there are many, and an inspector's operation. */
+/* In cycles: the least work of a shared call, the least of a chunk where there are many, and an inspector's
+ * operation. */
 #define SP_LEAST_SHARED_WORK 1.2e4
 #define SP_CHUNK_WORK 1e4
 
@@ -32,20 +33,20 @@ static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
 
 static void sp_forget_verdicts(sp_site *site, int scratch_count) {
     for (int k = 0; k < SP_BUCKETS; k++)
-        for (sp_verdict *own; (own = site->buckets[k]); sp_forget_verdict(own, scratch_count))
-            site->buckets[k] = own->next;
+        for (sp_verdict *verdict; (verdict = site->buckets[k]); sp_forget_verdict(verdict, scratch_count))
+            site->buckets[k] = verdict->next;
     site->count = site->bytes = 0;
 }
 
-static void sp_forget_sites(void *sites) {
-    sp_sites *own = sites;
-    for (int k = 0; k < own->count; k++)
-        if (own->at[k]) {
-            sp_forget_verdicts(own->at[k], own->at[k]->inspector.scratch_count);
-            free(own->at[k]->inspector.memos), free(own->at[k]->inspector.readings), free(own->at[k]);
+static void sp_forget_sites(void *value) {
+    sp_sites *sites = value;
+    for (int k = 0; k < sites->count; k++)
+        if (sites->at[k]) {
+            sp_forget_verdicts(sites->at[k], sites->at[k]->inspector.scratch_count);
+            free(sites->at[k]->inspector.memos), free(sites->at[k]->inspector.readings), free(sites->at[k]);
         }
-    free(own->at);
-    *own = (sp_sites){NULL, 0};
+    free(sites->at);
+    *sites = (sp_sites){NULL, 0};
     sp_forget_slots();
     sp_autotuner.timed = NULL;
 }
@@ -64,22 +65,22 @@ __attribute__((destructor)) static void sp_delete_sites_key(void) {
 
 sp_site *sp_make_site(const stayput_shared_loop *plan) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    sp_sites *own = &sp_own_sites;
-    if (plan->number >= own->count) {
+    sp_sites *sites = &sp_thread_sites;
+    if (plan->number >= sites->count) {
         int count = 2 * plan->number + 8;
-        sp_site **more = realloc(own->at, (size_t)count * sizeof *more);
+        sp_site **more = realloc(sites->at, (size_t)count * sizeof *more);
         if (!more)
             return NULL;
-        memset(more + own->count, 0, (size_t)(count - own->count) * sizeof *more);
-        *own = (sp_sites){more, count};
+        memset(more + sites->count, 0, (size_t)(count - sites->count) * sizeof *more);
+        *sites = (sp_sites){more, count};
         if (!pthread_once(&once, sp_make_sites_key) && sp_has_sites_key)
-            pthread_setspecific(sp_sites_key, own);
+            pthread_setspecific(sp_sites_key, sites);
     }
     sp_site *site = calloc(1, sizeof *site);
     if (!site || !sp_make_inspector(&site->inspector, plan))
         return free(site), NULL;
     site->fuel = SP_FIRST_FUEL;
-    return own->at[plan->number] = site;
+    return sites->at[plan->number] = site;
 }
 
 static int sp_is_same_call(sp_verdict *verdict, const long *inputs, int count) {
@@ -94,9 +95,9 @@ static sp_verdict **sp_bucket_of(sp_site *site, const long *inputs, int count) {
 }
 
 /* Zero if the bounds are not known. */
-static int sp_measure_cut(sp_inspector *own, int nest, sp_chunking *cut, long least_passes) {
+static int sp_measure_cut(sp_inspector *inspector, int nest, sp_chunking *cut, long least_passes) {
     sp_range range;
-    cut->passes = sp_passes(own, &own->plan->nests[nest], &cut->step, &range);
+    cut->passes = sp_passes(inspector, &inspector->plan->nests[nest], &cut->step, &range);
     cut->first = cut->step > 0 ? range.lo : range.hi;
     return cut->passes >= least_passes;
 }
@@ -110,7 +111,9 @@ static void sp_cut_into(sp_chunking *cut, double pieces, long longest) {
 }
 
 void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) {
-    double chunks = verdict->work / SP_CHUNK_WORK, strips = SP_FEW_CHUNKS, appended = verdict->appending->bytes / SP_CHUNK_BYTES;
+    double chunks = verdict->work / SP_CHUNK_WORK;
+    double strips = SP_FEW_CHUNKS;
+    double appended = verdict->appending->bytes / SP_CHUNK_BYTES;
     while (strips < SP_MOST_STRIPS && 4 * strips * strips < chunks)
         strips++;
     chunks = chunks < SP_FEW_CHUNKS ? SP_FEW_CHUNKS : chunks > SP_MOST_CHUNKS ? SP_MOST_CHUNKS : chunks;
@@ -126,22 +129,24 @@ void sp_note_declined(const stayput_shared_loop *plan, int why) {
 }
 
 /* Sets the bounds and the work, and says whether they are worth an inspection. */
-static int sp_is_large(sp_inspector *own, sp_verdict *verdict, int takes_short) {
-    sp_walk walk = {.inspector = own, .weight = 1};
+static int sp_is_large(sp_inspector *inspector, sp_verdict *verdict, int takes_short) {
+    sp_walk walk = {.inspector = inspector, .weight = 1};
     verdict->cuts[1] = (sp_chunking){.step = 1, .passes = 1};
     /* No condition shows that an excluded path is not taken, or that the program has not stopped. */
-    if (!sp_is_false(sp_evaluate_in_doubt(own, own->plan->is_excluded)))
-        return sp_note_declined(own->plan, SP_EXCLUDED), 0;
+    if (!sp_is_false(sp_evaluate_in_doubt(inspector, inspector->plan->is_excluded)))
+        return sp_note_declined(inspector->plan, SP_EXCLUDED), 0;
     /* A boundary of one row must still run on the rank that holds it. */
-    long least = own->plan->least_passes - (takes_short && own->plan->least_passes == 2);
-    if (!sp_measure_cut(own, 0, &verdict->cuts[0], least) || (own->plan->wavefront && !sp_measure_cut(own, 1, &verdict->cuts[1], least)))
-        return sp_note_declined(own->plan, SP_TOO_SHORT), 0;
-    own->doubts = own->plan->has_rare_paths;
-    sp_walk_tree(&walk, own->plan->work);
+    long least = inspector->plan->least_passes - (takes_short && inspector->plan->least_passes == 2);
+    if (!sp_measure_cut(inspector, 0, &verdict->cuts[0], least) ||
+        (inspector->plan->wavefront && !sp_measure_cut(inspector, 1, &verdict->cuts[1], least)))
+        return sp_note_declined(inspector->plan, SP_TOO_SHORT), 0;
+    inspector->doubts = inspector->plan->has_rare_paths;
+    sp_walk_tree(&walk, inspector->plan->work);
     verdict->work = walk.cycles;
-    verdict->is_short = !sp_settings.force && walk.cycles < SP_LEAST_SHARED_WORK * (sp_has_log(own->plan) ? SP_WORK_FOR_A_LOG : 1);
+    double least_work = SP_LEAST_SHARED_WORK * (sp_has_log(inspector->plan) ? SP_WORK_FOR_A_LOG : 1);
+    verdict->is_short = !sp_settings.force && walk.cycles < least_work;
     if (verdict->is_short)
-        sp_note_declined(own->plan, SP_TOO_SHORT);
+        sp_note_declined(inspector->plan, SP_TOO_SHORT);
     return takes_short || !verdict->is_short;
 }
 
@@ -149,7 +154,8 @@ static int sp_is_large(sp_inspector *own, sp_verdict *verdict, int takes_short) 
 static int sp_is_uneven(sp_inspector *inspector, const sp_verdict *verdict) {
     enum { SAMPLES = 32 };
     double halves[2] = {0, 0};
-    if (verdict->work < SP_LEAST_UNEVEN_WORK || (sp_work_at(inspector, 0.2) == verdict->work && sp_work_at(inspector, 0.8) == verdict->work))
+    if (verdict->work < SP_LEAST_UNEVEN_WORK ||
+        (sp_work_at(inspector, 0.2) == verdict->work && sp_work_at(inspector, 0.8) == verdict->work))
         return 0;
     for (int k = 0; k < SAMPLES; k++)
         halves[2 * k / SAMPLES] += sp_work_at(inspector, (k + 0.5) / SAMPLES);
@@ -157,48 +163,54 @@ static int sp_is_uneven(sp_inspector *inspector, const sp_verdict *verdict) {
 }
 
 static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
-    sp_inspector *own = &site->inspector;
-    const stayput_shared_loop *plan = own->plan;
-    long longest = sp_measure_lanes(own, verdict->appending);
+    sp_inspector *inspector = &site->inspector;
+    const stayput_shared_loop *plan = inspector->plan;
+    long longest = sp_measure_lanes(inspector, verdict->appending);
     if (!longest)
         return 0;
     sp_make_chunks(verdict, plan->wavefront, longest);
-    verdict->appending->is_uneven = sp_has_lanes_in_order(plan) && !plan->has_rare_paths && sp_is_uneven(own, verdict);
-    sp_range stack = sp_evaluate_in_doubt(own, plan->stack_bytes);
+    verdict->appending->is_uneven = sp_has_lanes_in_order(plan) && !plan->has_rare_paths &&
+                                    sp_is_uneven(inspector, verdict);
+    sp_range stack = sp_evaluate_in_doubt(inspector, plan->stack_bytes);
     verdict->stack_bytes = stack.hi;
     for (int k = 0; k < plan->scratch_count; k++) {
-        sp_set_counters(own, sp_whole_range(&verdict->cuts[0]), sp_whole_range(&verdict->cuts[1]));
-        if (!sp_can_be_private(own, &plan->scratch[k], &verdict->copies[k]))
+        sp_set_counters(inspector, sp_whole_range(&verdict->cuts[0]), sp_whole_range(&verdict->cuts[1]));
+        if (!sp_can_be_private(inspector, &plan->scratch[k], &verdict->copies[k]))
             return 0;
     }
-    return sp_are_independent(own, verdict->cuts, verdict->copies, &verdict->level);
+    return sp_are_independent(inspector, verdict->cuts, verdict->copies, &verdict->level);
 }
 
 /* Null if the call is short, or without memory. */
 static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed) {
-    sp_inspector *own = &site->inspector;
+    sp_inspector *inspector = &site->inspector;
     sp_verdict measured = {0}, *verdict;
-    size_t copies = (size_t)plan->scratch_count * sizeof(sp_privacy), values = (size_t)plan->input_count * sizeof *inputs;
+    size_t copies = (size_t)plan->scratch_count * sizeof(sp_privacy);
+    size_t values = (size_t)plan->input_count * sizeof *inputs;
     size_t lanes = sizeof *verdict->appending + (size_t)plan->lane_count * sizeof *verdict->appending->of;
-    sp_reset_inspector(own, plan, inputs);
-    if (!sp_is_large(own, &measured, is_needed) || !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
+    sp_reset_inspector(inspector, plan, inputs);
+    if (!sp_is_large(inspector, &measured, is_needed) ||
+        !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
         return NULL;
     *verdict = measured;
     verdict->pace = sp_timings_for(site->paces, verdict->work);
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
     verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);
-    if (is_needed)
-        site->fuel = stayput_max(site->fuel, SP_NEEDED_FUEL + (plan->has_colours ? (long)(4 * verdict->work / SP_OPERATION_CYCLES) : 0));
+    if (is_needed) {
+        long for_colours = plan->has_colours ? (long)(4 * verdict->work / SP_OPERATION_CYCLES) : 0;
+        site->fuel = stayput_max(site->fuel, SP_NEEDED_FUEL + for_colours);
+    }
     long fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES);
-    own->fuel = fuel = fuel > site->needs ? fuel : 0;
-    verdict->is_shared = fuel && sp_inspect_call(site, verdict) && own->fuel > 0;
-    verdict->is_starved = own->fuel <= 0;
-    site->needs = !fuel ? site->needs : verdict->is_starved ? 2 * fuel : stayput_min(site->needs, fuel - own->fuel);
-    site->fuel -= sp_settings.force ? 0 : fuel - own->fuel;
+    inspector->fuel = fuel = fuel > site->needs ? fuel : 0;
+    verdict->is_shared = fuel && sp_inspect_call(site, verdict) && inspector->fuel > 0;
+    verdict->is_starved = inspector->fuel <= 0;
+    if (fuel)
+        site->needs = verdict->is_starved ? 2 * fuel : stayput_min(site->needs, fuel - inspector->fuel);
+    site->fuel -= sp_settings.force ? 0 : fuel - inspector->fuel;
     if (site->count >= SP_MOST_VERDICTS || site->bytes >= SP_MOST_REMEMBERED_BYTES)
         sp_forget_verdicts(site, plan->scratch_count);
-    long bytes = sp_recollect(&verdict->read, own);
+    long bytes = sp_recollect(&verdict->read, inspector);
     if (bytes)
         return site->bytes += bytes, site->count++, verdict;
     sp_forget_verdict(verdict, plan->scratch_count);
@@ -224,7 +236,8 @@ sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long 
         site->fuel = stayput_min(site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES), STAYPUT_FAR);
     if (verdict && !verdict->is_shared)
         sp_note_declined(plan, SP_UNPROVED);
-    site->failures = verdict && !verdict->is_short && (verdict->is_shared || verdict->is_starved) ? 0 : site->failures + 1;
+    int is_hopeful = verdict && !verdict->is_short && (verdict->is_shared || verdict->is_starved);
+    site->failures = is_hopeful ? 0 : site->failures + 1;
     site->rest = sp_settings.force ? 0 : stayput_min(site->failures / SP_PATIENCE * 15, SP_LONGEST_REST);
     return verdict && verdict->is_shared && (is_needed || !verdict->is_short) ? verdict : NULL;
 }
@@ -236,19 +249,24 @@ sp_owners *sp_owners_of(sp_site *site, sp_verdict *verdict, int threads) {
     sp_inspector *inspector = &site->inspector;
     long chunks = sp_ceiling(verdict->cuts->pieces, threads), fuel = sp_settings.force ? SP_FORCED_FUEL : site->fuel;
     sp_owners *old = appending->owners;
-    /* A thread whose lanes fill up has to wait for all earlier stretches. Where owners were of no use, they are looked for ever
-     * more rarely, since the index arrays may get a better order. */
+    /* A thread whose lanes fill up has to wait for all earlier stretches. Where owners were of no use, they are looked
+     * for ever more rarely, since the index arrays may get a better order. */
     if (old && (appending->spills > 1 || old->have_changed || old->chunks_in_stretch != chunks)) {
-        appending->needs = appending->spills > 1 ? sp_much_more_than(stayput_max(appending->needs, site->fuel)) : appending->needs;
+        if (appending->spills > 1)
+            appending->needs = sp_much_more_than(stayput_max(appending->needs, site->fuel));
         site->bytes -= old->bytes, sp_forget_owners(old), appending->owners = NULL;
     }
     if (appending->owners || fuel <= appending->needs || site->bytes >= SP_MOST_REMEMBERED_BYTES ||
-        chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) || (appending->is_uneven && !sp_settings.force))
+        chunks > sp_longest_batch(inspector->plan, appending, verdict->cuts) ||
+            (appending->is_uneven && !sp_settings.force))
         return appending->owners;
     sp_reset_inspector(inspector, inspector->plan, verdict->inputs);
     inspector->fuel = fuel;
     appending->owners = sp_find_owners(inspector, verdict->cuts, threads, sp_settings.force);
-    appending->needs = appending->owners ? fuel - inspector->fuel : inspector->fuel > 0 ? sp_much_more_than(fuel) : 2 * fuel;
+    if (appending->owners)
+        appending->needs = fuel - inspector->fuel;
+    else
+        appending->needs = inspector->fuel > 0 ? sp_much_more_than(fuel) : 2 * fuel;
     site->fuel -= sp_settings.force ? 0 : fuel - inspector->fuel;
     if (appending->owners)
         site->bytes += appending->owners->bytes, appending->spills = 0, verdict->pace->way = SP_IN_TEAM;

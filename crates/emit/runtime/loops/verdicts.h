@@ -23,7 +23,8 @@ enum {
     SP_VECTOR_PASSES = 16, /* long chunks are multiples of this */
     SP_FIRST_FUEL = 50000, SP_NEEDED_FUEL = 1 << 20, SP_FORCED_FUEL = 1 << 28,
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
-    SP_WORK_FOR_A_LOG = 16, /* times the least of a shared call: the last batch of a log is added when all else is done */
+    /* Times the least of a shared call: the last batch of a log is added when all else is done. */
+    SP_WORK_FOR_A_LOG = 16,
     SP_PATIENCE = 256, /* the short calls in a row after which some calls are not looked at */
     SP_LONGEST_REST = 255
 };
@@ -62,7 +63,7 @@ typedef struct {
     int count;
 } sp_sites;
 
-SP_STATE _Thread_local sp_sites sp_own_sites;
+SP_STATE _Thread_local sp_sites sp_thread_sites;
 
 /* Null without memory. */
 SP_INTERNAL sp_site *sp_make_site(const stayput_shared_loop *plan);
@@ -72,7 +73,8 @@ SP_INTERNAL void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long long
 
 SP_INTERNAL void sp_note_declined(const stayput_shared_loop *plan, int why);
 
-/* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page by page. */
+/* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page
+ * by page. */
 SP_INTERNAL sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed);
 
 /* Of a scatter on so many threads. Null unless they have been worth finding, and paid for. */

@@ -7,27 +7,31 @@
 
 #include <stdlib.h>
 
-static int sp_are_unordered(sp_owner a, sp_owner b) { return a.row < 0 || b.row < 0 || (long)(a.row - b.row) * (a.column - b.column) < 0; }
+static int sp_are_unordered(sp_owner a, sp_owner b) {
+    return a.row < 0 || b.row < 0 || (long)(a.row - b.row) * (a.column - b.column) < 0;
+}
 
 static void sp_list_writes(sp_proof *proof, sp_group *group, const sp_lattice *lattice, int rank, long at) {
-    sp_inspector *own = proof->walk.inspector;
-    if (rank > 0 && rank > lattice->rank - proof->level + own->plan->has_coarse_loops) {
-        for (long k = 0; k < lattice->count[rank - 1] && own->fuel > 0; k++)
+    sp_inspector *inspector = proof->walk.inspector;
+    if (rank > 0 && rank > lattice->rank - proof->level + inspector->plan->has_coarse_loops) {
+        for (long k = 0; k < lattice->count[rank - 1] && inspector->fuel > 0; k++)
             sp_list_writes(proof, group, lattice, rank - 1, at + k * lattice->stride[rank - 1]);
         return;
     }
-    sp_written new = {at, at + sp_span_of(lattice, rank), 0, proof->owner}, *last = group->count ? &group->at[group->count - 1] : NULL;
+    sp_written written = {at, at + sp_span_of(lattice, rank), 0, proof->owner};
+    sp_written *last = group->count ? &group->at[group->count - 1] : NULL;
     proof->could_refine |= rank > 0;
-    own->fuel -= 8;
-    if (last && last->owner.row == new.owner.row && last->owner.column == new.owner.column && last->first <= at && at <= last->end) {
-        last->end = stayput_max(last->end, new.end);
+    inspector->fuel -= 8;
+    if (last && last->owner.row == written.owner.row && last->owner.column == written.owner.column &&
+        last->first <= at && at <= last->end) {
+        last->end = stayput_max(last->end, written.end);
         return;
     }
     group->is_unsorted |= last && last->first > at;
     if (group->count >= SP_MOST_INTERVALS)
-        own->fuel = 0;
-    else if (sp_can_append(own, &group->at, group->count, &group->room, sizeof new))
-        group->at[group->count++] = new;
+        inspector->fuel = 0;
+    else if (sp_can_append(inspector, &group->at, group->count, &group->room, sizeof written))
+        group->at[group->count++] = written;
 }
 
 static int sp_meets_writes(sp_proof *proof, const sp_group *group, long first, long end) {
@@ -52,15 +56,16 @@ static int sp_lattice_meets(sp_proof *proof, const sp_group *group, sp_lattice *
         rank--;
     if (!rank || proof->phase == SP_SCREENING || proof->walk.inspector->fuel <= 0)
         return 1;
-    long *count = &lattice->count[rank - 1], all = *count, half = *count = all / 2;
+    long *count = &lattice->count[rank - 1], whole = *count, half = *count = whole / 2;
     int meets = sp_lattice_meets(proof, group, lattice, rank, at);
-    *count = all - half;
+    *count = whole - half;
     meets = meets || sp_lattice_meets(proof, group, lattice, rank, at + half * lattice->stride[rank - 1]);
-    *count = all;
+    *count = whole;
     return meets;
 }
 
-unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base, unsigned long meets) {
+unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base,
+                               unsigned long meets) {
     long start = section->start && sp_is_point(base) ? base.lo : 0, at = base.lo + lattice->first;
     unsigned long met = 0;
     if (!sp_is_point(base))
@@ -73,7 +78,8 @@ unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, 
     }
     for (; meets; meets &= meets - 1) {
         const sp_group *group = &proof->groups[__builtin_ctzl(meets)];
-        if ((!start || !group->start || start == group->start) && sp_lattice_meets(proof, group, lattice, lattice->rank, at))
+        if ((!start || !group->start || start == group->start) &&
+            sp_lattice_meets(proof, group, lattice, lattice->rank, at))
             met |= meets & -meets;
     }
     return met;
@@ -111,9 +117,9 @@ void sp_put_in_order(sp_group *group) {
         group->at[k].reach = stayput_max(group->at[k].end, k ? group->at[k - 1].reach : -STAYPUT_FAR);
 }
 
-int sp_begin_proof(sp_proof *proof, sp_inspector *own, const sp_chunking *cuts) {
-    *proof = (sp_proof){.walk = {.inspector = own, .meet = sp_meet_section}, .cuts = cuts};
-    return !!(proof->suspects = calloc((size_t)own->plan->section_count + 1, sizeof *proof->suspects));
+int sp_begin_proof(sp_proof *proof, sp_inspector *inspector, const sp_chunking *cuts) {
+    *proof = (sp_proof){.walk = {.inspector = inspector, .meet = sp_meet_section}, .cuts = cuts};
+    return !!(proof->suspects = calloc((size_t)inspector->plan->section_count + 1, sizeof *proof->suspects));
 }
 
 void sp_end_proof(sp_proof *proof) {
@@ -122,6 +128,7 @@ void sp_end_proof(sp_proof *proof) {
     free(proof->suspects);
 }
 
-sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes) {
-    return (sp_chunking){all->first + first_pass * all->step, all->step, passes, all->size, sp_ceiling(passes, all->size)};
+sp_chunking sp_part_of(const sp_chunking *cut, long first_pass, long passes) {
+    return (sp_chunking){cut->first + first_pass * cut->step, cut->step, passes, cut->size,
+                         sp_ceiling(passes, cut->size)};
 }

@@ -16,7 +16,7 @@ typedef struct {
     long size, pieces; /* the passes of each piece but the last */
 } sp_chunking;
 
-SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *all, long first_pass, long passes);
+SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *cut, long first_pass, long passes);
 
 /* Two may touch the same byte unless one has the higher row and the other the higher column. A wavefront's rows are
  * its outer passes. Any other chunk has its number as its row, and the negative of that as its column. */
@@ -50,13 +50,14 @@ typedef struct {
 } sp_proof;
 
 /* Lists it or holds it against the writes, as the phase says. Gives the groups among `meets` that it meets. */
-SP_INTERNAL unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base, unsigned long meets);
+SP_INTERNAL unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice,
+                                           sp_range base, unsigned long meets);
 
 SP_INTERNAL int sp_is_due(const sp_proof *proof, int number);
 SP_INTERNAL void sp_put_in_order(sp_group *group);
 
 /* Zero without memory. */
-SP_INTERNAL int sp_begin_proof(sp_proof *proof, sp_inspector *own, const sp_chunking *cuts);
+SP_INTERNAL int sp_begin_proof(sp_proof *proof, sp_inspector *inspector, const sp_chunking *cuts);
 
 SP_INTERNAL void sp_end_proof(sp_proof *proof);
 

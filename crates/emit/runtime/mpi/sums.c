@@ -25,25 +25,29 @@ typedef struct {
     double before[SP_MOST_PARTS + 1]; /* about what is added before each part, and up to the end of the last */
     uint64_t start;                   /* the bits of the sum before any rank's terms */
     sp_digest *digests;
-} sp_own_terms;
+} sp_local_terms;
 
-static long sp_parts_of(const sp_own_terms *own) { return sp_ceiling(own->terms->count, own->length); }
+static long sp_parts_of(const sp_local_terms *local) { return sp_ceiling(local->terms->count, local->length); }
 
-static void sp_estimate_part(sp_own_terms *own, long part, const char *first, long count) {
-    own->before[part + 1] = sp_estimate_sum(sp_kind_of_terms(own->terms), first, count);
+static void sp_estimate_part(sp_local_terms *local, long part, const char *first, long count) {
+    local->before[part + 1] = sp_estimate_sum(sp_kind_of_terms(local->terms), first, count);
 }
 
-static void sp_digest_part(sp_own_terms *own, long part, const char *first, long count) {
-    sp_digest_ahead(sp_kind_of_terms(own->terms), own->start, own->before[part], first, count, own->digests + part * own->length / SP_BLOCK);
+static void sp_digest_part(sp_local_terms *local, long part, const char *first, long count) {
+    sp_digest_ahead(sp_kind_of_terms(local->terms), local->start, local->before[part], first, count,
+                    local->digests + part * local->length / SP_BLOCK);
 }
 
-static void sp_each_part(sp_own_terms *own, void (*each)(sp_own_terms *own, long part, const char *first, long count)) {
-    stayput_tiles tiles = {.strips = 1, .size = {1}, .last = {sp_parts_of(own) - 1}, .work = (double)own->terms->count};
+static void sp_each_part(sp_local_terms *local,
+                         void (*each)(sp_local_terms *local, long part, const char *first, long count)) {
+    stayput_tiles tiles = {.strips = 1, .size = {1}, .last = {sp_parts_of(local) - 1},
+                           .work = (double)local->terms->count};
     stayput_share(&tiles);
 #pragma omp parallel num_threads(tiles.threads) if (tiles.threads > 1)
     for (stayput_tile tile = {0}; stayput_next(&tiles, &tile);) {
-        long done = tile.lo[0] * own->length;
-        each(own, tile.lo[0], own->terms->first + done * own->terms->term_bytes, stayput_min(own->length, own->terms->count - done));
+        long done = tile.lo[0] * local->length;
+        const char *first = local->terms->first + done * local->terms->term_bytes;
+        each(local, tile.lo[0], first, stayput_min(local->length, local->terms->count - done));
     }
     stayput_join(&tiles);
 }
@@ -67,17 +71,18 @@ static void sp_extend_effect(sp_effect *effect, const sp_digest *next) {
 }
 
 /* Zeros fill the last block. They do nothing to a sum that has a digest. */
-static sp_effect sp_effect_of(const sp_own_terms *own) {
-    const stayput_terms *terms = own->terms;
+static sp_effect sp_effect_of(const sp_local_terms *local) {
+    const stayput_terms *terms = local->terms;
     sp_effect effect = {0};
     long blocks = terms->count / SP_BLOCK, left = terms->count % SP_BLOCK;
     for (long k = 0; k < blocks; k++)
-        sp_extend_effect(&effect, &own->digests[k]);
+        sp_extend_effect(&effect, &local->digests[k]);
     if (left) {
         _Alignas(double) char block[SP_BLOCK * sizeof(double)] = {0};
         sp_digest last;
         memcpy(block, terms->first + blocks * SP_BLOCK * terms->term_bytes, (size_t)(left * terms->term_bytes));
-        sp_digest_ahead(sp_kind_of_terms(terms), own->start, own->before[sp_parts_of(own)], block, SP_BLOCK, &last);
+        sp_digest_ahead(sp_kind_of_terms(terms), local->start, local->before[sp_parts_of(local)], block, SP_BLOCK,
+                        &last);
         sp_extend_effect(&effect, &last);
     }
     return effect;
@@ -142,51 +147,52 @@ static void sp_pass_note(sp_node *node, int sending, int peer, void *note, int b
 static int sp_is_last_child(const sp_node *node, int k) { return node->outlook.is_last && k == node->count - 1; }
 
 /* Finds the node's parent and children, and its outlook. Zero if its subtree has no stretch. */
-static int sp_exchange_estimates(sp_node *node, sp_summary own) {
+static int sp_exchange_estimates(sp_node *node, sp_summary local) {
     int place = node->lineup.place;
-    sp_summary all = own;
+    sp_summary subtree = local;
     for (int step = 1; !(place & step) && place + step < node->lineup.count; step *= 2) {
         sp_subtree child = {.rank = sp_rank_in_lineup(&node->lineup, place + step)};
         SP_HEAR(node, child.rank, child.summary);
         if (child.summary.has_stretch) {
             node->children[node->count++] = child;
-            all = (sp_summary){1, all.has_stretch ? all.start : child.summary.start, sp_rough_sum(all.estimate, child.summary.estimate)};
+            subtree = (sp_summary){1, subtree.has_stretch ? subtree.start : child.summary.start,
+                                   sp_rough_sum(subtree.estimate, child.summary.estimate)};
         }
     }
     node->parent = place ? sp_rank_in_lineup(&node->lineup, place & (place - 1)) : -1;
-    node->outlook = (sp_outlook){.is_last = 1, .start = all.start};
+    node->outlook = (sp_outlook){.is_last = 1, .start = subtree.start};
     if (place)
-        SP_TELL(node, node->parent, all);
-    if (place && all.has_stretch)
+        SP_TELL(node, node->parent, subtree);
+    if (place && subtree.has_stretch)
         SP_HEAR(node, node->parent, node->outlook);
-    double before = sp_rough_sum(node->outlook.before, own.estimate);
+    double before = sp_rough_sum(node->outlook.before, local.estimate);
     for (int k = 0; k < node->count; before = sp_rough_sum(before, node->children[k++].summary.estimate)) {
         sp_outlook outlook = {sp_is_last_child(node, k), node->outlook.start, before};
         SP_TELL(node, node->children[k].rank, outlook);
     }
-    return (int)all.has_stretch;
+    return (int)subtree.has_stretch;
 }
 
-static void sp_exchange_digests(sp_node *node, const sp_own_terms *own) {
-    sp_effect all = node->outlook.is_last ? (sp_effect){0} : sp_effect_of(own);
+static void sp_exchange_digests(sp_node *node, const sp_local_terms *local) {
+    sp_effect effect = node->outlook.is_last ? (sp_effect){0} : sp_effect_of(local);
     for (int k = 0; k < node->count && !sp_is_last_child(node, k); k++) {
         SP_HEAR(node, node->children[k].rank, node->children[k].effect);
         if (node->children[k].effect.has_terms)
-            sp_extend_effect(&all, &node->children[k].effect.digest);
+            sp_extend_effect(&effect, &node->children[k].effect.digest);
     }
     if (!node->outlook.is_last)
-        SP_TELL(node, node->parent, all);
+        SP_TELL(node, node->parent, effect);
 }
 
-static void sp_pass_sum_on(sp_node *node, const sp_own_terms *own) {
-    const stayput_terms *terms = own->terms;
+static void sp_pass_sum_on(sp_node *node, const sp_local_terms *local) {
+    const stayput_terms *terms = local->terms;
     sp_arrival arrival = {1, node->outlook.start};
     if (node->parent >= 0)
         SP_HEAR(node, node->parent, arrival);
     if (arrival.visits && terms->count) {
         uint64_t sum;
         sp_put_bits(terms->bytes, &sum, arrival.sum);
-        sp_add_digested(sp_kind_of_terms(terms), &sum, terms->first, terms->count, own->digests, &(sp_respite){0});
+        sp_add_digested(sp_kind_of_terms(terms), &sum, terms->first, terms->count, local->digests, &(sp_respite){0});
         arrival.sum = sp_bits_at(terms->bytes, &sum);
     }
     for (int k = 0; k < node->count; k++) {
@@ -207,24 +213,25 @@ static void sp_pass_sum_on(sp_node *node, const sp_own_terms *own) {
 
 void sp_add_along(sp_lineup lineup, const stayput_terms *terms, sp_call *call) {
     long blocks = sp_ceiling(terms->count, SP_BLOCK);
-    sp_own_terms own = {.terms = terms, .length = SP_BLOCK * stayput_max(1, sp_ceiling(blocks, SP_MOST_PARTS))};
+    sp_local_terms local = {.terms = terms, .length = SP_BLOCK * stayput_max(1, sp_ceiling(blocks, SP_MOST_PARTS))};
     sp_node node = {.lineup = lineup, .call = call};
-    long parts = sp_parts_of(&own);
-    sp_each_part(&own, sp_estimate_part);
+    long parts = sp_parts_of(&local);
+    sp_each_part(&local, sp_estimate_part);
     for (long k = 0; k < parts; k++)
-        own.before[k + 1] = sp_rough_sum(own.before[k], own.before[k + 1]);
-    sp_summary summary = {terms->first != NULL, terms->first ? sp_bits_at(terms->bytes, terms->total) : 0, own.before[parts]};
+        local.before[k + 1] = sp_rough_sum(local.before[k], local.before[k + 1]);
+    sp_summary summary = {terms->first != NULL, terms->first ? sp_bits_at(terms->bytes, terms->total) : 0,
+                          local.before[parts]};
     if (!sp_exchange_estimates(&node, summary))
         return;
     for (long k = 0; k <= parts; k++)
-        own.before[k] = sp_rough_sum(node.outlook.before, own.before[k]);
+        local.before[k] = sp_rough_sum(node.outlook.before, local.before[k]);
     sp_environment program = sp_set_aside();
-    own.start = node.outlook.start, own.digests = sp_allocate((size_t)(blocks + 1) * sizeof *own.digests);
+    local.start = node.outlook.start, local.digests = sp_allocate((size_t)(blocks + 1) * sizeof *local.digests);
     sp_set_environment(&program);
-    sp_each_part(&own, sp_digest_part);
-    sp_exchange_digests(&node, &own);
-    sp_pass_sum_on(&node, &own);
-    free(own.digests);
+    sp_each_part(&local, sp_digest_part);
+    sp_exchange_digests(&node, &local);
+    sp_pass_sum_on(&node, &local);
+    free(local.digests);
 }
 
 void sp_add_on_ranks(stayput_ranks *ranks, const stayput_terms *terms, int backward) {

@@ -8,7 +8,9 @@
 #include <stdint.h>
 #include <string.h>
 
-uint64_t sp_bits_of(int bytes, double value) { return bytes == 8 ? sp_bits_at(8, &value) : sp_bits_at(4, &(float){(float)value}); }
+uint64_t sp_bits_of(int bytes, double value) {
+    return bytes == 8 ? sp_bits_at(8, &value) : sp_bits_at(4, &(float){(float)value});
+}
 
 double sp_value_of(int bytes, uint64_t bits) {
     union { double twice; float single; } number;
@@ -16,13 +18,13 @@ double sp_value_of(int bytes, uint64_t bits) {
     return bytes == 8 ? number.twice : (double)number.single;
 }
 
-#define SP_ONE_BY_ONE(type, term)                                                   \
-    {                                                                               \
-        type own;                                                                   \
-        memcpy(&own, sum, sizeof own);                                              \
-        for (const term *at = terms, *end = at + count; at < end; at++)             \
-            own += *at;                                                             \
-        memcpy(sum, &own, sizeof own);                                              \
+#define SP_ONE_BY_ONE(type, term)                                       \
+    {                                                                   \
+        type total;                                                     \
+        memcpy(&total, sum, sizeof total);                              \
+        for (const term *at = terms, *end = at + count; at < end; at++) \
+            total += *at;                                               \
+        memcpy(sum, &total, sizeof total);                              \
     }
 
 void sp_add_one_by_one(sp_summands kind, void *sum, const void *terms, long count) {
@@ -38,9 +40,10 @@ static int sp_can_digest(sp_summands kind, const sp_environment *program) {
     return kind.bytes == kind.term_bytes && !sp_traps(program) && sp_has_vectors();
 }
 
-/* The digests of a block's segments, for sums near `sum`. Zero if making them raised a flag that `program` does not have,
- * which is then lowered again: only the true additions may raise it. */
-static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long length, const sp_environment *program, sp_digest *digests) {
+/* The digests of a block's segments, for sums near `sum`. Zero if making them raised a flag that `program` does not
+ * have, which is then lowered again: only the true additions may raise it. */
+static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long length, const sp_environment *program,
+                              sp_digest *digests) {
     sp_format format = sp_format_of(bytes);
     uint64_t binade = sp_binade_of(format, sum), middle = sp_middle_of(format, binade);
     sp_trial_sums trial;
@@ -51,12 +54,13 @@ static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long l
     /* A sum of floats often comes to rest on a power of two, where its terms have become too small to count. */
     int only_grows = 0;
     if (sp_fraction_of(format, sum) < 2) {
-        sp_survey all = sp_survey_of(bytes, terms, SP_SEGMENTS * length);
-        only_grows = binade >> format.exponent_bits ? all.greatest <= 0 : all.least >= 0;
+        sp_survey survey = sp_survey_of(bytes, terms, SP_SEGMENTS * length);
+        only_grows = binade >> format.exponent_bits ? survey.greatest <= 0 : survey.least >= 0;
     }
     for (int k = 0; k < SP_SEGMENTS && bytes == 8; k++)
         digests[k] = sp_digest_of(sp_format_of(8), binade, (uint64_t[]){trial.wide[0][k], trial.wide[1][k]},
-                                  (uint64_t[]){trial.wide[2][k] & ~0xffffffffUL, trial.wide[3][k] | 0xffffffffUL}, only_grows);
+                                  (uint64_t[]){trial.wide[2][k] & ~0xffffffffUL, trial.wide[3][k] | 0xffffffffUL},
+                                  only_grows);
     for (int k = 0; k < SP_SEGMENTS && bytes == 4; k++)
         digests[k] = sp_digest_of(sp_format_of(4), binade, (uint64_t[]){trial.narrow[0][k], trial.narrow[1][k]},
                                   (uint64_t[]){trial.narrow[2][k], trial.narrow[3][k]}, only_grows);
@@ -68,8 +72,8 @@ static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long l
 
 /* Those leave a positive zero as it is. It raises no flag. */
 static int sp_are_zeros(int bytes, const void *terms, long count, const sp_environment *program) {
-    sp_survey all = sp_survey_of(bytes, terms, count);
-    volatile int are_zeros = all.least == 0 && all.greatest == 0 && all.total == 0;
+    sp_survey survey = sp_survey_of(bytes, terms, count);
+    volatile int are_zeros = survey.least == 0 && survey.greatest == 0 && survey.total == 0;
     are_zeros &= sp_get_environment().flags == program->flags;
     sp_set_environment(program);
     return are_zeros;
@@ -101,7 +105,8 @@ void sp_add_up(sp_summands kind, void *sum, const char *terms, long count, sp_re
             respite->length /= 2;
         } else {
             respite->left = length + (done < 2 * length ? respite->length : 0);
-            respite->length = done < 2 * length ? stayput_min(respite->length + respite->length / 4 + length, SP_LONGEST_RESPITE) : respite->length;
+            if (done < 2 * length)
+                respite->length = stayput_min(respite->length + respite->length / 4 + length, SP_LONGEST_RESPITE);
         }
         terms += done * kind.term_bytes, count -= done;
     }
@@ -115,21 +120,27 @@ double sp_estimate_sum(sp_summands kind, const void *terms, long count) {
     return total;
 }
 
-int sp_is_at_rest(int bytes, uint64_t sum) { return bytes == 4 && sp_is_normal(sp_format_of(4), sum) && !sp_fraction_of(sp_format_of(4), sum); }
+int sp_is_at_rest(int bytes, uint64_t sum) {
+    return bytes == 4 && sp_is_normal(sp_format_of(4), sum) && !sp_fraction_of(sp_format_of(4), sum);
+}
 
-uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests, int mends) {
+uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests,
+                        int mends) {
     sp_environment program = sp_get_environment();
     sp_format format = sp_format_of(kind.bytes);
-    for (int can = sp_can_digest(kind, &program); count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
+    int can = sp_can_digest(kind, &program);
+    for (; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
         if (!mends || digests->binade != sp_binade_of(format, guess)) {
             sp_digest parts[SP_SEGMENTS];
-            int has_parts = can && sp_is_normal(format, guess) && sp_digest_segments(kind.bytes, guess, terms, SP_BLOCK / SP_SEGMENTS, &program, parts);
+            int has_parts = can && sp_is_normal(format, guess) &&
+                            sp_digest_segments(kind.bytes, guess, terms, SP_BLOCK / SP_SEGMENTS, &program, parts);
             *digests = has_parts ? parts[0] : sp_no_digest;
             for (int k = 1; k < SP_SEGMENTS && has_parts; k++)
                 *digests = sp_join_digests(digests, &parts[k]);
         }
         if (can && !sp_apply_digest(format, digests, &guess)) {
-            volatile uint64_t next = sp_bits_of(kind.bytes, sp_value_of(kind.bytes, guess) + sp_survey_of(kind.bytes, terms, SP_BLOCK).total);
+            volatile uint64_t next = sp_bits_of(kind.bytes, sp_value_of(kind.bytes, guess) +
+                                                sp_survey_of(kind.bytes, terms, SP_BLOCK).total);
             sp_set_environment(&program);
             guess = next;
         }
@@ -137,7 +148,8 @@ uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, lon
     return guess;
 }
 
-void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests, sp_respite *respite) {
+void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests,
+                     sp_respite *respite) {
     for (; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.term_bytes) {
         uint64_t bits = sp_bits_at(kind.bytes, sum);
         if (sp_apply_digest(sp_format_of(kind.bytes), digests++, &bits))

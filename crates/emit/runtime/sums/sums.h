@@ -37,10 +37,12 @@ SP_INTERNAL int sp_is_at_rest(int bytes, uint64_t sum);
 
 /* Makes a digest of each whole block, for a sum whose bits will be about `guess`, and gives the guess after them. If it
  * `mends`, it keeps the digests that are for the right binade. It raises no flag. */
-SP_INTERNAL uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests, int mends);
+SP_INTERNAL uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests,
+                                    int mends);
 
 /* As sp_add_up, with the digests that sp_digest_ahead made of the terms. */
-SP_INTERNAL void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests, sp_respite *respite);
+SP_INTERNAL void sp_add_digested(sp_summands kind, void *sum, const char *terms, long count, const sp_digest *digests,
+                                 sp_respite *respite);
 
 static inline sp_format sp_format_of(int bytes) { return bytes == 8 ? (sp_format){52, 11} : (sp_format){23, 8}; }
 
@@ -56,9 +58,12 @@ static inline void sp_put_bits(int bytes, void *number, uint64_t bits) {
 }
 
 /* As sp_digest_from, for a sum that will be about `earlier`, the bits of a value that it had, plus `pending`. */
-static inline void sp_digest_ahead(sp_summands kind, uint64_t earlier, double pending, const char *terms, long count, sp_digest *digests) {
+static inline void sp_digest_ahead(sp_summands kind, uint64_t earlier, double pending, const char *terms, long count,
+                                   sp_digest *digests) {
     sp_environment program = sp_set_aside();
-    volatile uint64_t guess = sp_is_at_rest(kind.bytes, earlier) ? earlier : sp_bits_of(kind.bytes, sp_value_of(kind.bytes, earlier) + pending);
+    volatile uint64_t guess = sp_is_at_rest(kind.bytes, earlier)
+                                  ? earlier
+                                  : sp_bits_of(kind.bytes, sp_value_of(kind.bytes, earlier) + pending);
     sp_set_environment(&program);
     sp_digest_from(kind, guess, terms, count, digests, 0);
 }

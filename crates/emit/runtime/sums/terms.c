@@ -17,12 +17,14 @@ static inline long sp_keep_taken(char *to, const char *from, const unsigned char
     return kept;
 }
 
-STAYPUT_API void stayput_list_terms(stayput_terms *terms, void *total, void *first, const unsigned char *taken, long count) {
+STAYPUT_API void stayput_list_terms(stayput_terms *terms, void *total, void *first, const unsigned char *taken,
+                                    long count) {
     if (!terms->first)
         terms->total = total, terms->first = first;
     char *end = terms->first + terms->count * terms->term_bytes;
     if (taken)
-        count = terms->term_bytes == 8 ? sp_keep_taken(end, first, taken, count, 8) : sp_keep_taken(end, first, taken, count, 4);
+        count = terms->term_bytes == 8 ? sp_keep_taken(end, first, taken, count, 8)
+                                       : sp_keep_taken(end, first, taken, count, 4);
     else if (end != first)
         memmove(end, first, (size_t)(count * terms->term_bytes));
     terms->count += count;
@@ -35,8 +37,10 @@ STAYPUT_API void stayput_add_terms(const stayput_terms *terms) {
 
 enum { SP_MOST_BLOCKS_AHEAD = 256, SP_SAMPLED_TERMS = 256 };
 
-/* Makes digests as if each tile since the last that was added came to as much as this one. Gives the terms that they cover. */
-static long sp_digest_tile(const stayput_terms *terms, const stayput_running *running, const stayput_tile *tile, sp_digest *digests) {
+/* Makes digests as if each tile since the last that was added came to as much as this one. Gives the terms that they
+ * cover. */
+static long sp_digest_tile(const stayput_terms *terms, const stayput_running *running, const stayput_tile *tile,
+                           sp_digest *digests) {
     long added = running->tile, count = stayput_min(terms->count, SP_MOST_BLOCKS_AHEAD * SP_BLOCK);
     if (!added || added == tile->number - 1 || running->hovers || count < SP_BLOCK)
         return 0;

@@ -1,7 +1,6 @@
 #include "sums/vectors.h"
 
 #include <stdint.h>
-#include <string.h>
 
 typedef int64_t sp_doubles_mask __attribute__((vector_size(32)));
 typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
@@ -49,16 +48,16 @@ int sp_has_vectors(void) { return 1; }
     greatest##k = (type)SP_HIGHER_WORDS((sp_floats_mask)even##k, (sp_floats_mask)greatest##k)
 
 /* Transposes the next four terms of four segments, and adds them. */
-#define SP_ADD_FOUR_DOUBLES(k, at)                                                                                       \
-    {                                                                                                                    \
-        sp_doubles a = *(const sp_doubles *)(at), b = *(const sp_doubles *)((at) + length);                              \
-        sp_doubles c = *(const sp_doubles *)((at) + 2 * length), d = *(const sp_doubles *)((at) + 3 * length);           \
-        sp_doubles ac = SP_SHUFFLE(sp_doubles, a, c, 0, 1, 4, 5), bd = SP_SHUFFLE(sp_doubles, b, d, 0, 1, 4, 5);         \
-        c = SP_SHUFFLE(sp_doubles, a, c, 2, 3, 6, 7), d = SP_SHUFFLE(sp_doubles, b, d, 2, 3, 6, 7);                      \
-        a = SP_SHUFFLE(sp_doubles, ac, bd, 0, 4, 2, 6), SP_ADD_TO_BOTH(sp_doubles, k, a);                                \
-        a = SP_SHUFFLE(sp_doubles, ac, bd, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                                \
-        a = SP_SHUFFLE(sp_doubles, c, d, 0, 4, 2, 6), SP_ADD_TO_BOTH(sp_doubles, k, a);                                  \
-        a = SP_SHUFFLE(sp_doubles, c, d, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                                  \
+#define SP_ADD_FOUR_DOUBLES(k, at)                                                                               \
+    {                                                                                                            \
+        sp_doubles a = *(const sp_doubles *)(at), b = *(const sp_doubles *)((at) + length);                      \
+        sp_doubles c = *(const sp_doubles *)((at) + 2 * length), d = *(const sp_doubles *)((at) + 3 * length);   \
+        sp_doubles ac = SP_SHUFFLE(sp_doubles, a, c, 0, 1, 4, 5), bd = SP_SHUFFLE(sp_doubles, b, d, 0, 1, 4, 5); \
+        c = SP_SHUFFLE(sp_doubles, a, c, 2, 3, 6, 7), d = SP_SHUFFLE(sp_doubles, b, d, 2, 3, 6, 7);              \
+        a = SP_SHUFFLE(sp_doubles, ac, bd, 0, 4, 2, 6), SP_ADD_TO_BOTH(sp_doubles, k, a);                        \
+        a = SP_SHUFFLE(sp_doubles, ac, bd, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                        \
+        a = SP_SHUFFLE(sp_doubles, c, d, 0, 4, 2, 6), SP_ADD_TO_BOTH(sp_doubles, k, a);                          \
+        a = SP_SHUFFLE(sp_doubles, c, d, 1, 5, 3, 7), SP_ADD_TO_BOTH(sp_doubles, k, a);                          \
     }
 
 SP_IN_VECTORS void sp_try_doubles(const double *terms, long length, int64_t even, sp_trial_sums *sums) {
@@ -69,25 +68,34 @@ SP_IN_VECTORS void sp_try_doubles(const double *terms, long length, int64_t even
         SP_ADD_FOUR_DOUBLES(0, terms)
         SP_ADD_FOUR_DOUBLES(1, terms + 4 * length)
     }
-    sums->doubles[0][0] = even0, sums->doubles[1][0] = odd0, sums->doubles[2][0] = least0, sums->doubles[3][0] = greatest0;
-    sums->doubles[0][1] = even1, sums->doubles[1][1] = odd1, sums->doubles[2][1] = least1, sums->doubles[3][1] = greatest1;
+    sums->doubles[0][0] = even0;
+    sums->doubles[1][0] = odd0;
+    sums->doubles[2][0] = least0;
+    sums->doubles[3][0] = greatest0;
+    sums->doubles[0][1] = even1;
+    sums->doubles[1][1] = odd1;
+    sums->doubles[2][1] = least1;
+    sums->doubles[3][1] = greatest1;
     SP_LEAVE_VECTORS;
 }
 
 /* Each of `a` to `d` has four terms of one segment, and then four of another. */
-#define SP_ADD_FOUR_FLOATS(a, b, c, d)                                                                                         \
-    {                                                                                                                          \
-        sp_floats ab = SP_SHUFFLE(sp_floats, a, b, 0, 8, 1, 9, 4, 12, 5, 13), cd = SP_SHUFFLE(sp_floats, c, d, 0, 8, 1, 9, 4, 12, 5, 13), x; \
-        x = SP_SHUFFLE(sp_floats, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13), SP_ADD_TO_BOTH(sp_floats, 0, x);                          \
-        x = SP_SHUFFLE(sp_floats, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15), SP_ADD_TO_BOTH(sp_floats, 0, x);                        \
-        ab = SP_SHUFFLE(sp_floats, a, b, 2, 10, 3, 11, 6, 14, 7, 15), cd = SP_SHUFFLE(sp_floats, c, d, 2, 10, 3, 11, 6, 14, 7, 15); \
-        x = SP_SHUFFLE(sp_floats, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13), SP_ADD_TO_BOTH(sp_floats, 0, x);                          \
-        x = SP_SHUFFLE(sp_floats, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15), SP_ADD_TO_BOTH(sp_floats, 0, x);                        \
+#define SP_ADD_FOUR_FLOATS(a, b, c, d)                                                                  \
+    {                                                                                                   \
+        sp_floats ab = SP_SHUFFLE(sp_floats, a, b, 0, 8, 1, 9, 4, 12, 5, 13);                           \
+        sp_floats cd = SP_SHUFFLE(sp_floats, c, d, 0, 8, 1, 9, 4, 12, 5, 13), x;                        \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13), SP_ADD_TO_BOTH(sp_floats, 0, x);   \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15), SP_ADD_TO_BOTH(sp_floats, 0, x); \
+        ab = SP_SHUFFLE(sp_floats, a, b, 2, 10, 3, 11, 6, 14, 7, 15);                                   \
+        cd = SP_SHUFFLE(sp_floats, c, d, 2, 10, 3, 11, 6, 14, 7, 15);                                   \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 0, 1, 8, 9, 4, 5, 12, 13), SP_ADD_TO_BOTH(sp_floats, 0, x);   \
+        x = SP_SHUFFLE(sp_floats, ab, cd, 2, 3, 10, 11, 6, 7, 14, 15), SP_ADD_TO_BOTH(sp_floats, 0, x); \
     }
 
-#define SP_PAIR_SEGMENTS(k)                                                                                            \
-    sp_floats low##k = *(const sp_floats *)(terms + k * length), late##k = *(const sp_floats *)(terms + (k + 4) * length); \
-    sp_floats early##k = SP_SHUFFLE(sp_floats, low##k, late##k, 0, 1, 2, 3, 8, 9, 10, 11);                             \
+#define SP_PAIR_SEGMENTS(k)                                                                \
+    sp_floats low##k = *(const sp_floats *)(terms + k * length);                           \
+    sp_floats late##k = *(const sp_floats *)(terms + (k + 4) * length);                    \
+    sp_floats early##k = SP_SHUFFLE(sp_floats, low##k, late##k, 0, 1, 2, 3, 8, 9, 10, 11); \
     late##k = SP_SHUFFLE(sp_floats, low##k, late##k, 4, 5, 6, 7, 12, 13, 14, 15);
 
 SP_IN_VECTORS void sp_try_floats(const float *terms, long length, int32_t even, sp_trial_sums *sums) {
@@ -102,26 +110,27 @@ SP_IN_VECTORS void sp_try_floats(const float *terms, long length, int32_t even, 
     SP_LEAVE_VECTORS;
 }
 
-#define SP_SURVEY(name, scalar, type)                                                                                  \
-    SP_IN_VECTORS static sp_survey name(const scalar *terms, long count) {                                             \
-        enum { LANES = sizeof(type) / sizeof(scalar) };                                                                \
-        type total0 = -(type){0}, least0 = total0 + (scalar)__builtin_inf(), greatest0 = -least0;                      \
-        type total1 = total0, least1 = least0, greatest1 = greatest0;                                                  \
-        for (; count >= 2 * LANES; count -= 2 * LANES, terms += 2 * LANES) {                                           \
-            type a = *(const type *)terms, b = *(const type *)(terms + LANES);                                         \
-            total0 += a, least0 = SP_LESSER(type, a, least0), greatest0 = SP_GREATER(type, a, greatest0);              \
-            total1 += b, least1 = SP_LESSER(type, b, least1), greatest1 = SP_GREATER(type, b, greatest1);              \
-        }                                                                                                              \
-        scalar lanes[3][LANES], least = (scalar)__builtin_inf(), greatest = -least, total = (scalar)-0.0;              \
-        *(type *)lanes[0] = SP_LESSER(type, least0, least1), *(type *)lanes[1] = SP_GREATER(type, greatest0, greatest1); \
-        *(type *)lanes[2] = total0 + total1;                                                                           \
-        SP_LEAVE_VECTORS;                                                                                              \
-        for (long k = -LANES; k < count; k++) {                                                                        \
-            scalar low = k < 0 ? lanes[0][k + LANES] : terms[k], high = k < 0 ? lanes[1][k + LANES] : low;             \
-            least = low < least ? low : least, greatest = high > greatest ? high : greatest;                           \
-            total += k < 0 ? lanes[2][k + LANES] : low;                                                                \
-        }                                                                                                              \
-        return (sp_survey){least, greatest, total};                                                                    \
+#define SP_SURVEY(name, scalar, type)                                                                      \
+    SP_IN_VECTORS static sp_survey name(const scalar *terms, long count) {                                 \
+        enum { LANES = sizeof(type) / sizeof(scalar) };                                                    \
+        type total0 = -(type){0}, least0 = total0 + (scalar)__builtin_inf(), greatest0 = -least0;          \
+        type total1 = total0, least1 = least0, greatest1 = greatest0;                                      \
+        for (; count >= 2 * LANES; count -= 2 * LANES, terms += 2 * LANES) {                               \
+            type a = *(const type *)terms, b = *(const type *)(terms + LANES);                             \
+            total0 += a, least0 = SP_LESSER(type, a, least0), greatest0 = SP_GREATER(type, a, greatest0);  \
+            total1 += b, least1 = SP_LESSER(type, b, least1), greatest1 = SP_GREATER(type, b, greatest1);  \
+        }                                                                                                  \
+        scalar lanes[3][LANES], least = (scalar)__builtin_inf(), greatest = -least, total = (scalar)-0.0;  \
+        *(type *)lanes[0] = SP_LESSER(type, least0, least1);                                               \
+        *(type *)lanes[1] = SP_GREATER(type, greatest0, greatest1);                                        \
+        *(type *)lanes[2] = total0 + total1;                                                               \
+        SP_LEAVE_VECTORS;                                                                                  \
+        for (long k = -LANES; k < count; k++) {                                                            \
+            scalar low = k < 0 ? lanes[0][k + LANES] : terms[k], high = k < 0 ? lanes[1][k + LANES] : low; \
+            least = low < least ? low : least, greatest = high > greatest ? high : greatest;               \
+            total += k < 0 ? lanes[2][k + LANES] : low;                                                    \
+        }                                                                                                  \
+        return (sp_survey){least, greatest, total};                                                        \
     }
 
 SP_SURVEY(sp_survey_doubles, double, sp_doubles)

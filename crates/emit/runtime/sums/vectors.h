@@ -1,5 +1,5 @@
-/* Passes over an array of floats or doubles in vectors. They raise whatever flags they like, so callers set those aside.
- * None may be called unless sp_has_vectors. */
+/* Passes over an array of floats or doubles in vectors. They raise whatever flags they like, so callers set those
+ * aside. None may be called unless sp_has_vectors. */
 #ifndef SP_SUMS_VECTORS_H
 #define SP_SUMS_VECTORS_H
 

@@ -42,9 +42,15 @@ pub fn print(file: &str, dump: &Dump) {
 /// Records the parts of a finished plan.
 pub fn plan(dump: &Dump, kernel: &Kernel, plan: &Plan) {
     dump.after(plan::THREADS, kernel.span, || outline(&steps::steps(kernel, &plan.local), 1));
-    let Some(distribution) = &plan.distribution else { return };
-    dump.after(plan::RANKS, kernel.span, || on_ranks(kernel, distribution));
-    dump.after(MESSAGES, kernel.span, || messages(kernel, distribution));
+    if plan.distribution.is_none() {
+        return;
+    }
+    let each = |text: fn(&Kernel, &Distribution) -> String| {
+        Vec::from_iter(plan.distributions().map(|one| text(kernel, one)))
+            .join("  or, where that is predicted to be faster:\n")
+    };
+    dump.after(plan::RANKS, kernel.span, || each(on_ranks));
+    dump.after(MESSAGES, kernel.span, || each(messages));
 }
 
 fn outline(steps: &[Step], depth: usize) -> String {
@@ -56,7 +62,9 @@ fn outline(steps: &[Step], depth: usize) -> String {
 
 fn on_ranks(kernel: &Kernel, distribution: &Distribution) -> String {
     let grid = steps::cells(kernel, distribution).into_iter().map(|line| format!("  virtual processor of {line}\n"));
-    let cyclic = distribution.cyclic.then(|| "  block-cyclic\n".to_owned());
+    let cyclic = distribution
+        .cyclic
+        .then(|| format!("  block-cyclic{}\n", if distribution.relays { ", with broadcasts" } else { "" }));
     let ways = distribution.irregular.0.iter();
     let ways = ways.map(|(array, way)| format!("  `{}` is {way:?}\n", kernel.variables[array.0].name));
     grid.chain(cyclic).chain(ways).chain([outline(&steps::steps(kernel, &distribution.schedule), 1)]).collect()

@@ -2,7 +2,8 @@
 //!
 //! Each rank really computes, one after the other, and is charged the processor time that it took. Messages take
 //! what the simulated network says. Every run must print the plain compiler's checksums. Arguments name the parts to
-//! run, `scale`, `grain`, `tasks` and [`whole`]; without any, all run. `scale` also draws `docs/ranks-simulated.svg`.
+//! run, `scale`, `layouts`, `grain`, `tasks` and [`whole`]; without any, all run. `scale` also draws
+//! `docs/ranks-simulated.svg`.
 
 #[path = "../../tests/support/mod.rs"]
 mod support;
@@ -17,9 +18,12 @@ const FLAGS: &str = "-O3 -march=native -ffp-contract=off";
 const BYTES_PER_SECOND: f64 = 12.5e9;
 const LATENCIES: [f64; 2] = [1e-6, 1e-4];
 
-const SCALED: [(&str, &str); 5] =
-    [("jacobi-2d", "8192 16"), ("adi", "8192 16"), ("gauss-seidel", "8192 16"), ("lu", "2048"), ("matmul", "2048")];
+const SCALED: [(&str, &str); 4] =
+    [("jacobi-2d", "8192 16"), ("adi", "8192 16"), ("gauss-seidel", "8192 16"), ("matmul", "2048")];
 const RANKS: [u32; 6] = [1, 4, 16, 64, 256, 1024];
+
+const SWEPT: (&str, &str) = ("adi-tridiagonal", "2000 30");
+const ELIMINATED: (&str, &str) = ("lu", "6000");
 
 const PIPELINED: [(&str, &str); 2] = [("adi-tridiagonal", "2048 10"), ("gauss-seidel", "2048 30")];
 const GRAINS: [u32; 8] = [8, 16, 32, 64, 128, 256, 512, 1024];
@@ -77,7 +81,13 @@ fn inside(entry: &Entry) -> f64 {
 
 fn main() -> Result<()> {
     let only: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with("--")).collect();
-    let parts = [("scale", scale as fn() -> Result<()>), ("grain", grain), ("tasks", tasks), ("whole", whole::compare)];
+    let parts = [
+        ("scale", scale as fn() -> Result<()>),
+        ("layouts", layouts),
+        ("grain", grain),
+        ("tasks", tasks),
+        ("whole", whole::compare),
+    ];
     let names = parts.map(|part| part.0);
     ensure!(only.iter().all(|part| names.contains(&part.as_str())), "the parts are {}", names.join(", "));
     parts
@@ -87,20 +97,31 @@ fn main() -> Result<()> {
 }
 
 fn scale() -> Result<()> {
+    plot(&unforced(&SCALED.map(|example| (example, "")), &RANKS)?)
+}
+
+fn layouts() -> Result<()> {
+    unforced(&[(SWEPT, ""), (SWEPT, "--no-pipeline")], &[4, 16, 64])?;
+    unforced(&[(ELIMINATED, "")], &[1, 16, 64]).map(drop)
+}
+
+/// Prints a row for each example and its options. The runtime is told the network's figures.
+fn unforced(examples: &[((&str, &'static str), &str)], counts: &[u32]) -> Result<Vec<Vec<Entry>>> {
     println!("Simulated milliseconds: entry + **inside** + exit.\n");
-    println!("| program | {} |\n|---|{}", RANKS.map(|ranks| ranks.to_string()).join(" | "), "--:|".repeat(RANKS.len()));
+    let titles = Vec::from_iter(counts.iter().map(u32::to_string)).join(" | ");
+    println!("| program | {titles} |\n|---|{}", "--:|".repeat(counts.len()));
     let machine = format!(
         "version = 1\nrank_start_seconds = {0}\nlatency_seconds = {0}\nnetwork_byte_seconds = {1}\n",
         LATENCIES[0],
         1.0 / BYTES_PER_SECOND
     );
     let mut all = Vec::new();
-    for example in SCALED {
-        let program = Program::new(example, "");
+    for &(example, options) in examples {
+        let program = Program::new(example, options);
         program.folder.write("machine.txt", &machine);
-        let runs = RANKS.iter().map(|&ranks| program.run(ranks, LATENCIES[0], "STAYPUT_MACHINE=machine.txt"));
+        let runs = counts.iter().map(|&ranks| program.run(ranks, LATENCIES[0], "STAYPUT_MACHINE=machine.txt"));
         let runs: Vec<Entry> = runs.collect::<Result<_>>()?;
-        let cell = |(entry, ranks): (&Entry, u32)| {
+        let cell = |(entry, &ranks): (&Entry, &u32)| {
             let [before, inside, after] = [entry.entry_seconds, inside(entry), entry.exit_seconds].map(|s| s * 1e3);
             let used = if entry.ranks < ranks { format!(" (on {})", entry.ranks) } else { String::new() };
             match entry.ranks {
@@ -109,15 +130,15 @@ fn scale() -> Result<()> {
             }
         };
         println!(
-            "| {} {} | {} |",
+            "| {} {} {options} | {} |",
             example.0,
             example.1,
-            runs.iter().zip(RANKS).map(cell).collect::<Vec<_>>().join(" | ")
+            runs.iter().zip(counts).map(cell).collect::<Vec<_>>().join(" | ")
         );
         all.push(runs);
     }
     println!();
-    plot(&all)
+    Ok(all)
 }
 
 fn plot(all: &[Vec<Entry>]) -> Result<()> {
@@ -165,16 +186,15 @@ fn plot(all: &[Vec<Entry>]) -> Result<()> {
 fn grain() -> Result<()> {
     println!("Simulated milliseconds inside, on {PIPELINE_RANKS} ranks, best of {TURNS}.\n");
     let grains = GRAINS.map(|grain| grain.to_string()).join(" | ");
-    println!("| program | latency | {grains} | adaptive | its last grain | over the best | `--no-pipeline` |");
-    println!("|---|{}", "--:|".repeat(GRAINS.len() + 5));
+    println!("| program | latency | {grains} | adaptive | its last grain | over the best |");
+    println!("|---|{}", "--:|".repeat(GRAINS.len() + 4));
     for example in PIPELINED {
         let program = Program::new(example, "");
-        let transposing = (example.0 == "adi-tridiagonal").then(|| Program::new(example, "--no-pipeline"));
-        let mut ways = Vec::from(GRAINS.map(|grain| (&program, format!("STAYPUT_GRAIN={grain}"))));
-        ways.extend([&program].into_iter().chain(&transposing).map(|program| (program, String::new())));
+        let mut ways = Vec::from(GRAINS.map(|grain| format!("STAYPUT_GRAIN={grain}")));
+        ways.push(String::new());
         for latency in LATENCIES {
             let mut best = vec![(f64::INFINITY, 0); ways.len()];
-            for (k, (program, setting)) in (0..TURNS).flat_map(|_| ways.iter().enumerate()) {
+            for (k, setting) in (0..TURNS).flat_map(|_| ways.iter().enumerate()) {
                 let entry = program.run(PIPELINE_RANKS, latency, &format!("STAYPUT_FORCE=1 {setting}"))?;
                 if 1e3 * inside(&entry) < best[k].0 {
                     best[k] = (1e3 * inside(&entry), entry.grain);
@@ -183,9 +203,9 @@ fn grain() -> Result<()> {
             let (fixed, (adaptive, last)) = (&best[..GRAINS.len()], best[GRAINS.len()]);
             let least = fixed.iter().map(|own| own.0).fold(f64::INFINITY, f64::min);
             let cells: String = fixed.iter().map(|own| format!(" {:.1} |", own.0)).collect();
-            let transposed = best.get(GRAINS.len() + 1).map_or(String::new(), |own| format!("{:.1}", own.0));
+
             let (name, microseconds, ratio) = (example.0, latency * 1e6, adaptive / least);
-            println!("| {name} | {microseconds:.0} µs |{cells} {adaptive:.1} | {last} | {ratio:.2} | {transposed} |");
+            println!("| {name} | {microseconds:.0} µs |{cells} {adaptive:.1} | {last} | {ratio:.2} | ");
         }
     }
     Ok(())

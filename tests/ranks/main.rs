@@ -2,6 +2,7 @@
 
 mod faults;
 mod irregular;
+mod layouts;
 mod memory;
 mod messages;
 mod process;
@@ -42,7 +43,7 @@ fn kinds() -> PathBuf {
 fn build(compiler: &str, source: &Path, name: &str) -> PathBuf {
     let built = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
     let words = compiler.split_whitespace().chain([source.to_str().unwrap(), "-o", built.to_str().unwrap()]);
-    Folder::new().run(words.chain(name.starts_with("kinds-").then_some("-lm"))).succeeds_silently();
+    Folder::new().run(words.chain((!name.ends_with(".c")).then_some("-lm"))).succeeds_silently();
     built
 }
 

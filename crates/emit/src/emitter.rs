@@ -67,6 +67,8 @@ pub(crate) struct Emitter<'k> {
     /// The level and the size of the innermost serial strip, if it is short enough to unroll.
     pub short_strip: Option<(usize, i64)>,
     pub mode: Mode,
+    /// What begins the names of the callbacks for a second distribution.
+    pub variant: &'static str,
     /// The pipelines of ranks written so far.
     pub pipelines: usize,
     /// Whether each phase is written as a loop over the boxes of a rank.
@@ -136,6 +138,7 @@ impl<'k> Emitter<'k> {
             complex,
             short_strip: None,
             mode: Mode::Run,
+            variant: "",
             pipelines: 0,
             in_rounds: false,
             in_turn: Vec::new(),
@@ -204,7 +207,7 @@ impl<'k> Emitter<'k> {
 
     /// Writes a function that the runtime calls, and gives its name. It starts by fetching the inputs that it uses.
     pub fn callback(&mut self, role: Role, parameters: Vec<Variable>, body: Block) -> Name {
-        let (name, used, mut start) = (self.global(role.suffix), body.names(), Block::new());
+        let (name, used, mut start) = (self.global(&[self.variant, role.suffix].concat()), body.names(), Block::new());
         start.constant(pointer(format!("const {}", self.global("values")), "values").init("untyped_values"));
         self.inputs().into_iter().filter(|input| used.contains(&input.name)).for_each(|input| start.constant(input));
         let parameters = [vec![pointer("const void", "untyped_values")], parameters].concat();

@@ -28,7 +28,8 @@ pub fn plan(kernel: &Kernel, options: &Options, dump: &Dump) -> Outcome {
     let mut planner = Planner { kernel, options, dump, remarks: Vec::new() };
     let plan = planner.for_threads().map(|local| {
         let distribution = if options.ranks { planner.for_ranks() } else { None };
-        Plan { local, distribution }
+        let alternative = distribution.as_ref().and_then(|first| planner.alternative_to(first));
+        Plan { local, distribution, alternative }
     });
     Outcome { plan, remarks: planner.remarks }
 }
@@ -72,6 +73,19 @@ impl Planner<'_> {
         };
         self.remarks.extend(directives::remark(kernel, &distribution));
         Some(distribution)
+    }
+
+    fn alternative_to(&mut self, first: &Distribution) -> Option<Distribution> {
+        let Planner { kernel, options, .. } = *self;
+        let attempt = || {
+            let found = ranks::alternative(kernel, first, options)?;
+            found.map(|other| check::check_distribution(kernel, &other).map(|()| other)).transpose()
+        };
+        match isl::with_budget(options.budget, attempt) {
+            Ok(found) => found,
+            Err(Violation::Undecided(isl::Error::Budget)) => None,
+            Err(violation) => self.decline(RANKS, bug(kernel, &violation)),
+        }
     }
 
     /// The result of the first attempt that fits the budget. One that fails its check ends the search, as our bug.

@@ -223,6 +223,8 @@ pub struct Scale {
 pub struct Traffic {
     /// The ranks along each axis.
     pub shape: Vec<u32>,
+    /// Whether arrays are laid out anew between loops.
+    pub redistributes: bool,
     /// The boxes that each rank gets along the first axis.
     pub rounds: u32,
     /// The time steps between two exchanges.

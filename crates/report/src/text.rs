@@ -183,10 +183,11 @@ impl Traffic {
     fn line(&self) -> String {
         let shape: Vec<String> = self.shape.iter().map(u32::to_string).collect();
         let dealt = if self.rounds > 1 { format!(", dealt in {} rounds", self.rounds) } else { String::new() };
+        let anew = if self.redistributes { ", redistributed between loops" } else { "" };
         let [entry, inside, exit] =
             [self.bytes.entry, self.bytes.inside, self.bytes.exit].map(|part| bytes(part as f64));
         format!(
-            "a grid of {}{dealt}, {entry} in, {inside} inside, {exit} out, in {} messages",
+            "a grid of {}{dealt}{anew}, {entry} in, {inside} inside, {exit} out, in {} messages",
             shape.join(" x "),
             self.messages
         )

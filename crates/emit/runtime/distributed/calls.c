@@ -18,6 +18,7 @@
 #include "irregular/global_arrays.h"
 #include "irregular/inspector.h"
 #include "kernels/context.h"
+#include "mpi/commands.h"
 #include "mpi/context.h"
 #include "mpi/grain_tuning.h"
 #include "mpi/messages.h"
@@ -48,10 +49,14 @@ void sp_compute_part(const stayput_kernel *kernel, const void *values, const sta
     sp_end_computing();
 }
 
+static const stayput_kernel *sp_plan_for(const stayput_kernel *kernel, const sp_grid *grid) {
+    return grid->is_alternative ? kernel->alternative : kernel;
+}
+
 static void sp_take_part(stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call,
                          sp_inspection *found) {
     sp_open_globals(found, call, arrays);
-    sp_compute_part(kernel, values, arrays, call);
+    sp_compute_part(sp_plan_for(kernel, &call->grid), values, arrays, call);
     if (!call->totals[SP_EXIT_TIME])
         call->totals[SP_EXIT_TIME] = sp_nanoseconds() - call->started;
     sp_end_tuning(call);
@@ -73,8 +78,7 @@ int sp_agree_on_room(const stayput_kernel *kernel, sp_need need, int ranks) {
 
 void sp_order(const stayput_kernel *kernel, const sp_command *command, size_t size, int ranks) {
     sp_mpi.running = kernel;
-    for (int rank = 1; rank < ranks; rank++)
-        MPI_Send(command, (int)size, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
+    sp_give_command(command, size, ranks);
 }
 
 void sp_take_environment(const sp_command *command) {
@@ -122,11 +126,12 @@ void sp_note_grid(stayput_kernel *kernel, const sp_call *call) {
     kernel->grain = call->grain;
 }
 
-static int sp_has_room_for_call(const sp_choice *choice, const sp_command *command, const sp_inspection *found) {
+static int sp_has_room_for_call(const stayput_kernel *kernel, const sp_choice *choice, const sp_command *command,
+                                const sp_inspection *found) {
     int ranks = sp_grid_size(&command->grid);
     sp_need need = sp_need_of_call(choice, command, found, ranks);
     double more = sp_need_of_inspection(found);
-    return sp_agree_on_room(choice->kernel, (sp_need){need.leader + more, need.worker + more}, ranks);
+    return sp_agree_on_room(kernel, (sp_need){need.leader + more, need.worker + more}, ranks);
 }
 
 int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
@@ -146,7 +151,7 @@ int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, d
     if (!sp_make_shadows(&shadows, kernel, values, arrays, STAYPUT_MAY_WRITE))
         return free(command), 0;
     if ((kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads())) ||
-        !sp_has_room_for_call(&choice, command, &found)) {
+        !sp_has_room_for_call(kernel, &choice, command, &found)) {
         sp_end_inspection(&found);
         sp_end_shadows(&shadows, 0);
         free(command);
@@ -184,7 +189,7 @@ void sp_follow(stayput_kernel *kernel, const sp_command *command) {
     sp_join_call(&call, command, sp_mpi.rank, &sp_operations);
     sp_inspection found = {0};
     sp_share_inspection(&found, kernel, &call);
-    kernel->storage(values, arrays, &call.ranks);
+    sp_plan_for(kernel, &call.grid)->storage(values, arrays, &call.ranks);
     sp_narrow(&found, sp_mpi.rank, arrays);
     sp_map_ahead(&call.grid, arrays, kernel->arrays, 1);
     for (int k = 0; k < kernel->arrays; k++)

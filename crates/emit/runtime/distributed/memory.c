@@ -13,6 +13,7 @@
 #include "irregular/inspector.h"
 #include "irregular/replication.h"
 #include "kernels/context.h"
+#include "mpi/commands.h"
 #include "mpi/context.h"
 #include "mpi/messages.h"
 
@@ -101,13 +102,12 @@ int sp_have_room(sp_need need, int ranks) {
     if (!(sp_kernels_tls.has_resident_arrays && need.leader <= (double)sp_mpi.promised && sp_keeps_promise()) &&
         !sp_promise(need.leader))
         return 0;
-    for (int rank = 1; rank < ranks; rank++)
-        if (sp_mpi.promises[rank].promised < need.worker)
-            MPI_Send(&need.worker, sizeof(sp_question), MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
+    while (ranks > 1 && sp_mpi.promises[ranks - 1].promised >= need.worker)
+        ranks--;
+    if (ranks > 1)
+        sp_give_command(&need.worker, sizeof(sp_question), ranks);
     int all_have = 1;
     for (int rank = 1; rank < ranks; rank++) {
-        if (sp_mpi.promises[rank].promised >= need.worker)
-            continue;
         MPI_Request answer;
         MPI_Irecv(&sp_mpi.promises[rank].promised, 1, MPI_DOUBLE, rank, SP_TAG_TOTALS, MPI_COMM_WORLD, &answer);
         sp_complete(&answer, MPI_STATUS_IGNORE);

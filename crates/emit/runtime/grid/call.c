@@ -5,6 +5,7 @@
 #include "core/report.h"
 #include "core/settings.h"
 #include "core/support.h"
+#include "grid/broadcast.h"
 #include "grid/grid.h"
 #include "grid/selection.h"
 #include "include/stayput.h"
@@ -71,13 +72,20 @@ static int sp_supplier(const sp_grid *grid, int rank, int shared) {
     return (int)stayput_max(0, sp_parent(grid, rank, shared));
 }
 
-/* On entry and exit, peers come in the order of their ranks, round by round. A supplier has the lower rank. */
+/* On entry and exit, peers come in the order of their ranks, round by round. A supplier has the lower rank. But the
+ * columns of an elimination finish one after the other, and leave in that order. */
 static int sp_next_at_ends(stayput_exchange *exchange, const sp_call *call) {
     const sp_grid *grid = &call->grid;
     int entry = exchange->kind == STAYPUT_ENTRY, ranks = sp_grid_size(grid),
         rounds = exchange->shared & 1 ? 1 : grid->rounds;
     while (exchange->peers_seen < ranks * rounds) {
-        int round = exchange->peers_seen / ranks, peer = exchange->peer = exchange->peers_seen++ % ranks;
+        int seen = exchange->peers_seen++, round = seen / ranks, peer = seen % ranks;
+        if (!entry && grid->relays) {
+            int boxes = sp_boxes_along(grid, 0);
+            round = seen % boxes / grid->shape[0];
+            peer = sp_rank_at(grid, (int[]){seen % grid->shape[0], seen / boxes, 0});
+        }
+        exchange->peer = peer;
         int low = peer < call->rank ? peer : call->rank, high = peer + call->rank - low;
         if (peer != call->rank && low == (entry ? sp_supplier(grid, high, exchange->shared) : 0)) {
             exchange->sending = call->rank == (entry ? low : high);
@@ -121,7 +129,7 @@ static int sp_next_among_rounds(stayput_exchange *exchange, const sp_call *call)
     while (exchange->peers_seen / others / grid->rounds <= 2 * reach) {
         int round = exchange->peers_seen / others % grid->rounds,
             step = exchange->peers_seen / others / grid->rounds - reach;
-        int box = round * period + call->rank / (grid->shape[1] * grid->shape[2]) + (exchange->sending ? step : -step);
+        int box = round * period + sp_row_of(grid, call->rank) + (exchange->sending ? step : -step);
         sp_coordinates(&near, exchange->peers_seen++ % others, at);
         exchange->peer = sp_rank_at(grid,
                                     (int[]){box % period, at[1] + exchange->nearest[1], at[2] + exchange->nearest[2]});
@@ -135,34 +143,69 @@ static int sp_next_among_rounds(stayput_exchange *exchange, const sp_call *call)
     return 0;
 }
 
-int sp_next_peer(stayput_exchange *exchange) {
-    const sp_call *call = (sp_call *)exchange->ranks;
-    if (exchange->kind == STAYPUT_ENTRY || exchange->kind == STAYPUT_EXIT)
-        return sp_next_at_ends(exchange, call);
-    if (!exchange->peers_seen)
-        sp_find_near(exchange, call);
+/* The corners for the values that one rank has for another in this round, if it can have any. Block-cyclic boxes send
+ * to later ones only. A value reaches a rank once, for all its boxes from the next on. */
+static int sp_set_corners(stayput_exchange *exchange, const sp_call *call, int from, int to) {
+    const sp_grid *grid = &call->grid;
+    int row = sp_row_of(grid, from), is_cyclic = grid->rounds > 1;
+    int round = call->ranks.round - (is_cyclic && sp_row_of(grid, call->rank) < row);
+    int first = round + (is_cyclic && sp_row_of(grid, to) < row);
+    if (from == to || round < 0 || first >= grid->rounds)
+        return 0;
+    sp_box(grid, call->cuts, from, round, round, exchange->from);
+    sp_box(grid, call->cuts, to, first, grid->rounds - 1, exchange->to);
+    return 1;
+}
+
+/* The next of the ranks within reach, in the order of their boxes; or -1. */
+static int sp_next_near(stayput_exchange *exchange, const sp_call *call) {
     const sp_grid *grid = &call->grid, near = {.shape = {exchange->near[0], exchange->near[1], exchange->near[2]}};
-    int row = grid->shape[1] * grid->shape[2], is_cyclic = grid->rounds > 1, at[STAYPUT_AXES];
-    exchange->sending = exchange->kind == STAYPUT_SEND;
-    if (is_cyclic && exchange->all_rounds)
-        return sp_next_among_rounds(exchange, call);
-    while (exchange->peers_seen < sp_grid_size(&near)) {
-        sp_coordinates(&near, exchange->peers_seen++, at);
-        for (int k = 0; k < STAYPUT_AXES; k++)
-            at[k] += exchange->nearest[k];
-        /* Block-cyclic boxes send to later ones only. A value reaches a rank once, for all its boxes from the next
-         * on. */
-        at[0] = is_cyclic ? (at[0] + call->rank / row + 1) % grid->shape[0] : at[0];
-        exchange->peer = sp_rank_at(grid, at);
-        int from = exchange->sending ? call->rank : exchange->peer,
-            to = exchange->sending ? exchange->peer : call->rank;
-        int wraps = is_cyclic && to / row < from / row, round = call->ranks.round - (exchange->sending ? 0 : wraps);
-        if (from != to && round >= 0 && round + wraps < grid->rounds) {
-            sp_box(grid, call->cuts, from, round, round, exchange->from);
-            sp_box(grid, call->cuts, to, round + wraps, grid->rounds - 1, exchange->to);
+    int at[STAYPUT_AXES];
+    if (exchange->peers_seen >= sp_grid_size(&near))
+        return -1;
+    sp_coordinates(&near, exchange->peers_seen++, at);
+    for (int k = 0; k < STAYPUT_AXES; k++)
+        at[k] += exchange->nearest[k];
+    at[0] = grid->rounds > 1 ? (at[0] + sp_row_of(grid, call->rank) + 1) % grid->shape[0] : at[0];
+    return sp_rank_at(grid, at);
+}
+
+/* A rank sends its own values to its children in their broadcast. Those of each other writer it receives from its
+ * parent, and passes on at once. */
+static int sp_next_in_broadcast(stayput_exchange *exchange, const sp_call *call) {
+    if (!exchange->peers_seen && exchange->kind == STAYPUT_SEND)
+        exchange->peers_seen = 1, exchange->writer = call->rank, exchange->axes_left = 2;
+    for (;;) {
+        while (exchange->axes_left) {
+            exchange->peer = sp_broadcast_child(&call->grid, exchange->writer, call->rank, --exchange->axes_left);
+            if (exchange->peer >= 0 && sp_set_corners(exchange, call, exchange->writer, exchange->peer))
+                return exchange->sending = 1;
+        }
+        int writer = exchange->kind == STAYPUT_SEND ? -1 : sp_next_near(exchange, call);
+        if (writer < 0)
+            return 0;
+        exchange->peer = sp_broadcast_parent(&call->grid, writer, call->rank);
+        if (exchange->peer >= 0 && sp_set_corners(exchange, call, writer, call->rank)) {
+            exchange->writer = writer, exchange->axes_left = 2, exchange->sending = 0;
             return 1;
         }
     }
+}
+
+int sp_next_peer(stayput_exchange *exchange) {
+    const sp_call *call = (sp_call *)exchange->ranks;
+    if (sp_is_at_ends(exchange->kind))
+        return sp_next_at_ends(exchange, call);
+    if (!exchange->peers_seen)
+        sp_find_near(exchange, call);
+    if (call->grid.relays)
+        return sp_next_in_broadcast(exchange, call);
+    int sending = exchange->sending = exchange->kind == STAYPUT_SEND;
+    if (call->grid.rounds > 1 && exchange->all_rounds)
+        return sp_next_among_rounds(exchange, call);
+    for (int peer; (peer = exchange->peer = sp_next_near(exchange, call)) >= 0;)
+        if (sp_set_corners(exchange, call, sending ? call->rank : peer, sending ? peer : call->rank))
+            return 1;
     return 0;
 }
 
@@ -185,7 +228,7 @@ static long sp_edge(const sp_call *call, const long *distance, int side) {
 static int sp_next_part_of_strip(const sp_call *call, stayput_part *part) {
     const long *box = call->ranks.box, gap = sp_gap(&call->grid, part->distance, 0);
     int is_last = part->pipe->hi == part->pipe->last,
-        has_upstream = call->rank >= call->grid.shape[1] * call->grid.shape[2];
+        has_upstream = sp_row_of(&call->grid, call->rank) > 0;
     int splits = is_last && has_upstream && gap > 0 && gap <= box[1] - box[0];
     memcpy(part->box, box, sizeof part->box);
     if (splits)

@@ -40,6 +40,8 @@ typedef struct {
 } sp_reply;
 enum { SP_REPLY_BYTES = offsetof(sp_reply, error) };
 
+static inline int sp_is_at_ends(int kind) { return kind == STAYPUT_ENTRY || kind == STAYPUT_EXIT; }
+
 SP_INTERNAL size_t sp_values_offset(const sp_grid *grid);
 
 /* Without its cuts, and with room for `more` bytes after the values. */

@@ -8,11 +8,28 @@ enum { SP_SLICES = 256 };
 int sp_grid_size(const sp_grid *grid) { return grid->shape[0] * grid->shape[1] * grid->shape[2]; }
 
 void sp_coordinates(const sp_grid *grid, int rank, int *coordinates) {
-    for (int k = STAYPUT_AXES - 1; k >= 0; rank /= grid->shape[k--])
-        coordinates[k] = rank % grid->shape[k];
+    const int *block = grid->machine[0] ? grid->machine : grid->shape;
+    for (int k = STAYPUT_AXES - 1; k >= 0; rank /= block[k--])
+        coordinates[k] = rank % block[k];
+    for (int k = STAYPUT_AXES - 1; k >= 0 && rank; rank /= grid->shape[k] / block[k], k--)
+        coordinates[k] += rank % (grid->shape[k] / block[k]) * block[k];
 }
 
-int sp_rank_at(const sp_grid *grid, const int *at) { return (at[0] * grid->shape[1] + at[1]) * grid->shape[2] + at[2]; }
+int sp_rank_at(const sp_grid *grid, const int *at) {
+    const int *block = grid->machine[0] ? grid->machine : grid->shape;
+    int rank = 0;
+    for (int k = 0; k < STAYPUT_AXES; k++)
+        rank = rank * (grid->shape[k] / block[k]) + at[k] / block[k];
+    for (int k = 0; k < STAYPUT_AXES; k++)
+        rank = rank * block[k] + at[k] % block[k];
+    return rank;
+}
+
+int sp_row_of(const sp_grid *grid, int rank) {
+    int at[STAYPUT_AXES];
+    sp_coordinates(grid, rank, at);
+    return at[0];
+}
 
 int sp_boxes_along(const sp_grid *grid, int axis) { return grid->shape[axis] * (axis ? 1 : grid->rounds); }
 
@@ -75,8 +92,11 @@ static void sp_cut_axis(const stayput_kernel *kernel, const void *values, const 
     long first = whole->first[axis], length = whole->last[axis] - first + 1, width = sp_ceiling(length, SP_SLICES);
     long slices = sp_ceiling(length, width), slice = 0;
     double before[SP_SLICES + 1] = {0};
+    /* In each step of an elimination, ranks wait for the widest box that is left. */
+    int is_even = kernel->cyclic && grid->rounds > 1;
     for (long s = 0; s < slices; s++)
-        before[s + 1] = before[s] + 1e-9 + sp_slab(kernel, values, whole, axis, first + s * width, width).shared_work;
+        before[s + 1] = before[s] + 1e-9 +
+                        (is_even ? 1 : sp_slab(kernel, values, whole, axis, first + s * width, width).shared_work);
     for (int k = 1; k < boxes; k++) {
         double goal = before[slices] * k / boxes;
         while (slice < slices - 1 && before[slice + 1] < goal)
@@ -101,6 +121,6 @@ void sp_place(stayput_ranks *ranks, const sp_grid *grid, const long *cuts, int r
     ranks->depth = grid->depth;
     ranks->rounds = grid->rounds;
     ranks->period = grid->shape[0];
-    ranks->cuts = cuts + rank / (grid->shape[1] * grid->shape[2]);
+    ranks->cuts = cuts + sp_row_of(grid, rank);
     sp_box(grid, cuts, rank, 0, grid->rounds - 1, ranks->box);
 }

@@ -6,17 +6,25 @@
 #include "include/stayput.h"
 
 typedef struct {
-    int shape[STAYPUT_AXES]; /* ranks along each axis; rank 0 is at the origin, and the last axis runs fastest */
+    int shape[STAYPUT_AXES]; /* ranks along each axis; rank 0 is at the origin */
+    /* If set, the shape of the blocks that consecutive ranks fill, one for each machine. The last axis runs fastest,
+     * within a block and among them. So a rank's number rises with each of its coordinates. */
+    int machine[STAYPUT_AXES];
     int rounds;              /* the boxes of each rank along axis 0 */
     long block;              /* with several rounds, the cells in each such box */
     long depth;              /* the time steps of a time tile */
     long overhang;           /* the most cells by which a rank computes outside its box */
     long cells;              /* along axis 0, in a box of mean size */
+    char is_alternative;     /* it is for the kernel's second plan */
+    char relays;             /* values are broadcast along its rows and columns */
 } sp_grid;
 
 SP_INTERNAL int sp_grid_size(const sp_grid *grid);
 SP_INTERNAL void sp_coordinates(const sp_grid *grid, int rank, int *coordinates);
 SP_INTERNAL int sp_rank_at(const sp_grid *grid, const int *at);
+
+/* Its coordinate along axis 0. */
+SP_INTERNAL int sp_row_of(const sp_grid *grid, int rank);
 
 /* `cuts` lists, axis by axis, the first cell of each box and one past the last. */
 SP_INTERNAL int sp_boxes_along(const sp_grid *grid, int axis);

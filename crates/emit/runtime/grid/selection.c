@@ -10,7 +10,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SP_LEAST_BLOCK = 192, SP_MOST_ROUNDS = 16, SP_MOST_DEPTH = 1024 };
+enum { SP_CYCLIC_BLOCK = 192, SP_LEAST_ROUNDS = 4, SP_MOST_ROUNDS = 16, SP_MOST_DEPTH = 1024 };
+
+/* Narrower strips of a pipeline lose their vectors, or the rows that hide the latency of a recurrence. */
+enum { SP_LEAST_GRAIN = 32 };
 
 double sp_cut_bytes(const stayput_estimate *whole, const sp_grid *grid, double inner_weight) {
     double bytes = 0;
@@ -25,6 +28,33 @@ static double sp_exchange_cycles(const sp_grid *grid) {
     for (int k = 0; k < STAYPUT_AXES; k++)
         neighbours += stayput_min(2, grid->shape[k] - 1);
     return (double)neighbours * sp_machine.latency;
+}
+
+/* The cycles that pipelines lose by filling and by the messages of their strips, each at its best grain. */
+static double sp_filling_cycles(const sp_choice *choice, const sp_grid *grid) {
+    const stayput_estimate *whole = &choice->whole;
+    double cycles = 0, ranks = sp_grid_size(grid);
+    for (int k = 0; k < STAYPUT_AXES; k++) {
+        double stages = grid->shape[k] - 1, runs = whole->drains[k];
+        if (!stages || !runs)
+            continue;
+        double rows = fmax(1, whole->drained_rows[k] / runs * grid->shape[k] / ranks);
+        double row = 1 + whole->drained_work[k] / runs / ranks / choice->threads / rows;
+        double grain = fmin(rows, fmax(SP_LEAST_GRAIN, sqrt(rows * sp_machine.latency / (stages * row))));
+        cycles += runs * (stages * grain * row + (stages + rows / grain) * sp_machine.latency);
+    }
+    return cycles;
+}
+
+/* What tells two shapes of the same ranks apart, in bytes. Cutting rows means strided messages and short loops, which
+ * costs time that the bytes do not show. */
+static double sp_shape_cost(const sp_choice *choice, const sp_grid *grid) {
+    if (sp_settings.force)
+        return sp_cut_bytes(&choice->whole, grid, 1);
+    double filling = sp_filling_cycles(choice, grid) * sp_grid_size(grid) / 2;
+    /* On many ranks an elimination waits for its next pivots, which take the longer the wider a box is. */
+    double weight = choice->kernel->cyclic ? fmin(3, 1 + 8.0 / sp_grid_size(grid)) : 3;
+    return sp_cut_bytes(&choice->whole, grid, weight) + (filling ? filling / sp_machine.byte : 0);
 }
 
 /* The part of a rank's work that each further step of a time tile adds, by widening its halos. */
@@ -48,13 +78,31 @@ static long sp_best_depth(const sp_choice *choice, const sp_grid *grid) {
     return stayput_max(1, (long)fmin(best, fmin(whole->steps, SP_MOST_DEPTH)));
 }
 
+/* Gives the ranks of each machine the block of the grid that sends the fewest bytes to other machines. */
+static void sp_group_by_machine(const stayput_estimate *whole, sp_grid *grid) {
+    int together = sp_settings.neighbours, *shape = grid->shape;
+    double least = INFINITY;
+    for (int c = 1; c <= shape[2]; c++)
+        for (int b = 1; b <= shape[1] && b * c <= together; b++) {
+            int a = together / (b * c);
+            if (a * b * c != together || shape[0] % a || shape[1] % b || shape[2] % c)
+                continue;
+            double bytes = sp_cut_bytes(whole, &(sp_grid){.shape = {shape[0] / a, shape[1] / b, shape[2] / c}}, 1);
+            if (bytes <= least)
+                least = bytes, grid->machine[0] = a, grid->machine[1] = b, grid->machine[2] = c;
+        }
+}
+
 void sp_complete_grid(const sp_choice *choice, sp_grid *grid, int lean) {
     const stayput_kernel *kernel = choice->kernel;
     grid->depth = sp_settings.depth ? sp_settings.depth : sp_settings.force || lean ? 1 : sp_best_depth(choice, grid);
     grid->overhang = kernel->overhang + kernel->slope * (grid->depth + 1);
     grid->cells = sp_ceiling(sp_cells(&choice->whole, 0), grid->shape[0]);
+    grid->relays = kernel->relays && !choice->distribution->axes; /* whose boxes may be empty */
     /* Where the first cells finish early, ranks that hold blocks from all over stay busy to the end. */
-    long unit = sp_capped(SP_LEAST_BLOCK), cells = sp_cells(&choice->whole, 0), padded = cells + unit - 1;
+    long cells = sp_cells(&choice->whole, 0);
+    int is_short = cells < SP_LEAST_ROUNDS * SP_CYCLIC_BLOCK * (long)grid->shape[0];
+    long unit = sp_capped(is_short ? SP_CYCLIC_BLOCK / 2 : SP_CYCLIC_BLOCK), padded = cells + unit - 1;
     grid->block = unit * sp_ceiling(padded, unit * grid->shape[0] * SP_MOST_ROUNDS);
     int is_cyclic = kernel->cyclic && !lean && grid->shape[0] > 1 && cells >= 2 * grid->block * grid->shape[0];
     grid->rounds = is_cyclic ? (int)sp_ceiling(padded, grid->block * grid->shape[0]) : 1;
@@ -107,8 +155,6 @@ static int sp_fits_memory(const sp_choice *choice, const sp_grid *grid) {
 
 sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
     const stayput_estimate *whole = &choice->whole;
-    /* Cutting rows means strided messages and short loops, which costs time that the bytes do not show. */
-    double weight = sp_settings.force ? 1 : 3;
     long most[STAYPUT_AXES] = {1, 1, 1};
     for (int k = 0; k < (sp_settings.force || lean ? choice->kernel->axes : choice->kernel->fast_axes); k++)
         most[k] = sp_cells(whole, k);
@@ -120,9 +166,9 @@ sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
         for (int b = 1; b * c <= ranks && b <= most[1]; b++) {
             sp_grid grid = {.shape = {(int)stayput_min(ranks / (b * c), most[0]), b, c}};
             int more = sp_grid_size(&grid) - sp_grid_size(&best);
-            int is_better = more > 0 ||
-                            (!more && sp_cut_bytes(whole, &grid, weight) < sp_cut_bytes(whole, &best, weight));
+            int is_better = more > 0 || (!more && sp_shape_cost(choice, &grid) < sp_shape_cost(choice, &best));
             if (is_better && sp_allows(choice->distribution, &grid, ranks)) {
+                sp_group_by_machine(whole, &grid);
                 sp_complete_grid(choice, &grid, lean);
                 if (sp_fits_memory(choice, &grid))
                     best = grid;
@@ -153,7 +199,9 @@ static double sp_busiest(const sp_choice *choice, const sp_grid *grid) {
 
 double sp_predict_ends(const sp_choice *choice, const sp_grid *grid) {
     double ranks = sp_grid_size(grid);
-    return sp_machine.rank_start + choice->whole.live_bytes * (ranks - 1) / ranks * sp_machine.byte;
+    /* Arrays that are used in two layouts are sent out in both, and every rank maps pages for both. */
+    double bytes = (choice->kernel->redistributes ? 2 : 1) * choice->whole.live_bytes;
+    return sp_machine.rank_start + bytes * (ranks - 1) / ranks * sp_machine.byte;
 }
 
 double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
@@ -166,7 +214,12 @@ double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
     double bytes = 2 * rounds * sp_cut_bytes(whole, grid, 1) / ranks;
     double waiting = rounds * (whole->phases + whole->steps / (double)grid->depth) * sp_exchange_cycles(grid) +
                      2 * ranks * sp_machine.latency;
-    return computing + waiting + bytes * sp_machine.byte;
+    if (choice->kernel->redistributes) {
+        /* Half of all that is redistributed crosses a cut in the middle, and no value moves twice. */
+        bytes *= 2 / ranks;
+        waiting += whole->phases * (ranks - 1) * sp_machine.latency;
+    }
+    return computing + waiting + sp_filling_cycles(choice, grid) + bytes * sp_machine.byte;
 }
 
 static double sp_predict(const sp_choice *choice, const sp_grid *grid) {
@@ -177,9 +230,7 @@ int sp_pays(const sp_choice *choice, const sp_grid *grid, double work) {
     return sp_predict(choice, grid) < 0.9 * work / choice->threads;
 }
 
-sp_grid sp_choose_grid(sp_choice *choice, int ranks, double work) {
-    if (sp_settings.force)
-        return sp_choose_shape(choice, ranks, 0);
+static sp_grid sp_fastest_grid(sp_choice *choice, int ranks, double work) {
     sp_grid best = sp_alone;
     for (int count = ranks; count > 1; count /= 2) {
         sp_grid grid = sp_choose_shape(choice, count, 0);
@@ -191,4 +242,22 @@ sp_grid sp_choose_grid(sp_choice *choice, int ranks, double work) {
             best = grid;
     }
     return best;
+}
+
+sp_grid sp_choose_grid(sp_choice *choice, int ranks, double work) {
+    if (sp_settings.force)
+        return sp_choose_shape(choice, ranks, 0);
+    sp_grid best = sp_fastest_grid(choice, ranks, work);
+    if (!choice->kernel->alternative || choice->distribution->axes)
+        return best;
+    sp_choice other = *choice;
+    other.kernel = choice->kernel->alternative;
+    other.whole = sp_whole_estimate(other.kernel, other.values);
+    sp_grid rival = sp_fastest_grid(&other, ranks, work);
+    if (sp_grid_size(&rival) == 1 ||
+        (sp_grid_size(&best) > 1 && sp_predict(choice, &best) <= sp_predict(&other, &rival)))
+        return best;
+    *choice = other, choice->too_large = 0;
+    rival.is_alternative = 1;
+    return rival;
 }

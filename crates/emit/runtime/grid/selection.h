@@ -40,7 +40,8 @@ SP_INTERNAL double sp_predict_inside(const sp_choice *choice, const sp_grid *gri
 /* One rank alone needs `work` cycles on one thread. */
 SP_INTERNAL int sp_pays(const sp_choice *choice, const sp_grid *grid, double work);
 
-/* The fastest of the grids for all ranks, for half of them, and so on. */
+/* The fastest of the grids for all ranks, for half of them, and so on. If that is one for the kernel's alternative,
+ * `choice` becomes that of the alternative. */
 SP_INTERNAL sp_grid sp_choose_grid(sp_choice *choice, int ranks, double work);
 
 #endif

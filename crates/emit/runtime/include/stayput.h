@@ -230,6 +230,8 @@ typedef struct {
     int all_rounds; /* for all of a rank's boxes, and not just that of the current round */
     long from[2 * STAYPUT_AXES], to[2 * STAYPUT_AXES]; /* the corners of the sender and of the receiver */
     int peers_seen, peer, sending;
+    int writer, axes_left; /* in a broadcast: whose values these are, and the axes yet to pass them on along */
+    int is_mapping;        /* the elements are not received yet, but only given their pages */
     int nearest[STAYPUT_AXES], near[STAYPUT_AXES]; /* the first coordinate within that distance, and how many are */
     char *buffer;
     long used, filled;
@@ -297,6 +299,8 @@ struct stayput_ranks {
 typedef struct {
     double shared_work, serial_work, phases, steps, live_bytes, held_bytes, term_bytes;
     double cut_bytes[STAYPUT_AXES]; /* for a cut just above the box */
+    /* The runs of pipelines along each axis that leave them empty, and the rows and the work of all those runs. */
+    double drains[STAYPUT_AXES], drained_rows[STAYPUT_AXES], drained_work[STAYPUT_AXES];
     long first[STAYPUT_AXES], last[STAYPUT_AXES];
     /* If set, some work comes in chunks of so many cells, one from there. */
     long chunk[STAYPUT_AXES], chunk_start[STAYPUT_AXES];
@@ -338,6 +342,8 @@ typedef struct stayput_kernel {
 
     /* No axes if the kernel has no plan for ranks. */
     int axes, fast_axes, cyclic;
+    int relays;        /* every rank between the writer of a value and a reader reads it too */
+    int redistributes; /* between its phases every rank sends to every other */
     long depth, slope; /* the best length of a time tile, and the cells by which a halo grows in each step */
     int calls_libm; /* for results that may differ between its versions and between processors */
     int adds_in_strips; /* a cut along any axis but the first would make the terms of a sum travel */
@@ -350,6 +356,8 @@ typedef struct stayput_kernel {
     void (*temporaries)(const void *values, const stayput_ranks *ranks, double *once, double *each);
     void (*distributed)(const void *values, const stayput_array *arrays, stayput_ranks *ranks);
     const struct stayput_inspector *inspector; /* if some arrays are inspected or global */
+    /* Another plan for ranks. Besides the fields of this group, it has only the name, `arrays` and `values_size`. */
+    const struct stayput_kernel *alternative;
 
     /* For the report: a checksum of the file, and where to write the report even without STAYPUT_REPORT. */
     const char *source, *profile;

@@ -18,6 +18,7 @@
 #include "kernel_residency/context.h"
 #include "kernels/calls.h"
 #include "kernels/context.h"
+#include "mpi/commands.h"
 #include "mpi/context.h"
 #include "mpi/launcher.h"
 #include "mpi/messages.h"
@@ -60,10 +61,11 @@ int sp_await_message(int rank, int tag, int is_alert) {
 }
 
 static void sp_work(void) {
-    for (int size = 1; size;) {
-        sp_command *command = sp_allocate(
-            (size_t)(size = sp_await_message(0, SP_TAG_COMMAND, sp_residency.arrays.count > 0)));
-        MPI_Recv(command, size, MPI_BYTE, 0, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    for (int size = 1, parent = sp_command_parent(); size;) {
+        size = sp_await_message(parent, SP_TAG_COMMAND, sp_residency.arrays.count > 0);
+        sp_command *command = sp_allocate((size_t)size);
+        MPI_Recv(command, size, MPI_BYTE, parent, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+        size = sp_pass_command_on(command, size);
         if (size == 1)
             sp_job.serve_loops();
         else if (size == sizeof(sp_question))
@@ -94,8 +96,7 @@ void sp_dismiss(void) {
         fprintf(stderr, "stayput: the program exited while ranks were running %s:%d\n", running->file, running->line);
         MPI_Abort(MPI_COMM_WORLD, sp_job.exit_status);
     }
-    for (int rank = 1; rank < sp_mpi.size; rank++)
-        MPI_Send(NULL, 0, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
+    sp_give_command("", 0, sp_mpi.size);
     MPI_Finalize();
     sp_set_environment(&program);
 }
@@ -237,6 +238,7 @@ STAYPUT_API void stayput_start(void) {
 /* SimGrid runs all ranks in one process, and only from `main`. The program's own is renamed by -Dmain=stayput_main. */
 #undef main
 int main(int argc, char **argv) {
+    sp_note_first_handlers();
     sp_join_job((sp_launch){.ranks = -1});
     if (sp_mpi.rank)
         return EXIT_SUCCESS;

@@ -114,7 +114,7 @@ static void sp_send_from(sp_call *call, int kind, sp_chunk *chunk, const char *f
     sp_enqueue(&sp_chunks.outstanding, chunk);
     sp_chunks.outstanding_count++;
     /* Inside a kernel two ranks may both be sending, so neither may wait for the other. */
-    sp_wait_for_sends(kind == STAYPUT_SEND ? sp_chunks.outstanding_count : SP_CHUNKS_AHEAD);
+    sp_wait_for_sends(sp_is_at_ends(kind) ? SP_CHUNKS_AHEAD : sp_chunks.outstanding_count);
 }
 
 void sp_send(sp_call *call, int kind, sp_chunk *chunk, long bytes, int peer, int tag) {
@@ -169,7 +169,7 @@ static void sp_refill(stayput_exchange *exchange) {
  * other side need not do likewise. Only on entry and exit does the sender wait before it writes again. */
 static long sp_transfer_in_place(stayput_exchange *exchange, char *first, long count, long size) {
     long some = sp_settings.piece / size;
-    int may = exchange->sending ? exchange->kind != STAYPUT_SEND
+    int may = exchange->sending ? sp_is_at_ends(exchange->kind)
                                 : exchange->kind != STAYPUT_EXPECT && !sp_chunks.expected.first;
     if (!may || count <= some)
         return 0;
@@ -186,7 +186,19 @@ static long sp_transfer_in_place(stayput_exchange *exchange, char *first, long c
     return some;
 }
 
+/* Stores to each page of some elements that are about to be received. */
+static void sp_map_elements(volatile char *element, long count, long stride, long size) {
+    enum { PAGE = 4096 };
+    long step = stayput_max(1, PAGE / stayput_max(1, labs(stride) * size));
+    for (long k = 0; count > 0 && k < count + step - 1; k += step)
+        element[stayput_min(k, count - 1) * stride * size] = 0;
+}
+
 void sp_pack_or_unpack(stayput_exchange *exchange, char *element, long count, long stride, long size) {
+    if (exchange->is_mapping) {
+        sp_map_elements(element, count, stride, size);
+        return;
+    }
     for (long some; count > 0; element += some * stride * size, count -= some) {
         if (exchange->filled - exchange->used < size) {
             sp_environment program = sp_set_aside();
@@ -236,6 +248,20 @@ static void sp_clock_exchange(sp_call *call, int kind, int sign) {
         call->totals[SP_EXIT_TIME] = now;
 }
 
+/* Where a worker receives into fresh memory, it goes through the elements twice, first to map their pages. It does that
+ * while it would wait anyway. If it did so as it unpacks, the ranks after it would wait for that too. */
+static int sp_next_peer_or_pages(stayput_exchange *exchange) {
+    const sp_call *call = (sp_call *)exchange->ranks;
+    int is_fresh = exchange->kind == STAYPUT_ENTRY || (exchange->kind == STAYPUT_RECEIVE && call->grid.relays);
+    exchange->is_mapping |= is_fresh && call->rank && !exchange->peers_seen;
+    while (exchange->is_mapping && sp_next_peer(exchange))
+        if (!exchange->sending)
+            return 1;
+    if (exchange->is_mapping)
+        exchange->is_mapping = exchange->peers_seen = 0;
+    return sp_next_peer(exchange);
+}
+
 static int sp_flush_and_advance(stayput_exchange *exchange) {
     /* The first ranks of a pipeline would run ahead without end. Unless boxes are block-cyclic, all ranks exchange in
      * one order, so whatever was sent earlier will be received without more help from here. */
@@ -245,10 +271,10 @@ static int sp_flush_and_advance(stayput_exchange *exchange) {
         sp_clock_exchange((sp_call *)exchange->ranks, exchange->kind, -1);
     sp_pack_pending(exchange);
     sp_flush(exchange);
-    if (sp_next_peer(exchange))
+    if (sp_next_peer_or_pages(exchange))
         return 1;
     /* All that was sent on entry or exit is awaited at once, so waiting for it here is safe, and keeps it moving. */
-    if (exchange->kind == STAYPUT_ENTRY || exchange->kind == STAYPUT_EXIT)
+    if (sp_is_at_ends(exchange->kind))
         sp_wait_for_sends(0);
     sp_clock_exchange((sp_call *)exchange->ranks, exchange->kind, 1);
     return 0;

@@ -9,6 +9,7 @@
 #include "core/support.h"
 #include "include/stayput.h"
 #include "kernels/context.h"
+#include "mpi/commands.h"
 #include "mpi/context.h"
 #include "mpi/messages.h"
 #include "resident/answers.h"
@@ -261,7 +262,6 @@ void sp_go_away(void) {
         sp_program_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
     sp_return_from_samples_by(sp_untrapped);
     sp_take_keys();
-    for (int rank = 1; rank < sp_mpi.size; rank++)
-        MPI_Send("", 1, MPI_BYTE, rank, SP_TAG_COMMAND, MPI_COMM_WORLD);
+    sp_give_command("", 1, sp_mpi.size);
     sp_kernels.loops_are_away = 1;
 }

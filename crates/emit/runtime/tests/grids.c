@@ -128,12 +128,46 @@ static void check_grid(cube given, int ranks, int *most_parts) {
     free(command);
 }
 
+/* The ranks of a machine fill a cube, and every rank's parent in a tree along the axes has a lower number. */
+static void check_machines(void) {
+    sp_settings.neighbours = 8;
+    sp_command *command = command_for_cube((cube){0, 1000}, 64);
+    for (int rank = 0, at[STAYPUT_AXES], first[STAYPUT_AXES]; rank < 64; rank++) {
+        sp_coordinates(&command->grid, rank, at);
+        sp_coordinates(&command->grid, rank / 8 * 8, first);
+        assert(sp_rank_at(&command->grid, at) == rank && sp_parent(&command->grid, rank, 7) < rank);
+        for (int k = 0; k < STAYPUT_AXES; k++)
+            assert(at[k] == first[k] || at[k] == first[k] + 1);
+    }
+    free(command);
+    sp_settings.neighbours = 0;
+}
+
+/* Gives the ranks that a broadcast reaches from `rank` on. */
+static int reached(const sp_grid *grid, int writer, int rank) {
+    int count = 1;
+    for (int axis = 0, child; axis < 2; axis++)
+        if ((child = sp_broadcast_child(grid, writer, rank, axis)) >= 0)
+            count += reached(grid, writer, child);
+    return count;
+}
+
+static void check_broadcasts(void) {
+    for (int writer = 0; writer < 12; writer++) {
+        int rows = 4 - writer / 3, columns = 3 - writer % 3;
+        assert(reached(&(sp_grid){.shape = {4, 3, 1}, .rounds = 1}, writer, writer) == rows * columns);
+        assert(reached(&(sp_grid){.shape = {4, 3, 1}, .rounds = 2}, writer, writer) == 4 * columns);
+    }
+}
+
 static void test_grids(void) {
     sp_settings.force = 1;
     int most_parts = 0;
     for (int ranks = 2; ranks <= 30; ranks++)
         check_grid((cube){ranks % 2 ? -500 : 1L << 50, 1000}, ranks, &most_parts);
     assert(most_parts == 7);
+    check_machines();
+    check_broadcasts();
 
     sp_command *command = command_for_cube((cube){0, 1000}, 8);
     assert(command->grid.shape[0] == 2 && command->grid.shape[1] == 2 && command->grid.shape[2] == 2);

@@ -28,11 +28,12 @@ static int sp_advance_dry_run(stayput_exchange *exchange) {
     sp_call *call = (sp_call *)exchange->ranks;
     if (exchange->used) {
         sp_add_sent(call, exchange->kind, sp_ceiling(exchange->used, sp_settings.piece), exchange->used);
-        sp_sent[exchange->peer] += exchange->kind == STAYPUT_SEND ? exchange->used : 0;
+        sp_sent[exchange->peer] += sp_is_at_ends(exchange->kind) ? 0 : exchange->used;
         sp_received[exchange->peer] += exchange->kind == STAYPUT_EXIT ? 0 : exchange->used;
         exchange->used = 0;
     }
-    while (exchange->kind != STAYPUT_RECEIVE && exchange->kind != STAYPUT_EXPECT && sp_next_peer(exchange)) {
+    int may_send = exchange->kind == STAYPUT_RECEIVE ? call->grid.relays : exchange->kind != STAYPUT_EXPECT;
+    while (may_send && sp_next_peer(exchange)) {
         if (++sp_exchanges > SP_MOST_EXCHANGES)
             exit(EXIT_FAILURE);
         if (exchange->sending)
@@ -85,6 +86,7 @@ STAYPUT_API void stayput_dry_run(const stayput_kernel *kernel, const void *value
         return;
     }
     const sp_grid *grid = &command->grid;
+    kernel = choice.kernel;
     int used = sp_grid_size(grid), links = 0;
     stayput_array *arrays = calloc((size_t)kernel->arrays + 1, sizeof *arrays);
     long totals[SP_TOTALS] = {0}, most = 0;
@@ -106,7 +108,7 @@ STAYPUT_API void stayput_dry_run(const stayput_kernel *kernel, const void *value
     printf("], \"most_received\": %ld, \"depth\": %ld, \"messages\": %ld, ", most, grid->depth, totals[SP_MESSAGES]);
     printf("\"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}, ", totals[SP_ENTRY_BYTES],
            totals[SP_INSIDE_BYTES], totals[SP_EXIT_BYTES]);
-    printf("\"rounds\": %d, ", grid->rounds);
+    printf("\"rounds\": %d, \"redistributes\": %s, ", grid->rounds, kernel->redistributes ? "true" : "false");
     for (int k = 0; k < kernel->axes; k++)
         printf("%s%d", k ? ", " : "\"shape\": [", grid->shape[k]);
     printf("], ");

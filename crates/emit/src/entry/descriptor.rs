@@ -22,16 +22,20 @@ impl Emitter<'_> {
         self.file.items.push(Item::Struct(self.global("values"), fields));
     }
 
+    /// The fields by which ranks know a kernel and its arguments.
+    pub fn identity(&self) -> Fields {
+        fields! {
+            name: string(&self.name),
+            arrays: self.arrays.len() + self.exposed().len(),
+            values_size: call!("sizeof", token(self.global("values"))),
+        }
+    }
+
     /// Writes the constructor. `functions` are the fields that name what the runtime calls.
     pub fn register(&mut self, plan: &Plan, options: &Options, functions: Fields) -> Result<()> {
         let (kernel, mut body) = (self.kernel, Block::new());
-        let mut fields = fields! {
-            name: string(&self.name),
-            file: string(&options.file),
-            line: options.line,
-            arrays: self.arrays.len() + self.exposed().len(),
-            values_size: call!("sizeof", token(self.global("values"))),
-        };
+        let mut fields = self.identity();
+        fields.extend(fields! { file: string(&options.file), line: options.line });
         fields.extend(functions);
         fields.extend(self.reported(&mut body, plan, options)?);
         let (inspects, packs) =
@@ -86,7 +90,7 @@ fn speculates(kernel: &Kernel, plan: &Plan) -> bool {
         matches!(node.kind, NodeKind::If { .. }) || node.expressions().iter().any(|expr| expr.any(&is_conditional))
     };
     let mut schedules =
-        [&plan.local].into_iter().chain(plan.distribution.iter().map(|distribution| &distribution.schedule));
+        [&plan.local].into_iter().chain(plan.distributions().map(|distribution| &distribution.schedule));
     kernel.speculation.is_some()
         || kernel.statements.iter().flat_map(|statement| &statement.body).any(|node| node.any(&branches))
         || schedules.any(|schedule| schedule.any(&|node| matches!(node, Schedule::Product(_))))

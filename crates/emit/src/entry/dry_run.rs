@@ -1,6 +1,6 @@
 //! A program that goes through a kernel's messages without any data, and prints what would be sent.
 
-use crate::c::{Block, Head, address, call, fields, ge, item, name, pointer, prefix, record, string, var};
+use crate::c::{Block, Head, address, call, ge, item, name, pointer, prefix, record, var};
 use crate::emitter::{Emitter, Mode};
 use crate::formula::parameter;
 use isl::Result;
@@ -12,11 +12,8 @@ impl Emitter<'_> {
     pub fn dry_run(&mut self, plan: &Plan, sizes: &Sizes) -> Result<()> {
         self.mode = Mode::DryRun;
         self.values_type();
-        let mut kernel =
-            fields! { name: string(""), arrays: self.arrays.len(), values_size: call!("sizeof", "values") };
-        if let Some(distribution) = &plan.distribution {
-            kernel.extend(self.distribution(distribution)?);
-        }
+        let mut kernel = self.identity();
+        kernel.extend(self.distributions(plan)?);
         let work = work(&Scope::new(self.kernel, 0), &plan.local)?.evaluate(&|name| sizes.value(name)).unwrap_or(0.0);
         let (values, mut body) =
             (sizes.0.iter().enumerate().map(|(k, &value)| (parameter(k), value.into())), Block::new());

@@ -62,9 +62,7 @@ impl Emitter<'_> {
         let mut functions =
             fields! { local: self.callback(role, vec![pointer("const stayput_array", "arrays")], local) };
         functions.extend(self.rows(options.check || kernel.speculation.is_some())?);
-        if let Some(distribution) = &plan.distribution {
-            functions.extend(self.distribution(distribution)?);
-        }
+        functions.extend(self.distributions(plan)?);
         self.register(plan, options, functions)?;
         let work = Expr::from(&plan::cost::work(&scope, &plan.local)?);
         self.entry(&work, plan, options)?;

@@ -7,7 +7,8 @@ mod residency;
 pub use residency::{Footprints, ResidencyFrame};
 
 use crate::c::{
-    Block, Expr, Fields, Name, Variable, arrow, call, cast, fields, item, list, name, pointer, prefix, record,
+    Block, Expr, Fields, Item, Name, Variable, address, arrow, call, cast, fields, item, list, name, pointer, prefix,
+    record, var,
 };
 use crate::emitter::{Emitter, Mode, Role};
 use crate::formula::of_parameters;
@@ -15,7 +16,7 @@ use crate::schedule::{corners, exchange, temporary_bytes};
 use crate::source::errno::calls_libm;
 use isl::Result;
 use plan::cost::{Amount, Buffer, DistributionCost, Term, buffers};
-use plan::{Distribution, Range, Scope, TIME_TILE_STEPS, Way};
+use plan::{Distribution, Plan, Range, Scope, TIME_TILE_STEPS, Way};
 use region::VarId;
 
 fn arrays_parameter() -> Variable {
@@ -28,12 +29,27 @@ fn ranks_parameter() -> Variable {
 
 impl<'k> Emitter<'k> {
     /// Writes the functions, and gives the fields of the kernel's descriptor that name them.
-    pub fn distribution(&mut self, distribution: &Distribution) -> Result<Fields> {
+    pub fn distributions(&mut self, plan: &Plan) -> Result<Fields> {
+        let mut fields = plan.distribution.as_ref().map_or(Ok(Vec::new()), |first| self.distribution(first))?;
+        if let Some(alternative) = &plan.alternative {
+            self.variant = "alternative_";
+            let (descriptor, name) =
+                ([self.identity(), self.distribution(alternative)?].concat(), self.global("alternative"));
+            self.variant = "";
+            self.file.items.push(Item::Variable(var("static const stayput_kernel", &name).init(record(descriptor))));
+            fields.extend(fields! { alternative: address(name) });
+        }
+        Ok(fields)
+    }
+
+    fn distribution(&mut self, distribution: &Distribution) -> Result<Fields> {
         let (depth, slope) = distribution.time_tiles();
         let mut fields = fields! {
             axes: distribution.grid.len(),
             fast_axes: distribution.fast_axes,
             cyclic: distribution.cyclic,
+            relays: distribution.relays,
+            redistributes: distribution.redistributes,
             depth: depth,
             slope: slope,
             overhang: distribution.overhang(),
@@ -168,6 +184,11 @@ impl<'k> Emitter<'k> {
             let cells = Scope::new(self.kernel, axes).range(&distribution.schedule.statements(), axis)?;
             let mut along: Vec<(Name, Expr)> =
                 fields! { cut_bytes: &cost.cut_bytes[k], first: &cells.first, last: &cells.last };
+            if let Some(drained) = Some(&cost.drained[k]).filter(|drained| !drained.runs.0.is_empty()) {
+                along.extend(
+                    fields! { drains: &drained.runs, drained_rows: &drained.rows, drained_work: &drained.work },
+                );
+            }
             if let Some((size, start)) = distribution.chunks(self.kernel, k) {
                 along.extend(fields! { chunk: size, chunk_start: of_parameters(&start) });
             }

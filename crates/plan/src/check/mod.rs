@@ -25,7 +25,7 @@ use violation::Verdict;
 
 pub fn check(kernel: &Kernel, plan: &Plan) -> Verdict {
     check_local(kernel, &plan.local)?;
-    plan.distribution.as_ref().map_or(Ok(()), |distribution| check_distribution(kernel, distribution))
+    plan.distributions().try_for_each(|distribution| check_distribution(kernel, distribution))
 }
 
 pub(crate) fn check_local(kernel: &Kernel, schedule: &Schedule) -> Verdict {
@@ -44,6 +44,9 @@ pub(crate) fn check_distribution(kernel: &Kernel, distribution: &Distribution) -
         ensure(distribution.only_pipeline().is_some(), Defect::CyclicOutsidePipeline)?;
         let edges = Edge::split(&kernel.dataflow.all)?;
         distribution.grid.iter().try_for_each(|dim| forward(kernel, &edges, dim, Violation::Reordered))?;
+    }
+    if distribution.relays {
+        ensure(distribution.can_relay()?, Defect::ForwardsWhatItLacks)?;
     }
     if distribution.allows_cyclic {
         ensure(distribution.reach == LocalIterations::home(&distribution.grid), Defect::CyclicBoxesOverlap)?;

@@ -29,6 +29,17 @@ pub struct DistributionCost {
     /// For each axis, the bytes that a cut adds. On axis 0 the cut is between the virtual processors `hi0` and
     /// `to_lo0`.
     pub cut_bytes: Vec<Amount>,
+    /// For each axis, the pipelines along it that run empty.
+    pub drained: Vec<Drained>,
+}
+
+/// Totals over all runs of some pipelines.
+#[derive(Clone, Debug, Default)]
+pub struct Drained {
+    pub runs: Amount,
+    /// The rows of the grain.
+    pub rows: Amount,
+    pub work: Amount,
 }
 
 impl DistributionCost {
@@ -43,6 +54,7 @@ impl DistributionCost {
             term_bytes: none.clone(),
             live_bytes: none,
             cut_bytes: Vec::new(),
+            drained: vec![Drained::default(); distribution.grid.len()],
         };
         cost.add_phases(&top, distribution, &distribution.schedule, &[])?;
         for live in [&kernel.dataflow.live_in, &kernel.dataflow.live_out] {
@@ -104,7 +116,18 @@ impl DistributionCost {
                         true => (&mut self.shared_work, top.on_rank(&LocalIterations::home(&distribution.grid))),
                         false => (&mut self.serial_work, top.clone()),
                     };
-                work(&scope, &stepped)?.0.into_iter().for_each(|term| total.add(term.factor, term.sides));
+                let cycles = work(&scope, &stepped)?;
+                total.add_all(&cycles);
+                if let Some(pipeline) = phase.pipeline.as_ref().filter(|pipeline| pipeline.drains()) {
+                    let runs = Vec::from_iter(loops.iter().map(|(range, _)| range.clone()));
+                    let rows = top.range(&schedule.statements(), &pipeline.grain)?;
+                    for &axis in &pipeline.crossed {
+                        let drained = &mut self.drained[axis];
+                        drained.runs.add(1.0, runs.clone());
+                        drained.rows.add(1.0, [&runs[..], std::slice::from_ref(&rows)].concat());
+                        drained.work.add_all(&cycles);
+                    }
+                }
                 return Ok(());
             }
             _ => loops.to_vec(),

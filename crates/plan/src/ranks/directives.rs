@@ -89,7 +89,7 @@ pub fn prescribed(kernel: &Kernel, most_axes: usize, options: &Options) -> Resul
     }
     cut.sort_by_key(|pair| pair.0);
     let grid: Vec<ScheduleDim> = cut.into_iter().take(most_axes).map(|pair| pair.1).collect();
-    Ok((!grid.is_empty()).then_some(Mapping { grid, across }))
+    Ok((!grid.is_empty()).then_some(Mapping::new(grid, across)))
 }
 
 pub fn follow(kernel: &Kernel, distribution: &mut Distribution) -> Result<()> {

@@ -12,17 +12,22 @@ pub struct Mapping {
     pub grid: Vec<ScheduleDim>,
     /// The next subscript after the grid's: a likely grain for a pipeline.
     pub across: Option<ScheduleDim>,
+    /// Whether loop nests have chosen different axes.
+    pub redistributes: bool,
+}
+
+impl Mapping {
+    pub fn new(grid: Vec<ScheduleDim>, across: Option<ScheduleDim>) -> Mapping {
+        Mapping { grid, across, redistributes: false }
+    }
 }
 
 /// Grids with more axes come first, as they move fewer bytes; so do grids of whole rows, and retimed ones.
 pub fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -> Result<Vec<Mapping>> {
     let mut axes = axes(kernel)?;
     let whole = Nest::whole(Scope::new(kernel, 0))?;
-    if let ([_], 2, Some(product)) = (&whole.statements[..], axes.len(), find_product(&whole))
-        && whole.direction(&axes[0])?.max(whole.direction(&axes[1])?) == Direction::Level
-    {
-        // The sum of a lone product is an axis too. It is a pipeline, so the sum keeps its order.
-        axes.push(ScheduleDim::counter(kernel, &whole.statements, product.summed));
+    if axes.len() == 2 {
+        axes.extend(sum_of_product(&whole, &axes)?);
     }
     let mut shifted = axes.clone();
     if options.retime && options.may_skew(&whole) && whole.components().iter().any(|cycle| cycle.len() > 1) {
@@ -36,15 +41,35 @@ pub fn candidates(kernel: &Kernel, most_axes: usize, options: &Options) -> Resul
     for first in (0..axes.len().min(2)).filter(|_| options.loops) {
         for count in (1..=most_axes.min(axes.len() - first)).rev() {
             for variant in [&shifted, &axes] {
-                candidates.push(Mapping {
-                    grid: variant[first..first + count].to_vec(),
-                    across: axes.get(first + count).cloned(),
-                });
+                candidates.push(Mapping::new(variant[first..first + count].to_vec(), axes.get(first + count).cloned()));
             }
         }
     }
     candidates.dedup_by(|a, b| a.grid == b.grid);
     Ok(candidates)
+}
+
+/// The sum of a product as a further axis, if the product outweighs all else and no value of its target crosses the
+/// others. It is a pipeline, so the sum keeps its order. Earlier statements join the first term, and later ones the last.
+fn sum_of_product(whole: &Nest, axes: &[ScheduleDim]) -> Result<Option<ScheduleDim>> {
+    let ([_], Some(product)) = (&whole.deepest()[..], find_product(whole)) else { return Ok(None) };
+    let (kernel, alone) = (whole.kernel(), whole.part(&[product.statement]));
+    // A temporary total would need room for the whole box, and not just for a tile.
+    if writes_temporaries(kernel, product.statement)
+        || alone.direction(&axes[0])?.max(alone.direction(&axes[1])?) != Direction::Level
+    {
+        return Ok(None);
+    }
+    let mut axis = ScheduleDim::counter(kernel, &[product.statement], product.summed);
+    let terms = kernel.statements[product.statement].domain.apply(&axis.map(kernel, product.statement)?)?;
+    for &s in whole.statements.iter().filter(|&&s| s != product.statement) {
+        let end = if s < product.statement { terms.lexmin()? } else { terms.lexmax()? };
+        let instances = kernel.statements[s].domain.space()?.universe()?;
+        let Some(place) = Affine::of_output(&instances.to_all(&end)?, 0)? else { return Ok(None) };
+        axis.0.insert(s, place);
+    }
+    // A loop around the product would take the total back to the first rank in each iteration.
+    Ok(whole.components().iter().all(|cycle| cycle.len() == 1).then_some(axis))
 }
 
 /// A grid of one axis that each loop nest chooses for itself, so that none of its values cross. Where two nests
@@ -53,7 +78,7 @@ pub fn turned(kernel: &Kernel) -> Result<Option<Mapping>> {
     let axes = axes(kernel)?;
     let Some(mut chosen) = axes.first().cloned() else { return Ok(None) };
     turn(&Nest::whole(Scope::new(kernel, 0))?, &axes, &mut chosen)?;
-    Ok((!axes.contains(&chosen)).then(|| Mapping { grid: vec![chosen], across: None }))
+    Ok((!axes.contains(&chosen)).then(|| Mapping { redistributes: true, ..Mapping::new(vec![chosen], None) }))
 }
 
 fn turn(nest: &Nest, axes: &[ScheduleDim], chosen: &mut ScheduleDim) -> Result<()> {

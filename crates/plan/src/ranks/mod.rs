@@ -45,18 +45,44 @@ pub fn distribute(
         None => best_partition(kernel, most_axes, options, decline)?,
     };
     let Some(partition) = partition else { return Ok(None) };
-    let mut distribution = partition.finish()?;
-    distribution.irregular = Irregular::choose(kernel, options.all_global)?;
-    transfer::fill(kernel, &mut distribution)?;
+    let mut distribution = complete(kernel, partition, options)?;
     if !distribution.irregular.covers_speculation(kernel) {
         decline(format_args!("an array of unknown length cannot be global"));
         return Ok(None);
     }
-    storage::place(kernel, &mut distribution.schedule)?;
-    latency::describe(kernel, &mut distribution)?;
     distribution.cyclic = is_elimination(kernel, &distribution)?;
+    distribution.relays = distribution.can_relay()?;
     directives::follow(kernel, &mut distribution)?;
     Ok(Some(distribution))
+}
+
+/// A distribution without pipelines, if those of `first` have to be filled again and again. It moves more bytes, so
+/// which is faster depends on the sizes, the ranks and the network.
+pub fn alternative(kernel: &Kernel, first: &Distribution, options: &Options) -> Result<Option<Distribution>> {
+    if !first.drains() || first.redistributes || !first.irregular.0.is_empty() {
+        return Ok(None);
+    }
+    let Some(mapping) = mapping::turned(kernel)? else { return Ok(None) };
+    let partition = Partition::new(kernel, mapping, options)?;
+    if !partition.is_useful() || partition.takes_turns() {
+        return Ok(None);
+    }
+    Ok(Some(complete(kernel, partition, options)?).filter(|other| !other.drains() && other.irregular.0.is_empty()))
+}
+
+/// Plans the phases, their messages and their storage.
+fn complete(kernel: &Kernel, partition: Partition, options: &Options) -> Result<Distribution> {
+    let distributed_axes = partition.distributed_axes();
+    let mut distribution = partition.finish()?;
+    distribution.irregular = Irregular::choose(kernel, options.all_global)?;
+    transfer::fill(kernel, &mut distribution)?;
+    storage::place(kernel, &mut distribution.schedule)?;
+    latency::describe(kernel, &mut distribution)?;
+    if distribution.drains() {
+        // More axes make shorter pipelines, and each call weighs that against their bytes.
+        distribution.fast_axes = distributed_axes;
+    }
+    Ok(distribution)
 }
 
 fn best_partition<'k>(
@@ -72,7 +98,7 @@ fn best_partition<'k>(
         let mut next = candidates.next();
         if next.is_none() && std::mem::take(&mut may_try_tasks) && best.as_ref().is_none_or(Partition::takes_turns) {
             let rival = best.as_ref().map_or(Ok(f64::INFINITY), |best| best.cycles(MOST_RANKS))?;
-            next = processors(kernel, !options.loops, rival)?.map(|axis| Mapping { grid: vec![axis], across: None });
+            next = processors(kernel, !options.loops, rival)?.map(|axis| Mapping::new(vec![axis], None));
         }
         let Some(mapping) = next else { break };
         let partition = Partition::new(kernel, mapping, options)?;

@@ -58,6 +58,8 @@ struct Cutter<'k> {
     options: &'k Options,
     mapping: Mapping,
     reach: LocalIterations,
+    /// The first axes along which all heavy statements are distributed, and those that no pipeline's grain lies along.
+    distributed_axes: usize,
     fast_axes: usize,
     /// The depth of the deepest statement that ranks compute side by side.
     deepest_shared: usize,
@@ -82,6 +84,7 @@ impl<'k> Partition<'k> {
             options,
             mapping,
             reach,
+            distributed_axes: fast_axes,
             fast_axes,
             deepest_shared: 0,
             drawback: 0,
@@ -113,6 +116,10 @@ impl<'k> Partition<'k> {
         format!("({})", Vec::from_iter(axes).join(", "))
     }
 
+    pub(super) fn distributed_axes(&self) -> usize {
+        self.cutter.distributed_axes
+    }
+
     /// Zero if nothing could be better.
     pub(super) fn drawback(&self) -> usize {
         self.cutter.drawback
@@ -142,6 +149,8 @@ impl<'k> Partition<'k> {
             grid: mapping.grid,
             fast_axes,
             cyclic: false,
+            relays: false,
+            redistributes: mapping.redistributes,
             alignment_targets: Vec::new(),
             allows_cyclic: false,
             reach,
@@ -335,8 +344,9 @@ impl<'k> Cutter<'k> {
             if is_distributed(&self.mapping.grid[0]) && pipeline.as_ref().is_none_or(|pipeline| pipeline.overlaps) {
                 self.deepest_shared = self.deepest_shared.max(depth);
                 if nest.remaining_depth() > 1 {
-                    self.fast_axes =
-                        self.fast_axes.min(self.mapping.grid.iter().take_while(|axis| is_distributed(axis)).count());
+                    let axes = self.mapping.grid.iter().take_while(|axis| is_distributed(axis)).count();
+                    self.distributed_axes = self.distributed_axes.min(axes);
+                    self.fast_axes = self.fast_axes.min(axes);
                 }
             } else if nest.remaining_depth() > 0 && !combines_partials(self.kernel, s) {
                 self.drawback += TAKING_TURNS.pow(depth as u32);

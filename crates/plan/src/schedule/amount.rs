@@ -21,6 +21,10 @@ impl Amount {
         }
     }
 
+    pub(crate) fn add_all(&mut self, other: &Amount) {
+        other.0.iter().for_each(|term| self.add(term.factor, term.sides.clone()));
+    }
+
     /// The points in the box around a set.
     pub fn around(set: &Set) -> Result<Amount> {
         let mut amount = Amount::default();

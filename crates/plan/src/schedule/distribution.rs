@@ -10,6 +10,15 @@ pub struct Plan {
     /// How the kernel runs on one machine.
     pub local: Schedule,
     pub distribution: Option<Distribution>,
+    /// One that redistributes arrays where `distribution` drains its pipelines. Each call takes the one that is
+    /// predicted to be faster.
+    pub alternative: Option<Distribution>,
+}
+
+impl Plan {
+    pub fn distributions(&self) -> impl Iterator<Item = &Distribution> {
+        self.distribution.iter().chain(&self.alternative)
+    }
 }
 
 /// How ranks share a kernel.
@@ -21,6 +30,10 @@ pub struct Distribution {
     pub fast_axes: usize,
     /// Whether a rank may take several boxes along the first axis, in one memory and in turn.
     pub cyclic: bool,
+    /// Whether the values of its pipeline are broadcast: a rank gets them from one that lies between it and the writer.
+    pub relays: bool,
+    /// Whether loop nests lay the arrays out differently, so that every rank sends to every other between them.
+    pub redistributes: bool,
     /// The arrays whose layouts a call follows, best first, and whether it can if that is cyclic along the first axis.
     pub alignment_targets: Vec<AlignmentTarget>,
     pub allows_cyclic: bool,
@@ -45,6 +58,13 @@ impl Distribution {
         let Schedule::Phase(phase) = schedule else { return None };
         let is_alone = [&phase.transfers, &phase.gets, &phase.puts].iter().all(|others| others.is_empty());
         phase.pipeline.as_ref().filter(|_| is_alone && phase.owns == LocalIterations::home(&self.grid))
+    }
+
+    /// Whether some pipeline runs empty between two of its runs.
+    pub(crate) fn drains(&self) -> bool {
+        self.schedule.any(
+            &|node| matches!(node, Schedule::Phase(phase) if phase.pipeline.as_ref().is_some_and(Pipeline::drains)),
+        )
     }
 
     /// Whether a cut along any axis but the first would make the terms of a sum travel.

@@ -4,6 +4,7 @@ mod amount;
 mod distribution;
 mod irregular;
 mod product;
+mod relays;
 mod tree;
 
 pub use amount::{Amount, Term};

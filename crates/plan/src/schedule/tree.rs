@@ -288,6 +288,10 @@ pub struct Transfer {
 }
 
 impl Pipeline {
+    pub(crate) fn drains(&self) -> bool {
+        self.overlaps && self.between == Between::Drains
+    }
+
     pub(crate) fn crossings(&self) -> impl Iterator<Item = (usize, bool)> {
         self.crossed.iter().map(|k| (*k, self.backward.contains(k)))
     }

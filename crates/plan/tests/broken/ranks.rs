@@ -177,3 +177,26 @@ fn boxes_distributed_cyclically_where_they_cannot_take_turns() {
     let upwards = "for (int i = n - 2; i >= 0; i--) for (int j = 1; j < n; j++) a[i][j] = a[i + 1][j] + a[i][j - 1];";
     sound(upwards).fails(REORDERED, |plan| distribution(plan).cyclic = true);
 }
+
+#[test]
+fn values_relayed_by_ranks_that_do_not_read_them() {
+    assert!(sound(ELIMINATION).plan.distribution.unwrap().relays);
+    let skipping = ELIMINATION.replace("i = k + 1", "i = 2 * k + 1");
+    for body in [&skipping, JACOBI] {
+        sound(body).fails(malformed(Defect::ForwardsWhatItLacks), |plan| distribution(plan).relays = true);
+    }
+}
+
+#[test]
+fn a_message_lost_from_the_alternative() {
+    let sweeps = "for (int t = 0; t < m; t++) {
+        for (int i = 0; i < n; i++) for (int j = 1; j < n; j++) a[i][j] -= a[i][j - 1];
+        for (int j = 0; j < n; j++) {
+            for (int i = 1; i < n; i++) a[i][j] -= a[i - 1][j];
+            for (int i = n - 2; i >= 0; i--) a[i][j] += a[i + 1][j];
+        }
+    }";
+    sound(sweeps).fails(STALE, |plan| {
+        node!(&mut plan.alternative.as_mut().unwrap().schedule, Schedule::Phase(phase) => phase).transfers.clear()
+    });
+}

@@ -154,23 +154,18 @@ fn ends_alike(folder: &Folder, ranks: u32, threads: u32, arguments: &str) -> u32
     report.regions.iter().filter(|entry| entry.parallel_calls >= 4).map(|entry| entry.ranks).max().unwrap_or(0)
 }
 
-/// The digits make a cell print (1), exit (2), fail an assertion (3) or divide by zero (4).
+/// The digits make a cell print (1), exit (2), fail an assertion (3), divide by zero (4) or trap (5).
 #[test]
 fn a_loop_on_ranks_prints_in_order_and_ends_at_its_first_stop() {
     let folder = built_both_ways("checks.c", ["cc", "cc"]);
     assert_eq!(ends_alike(&folder, 5, 1, "11"), 5);
     assert_eq!(ends_alike(&folder, 3, 2, "24"), 3);
     ends_alike(&folder, 4, 1, "32");
-    ends_alike(&folder, 4, 1, "42");
+    ends_alike(&folder, 2, 1, "42");
+    ends_alike(&folder, 4, 1, "25");
     let folder = built_both_ways("checks.f90", ["gfortran", "fc"]);
     assert_eq!(ends_alike(&folder, 4, 1, ""), 4);
     assert_eq!(ends_alike(&folder, 2, 3, ""), 2);
-}
-
-#[test]
-#[ignore = "waits ten seconds"]
-fn a_pass_that_never_ends_does_not_hide_an_earlier_stop() {
-    ends_alike(&built_both_ways("checks.c", ["cc", "cc"]), 4, 1, "25");
 }
 
 /// The last rank overflows in a call that it does not answer.

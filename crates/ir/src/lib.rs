@@ -48,6 +48,8 @@ pub struct Unit {
     pub has_exit_handler: bool,
     /// It has statements in assembly language.
     pub has_assembly: bool,
+    /// It has a string with `%m`, for which `printf` reads `errno`.
+    pub prints_errno: bool,
     /// It is compiled with live OpenMP or OpenACC directives.
     pub has_threads: bool,
     /// Of two zeros, its [`RealOp::Minimum`] and [`RealOp::Maximum`] give the last operand, at least unoptimised.

@@ -176,6 +176,11 @@ impl Candidate<'_> {
             return Err(Obstacle::at("it may stop the program, whose handlers could then see later iterations", place)
                 .of(Cause::Stop));
         }
+        // Each thread and rank has an `errno` of its own.
+        let prints_errno = self.whole.program.units.iter().any(|unit| unit.prints_errno);
+        if let Some((.., place)) = self.trace.rare_paths.first().filter(|_| prints_errno) {
+            return Err(Obstacle::at("it may print or stop, and the program prints `errno` with `%m`", *place));
+        }
         let holds_streams = self.whole.program.may_call("flockfile ftrylockfile fopencookie fmemopen open_memstream");
         match self.trace.rare_paths.iter().find(|(unit, ..)| holds_streams || !self.whole.members[*unit].is_editable) {
             Some((.., place)) => {

@@ -18,8 +18,8 @@ static double step(int n, double *h, const int *fate, FILE *log) {
             fprintf(stderr, "giving up at %d\n", i), exit(3 + (i > n / 2));
         assert(fate[i] != 3);
         h[i] += 1 / (fate[i] - 4);
-        for (unsigned turn = 1; fate[i] == 5 && turn; turn += 2)
-            h[i] /= 2;
+        if (fate[i] == 5)
+            __builtin_trap();
     }
     return mass;
 }

@@ -1,5 +1,6 @@
 // expect: parallel
-// Sweeps in place, in both directions and over a table of rows, pass their new values from rank to rank.
+// Sweeps in place, in both directions and over a table of rows, pass their new values from rank to rank. One over the
+// stack cannot.
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -45,7 +46,11 @@ int main(int argc, char **argv) {
         u[n / 3][step + 2] += 1;
         printf("%a %a %a %a\n", u[1][1], u[n - 2][n - 2], cells[1][1][0], v[n - 1][n - 1]);
     }
-    double sum = 0;
+    double near[40][40] = {{1, 2, 3}};
+    for (int i = 1; i < 40; i++)
+        for (int j = 1; j < 40; j++)
+            near[i][j] = limited(near[i - 1][j] + near[i][j - 1] / 3 + u[i][j]);
+    double sum = near[39][39];
     for (int i = 0; i < n; i++)
         for (int j = 0; j < n; j++)
             sum = sum / 1.0001 + u[i][j] + v[i][j] + cells[i][j][2];

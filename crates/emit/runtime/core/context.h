@@ -4,10 +4,18 @@
 
 #include "core/linkage.h"
 #include "core/environment.h"
-#include "core/errors.h"
 #include "include/stayput.h"
 
 #include <stdatomic.h>
+
+enum { SP_LONGEST_POSITION = 25 };
+
+/* An errno, and the instance of a statement that set it. */
+typedef struct {
+    int number; /* zero if there is none */
+    int length;
+    long position[SP_LONGEST_POSITION];
+} sp_error;
 
 SP_STATE struct {
     stayput_kernel *kernels;                 /* and shared loops, in the order of files and lines */

@@ -5,15 +5,8 @@
 #ifndef SP_CORE_ERRORS_H
 #define SP_CORE_ERRORS_H
 
+#include "core/context.h"
 #include "core/linkage.h"
-
-enum { SP_LONGEST_POSITION = 25 };
-
-typedef struct {
-    int number; /* zero if there is none */
-    int length;
-    long position[SP_LONGEST_POSITION];
-} sp_error;
 
 SP_INTERNAL void sp_keep_later(sp_error *kept, int number, int length, const long *position);
 

@@ -148,7 +148,7 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
         return needs_copy && sp_equip(call, 1);
     int most = (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
-    if (plan->adds_in_place && !plan->has_rare_paths && most > 1 && sp_rounds_to_nearest(program))
+    if (plan->adds_in_place && most > 1 && sp_rounds_to_nearest(program))
         call->owners = sp_owners_of(site, verdict, most);
     if (plan->needs_owners && !call->owners && !needs_copy)
         return sp_note_declined(plan, SP_SLOWER), 0;

@@ -8,9 +8,6 @@
 #include "mpi/context.h"
 #include "mpi/messages.h"
 
-#include <mpi.h>
-#include <threads.h>
-
 static const stayput_shared_loop sp_no_loop;
 
 void sp_clear_answer(sp_loop_answer *answer, const stayput_shared_loop *plan) {
@@ -50,7 +47,7 @@ static void sp_join_answer(sp_loop_answer *joined, const char *from, const sp_qu
     const char *values = loop->before;
     sp_outcome next;
     SP_TAKE(&from, next);
-    joined->outcome.owed |= next.owed, joined->outcome.is_stuck |= next.is_stuck;
+    joined->outcome.owed |= next.owed;
     if (joined->outcome.has_stopped)
         return;
     joined->outcome.flags |= next.flags;
@@ -93,19 +90,6 @@ static void sp_sift_answer(sp_loop_answer *answer, const stayput_shared_loop *pl
     }
 }
 
-/* Passes that the source never comes to need not end. */
-static int sp_answers_soon(int rank, const sp_outcome *so_far) {
-    enum { LEAST_SECONDS = 10, TIMES = 20 };
-    long deadline = sp_nanoseconds() + LEAST_SECONDS * 1000000000L + TIMES * so_far->nanoseconds;
-    int has_come;
-    for (;;) {
-        MPI_Iprobe(rank, SP_TAG_RESULT, MPI_COMM_WORLD, &has_come, MPI_STATUS_IGNORE);
-        if (has_come || so_far->is_stuck || sp_nanoseconds() >= deadline)
-            return has_come;
-        thrd_sleep(&(struct timespec){.tv_nsec = 100000}, NULL);
-    }
-}
-
 void sp_gather_answers(sp_loop_answer *joined, const sp_loop_order *order, const sp_loop_answer *one,
                        const sp_question_of_loop *loop) {
     static sp_parcel message;
@@ -117,10 +101,7 @@ void sp_gather_answers(sp_loop_answer *joined, const sp_loop_order *order, const
         int next = loop->is_backward ? 31 - __builtin_clz(left) : __builtin_ctz(left);
         left &= ~(1U << next);
         if (next) {
-            int child = sp_mpi.rank + (1 << (next - 1));
-            if (joined->outcome.has_stopped && (joined->outcome.is_stuck |= !sp_answers_soon(child, &joined->outcome)))
-                continue;
-            sp_receive_parcel(&message, child, SP_TAG_RESULT);
+            sp_receive_parcel(&message, sp_mpi.rank + (1 << (next - 1)), SP_TAG_RESULT);
             sp_count_volume((long)message.count);
         } else {
             sp_put_answer(&message, one, loop->plan);

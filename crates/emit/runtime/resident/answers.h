@@ -15,7 +15,6 @@
 typedef struct {
     char flags, owed; /* the latter from earlier calls */
     char has_stopped; /* then later pieces do not count */
-    char is_stuck;    /* one of those may never end */
     int error;
     long nanoseconds; /* that the pieces computed for */
 } sp_outcome;

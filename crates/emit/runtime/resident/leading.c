@@ -161,11 +161,7 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     recording->nanoseconds = order.wants_answer ? answer->outcome.nanoseconds : recording->nanoseconds;
     sp_late.are_owed |= !order.wants_answer, placement->calls++;
     sp_renew_guards();
-    /* With a piece that is stuck, the program's exit ends the job by force. */
-    if (answer->outcome.is_stuck)
-        sp_late.are_owed = 0;
-    else
-        sp_mpi.running = NULL;
+    sp_mpi.running = NULL;
     sp_is_leading = 0;
     /* A short loop may rest only if its original would not fault. */
     if (call->verdict->is_short && sp_meets_guards(placement))

@@ -8,11 +8,9 @@
 #include <signal.h>
 #include <string.h>
 
-static const int sp_ordered_faults[] = {SIGSEGV, SIGBUS, SIGFPE};
-static struct {
-    int catches;
-    sp_action before[3];
-} sp_catching;
+enum { SP_ORDERED_FAULTS = 4 };
+static const int sp_ordered_faults[SP_ORDERED_FAULTS] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL};
+static sp_action sp_actions_before[SP_ORDERED_FAULTS];
 
 static size_t sp_padded(size_t bytes) { return (bytes + 15) / 16 * 16; }
 
@@ -48,18 +46,18 @@ static void sp_note_fault(int number) {
     sp_note_stop((sp_noted_call){sp_make_plain_call, (void (*)(void))sp_fault_as, {number}, 0}, NULL);
 }
 
-void sp_begin_noting(sp_parcel *calls, int catches) {
+void sp_begin_noting(sp_parcel *calls) {
     /* Linux wants a way back from a handler, though this one takes none. */
     const sp_action action = {(uintptr_t)sp_note_fault, {SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_fault_as}};
-    sp_output.calls = calls, sp_catching.catches = catches;
-    for (int k = 0; k < 3 && catches; k++)
-        sp_catching.before[k] = sp_exchange_action(sp_ordered_faults[k], &action);
+    sp_output.calls = calls;
+    for (int k = 0; k < SP_ORDERED_FAULTS; k++)
+        sp_actions_before[k] = sp_exchange_action(sp_ordered_faults[k], &action);
 }
 
 void sp_end_noting(void) {
     sp_output.calls = NULL;
-    for (int k = 0; k < 3 && sp_catching.catches; k++)
-        sp_exchange_action(sp_ordered_faults[k], &sp_catching.before[k]);
+    for (int k = 0; k < SP_ORDERED_FAULTS; k++)
+        sp_exchange_action(sp_ordered_faults[k], &sp_actions_before[k]);
 }
 
 void sp_make_noted_calls(const sp_parcel *calls) {

@@ -37,8 +37,8 @@ SP_INTERNAL _Noreturn void sp_note_stop(sp_noted_call call, const void *from);
 /* Calls its function with its arguments. */
 SP_INTERNAL void sp_make_plain_call(const sp_noted_call *call, char *bytes);
 
-/* A fault of a pass that may not be the source's first to fail must wait for its turn too: it `catches` those. */
-SP_INTERNAL void sp_begin_noting(sp_parcel *calls, int catches);
+/* A fault is noted too, since it must come after the output and the stops of earlier passes. */
+SP_INTERNAL void sp_begin_noting(sp_parcel *calls);
 SP_INTERNAL void sp_end_noting(void);
 
 /* On rank 0, as the program's own code. */

@@ -3,6 +3,7 @@
 #include "core/environment.h"
 #include "core/support.h"
 #include "loops/dependences.h"
+#include "resident/regions.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -20,9 +21,15 @@ static int sp_find_readers(const sp_placement *placement, sp_transfers *readers)
                     SP_APPEND(readers[run.value - 1], ((sp_transfer){run.bytes, SP_SEND, k}));
                     are_resident &= area->is_resident;
                 }
-        for (const sp_area *area = first; area < end; area++)
-            if (area->is_write)
-                sp_assign(&writers, area->bytes, (unsigned long)k + 1);
+        for (const sp_area *area = first; area < end; area++) {
+            if (!area->is_write)
+                continue;
+            sp_assign(&writers, area->bytes, (unsigned long)k + 1);
+            /* Footprints leave out reads of the stack and of small statics, so those may have readers too. */
+            sp_run_of_map large = sp_first_run(&sp_large_statics, area->bytes);
+            are_resident &= area->is_resident || placement->count == 1 ||
+                            (large.value && large.bytes.end == area->bytes.end);
+        }
     }
     return free(writers.at), are_resident;
 }

@@ -79,9 +79,9 @@ static long sp_room_for_terms(void) {
     long count = sp_led.placement->count, room = SP_MOST_ROOM_FOR_TERMS;
     if (sp_is_tight && count < SP_LEAST_WITH_ROOM)
         room = stayput_max(SP_LEAST_ROOM_FOR_TERMS, sp_bytes_of(sp_led.placement) / count / 8);
-    /* No piece may wait for a later one, if that need not end. And terms that are not counted ahead may be far more. */
+    /* Terms that are not counted ahead may be far more than the estimate. */
     const stayput_shared_loop *plan = sp_led.call->plan;
-    int takes_tree = count >= SP_LEAST_IN_TREE && !plan->has_rare_paths;
+    int takes_tree = count >= SP_LEAST_IN_TREE;
     for (int k = 0; k < plan->lane_count && sp_is_tight; k++)
         takes_tree &= plan->lanes[k].purpose != STAYPUT_TERMS || plan->lanes[k].most >= 0;
     return takes_tree && sp_led.call->verdict->appending->bytes <= (double)(count * room) ? 0 : room;

@@ -178,7 +178,7 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     sp_begin_pipeline(&call, handovers, piece.handover_count, &sp_relay.waited);
     sp_output.has_stopped = 0;
     if (plan->has_rare_paths)
-        sp_begin_noting(&answer->output, piece.place || call.threads > 1);
+        sp_begin_noting(&answer->output);
     long started = sp_nanoseconds();
     sp_environment left = sp_run_team(task, &call);
 

@@ -69,7 +69,7 @@ impl Tables<'_> {
     /// The sections of the updates that go to the log, if the inspector can find them all.
     pub(super) fn scatters(&self) -> Option<Kinds> {
         let (trace, deferral, mut kinds) = (self.trace, &self.sharing.deferral, Kinds::default());
-        if !deferral.has(Purpose::Log) {
+        if !deferral.has(Purpose::Log) || !trace.rare_paths.is_empty() {
             return None;
         }
         let stores = trace.accesses.iter().filter(|access| access.is_write && !access.is_summary);
@@ -108,6 +108,13 @@ impl Tables<'_> {
             return Err(Obstacle::new("it is a wavefront with sums"));
         } else if let Some((.., place)) = trace.rare_paths.first().filter(|_| whole.program.may_call(PRINTING_MODES)) {
             return Err(Obstacle::at("it may print or stop, and the program changes how numbers are printed", *place));
+        } else if let Some((.., place)) = trace.rare_paths.first().filter(|_| self.sharing.deferral.has(Purpose::Log)) {
+            return Err(Obstacle::at("it is a scatter that may print or stop", *place));
+        } else if let Some((.., place)) =
+            trace.rare_paths.first().filter(|_| trace.nests.iter().any(|nest| nest.bounds.is_none()))
+        {
+            // Output waits for all ranks, and passes that the source never comes to need not end.
+            return Err(Obstacle::at("it may print or stop, and holds a loop without a counter", *place));
         } else if self.sharing.deferral.has(Purpose::Log) && !has_scatters {
             return Err(Obstacle::new("no test on entry can tell which elements it adds to"));
         } else if let Some(id) = trace.callees.iter().find(|id| !whole.members[id.unit].is_editable) {

@@ -76,7 +76,13 @@ impl<'t> Lowering<'t> {
                 let declaration = expression.referenced().ok_or(NOT_UNDERSTOOD)?;
                 Ok(Object::at(self.address_of(declaration)?, ty))
             }
-            CXCursor_StringLiteral => Ok(Object::at(Expr::Constant, ty)),
+            CXCursor_StringLiteral => {
+                let text = expression.name();
+                let conversions =
+                    text.split('%').skip(1).map(|rest| rest.trim_start_matches(|c| "-#.0123456789".contains(c)));
+                self.unit.prints_errno |= conversions.into_iter().any(|rest| rest.starts_with('m'));
+                Ok(Object::at(Expr::Constant, ty))
+            }
             CXCursor_CompoundLiteralExpr => self.compound_literal(expression),
             CXCursor_ArraySubscriptExpr => self.element(expression, ty, is_accessed),
             CXCursor_MemberRefExpr => self.member(expression, ty, is_accessed),

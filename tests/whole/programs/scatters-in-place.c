@@ -23,21 +23,23 @@ static void multiply(int count, const int *row, const int *column, const double 
         y[row[k]] += x[column[k]];
 }
 
+int pauses; /* It is never set, but no kernel can have such a path. */
+
 static void deposit(double *cell, double amount) { *cell += amount; }
 
 static void spread(int count, const int *at, const double *x, double *y, double complex *waves) {
     for (int k = 0; k < count; k++) // on ranks
         deposit(&y[at[k]], cbrt(x[at[k]] + k)), y[at[k] / 2 * 2] -= 1 / (x[at[k]] * x[at[k]] + 3);
     for (int k = 0; k < count; k++) { // on ranks
-        double height = x[at[k]];
-        while (height > 1)
-            height /= 3;
-        waves[at[k]] += __builtin_complex(cbrt(height), 1.0 / (1 + k));
+        if (pauses)
+            getchar();
+        waves[at[k]] += __builtin_complex(cbrt(x[at[k]]), 1.0 / (1 + k));
     }
 }
 
 int main(int argc, char **argv) {
     int n = 20000 + argc, edges = 3 * n, *from = malloc(edges * sizeof *from), *to = malloc(edges * sizeof *to);
+    pauses = argc > 5;
     node *nodes = calloc(n, sizeof *nodes);
     double *x = malloc(n * sizeof *x), *y = calloc(n, sizeof *y);
     double complex *waves = calloc(n, sizeof *waves);

@@ -8,7 +8,7 @@ enum { FRACTION_BITS = 4, EXPONENT_BITS = 3, SIGN = 128, INFINITE = 112, NOT_A_N
 enum { NEAREST, UPWARD, DOWNWARD, TOWARD_ZERO };
 static const sp_format tiny = {FRACTION_BITS, EXPONENT_BITS};
 static unsigned char plus[256][256];
-static long applied, tried;
+static long applied, applied_without_ties, tried;
 
 /* In units of the least subnormal. An infinity counts as the next power of two. */
 static int magnitude(int bits) { return bits < 16 ? bits : (16 + bits % 16) << (bits / 16 - 1); }
@@ -40,6 +40,17 @@ static sp_digest digest_of(uint64_t binade, const int *terms, int count) {
     return sp_digest_of(tiny, binade, last, extremes, only_grows);
 }
 
+/* The terms are dealt to `lanes` pairs of sums, from the last to the first. */
+static sp_digest digest_without_ties(uint64_t binade, const int *terms, int count, int lanes) {
+    uint64_t middle = sp_middle_of(tiny, binade), even[2] = {middle, middle}, odd[2] = {middle + 1, middle + 1}, against = 0;
+    for (int k = count; k-- > 0;) {
+        even[k % lanes] = plus[even[k % lanes]][terms[k]], odd[k % lanes] = plus[odd[k % lanes]][terms[k]];
+        if ((uint64_t)(terms[k] & SIGN) != (middle & SIGN) && (uint64_t)(terms[k] % SIGN) > against)
+            against = (uint64_t)(terms[k] % SIGN);
+    }
+    return sp_digest_without_ties(tiny, binade, even, odd, lanes, count, against);
+}
+
 static void try_on_all(uint64_t binade, const sp_digest *digest, const int *terms, int count) {
     for (uint64_t first = binade << FRACTION_BITS; sp_binade_of(tiny, first) == binade; first++, tried++) {
         uint64_t sum = first, wanted = first;
@@ -62,7 +73,12 @@ int main(void) {
                 sp_digest joined = sp_join_digests(&first, &second), twice = sp_join_digests(&both, &joined);
                 try_on_all(binade, &first, terms, 1), try_on_all(binade, &both, terms, 2), try_on_all(binade, &joined, terms, 2);
                 try_on_all(binade, &twice, (int[]){terms[0], terms[1], terms[0], terms[1]}, 4);
+                for (int lanes = 1; lanes <= 2 && mode == NEAREST; lanes++) {
+                    sp_digest dealt = digest_without_ties(binade, terms, 2, lanes);
+                    long before = applied;
+                    try_on_all(binade, &dealt, terms, 2), applied_without_ties += applied - before;
+                }
             }
     }
-    assert(applied > tried / 50);
+    assert(applied > tried / 50 && applied_without_ties > applied / 50);
 }

@@ -24,7 +24,8 @@
 //! ```
 //!
 //! `k` is an `int`, passed by value. In a wavefront, the inner loop of the copy takes its first value, last value and
-//! step from `stayput_bounds[3]` to `[5]`. The copy has no shared loop within it, but the original may.
+//! step from `stayput_bounds[3]` to `[5]`, and what stands before it runs again for each strip.
+//! The copy has no shared loop within it, but the original may.
 //! Dormant directives must stay dormant, in the whole unit.
 //!
 //! A [deferred](SharedLoop::deferred) update appends to lanes. To subtract a term is to append its negative, but a NaN

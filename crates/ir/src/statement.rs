@@ -99,8 +99,8 @@ pub struct Site {
     pub privatisable_targets: BTreeSet<VarId>,
     /// Those of both whose copy is an array or a record, however small. Such a one cannot be assigned as a number.
     pub aggregates: BTreeSet<VarId>,
-    /// Its body is one loop with a site, and the two can be a [`crate::SharedLoop::wavefront`].
-    pub is_perfect_nest: bool,
+    /// The last statement of its body is a loop with a site, and the two can be a [`crate::SharedLoop::wavefront`].
+    pub ends_in_loop: bool,
     /// The variables that its copy adds are automatic, so several of the program's threads may run it at once.
     pub is_reentrant: bool,
 }

@@ -1,11 +1,12 @@
 //! Sorts what one loop writes into shared arrays, scratch and reductions, or says why it stays sequential.
 
-use crate::candidate::{Candidate, INNER, depends_on_data};
+use crate::candidate::{Candidate, depends_on_data};
 use crate::colours;
 use crate::deferral::Deferral;
 use crate::distance::{Distance, distance};
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
+use crate::wavefront::Strips;
 use analyse::{Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Targets, Trace};
 use ir::{Class, Op, Private};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -14,6 +15,8 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 #[derive(Clone, Debug, Default)]
 pub struct Sharing {
     pub wavefront: bool,
+    /// No dependence is expected to cross the inner loop of that, so threads need not wait for each other.
+    pub has_free_strips: bool,
     /// It goes through a table of blocks, which may be few, and each has loops of its own to share.
     pub has_blocks: bool,
     /// The bases that iterations write different parts of.
@@ -70,7 +73,9 @@ impl Candidate<'_> {
             }
         }
         let is_shared = |(base, _): &(AtomId, Obstacle)| sharing.shared.contains(base);
-        sharing.wavefront = !carried.is_empty() && carried.iter().all(is_shared) && self.is_wavefront(&sharing);
+        let may_lean = !carried.is_empty() && carried.iter().all(is_shared);
+        let wavefront = may_lean.then(|| self.wavefront(&sharing)).flatten();
+        (sharing.wavefront, sharing.has_free_strips) = (wavefront.is_some(), wavefront == Some(Strips::Free));
         if !sharing.wavefront {
             obstacles.extend(self.put_off(carried, &all, &mut sharing).err().unwrap_or_default());
         }
@@ -141,7 +146,7 @@ impl Candidate<'_> {
         Ok(())
     }
 
-    fn has_fixed_bounds(&self, id: LoopId) -> bool {
+    pub(crate) fn has_fixed_bounds(&self, id: LoopId) -> bool {
         let (atoms, nest) = (&self.trace.atoms, &self.trace.nests[id.0]);
         // A step of C's is a choice of itself, if it has the right sign, and of something unknown.
         let step = |step: &analyse::Poly| match step.as_atom().map(|atom| &atoms[atom]) {
@@ -230,7 +235,7 @@ impl Candidate<'_> {
         self.each_pair(base, &mut |write, other| {
             let found = distance(self.trace, write, other, id);
             let is_other_colour = matches!(found, Distance::Passes(1 | -1))
-                && self.whole.seeks_colours
+                && self.whole.is_for_ranks
                 && colours::is_coloured(self.trace, write);
             if is_other_colour || accepts(found) {
                 return Ok(());
@@ -244,7 +249,7 @@ impl Candidate<'_> {
         })
     }
 
-    fn each_pair(
+    pub(crate) fn each_pair(
         &self,
         base: AtomId,
         each: &mut dyn FnMut(&Access, &Access) -> Result<(), Obstacle>,
@@ -284,34 +289,6 @@ impl Candidate<'_> {
             }
         }
         Ok(())
-    }
-
-    /// Each point must only need points that are no later in both loops.
-    fn is_wavefront(&self, sharing: &Sharing) -> bool {
-        let Some(inner) = self.trace.nests.get(INNER.0).filter(|_| self.site.is_perfect_nest) else { return false };
-        // What is copied out comes from the last chunk, and what is exposed is so for each point.
-        let is_simple = |scratch: &Scratch| {
-            scratch.reduction.is_none() && !(scratch.is_live && self.is_inner_counter(scratch.base))
-        };
-        let leans_forwards = |write: &Access, other: &Access| {
-            let passes = [Trace::ROOT, INNER].map(|id| match distance(self.trace, write, other, id) {
-                Distance::None => Some(0),
-                Distance::Passes(passes) => Some(passes),
-                Distance::Any => None,
-            });
-            matches!(passes, [Some(outer), Some(inner)] if outer * inner >= 0).then_some(()).ok_or(Obstacle::new(""))
-        };
-        inner.path.len() == 1
-            && self.has_fixed_bounds(INNER)
-            && self.trace.is_long(INNER)
-            && self.trace.rare_paths.is_empty()
-            && self.trace.nests[INNER.0].carried.is_empty()
-            && sharing.scratch.iter().all(is_simple)
-            && sharing.shared.iter().all(|base| self.each_pair(*base, &mut { leans_forwards }).is_ok())
-    }
-
-    fn is_inner_counter(&self, base: AtomId) -> bool {
-        self.trace.accesses.iter().any(|access| access.base == base && access.is_write && access.path.len() == 1)
     }
 
     /// A small scalar that only the loop's own text names. The compiler keeps a copy in a register.

@@ -29,6 +29,7 @@ mod kernels;
 mod outline;
 mod scratch;
 mod shape;
+mod wavefront;
 mod whole;
 
 pub use analyse::{Cause, Outside, Place};

@@ -25,8 +25,9 @@ pub struct Whole<'w> {
     pub thread_private: BTreeSet<SymbolKey>,
     /// A loop may ask for more of those.
     pub is_asking: bool,
-    /// A sweep over one colour is to be proved independent. That takes longer than a wavefront's proof, but needs no pipeline.
-    pub seeks_colours: bool,
+    /// Ranks do better without a pipeline. So a sweep over one colour is then proved independent, which takes longer than
+    /// a wavefront's proof.
+    pub is_for_ranks: bool,
     /// How many statements call each procedure.
     calls: BTreeMap<ProcedureId, usize>,
 }
@@ -50,7 +51,7 @@ impl<'w> Whole<'w> {
             tracer,
             thread_private: BTreeSet::new(),
             is_asking: true,
-            seeks_colours: false,
+            is_for_ranks: false,
             calls,
         }
     }
@@ -65,7 +66,7 @@ impl<'w> Whole<'w> {
         let is_marked = self.members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
         let why = options.off_ranks.or(self.why_unwatchable());
         let why = why.or(is_marked.then_some("the program is built without `--auto`"));
-        self.seeks_colours = options.ranks && why.is_none();
+        self.is_for_ranks = options.ranks && why.is_none();
         why
     }
 

@@ -13,7 +13,7 @@ sp_environment sp_get_environment(void) {
 }
 
 /* The flags go to the SSE unit, where setting one never traps. */
-void sp_set_environment(const sp_environment *wanted) {
+sp_environment sp_set_environment(const sp_environment *wanted) {
     sp_environment now = sp_get_environment();
     unsigned sse = wanted->sse | (unsigned)wanted->flags;
     int clears = now.x87_flags & ~(wanted->flags & wanted->x87);
@@ -24,6 +24,7 @@ void sp_set_environment(const sp_environment *wanted) {
     if (clears || now.sse != wanted->sse || now.flags != wanted->flags)
         __asm__ volatile("ldmxcsr %0" : : "m"(sse) : "memory");
     errno = wanted->error;
+    return now;
 }
 
 int sp_traps(const sp_environment *environment) {
@@ -50,10 +51,12 @@ sp_environment sp_get_environment(void) {
     return environment;
 }
 
-void sp_set_environment(const sp_environment *wanted) {
+sp_environment sp_set_environment(const sp_environment *wanted) {
+    sp_environment now = sp_get_environment();
     fesetenv(&wanted->modes);
     fesetexceptflag(&(fexcept_t){(fexcept_t)wanted->flags}, FE_ALL_EXCEPT);
     errno = wanted->error;
+    return now;
 }
 
 int sp_traps(const sp_environment *environment) { return environment->traps; }

@@ -33,7 +33,8 @@ enum { SP_SUBNORMAL_OPERAND = 0 };
 
 SP_INTERNAL sp_environment sp_get_environment(void);
 
-SP_INTERNAL void sp_set_environment(const sp_environment *wanted);
+/* Gives the one before. */
+SP_INTERNAL sp_environment sp_set_environment(const sp_environment *wanted);
 
 SP_INTERNAL int sp_traps(const sp_environment *environment);
 SP_INTERNAL int sp_rounds_to_nearest(const sp_environment *environment);

@@ -112,6 +112,7 @@ typedef struct {
     const char *file, *source, *profile;
     int line, check;
     int wavefront;      /* then nest 1 is the inner loop */
+    int has_free_strips; /* no dependence is expected to cross that one */
     int has_rare_paths; /* it may call stayput_turn */
     int has_coarse_loops; /* some are STAYPUT_EACH_IF_FINE */
     int least_passes;   /* with fewer, the loops within it are the better ones to share */

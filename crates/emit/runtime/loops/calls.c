@@ -91,7 +91,7 @@ static int sp_guard_faults(sp_shared_call *call) {
 
 int sp_equip(sp_shared_call *call, int threads) {
     const stayput_shared_loop *plan = call->plan;
-    long rows = sp_goes_in_order(plan) ? call->verdict->cuts[0].pieces : threads;
+    long rows = sp_goes_in_order(call) ? call->verdict->cuts[0].pieces : threads;
     call->buffer_bytes = 0;
     for (int k = 0; k < plan->scratch_count; k++)
         call->buffer_bytes += plan->scratch[k].is_buffered ? sp_buffer_room(&call->verdict->copies[k]) : 0;
@@ -125,7 +125,7 @@ int sp_equip(sp_shared_call *call, int threads) {
 void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop *plan, sp_verdict *verdict) {
     memset(call, 0, offsetof(sp_shared_call, gathering));
     call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
-    call->adds_in_order = sp_has_lanes_in_order(plan);
+    call->adds_in_order = sp_has_lanes_in_order(plan), call->is_pipeline = plan->wavefront && !verdict->axis;
 }
 
 /* Gives the threads to ask for, or zero if the original must run. */
@@ -147,7 +147,9 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     /* Only this thread can fetch what it finds missing. */
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
         return needs_copy && sp_equip(call, 1);
-    int most = (int)stayput_min(verdict->cuts[0].pieces, sp_worthwhile_threads(4 * verdict->work));
+    call->joins_chunks = !rounds_otherwise && !plan->reduction_count && !plan->lane_count && !sp_goes_in_order(call) &&
+                         !sp_is_worth_helping(verdict);
+    int most = (int)stayput_min(verdict->cuts[verdict->axis].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (plan->adds_in_place && most > 1 && sp_rounds_to_nearest(program))
         call->owners = sp_owners_of(site, verdict, most);
     if (plan->needs_owners && !call->owners && !needs_copy)

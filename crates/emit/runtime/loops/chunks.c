@@ -19,15 +19,12 @@
 #include <string.h>
 #include <sys/syscall.h>
 
-/* In cycles. In a shorter call, a chunk's data take longer to reach another thread than that would save. */
-#define SP_LEAST_WORK_TO_HELP 3e5
-
 void sp_step_into_runtime(int enters) {
     if (sp_ranks.step)
         sp_ranks.step(enters);
 }
 
-int sp_goes_in_order(const stayput_shared_loop *plan) { return plan->wavefront || plan->has_rare_paths; }
+int sp_goes_in_order(const sp_shared_call *call) { return call->is_pipeline || call->plan->has_rare_paths; }
 
 long sp_buffer_room(const sp_privacy *copies) {
     return (stayput_max(0, copies->touched.end - copies->touched.first) + 127) / 64 * 64;
@@ -62,11 +59,13 @@ STAYPUT_API void *stayput_loop_apart(const volatile void *array) { return (void 
 STAYPUT_API void stayput_loop_escape(const volatile void *array) { (void)array; }
 
 STAYPUT_API void stayput_loop_enter(void *loop) {
+    /* The caller has just written these, and `loop` too. The last call's addresses let all those misses overlap. */
+    static _Thread_local struct { const char *call, *team; } last;
+    for (size_t at = 0; last.call && at < offsetof(sp_shared_call, gathering.totals); at += 64)
+        __builtin_prefetch(last.call + at);
+    __builtin_prefetch(last.team);
     sp_shared_call *call = sp_piece_in_hand ? sp_piece_in_hand : loop;
-    /* The caller has just written these, and their misses may as well overlap. */
-    for (size_t at = 0; at < offsetof(sp_shared_call, gathering.totals); at += 64)
-        __builtin_prefetch((char *)call + at);
-    __builtin_prefetch(call->team);
+    last.call = (const char *)call, last.team = (const char *)call->team;
     int thread = omp_get_thread_num();
     sp_me = (sp_sharer){.call = call, .row = -1, .thread = thread,
                         .copies = call->copies + thread * call->plan->scratch_count};
@@ -97,11 +96,11 @@ size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *copies
 /* Each thread has a stretch of the rows, so that it meets its own data again in the next loop, whichever way that
  * counts. */
 static long sp_own_stretch(const sp_shared_call *call) {
-    return call->verdict->cuts[0].step > 0 ? sp_me.thread : omp_get_num_threads() - 1 - sp_me.thread;
+    return call->verdict->cuts[call->verdict->axis].step > 0 ? sp_me.thread : omp_get_num_threads() - 1 - sp_me.thread;
 }
 
 static long sp_first_row(const sp_shared_call *call, long stretch) {
-    return call->verdict->cuts[0].pieces * stretch / omp_get_num_threads();
+    return call->verdict->cuts[call->verdict->axis].pieces * stretch / omp_get_num_threads();
 }
 
 /* A thread's first batch is that of its own stretch. Zero if none is left. */
@@ -131,7 +130,7 @@ static int sp_take_row(sp_shared_call *call) {
         return sp_take_from_batch(call);
     if (call->plan->has_rare_paths)
         return (sp_me.row = atomic_fetch_add(&call->taken, 1)) < call->chunks;
-    if (call->verdict->work < SP_LEAST_WORK_TO_HELP) {
+    if (!sp_is_worth_helping(call->verdict)) {
         sp_me.row = sp_me.row < 0 ? sp_first_row(call, sp_own_stretch(call)) : sp_me.row + 1;
         return sp_me.row < sp_first_row(call, sp_own_stretch(call) + 1);
     }
@@ -161,7 +160,9 @@ static int sp_take_tile(sp_shared_call *call) {
     return 1;
 }
 
-long sp_current_chunk(void) { return sp_me.row * sp_me.call->verdict->cuts[1].pieces + sp_me.strip; }
+long sp_current_chunk(void) {
+    return sp_me.call->is_pipeline ? sp_me.row * sp_me.call->verdict->cuts[1].pieces + sp_me.strip : sp_me.row;
+}
 
 static void sp_end_chunk(sp_shared_call *call) {
     stayput_team_mark(call->team, sp_current_chunk());
@@ -171,7 +172,7 @@ static void sp_end_chunk(sp_shared_call *call) {
         sp_move_results(call->plan, call->verdict->copies, sp_me.copies, call->results);
     if (call->plan->has_rare_paths)
         call->flags |= sp_get_environment().flags;
-    if (sp_goes_in_order(call->plan))
+    if (sp_goes_in_order(call))
         atomic_store_explicit(&call->progress[sp_me.row].column, sp_me.strip + 1, memory_order_release);
 }
 
@@ -189,14 +190,20 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     const sp_chunking *cuts = call->verdict->cuts;
     if (sp_me.row >= 0)
         sp_end_chunk(call);
-    if (!(call->plan->wavefront ? sp_take_tile(call) : sp_take_row(call))) {
+    if (!(call->is_pipeline ? sp_take_tile(call) : sp_take_row(call))) {
         sp_pass_on_broken_pipe(call);
         stayput_team_leave(call->team, 0);
         sp_me.call = NULL, sp_filling.gathering = NULL;
         return 0;
     }
-    sp_ends_of_piece(&cuts[0], sp_me.row, &bounds[0], &bounds[1]);
-    sp_ends_of_piece(&cuts[1], sp_me.strip, &bounds[3], &bounds[4]);
+    int axis = call->verdict->axis;
+    long *divided = bounds + 3 * axis, *other = bounds + 3 * !axis;
+    sp_ends_of_piece(&cuts[axis], sp_me.row, &divided[0], &divided[1]);
+    sp_ends_of_piece(&cuts[!axis], sp_me.strip, &other[0], &other[1]);
+    if (call->joins_chunks) {
+        sp_me.row = sp_first_row(call, sp_own_stretch(call) + 1) - 1;
+        sp_ends_of_piece(&cuts[axis], sp_me.row, &(long){0}, &divided[1]);
+    }
     bounds[2] = cuts[0].step, bounds[5] = cuts[1].step;
     return 1;
 }

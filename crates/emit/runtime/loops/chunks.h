@@ -32,7 +32,8 @@ typedef struct {
     void **copies;                    /* for each thread, its copy of each scratch array */
     sp_action faults[3];
     _Atomic int has_broken_pipe;
-    int adds_in_order;
+    int adds_in_order, is_pipeline;
+    int joins_chunks; /* a thread runs its stretch as one */
     /* If set, a wavefront calls it before any of its rows begins a strip, and when all have ended it. */
     void (*around_strip)(long strip, int has_ended);
     struct sp_owners *owners; /* if its threads add in place */
@@ -52,7 +53,7 @@ SP_STATE _Thread_local sp_ways_to_ranks sp_ranks;
 /* What one thread is doing. */
 typedef struct {
     sp_shared_call *call;
-    long row, strip; /* of its chunk; the row is -1 before the first */
+    long row, strip; /* of its tile. Outside a pipeline the row is its chunk. That is -1 before the first */
     int thread, stretches, has_had_turn;
     void **copies;
 } sp_sharer;
@@ -62,7 +63,7 @@ SP_STATE _Thread_local sp_sharer sp_me;
 SP_STATE sp_shared_call *sp_piece_in_hand;
 
 SP_INTERNAL void sp_step_into_runtime(int enters);
-SP_INTERNAL int sp_goes_in_order(const stayput_shared_loop *plan);
+SP_INTERNAL int sp_goes_in_order(const sp_shared_call *call);
 
 /* Room for the bytes that a buffer holds, at the same place in a cache line as the original's. */
 SP_INTERNAL long sp_buffer_room(const sp_privacy *copies);

@@ -29,14 +29,14 @@ sp_range sp_whole_range(const sp_chunking *cut) { return sp_range_of(cut, 0, cut
 
 static void sp_walk_chunks(sp_proof *proof, stayput_tree tree) {
     sp_inspector *inspector = proof->walk.inspector;
-    int is_wavefront = inspector->plan->wavefront;
+    int is_wavefront = inspector->plan->wavefront && !proof->axis;
     sp_chunking rows = *proof->cuts;
     if (is_wavefront || sp_is_pass_by_pass(inspector, tree.around))
         rows.size = 1, rows.pieces = rows.passes;
     inspector->scans = tree.around == STAYPUT_EACH_IF_FINE;
     for (long row = 0; row < rows.pieces && !proof->has_failed && inspector->fuel > 0; row++)
         for (int strip = 0; strip < proof->cuts[1].pieces; strip++) {
-            int chunk = (int)(row * rows.size / proof->cuts->size);
+            int chunk = proof->axis ? strip : (int)(row * rows.size / proof->cuts->size);
             proof->owner = is_wavefront ? (sp_owner){(int)row, strip} : (sp_owner){chunk, -chunk};
             sp_set_counters(inspector, sp_range_of(&rows, row, row), sp_range_of(&proof->cuts[1], strip, strip));
             sp_walk_tree(&proof->walk, tree);
@@ -132,14 +132,17 @@ static int sp_all_move_alike(sp_proof *proof) {
     return 1;
 }
 
-/* Holds the writes of one corner against all passes that need not come after it, and likewise for the opposite one. */
+/* Holds the writes of one corner against all passes that need not come after it, and likewise for the opposite one.
+ * For free strips, those of each corner are held against all other columns. */
 static void sp_hold_corners(sp_proof *proof, const sp_privacy *copies) {
-    for (int corner = 0; corner < 2 && !proof->has_failed; corner++) {
+    for (int corner = !proof->axis; corner < 3 + proof->axis && !proof->has_failed; corner++) {
         sp_range at_corner[2], others[2];
         for (int k = 0; k < 2; k++) {
             const sp_chunking *cut = &proof->cuts[k];
-            long last = cut->first + (cut->passes - 1) * cut->step, from = corner == k ? cut->first : last;
-            long next = from + (corner == k ? cut->step : -cut->step), to = corner == k ? last : cut->first;
+            int is_first = corner >> k & 1;
+            long last = cut->first + (cut->passes - 1) * cut->step, from = is_first ? cut->first : last;
+            long next = from + (k < proof->axis ? 0 : is_first ? cut->step : -cut->step);
+            long to = is_first ? last : cut->first;
             at_corner[k] = (sp_range){from, from}, others[k] = (sp_range){stayput_min(next, to), stayput_max(next, to)};
         }
         proof->only = at_corner;
@@ -213,10 +216,12 @@ static int sp_holds_by_corners(sp_proof *proof, const sp_privacy *copies) {
     return sp_all_move_alike(proof) && sp_refine(proof, plan->has_colours ? sp_hold_colours : sp_hold_corners, copies);
 }
 
-int sp_are_independent(sp_inspector *inspector, const sp_chunking *cuts, const sp_privacy *copies, int *level) {
+int sp_are_independent(sp_inspector *inspector, const sp_chunking *cuts, int axis, const sp_privacy *copies,
+                       int *level) {
     sp_proof proof;
     if (!sp_begin_proof(&proof, inspector, cuts))
         return 0;
+    proof.axis = axis;
     int holds = sp_holds_by_corners(&proof, copies) || sp_refine(&proof, sp_hold_chunks, copies);
     *level = proof.level;
     sp_end_proof(&proof);

@@ -22,7 +22,7 @@ SP_INTERNAL void sp_run_phase(sp_proof *proof, int phase, const sp_privacy *copi
 SP_INTERNAL void sp_set_level(sp_proof *proof, int level);
 
 /* `level` gets the number of refinements that it took. */
-SP_INTERNAL int sp_are_independent(sp_inspector *inspector, const sp_chunking *cuts, const sp_privacy *copies,
-                                   int *level);
+SP_INTERNAL int sp_are_independent(sp_inspector *inspector, const sp_chunking *cuts, int axis,
+                                   const sp_privacy *copies, int *level);
 
 #endif

@@ -17,10 +17,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In cycles: the least work of a shared call, the least of a chunk where there are many, and an inspector's
- * operation. */
+/* In cycles: the least work of a shared call, of a chunk where there are many, and of a call in which threads help each
+ * other. */
 #define SP_LEAST_SHARED_WORK 1.2e4
 #define SP_CHUNK_WORK 1e4
+#define SP_LEAST_WORK_TO_HELP 3e5
 
 static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
     for (int k = 0; k < scratch_count; k++)
@@ -110,17 +111,38 @@ static void sp_cut_into(sp_chunking *cut, double pieces, long longest) {
     cut->pieces = sp_ceiling(cut->passes, cut->size);
 }
 
-void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest) {
-    double chunks = verdict->work / SP_CHUNK_WORK;
-    double strips = SP_FEW_CHUNKS;
-    double appended = verdict->appending->bytes / SP_CHUNK_BYTES;
-    while (strips < SP_MOST_STRIPS && 4 * strips * strips < chunks)
-        strips++;
-    chunks = chunks < SP_FEW_CHUNKS ? SP_FEW_CHUNKS : chunks > SP_MOST_CHUNKS ? SP_MOST_CHUNKS : chunks;
+static double sp_chunks_for(double work, double each) {
+    return work < SP_FEW_CHUNKS * each ? SP_FEW_CHUNKS : work > SP_MOST_CHUNKS * each ? SP_MOST_CHUNKS : work / each;
+}
+
+void sp_make_chunks(sp_verdict *verdict, long longest) {
+    double chunks = sp_chunks_for(verdict->work, SP_CHUNK_WORK), appended = verdict->appending->bytes / SP_CHUNK_BYTES;
     /* A light loop fills a lane's few blocks in less than a chunk's work. */
     chunks = appended > chunks || (appended > SP_FEW_CHUNKS && 4 * appended > chunks) ? appended : chunks;
-    sp_cut_into(&verdict->cuts[0], is_wavefront ? 2 * strips : chunks, longest);
-    sp_cut_into(&verdict->cuts[1], is_wavefront ? strips : 1, STAYPUT_FAR);
+    sp_cut_into(&verdict->cuts[0], chunks, longest);
+    sp_cut_into(&verdict->cuts[1], 1, STAYPUT_FAR);
+}
+
+static void sp_make_tiles(sp_verdict *verdict) {
+    double strips = SP_FEW_CHUNKS;
+    while (strips < SP_MOST_STRIPS && 4 * strips * strips < verdict->work / SP_CHUNK_WORK)
+        strips++;
+    sp_cut_into(&verdict->cuts[0], 2 * strips, STAYPUT_FAR);
+    sp_cut_into(&verdict->cuts[1], strips, STAYPUT_FAR);
+}
+
+static double sp_work_of_row(const sp_verdict *verdict) { return verdict->work / (double)verdict->cuts[0].passes; }
+
+static void sp_make_strips(sp_verdict *verdict) {
+    sp_cut_into(&verdict->cuts[0], 1, STAYPUT_FAR);
+    sp_cut_into(&verdict->cuts[1], sp_chunks_for(sp_work_of_row(verdict), SP_CHUNK_WORK), STAYPUT_FAR);
+}
+
+/* In a shorter call, a chunk's data take longer to reach another thread than that would save. Short rows of a strip
+ * would defeat the prefetcher. */
+int sp_is_worth_helping(const sp_verdict *verdict) {
+    return verdict->work >= SP_LEAST_WORK_TO_HELP &&
+           (!verdict->axis || sp_work_of_row(verdict) >= SP_FEW_CHUNKS * SP_CHUNK_WORK);
 }
 
 void sp_note_declined(const stayput_shared_loop *plan, int why) {
@@ -168,7 +190,10 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     long longest = sp_measure_lanes(inspector, verdict->appending);
     if (!longest)
         return 0;
-    sp_make_chunks(verdict, plan->wavefront, longest);
+    if (plan->wavefront)
+        sp_make_tiles(verdict);
+    else
+        sp_make_chunks(verdict, longest);
     verdict->appending->is_uneven = sp_has_lanes_in_order(plan) && !plan->has_rare_paths &&
                                     sp_is_uneven(inspector, verdict);
     sp_range stack = sp_evaluate_in_doubt(inspector, plan->stack_bytes);
@@ -178,7 +203,13 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
         if (!sp_can_be_private(inspector, &plan->scratch[k], &verdict->copies[k]))
             return 0;
     }
-    return sp_are_independent(inspector, verdict->cuts, verdict->copies, &verdict->level);
+    if (plan->has_free_strips) {
+        sp_make_strips(verdict);
+        if ((verdict->axis = sp_are_independent(inspector, verdict->cuts, 1, verdict->copies, &verdict->level)))
+            return 1;
+        sp_make_tiles(verdict);
+    }
+    return sp_are_independent(inspector, verdict->cuts, 0, verdict->copies, &verdict->level);
 }
 
 /* Null if the call is short, or without memory. */

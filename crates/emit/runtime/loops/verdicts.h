@@ -38,6 +38,7 @@ typedef struct sp_verdict {
     long calls; /* that were checked */
     long stack_bytes;
     sp_chunking cuts[2];
+    int axis; /* the cut that threads divide: the second, if the strips of a wavefront are independent */
     sp_timings *pace;
     sp_privacy *copies;
     sp_appending *appending;
@@ -69,8 +70,9 @@ SP_STATE _Thread_local sp_sites sp_thread_sites;
 SP_INTERNAL sp_site *sp_make_site(const stayput_shared_loop *plan);
 
 /* The chunks follow from the sizes alone, so the same instructions compute each element on any number of threads. */
-SP_INTERNAL void sp_make_chunks(sp_verdict *verdict, int is_wavefront, long longest);
+SP_INTERNAL void sp_make_chunks(sp_verdict *verdict, long longest);
 
+SP_INTERNAL int sp_is_worth_helping(const sp_verdict *verdict);
 SP_INTERNAL void sp_note_declined(const stayput_shared_loop *plan, int why);
 
 /* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page

@@ -19,7 +19,7 @@ typedef struct {
 SP_INTERNAL sp_chunking sp_part_of(const sp_chunking *cut, long first_pass, long passes);
 
 /* Two may touch the same byte unless one has the higher row and the other the higher column. A wavefront's rows are
- * its outer passes. Any other chunk has its number as its row, and the negative of that as its column. */
+ * its outer passes. Any other chunk, and a free strip, has its number as its row and the negative as its column. */
 typedef struct {
     int row, column;
 } sp_owner;
@@ -41,6 +41,7 @@ typedef struct {
 typedef struct {
     sp_walk walk; /* first, so that its pointer leads back here */
     const sp_chunking *cuts;
+    int axis;             /* 1 if no dependence may cross the strips of a wavefront */
     const sp_range *only; /* if set, the two counters have just these ranges, and not those of each chunk in turn */
     sp_group groups[SP_GROUPS];
     sp_owner owner;

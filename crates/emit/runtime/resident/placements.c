@@ -131,7 +131,7 @@ static long sp_find_grain(sp_inspector *inspector, const sp_verdict *verdict, co
     inspector->fuel = SP_FOOTPRINT_FUEL + (plan->has_colours ? (long)(4 * verdict->work / SP_OPERATION_CYCLES) : 0);
     cuts->size = 1;
     cuts->pieces = cuts->passes;
-    int are_apart = sp_are_independent(inspector, cuts, verdict->copies, &level) && inspector->fuel > 0;
+    int are_apart = sp_are_independent(inspector, cuts, 0, verdict->copies, &level) && inspector->fuel > 0;
     return are_apart && sp_recollect(&verdict->placements->read, inspector) ? 1 : verdict->cuts->size;
 }
 

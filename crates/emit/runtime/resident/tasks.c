@@ -143,7 +143,7 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     memcpy(verdict.cuts, piece.cuts, sizeof verdict.cuts);
     verdict.appending->bytes = piece.appended;
     if (piece.may_cut_finer)
-        sp_make_chunks(&verdict, 0, piece.cuts->size), verdict.cuts[1] = piece.cuts[1];
+        sp_make_chunks(&verdict, piece.cuts->size), verdict.cuts[1] = piece.cuts[1];
     for (int k = 0; k < plan->reduction_count; k++)
         sp_take(&from, &before[k], (size_t)plan->reductions[k].bytes);
     for (int k = 0; k < plan->lane_count; k++)

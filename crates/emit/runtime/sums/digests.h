@@ -65,6 +65,26 @@ static inline __attribute__((always_inline)) sp_digest sp_digest_of(sp_format fo
     return fits ? digest : sp_no_digest;
 }
 
+/* Without a tie, a term's step does not depend on the sum, so the terms may be dealt to `lanes` pairs of sums in any
+ * order. This is for rounding to nearest, where no step is more than twice its term. `against` has the exponent of the
+ * largest of the `count` terms whose sign is not the sum's, and is zero without one. */
+static inline __attribute__((always_inline)) sp_digest sp_digest_without_ties(sp_format format, uint64_t binade,
+                            const uint64_t *even, const uint64_t *odd, int lanes, long count, uint64_t against) {
+    uint64_t middle = sp_middle_of(format, binade), exponents = (1UL << format.exponent_bits) - 1, strays = 0;
+    long shift = (long)(sp_binade_of(format, against) & exponents) - (long)(binade & exponents) + format.fraction_bits;
+    shift = stayput_max(0, shift + 2);
+    if (against && (shift >= format.fraction_bits || count > 1L << (format.fraction_bits - shift)))
+        return sp_no_digest;
+    long back = against ? count << shift : 0, step = 0;
+    for (int k = 0; k < lanes; k++) {
+        strays |= (odd[k] - even[k] - 1) | (sp_binade_of(format, even[k] + (uint64_t)back + 1) ^ binade) |
+                  (sp_binade_of(format, even[k]) ^ binade);
+        step += sp_fraction_of(format, even[k]) - sp_fraction_of(format, middle);
+    }
+    return strays || back >= sp_fraction_of(format, middle) ? sp_no_digest
+                                                            : (sp_digest){binade, {step, step}, -back, step + back};
+}
+
 /* Zero if the terms must be added in another way. */
 static inline int sp_apply_digest(sp_format format, const sp_digest *digest, uint64_t *sum) {
     int fits = sp_digest_fits(format, digest, *sum);

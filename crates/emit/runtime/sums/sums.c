@@ -40,8 +40,44 @@ static int sp_can_digest(sp_summands kind, const sp_environment *program) {
     return kind.bytes == kind.term_bytes && !sp_traps(program) && sp_has_vectors();
 }
 
-/* The digests of a block's segments, for sums near `sum`. Zero if making them raised a flag that `program` does not
- * have, which is then lowered again: only the true additions may raise it. */
+/* Otherwise a trial has raised a flag that `program` does not have, which is lowered again: only the true additions may
+ * raise it. */
+static int sp_has_same_flags(const sp_environment *program) {
+    return sp_set_environment(program).flags == program->flags;
+}
+
+static inline __attribute__((always_inline)) sp_digest sp_digest_dealt(int bytes, uint64_t binade, const void *terms,
+                                                                       long count) {
+    int lanes = 4 * 32 / bytes;
+    uint64_t sums[2 * 32], against = 0;
+    sp_dealt_sums dealt;
+    sp_deal_terms(bytes, terms, count, sp_middle_of(sp_format_of(bytes), binade), &dealt);
+    for (int k = 0; k < 2 * lanes && bytes == 4; k++)
+        sums[k] = dealt.narrow[k];
+    for (int k = 2 * lanes; k < 2 * lanes + lanes / 4; k++) {
+        uint64_t bits = bytes == 8 ? dealt.wide[k] | 0xffffffffUL : dealt.narrow[k];
+        against = !(bits >> (8 * bytes - 1)) && bits > against ? bits : against;
+    }
+    const uint64_t *even = bytes == 8 ? dealt.wide : sums;
+    return sp_digest_without_ties(sp_format_of(bytes), binade, even, even + lanes, lanes, count, against);
+}
+
+/* The digest of a whole block, in half the time of its segments', if it has no tie and fits `sum`. Each failure in a row
+ * doubles the blocks that go without a try. */
+static int sp_digest_quickly(int bytes, uint64_t sum, const void *terms, long count, const sp_environment *program,
+                             sp_digest *digest) {
+    static _Thread_local sp_respite respite;
+    if (!sp_rounds_to_nearest(program) || respite.left-- > 0)
+        return 0;
+    uint64_t binade = sp_binade_of(sp_format_of(bytes), sum);
+    *digest = bytes == 8 ? sp_digest_dealt(8, binade, terms, count) : sp_digest_dealt(4, binade, terms, count);
+    int fits = sp_has_same_flags(program) && sp_digest_fits(sp_format_of(bytes), digest, sum);
+    respite.left = fits ? 0 : respite.length / 4;
+    respite.length = fits ? 0 : stayput_min(2 * respite.length + 1, 32);
+    return fits;
+}
+
+/* The digests of a block's segments, for sums near `sum`. Zero if making them raised a flag. */
 static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long length, const sp_environment *program,
                               sp_digest *digests) {
     sp_format format = sp_format_of(bytes);
@@ -64,19 +100,14 @@ static int sp_digest_segments(int bytes, uint64_t sum, const void *terms, long l
     for (int k = 0; k < SP_SEGMENTS && bytes == 4; k++)
         digests[k] = sp_digest_of(sp_format_of(4), binade, (uint64_t[]){trial.narrow[0][k], trial.narrow[1][k]},
                                   (uint64_t[]){trial.narrow[2][k], trial.narrow[3][k]}, only_grows);
-    if (sp_get_environment().flags == program->flags)
-        return 1;
-    sp_set_environment(program);
-    return 0;
+    return sp_has_same_flags(program);
 }
 
 /* Those leave a positive zero as it is. It raises no flag. */
 static int sp_are_zeros(int bytes, const void *terms, long count, const sp_environment *program) {
     sp_survey survey = sp_survey_of(bytes, terms, count);
     volatile int are_zeros = survey.least == 0 && survey.greatest == 0 && survey.total == 0;
-    are_zeros &= sp_get_environment().flags == program->flags;
-    sp_set_environment(program);
-    return are_zeros;
+    return sp_has_same_flags(program) && are_zeros;
 }
 
 /* Gives the number of terms that it added, which is a whole number of segments. */
@@ -86,7 +117,11 @@ static long sp_add_by_digests(int bytes, void *sum, const void *terms, long leng
     int done = 0;
     if (!bits && sp_rounds_to_nearest(program))
         return sp_are_zeros(bytes, terms, SP_SEGMENTS * length, program) * SP_SEGMENTS * length;
-    if (sp_is_normal(sp_format_of(bytes), bits) && sp_digest_segments(bytes, bits, terms, length, program, digests))
+    if (!sp_is_normal(sp_format_of(bytes), bits))
+        return 0;
+    if (sp_digest_quickly(bytes, bits, terms, SP_SEGMENTS * length, program, digests))
+        done = SP_SEGMENTS * sp_apply_digest(sp_format_of(bytes), digests, &bits);
+    else if (sp_digest_segments(bytes, bits, terms, length, program, digests))
         while (done < SP_SEGMENTS && sp_apply_digest(sp_format_of(bytes), &digests[done], &bits))
             done++;
     sp_put_bits(bytes, sum, bits);
@@ -124,20 +159,27 @@ int sp_is_at_rest(int bytes, uint64_t sum) {
     return bytes == 4 && sp_is_normal(sp_format_of(4), sum) && !sp_fraction_of(sp_format_of(4), sum);
 }
 
+static sp_digest sp_digest_block(int bytes, uint64_t guess, const char *terms, const sp_environment *program) {
+    sp_digest parts[SP_SEGMENTS];
+    if (!sp_is_normal(sp_format_of(bytes), guess))
+        return sp_no_digest;
+    if (sp_digest_quickly(bytes, guess, terms, SP_BLOCK, program, parts))
+        return parts[0];
+    if (!sp_digest_segments(bytes, guess, terms, SP_BLOCK / SP_SEGMENTS, program, parts))
+        return sp_no_digest;
+    for (int k = 1; k < SP_SEGMENTS; k++)
+        parts[0] = sp_join_digests(&parts[0], &parts[k]);
+    return parts[0];
+}
+
 uint64_t sp_digest_from(sp_summands kind, uint64_t guess, const char *terms, long count, sp_digest *digests,
                         int mends) {
     sp_environment program = sp_get_environment();
     sp_format format = sp_format_of(kind.bytes);
     int can = sp_can_digest(kind, &program);
     for (; count >= SP_BLOCK; count -= SP_BLOCK, terms += SP_BLOCK * kind.bytes, digests++) {
-        if (!mends || digests->binade != sp_binade_of(format, guess)) {
-            sp_digest parts[SP_SEGMENTS];
-            int has_parts = can && sp_is_normal(format, guess) &&
-                            sp_digest_segments(kind.bytes, guess, terms, SP_BLOCK / SP_SEGMENTS, &program, parts);
-            *digests = has_parts ? parts[0] : sp_no_digest;
-            for (int k = 1; k < SP_SEGMENTS && has_parts; k++)
-                *digests = sp_join_digests(digests, &parts[k]);
-        }
+        if (!mends || digests->binade != sp_binade_of(format, guess))
+            *digests = can ? sp_digest_block(kind.bytes, guess, terms, &program) : sp_no_digest;
         if (can && !sp_apply_digest(format, digests, &guess)) {
             volatile uint64_t next = sp_bits_of(kind.bytes, sp_value_of(kind.bytes, guess) +
                                                 sp_survey_of(kind.bytes, terms, SP_BLOCK).total);

@@ -110,6 +110,38 @@ SP_IN_VECTORS void sp_try_floats(const float *terms, long length, int32_t even, 
     SP_LEAVE_VECTORS;
 }
 
+#define SP_ADD_DEALT(type, k)                                                                \
+    {                                                                                        \
+        type x = terms[k];                                                                   \
+        sp_floats_mask words = (sp_floats_mask)x ^ other_sign;                               \
+        even##k += x, odd##k += x, against = SP_HIGHER_WORDS(words, against);                \
+    }
+
+#define SP_DEAL(name, type, integer)                                                                   \
+    SP_IN_VECTORS static void name(const type *terms, long count, integer even, sp_dealt_sums *sums) { \
+        type##_mask first = (type##_mask){0} + even;                                                   \
+        sp_floats_mask other_sign = ~(sp_floats_mask)first & INT32_MIN, against = ~(sp_floats_mask){0}; \
+        type even0 = (type)first, even1 = even0, even2 = even0, even3 = even0;                         \
+        type odd0 = (type)(first + 1), odd1 = odd0, odd2 = odd0, odd3 = odd0;                          \
+        for (const type *end = terms + count * (long)sizeof even / 32; terms < end; terms += 4) {      \
+            SP_ADD_DEALT(type, 0) SP_ADD_DEALT(type, 1) SP_ADD_DEALT(type, 2) SP_ADD_DEALT(type, 3)    \
+        }                                                                                              \
+        type *to = (type *)sums->floats;                                                               \
+        to[0] = even0, to[1] = even1, to[2] = even2, to[3] = even3;                                    \
+        to[4] = odd0, to[5] = odd1, to[6] = odd2, to[7] = odd3, to[8] = (type)against;                 \
+        SP_LEAVE_VECTORS;                                                                              \
+    }
+
+SP_DEAL(sp_deal_doubles, sp_doubles, int64_t)
+SP_DEAL(sp_deal_floats, sp_floats, int32_t)
+
+void sp_deal_terms(int bytes, const void *terms, long count, uint64_t even, sp_dealt_sums *sums) {
+    if (bytes == 8)
+        sp_deal_doubles(terms, count, (int64_t)even, sums);
+    else
+        sp_deal_floats(terms, count, (int32_t)even, sums);
+}
+
 #define SP_SURVEY(name, scalar, type)                                                                      \
     SP_IN_VECTORS static sp_survey name(const scalar *terms, long count) {                                 \
         enum { LANES = sizeof(type) / sizeof(scalar) };                                                    \

@@ -26,6 +26,14 @@ typedef union {
     uint32_t narrow[4][SP_SEGMENTS];
 } sp_trial_sums;
 
+/* Of terms that are dealt to four vectors in turn: what became of the even sums and of the odd ones, and the upper
+ * word of the largest magnitude whose sign was not theirs. That word is negative without one. */
+typedef union {
+    sp_floats floats[9];
+    uint64_t wide[9 * 4];
+    uint32_t narrow[9 * 8];
+} sp_dealt_sums;
+
 /* The extremes pass over NaNs, which the total does not. */
 typedef struct {
     double least, greatest, total;
@@ -37,6 +45,10 @@ SP_INTERNAL int sp_has_vectors(void);
 SP_IN_VECTORS SP_INTERNAL void sp_try_doubles(const double *terms, long length, int64_t even, sp_trial_sums *sums);
 
 SP_IN_VECTORS SP_INTERNAL void sp_try_floats(const float *terms, long length, int32_t even, sp_trial_sums *sums);
+
+/* `count` is a multiple of four vectors. */
+SP_INTERNAL void sp_deal_terms(int bytes, const void *terms, long count, uint64_t even, sp_dealt_sums *sums);
+
 SP_INTERNAL sp_survey sp_survey_of(int bytes, const void *terms, long count);
 
 #endif

@@ -73,9 +73,8 @@ STAYPUT_API void stayput_team_enter(stayput_team *team) {
         return;
     if (team == &sp_team)
         sp_threading_tls.pool.size = team->size;
-    sp_threading_tls.member.saved = sp_get_environment();
+    sp_threading_tls.member.saved = sp_set_environment(&team->caller);
     sp_threading_tls.member.entered = team->opened ? sp_nanoseconds() : 0;
-    sp_set_environment(&team->caller);
     errno = 0;
 }
 
@@ -90,7 +89,8 @@ STAYPUT_API void stayput_team_leave(stayput_team *team, long position) {
     if (!team)
         return;
     stayput_team_mark(team, position);
-    int flags = sp_get_environment().flags;
+    /* A worker may serve the program's own OpenMP next. */
+    int flags = sp_set_environment(&sp_threading_tls.member.saved).flags;
     if (flags & ~team->caller.flags)
         team->flags |= flags;
     if (sp_threading_tls.member.error.number) {
@@ -101,8 +101,6 @@ STAYPUT_API void stayput_team_leave(stayput_team *team, long position) {
     }
     if (team->opened)
         team->busy += sp_nanoseconds() - sp_threading_tls.member.entered;
-    /* A worker may serve the program's own OpenMP next. */
-    sp_set_environment(&sp_threading_tls.member.saved);
 }
 
 STAYPUT_API void stayput_team_close(stayput_team *team) {

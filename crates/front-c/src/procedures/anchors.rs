@@ -60,7 +60,7 @@ pub struct LoopText {
     pub is_upward: bool,
     /// If it is a constant.
     pub step: Option<i64>,
-    /// The loop that is its whole body.
+    /// The loop that ends its body.
     pub inner: Option<SiteId>,
     /// The labels that its body defines.
     pub labels: Vec<String>,

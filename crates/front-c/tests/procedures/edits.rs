@@ -33,7 +33,7 @@ fn share(unit: &Unit, own: &Loop) -> SharedLoop {
                 takes_later: false,
             })
             .collect(),
-        wavefront: site.is_perfect_nest && own.body.iter().any(is_marked),
+        wavefront: site.ends_in_loop && own.body.iter().any(is_marked),
         is_checked: true,
         ..SharedLoop::default()
     }

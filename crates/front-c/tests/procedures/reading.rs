@@ -123,7 +123,7 @@ fn directives_are_comments_without_their_flag() {
     let source = "void f(int *a) {\n#pragma omp parallel for\nfor (int i = 0; i < 9; i++) for (int j = 0; j < 9; j++) a[i] = j; }";
     let dormant = read(source, "");
     let marks: Vec<_> =
-        loops(&dormant).iter().map(|own| (own.has_directive, own.site.as_ref().unwrap().is_perfect_nest)).collect();
+        loops(&dormant).iter().map(|own| (own.has_directive, own.site.as_ref().unwrap().ends_in_loop)).collect();
     assert_eq!((marks, dormant.has_threads), (vec![(true, true), (false, false)], false));
     let live = read(source, "-fopenmp");
     assert_eq!((unknowns(&live), live.has_threads), (vec!["OpenMP or OpenACC directives of its own"], true));

@@ -178,7 +178,7 @@ impl Lowering<'_> {
         let head = head.filter(|_| self.frame.can_have_sites && !is_left(&body) && self.can_be_copied(statement));
         let site = head.map(|head| {
             let inner = match &body[..] {
-                [ir::Statement { kind: Kind::Loop(inner), .. }] if !inner.is_implied => {
+                [.., ir::Statement { kind: Kind::Loop(inner), .. }] if !inner.is_implied => {
                     inner.site.as_ref().map(|site| site.id)
                 }
                 _ => None,

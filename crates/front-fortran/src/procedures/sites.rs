@@ -72,7 +72,7 @@ pub struct LoopAnchor {
     pub scope: ScopeId,
     pub rows: Range<usize>,
     pub copying: Copying,
-    /// The loop that is all of its body.
+    /// The loop that ends its body.
     pub inner: Option<SiteId>,
     pub spellings: BTreeMap<VarId, Spelling>,
     /// The variables through which the counters of the loops within it are found.
@@ -115,7 +115,7 @@ impl Lowering<'_> {
     /// Its sets are filled by [`Lowering::complete_site`].
     pub(super) fn site(&mut self, anchor: LoopAnchor) -> Site {
         let (id, last_line) = (self.anchors.next(), self.positions[anchor.rows.end - 1].line);
-        let (is_perfect_nest, is_reentrant) = (anchor.inner.is_some(), self.is_reentrant());
+        let (ends_in_loop, is_reentrant) = (anchor.inner.is_some(), self.is_reentrant());
         self.anchors.loops.insert(id, anchor);
         let (values, addresses, privatisable, privatisable_targets, aggregates) = Default::default();
         Site {
@@ -126,7 +126,7 @@ impl Lowering<'_> {
             privatisable,
             privatisable_targets,
             aggregates,
-            is_perfect_nest,
+            ends_in_loop,
             is_reentrant,
         }
     }

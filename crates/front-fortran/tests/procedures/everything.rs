@@ -45,7 +45,7 @@ pub fn everything(unit: &Unit) -> Edits {
                     inputs: values.chain(site.addresses.iter().map(|id| Input::Address(*id))).collect(),
                     scratch: private.iter().zip(0..).map(|(&private, number)| Scratch { private, number }).collect(),
                     private,
-                    wavefront: site.is_perfect_nest,
+                    wavefront: site.ends_in_loop,
                     is_checked: true,
                     ..shared(site, "decline")
                 };

@@ -122,7 +122,7 @@ impl<'i> Inspectors<'i> {
     ) -> Result<Option<Obstacle>, Obstacle> {
         let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
-        let is_coloured = self.whole.seeks_colours
+        let is_coloured = self.whole.is_for_ranks
             && !sharing.wavefront
             && trace.accesses.iter().any(|access| access.is_write && colours::is_coloured(trace, access));
         let mut tables = Tables {

@@ -188,6 +188,7 @@ impl Inspectors<'_> {
             ("line", position.line as usize),
             ("check", tables.is_checked.into()),
             ("wavefront", tables.sharing.wavefront.into()),
+            ("has_free_strips", (tables.sharing.has_free_strips && !tables.spreads).into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),
             ("has_coarse_loops", tables.proof.has_coarse_loops.into()),
             ("least_passes", if tables.sharing.has_blocks { FEW_PASSES as usize + 1 } else { 2 }),

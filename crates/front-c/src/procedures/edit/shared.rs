@@ -155,12 +155,18 @@ impl Editor<'_> {
         let mut team = [totals.as_bytes(), before.as_bytes(), &marker, pragma.as_bytes(), &marker].concat();
         team.extend(format!("{{ {inside}while (stayput_loop_next(stayput_loop_bounds)) {{ {seeds}").bytes());
         team.extend(self.head(text, 0)?);
-        team.extend(inner.map(|inner| self.head(inner, 3)).transpose()?.unwrap_or_default());
         let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
-        team.extend(self.body(inner.unwrap_or(text), deferred.collect::<Result<_, _>>()?));
+        let body = self.body(inner.unwrap_or(text), deferred.collect::<Result<_, _>>()?);
+        team.extend(match inner {
+            Some(inner) => {
+                let [before, after] = [text.body..inner.tokens.start, inner.tokens.end..text.tokens.end]
+                    .map(|tokens| if tokens.is_empty() { Vec::new() } else { self.copy(tokens, Vec::new()) });
+                [before, self.head(inner, 3)?, body, b" }".to_vec(), after].concat()
+            }
+            None => body,
+        });
         team.extend(marker);
-        let closing = if inner.is_some() { "} }" } else { "}" };
-        team.extend(format!("{closing} {partials}}} }} ").bytes());
+        team.extend(format!("}} {partials}}} }} ").bytes());
         team.extend(self.selections(shared)?);
         team.extend(format!("{after}stayput_loop_close(stayput_loop);").bytes());
         Ok(team)

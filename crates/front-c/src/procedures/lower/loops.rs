@@ -231,16 +231,14 @@ impl<'t> Lowering<'t> {
             && let Some(site) = &the_loop.site
             && let Some(nested) = self.anchors.loop_text(site.id)
         {
-            let mut around = self
-                .source
-                .words(text.body..nested.tokens.start)
-                .chain(self.source.words(nested.tokens.end..text.tokens.end));
-            if nested.prelude.is_none() && around.all(|word| matches!(word, "{" | "}" | ";")) {
+            let mut after = self.source.words(nested.tokens.end..text.tokens.end);
+            let is_plain = nested.prelude.is_none() && nested.labels == text.labels;
+            if is_plain && after.all(|word| matches!(word, "{" | "}" | ";")) {
                 text.inner = Some(site.id);
                 privatisable.extend(nested.declares_counter.then_some(nested.counter));
             }
         }
-        let (last_line, is_perfect_nest) = (self.source.tokens[text.tokens.end - 1].line.number, text.inner.is_some());
+        let (last_line, ends_in_loop) = (self.source.tokens[text.tokens.end - 1].line.number, text.inner.is_some());
         let addresses = text.outer.clone();
         let id = self.anchors.add(Anchor::Loop(text.into()));
         Some(Site {
@@ -251,7 +249,7 @@ impl<'t> Lowering<'t> {
             privatisable,
             privatisable_targets,
             aggregates,
-            is_perfect_nest,
+            ends_in_loop,
             is_reentrant: true,
         })
     }

@@ -48,7 +48,10 @@ static sp_digest digest_without_ties(uint64_t binade, const int *terms, int coun
         if ((uint64_t)(terms[k] & SIGN) != (middle & SIGN) && (uint64_t)(terms[k] % SIGN) > against)
             against = (uint64_t)(terms[k] % SIGN);
     }
-    return sp_digest_without_ties(tiny, binade, even, odd, lanes, count, against);
+    for (int k = 0; k < lanes; k++)
+        if (odd[k] != even[k] + 1 || sp_binade_of(tiny, even[k]) != binade)
+            return sp_no_digest;
+    return sp_digest_without_ties(tiny, binade, (long)(even[0] + even[1] - 2 * middle), count, against);
 }
 
 static void try_on_all(uint64_t binade, const sp_digest *digest, const int *terms, int count) {

@@ -231,6 +231,11 @@ void sp_hand_in(void) {
         gathering->added++;
         return;
     }
+    if (gathering->ring == SP_SLOTS) { /* one thread needs no ring */
+        sp_add_slot(gathering, sp_filling.slot, 0);
+        atomic_store_explicit(&gathering->added, sp_filling.batch + 1, memory_order_relaxed);
+        return;
+    }
     if (gathering->added != sp_filling.batch)
         sp_digest_slot(gathering);
     sp_filling.slot->is_busy = 1;

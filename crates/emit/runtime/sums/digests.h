@@ -65,24 +65,18 @@ static inline __attribute__((always_inline)) sp_digest sp_digest_of(sp_format fo
     return fits ? digest : sp_no_digest;
 }
 
-/* Without a tie, a term's step does not depend on the sum, so the terms may be dealt to `lanes` pairs of sums in any
- * order. This is for rounding to nearest, where no step is more than twice its term. `against` has the exponent of the
- * largest of the `count` terms whose sign is not the sum's, and is zero without one. */
-static inline __attribute__((always_inline)) sp_digest sp_digest_without_ties(sp_format format, uint64_t binade,
-                            const uint64_t *even, const uint64_t *odd, int lanes, long count, uint64_t against) {
-    uint64_t middle = sp_middle_of(format, binade), exponents = (1UL << format.exponent_bits) - 1, strays = 0;
-    long shift = (long)(sp_binade_of(format, against) & exponents) - (long)(binade & exponents) + format.fraction_bits;
-    shift = stayput_max(0, shift + 2);
-    if (against && (shift >= format.fraction_bits || count > 1L << (format.fraction_bits - shift)))
-        return sp_no_digest;
-    long back = against ? count << shift : 0, step = 0;
-    for (int k = 0; k < lanes; k++) {
-        strays |= (odd[k] - even[k] - 1) | (sp_binade_of(format, even[k] + (uint64_t)back + 1) ^ binade) |
-                  (sp_binade_of(format, even[k]) ^ binade);
-        step += sp_fraction_of(format, even[k]) - sp_fraction_of(format, middle);
-    }
-    return strays || back >= sp_fraction_of(format, middle) ? sp_no_digest
-                                                            : (sp_digest){binade, {step, step}, -back, step + back};
+/* Without a tie a term's step does not depend on the sum, so `count` terms may be dealt to several pairs of sums in any
+ * order. Each pair must have ended one unit apart, and in the binade. `step` is the total of their steps. `against` has
+ * the exponent of the largest term whose sign is not the sum's, or is zero. This is for rounding to nearest, where no
+ * step is more than twice its term. */
+static inline sp_digest sp_digest_without_ties(sp_format format, uint64_t binade, long step, long count,
+                                               uint64_t against) {
+    long exponents = (1L << format.exponent_bits) - 1, half = 1L << (format.fraction_bits - 1);
+    long below = ((long)binade & exponents) - (long)sp_binade_of(format, against);
+    long shift = stayput_max(0, format.fraction_bits + 2 - below);
+    long back = !against ? 0 : shift < format.fraction_bits && count < half >> shift ? count << shift : half;
+    return back < half && step + 2 * back + 1 < half ? (sp_digest){binade, {step, step}, -back, step + back}
+                                                     : sp_no_digest;
 }
 
 /* Zero if the terms must be added in another way. */

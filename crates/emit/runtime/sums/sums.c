@@ -46,22 +46,6 @@ static int sp_has_same_flags(const sp_environment *program) {
     return sp_set_environment(program).flags == program->flags;
 }
 
-static inline __attribute__((always_inline)) sp_digest sp_digest_dealt(int bytes, uint64_t binade, const void *terms,
-                                                                       long count) {
-    int lanes = 4 * 32 / bytes;
-    uint64_t sums[2 * 32], against = 0;
-    sp_dealt_sums dealt;
-    sp_deal_terms(bytes, terms, count, sp_middle_of(sp_format_of(bytes), binade), &dealt);
-    for (int k = 0; k < 2 * lanes && bytes == 4; k++)
-        sums[k] = dealt.narrow[k];
-    for (int k = 2 * lanes; k < 2 * lanes + lanes / 4; k++) {
-        uint64_t bits = bytes == 8 ? dealt.wide[k] | 0xffffffffUL : dealt.narrow[k];
-        against = !(bits >> (8 * bytes - 1)) && bits > against ? bits : against;
-    }
-    const uint64_t *even = bytes == 8 ? dealt.wide : sums;
-    return sp_digest_without_ties(sp_format_of(bytes), binade, even, even + lanes, lanes, count, against);
-}
-
 /* The digest of a whole block, in half the time of its segments', if it has no tie and fits `sum`. Each failure in a row
  * doubles the blocks that go without a try. */
 static int sp_digest_quickly(int bytes, uint64_t sum, const void *terms, long count, const sp_environment *program,
@@ -69,9 +53,11 @@ static int sp_digest_quickly(int bytes, uint64_t sum, const void *terms, long co
     static _Thread_local sp_respite respite;
     if (!sp_rounds_to_nearest(program) || respite.left-- > 0)
         return 0;
-    uint64_t binade = sp_binade_of(sp_format_of(bytes), sum);
-    *digest = bytes == 8 ? sp_digest_dealt(8, binade, terms, count) : sp_digest_dealt(4, binade, terms, count);
-    int fits = sp_has_same_flags(program) && sp_digest_fits(sp_format_of(bytes), digest, sum);
+    sp_format format = sp_format_of(bytes);
+    uint64_t binade = sp_binade_of(format, sum);
+    sp_dealt_sums dealt = sp_deal_terms(bytes, terms, count, sp_middle_of(format, binade));
+    *digest = sp_digest_without_ties(format, binade, dealt.step, count, dealt.against);
+    int fits = sp_has_same_flags(program) && !dealt.has_strayed && sp_digest_fits(format, digest, sum);
     respite.left = fits ? 0 : respite.length / 4;
     respite.length = fits ? 0 : stayput_min(2 * respite.length + 1, 32);
     return fits;

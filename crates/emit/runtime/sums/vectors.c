@@ -1,5 +1,7 @@
 #include "sums/vectors.h"
 
+#include "include/stayput.h"
+
 #include <stdint.h>
 
 typedef int64_t sp_doubles_mask __attribute__((vector_size(32)));
@@ -110,36 +112,41 @@ SP_IN_VECTORS void sp_try_floats(const float *terms, long length, int32_t even, 
     SP_LEAVE_VECTORS;
 }
 
-#define SP_ADD_DEALT(type, k)                                                                \
-    {                                                                                        \
-        type x = terms[k];                                                                   \
-        sp_floats_mask words = (sp_floats_mask)x ^ other_sign;                               \
-        even##k += x, odd##k += x, against = SP_HIGHER_WORDS(words, against);                \
+typedef uint64_t sp_doubles_bits __attribute__((vector_size(32)));
+typedef uint32_t sp_floats_bits __attribute__((vector_size(32)));
+
+/* After the flip, the upper word of a term is negative unless its sign is not the sum's. */
+#define SP_ADD_DEALT(k) \
+    even##k += terms[k], odd##k += terms[k], against = SP_HIGHER_WORDS((sp_floats_mask)terms[k] ^ flip, against)
+#define SP_END_DEALT(bits, k, fraction_bits) \
+    steps += (bits)even##k - first,          \
+    strays |= ((bits)odd##k - (bits)even##k - 1) | ((bits)even##k ^ first) >> fraction_bits
+
+#define SP_DEAL(name, type, bits, width, fraction_bits)                                               \
+    SP_IN_VECTORS static sp_dealt_sums name(const type *terms, long count, uint##width##_t even) {    \
+        bits first = (bits){0} + even, steps = {0}, strays = {0};                                     \
+        sp_floats_mask flip = ~(sp_floats_mask)first & INT32_MIN, against = ~(sp_floats_mask){0};     \
+        type even0 = (type)first, even1 = even0, even2 = even0, even3 = even0;                        \
+        type odd0 = (type)(first + 1), odd1 = odd0, odd2 = odd0, odd3 = odd0;                         \
+        for (const type *end = terms + count / (256 / width); terms < end; terms += 4)                \
+            SP_ADD_DEALT(0), SP_ADD_DEALT(1), SP_ADD_DEALT(2), SP_ADD_DEALT(3);                       \
+        SP_END_DEALT(bits, 0, fraction_bits), SP_END_DEALT(bits, 1, fraction_bits);                   \
+        SP_END_DEALT(bits, 2, fraction_bits), SP_END_DEALT(bits, 3, fraction_bits);                   \
+        bits largest = (bits)against | (uint##width##_t)(width == 64 ? UINT32_MAX : 0);               \
+        sp_dealt_sums sums = {0, 0, 0};                                                               \
+        _Pragma("GCC unroll 8") for (int k = 0; k < 256 / width; k++) {                               \
+            sums.has_strayed |= !!strays[k], sums.step += strays[k] ? 0 : (int##width##_t)steps[k];   \
+            sums.against = (uint64_t)stayput_max((long)sums.against, (int##width##_t)largest[k]);     \
+        }                                                                                             \
+        SP_LEAVE_VECTORS;                                                                             \
+        return sums;                                                                                  \
     }
 
-#define SP_DEAL(name, type, integer)                                                                   \
-    SP_IN_VECTORS static void name(const type *terms, long count, integer even, sp_dealt_sums *sums) { \
-        type##_mask first = (type##_mask){0} + even;                                                   \
-        sp_floats_mask other_sign = ~(sp_floats_mask)first & INT32_MIN, against = ~(sp_floats_mask){0}; \
-        type even0 = (type)first, even1 = even0, even2 = even0, even3 = even0;                         \
-        type odd0 = (type)(first + 1), odd1 = odd0, odd2 = odd0, odd3 = odd0;                          \
-        for (const type *end = terms + count * (long)sizeof even / 32; terms < end; terms += 4) {      \
-            SP_ADD_DEALT(type, 0) SP_ADD_DEALT(type, 1) SP_ADD_DEALT(type, 2) SP_ADD_DEALT(type, 3)    \
-        }                                                                                              \
-        type *to = (type *)sums->floats;                                                               \
-        to[0] = even0, to[1] = even1, to[2] = even2, to[3] = even3;                                    \
-        to[4] = odd0, to[5] = odd1, to[6] = odd2, to[7] = odd3, to[8] = (type)against;                 \
-        SP_LEAVE_VECTORS;                                                                              \
-    }
+SP_DEAL(sp_deal_doubles, sp_doubles, sp_doubles_bits, 64, 52)
+SP_DEAL(sp_deal_floats, sp_floats, sp_floats_bits, 32, 23)
 
-SP_DEAL(sp_deal_doubles, sp_doubles, int64_t)
-SP_DEAL(sp_deal_floats, sp_floats, int32_t)
-
-void sp_deal_terms(int bytes, const void *terms, long count, uint64_t even, sp_dealt_sums *sums) {
-    if (bytes == 8)
-        sp_deal_doubles(terms, count, (int64_t)even, sums);
-    else
-        sp_deal_floats(terms, count, (int32_t)even, sums);
+sp_dealt_sums sp_deal_terms(int bytes, const void *terms, long count, uint64_t even) {
+    return bytes == 8 ? sp_deal_doubles(terms, count, even) : sp_deal_floats(terms, count, (uint32_t)even);
 }
 
 #define SP_SURVEY(name, scalar, type)                                                                      \

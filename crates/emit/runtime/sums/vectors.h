@@ -26,12 +26,11 @@ typedef union {
     uint32_t narrow[4][SP_SEGMENTS];
 } sp_trial_sums;
 
-/* Of terms that are dealt to four vectors in turn: what became of the even sums and of the odd ones, and the upper
- * word of the largest magnitude whose sign was not theirs. That word is negative without one. */
-typedef union {
-    sp_floats floats[9];
-    uint64_t wide[9 * 4];
-    uint32_t narrow[9 * 8];
+/* What sp_digest_without_ties takes, unless a pair of sums has strayed from its conditions. */
+typedef struct {
+    int has_strayed;
+    long step;
+    uint64_t against;
 } sp_dealt_sums;
 
 /* The extremes pass over NaNs, which the total does not. */
@@ -46,8 +45,8 @@ SP_IN_VECTORS SP_INTERNAL void sp_try_doubles(const double *terms, long length, 
 
 SP_IN_VECTORS SP_INTERNAL void sp_try_floats(const float *terms, long length, int32_t even, sp_trial_sums *sums);
 
-/* `count` is a multiple of four vectors. */
-SP_INTERNAL void sp_deal_terms(int bytes, const void *terms, long count, uint64_t even, sp_dealt_sums *sums);
+/* Deals the terms to four vectors of even sums, and to four of odd ones. `count` is a multiple of four vectors. */
+SP_INTERNAL sp_dealt_sums sp_deal_terms(int bytes, const void *terms, long count, uint64_t even);
 
 SP_INTERNAL sp_survey sp_survey_of(int bytes, const void *terms, long count);
 

@@ -52,10 +52,25 @@ pub struct Cursor<'t>(CXCursor, PhantomData<&'t Translation>);
 #[derive(Clone, Copy)]
 pub struct CType<'t>(CXType, PhantomData<&'t Translation>);
 
+/// `clang_sys` would search the disk for longer than most files take to compile, unless its variable names the library.
+fn find() -> Option<SharedLibrary> {
+    const VARIABLE: &str = "LIBCLANG_PATH";
+    let mut usual = (17..40).rev().map(|release| format!("/usr/lib/llvm-{release}/lib/libclang-{release}.so.1"));
+    let Some(path) = usual.find(|path| Path::new(path).is_file()).filter(|_| std::env::var_os(VARIABLE).is_none())
+    else {
+        return load_manually().ok();
+    };
+    // No C code that reads the environment is running before libclang is loaded.
+    unsafe { std::env::set_var(VARIABLE, path) };
+    let library = load_manually().ok();
+    unsafe { std::env::remove_var(VARIABLE) };
+    library
+}
+
 /// Makes libclang available to this thread. It stays loaded, since it installs signal handlers.
 fn load() -> Result<(), Error> {
     static LIBRARY: OnceLock<Option<Arc<SharedLibrary>>> = OnceLock::new();
-    set_library(LIBRARY.get_or_init(|| load_manually().ok().map(Arc::new)).clone());
+    set_library(LIBRARY.get_or_init(|| find().map(Arc::new)).clone());
     if is_loaded() && clang_getCursorBinaryOperatorKind::is_loaded() { Ok(()) } else { Err(Error::NoLibclang) }
 }
 

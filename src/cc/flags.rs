@@ -33,7 +33,8 @@ const MEANING: &str = "-I* -D* -U* -include -imacros* -isystem* -iquote* -idiraf
     -isysroot* --sysroot* -nostdinc -undef -std=* -ansi -trigraphs -O* -pthread -fopenmp -fopenmp=* -fno-openmp \
     -funsigned-char -fsigned-char -fno-unsigned-char -fno-signed-char -fshort-enums -fno-short-enums -fshort-wchar \
     -fms-extensions -ffast-math -fno-fast-math -ffinite-math-only -fno-math-errno -fno-builtin* -fpic -fPIC -fpie \
-    -fPIE -fgnu89-inline -march=* -mavx* -msse* -mssse3 -mfma -mno-avx* -mno-fma -mbmi* -mf16c -mpopcnt";
+    -fPIE -fgnu89-inline -march=* -mavx* -msse* -mssse3 -mfma -mno-avx* -mno-fma -mbmi* -mf16c -mpopcnt \
+    -fopenmp-simd -fopenacc";
 
 /// Flags that make the compiler describe its work in files beside its output. Only the user's own command gets them.
 pub const SIDE_FILES: &str = "-save-temps* -fdump-* -fstack-usage -fcallgraph-info* -fopt-info*=* -ftime-trace* \

@@ -5,11 +5,13 @@
 //! | [`Program`] | One name for each variable and procedure of all units | unseen callees |
 //! | [`Pointers`] | What each pointer may point at, and whether always at the start | more targets |
 //! | [`Liveness`] | Which variables may be read after a loop | live |
+//! | [`Constants`] | The scalars that only ever get one value | no value |
 //! | [`Trace`] | A loop with its calls inlined and its integers propagated: each access, with its address as a polynomial | more reads, and fewer certain writes |
 //!
 //! [`dump`] shows what each has found.
 
 mod allocators;
+mod constants;
 mod dump;
 mod library;
 mod liveness;
@@ -21,12 +23,15 @@ mod symbolic;
 mod targets;
 mod trace;
 
+pub use constants::Constants;
 pub use dump::dump;
 pub use liveness::Liveness;
 pub use obstacle::{Cause, Obstacle};
 pub use outside::Outside;
 pub use pointers::Pointers;
-pub use program::{Callee, Object, ObjectId, Place, ProcedureId, Program, Residence, each_expression, each_statement};
+pub use program::{
+    Callee, Object, ObjectId, Place, ProcedureId, Program, Residence, Uses, each_expression, each_statement,
+};
 pub use symbolic::{Atom, AtomId, Atoms, LoopId, Poly};
 pub use targets::Targets;
 pub use trace::{Access, Context, Deferrable, Nest, Path, Survey, Trace, Tracer};

@@ -251,3 +251,24 @@ pub fn each_expression<'a>(statement: &'a Statement, each: &mut dyn FnMut(&'a Ex
     let target = statement.target().map(|place| &place.address);
     statement.operands().into_iter().chain(target).for_each(|expr| expr.walk(each));
 }
+
+/// How often some statements use an address other than to load from it.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Uses {
+    pub stores: usize,
+    pub others: usize,
+}
+
+impl Uses {
+    pub fn of(list: &[Statement], is_it: &dyn Fn(&Expr) -> bool) -> Uses {
+        let (mut all, mut loads, mut stores) = (0, 0, 0);
+        each_statement(list, &mut |statement| {
+            stores += usize::from(statement.target().is_some_and(|place| is_it(&place.address)));
+            each_expression(statement, &mut |expr| {
+                all += usize::from(is_it(expr));
+                loads += usize::from(matches!(expr, Expr::Load(place) if is_it(&place.address)));
+            });
+        });
+        Uses { stores, others: all - loads - stores }
+    }
+}

@@ -20,10 +20,12 @@ pub struct Macros {
     pub closing: BTreeSet<String>,
     /// Those that may expand to `__LINE__`.
     pub numbering: BTreeSet<String>,
+    /// The compiler obeys OpenMP or OpenACC.
+    are_directives_live: bool,
 }
 
 /// Whether a pragma that begins with this token changes what the code under it means.
-pub fn directs(token: &str) -> bool {
+fn directs(token: &str) -> bool {
     matches!(token.split('"').nth(1).unwrap_or(token).split_whitespace().next(), Some("omp" | "acc" | "STDC"))
 }
 
@@ -37,8 +39,8 @@ fn closes(body: &[String]) -> bool {
 }
 
 impl Macros {
-    pub fn new(top_level: &[Cursor]) -> Macros {
-        let mut macros = Macros::default();
+    pub fn new(top_level: &[Cursor], are_directives_live: bool) -> Macros {
+        let mut macros = Macros { are_directives_live, ..Macros::default() };
         for definition in top_level.iter().filter(|cursor| cursor.kind() == CXCursor_MacroDefinition) {
             let location = definition.location();
             let file = location.presumed().0;
@@ -82,9 +84,16 @@ impl Macros {
         }
     }
 
+    /// Whether a `#pragma` line with this first word changes what the code under it means. A dormant one is a comment,
+    /// and `stayput emit` drops it. It cannot drop a `_Pragma`, so those always count.
+    pub fn line_directs(&self, word: &str) -> bool {
+        directs(word) && (self.are_directives_live || word == "STDC")
+    }
+
     /// Whether `tokens` may hold a pragma of OpenMP or its like.
     pub fn any_directing_pragma(&self, tokens: &[Token]) -> bool {
-        tokens.iter().any(|token| token.text == "pragma" || self.pragmas.contains(&token.text))
-            && tokens.iter().any(|token| directs(&token.text) || self.directing.contains(&token.text))
+        let has_operator = tokens.iter().any(|token| self.pragmas.contains(&token.text));
+        tokens.windows(2).any(|pair| pair[0].text == "pragma" && self.line_directs(&pair[1].text))
+            || (has_operator && tokens.iter().any(|token| directs(&token.text) || self.directing.contains(&token.text)))
     }
 }

@@ -32,6 +32,9 @@ pub(crate) fn read(
 ) -> Result<Unit, Error> {
     let path =
         if path.as_os_str().as_encoded_bytes().starts_with(b"-") { Path::new(".").join(path) } else { path.into() };
+    let switches = ["-fopenmp", "-fopenacc", "-D_OPENMP", "-D_OPENACC"];
+    let obeys = |flag: &OsString| switches.iter().any(|on| flag.to_string_lossy().starts_with(on));
+    let are_directives_live = flags.iter().any(obeys);
     let work = || {
         let mut flags = flags::for_libclang(flags);
         let mut translation = Translation::parse(&path, &flags, replaced);
@@ -43,15 +46,15 @@ pub(crate) fn read(
             flags.extend(flags::gcc_headers().into_iter().flatten());
             translation = Translation::parse(&path, &flags, replaced);
         }
-        lower_file(&translation?, auto)
+        lower_file(&translation?, auto, are_directives_live)
     };
     with_large_stack(work)
 }
 
-fn lower_file(translation: &Translation, auto: bool) -> Result<Unit, Error> {
+fn lower_file(translation: &Translation, auto: bool, are_directives_live: bool) -> Result<Unit, Error> {
     let (files, top_level) = (translation.user_files(), translation.top_level());
     let &main = files.first().ok_or_else(|| Error::Rejected("it is a system header".into()))?;
-    let text = Text::new(main, &top_level);
+    let text = Text::new(main, &top_level, are_directives_live);
     let pairs = markers::pairs(&text)?;
     let usage = Usage::new(&text, &top_level);
     let mut unit = Unit { source: main.contents().to_vec(), calls_mpi: usage.calls_mpi, ..Unit::default() };

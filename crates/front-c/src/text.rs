@@ -1,7 +1,7 @@
 //! The main file as it is written: its lines, live tokens, pragmas and uses of macros.
 
 use crate::clang::{Cursor, File, Token};
-use crate::macros::{Macros, directs};
+use crate::macros::Macros;
 use clang_sys::CXCursor_MacroExpansion;
 use region::Span;
 use std::ops::Range;
@@ -83,7 +83,7 @@ pub struct Text<'t> {
 }
 
 impl<'t> Text<'t> {
-    pub fn new(file: File<'t>, top_level: &[Cursor<'t>]) -> Text<'t> {
+    pub fn new(file: File<'t>, top_level: &[Cursor<'t>], are_directives_live: bool) -> Text<'t> {
         let mut skipped = file.skipped();
         skipped.sort_by_key(|range| range.start);
         let live = |token: &Token| range_at(&skipped, token.start).is_none();
@@ -92,7 +92,7 @@ impl<'t> Text<'t> {
         let mut text = Text {
             file,
             lines: Lines::new(file.contents()),
-            macros: Macros::new(top_level),
+            macros: Macros::new(top_level, are_directives_live),
             tokens,
             expansions: outermost_expansions(top_level),
             pragmas: Vec::new(),
@@ -110,7 +110,8 @@ impl<'t> Text<'t> {
         let range = hash.start..rest.last().unwrap_or(name).end;
         if name.text == "pragma" {
             let words: Vec<_> = rest.iter().map(|token| token.text.clone()).collect();
-            self.pragmas.push(Pragma { range, directs: words.first().is_some_and(|word| directs(word)), words });
+            let directs = words.first().is_some_and(|word| self.macros.line_directs(word));
+            self.pragmas.push(Pragma { range, directs, words });
         } else if name.text.starts_with("include") {
             self.includes.push(range);
         } else if (name.text == "line" || name.text.parse::<u32>().is_ok())

@@ -146,15 +146,14 @@ fn a_variable_is_unobserved_only_when_that_is_certain() {
 }
 
 #[test]
-fn loops_that_a_pragma_collapses_stay() {
-    let found = region_amid(
-        "",
-        "int *a",
-        "\n#pragma omp for collapse(2)\nfor (int i = 0; i < 4; i++)",
-        "for (int j = 0; j < 4; j++) a[j] = i;",
-        "",
-    );
-    assert_eq!(print::tree(&found), "opaque \"`#pragma omp` already directs this code\"");
+fn loops_that_a_live_pragma_collapses_stay() {
+    let source = "void f(int *a) {\n#pragma omp for collapse(2)\nfor (int i = 0; i < 4; i++)\n#pragma scop\n\
+                  for (int j = 0; j < 4; j++) a[j] = i;\n#pragma endscop\n}";
+    let tree = |flags| print::tree(&common::parse_with(source, flags).unwrap().regions[0]);
+    for flags in [["-fopenmp"], ["-fopenmp-simd"], ["-fopenacc"]].iter() {
+        assert_eq!(tree(flags), "opaque \"`#pragma omp` already directs this code\"");
+    }
+    assert_eq!(tree(&[]), "for new j = 0, j < 4, 1 {a[j] = i}");
 }
 
 #[test]

@@ -85,7 +85,10 @@ pub struct SharedLoop {
     pub scratch: Vec<Scratch>,
     /// Scalars that the loop only reads, of which each thread may as well have a copy.
     pub read_only: Vec<Private>,
-    /// In C, the pointers among those whose arrays no other name reaches in the loop, unless both only read. Within a
+    /// The values that some of those should have, which a compiler may know in the original and would not in a team. The
+    /// inspector is called only if they have them, and the copy tells the compiler of them. A front end may leave out any.
+    pub constants: Vec<(Private, Constant)>,
+    /// In C, the pointers among `read_only` whose arrays no other name reaches in the loop, unless both only read. Within a
     /// team the compiler would forget that.
     pub apart: Vec<VarId>,
     pub reductions: Vec<Reduction>,
@@ -95,6 +98,13 @@ pub struct SharedLoop {
     pub deferred: BTreeMap<SiteId, u32>,
     pub wavefront: bool,
     pub is_checked: bool,
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub enum Constant {
+    Integer(i64),
+    /// The bits of a finite `double` that is not zero, and that the variable's type can hold.
+    Real(u64),
 }
 
 /// A buffer of each thread's.

@@ -23,7 +23,9 @@ mod print;
 mod statement;
 mod update;
 
-pub use edits::{Edits, Entry, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, SharedLoop};
+pub use edits::{
+    Constant, Edits, Entry, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, SharedLoop,
+};
 pub use expr::{Class, Expr, Op, Place, RealOp};
 pub use ids::{Position, SiteId, VarId};
 pub use statement::{Counted, Effect, Kind, Label, Loop, Site, Statement};

@@ -99,7 +99,7 @@ impl Unit {
                     RealOp::Maximum => "fmax",
                     RealOp::Less => "less",
                     RealOp::Power => "power",
-                    RealOp::Other(_) => "real",
+                    RealOp::Literal(_) | RealOp::Other(_) => "real",
                 };
                 format!("{name}({})", self.exprs(operands))
             }

@@ -19,6 +19,7 @@
 mod candidate;
 mod choose;
 mod colours;
+mod constants;
 mod deferral;
 mod diagnosis;
 mod distance;

@@ -5,7 +5,7 @@ use crate::distance::{Distance, distance};
 use crate::judge::Sharing;
 use crate::scratch::Scratch;
 use crate::shape::Shape;
-use analyse::{Access, Obstacle, Trace, each_expression, each_statement};
+use analyse::{Access, Obstacle, Trace, Uses};
 use ir::{Expr, Kind, Statement};
 
 /// The pieces of the inner loop, each through all passes of the outer one.
@@ -38,7 +38,7 @@ impl Candidate<'_> {
         };
         let holds = inner.path.len() == 1
             && (lead.is_empty() || self.can_repeat(&lead))
-            && before.iter().all(|statement| !self.declares_carrier(statement, &lead, last))
+            && before.iter().all(|statement| !self.declares_carrier(statement, last))
             && self.has_fixed_bounds(INNER)
             && self.trace.is_long(INNER)
             && self.trace.rare_paths.is_empty()
@@ -57,16 +57,12 @@ impl Candidate<'_> {
 
     /// Whether it declares a variable that may change within `inner`, other than as its counter. The trace has no
     /// accesses to such a one.
-    fn declares_carrier(&self, statement: &Statement, lead: &[&Statement], inner: &Statement) -> bool {
+    fn declares_carrier(&self, statement: &Statement, inner: &Statement) -> bool {
         let Kind::Declare(id, _) = &statement.kind else { return false };
         let is_it = |address: &Expr| *address == Expr::Address(*id);
-        let is_set = |statement: &&&Statement| statement.target().is_some_and(|place| is_it(&place.address));
-        let mut other_uses = -(lead.iter().chain([&inner]).filter(is_set).count() as i64);
-        let mut count = |expr: &Expr| {
-            other_uses += i64::from(is_it(expr)) - i64::from(matches!(expr, Expr::Load(place) if is_it(&place.address)));
-        };
-        each_statement(&self.the_loop.body, &mut |statement| each_expression(statement, &mut count));
-        other_uses != 0
+        let counts = usize::from(inner.target().is_some_and(|counter| is_it(&counter.address)));
+        Uses::of(&self.the_loop.body, &is_it).others > 0
+            || Uses::of(std::slice::from_ref(inner), &is_it).stores > counts
     }
 
     /// Whether the statements before the inner loop do the same when they run again for each strip: they only set

@@ -1,7 +1,9 @@
 //! What planning knows of the whole program.
 
 use crate::{Member, Options, Wanted};
-use analyse::{Callee, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement};
+use analyse::{
+    Callee, Constants, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement,
+};
 use ir::{Effect, Expr, Kind, Linkage, Statement, Storage, Symbol};
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
@@ -28,6 +30,7 @@ pub struct Whole<'w> {
     /// Ranks do better without a pipeline. So a sweep over one colour is then proved independent, which takes longer than
     /// a wavefront's proof.
     pub is_for_ranks: bool,
+    pub constants: Constants<'w>,
     /// How many statements call each procedure.
     calls: BTreeMap<ProcedureId, usize>,
 }
@@ -52,6 +55,7 @@ impl<'w> Whole<'w> {
             thread_private: BTreeSet::new(),
             is_asking: true,
             is_for_ranks: false,
+            constants: Constants::new(program, pointers),
             calls,
         }
     }

@@ -117,6 +117,7 @@ typedef struct {
     int has_coarse_loops; /* some are STAYPUT_EACH_IF_FINE */
     int least_passes;   /* with fewer, the loops within it are the better ones to share */
     int rounds_otherwise; /* the copy may give other bits than the original */
+    int folds_more;     /* it may have constants that the original lacks, which are folded by rounding to nearest */
     int is_excluded;    /* a node that is not zero if it takes a path that was not analysed */
     int stack_bytes;    /* a node */
     int gains_alone;    /* the copy may beat the original on one thread */

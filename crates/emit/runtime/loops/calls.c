@@ -92,6 +92,7 @@ static int sp_guard_faults(sp_shared_call *call) {
 int sp_equip(sp_shared_call *call, int threads) {
     const stayput_shared_loop *plan = call->plan;
     long rows = sp_goes_in_order(call) ? call->verdict->cuts[0].pieces : threads;
+    call->chunks_in_claim = threads > 1 ? sp_chunks_in_claim(call->verdict, threads) : 0;
     call->buffer_bytes = 0;
     for (int k = 0; k < plan->scratch_count; k++)
         call->buffer_bytes += plan->scratch[k].is_buffered ? sp_buffer_room(&call->verdict->copies[k]) : 0;
@@ -136,6 +137,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     int rounds_otherwise = plan->rounds_otherwise || !sp_rounds_to_nearest(program);
     int may_spread = sp_ranks.offer && (plan->spreads || sp_kernels.loops_are_away);
     int needs_copy = rounds_otherwise || plan->check || sp_settings.force;
+    if (plan->folds_more && !sp_rounds_to_nearest(program))
+        return sp_note_declined(plan, SP_EXCLUDED), 0;
     if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone && !may_spread))
         return 0;
     sp_verdict *verdict = sp_judge(site, plan, inputs, plan->spreads && sp_kernels.loops_are_away && !rounds_otherwise);
@@ -147,8 +150,7 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     /* Only this thread can fetch what it finds missing. */
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
         return needs_copy && sp_equip(call, 1);
-    call->joins_chunks = !rounds_otherwise && !plan->reduction_count && !plan->lane_count && !sp_goes_in_order(call) &&
-                         !sp_is_worth_helping(verdict);
+    call->joins_chunks = !rounds_otherwise && !plan->reduction_count && !plan->lane_count && !sp_goes_in_order(call);
     int most = (int)stayput_min(verdict->cuts[verdict->axis].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (plan->adds_in_place && most > 1 && sp_rounds_to_nearest(program))
         call->owners = sp_owners_of(site, verdict, most);

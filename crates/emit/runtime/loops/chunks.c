@@ -124,22 +124,40 @@ static int sp_take_from_batch(sp_shared_call *call) {
     return sp_begin_batch(), 1;
 }
 
+/* Claims chunks of a stretch, from `sp_me.row` up to `sp_me.end`. Its owner takes them from the front. Another thread
+ * takes them from the back, and leaves a rest whose data would take longer to move than that saves. */
+static int sp_claim_rows(sp_shared_call *call, long stretch, int is_own) {
+    enum { BACK = 32 };
+    _Atomic long *both = &call->progress[stretch].column;
+    long first = sp_first_row(call, stretch), end = sp_first_row(call, stretch + 1), seen = *both, count;
+    long most = call->chunks_in_claim, fewest = is_own ? 1 : stayput_max(1, most / 2);
+    do {
+        long front = first + (seen & ((1L << BACK) - 1)), back = end - (seen >> BACK);
+        if (back - front < fewest)
+            return 0;
+        count = stayput_max(1, stayput_min((back - front) / (is_own ? 4 : 2), most));
+        sp_me.row = is_own ? front : back - count;
+    } while (!atomic_compare_exchange_weak(both, &seen, seen + (is_own ? count : count << BACK)));
+    sp_me.end = sp_me.row + count;
+    return 1;
+}
+
 /* A thread that has done its own stretch helps the others. Zero if no chunk is left. */
 static int sp_take_row(sp_shared_call *call) {
     if (call->adds_in_order)
         return sp_take_from_batch(call);
     if (call->plan->has_rare_paths)
         return (sp_me.row = atomic_fetch_add(&call->taken, 1)) < call->chunks;
-    if (!sp_is_worth_helping(call->verdict)) {
-        sp_me.row = sp_me.row < 0 ? sp_first_row(call, sp_own_stretch(call)) : sp_me.row + 1;
-        return sp_me.row < sp_first_row(call, sp_own_stretch(call) + 1);
+    if (sp_me.row >= 0 && ++sp_me.row < sp_me.end)
+        return 1;
+    long own = sp_own_stretch(call);
+    if (!call->chunks_in_claim) {
+        sp_me.row = sp_first_row(call, own), sp_me.end = sp_first_row(call, own + 1);
+        return !sp_me.stretches++ && sp_me.row < sp_me.end;
     }
-    for (long threads = omp_get_num_threads(); sp_me.stretches < threads; sp_me.stretches++) {
-        long stretch = (sp_own_stretch(call) + sp_me.stretches) % threads;
-        sp_me.row = sp_first_row(call, stretch) + atomic_fetch_add(&call->progress[stretch].column, 1);
-        if (sp_me.row < sp_first_row(call, stretch + 1))
+    for (long threads = omp_get_num_threads(); sp_me.stretches < threads; sp_me.stretches++)
+        if (sp_claim_rows(call, (own + sp_me.stretches) % threads, !sp_me.stretches))
             return 1;
-    }
     return 0;
 }
 
@@ -201,7 +219,7 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     sp_ends_of_piece(&cuts[axis], sp_me.row, &divided[0], &divided[1]);
     sp_ends_of_piece(&cuts[!axis], sp_me.strip, &other[0], &other[1]);
     if (call->joins_chunks) {
-        sp_me.row = sp_first_row(call, sp_own_stretch(call) + 1) - 1;
+        sp_me.row = sp_me.end - 1;
         sp_ends_of_piece(&cuts[axis], sp_me.row, &(long){0}, &divided[1]);
     }
     bounds[2] = cuts[0].step, bounds[5] = cuts[1].step;

@@ -19,10 +19,10 @@ typedef struct {
     sp_verdict *verdict;
     stayput_team *team;
     int threads;
-    long chunks;
+    long chunks, chunks_in_claim;
     long opened, started; /* the time before its inspection, if there will be a report, and after it */
-    /* For each thread, how many chunks of its stretch are taken. If they go in order, for each row: how many of its
-     * strips are done. */
+    /* For each thread, how many chunks are taken from either end of its stretch. If they go in order, for each row:
+     * how many of its strips are done. */
     struct stayput_progress *progress;
     _Alignas(64) _Atomic long taken;
     _Alignas(64) _Atomic int flags;   /* the floating-point exceptions of the rows that are done */
@@ -33,7 +33,7 @@ typedef struct {
     sp_action faults[3];
     _Atomic int has_broken_pipe;
     int adds_in_order, is_pipeline;
-    int joins_chunks; /* a thread runs its stretch as one */
+    int joins_chunks; /* a thread runs all that it has claimed as one */
     /* If set, a wavefront calls it before any of its rows begins a strip, and when all have ended it. */
     void (*around_strip)(long strip, int has_ended);
     struct sp_owners *owners; /* if its threads add in place */
@@ -54,6 +54,7 @@ SP_STATE _Thread_local sp_ways_to_ranks sp_ranks;
 typedef struct {
     sp_shared_call *call;
     long row, strip; /* of its tile. Outside a pipeline the row is its chunk. That is -1 before the first */
+    long end;        /* of the chunks that it has claimed */
     int thread, stretches, has_had_turn;
     void **copies;
 } sp_sharer;

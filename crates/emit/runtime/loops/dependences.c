@@ -186,15 +186,34 @@ void sp_set_level(sp_proof *proof, int level) {
     proof->has_failed = 0, proof->could_refine = !level && proof->walk.inspector->plan->has_coarse_loops;
 }
 
-/* Tries `hold` ever more finely. */
+/* Gives each group that the proof has failed on its next modulus, and after the last none. Zero if none has changed. */
+static int sp_fold_anew(sp_proof *proof, unsigned long *spent) {
+    int has_changed = 0;
+    for (unsigned long met = proof->met & ~*spent; met; met &= met - 1) {
+        sp_group *group = &proof->groups[__builtin_ctzl(met)];
+        has_changed |= group->fold || group->strides;
+        group->fold = group->fold < group->strides ? group->fold + 1 : 0;
+        *spent |= group->fold ? 0 : met & -met;
+    }
+    return has_changed;
+}
+
+/* Tries `hold` with folded addresses, and then ever more finely. */
 static int sp_refine(sp_proof *proof, void (*hold)(sp_proof *, const sp_privacy *), const sp_privacy *copies) {
-    for (int level = 0;; level++) {
+    unsigned long spent = 0;
+    for (int k = 0; k < SP_GROUPS; k++)
+        proof->groups[k].fold = 0;
+    for (int level = 0;;) {
         sp_set_level(proof, level);
+        proof->met = 0;
         hold(proof, copies);
-        if (proof->walk.inspector->fuel <= 0 || (proof->has_failed && !proof->could_refine))
+        if (proof->walk.inspector->fuel <= 0 || !proof->has_failed)
+            return proof->walk.inspector->fuel > 0;
+        if (sp_fold_anew(proof, &spent))
+            continue;
+        if (!proof->could_refine)
             return 0;
-        if (!proof->has_failed)
-            return 1;
+        level++;
     }
 }
 

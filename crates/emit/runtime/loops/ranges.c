@@ -111,6 +111,23 @@ static void sp_note_reading(sp_inspector *inspector, sp_memo *memo, const char *
     }
 }
 
+void sp_forget_readings(sp_inspector *inspector) {
+    if (inspector->reading_count) {
+        for (int k = 0; k < inspector->plan->node_count; k++)
+            inspector->memos[k].reading = 0;
+        memset(inspector->readable, 0, sizeof inspector->readable);
+    }
+    inspector->reading_count = 0;
+}
+
+double sp_cycles_to_compare(const sp_inspector *inspector) {
+    enum { FOR_A_READING = 40, BYTES_IN_A_CYCLE = 16 };
+    double cycles = 0;
+    for (size_t k = 0; k < inspector->reading_count; k++)
+        cycles += FOR_A_READING + inspector->readings[k].bytes / BYTES_IN_A_CYCLE;
+    return cycles;
+}
+
 long sp_recollect(sp_recollection *to, const sp_inspector *inspector) {
     size_t listed = inspector->reading_count * sizeof *inspector->readings, bytes = listed + 1;
     for (size_t k = 0; k < inspector->reading_count; k++)
@@ -270,13 +287,8 @@ int sp_make_inspector(sp_inspector *inspector, const stayput_shared_loop *plan) 
 
 void sp_reset_inspector(sp_inspector *inspector, const stayput_shared_loop *plan, const long *inputs) {
     inspector->plan = plan;
-    if (inspector->reading_count) {
-        for (int k = 0; k < inspector->plan->node_count; k++)
-            inspector->memos[k].reading = 0;
-        memset(inspector->readable, 0, sizeof inspector->readable);
-    }
+    sp_forget_readings(inspector);
     inspector->inputs = inputs;
-    inspector->reading_count = 0;
     inspector->fuel = STAYPUT_FAR;
     inspector->doubts = inspector->is_fine = inspector->scans = inspector->is_tracing = 0;
     inspector->began = ++inspector->clock;

@@ -86,6 +86,11 @@ SP_INTERNAL unsigned long sp_step_of(sp_inspector *inspector, int number);
 /* Makes room for one more item, or uses up the fuel. */
 SP_INTERNAL int sp_can_append(sp_inspector *inspector, void *list, size_t count, size_t *room, size_t size);
 
+SP_INTERNAL void sp_forget_readings(sp_inspector *inspector);
+
+/* About what sp_still_holds would take for its readings. */
+SP_INTERNAL double sp_cycles_to_compare(const sp_inspector *inspector);
+
 /* Gives the memory that it takes, or zero if there is none. */
 SP_INTERNAL long sp_recollect(sp_recollection *to, const sp_inspector *inspector);
 

@@ -1,6 +1,7 @@
 #include "loops/verdicts.h"
 
 #include "core/context.h"
+#include "core/machine.h"
 #include "core/report.h"
 #include "core/settings.h"
 #include "core/support.h"
@@ -17,10 +18,11 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In cycles: the least work of a shared call, of a chunk where there are many, and of a call in which threads help each
- * other. */
+/* In cycles: the least work of a shared call, of a chunk where there are many, of what a thread claims at a time, and of
+ * a call in which threads help each other. */
 #define SP_LEAST_SHARED_WORK 1.2e4
 #define SP_CHUNK_WORK 1e4
+#define SP_CLAIM_WORK 6e4
 #define SP_LEAST_WORK_TO_HELP 3e5
 
 static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
@@ -138,11 +140,14 @@ static void sp_make_strips(sp_verdict *verdict) {
     sp_cut_into(&verdict->cuts[1], sp_chunks_for(sp_work_of_row(verdict), SP_CHUNK_WORK), STAYPUT_FAR);
 }
 
-/* In a shorter call, a chunk's data take longer to reach another thread than that would save. Short rows of a strip
- * would defeat the prefetcher. */
-int sp_is_worth_helping(const sp_verdict *verdict) {
-    return verdict->work >= SP_LEAST_WORK_TO_HELP &&
-           (!verdict->axis || sp_work_of_row(verdict) >= SP_FEW_CHUNKS * SP_CHUNK_WORK);
+/* In a short call, a chunk's data take longer to reach another thread than that would save. Short rows of a strip would
+ * defeat the prefetcher. The clock knows more than the estimate where loops run for as long as their data say. */
+long sp_chunks_in_claim(const sp_verdict *verdict, int threads) {
+    double timed = verdict->pace ? 1e-9 * (double)(verdict->pace->in_team * threads) / sp_machine.cycle_seconds : 0;
+    double work = timed > 4 * verdict->work ? timed : verdict->work;
+    if (work < SP_LEAST_WORK_TO_HELP || (verdict->axis && sp_work_of_row(verdict) < SP_FEW_CHUNKS * SP_CHUNK_WORK))
+        return 0;
+    return 1 + (long)(SP_CLAIM_WORK * (double)verdict->cuts[verdict->axis].pieces / work);
 }
 
 void sp_note_declined(const stayput_shared_loop *plan, int why) {
@@ -212,6 +217,8 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     return sp_are_independent(inspector, verdict->cuts, 0, verdict->copies, &verdict->level);
 }
 
+static long sp_much_more_than(long fuel) { return stayput_min(16 * fuel, STAYPUT_FAR); }
+
 /* Null if the call is short, or without memory. */
 static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *plan, const long *inputs, int is_needed) {
     sp_inspector *inspector = &site->inspector;
@@ -239,6 +246,13 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     if (fuel)
         site->needs = verdict->is_starved ? 2 * fuel : stayput_min(site->needs, fuel - inspector->fuel);
     site->fuel -= sp_settings.force ? 0 : fuel - inspector->fuel;
+    /* Each call would pay for the comparison, whether or not it then got a team. */
+    if (!sp_settings.force && !is_needed && !sp_watch && sp_cycles_to_compare(inspector) > verdict->work / 3) {
+        site->needs = stayput_max(site->needs, sp_much_more_than(fuel - inspector->fuel));
+        verdict->is_shared = 0, verdict->is_starved = 1;
+    }
+    if (verdict->is_starved)
+        sp_forget_readings(inspector);
     if (site->count >= SP_MOST_VERDICTS || site->bytes >= SP_MOST_REMEMBERED_BYTES)
         sp_forget_verdicts(site, plan->scratch_count);
     long bytes = sp_recollect(&verdict->read, inspector);
@@ -272,8 +286,6 @@ sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long 
     site->rest = sp_settings.force ? 0 : stayput_min(site->failures / SP_PATIENCE * 15, SP_LONGEST_REST);
     return verdict && verdict->is_shared && (is_needed || !verdict->is_short) ? verdict : NULL;
 }
-
-static long sp_much_more_than(long fuel) { return stayput_min(16 * fuel, STAYPUT_FAR); }
 
 sp_owners *sp_owners_of(sp_site *site, sp_verdict *verdict, int threads) {
     sp_appending *appending = verdict->appending;

@@ -72,7 +72,9 @@ SP_INTERNAL sp_site *sp_make_site(const stayput_shared_loop *plan);
 /* The chunks follow from the sizes alone, so the same instructions compute each element on any number of threads. */
 SP_INTERNAL void sp_make_chunks(sp_verdict *verdict, long longest);
 
-SP_INTERNAL int sp_is_worth_helping(const sp_verdict *verdict);
+/* The most that a thread takes at a time. Zero if each keeps to its own stretch. */
+SP_INTERNAL long sp_chunks_in_claim(const sp_verdict *verdict, int threads);
+
 SP_INTERNAL void sp_note_declined(const stayput_shared_loop *plan, int why);
 
 /* Null if the original must run. A verdict `is_needed` however short the call, if the original would fetch arrays page

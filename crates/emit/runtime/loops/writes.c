@@ -64,6 +64,41 @@ static int sp_lattice_meets(sp_proof *proof, const sp_group *group, sp_lattice *
     return meets;
 }
 
+/* One interval that holds the lattice, modulo the group's modulus. Gives its first byte. */
+static long sp_fold(const sp_group *group, const sp_lattice *lattice, long at, sp_lattice *folded) {
+    *folded = (sp_lattice){.width = lattice->width};
+    for (int k = 0; k < lattice->rank; k++)
+        folded->width += lattice->stride[k] % group->modulus * (lattice->count[k] - 1);
+    return (at % group->modulus + group->modulus) % group->modulus;
+}
+
+static void sp_list_lattice(sp_proof *proof, sp_group *group, const sp_lattice *lattice, long at) {
+    sp_range hull = {at, at + sp_span_of(lattice, lattice->rank)};
+    sp_lattice folded;
+    if (!group->count) {
+        group->hull = hull, group->strides = lattice->rank;
+        group->modulus = group->fold && group->fold <= lattice->rank ? lattice->stride[lattice->rank - group->fold] : 0;
+    }
+    group->hull = sp_either(group->hull, hull);
+    if (group->modulus)
+        at = sp_fold(group, lattice, at, &folded), lattice = &folded;
+    sp_list_writes(proof, group, lattice, lattice->rank, at);
+}
+
+/* Two folded intervals begin less than a modulus apart, so if their bytes meet at all, they do within one turn. */
+static int sp_meets_group(sp_proof *proof, const sp_group *group, sp_lattice *lattice, long at) {
+    sp_lattice folded;
+    if (!group->count || at >= group->hull.hi || at + sp_span_of(lattice, lattice->rank) <= group->hull.lo)
+        return 0;
+    if (!group->modulus)
+        return sp_lattice_meets(proof, group, lattice, lattice->rank, at);
+    at = sp_fold(group, lattice, at, &folded);
+    for (long turn = at - group->modulus; turn <= at + group->modulus; turn += group->modulus)
+        if (sp_meets_writes(proof, group, turn, turn + folded.width))
+            return 1;
+    return 0;
+}
+
 unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base,
                                unsigned long meets) {
     long start = section->start && sp_is_point(base) ? base.lo : 0, at = base.lo + lattice->first;
@@ -73,15 +108,15 @@ unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, 
     if (proof->phase == SP_LISTING) {
         sp_group *group = &proof->groups[section->group];
         group->start = !group->count || group->start == start ? start : 0;
-        sp_list_writes(proof, group, lattice, lattice->rank, at);
+        sp_list_lattice(proof, group, lattice, at);
         return 0;
     }
     for (; meets; meets &= meets - 1) {
         const sp_group *group = &proof->groups[__builtin_ctzl(meets)];
-        if ((!start || !group->start || start == group->start) &&
-            sp_lattice_meets(proof, group, lattice, lattice->rank, at))
+        if ((!start || !group->start || start == group->start) && sp_meets_group(proof, group, lattice, at))
             met |= meets & -meets;
     }
+    proof->met |= proof->phase == SP_HOLDING ? met : 0;
     return met;
 }
 

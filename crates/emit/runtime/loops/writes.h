@@ -36,6 +36,11 @@ typedef struct {
     size_t count, room;
     long start; /* of the one object that all are in, or zero */
     int is_unsorted;
+    sp_range hull;
+    /* If `fold` is set, addresses count modulo that largest stride of the first write, or the second largest and so on.
+     * The writes of a chunk of columns are then one interval, and not one for each row. */
+    int fold, strides;
+    long modulus;
 } sp_group;
 
 typedef struct {
@@ -47,6 +52,7 @@ typedef struct {
     sp_owner owner;
     enum { SP_LISTING, SP_SCREENING, SP_HOLDING } phase;
     int level, could_refine, has_failed; /* the first counts the refinements */
+    unsigned long met;                   /* the groups that it has failed on */
     unsigned long *suspects;             /* for each section, the groups that it may meet after all */
 } sp_proof;
 

@@ -9,6 +9,7 @@ mod steps;
 mod text;
 
 use crate::candidate::{Candidate, INNER};
+use crate::constants::Known;
 use crate::judge::Sharing;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
@@ -63,6 +64,7 @@ struct Tables<'t> {
     scatter_trees: usize,
     spreads: bool,
     is_coloured: bool,
+    known: Known,
 }
 
 /// What the test of dependences uses of a loop's tables.
@@ -139,6 +141,7 @@ impl<'i> Inspectors<'i> {
             scatter_trees: 0,
             spreads,
             is_coloured,
+            known: candidate.known(sharing),
         };
         for id in tables.shared_loops() {
             if !trace.nests[id.0].bounds.iter().flatten().all(|bound| tables.nodes.can_reach_all(bound)) {
@@ -182,6 +185,7 @@ impl<'i> Inspectors<'i> {
             private: sharing.scratch.iter().filter_map(clause).collect(),
             scratch: registered,
             read_only: sharing.read_only.clone(),
+            constants: tables.known.values.clone(),
             apart: candidate.apart(sharing),
             reductions: sharing.scratch.iter().filter_map(|scratch| scratch.reduction).collect(),
             lanes: sharing.deferral.lanes.iter().map(|lane| lane.written).collect(),

@@ -8,7 +8,7 @@ use super::steps::{Leaf, Pace, Turn};
 use super::{Section, Tables};
 use crate::colours;
 use crate::shape::{Shape, loops_of};
-use analyse::{Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Poly, Residence, Targets, Trace};
+use analyse::{Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Poly, Residence, Targets, Trace, Uses};
 use ir::{Class, Expr, Op};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -121,14 +121,9 @@ impl<'t> Tables<'t> {
         };
         let is_holder =
             |expr: &Expr| matches!(expr, Expr::Address(id) if program.home(candidate.procedure.unit, *id).0 == holder);
-        let (procedure, mut changes) = (program.procedure(candidate.procedure), 0);
-        analyse::each_statement(&procedure.body, &mut |statement| {
-            analyse::each_expression(statement, &mut |expr| {
-                changes += i32::from(is_holder(expr))
-                    - i32::from(matches!(expr, Expr::Load(place) if is_holder(&place.address)));
-            });
-        });
-        changes == 0 && procedure.parameters.iter().any(|place| is_holder(&place.address))
+        let procedure = program.procedure(candidate.procedure);
+        Uses::of(&procedure.body, &is_holder) == Uses::default()
+            && procedure.parameters.iter().any(|place| is_holder(&place.address))
     }
 
     /// The loads that addresses and conditions of the trace rest on.

@@ -199,6 +199,7 @@ impl Inspectors<'_> {
                     || self.whole.members.iter().any(|member| member.is_loose))
                 .into(),
             ),
+            ("folds_more", tables.known.has_foreign.into()),
             ("gains_alone", lanes.gains_alone.into()),
             ("lane_count", lanes.rows.len()),
             ("is_excluded", is_excluded),

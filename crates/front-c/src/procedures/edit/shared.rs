@@ -5,7 +5,7 @@ use super::updates;
 use crate::Error;
 use crate::procedures::anchors::LoopText;
 use crate::procedures::tokens::Directive;
-use ir::{Input, Private, SharedLoop, VarId};
+use ir::{Constant, Input, Private, SharedLoop, VarId};
 use std::collections::BTreeSet;
 
 pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, int, void *), stayput_loop_enter(void *), \
@@ -47,6 +47,19 @@ impl Editor<'_> {
         })
     }
 
+    /// The names in [`SharedLoop::constants`], and their values.
+    fn constants(&self, shared: &SharedLoop, text: &LoopText) -> Vec<(&str, String)> {
+        let spell = |&(private, value): &(Private, Constant)| {
+            let Private::Variable(id) = private else { return None };
+            let value = match value {
+                Constant::Integer(value) => value.to_string(),
+                Constant::Real(bits) => format!("{:e}", f64::from_bits(bits)),
+            };
+            self.name(text, id).ok().map(|name| (name, format!("(__typeof__({name})){value}")))
+        };
+        shared.constants.iter().filter_map(spell).collect()
+    }
+
     fn hints(&self, text: &LoopText) -> impl Iterator<Item = &Directive> {
         self.source.directives_before(text.tokens.start).iter().filter(|directive| directive.is_hint())
     }
@@ -74,17 +87,20 @@ impl Editor<'_> {
         }
         let (inspector, count) = (&shared.inspector, shared.inputs.len().max(1));
         let mut test = format!(
-            "{{ extern void *{inspector}(const long *); long stayput_loop_inputs[{count}]; void *stayput_loop; "
+            "{{ extern void *{inspector}(const long *); long stayput_loop_inputs[{count}]; void *stayput_loop = 0; "
         );
         for (k, &input) in shared.inputs.iter().enumerate() {
             test += &format!("stayput_loop_inputs[{k}] = (long){}; ", self.input(text, input)?);
         }
-        opening.extend(format!("{test}stayput_loop = {inspector}(stayput_loop_inputs); if (stayput_loop) {{ ").bytes());
+        let tests = self.constants(shared, text).into_iter().map(|(name, value)| format!("if ({name} == {value}) "));
+        let guard = String::from_iter(tests);
+        test += &format!("{guard}stayput_loop = {inspector}(stayput_loop_inputs); ");
+        opening.extend(format!("{test}if (stayput_loop) {{ ").bytes());
         opening.extend(self.team(shared, text)?);
         opening.extend(b" } else {");
         opening.extend(source.marker(line));
-        let closing = if shared.is_checked { " stayput_loop_compare(); } } }" } else { " } } }" };
-        patches.extend(around(start..source.bytes(text.tokens.clone()).end, opening, closing));
+        let check = if shared.is_checked { format!(" {guard}stayput_loop_compare();") } else { String::new() };
+        patches.extend(around(start..source.bytes(text.tokens.clone()).end, opening, check + " } } }"));
         Ok(patches)
     }
 
@@ -136,7 +152,9 @@ impl Editor<'_> {
             after += &format!("{copy}; if (stayput_loop_result(stayput_loop, {k}, &{v})) {name} = {v}; }} ");
         }
         let [opening, closing] = updates::around_chunk(&shared.lanes);
-        (seeds, partials) = (opening + &seeds, closing + &partials);
+        let hide = |(name, value)| format!("__typeof__({name}) {name} = {value}; ");
+        let known = String::from_iter(self.constants(shared, text).into_iter().map(hide));
+        (seeds, partials) = (known + &opening + &seeds, closing + &partials);
         let mut totals = String::new();
         for (k, (private, offset)) in shared.lanes.iter().enumerate().filter_map(|(k, lane)| Some((k, lane.total?))) {
             let (name, total) =

@@ -7,7 +7,7 @@ use super::types::{Form, Type};
 use super::{Lowered, Lowering, NOT_UNDERSTOOD};
 use crate::clang::Cursor;
 use clang_sys::*;
-use ir::{Class, Expr, Kind, Op, Place, Statement, VarId};
+use ir::{Class, Expr, Kind, Op, Place, RealOp, Statement, VarId};
 
 /// An aggregate that is being filled, and the number of its next element or member.
 type Level<'t> = (Object<'t>, u64);
@@ -61,7 +61,10 @@ impl<'t> Lowering<'t> {
             self.write(&object, string);
         } else {
             let value = convert(self.value(initialiser)?, Type::of(initialiser).shape, object.ty.shape);
-            self.write(&object, value);
+            let mut is_literal = object.ty.form() == Form::Real && [4, 8].contains(&object.ty.shape.bytes);
+            value.walk(&mut |part| is_literal &= !matches!(part, Expr::Load(_)));
+            let literal = is_literal.then(|| initialiser.real()).flatten().map(|real| RealOp::Literal(real.to_bits()));
+            self.write(&object, literal.map_or(value, |op| Expr::Real { op, operands: Vec::new(), cycles: 0 }));
         }
         Ok(())
     }

@@ -6,9 +6,10 @@ use super::{Editor, lines, stale};
 use crate::Error;
 use crate::procedures::reduction_sites::Reduction;
 use crate::procedures::sites::{Copying, Head, LoopAnchor, Part, Spelling};
+use crate::procedures::types::Type;
 use crate::procedures::updates::UpdateAnchor;
 use crate::scope::Role;
-use ir::{Input, Private, SharedLoop, SiteId};
+use ir::{Constant, Input, Private, SharedLoop, SiteId};
 use std::collections::{BTreeSet, HashMap};
 
 /// The runtime's functions: the kind of each one's result, or 0, and those of its arguments.
@@ -77,6 +78,22 @@ impl<'s> Sharing<'s> {
             spelling.part == Part::Data && symbol.shape.is_empty() && symbol.is("allocatable") && !symbol.is("dummy")
         };
         self.anchor.spellings.values().filter(is_one).map(|spelling| &spelling.name)
+    }
+
+    /// A condition that holds if those of [`SharedLoop::constants`] that are certain to exist have their values.
+    fn test_of_constants(&self) -> Option<String> {
+        let test = |&(private, value): &(Private, Constant)| {
+            let (Spelling { name, entity, .. }, Constant::Integer(value)) =
+                (self.spelling(variable(private)).ok()?, value)
+            else {
+                return None;
+            };
+            let is_integer =
+                entity.value.as_ref().is_ok_and(|own| own.axes.is_empty() && matches!(own.ty, Type::Integer(_)));
+            (is_integer && !entity.found.symbol.is("optional allocatable pointer"))
+                .then(|| format!("{name} == {value}"))
+        };
+        self.shared.constants.iter().filter_map(test).reduce(|all, test| format!("{all} .and. {test}"))
     }
 
     pub fn reduction(&self) -> Option<&'s Reduction> {
@@ -190,6 +207,11 @@ impl Editor<'_> {
             guard = format!("if ({}) ", sharing.new_variable("logical", "fits", ""));
             opening.extend([test, format!("{handle} = 0")]);
         }
+        let known = sharing.test_of_constants().filter(|_| guard.is_empty());
+        if let Some(test) = &known {
+            guard = format!("if ({test}) ");
+            opening.push(format!("{handle} = 0"));
+        }
         opening.extend([
             format!("{guard}{handle} = {prefix}_inspect({prefix}_inputs)"),
             format!("if ({handle} /= 0) then"),
@@ -204,6 +226,7 @@ impl Editor<'_> {
         // gfortran 12 gives each thread a deep copy of a shared allocatable scalar, unless the team may change it.
         opening.extend(sharing.allocatable_scalars().map(|name| format!("if ({handle} == 0) deallocate({name})")));
         opening.push(format!("do while (stayput_loop_next({bounds}) /= 0)"));
+        opening.extend(known.map(|test| format!("if (.not. ({test})) exit")));
         let counter = counter.unwrap_or(&handle);
         let close = [format!("{counter} = stayput_loop_close({handle})"), "else".into()];
         let closing = [partials, vec!["end do".into(), "!$omp end parallel".into()], results, close.into()].concat();

@@ -1,0 +1,57 @@
+//! The constants that a loop's copy is told of. A thread's code is a procedure of its own, so the compiler would no longer
+//! unroll a loop of three passes, or fold a call of the mathematical library.
+
+use crate::candidate::Candidate;
+use crate::judge::Sharing;
+use crate::shape::Shape;
+use analyse::Access;
+use ir::{Class, Constant, Expr, Private, RealOp};
+use std::collections::BTreeMap;
+
+/// From another procedure. A larger integer only makes a loop long.
+const LARGEST: i64 = 16;
+
+#[derive(Default)]
+pub struct Known {
+    pub values: Vec<(Private, Constant)>,
+    /// The user's compiler may not know one of them, and so the copy may fold what the original computes.
+    pub has_foreign: bool,
+}
+
+impl Candidate<'_> {
+    pub fn known(&self, sharing: &Sharing) -> Known {
+        let (trace, constants) = (self.trace, &self.whole.constants);
+        let is_loose = trace.has_loose_arithmetic || self.whole.members.iter().any(|member| member.is_loose);
+        let in_bounds = trace.needs(trace.nests.iter().skip(1).flat_map(|nest| nest.bounds.iter().flatten()));
+        let matters = |access: &&Access| match access.class {
+            Class::Real => trace.has_loose_arithmetic,
+            Class::Signed | Class::Unsigned => access.value.is_some_and(|atom| in_bounds.contains(&atom)),
+            _ => false,
+        };
+        let by_base =
+            BTreeMap::from_iter(trace.accesses.iter().filter(matters).map(|access| (access.base, access.class)));
+        let mut known = Known::default();
+        for (base, class) in by_base.into_iter().filter(|_| !self.the_loop.is_implied) {
+            let Some(private) = self.clause(base).filter(|private| sharing.read_only.contains(private)) else {
+                continue;
+            };
+            let (own, address) = match private {
+                Private::Variable(id) => (constants.own(self.procedure, id), Expr::Address(id)),
+                Private::Target(id) => (None, ir::Place::variable(id, Class::Pointer, 8).load()),
+            };
+            let foreign = (own.is_none() && !is_loose).then(|| constants.integer(self.procedure, &address));
+            let foreign = foreign.flatten().filter(|value| *value <= LARGEST);
+            let value = match own.or(foreign.map(Expr::Integer)) {
+                _ if !self.is_scalar(private) => continue,
+                Some(Expr::Real { op: RealOp::Literal(bits), .. }) if f64::from_bits(bits).is_normal() => {
+                    Constant::Real(bits)
+                }
+                Some(Expr::Integer(value @ 0..=0x7fff_ffff)) if class != Class::Real => Constant::Integer(value),
+                _ => continue,
+            };
+            known.values.push((private, value));
+            known.has_foreign |= foreign.is_some();
+        }
+        known
+    }
+}

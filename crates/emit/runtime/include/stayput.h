@@ -333,6 +333,7 @@ typedef struct stayput_kernel {
     const char *name, *file;
     int line, arrays, check;
     int rounds_otherwise; /* than the source may */
+    int chooses_constant; /* which a compiler may fold into further arithmetic, by rounding to nearest */
     int speculates;       /* it may compute what the source does not, which must not trap */
     int inspects;         /* its subscripts, before it knows its work */
     int has_dear_entry;   /* it goes through or copies arrays on one thread */

@@ -148,6 +148,8 @@ static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment
         (sp_settings.force || sp_kernels_tls.has_resident_arrays || kernel->rounds_otherwise ? 0 : SP_LEAST_WORK))
         return 0;
     /* What changes a bit depends on the program and its input alone. */
+    if (kernel->chooses_constant && !sp_rounds_to_nearest(program))
+        return 0;
     if (kernel->rounds_otherwise)
         return sp_settings.force || sp_kernels_tls.is_in_residency || work >= SP_LEAST_WORK;
     if (!sp_is_autotuned(kernel, program))

@@ -44,6 +44,7 @@ impl Emitter<'_> {
             check: options.check,
             speculates: speculates(kernel, plan),
             rounds_otherwise: options.rounds_otherwise,
+            chooses_constant: crate::source::folding::chooses_constant(kernel),
             inspects: inspects,
             has_dear_entry: inspects || packs || kernel.speculation.is_some() || !kernel.scatter_inspectors.is_empty(),
         };

@@ -2,6 +2,7 @@
 
 pub(crate) mod errno;
 pub(crate) mod fma;
+pub(crate) mod folding;
 mod literals;
 
 pub(crate) use literals::type_name;

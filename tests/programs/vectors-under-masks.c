@@ -68,6 +68,7 @@ int main(void) {
     guarded(N, -0.25, INFINITY, NULL, x, y, z), report("invalid", y, USED * sizeof *y);
 
     static float rounded[N];
+    constant(N / 2, x, rounded);
     fesetround(FE_DOWNWARD), constant(N, x, rounded), fesetround(FE_TONEAREST);
     report("constant", rounded, sizeof rounded);
 }

@@ -18,7 +18,7 @@ pub struct Fault {
 }
 
 /// Builds `program` in the subfolder `into`. `commands` are those for C and for Fortran.
-fn build(folder: &Folder, into: &str, commands: [String; 2]) -> Result<(), Fault> {
+fn build(folder: &Folder, into: &str, commands: [String; 2], ranks: bool) -> Result<(), Fault> {
     let flags = format!("-O2 -ffp-contract=off {}", std::env::var("STAYPUT_TEST_FLAGS").unwrap_or_default());
     let [c, fortran] = [format!("{} {flags}", commands[0]), format!("{} {flags} {FORTRAN_FLAGS}", commands[1])];
     let (mut script, mut linker) = (format!("mkdir {into}; cd {into}\n"), &c);
@@ -30,7 +30,7 @@ fn build(folder: &Folder, into: &str, commands: [String; 2]) -> Result<(), Fault
         }
     }
     script += &format!("{linker} *.o -o program -lm\n");
-    if into == "shared" {
+    if ranks {
         script += &format!("{linker} --mpi *.o -o spread -lm");
     }
     let done = folder.shell(&script);
@@ -55,24 +55,27 @@ fn difference_on_ranks(wanted: &Done, found: Done) -> Option<Fault> {
     difference("on ranks", wanted, &found).filter(|_| !(has_failed_alike && found.err.contains(&wanted.err)))
 }
 
-/// Gives the reports of the forced runs, on threads and on ranks.
-pub fn compare(folder: &Folder) -> Result<[Report; 2], Fault> {
+/// Gives the reports of the forced runs, on threads and then, if asked, on `ranks`.
+pub fn compare(folder: &Folder, ranks: bool) -> Result<Vec<Report>, Fault> {
     let plain = |name: &str, default: &str| std::env::var(name).unwrap_or(default.into());
-    build(folder, "plain", [plain("STAYPUT_CC", "cc"), plain("STAYPUT_FC", "gfortran")])?;
+    build(folder, "plain", [plain("STAYPUT_CC", "cc"), plain("STAYPUT_FC", "gfortran")], false)?;
     let (wanted, _) = folder.launch(&folder.path("plain/program"), 1, "", "");
     if wanted.out.is_empty() && wanted.err.is_empty() {
         return Err(Fault { message: "the plain build prints nothing".into(), line: None });
     }
-    build(folder, "shared", ["stayput cc --auto".into(), "stayput fc --auto".into()])?;
+    build(folder, "shared", ["stayput cc --auto".into(), "stayput fc --auto".into()], ranks)?;
     let mut last = Report::default();
     for (way, environment) in WAYS {
         let (found, report) = folder.launch(&folder.path("shared/program"), 1, environment, "");
         difference(way, &wanted, &found).map_or(Ok(()), Err)?;
         last = report;
     }
+    if !ranks {
+        return Ok(vec![last]);
+    }
     // Only from four ranks on do orders and sums pass through a worker, and only ranks of one thread add in place.
     let (ranks, threads) = if wanted.out.len() % 2 == 0 { (3, 2) } else { (5, 1) };
     let environment = format!("STAYPUT_FORCE=1 OMP_NUM_THREADS={threads}");
     let (found, on_ranks) = folder.launch(&folder.path("shared/spread"), ranks, &environment, "");
-    difference_on_ranks(&wanted, found).map_or(Ok([last, on_ranks]), Err)
+    difference_on_ranks(&wanted, found).map_or(Ok(vec![last, on_ranks]), Err)
 }

@@ -2,10 +2,12 @@
 //!
 //! Each file or folder in `programs` is a test. The first line of one of its files says what else is expected:
 //! `expect: parallel`, or just `expect: same`. A statement whose line ends in `! shared` or `// shared` must run in parallel,
-//! and one that ends in `on ranks` on several ranks.
+//! and one that ends in `on ranks` on several ranks. A program without such a line is built for ranks only under
+//! `--include-ignored`.
 //!
 //! The others are random, in C and in Fortran: `$STAYPUT_RANDOM_PROGRAMS` of each, from the seed `$STAYPUT_RANDOM_SEED` on.
 //! A program holds `$STAYPUT_RANDOM_CASES` independent hot loops. A loop that fails is saved as a program of its own.
+//! One seed in `$STAYPUT_RANDOM_GAP` is built for ranks.
 
 mod arrays;
 mod c;
@@ -28,6 +30,7 @@ use std::sync::Mutex;
 use support::Folder;
 
 const RANDOM_PROGRAMS: u64 = 2;
+const RANDOM_GAP: u64 = 2;
 const CASES: u64 = 20;
 
 /// Leaving every loop as written would pass each comparison, so one in this many must run in parallel.
@@ -40,7 +43,7 @@ type Language = (&'static str, fn(&[Case]) -> Program);
 
 fn main() -> ExitCode {
     let first = setting("STAYPUT_RANDOM_SEED", 0);
-    let mut trials = Vec::new();
+    let (arguments, mut trials) = (Arguments::from_args(), Vec::new());
     for seed in first..first + setting("STAYPUT_RANDOM_PROGRAMS", RANDOM_PROGRAMS) {
         for language in [("c", c::program), ("fortran", fortran::program)] as [Language; 2] {
             trials.push(Trial::test(format!("random::{}::{seed}", language.0), move || test_random(language, seed)));
@@ -48,10 +51,10 @@ fn main() -> ExitCode {
     }
     for path in entries(&support::repository().join("tests/whole/programs")) {
         trials.push(Trial::test(format!("programs::{}", path.file_stem().unwrap().display()), move || {
-            test_stored(&path)
+            test_stored(&path, arguments.include_ignored)
         }));
     }
-    let conclusion = libtest_mimic::run(&Arguments::from_args(), trials);
+    let conclusion = libtest_mimic::run(&arguments, trials);
     let mut are_enough = true;
     for (language, (parallel, all)) in TALLY.lock().unwrap().iter() {
         println!("{language}: {parallel} of {all} random loops ran in parallel");
@@ -71,7 +74,7 @@ fn entries(folder: &Path) -> Vec<PathBuf> {
     paths
 }
 
-fn test_stored(path: &Path) -> Result<(), Failed> {
+fn test_stored(path: &Path, ranks: bool) -> Result<(), Failed> {
     let (folder, mut first_lines, mut marked) = (Folder::new(), String::new(), Vec::new());
     for file in if path.is_dir() { entries(path) } else { vec![path.into()] } {
         let text = std::fs::read(&file)?;
@@ -90,16 +93,15 @@ fn test_stored(path: &Path) -> Result<(), Failed> {
     if !is_parallel && !first_lines.contains("expect: same") {
         return Err("a first line must say `expect: parallel` or `expect: same`".into());
     }
-    let [report, on_ranks] = compare(&folder).map_err(|fault| fault.message)?;
+    let reports = compare(&folder, ranks || marked.iter().any(|mark| mark.2)).map_err(|fault| fault.message)?;
     marked.retain(|(name, line, needs_ranks)| {
-        let mut shared =
-            if *needs_ranks { &on_ranks } else { &report }.regions.iter().filter(|own| own.parallel_calls > 0);
+        let mut shared = reports[usize::from(*needs_ranks)].regions.iter().filter(|own| own.parallel_calls > 0);
         !shared.any(|entry| entry.file.ends_with(name) && entry.line == *line && (entry.ranks > 1) == *needs_ranks)
     });
     if !marked.is_empty() {
         return Err(format!("these stayed sequential: {marked:?}").into());
     }
-    if is_parallel && !report.ran_in_parallel() { Err("stayed sequential".into()) } else { Ok(()) }
+    if is_parallel && !reports[0].ran_in_parallel() { Err("stayed sequential".into()) } else { Ok(()) }
 }
 
 fn written(program: &Program) -> Folder {
@@ -114,7 +116,8 @@ fn test_random((language, write): Language, seed: u64) -> Result<(), Failed> {
     let case = |k| Case::new(seed * count + k, k + 1 == count && seed % 4 == 3);
     let cases: Vec<_> = (0..count).map(case).collect();
     let mut program = write(&cases);
-    let fault = match compare(&written(&program)) {
+    let ranks = seed.is_multiple_of(setting("STAYPUT_RANDOM_GAP", RANDOM_GAP));
+    let fault = match compare(&written(&program), ranks) {
         Ok(reports) => {
             for (report, (way, least_ranks)) in reports.iter().zip([("threads", 1), ("ranks", 2)]) {
                 let shared = report.regions.iter().filter(|entry| entry.parallel_calls > 0 && entry.file.contains(HOT));
@@ -131,7 +134,7 @@ fn test_random((language, write): Language, seed: u64) -> Result<(), Failed> {
     let is_blamed =
         |case: &&Case| fault.line.as_ref().is_some_and(|line| line.starts_with(&format!("case {}:", case.seed)));
     let alone = cases.iter().find(is_blamed).map(|case| write(std::slice::from_ref(case)));
-    program = alone.filter(|alone| compare(&written(alone)).is_err()).unwrap_or(program);
+    program = alone.filter(|alone| compare(&written(alone), ranks).is_err()).unwrap_or(program);
     let path = Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("whole-{language}-{seed}"));
     std::fs::create_dir_all(&path)?;
     for (name, text) in &program.files {

@@ -74,7 +74,7 @@ impl Candidate<'_> {
         }
         let is_shared = |(base, _): &(AtomId, Obstacle)| sharing.shared.contains(base);
         let may_lean = !carried.is_empty() && carried.iter().all(is_shared);
-        let wavefront = may_lean.then(|| self.wavefront(&sharing)).flatten();
+        let wavefront = may_lean.then(|| self.wavefront(&sharing.shared, &sharing.scratch)).flatten();
         (sharing.wavefront, sharing.has_free_strips) = (wavefront.is_some(), wavefront == Some(Strips::Free));
         if !sharing.wavefront {
             obstacles.extend(self.put_off(carried, &all, &mut sharing).err().unwrap_or_default());

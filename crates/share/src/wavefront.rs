@@ -2,11 +2,11 @@
 
 use crate::candidate::{Candidate, INNER};
 use crate::distance::{Distance, distance};
-use crate::judge::Sharing;
 use crate::scratch::Scratch;
 use crate::shape::Shape;
-use analyse::{Access, Obstacle, Trace, Uses};
+use analyse::{Access, AtomId, Obstacle, Trace, Uses};
 use ir::{Expr, Kind, Statement};
+use std::collections::BTreeSet;
 
 /// The pieces of the inner loop, each through all passes of the outer one.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Strips {
 
 impl Candidate<'_> {
     /// Each point must only need points that are no later in both loops.
-    pub(crate) fn wavefront(&self, sharing: &Sharing) -> Option<Strips> {
+    pub(crate) fn wavefront(&self, shared: &BTreeSet<AtomId>, scratch: &[Scratch]) -> Option<Strips> {
         let inner = self.trace.nests.get(INNER.0).filter(|_| self.site.ends_in_loop)?;
         let (last, before) = self.the_loop.body.split_last()?;
         let lead = Vec::from_iter(before.iter().filter(|statement| !matches!(statement.kind, Kind::Declare(..))));
@@ -43,8 +43,8 @@ impl Candidate<'_> {
             && self.trace.is_long(INNER)
             && self.trace.rare_paths.is_empty()
             && inner.carried.is_empty()
-            && sharing.scratch.iter().all(is_simple)
-            && sharing.shared.iter().all(|base| self.each_pair(*base, &mut leans_forwards).is_ok());
+            && scratch.iter().all(is_simple)
+            && shared.iter().all(|base| self.each_pair(*base, &mut leans_forwards).is_ok());
         // Ranks would make a pipeline of it, and do better to share the inner loop alone.
         let is_left_to_inner = self.whole.is_for_ranks && strips == Strips::Free && !lead.is_empty();
         (holds && !is_left_to_inner).then_some(strips)

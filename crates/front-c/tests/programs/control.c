@@ -68,11 +68,11 @@ top: /* stays */
     __asm__("" : "+r"(seen)); /* stays */
     static int calls; /* stays */
     calls++;
-#pragma omp parallel for /* stays */
+    _Pragma("omp parallel for") /* stays */
     for (int i = 0; i < n; i++) a[i] += calls;
     for (int t = 0; t < 2; t++) { /* stays */
         a[t]++;
-#pragma omp barrier
+        _Pragma("omp barrier")
     }
     if (n > 9)
         return seen; /* stays */

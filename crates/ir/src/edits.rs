@@ -20,7 +20,7 @@
 //!       } }
 //!     { double v; if (stayput_loop_result(stayput_loop, k, &v)) worst = v; }
 //!     i = stayput_loop_close(stayput_loop);            /* only the call, if the loop declares its counter */
-//!   } else { THE ORIGINAL   stayput_loop_compare(); /* only with `is_checked` */ } }
+//!   } else { THE ORIGINAL   stayput_loop_ended(); /* only with `marks_end` */ } }
 //! ```
 //!
 //! `k` is an `int`, passed by value. In a wavefront, the inner loop of the copy takes its first value, last value and
@@ -97,7 +97,8 @@ pub struct SharedLoop {
     /// or else the log. A selection has one for each target.
     pub deferred: BTreeMap<SiteId, u32>,
     pub wavefront: bool,
-    pub is_checked: bool,
+    /// The runtime is told when the original ends: to check it, or to tell the calls of shared loops within it from others.
+    pub marks_end: bool,
 }
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]

@@ -111,6 +111,7 @@ typedef struct {
 typedef struct {
     const char *file, *source, *profile;
     int line, check;
+    int marks_end;      /* its original calls stayput_loop_ended */
     int wavefront;      /* then nest 1 is the inner loop */
     int has_free_strips; /* no dependence is expected to cross that one */
     int has_rare_paths; /* it may call stayput_turn */
@@ -195,7 +196,7 @@ void stayput_loop_defer_double(long to, double term, int subtracts);
 void stayput_loop_defer_float(long to, float term, int subtracts);
 void stayput_loop_defer_long(long to, long term, int subtracts);
 long stayput_loop_close(void *loop);
-void stayput_loop_compare(void);
+void stayput_loop_ended(void);
 /* Within a shared loop: returns when all earlier iterations are done. */
 void stayput_turn(void);
 

@@ -156,7 +156,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
         call->owners = sp_owners_of(site, verdict, most);
     if (plan->needs_owners && !call->owners && !needs_copy)
         return sp_note_declined(plan, SP_SLOWER), 0;
-    sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone};
+    sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone,
+                              .marks_end = plan->marks_end && !needs_copy};
     sp_variant way = sp_settings.force ? SP_IN_TEAM : sp_autotune(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
     int threads = way != SP_IN_TEAM ? 1 : most;
     if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
@@ -186,7 +187,7 @@ static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, 
     return call->threads = threads;
 }
 
-STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long *inputs) {
+static void *sp_open_loop(const stayput_shared_loop *plan, const long *inputs) {
     if (plan->check && sp_is_twin())
         return sp_twin.depth++, NULL;
     if (sp_me.call || !plan->record) /* within a shared loop, or in a constructor that runs before the loop's own */
@@ -204,6 +205,19 @@ STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long 
     sp_begin_timing(plan->record, started);
     call->team = call->threads > 1 ? stayput_team_open(call->threads, call->verdict->work) : NULL;
     return call;
+}
+
+STAYPUT_API void *stayput_loop_open(const stayput_shared_loop *plan, const long *inputs) {
+    int depth = sp_autotuner.depth;
+    void *call = sp_open_loop(plan, inputs);
+    if (!call && plan->marks_end && depth && sp_autotuner.depth)
+        sp_autotuner.depth++;
+    return call;
+}
+
+STAYPUT_API void stayput_loop_ended(void) {
+    sp_autotuner.depth -= sp_autotuner.depth > 0;
+    sp_end_original_of_twin();
 }
 
 STAYPUT_API int stayput_loop_threads(void *loop) { return stayput_team_size(((sp_shared_call *)loop)->team); }

@@ -99,8 +99,8 @@ void sp_sift(const stayput_lane *rows, sp_lane *lanes, int followers) {
         if ((has_more = last >= 0))
             sp_keep_extremes(&sieve, last + 1, 1);
     }
-    program.flags |= sp_get_environment().flags & SP_SUBNORMAL_OPERAND;
-    sp_set_environment(&program);
+    if (sp_set_environment(&program).flags & ~program.flags & SP_SUBNORMAL_OPERAND)
+        program.flags |= SP_SUBNORMAL_OPERAND, sp_set_environment(&program);
     for (int k = 0; k <= followers; k++)
         for (long n = 0, bytes = rows[k].bytes; n < sieve.kept_count; n++)
             memmove((char *)lanes[k].open.at + n * bytes, (char *)lanes[k].open.at + sieve.kept[n] * bytes,

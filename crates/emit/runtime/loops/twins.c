@@ -93,7 +93,7 @@ void sp_end_twin(void) {
     sp_twin.plan = NULL;
 }
 
-STAYPUT_API void stayput_loop_compare(void) {
+void sp_end_original_of_twin(void) {
     if (!sp_is_twin() || sp_twin.depth--)
         return;
     sp_hold_all_against_twin();

@@ -22,4 +22,7 @@ SP_INTERNAL int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, co
 
 SP_INTERNAL void sp_end_twin(void);
 
+/* In the twin: ends it after the original that it was made for. */
+SP_INTERNAL void sp_end_original_of_twin(void);
+
 #endif

@@ -51,7 +51,7 @@ static void sp_forget_sites(void *value) {
     free(sites->at);
     *sites = (sp_sites){NULL, 0};
     sp_forget_slots();
-    sp_autotuner.timed = NULL;
+    sp_autotuner.timed = NULL, sp_autotuner.depth = 0;
 }
 
 static pthread_key_t sp_sites_key;

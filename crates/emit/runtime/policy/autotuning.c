@@ -78,10 +78,12 @@ static void sp_end_timed_call(sp_timings *timings, long now) {
 
 /* Whether the original has shown that it is so much slower that no further call need try it. */
 static int sp_is_far_behind(const sp_timings *timings) {
-    return timings->timed[SP_AS_WRITTEN] > 1 && timings->least[SP_AS_WRITTEN] / 3 > timings->least[SP_IN_TEAM];
+    long calls = timings->timed[SP_AS_WRITTEN], least = timings->least[SP_AS_WRITTEN];
+    return (calls > 1 && least / 3 > timings->least[SP_IN_TEAM]) ||
+           (calls > 3 && least - least / 4 > sp_usual_time(timings, SP_IN_TEAM));
 }
 
-sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, long (*read_clock)(void)) {
+static sp_variant sp_choose_variant(sp_timings *timings, sp_tuning_hints hints, int threads, long (*read_clock)(void)) {
     sp_timings *last = sp_autotuner.timed;
     long now = last ? read_clock() : 0;
     if (last)
@@ -107,4 +109,12 @@ sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, 
     sp_variant alone = hints.may_gain_alone && timings->timed[SP_ALONE] < timings->timed[SP_AS_WRITTEN] ? SP_ALONE
                                                                                                         : SP_AS_WRITTEN;
     return sp_time_call(timings, since < half ? SP_IN_TEAM : alone, now ? now : read_clock());
+}
+
+sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, long (*read_clock)(void)) {
+    if (sp_autotuner.depth && timings != sp_autotuner.timed)
+        return timings->way;
+    sp_variant way = sp_choose_variant(timings, hints, threads, read_clock);
+    sp_autotuner.depth = hints.marks_end && way == SP_AS_WRITTEN && sp_autotuner.timed;
+    return way;
 }

@@ -2,9 +2,8 @@
  * kept.
  *
  * Neighbouring loops hand each other their data through the caches, so one loop cannot be timed apart from the others.
- * In a trial all of a thread's short calls first get teams, and then all run alone. Trials become ever rarer. The
- * runtime does not see the original end, so a call is timed up to the next one of any loop, and its entry counts with
- * it. */
+ * In a trial all of a thread's short calls first get teams, and then all run alone. Trials become ever rarer. A
+ * call is timed up to the next one of any loop that does not lie within it, and its entry counts with it. */
 #ifndef SP_POLICY_AUTOTUNING_H
 #define SP_POLICY_AUTOTUNING_H
 
@@ -23,6 +22,7 @@ typedef enum { SP_IN_TEAM, SP_AS_WRITTEN, SP_ALONE, SP_VARIANTS } sp_variant;
 typedef struct {
     int may_lose_when_long; /* some of its cost grows with its work, and is not shared */
     int may_gain_alone;
+    int marks_end; /* its original may hold other loops, and lowers `depth` when it ends */
 } sp_tuning_hints;
 
 /* Of the calls of one loop that have about the same work. */
@@ -39,6 +39,7 @@ SP_STATE _Thread_local struct {
     long calls, trial;
     long gain, teams_gain; /* the time that teams save in all loops together; whether they did in the last trial */
     sp_timings *timed;     /* the call that is being timed */
+    int depth;             /* positive within its original, whose loops are not timed apart */
     long started;
     sp_variant way;
 } sp_autotuner = {.trial = SP_BEFORE_TRIALS};

@@ -149,20 +149,29 @@ sp_dealt_sums sp_deal_terms(int bytes, const void *terms, long count, uint64_t e
     return bytes == 8 ? sp_deal_doubles(terms, count, even) : sp_deal_floats(terms, count, (uint32_t)even);
 }
 
+#define SP_SURVEY_NEXT(type, k)                                                      \
+    total##k += next[k], least##k = SP_LESSER(type, next[k], least##k),              \
+    greatest##k = SP_GREATER(type, next[k], greatest##k)
+#define SP_SURVEY_JOIN(type, k, other)                                               \
+    total##k += total##other, least##k = SP_LESSER(type, least##k, least##other),    \
+    greatest##k = SP_GREATER(type, greatest##k, greatest##other)
+
 #define SP_SURVEY(name, scalar, type)                                                                      \
     SP_IN_VECTORS static sp_survey name(const scalar *terms, long count) {                                 \
         enum { LANES = sizeof(type) / sizeof(scalar) };                                                    \
         type total0 = -(type){0}, least0 = total0 + (scalar)__builtin_inf(), greatest0 = -least0;          \
-        type total1 = total0, least1 = least0, greatest1 = greatest0;                                      \
-        for (; count >= 2 * LANES; count -= 2 * LANES, terms += 2 * LANES) {                               \
-            type a = *(const type *)terms, b = *(const type *)(terms + LANES);                             \
-            total0 += a, least0 = SP_LESSER(type, a, least0), greatest0 = SP_GREATER(type, a, greatest0);  \
-            total1 += b, least1 = SP_LESSER(type, b, least1), greatest1 = SP_GREATER(type, b, greatest1);  \
-        }                                                                                                  \
+        type total1 = total0, total2 = total0, total3 = total0, least1 = least0, least2 = least0;          \
+        type least3 = least0, greatest1 = greatest0, greatest2 = greatest0, greatest3 = greatest0;         \
+        const type *next = (const type *)terms;                                                            \
+        for (; count >= 4 * LANES; count -= 4 * LANES, next += 4)                                          \
+            SP_SURVEY_NEXT(type, 0), SP_SURVEY_NEXT(type, 1), SP_SURVEY_NEXT(type, 2),                     \
+                SP_SURVEY_NEXT(type, 3);                                                                   \
+        for (; count >= LANES; count -= LANES, next++)                                                     \
+            SP_SURVEY_NEXT(type, 0);                                                                       \
+        SP_SURVEY_JOIN(type, 0, 2), SP_SURVEY_JOIN(type, 1, 3), SP_SURVEY_JOIN(type, 0, 1);                \
+        terms = (const scalar *)next;                                                                      \
         scalar lanes[3][LANES], least = (scalar)__builtin_inf(), greatest = -least, total = (scalar)-0.0;  \
-        *(type *)lanes[0] = SP_LESSER(type, least0, least1);                                               \
-        *(type *)lanes[1] = SP_GREATER(type, greatest0, greatest1);                                        \
-        *(type *)lanes[2] = total0 + total1;                                                               \
+        *(type *)lanes[0] = least0, *(type *)lanes[1] = greatest0, *(type *)lanes[2] = total0;             \
         SP_LEAVE_VECTORS;                                                                                  \
         for (long k = -LANES; k < count; k++) {                                                            \
             scalar low = k < 0 ? lanes[0][k + LANES] : terms[k], high = k < 0 ? lanes[1][k + LANES] : low; \

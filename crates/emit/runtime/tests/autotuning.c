@@ -1,10 +1,11 @@
+#include "policy/autotuning.h"
+
+#include <assert.h>
+
 static long pace_time = 1;
 static long pace_clock(void) { return pace_time; }
 
 /* Runs two loops in turn, whose calls take so many nanoseconds in a team and alone. Counts those that run alone. */
-#include "policy/autotuning.h"
-
-#include <assert.h>
 static long run_in_turn(sp_timings all_timings[2], const long times[2][2], long calls) {
     long alone = 0;
     for (long k = 0; k < calls; k++) {
@@ -29,7 +30,25 @@ static long run_long_calls(sp_timings *timings, long in_team, long by_itself, lo
     return alone;
 }
 
+/* The original of a loop shares the loops within it, which takes `by_itself` milliseconds in all. */
+static sp_variant run_nested_calls(long in_team, long by_itself) {
+    sp_timings outer = {0}, inner = {.in_team = 1000000};
+    for (long k = 0; k < 40; k++) {
+        sp_tuning_hints hints = {.may_lose_when_long = 1, .marks_end = 1};
+        if (sp_autotune(&outer, hints, 2, pace_clock) == SP_IN_TEAM) {
+            pace_time += outer.in_team = in_team * 1000000;
+            continue;
+        }
+        for (long pass = 0; pass < by_itself; pass++, pace_time += 1000000)
+            assert(sp_autotune(&inner, (sp_tuning_hints){0}, 2, pace_clock) == SP_IN_TEAM);
+        sp_autotuner.depth = 0;
+    }
+    return outer.way;
+}
+
 static void test_autotuning(void) {
+    assert(run_nested_calls(9, 12) == SP_IN_TEAM && run_nested_calls(12, 9) == SP_AS_WRITTEN);
+    sp_autotuner.calls = sp_autotuner.gain = 0;
     sp_timings slow = {0};
     assert(run_long_calls(&slow, 5, 9, 16) == 0 && run_long_calls(&slow, 5, 9, 40) == 1);
     assert(run_long_calls(&slow, 9, 5, 150) > 130 && run_long_calls(&slow, 5, 9, 800) < 60);

@@ -34,7 +34,7 @@ fn share(unit: &Unit, own: &Loop) -> SharedLoop {
             })
             .collect(),
         wavefront: site.ends_in_loop && own.body.iter().any(is_marked),
-        is_checked: true,
+        marks_end: true,
         ..SharedLoop::default()
     }
 }

@@ -46,7 +46,7 @@ pub fn everything(unit: &Unit) -> Edits {
                     scratch: private.iter().zip(0..).map(|(&private, number)| Scratch { private, number }).collect(),
                     private,
                     wavefront: site.ends_in_loop,
-                    is_checked: true,
+                    marks_end: true,
                     ..shared(site, "decline")
                 };
                 with_lanes(own, shared)

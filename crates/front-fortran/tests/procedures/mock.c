@@ -34,7 +34,7 @@ void stayput_loop_seed(int k, void *value) { *(int *)value = 0; }
 void stayput_loop_partial(int k, void *value) { __sync_fetch_and_add(&loop.sums[k], *(int *)value); }
 int stayput_loop_result(void *own, int k, void *value) { return *(int *)value = loop.sums[k], 1; }
 long stayput_loop_close(void *own) { return is_busy = 0, loop.bounds[0] + loop.trips * loop.bounds[2]; }
-void stayput_loop_compare(void) { comparisons++; }
+void stayput_loop_ended(void) { comparisons++; }
 void stayput_turn(void) { __sync_fetch_and_add(&turns, 1); }
 
 /* An inspector predicts what the next probe is given. */

@@ -191,7 +191,7 @@ impl<'i> Inspectors<'i> {
             lanes: sharing.deferral.lanes.iter().map(|lane| lane.written).collect(),
             deferred: sharing.deferral.lane_of.clone(),
             wavefront: sharing.wavefront,
-            is_checked,
+            marks_end: tables.marks_end(),
         });
         trace.rare_paths.iter().for_each(|(unit, site, _)| _ = self.edits[*unit].turns.insert(*site));
         let callees = trace.callees.iter().filter(|id| id.unit == unit && self.whole.is_inlined(**id));
@@ -237,6 +237,10 @@ fn clause(scratch: &Scratch) -> Option<Private> {
 }
 
 impl Tables<'_> {
+    fn marks_end(&self) -> bool {
+        self.is_checked || self.trace.depth() > 2
+    }
+
     /// Those whose counters the runtime sets.
     fn shared_loops(&self) -> Vec<LoopId> {
         if self.sharing.wavefront { vec![Trace::ROOT, INNER] } else { vec![Trace::ROOT] }

@@ -187,6 +187,7 @@ impl Inspectors<'_> {
         let numbers = [
             ("line", position.line as usize),
             ("check", tables.is_checked.into()),
+            ("marks_end", tables.marks_end().into()),
             ("wavefront", tables.sharing.wavefront.into()),
             ("has_free_strips", (tables.sharing.has_free_strips && !tables.spreads).into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),

@@ -10,7 +10,7 @@ use std::collections::BTreeSet;
 
 pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, int, void *), stayput_loop_enter(void *), \
     stayput_loop_private(int, void *), *stayput_loop_buffer(int), stayput_loop_seed(int, void *), \
-    stayput_loop_partial(int, void *), stayput_loop_compare(void); \
+    stayput_loop_partial(int, void *), stayput_loop_ended(void); \
     int stayput_loop_threads(void *), stayput_loop_next(long *), stayput_loop_result(void *, int, void *); \
     long stayput_loop_close(void *); void stayput_loop_escape(__const__ __volatile__ void *), \
     *stayput_loop_apart(__const__ __volatile__ void *) __attribute__((__malloc__));";
@@ -99,7 +99,7 @@ impl Editor<'_> {
         opening.extend(self.team(shared, text)?);
         opening.extend(b" } else {");
         opening.extend(source.marker(line));
-        let check = if shared.is_checked { format!(" {guard}stayput_loop_compare();") } else { String::new() };
+        let check = if shared.marks_end { format!(" {guard}stayput_loop_ended();") } else { String::new() };
         patches.extend(around(start..source.bytes(text.tokens.clone()).end, opening, check + " } } }"));
         Ok(patches)
     }

@@ -49,4 +49,4 @@ void stayput_loop_seed(int k, void *value) { *(long *)value = 0; }
 void stayput_loop_partial(int k, void *value) { sums[k] += *(long *)value; }
 int stayput_loop_result(void *loop, int k, void *value) { return *(long *)value = sums[k], 1; }
 long stayput_loop_close(void *loop) { return shared_loops++, next_first; }
-void stayput_loop_compare(void) { compared++; }
+void stayput_loop_ended(void) { compared++; }

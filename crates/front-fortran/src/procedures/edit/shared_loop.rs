@@ -22,7 +22,7 @@ const RUNTIME: [(&str, u8, &[u8]); 9] = [
     ("partial", 0, &[4, 8]),
     ("result", 4, &[8, 4, 8]),
     ("close", 8, &[8]),
-    ("compare", 0, &[]),
+    ("ended", 0, &[]),
 ];
 const FOR_LANES: [(&str, u8, &[u8]); 4] =
     [("aim", 0, &[8, 4, 8]), ("lane", 8, &[4]), ("spill", 0, &[4]), ("gathered", 8, &[8, 4])];
@@ -231,7 +231,7 @@ impl Editor<'_> {
         let close = [format!("{counter} = stayput_loop_close({handle})"), "else".into()];
         let closing = [partials, vec!["end do".into(), "!$omp end parallel".into()], results, close.into()].concat();
         let pieces = vec![lines([opening, copies, seeds].concat()), copy, lines(closing)];
-        let check = shared.is_checked.then(|| format!("{guard}call stayput_loop_compare()"));
+        let check = shared.marks_end.then(|| format!("{guard}call stayput_loop_ended()"));
         let ending: Vec<_> = check.into_iter().chain(["end if".into()]).collect();
         if let Some(reduction) = sharing.reduction() {
             self.put_before(anchor, reduction, pieces, ending);

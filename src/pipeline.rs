@@ -117,11 +117,15 @@ pub fn translate_read(
     Ok(Translation { unit: Some(unit), ..translation })
 }
 
+/// With the pragmas before each range, which belong to its first loop.
 fn bytes_of(lines: &[RangeInclusive<u32>], source: &[u8]) -> Vec<Range<usize>> {
     let breaks = source.iter().enumerate().filter(|(_, byte)| **byte == b'\n').map(|(at, _)| at + 1);
     let starts = Vec::from_iter([0].into_iter().chain(breaks));
     let after = |line: u32| starts.get(line as usize).copied().unwrap_or(usize::MAX);
-    lines.iter().map(|lines| after(lines.start().saturating_sub(1))..after(*lines.end())).collect()
+    let text = |line: u32| source.get(after(line.saturating_sub(1))..after(line)).unwrap_or_default().trim_ascii();
+    let is_code =
+        |line: &u32| text(*line).first().is_some_and(|first| *first != b'#') && !text(line - 1).ends_with(b"\\");
+    lines.iter().map(|lines| after((1..*lines.start()).rfind(is_code).unwrap_or(0))..after(*lines.end())).collect()
 }
 
 /// How regions become kernels.

@@ -204,6 +204,18 @@ fn a_dormant_directive_that_is_not_followed_gets_its_reason() {
 }
 
 #[test]
+fn a_product_under_a_dormant_directive_is_one_kernel() {
+    let program = "#include <stdio.h>\nenum { N = 200 };\ndouble a[N][N], b[N][N], c[N][N];\nint main(int argc, char **argv) {\n\
+                   a[3][1] = b[1][5] = argc;\n#pragma omp parallel for \\\n    schedule(static)\n\nfor (int i = 0; i < N; i++)\n\
+                   for (int j = 0; j < N; j++)\nfor (int k = 0; k < N; k++)\nc[i][j] += a[i][k] * b[k][j];\n\
+                   printf(\"%g\\n\", c[3][5]);\n}\n";
+    let folder = Folder::new();
+    folder.write("product.c", program).shell("stayput cc --auto --remarks -O2 product.c").succeeds_silently();
+    let (done, report) = folder.launch(&folder.path("a.out"), 1, "STAYPUT_FORCE=1 OMP_NUM_THREADS=2", "");
+    assert_eq!((done.out.as_str(), report.regions.iter().map(|region| region.calls).sum()), ("1\n", 1));
+}
+
+#[test]
 fn a_marked_loop_is_called_sequential_only_if_it_is() {
     let folder = compiled("");
     folder.write("sweep.c", SWEEP.replace("omp parallel for", "scop").replace("+ i);", "+ i);\n#pragma endscop"));

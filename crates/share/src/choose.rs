@@ -148,7 +148,10 @@ impl Chooser<'_> {
                 // A kernel gives way to its source's loops while their arrays are on the ranks.
                 Kind::Kernel(body) => {
                     let is_unmarked = matches!(self.whole.members[id.unit].wanted, Wanted::All);
-                    self.list(id, body, usage, is_open && is_unmarked && self.ranks == Some(Ok(())))
+                    let before = self.findings.len();
+                    self.list(id, body, usage, is_open && is_unmarked && self.ranks == Some(Ok(())));
+                    // The kernel does what their directives ask for.
+                    self.findings[before..].iter_mut().for_each(|finding| finding.has_directive = false);
                 }
                 _ => statement.lists().into_iter().for_each(|inner| self.list(id, inner, usage, is_open)),
             }
@@ -292,7 +295,9 @@ impl Chooser<'_> {
                         .extend(written.map(|access| (access.name.to_string(), trace.targets(access.base))));
                     self.spread.loops.insert(statement);
                 }
-                (shared(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow)
+                let may_fail =
+                    sharing.has_free_strips && candidate.has_doubtful_strips(&sharing.shared, &sharing.scratch);
+                (shared(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow || may_fail)
             }
         }
     }

@@ -30,6 +30,11 @@ impl Candidate<'_> {
         };
         let by_base =
             BTreeMap::from_iter(trace.accesses.iter().filter(matters).map(|access| (access.base, access.class)));
+        // To multiply by a constant -1 is to flip a sign, also that of a NaN.
+        let converted = trace.needs(&trace.converted);
+        let is_converted = |base| {
+            trace.accesses.iter().any(|own| own.base == base && own.value.is_some_and(|atom| converted.contains(&atom)))
+        };
         let mut known = Known::default();
         for (base, class) in by_base.into_iter().filter(|_| !self.the_loop.is_implied) {
             let Some(private) = self.clause(base).filter(|private| sharing.read_only.contains(private)) else {
@@ -39,7 +44,8 @@ impl Candidate<'_> {
                 Private::Variable(id) => (constants.own(self.procedure, id), Expr::Address(id)),
                 Private::Target(id) => (None, ir::Place::variable(id, Class::Pointer, 8).load()),
             };
-            let foreign = (own.is_none() && !is_loose).then(|| constants.integer(self.procedure, &address));
+            let foreign = (own.is_none() && !is_loose && !is_converted(base))
+                .then(|| constants.integer(self.procedure, &address));
             let foreign = foreign.flatten().filter(|value| *value <= LARGEST);
             let value = match own.or(foreign.map(Expr::Integer)) {
                 _ if !self.is_scalar(private) => continue,

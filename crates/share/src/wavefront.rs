@@ -4,7 +4,7 @@ use crate::candidate::{Candidate, INNER};
 use crate::distance::{Distance, distance};
 use crate::scratch::Scratch;
 use crate::shape::Shape;
-use analyse::{Access, AtomId, Obstacle, Trace, Uses};
+use analyse::{Access, AtomId, Context, Obstacle, Trace, Uses};
 use ir::{Expr, Kind, Statement};
 use std::collections::BTreeSet;
 
@@ -13,6 +13,10 @@ use std::collections::BTreeSet;
 pub enum Strips {
     InOrder,
     Free,
+}
+
+fn is_inner(access: &Access) -> bool {
+    access.path.contains(&Context::Loop(INNER))
 }
 
 impl Candidate<'_> {
@@ -42,6 +46,7 @@ impl Candidate<'_> {
             && self.has_fixed_bounds(INNER)
             && self.trace.is_long(INNER)
             && self.trace.rare_paths.is_empty()
+            && !self.shows_order_by_errno()
             && inner.carried.is_empty()
             && scratch.iter().all(is_simple)
             && shared.iter().all(|base| self.each_pair(*base, &mut leans_forwards).is_ok());
@@ -52,7 +57,23 @@ impl Candidate<'_> {
 
     /// The accesses of the outer loop's body that lie outside the inner loop.
     fn around_inner(&self) -> impl Iterator<Item = &Access> {
-        self.trace.accesses.iter().filter(|access| access.path.len() == 1)
+        self.trace.accesses.iter().filter(|access| !access.path.is_empty() && !is_inner(access))
+    }
+
+    /// Tiles do not run in the source's order, so they cannot tell which of two kinds of error came last.
+    fn shows_order_by_errno(&self) -> bool {
+        let program = self.whole.program;
+        let reads_errno = program.may_call(
+            "__errno_location perror err warn verr vwarn _gfortran_ierrno_i4 _gfortran_perror_sub _gfortran_gerror",
+        ) || program.units.iter().any(|unit| unit.prints_errno);
+        self.trace.has_loose_arithmetic && reads_errno
+    }
+
+    /// Whether the inspector may well refuse free strips, although the inner loop by itself could be shared.
+    pub(crate) fn has_doubtful_strips(&self, shared: &BTreeSet<AtomId>, scratch: &[Scratch]) -> bool {
+        let is_fixed =
+            |access: &Access| is_inner(access) && shared.contains(&access.base) && !self.is_tied(access, INNER);
+        scratch.iter().any(Scratch::needs_dry_run) || self.trace.accesses.iter().any(is_fixed)
     }
 
     /// Whether it declares a variable that may change within `inner`, other than as its counter. The trace has no
@@ -68,10 +89,12 @@ impl Candidate<'_> {
     /// Whether the statements before the inner loop do the same when they run again for each strip: they only set
     /// variables, and the inner loop changes nothing that they touch.
     fn can_repeat(&self, lead: &[&Statement]) -> bool {
-        let sets_variable = |statement: &&Statement| matches!(&statement.kind, Kind::Store(place, _) if matches!(place.address, Expr::Address(_)));
+        let sets_variable = |statement: &&Statement| match &statement.kind {
+            Kind::Store(place, _) => matches!(place.address, Expr::Address(_)),
+            _ => false,
+        };
         let trace = self.trace;
-        let inner_writes =
-            Vec::from_iter(trace.accesses.iter().filter(|access| access.is_write && access.path.len() > 1));
+        let inner_writes = Vec::from_iter(trace.accesses.iter().filter(|access| access.is_write && is_inner(access)));
         let is_left_alone = |access: &Access| {
             let targets = trace.targets(access.base);
             inner_writes.iter().all(|write| !self.whole.pointers.may_alias(&trace.targets(write.base), &targets))

@@ -9,9 +9,10 @@ static double a[N + 40], b[N];
 
 __attribute__((noipa)) static void smooth(int n, int radius) {
     for (int i = 0; i < n; i++) { // shared
+        double weight = 0.7;
         b[i] = 0;
         for (int k = 0; k <= 2 * radius; k++)
-            b[i] += a[i + k] * (1.0 / (2 * radius + 1));
+            b[i] += a[i + k] * (weight *= 0.3);
     }
 }
 
@@ -26,6 +27,12 @@ static void limit(int n) {
     float least = 0.1;
     for (int i = 0; i < n; i++) // shared
         b[i] += sin(a[i] > most ? most : a[i]) + cos(least * a[i]);
+}
+
+__attribute__((noipa)) static void scale(int n, int count) {
+    for (int i = 0; i < n; i++) // shared
+        for (int k = 0; k < count; k++)
+            b[i] *= count - 2;
 }
 
 static void widen(int *count) { *count += 2; }
@@ -47,4 +54,5 @@ int main(int argc, char **argv) {
     widen(&count), sum_up(N - argc, count), show();
     sscanf("4", "%d", &count), sum_up(N - argc, count), show();
     limit(N - argc), show();
+    b[5] = NAN, scale(N - argc, 1), printf("%f\n", b[5]);
 }

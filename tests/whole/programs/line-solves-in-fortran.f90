@@ -1,5 +1,5 @@
 ! expect: parallel
-! Recurrences along the outer loop, with statements before the inner one. The last two carry a value along that too.
+! Recurrences along the outer loop, with statements before the inner one. The last three cannot run them again.
 program lines
   implicit none
   integer, parameter :: n = 80, m = 90
@@ -41,6 +41,12 @@ program lines
           u(3,i,j) = own
         end do
       end block
+    end do
+    do j = 2, m
+      before = merge(u(3,1,j), 1d0, j > 2)
+      do i = 1, n
+        u(3,i,j) = u(3,i,j-1) / 2 + sqrt(abs(before))
+      end do
     end do
     print '(3es25.17)', sum(u(1,:,:)), sum(u(2,:,:)), sum(u(3,:,:))
   end do

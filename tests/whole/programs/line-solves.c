@@ -73,6 +73,16 @@ static void carry(int n, int m) {
             v[i][j] = v[i - 1][j] / 2 + first / 3 + 1;
     }
     for (int i = 1; i < n; i++) {
+        const double first = i > 1 ? v[i][0] : 1;
+        for (int j = 0; j < m; j++)
+            v[i][j] = v[i - 1][j] / 2 + first / 3 + 1;
+    }
+    for (int i = 1; i < n; i++) {
+        const double *from = n > 5 ? v[i] : scale, first = from[0];
+        for (int j = 0; j < m; j++)
+            v[i][j] = v[i - 1][j] / 2 + first / 3 + 1;
+    }
+    for (int i = 1; i < n; i++) {
         last = last * 3 % 7 + i;
         for (int j = 0; j < m; j++)
             v[i][j] += v[i - 1][j] / 4 + last;

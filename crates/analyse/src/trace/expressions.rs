@@ -63,7 +63,14 @@ impl Run<'_> {
                 self.trace.atoms.poly(Atom::Within(value, least, greatest))
             }
             Expr::Real { op, operands, cycles } => {
-                let last = operands.iter().try_fold(None, |_, operand| self.evaluate(operand).map(Some))?;
+                let mut last = None;
+                for operand in operands {
+                    let value = self.evaluate(operand)?;
+                    if !self.trace.atoms.is_unknown(&value) && value.as_constant().is_none() {
+                        self.trace.converted.insert(value.clone());
+                    }
+                    last = Some(value);
+                }
                 self.trace
                     .exponents
                     .extend(last.filter(|_| *op == RealOp::Power).map(|exponent| (exponent, self.place)));

@@ -107,6 +107,8 @@ pub struct Trace {
     pub stop: Option<Place>,
     /// Those of each [`ir::RealOp::Power`].
     pub exponents: Vec<(Poly, Place)>,
+    /// The known integers that floating values are made of.
+    pub converted: BTreeSet<Poly>,
     /// The base of each address that is stored, compared or made a number; after that of its variable, if it has one.
     pub stored_addresses: Vec<(Option<AtomId>, AtomId)>,
     /// The variables by which the loop's own text names each object, and the objects that callees name.

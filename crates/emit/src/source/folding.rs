@@ -28,10 +28,10 @@ fn is_choice(expr: &Expr) -> bool {
 
 /// Whether a floating value is a constant on some paths only.
 pub(crate) fn chooses_constant(kernel: &Kernel) -> bool {
-    let sets_scalar = |node: &Node| matches!(&node.kind, NodeKind::Assign { target, value } if target.subscripts.is_empty() && is_constant(value));
+    let sets_constant = |node: &Node| matches!(&node.kind, NodeKind::Assign { value, .. } if is_constant(value));
     let chooses = |node: &Node| {
         node.expressions().iter().any(|expr| expr.any(&is_choice))
-            || (matches!(node.kind, NodeKind::If { .. }) && node.any(&sets_scalar))
+            || (matches!(node.kind, NodeKind::If { .. }) && node.any(&sets_constant))
     };
     kernel.statements.iter().flat_map(|statement| &statement.body).any(|node| node.any(&chooses))
 }

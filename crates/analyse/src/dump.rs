@@ -1,14 +1,15 @@
 //! What each pass has found, as text.
 
-use crate::{Context, Liveness, Pointers, Poly, Program, Trace, Tracer, each_statement};
+use crate::{Constants, Context, Liveness, Pointers, Poly, Program, Trace, Tracer, each_statement};
 use ir::{Class, Kind, Place};
 use std::cell::Cell;
 use std::fmt::Write;
 
-/// For each procedure: where its pointer parameters may point, and for each loop what is live after it and its trace.
+/// For each procedure: where its pointer parameters may point, which others are constants, and for each loop what is live after it and its trace.
 pub fn dump(program: &Program) -> String {
     let pointers = Pointers::new(program);
     let liveness = Liveness::new(program, &pointers);
+    let constants = Constants::new(program, &pointers);
     let (tracer, mut out) = (Tracer { program, pointers: &pointers, budget: Cell::new(usize::MAX) }, String::new());
     for id in program.procedures() {
         let procedure = program.procedure(id);
@@ -17,6 +18,13 @@ pub fn dump(program: &Program) -> String {
             let Place { address: ir::Expr::Address(variable), .. } = parameter else { continue };
             let targets = pointers.loaded(id.unit, parameter).show(program);
             let _ = writeln!(out, "  {} points {targets}", program.units[id.unit][*variable].name);
+        }
+        for parameter in procedure.parameters.iter().filter(|place| place.class != Class::Pointer) {
+            if let (ir::Expr::Address(variable), Some(value)) =
+                (&parameter.address, constants.integer(id, &parameter.address))
+            {
+                let _ = writeln!(out, "  {} is {value}", program.units[id.unit][*variable].name);
+            }
         }
         each_statement(&procedure.body, &mut |statement| {
             let Kind::Loop(the_loop) = &statement.kind else { return };

@@ -72,3 +72,14 @@ fn an_unseen_call_behind_a_flag_is_left_to_the_entry_test() {
     let text = "void tick(void); void f(int n, int on, float *a) { for (int i = 0; i < n; i++) { if (on) tick(); a[i] = 0; } }";
     assert_has(text, &["not if on", "write a[4*#0] in #0"]);
 }
+
+#[test]
+fn a_constant_is_one_in_all_callers_and_never_changed() {
+    let text = "void unseen(int *); static void twice(int *at) { *at *= 2; }
+        static void inner(int passed_on) {}
+        static void outer(int same, int other, int changed, int lent) { inner(same + 1); }
+        int main(void) { int a = 3, b = 3, c = 3; twice(&b), unseen(&c); outer(a, 1, b, c), outer(3, 2, b, c); }";
+    let found = dump(text);
+    let constants = Vec::from_iter(found.lines().map(str::trim).filter(|line| line.contains(" is ")));
+    assert_eq!(constants, ["passed_on is 4", "same is 3"]);
+}

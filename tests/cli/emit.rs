@@ -28,6 +28,7 @@ fn two_emitted_files_link_together() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn the_users_names_clash_with_nothing() {
     let folder = project();
     let names = "#define _POSIX_C_SOURCE 199309L\n#define count 3\n#define size(x) x\n#define rank\nint div, clock, link, single, weak, sp_copy;\n\

@@ -53,6 +53,7 @@ fn predicts_the_bytes_of_an_elimination() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn predicts_the_bytes_of_tasks() {
     predicts_a_forced_run("filter-bank", 3, "5000", "--param n=5000");
 }

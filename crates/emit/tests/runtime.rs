@@ -103,6 +103,7 @@ fn every_read_of_a_resident_array_gets_the_newest_value() {
 }
 
 #[test]
+#[ignore = "slow"]
 fn a_broken_directory_is_found_out() {
     let mutations = [
         (

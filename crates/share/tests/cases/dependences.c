@@ -26,6 +26,10 @@ void fields(int n, Body *all) {
 void sweeps(int n, double u[n][n]) {
     for (int y = 1; y < n; y++) // wavefront
         for (int x = 1; x < n; x++)
+            u[y][x] = u[y - 1][x] + u[y][x - 1];
+    /* Unseen code may read `errno`. */
+    for (int y = 1; y < n; y++) // one iteration may use an element of `u` that another writes
+        for (int x = 1; x < n; x++)
             u[y][x] = sin(u[y - 1][x] + u[y][x - 1]);
     for (int y = 1; y < n; y++) // one iteration may use an element of `u` that another writes
         for (int x = 1; x < n - 1; x++) // shared

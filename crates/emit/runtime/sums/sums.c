@@ -46,8 +46,8 @@ static int sp_has_same_flags(const sp_environment *program) {
     return sp_set_environment(program).flags == program->flags;
 }
 
-/* The digest of a whole block, in half the time of its segments', if it has no tie and fits `sum`. Each failure in a row
- * doubles the blocks that go without a try. */
+/* The digest of a whole block, which is quicker than its segments', if it has no tie and fits `sum`. Each failure in a
+ * row doubles the blocks that go without a try. */
 static int sp_digest_quickly(int bytes, uint64_t sum, const void *terms, long count, const sp_environment *program,
                              sp_digest *digest) {
     static _Thread_local sp_respite respite;

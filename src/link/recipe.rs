@@ -66,6 +66,10 @@ impl Recipe {
         if self.fortran.is_some() { Language::Fortran } else { Language::C }
     }
 
+    pub fn is_gcc(&self) -> bool {
+        self.compiler.contains("gcc version")
+    }
+
     pub fn line(&self) -> CommandLine {
         CommandLine::parse(self.flags.clone())
     }
@@ -105,7 +109,7 @@ impl Recipe {
         if let Some(edits) = edits {
             words.extend(flags::for_openmp_library(&self.line()));
             // Within a team gcc forgets that dummies and `restrict` pointers are apart, and must test it to use vectors.
-            if self.compiler.contains("gcc version") && !edits.loops.is_empty() {
+            if self.is_gcc() && !edits.loops.is_empty() {
                 words.push("--param=vect-max-version-for-alias-checks=256".into());
             }
             words.extend(self.fortran.iter().flat_map(|options| self.for_edited_fortran(options)));

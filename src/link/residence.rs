@@ -50,12 +50,11 @@ pub fn redirected(program: &Program, prints_on_ranks: bool) -> Vec<&'static str>
 
 /// Why no shared loop of this link can run on ranks.
 pub fn obstacle(line: &CommandLine, program: &Program) -> Option<String> {
-    let is_gcc = |unit: &Payload| unit.recipe.compiler.contains("gcc version");
     if !cfg!(target_arch = "x86_64") {
         Some("the processor is no x86-64".into())
     } else if let Some(flag) = line.last("-shared -static -static-pie -pie -m32 -mx32 -fsanitize=* -fsplit-stack") {
         Some(format!("the program is linked with `{flag}`"))
-    } else if !program.units.iter().all(is_gcc) {
+    } else if !program.units.iter().all(|unit| unit.recipe.is_gcc()) {
         Some("its compiler is neither gcc nor gfortran".into())
     } else {
         let allocator = defined(program).find(|name| listed(name, "malloc free realloc malloc_usable_size"));

@@ -8,6 +8,7 @@
 #include "loops/gathering.h"
 #include "loops/lanes.h"
 #include "loops/writes.h"
+#include "threads/persistent.h"
 #include "threads/team.h"
 #include "threads/tiles.h"
 
@@ -96,11 +97,11 @@ size_t sp_move_results(const stayput_shared_loop *plan, const sp_privacy *copies
 /* Each thread has a stretch of the rows, so that it meets its own data again in the next loop, whichever way that
  * counts. */
 static long sp_own_stretch(const sp_shared_call *call) {
-    return call->verdict->cuts[call->verdict->axis].step > 0 ? sp_me.thread : omp_get_num_threads() - 1 - sp_me.thread;
+    return call->verdict->cuts[call->verdict->axis].step > 0 ? sp_me.thread : sp_members() - 1 - sp_me.thread;
 }
 
 static long sp_first_row(const sp_shared_call *call, long stretch) {
-    return call->verdict->cuts[call->verdict->axis].pieces * stretch / omp_get_num_threads();
+    return call->verdict->cuts[call->verdict->axis].pieces * stretch / sp_members();
 }
 
 /* A thread's first batch is that of its own stretch. Zero if none is left. */
@@ -114,10 +115,10 @@ static int sp_take_from_batch(sp_shared_call *call) {
         return 1;
     } else {
         sp_hand_in();
-        if (omp_get_num_threads() + call->taken >= gathering->batches)
+        if (sp_members() + call->taken >= gathering->batches)
             return 0;
         sp_take_slot(gathering->batches > call->threads && call->threads > 1 ? SP_SLOTS : 1);
-        sp_filling.batch = omp_get_num_threads() + atomic_fetch_add(&call->taken, 1);
+        sp_filling.batch = sp_members() + atomic_fetch_add(&call->taken, 1);
     }
     if ((sp_me.row = sp_filling.batch * gathering->chunks_in_batch) >= call->chunks)
         return 0;
@@ -155,7 +156,7 @@ static int sp_take_row(sp_shared_call *call) {
         sp_me.row = sp_first_row(call, own), sp_me.end = sp_first_row(call, own + 1);
         return !sp_me.stretches++ && sp_me.row < sp_me.end;
     }
-    for (long threads = omp_get_num_threads(); sp_me.stretches < threads; sp_me.stretches++)
+    for (long threads = sp_members(); sp_me.stretches < threads; sp_me.stretches++)
         if (sp_claim_rows(call, (own + sp_me.stretches) % threads, !sp_me.stretches))
             return 1;
     return 0;

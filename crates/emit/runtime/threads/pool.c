@@ -7,6 +7,7 @@
 #include "core/signals.h"
 #include "include/stayput.h"
 #include "threads/context.h"
+#include "threads/persistent.h"
 
 #include <ctype.h>
 #include <dlfcn.h>
@@ -167,9 +168,9 @@ static void sp_grow_pool(int wanted) {
 }
 
 int sp_threads(void) {
-    if (sp_settings.forked || omp_get_level())
+    if (sp_settings.forked || sp_is_in_team())
         return 1;
-    int threads = sp_settings.threads ? sp_settings.threads : omp_get_max_threads();
+    int threads = sp_settings.threads ? sp_settings.threads : sp_openmp_threads();
     return sp_threading_tls.pool.most && sp_threading_tls.pool.most < threads ? sp_threading_tls.pool.most : threads;
 }
 
@@ -181,6 +182,7 @@ int sp_ready_threads(int wanted) {
 
 void sp_end_workers(void) {
     enum { SOFT_PAUSE = 1 };
+    sp_end_persistent_team();
     if (sp_threading_tls.pool.is_ours && sp_pause_openmp && !sp_set_llvm_stack && !sp_settings.forked &&
         !omp_get_level() && !sp_pause_openmp(SOFT_PAUSE))
         sp_threading_tls.pool.size = sp_threading_tls.pool.is_ours = 0;

@@ -8,6 +8,7 @@
 #include "core/support.h"
 #include "include/stayput.h"
 #include "threads/context.h"
+#include "threads/persistent.h"
 #include "threads/pool.h"
 
 #include <errno.h>
@@ -71,7 +72,7 @@ STAYPUT_API int stayput_team_size(const stayput_team *team) { return team ? team
 STAYPUT_API void stayput_team_enter(stayput_team *team) {
     if (!team)
         return;
-    if (team == &sp_team)
+    if (team == &sp_team && !sp_team_persists())
         sp_threading_tls.pool.size = team->size;
     sp_threading_tls.member.saved = sp_set_environment(&team->caller);
     sp_threading_tls.member.entered = team->opened ? sp_nanoseconds() : 0;

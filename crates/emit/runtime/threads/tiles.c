@@ -8,6 +8,7 @@
 #include "core/support.h"
 #include "include/stayput.h"
 #include "threads/context.h"
+#include "threads/persistent.h"
 #include "threads/pool.h"
 #include "threads/team.h"
 
@@ -103,13 +104,13 @@ static long sp_next_in_order(stayput_tiles *tiles, const stayput_tile *tile) {
     if (tiles->pipeline)
         stayput_wait(tiles, tile, 2 * STAYPUT_FAR);
     stayput_post(tiles, tile, 2 * STAYPUT_FAR);
-    return omp_get_num_threads() + atomic_fetch_add(&tiles->taken, 1);
+    return sp_members() + atomic_fetch_add(&tiles->taken, 1);
 }
 
 /* Each thread has a stretch of the tiles, so that it meets its own data again in the next call. When that is done, it
  * helps with the others. The first tile of a stretch is kept for its owner. */
 static long sp_next_in_any_order(stayput_tiles *tiles, stayput_tile *tile) {
-    for (long threads = omp_get_num_threads(); tile->stretches < threads; tile->stretches++) {
+    for (long threads = sp_members(); tile->stretches < threads; tile->stretches++) {
         long owner = (omp_get_thread_num() + tile->stretches) % threads, number = tiles->total * owner / threads;
         number += tile->number ? atomic_fetch_add(&tiles->progress[owner].column, 1) : 0;
         if (number < tiles->total * (owner + 1) / threads)

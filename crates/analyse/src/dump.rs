@@ -1,15 +1,17 @@
 //! What each pass has found, as text.
 
-use crate::{Constants, Context, Liveness, Pointers, Poly, Program, Trace, Tracer, each_statement};
+use crate::{Between, Constants, Context, Liveness, Pointers, Poly, Program, Targets, Trace, Tracer, each_statement};
 use ir::{Class, Kind, Place};
 use std::cell::Cell;
 use std::fmt::Write;
 
-/// For each procedure: where its pointer parameters may point, which others are constants, and for each loop what is live after it and its trace.
+/// For each procedure: where its pointer parameters may point, and which others are constants. For each loop: what is
+/// live after it, what is unchanged between its runs, and its trace.
 pub fn dump(program: &Program) -> String {
     let pointers = Pointers::new(program);
     let liveness = Liveness::new(program, &pointers);
     let constants = Constants::new(program, &pointers);
+    let between = Between::new(program, &pointers);
     let (tracer, mut out) = (Tracer { program, pointers: &pointers, budget: Cell::new(usize::MAX) }, String::new());
     for id in program.procedures() {
         let procedure = program.procedure(id);
@@ -33,6 +35,13 @@ pub fn dump(program: &Program) -> String {
                 .filter(|(object, all)| all.users.contains(&id) && liveness.is_live_after(the_loop, *object));
             let live = Vec::from_iter(live.map(|(_, object)| &object.name[..])).join(" ");
             let _ = writeln!(out, "  loop at line {}, and then live: [{live}]", statement.position.line);
+            if let Some(written) = between.written(id, the_loop) {
+                let kept = program.objects().filter(|(object, all)| {
+                    all.users.contains(&id) && !pointers.may_alias(&Targets::object(*object), &written)
+                });
+                let kept = Vec::from_iter(kept.map(|(_, object)| &object.name[..])).join(" ");
+                let _ = writeln!(out, "    unchanged between its runs: [{kept}]");
+            }
             match tracer.trace(id, statement) {
                 Ok(trace) => write_trace(&mut out, program, &trace),
                 Err(obstacle) => _ = writeln!(out, "    {}", obstacle.why),

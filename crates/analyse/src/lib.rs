@@ -6,11 +6,13 @@
 //! | [`Pointers`] | What each pointer may point at, and whether always at the start | more targets |
 //! | [`Liveness`] | Which variables may be read after a loop | live |
 //! | [`Constants`] | The scalars that only ever get one value | no value |
+//! | [`Between`] | What may be written between two runs of a loop | more writes |
 //! | [`Trace`] | A loop with its calls inlined and its integers propagated: each access, with its address as a polynomial | more reads, and fewer certain writes |
 //!
 //! [`dump`] shows what each has found.
 
 mod allocators;
+mod between;
 mod constants;
 mod dump;
 mod library;
@@ -23,6 +25,7 @@ mod symbolic;
 mod targets;
 mod trace;
 
+pub use between::Between;
 pub use constants::Constants;
 pub use dump::dump;
 pub use liveness::Liveness;

@@ -15,6 +15,8 @@ pub enum Routine {
     /// To its first argument, from its second, as many bytes as its third says.
     Copies,
     Fills,
+    /// As `qsort`: it permutes an array, and calls its fourth argument on elements.
+    Sorts,
     /// Its arguments are numbers and strings, but for the stream at this position.
     Prints(Option<usize>),
     Stops,
@@ -45,7 +47,7 @@ const MATHEMATICS: [(&str, Routine); 6] = [
     ("modf", Routine::Splits(8)),
 ];
 
-const OTHERS: [(&str, Routine); 14] = [
+const OTHERS: [(&str, Routine); 15] = [
     ("abs labs llabs imaxabs", Routine::Absolute),
     ("popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll ffs bswap32 bswap64", Routine::Pure(1)),
     ("malloc calloc aligned_alloc memalign valloc", Routine::Allocates),
@@ -54,6 +56,7 @@ const OTHERS: [(&str, Routine); 14] = [
     ("free", Routine::Frees),
     ("memcpy memmove __memcpy_chk __memmove_chk", Routine::Copies),
     ("memset __memset_chk", Routine::Fills),
+    ("qsort", Routine::Sorts),
     ("printf __printf_chk puts putchar", Routine::Prints(None)),
     ("fprintf __fprintf_chk fflush", Routine::Prints(Some(0))),
     ("fputs fputc putc", Routine::Prints(Some(1))),

@@ -3,6 +3,7 @@
 //! Each procedure is solved backwards by itself. A static variable can then carry a value from one procedure to another
 //! only if it is live where some procedure begins, or after some call, and such a one counts as live everywhere.
 
+use crate::library::Routine;
 use crate::{Callee, ObjectId, Pointers, Program, Residence};
 use ir::{Effect, Expr, Kind, Label, Loop, Op, Place, Statement};
 use std::collections::{BTreeSet, HashMap};
@@ -94,7 +95,7 @@ impl Solver<'_> {
     fn may_run_procedures(&self, statement: &Statement) -> bool {
         match &statement.kind {
             Kind::Call { callee: Expr::Procedure(symbol), .. } => {
-                !matches!(self.program.callee(self.unit, symbol), Callee::Library(_))
+                !matches!(self.program.callee(self.unit, symbol), Callee::Library(routine) if routine != Routine::Sorts)
             }
             Kind::Call { .. } | Kind::Effect(Effect::Unknown { escapes: true, .. }, _) => true,
             _ => false,

@@ -149,7 +149,7 @@ impl<'p> Pointers<'p> {
     }
 
     /// Data can only be run once unseen code has had it.
-    fn callees(&self, unit: usize, callee: &Expr) -> Vec<Callee> {
+    pub(crate) fn callees(&self, unit: usize, callee: &Expr) -> Vec<Callee> {
         if let Expr::Procedure(symbol) = callee {
             return vec![self.program.callee(unit, symbol)];
         }
@@ -190,6 +190,14 @@ impl<'p> Pointers<'p> {
                 first
             }
             Callee::Library(Routine::Fills) => first,
+            Callee::Library(Routine::Sorts) if let [array, _, _, comparison] = arguments => {
+                self.store(&first, Cell::default(), self.pointees(&first, Cell::default()));
+                let element = Expr::Binary(Op::Offset, array.clone().into(), Expr::unknown().into());
+                for callee in self.callees(unit, comparison) {
+                    self.call(unit, callee, &[element.clone(), element.clone()], number);
+                }
+                Targets::unknown()
+            }
             Callee::Library(Routine::Searches) => first.moved(None),
             Callee::Library(_) => Targets::unknown(),
             Callee::Unseen => {
@@ -318,6 +326,16 @@ impl<'p> Pointers<'p> {
     /// Whether code that neither names the object nor is being passed its address may reach it.
     pub fn is_captured(&self, id: ObjectId) -> bool {
         self.captured.contains(&Target::Object(id))
+    }
+
+    pub(crate) fn has_escaped(&self, id: ProcedureId) -> bool {
+        self.escaped.contains(&Target::Procedure(id))
+    }
+
+    /// Whether a call may give new memory.
+    pub(crate) fn allocates(&self, callee: Callee) -> bool {
+        matches!(callee, Callee::Library(Routine::Allocates | Routine::Reallocates))
+            || matches!(callee, Callee::Defined(id) if self.allocators.contains(&id))
     }
 
     /// A pointer without targets is null, or belongs to a procedure that nothing calls.

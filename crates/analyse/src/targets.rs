@@ -71,6 +71,11 @@ impl Targets {
         self.known.intersection(&other.known).any(|target| *target != Target::Constant)
     }
 
+    /// Whether it has targets, and each is known by name or by its allocation.
+    pub fn are_named(&self) -> bool {
+        !self.is_open && !self.known.is_empty() && !self.known.contains(&Target::Constant)
+    }
+
     pub fn is_start(&self) -> bool {
         self.offset == Offset::Bytes(0)
     }

@@ -83,3 +83,12 @@ fn a_constant_is_one_in_all_callers_and_never_changed() {
     let constants = Vec::from_iter(found.lines().map(str::trim).filter(|line| line.contains(" is ")));
     assert_eq!(constants, ["passed_on is 4", "same is 3"]);
 }
+
+#[test]
+fn what_is_set_before_a_time_loop_is_unchanged_within_it() {
+    let text = "void unseen(int *); static int before[9], within[9], lent[9], after[9], out[9];
+        static void sweep(void) { for (int i = 0; i < 9; i++) out[i] = before[i] + within[i] + lent[i] + after[i]; }
+        static void solve(void) { before[1] = 1; for (;;) sweep(), within[1]++; }
+        int main(void) { unseen(lent), before[0] = 1; solve(); after[0] = 1; }";
+    assert_has(text, &["unchanged between its runs: [after before]"]);
+}

@@ -1,7 +1,6 @@
 //! Tries the loops of the program, callers first and outermost first.
 
 use crate::candidate::{Candidate, site_of};
-use crate::deferral::Purpose;
 use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach};
 use crate::judge::Sharing;
@@ -284,7 +283,7 @@ impl Chooser<'_> {
                 self.asked.extend(keys.cloned());
                 // One pass of a deep nest may have more terms than a lane holds.
                 let may_overflow =
-                    !sharing.deferral.lanes.is_empty() && trace.depth() > 2 && !sharing.deferral.has(Purpose::Log);
+                    sharing.deferral.lanes.iter().any(|lane| !lane.written.is_checked) && trace.depth() > 2;
                 let ranks =
                     self.ranks.map(|ranks| ranks.map_err(String::from).and(off_ranks.map(reason).map_or(Ok(()), Err)));
                 if ranks == Some(Ok(())) {

@@ -66,6 +66,20 @@ impl Pair<'_> {
         varying.map(|atom| (atom, offset.coefficient(atom))).collect()
     }
 
+    /// As `at` from `i * n` on does for `i * n + k`. Only the length of a row would tell whether they meet.
+    fn walks_row_of(&self, walker: &Poly, other: &Poly) -> bool {
+        let (nests, mut atoms) = (&self.trace.nests, walker.atoms());
+        let (Some(atom), None, Some(counter)) = (atoms.next(), atoms.next(), nests[self.id.0].counter) else {
+            return false;
+        };
+        let Atom::Counter(inner) = self.trace.atoms[atom] else { return false };
+        nests[inner.0].bounds.iter().filter(|_| inner != self.id).any(|[first, ..]| {
+            let row = self.trace.plain(first).coefficient(counter);
+            row.as_constant().is_none_or(|length| length.abs() > 1)
+                && &row * &walker.coefficient(atom) == other.coefficient(counter)
+        })
+    }
+
     fn distance(&self, is_update: bool) -> Distance {
         let moving = |offset: &Poly| offset - &offset.keeping(|atom| !self.is_tied(atom));
         let (ours, theirs) = (moving(&self.write), moving(&self.other));
@@ -81,6 +95,9 @@ impl Pair<'_> {
             let has_counter = tied.iter().any(|atom| matches!(self.trace.atoms[*atom], Atom::Counter(_)));
             let is_scatter = may_repeat && !has_counter && dimensions.iter().all(is_short) && is_update;
             return if ours == theirs && !is_scatter { Distance::None } else { Distance::Any };
+        }
+        if self.walks_row_of(&ours, &theirs) || self.walks_row_of(&theirs, &ours) {
+            return Distance::None;
         }
         let stride = ours.coefficient(atom);
         let step = match &self.trace.nests[self.id.0] {

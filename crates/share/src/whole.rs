@@ -2,7 +2,7 @@
 
 use crate::{Member, Options, Wanted};
 use analyse::{
-    Callee, Constants, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement,
+    Between, Callee, Constants, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement,
 };
 use ir::{Effect, Expr, Kind, Linkage, Statement, Storage, Symbol};
 use std::cell::Cell;
@@ -31,6 +31,7 @@ pub struct Whole<'w> {
     /// a wavefront's proof.
     pub is_for_ranks: bool,
     pub constants: Constants<'w>,
+    pub between: Between<'w>,
     /// How many statements call each procedure.
     calls: BTreeMap<ProcedureId, usize>,
 }
@@ -56,6 +57,7 @@ impl<'w> Whole<'w> {
             is_asking: true,
             is_for_ranks: false,
             constants: Constants::new(program, pointers),
+            between: Between::new(program, pointers),
             calls,
         }
     }

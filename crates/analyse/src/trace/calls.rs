@@ -9,6 +9,8 @@ use std::collections::HashSet;
 
 /// The longest chain of calls that is followed.
 const DEEPEST: usize = 40;
+/// Of a dozen elements.
+const SORTING_CYCLES: f64 = 500.0;
 
 impl Run<'_> {
     pub(super) fn enter(&mut self, procedure: ProcedureId, number: u32) {
@@ -45,6 +47,13 @@ impl Run<'_> {
         };
         match target {
             Callee::Defined(id) => self.inline(statement, id, arguments, result),
+            Callee::Library(Routine::Sorts)
+                if let [array, count, size, Expr::Procedure(symbol)] = arguments
+                    && let Callee::Defined(comparison) = self.tracer.program.callee(self.unit(), symbol) =>
+            {
+                let bytes = &self.evaluate(count)? * &self.evaluate(size)?;
+                self.sort(statement, array, bytes, comparison)
+            }
             Callee::Library(routine) => {
                 let value = self.library(routine, &name, arguments, site)?;
                 match result.filter(|_| self.state.is_some()) {
@@ -100,6 +109,21 @@ impl Run<'_> {
             .cells
             .retain(|(base, _), _| !matches!(self.trace.atoms[*base], Atom::Local(Some(_), frame) if frame == number));
         result.map_or(Ok(()), |result| self.store(result, returned))
+    }
+
+    /// The array's values are then unknown, so one call of a comparison that only reads stands for all.
+    fn sort(&mut self, call: &Statement, array: &Expr, bytes: Poly, comparison: ProcedureId) -> Outcome {
+        let place = Place::new(array.clone(), Class::Bytes, 0);
+        let span = self.span(&place, bytes)?;
+        self.record(&span, &place, false);
+        self.write(&span, &place)?;
+        self.spend(SORTING_CYCLES);
+        let (accesses, any) = (self.trace.accesses.len(), self.unknown());
+        self.branch(&any, |run| run.inline(call, comparison, &[array.clone(), array.clone()], None), |_| Ok(()))?;
+        if self.trace.accesses[accesses..].iter().any(|access| access.is_write) {
+            return self.refuse("it sorts by a comparison that stores something");
+        }
+        Ok(())
     }
 
     /// Gives what it returns.

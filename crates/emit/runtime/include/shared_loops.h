@@ -22,7 +22,8 @@ enum {
     STAYPUT_SIGNED = 1,
     STAYPUT_DECLARED = 2, /* it lies within a variable, and so can be read on any path */
     STAYPUT_ANY = 4,      /* it is any one of the elements in the range of its address */
-    STAYPUT_DENSE = 8     /* times the elements by which it moves on in each pass of `nest`, if those are few */
+    STAYPUT_UNCHANGED = 8, /* nothing writes it between two calls of the loop */
+    STAYPUT_DENSE = 16    /* times the elements by which it moves on in each pass of `nest`, if those are few */
 };
 
 typedef struct {

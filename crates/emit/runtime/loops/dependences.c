@@ -6,6 +6,7 @@
 #include "loops/steps.h"
 #include "loops/writes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 void sp_ends_of_piece(const sp_chunking *cut, long piece, long *first, long *last) {
@@ -25,6 +26,12 @@ void sp_set_counters(sp_inspector *inspector, sp_range outer, sp_range inner) {
         sp_set_counter(inspector, 1, inner);
 }
 
+/* A loop over records may count in their fields, and its passes then leave gaps for each other. */
+static void sp_set_passes(sp_proof *proof, sp_range outer, sp_range inner) {
+    sp_set_counters(proof->walk.inspector, outer, inner);
+    proof->walk.inspector->steps[0] = labs(proof->cuts[0].step);
+}
+
 sp_range sp_whole_range(const sp_chunking *cut) { return sp_range_of(cut, 0, cut->pieces - 1); }
 
 static void sp_walk_chunks(sp_proof *proof, stayput_tree tree) {
@@ -38,7 +45,7 @@ static void sp_walk_chunks(sp_proof *proof, stayput_tree tree) {
         for (int strip = 0; strip < proof->cuts[1].pieces; strip++) {
             int chunk = proof->axis ? strip : (int)(row * rows.size / proof->cuts->size);
             proof->owner = is_wavefront ? (sp_owner){(int)row, strip} : (sp_owner){chunk, -chunk};
-            sp_set_counters(inspector, sp_range_of(&rows, row, row), sp_range_of(&proof->cuts[1], strip, strip));
+            sp_set_passes(proof, sp_range_of(&rows, row, row), sp_range_of(&proof->cuts[1], strip, strip));
             sp_walk_tree(&proof->walk, tree);
         }
     inspector->scans = 0;
@@ -81,7 +88,7 @@ void sp_run_phase(sp_proof *proof, int phase, const sp_privacy *copies) {
             sp_walk_chunks(proof, *tree);
         } else if (tree->around == STAYPUT_RANGE) {
             proof->owner = phase == SP_LISTING ? (sp_owner){0, 0} : sp_everyone;
-            sp_set_counters(inspector, proof->only[0], proof->only[1]);
+            sp_set_passes(proof, proof->only[0], proof->only[1]);
             sp_walk_tree(&proof->walk, *tree);
         }
     }

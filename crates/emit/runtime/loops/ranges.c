@@ -160,6 +160,12 @@ int sp_still_holds(sp_recollection *recollection) {
     return 1;
 }
 
+#define SP_SCAN(type)                                                                           \
+    for (const volatile type *at = (const type *)first; at < (const type *)end; at++) {         \
+        long value = *at;                                                                       \
+        all = (sp_range){value < all.lo ? value : all.lo, value > all.hi ? value : all.hi};     \
+    }
+
 /* Widens `values` by the elements from `first` up to `end`, which lie in one page. Zero if it cannot be read. */
 static int sp_read_page(sp_inspector *inspector, const stayput_node *node, sp_memo *memo, const char *first,
                         const char *end, sp_range *values) {
@@ -168,12 +174,19 @@ static int sp_read_page(sp_inspector *inspector, const stayput_node *node, sp_me
     if (is_doubtful && *known != page && (inspector->fuel -= 50, !stayput_is_readable(first, 1)))
         return 0;
     *known = page;
-    sp_note_reading(inspector, memo, first, (int)(end - first), is_doubtful);
-    inspector->fuel -= (end - first) / node->c / 4;
-    for (long bytes = node->c; first < end; first += bytes) {
-        long value = sp_integer_at(first, bytes);
-        *values = sp_either(*values, (sp_range){value, value});
-    }
+    if (!(node->b & STAYPUT_UNCHANGED))
+        sp_note_reading(inspector, memo, first, (int)(end - first), is_doubtful);
+    inspector->fuel -= (end - first) / node->c / 10;
+    sp_range all = *values;
+    if (node->c == 4)
+        SP_SCAN(int32_t)
+    else if (node->c == 8)
+        SP_SCAN(int64_t)
+    else if (node->c == 2)
+        SP_SCAN(int16_t)
+    else
+        SP_SCAN(int8_t)
+    *values = all;
     return 1;
 }
 

@@ -248,7 +248,7 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     site->fuel -= sp_settings.force ? 0 : fuel - inspector->fuel;
     /* Each call would pay for the comparison, whether or not it then got a team. */
     if (!sp_settings.force && !is_needed && !sp_watch && sp_cycles_to_compare(inspector) > verdict->work / 3) {
-        site->needs = stayput_max(site->needs, sp_much_more_than(fuel - inspector->fuel));
+        site->has_decided = 1, site->needs = stayput_max(site->needs, sp_much_more_than(fuel - inspector->fuel));
         verdict->is_shared = 0, verdict->is_starved = 1;
     }
     if (verdict->is_starved)
@@ -277,8 +277,11 @@ sp_verdict *sp_judge(sp_site *site, const stayput_shared_loop *plan, const long 
         *link = verdict->next, verdict->next = *bucket, *bucket = verdict;
     if (!verdict && (verdict = sp_make_verdict(site, plan, inputs, is_needed)))
         verdict->next = *bucket, *bucket = verdict;
-    if (verdict)
-        site->fuel = stayput_min(site->fuel + (long)(verdict->work / 10 / SP_OPERATION_CYCLES), STAYPUT_FAR);
+    if (verdict) {
+        site->has_decided |= !verdict->is_starved;
+        double cycles = verdict->work / (site->has_decided ? 10 : 4);
+        site->fuel = stayput_min(site->fuel + (long)(cycles / SP_OPERATION_CYCLES), STAYPUT_FAR);
+    }
     if (verdict && !verdict->is_shared)
         sp_note_declined(plan, SP_UNPROVED);
     int is_hopeful = verdict && !verdict->is_short && (verdict->is_shared || verdict->is_starved);

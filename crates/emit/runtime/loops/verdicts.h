@@ -1,7 +1,8 @@
 /* Decides whether a call of a shared loop may be shared, and remembers that for the next call with the same inputs.
  *
- * Inspection is paid for by a tenth of the work seen so far. All of this counts operations and never reads the clock,
- * since the copy and the original may round differently under flags that leave that open. */
+ * Inspection is paid for by a tenth of the work seen so far, or a quarter until the first has ended. All of this counts
+ * operations and never reads the clock, since the copy and the original may round differently under flags that leave
+ * that open. */
 #ifndef SP_LOOPS_VERDICTS_H
 #define SP_LOOPS_VERDICTS_H
 
@@ -56,6 +57,7 @@ typedef struct {
     sp_timings paces[SP_SIZES];
     long count, bytes;
     long fuel, needs; /* an inspection begins only with twice the fuel that the last one ran out of */
+    int has_decided;  /* some inspection has come to its end */
     long failures, rest; /* the calls in a row that were not shared, and those that are yet to go unseen */
 } sp_site;
 

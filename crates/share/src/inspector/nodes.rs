@@ -3,9 +3,11 @@
 use crate::candidate::Candidate;
 use crate::shape::Shape;
 use crate::whole::SymbolKey;
-use analyse::{Atom, AtomId, Context, LoopId, ObjectId, Poly, Residence};
+use analyse::{Atom, AtomId, Context, LoopId, ObjectId, Poly, Residence, Targets};
 use ir::{Class, Expr, Input, Linkage, Op, Private, Storage, VarId};
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 pub type Node = usize;
 
@@ -44,17 +46,20 @@ pub struct Nodes<'n> {
     pub carried: BTreeMap<LoopId, Vec<usize>>,
     numbers: HashMap<Row, Node>,
     atoms: HashMap<AtomId, Node>,
+    /// From the loop's first run to its last.
+    written: OnceCell<Option<Rc<Targets>>>,
 }
 
 const SIGNED: Node = 1;
 const DECLARED: Node = 2;
 const ANY: Node = 4;
-const DENSE: Node = 8;
+const UNCHANGED: Node = 8;
+const DENSE: Node = 16;
 
 impl<'n> Nodes<'n> {
     pub fn new(candidate: &'n Candidate) -> Nodes<'n> {
-        let (rows, inputs, carried, numbers, atoms) = Default::default();
-        Nodes { candidate, rows, inputs, carried, numbers, atoms }
+        let (rows, inputs, carried, numbers, atoms, written) = Default::default();
+        Nodes { candidate, rows, inputs, carried, numbers, atoms, written }
     }
 
     fn add(&mut self, row: Row) -> Node {
@@ -120,8 +125,8 @@ impl<'n> Nodes<'n> {
 
     /// The range of the pointers among which an unknown one was loaded.
     pub fn row(&mut self, address: &Poly) -> Node {
-        let address = self.poly(address);
-        self.operation("LOAD", &[address], [address, ANY], 8)
+        let (unchanged, address) = (self.unchanged(address), self.poly(address));
+        self.operation("LOAD", &[address], [address, ANY + unchanged], 8)
     }
 
     /// The number of passes of a loop whose counter goes at most so far, by this step.
@@ -233,6 +238,17 @@ impl<'n> Nodes<'n> {
         self.variables(object).filter(is_it).map(|(id, _)| id).find(|id| self.candidate.site.values.contains(id))
     }
 
+    /// The flag for a load from an array that keeps its values from the loop's first run to its last.
+    fn unchanged(&self, address: &Poly) -> Node {
+        let Candidate { whole, procedure, the_loop, trace, .. } = *self.candidate;
+        let array = trace.atoms.split(address).filter(|_| !trace.atoms.is_invariant(address));
+        let Some(targets) = array.map(|(base, _)| trace.targets(base)).filter(Targets::are_named) else { return 0 };
+        match self.written.get_or_init(|| whole.between.written(procedure, the_loop)) {
+            Some(written) if !whole.pointers.may_alias(&targets, written) => UNCHANGED,
+            _ => 0,
+        }
+    }
+
     fn load(&mut self, address: &Poly, class: Class, bytes: u64, dense_stride: usize) -> Node {
         if ![1, 2, 4, 8].contains(&bytes) {
             return self.unknown();
@@ -247,8 +263,8 @@ impl<'n> Nodes<'n> {
             let length = self.candidate.object(base).and_then(|object| self.candidate.whole.program[object].bytes);
             offset.as_constant().zip(length).is_some_and(|(at, length)| at >= 0 && at as u64 + bytes <= length)
         });
-        let address = self.poly(address);
-        let flags = signed * SIGNED + usize::from(is_declared) * DECLARED + dense_stride * DENSE;
+        let (unchanged, address) = (self.unchanged(address), self.poly(address));
+        let flags = signed * SIGNED + usize::from(is_declared) * DECLARED + unchanged + dense_stride * DENSE;
         self.operation("LOAD", &[address], [address, flags], bytes as i64)
     }
 

@@ -157,10 +157,13 @@ impl<'t> Tables<'t> {
         let needed = self.trace.needs(&opaque).into_iter().flat_map(|atom| atoms.loops(atom));
         let needed =
             BTreeSet::from_iter(needed.copied().filter(|id| loops_of(&access.path).any(|around| around == *id)));
-        let can_scan = |id: LoopId| {
-            let mut varying = opaque.iter().filter(|part| atoms.varies_with(part, id)).filter_map(Poly::as_atom);
-            needed.last() == Some(&id) && varying.all(|atom| self.trace.dense_stride(atom).is_some())
+        let is_dense = |id: &LoopId| {
+            let mut varying = opaque.iter().filter(|part| atoms.varies_with(part, *id)).filter_map(Poly::as_atom);
+            varying.all(|atom| atoms.loops(atom).last() == Some(id) && self.trace.dense_stride(atom).is_some())
         };
+        // The rows of a sparse matrix follow each other, so one scan serves a whole chunk.
+        let is_one_scan = !access.is_write && needed.iter().all(is_dense);
+        let can_scan = |id: LoopId| is_one_scan || (needed.last() == Some(&id) && is_dense(&id));
         let paces = needed.iter().map(|id| (*id, if can_scan(*id) { Pace::EachIfFine } else { Pace::Each }));
         // A range forgets that a block's length depends on its start.
         let counters = || {

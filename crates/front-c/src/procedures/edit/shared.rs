@@ -95,7 +95,8 @@ impl Editor<'_> {
         let tests = self.constants(shared, text).into_iter().map(|(name, value)| format!("if ({name} == {value}) "));
         let guard = String::from_iter(tests);
         test += &format!("{guard}stayput_loop = {inspector}(stayput_loop_inputs); ");
-        opening.extend(format!("{test}if (stayput_loop) {{ ").bytes());
+        // The copy becomes a function of its own, but a compiler gives an original that seems rare no vectors.
+        opening.extend(format!("{test}if (__builtin_expect(stayput_loop != 0, 0)) {{ ").bytes());
         opening.extend(self.team(shared, text)?);
         opening.extend(b" } else {");
         opening.extend(source.marker(line));

@@ -27,4 +27,13 @@ SP_INTERNAL long sp_nanoseconds(void);
 
 SP_INTERNAL long sp_ceiling(long a, long divisor);
 
+/* Stores take their cache lines from another core one after the other. For plain x86-64, compilers only ask to read. */
+static inline void sp_prefetch_to_write(const void *at) {
+#ifdef __x86_64__
+    __asm__ volatile("prefetchw (%0)" : : "r"(at));
+#else
+    __builtin_prefetch(at, 1);
+#endif
+}
+
 #endif

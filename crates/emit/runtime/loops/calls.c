@@ -108,7 +108,7 @@ int sp_equip(sp_shared_call *call, int threads) {
     if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
         return 0;
     size_t bytes = progress + buffers + partials + copies + gathering + results;
-    if (!(call->progress = aligned_alloc(64, (bytes + 63) / 64 * 64)))
+    if (!(call->progress = bytes <= sizeof call->room ? call->room : aligned_alloc(64, (bytes + 63) / 64 * 64)))
         return 0;
     memset(call->progress, 0, progress);
     call->buffers = (char *)call->progress + progress;
@@ -121,6 +121,11 @@ int sp_equip(sp_shared_call *call, int threads) {
     if (owners)
         sp_doubt_owners(call->gathering.owners = owners);
     return 1;
+}
+
+void sp_unequip(sp_shared_call *call) {
+    if ((char *)call->progress != call->room)
+        free(call->progress);
 }
 
 void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop *plan, sp_verdict *verdict) {
@@ -179,7 +184,7 @@ static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, 
     /* While arrays are away, the program has no handlers. */
     if (threads && (call->holds_signals = !sp_kernels.loops_are_away) &&
         !sp_hold_signals(call->verdict->work, &program))
-        threads = 0, free(call->progress);
+        threads = 0, sp_unequip(call);
     if (threads > 1 && plan->has_rare_paths && !sp_guard_faults(call))
         threads = 1;
     sp_step_into_runtime(0);
@@ -225,6 +230,11 @@ STAYPUT_API int stayput_loop_threads(void *loop) { return stayput_team_size(((sp
 STAYPUT_API long stayput_loop_close(void *loop) {
     sp_shared_call *call = loop;
     const sp_chunking *cut = call->verdict->cuts;
+    /* The workers have read these, and the next call writes them. */
+    for (size_t at = 0; call->team && at < offsetof(sp_shared_call, gathering.totals[1]); at += 64)
+        sp_prefetch_to_write((char *)call + at);
+    if (call->team)
+        sp_prefetch_to_write(call->team), sp_prefetch_to_write(call->progress + call->threads);
     sp_move_results(call->plan, call->verdict->copies, NULL, call->results);
     if (call->plan->lane_count) {
         sp_finish_gathering(&call->gathering);
@@ -245,7 +255,7 @@ STAYPUT_API long stayput_loop_close(void *loop) {
         sp_restore_faults(call);
         sp_guarded_call = NULL;
     }
-    free(call->progress);
+    sp_unequip(call);
     sp_end_twin();
     sp_set_environment(&program);
     long next = cut->first + cut->passes * cut->step;

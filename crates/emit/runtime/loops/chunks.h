@@ -39,7 +39,8 @@ typedef struct {
     struct sp_owners *owners; /* if its threads add in place */
     int holds_signals;
     int is_tried;           /* its pace counts as a team's, even on one thread */
-    sp_gathering gathering; /* last, since only a loop with lanes sets it */
+    sp_gathering gathering; /* only a loop with lanes sets it */
+    _Alignas(64) char room[4096]; /* for `progress` and all that follows that, if they fit */
 } sp_shared_call;
 
 /* Set on the one thread that can hand calls to ranks. */

@@ -289,6 +289,7 @@ void sp_keep_rest(long chunk) {
         sp_thin_out((int)k);
         count = plan->lanes[k].purpose == STAYPUT_FOLLOWER ? count : lane->count;
         memcpy(kept, &count, 8), memcpy(kept + 8, lane->at, (size_t)(count * plan->lanes[k].bytes));
+        sp_prefetch_to_write(kept + SP_REST_BYTES * (chunk + 1 < sp_filling.gathering->chunks));
         lane->count = 0, kept += sp_filling.gathering->chunks * SP_REST_BYTES;
     }
 }

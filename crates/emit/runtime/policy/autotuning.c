@@ -59,7 +59,7 @@ static long sp_gain_of_team(const sp_timings *timings) {
 /* A loop that goes another way than the rest moves their data between caches, which no trial has timed. It must gain
  * much. */
 static sp_variant sp_quickest_variant(const sp_timings *timings) {
-    long bias = sp_autotuner.teams_gain ? timings->in_team / 3 : -timings->in_team / 3;
+    long bias = sp_usual_time(timings, SP_IN_TEAM) / (sp_autotuner.teams_gain ? 2 : -2);
     return !sp_was_tried(timings)                ? timings->way
            : sp_gain_of_team(timings) + bias > 0 ? SP_IN_TEAM
                                                  : sp_quickest_alone(timings);

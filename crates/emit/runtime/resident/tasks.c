@@ -197,7 +197,7 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     }
     for (int k = 0; k < plan->scratch_count; k++)
         free(copies[k].stretches);
-    free(call.progress), free(verdict.appending->starts), free(verdict.appending);
+    sp_unequip(&call), free(verdict.appending->starts), free(verdict.appending);
 }
 
 const sp_loop_answer *sp_perform(const sp_loop_order *order) {

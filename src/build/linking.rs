@@ -74,9 +74,8 @@ impl Build<'_> {
         let with_runtime = |line: &CommandLine, is_resident: bool| match &*runtimes[usize::from(is_resident)] {
             Ok(Ok(object)) => {
                 let openmp = Vec::from_iter(flags::for_openmp_library(line));
-                let team =
-                    Vec::from_iter(program.flag_for_persistent_team(line).filter(|_| !ranks).map(OsString::from));
-                Ok(Ok([line.words(), words![object], openmp, team, words!["-lm"]].concat()))
+                let wrapping = if ranks { Vec::new() } else { link::wrapping_flags(&program, line) };
+                Ok(Ok([line.words(), words![object], openmp, wrapping, words!["-lm"]].concat()))
             }
             Ok(Err(compiled)) => Ok(Err(report_runtime(compiled))),
             Err(error) => Err(anyhow::anyhow!("{error:#}")),

@@ -16,6 +16,7 @@ mod scopes;
 mod sharing;
 mod source;
 mod trace;
+mod wrapping;
 
 pub use line::names_all_inputs;
 pub use payload::Payload;
@@ -25,6 +26,7 @@ pub use recipe::with_line_tables;
 pub use scopes::{describe, embed};
 pub use sharing::{Linker, Shared};
 pub use source::{Reading, read};
+pub use wrapping::wrapping_flags;
 
 use crate::cc::compiler::Compiler;
 use crate::launch::Source;

@@ -4,7 +4,7 @@ use super::line::{self, LinkLine};
 use super::payload::{self, Payload};
 use super::trace::Trace;
 use super::{Compilers, archive, elf};
-use crate::cc::command_line::{CommandLine, listed};
+use crate::cc::command_line::CommandLine;
 use crate::cc::runner::Runner;
 use anyhow::Result;
 use share::Outside;
@@ -39,26 +39,6 @@ impl Program {
     /// Whether a unit that was compiled under `--auto` has a loop.
     pub fn has_unmarked_loops(&self) -> bool {
         self.units.iter().any(|unit| unit.wanted.is_none() && !unit.files_with_loops().is_empty())
-    }
-
-    /// The flag that keeps one team for all loops, if no code of the program could tell that it runs within that.
-    /// `line` is the last link's, whose objects all exist.
-    pub fn flag_for_persistent_team(&self, line: &CommandLine) -> Option<&'static str> {
-        let may_tell = |symbols: &elf::Symbols| {
-            let is_ours = |name: &str| listed(name, "GOMP_parallel omp_get_wti*");
-            let names = "omp_* GOMP_* pthread_* thrd_* timer_create clone dlopen dlmopen";
-            symbols.undefined().any(|name| listed(name, names) && !is_ours(name))
-        };
-        let is_alone = |unit: &Payload| {
-            let has_threads = unit.unit.has_threads || unit.recipe.line().has("-ftree-parallelize-loops=*");
-            unit.recipe.is_gcc() && !has_threads && !may_tell(&unit.symbols)
-        };
-        let is_seen = self.remarks.is_empty() && !self.outside.is_open && !self.units.is_empty();
-        let mut objects = line.inputs().filter_map(|input| std::fs::read(&input.path).ok());
-        let is_private = is_seen
-            && self.units.iter().all(is_alone)
-            && !objects.any(|bytes| elf::read(&bytes).is_some_and(|object| may_tell(&object.symbols)));
-        is_private.then_some("-Wl,--wrap=GOMP_parallel")
     }
 
     /// A sample needs a few kilobytes of stack, and takes the signal that cancels threads.

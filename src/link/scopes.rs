@@ -163,7 +163,7 @@ impl Mapper<'_> {
     }
 
     fn add_function(&mut self, lines: &Lines, name: &str, first: u64, end: u64) {
-        let is_ours = ["sp_", "stayput_", "__wrap_main", "__wrap_GOMP", "_start"].iter().any(|prefix| name.starts_with(prefix));
+        let is_ours = ["sp_", "stayput_", "__wrap_", "_start"].iter().any(|prefix| name.starts_with(prefix));
         let (rows, mut is_seen) = (lines.find_location_range(first, end).into_iter().flatten(), false);
         for (address, ..) in rows.take(if name.starts_with("stayput_") { 0 } else { usize::MAX }) {
             if let Some(scope) = self.scope_at(lines, address.max(first)) {

@@ -105,7 +105,7 @@ static void sp_screen(sp_proof *proof, const sp_privacy *copies) {
         for (const stayput_step *step = plan->steps + tree->first;
              step < plan->steps + tree->first + tree->count; step++)
             if (step->kind == STAYPUT_SECTION && tree->around != STAYPUT_RANGE)
-                proof->suspects[step->subject] = plan->sections[step->subject].meets;
+                proof->suspects[step->subject] = sp_groups_in_reach(proof, &plan->sections[step->subject]);
     proof->only = whole;
     sp_run_phase(proof, SP_SCREENING, copies);
     proof->only = only;

@@ -1,6 +1,7 @@
 #include "loops/ranges.h"
 
 #include "include/shared_loops.h"
+#include "loops/blocks.h"
 
 #include <stdint.h>
 #include <stdlib.h>
@@ -111,6 +112,13 @@ static void sp_note_reading(sp_inspector *inspector, sp_memo *memo, const char *
     }
 }
 
+int sp_is_block(sp_inspector *inspector, int node, long address) {
+    const char *witness = sp_witness_of_block(address);
+    if (witness)
+        sp_note_reading(inspector, &inspector->memos[node], witness, sizeof(long), 0);
+    return !!witness;
+}
+
 void sp_forget_readings(sp_inspector *inspector) {
     if (inspector->reading_count) {
         for (int k = 0; k < inspector->plan->node_count; k++)
@@ -121,10 +129,11 @@ void sp_forget_readings(sp_inspector *inspector) {
 }
 
 double sp_cycles_to_compare(const sp_inspector *inspector) {
-    enum { FOR_A_READING = 40, BYTES_IN_A_CYCLE = 16 };
+    enum { FOR_A_READING = 40, FOR_A_DOUBT = 150, BYTES_IN_A_CYCLE = 16 };
     double cycles = 0;
     for (size_t k = 0; k < inspector->reading_count; k++)
-        cycles += FOR_A_READING + inspector->readings[k].bytes / BYTES_IN_A_CYCLE;
+        cycles += FOR_A_READING + FOR_A_DOUBT * inspector->readings[k].is_doubtful +
+                  inspector->readings[k].bytes / BYTES_IN_A_CYCLE;
     return cycles;
 }
 
@@ -143,15 +152,27 @@ long sp_recollect(sp_recollection *to, const sp_inspector *inspector) {
     return (long)bytes;
 }
 
+/* One system call asks for all the readings that follow each other without a gap. Zero if they cannot be read. */
+static int sp_widen_readable(sp_range *readable, const sp_reading *next, const sp_reading *end) {
+    const char *first = next->first, *last = first + next->bytes;
+    if (readable->lo <= (long)first && (long)last <= readable->hi)
+        return 1;
+    while (++next < end && next->first == last)
+        last += next->bytes;
+    *readable = (sp_range){(long)first, (long)last};
+    return stayput_is_readable(first, last - first);
+}
+
 int sp_still_holds(sp_recollection *recollection) {
     int is_watched = recollection->epoch == sp_epoch;
+    sp_range readable = {0, 0};
     for (size_t k = 0; k < recollection->count; k++) {
         if (is_watched)
             k = recollection->readings[k].next_exposed;
         if (k >= recollection->count)
             break;
         const sp_reading *next = &recollection->readings[k];
-        if ((next->is_doubtful && !stayput_is_readable(next->first, next->bytes)) ||
+        if ((next->is_doubtful && !sp_widen_readable(&readable, next, recollection->readings + recollection->count)) ||
             memcmp(next->first, next->copy, (size_t)next->bytes))
             return 0;
     }

@@ -86,6 +86,9 @@ SP_INTERNAL unsigned long sp_step_of(sp_inspector *inspector, int number);
 /* Makes room for one more item, or uses up the fuel. */
 SP_INTERNAL int sp_can_append(sp_inspector *inspector, void *list, size_t count, size_t *room, size_t size);
 
+/* Whether a node's value is known to be the start of a block from malloc. That counts as a reading. */
+SP_INTERNAL int sp_is_block(sp_inspector *inspector, int node, long address);
+
 SP_INTERNAL void sp_forget_readings(sp_inspector *inspector);
 
 /* About what sp_still_holds would take for its readings. */

@@ -99,9 +99,30 @@ static int sp_meets_group(sp_proof *proof, const sp_group *group, sp_lattice *la
     return 0;
 }
 
+/* The object that a section lies in, if its base is the start of that; otherwise zero. A base that varies would leave a
+ * reading for each of its values. */
+static long sp_start_of(sp_inspector *inspector, const stayput_section *section, sp_range base) {
+    int is_fixed = inspector->plan->nodes[section->base].nest < 0;
+    if (!sp_is_point(base))
+        return 0;
+    return section->start || (is_fixed && sp_is_block(inspector, section->base, base.lo)) ? base.lo : 0;
+}
+
+unsigned long sp_groups_in_reach(sp_proof *proof, const stayput_section *section) {
+    sp_inspector *inspector = proof->walk.inspector;
+    unsigned long meets = section->meets;
+    if (inspector->plan->nodes[section->base].nest >= 0)
+        return meets;
+    long start = sp_start_of(inspector, section, sp_evaluate_in_doubt(inspector, section->base));
+    for (int k = 0; k < SP_GROUPS; k++)
+        if (!proof->groups[k].count || (start && proof->groups[k].start && proof->groups[k].start != start))
+            meets &= ~(1UL << k);
+    return meets;
+}
+
 unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice, sp_range base,
                                unsigned long meets) {
-    long start = section->start && sp_is_point(base) ? base.lo : 0, at = base.lo + lattice->first;
+    long start = sp_start_of(proof->walk.inspector, section, base), at = base.lo + lattice->first;
     unsigned long met = 0;
     if (!sp_is_point(base))
         *lattice = (sp_lattice){.width = sp_span_of(lattice, lattice->rank) + base.hi - base.lo};

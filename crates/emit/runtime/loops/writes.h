@@ -60,6 +60,9 @@ typedef struct {
 SP_INTERNAL unsigned long sp_place_lattice(sp_proof *proof, const stayput_section *section, sp_lattice *lattice,
                                            sp_range base, unsigned long meets);
 
+/* Those that a section may meet for all that its base shows, once the writes are listed. */
+SP_INTERNAL unsigned long sp_groups_in_reach(sp_proof *proof, const stayput_section *section);
+
 SP_INTERNAL int sp_is_due(const sp_proof *proof, int number);
 SP_INTERNAL void sp_put_in_order(sp_group *group);
 

@@ -91,9 +91,11 @@ impl<'t> Tables<'t> {
                 || (write.class == Class::Pointer) != (access.class == Class::Pointer);
             has_other_class && !write.aliases_all && !access.aliases_all
         };
-        let is_disjoint = group.family.1 == 1
-            && (self.is_local_beside_parameter(access.base, group.family.0)
-                || self.is_local_beside_parameter(group.family.0, access.base));
+        let is_disjoint = || {
+            group.family.1 == 1
+                && (self.is_local_beside_parameter(access.base, group.family.0)
+                    || self.is_local_beside_parameter(group.family.0, access.base))
+        };
         // Only where no address or no end can be had, since punning between files works in practice.
         let is_by_type = || {
             group.writes.iter().all(differs)
@@ -101,7 +103,7 @@ impl<'t> Tables<'t> {
         };
         let targets = self.trace.targets(access.base);
         group.targets.iter().any(|known| self.candidate.whole.pointers.may_alias(known, &targets))
-            && !is_disjoint
+            && !is_disjoint()
             && !is_by_type()
     }
 
@@ -122,8 +124,8 @@ impl<'t> Tables<'t> {
         let is_holder =
             |expr: &Expr| matches!(expr, Expr::Address(id) if program.home(candidate.procedure.unit, *id).0 == holder);
         let procedure = program.procedure(candidate.procedure);
-        Uses::of(&procedure.body, &is_holder) == Uses::default()
-            && procedure.parameters.iter().any(|place| is_holder(&place.address))
+        procedure.parameters.iter().any(|place| is_holder(&place.address))
+            && Uses::of(&procedure.body, &is_holder) == Uses::default()
     }
 
     /// The loads that addresses and conditions of the trace rest on.

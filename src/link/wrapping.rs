@@ -11,7 +11,7 @@ const NOTICING_TEAMS: &str = "omp_* GOMP_* pthread_* thrd_* timer_create clone d
 const TIMERS: &str = "omp_get_wti*";
 
 /// For `runtime/loops/blocks.h`. The others may free a block behind its back.
-const ALLOCATOR: &str = "malloc calloc realloc aligned_alloc posix_memalign free";
+const ALLOCATOR: &str = "malloc calloc realloc aligned_alloc posix_memalign memalign valloc free";
 const ALSO_FREEING: &str =
     "getline *getdelim reallocarray free_* cfree __libc_free __libc_realloc argz_* envz_* dlsym dlopen dlmopen";
 

@@ -125,7 +125,7 @@ impl Writer<'_> {
     }
 
     fn idiom(&mut self) -> Vec<Step> {
-        let steps = match self.dice.below(21) {
+        let steps = match self.dice.below(25) {
             0..3 => self.sweep(),
             3..5 => self.scalar_scratch(),
             5..8 => self.row_scratch(),
@@ -136,6 +136,8 @@ impl Writer<'_> {
             14..16 => self.sum(),
             16 | 17 => self.accumulation(),
             18 => self.selection(),
+            19 | 20 => self.list(),
+            21 | 22 => self.induction(),
             _ => self.rare_path(),
         };
         if self.dice.chance(0.15) { vec![If(self.test("3"), steps, Vec::new())] } else { steps }
@@ -156,7 +158,7 @@ impl Writer<'_> {
     }
 
     fn sweep(&mut self) -> Vec<Step> {
-        let misses = ["J,I-1", "J,I+1", "J,I-2", "I,J", "J,2", "J,P(I)", "J,I-flag", "J,n+3-I"];
+        let misses = ["J,I-1", "J,I+1", "J,I-2", "I,J", "J,2", "J,P(I)", "J,I-flag", "J,abs(n+3-I)"];
         let subscripts = self.mostly(&["J-1,I", "J+1,I", "2,I", "P(J),I", "J,0", "J,n+2"], &misses);
         let put = self.put("J", &format!("{}({subscripts})", self.out));
         vec![self.along(vec![put])]
@@ -210,6 +212,35 @@ impl Writer<'_> {
             (true, 4) => vec![row(vec![fill]), row(vec![before]), edge],
             (true, _) => vec![row(vec![when(test, Break), fill]), row(vec![same])],
         }
+    }
+
+    /// `K` counts what is appended to a scratch row, from its third element on.
+    fn list(&mut self) -> Vec<Step> {
+        let ((name, is_miss), test) = (self.scratch('W', 'U'), self.test("J"));
+        let (next, x) = (set("K", "K + 1"), self.input("J"));
+        let fill = |subscript: &str| set(format!("{name}({subscript})"), &x);
+        let (append, last) = match (is_miss, self.dice.below(4)) {
+            (false, 0) => (vec![If(test, vec![next, fill("K")], Vec::new())], "K"),
+            (false, 1) => (vec![If(test, vec![fill("K+1"), next], Vec::new())], "K"),
+            (false, 2) => (vec![when(test, self.dice.pick(&[Break, Continue])), next, fill("K")], "K"),
+            (false, _) => (vec![fill("K+1"), when(test, next)], "K"),
+            (true, 0) => (vec![If(test, vec![next, fill("K")], Vec::new())], "K+1"),
+            (true, 1) => (vec![If(test, vec![fill("K"), next], Vec::new())], "K"),
+            (true, 2) => (vec![next, when(test, Break), fill("K")], "K"),
+            (true, _) => (vec![If(test, vec![next, when(self.test("J"), fill("K"))], Vec::new())], "K"),
+        };
+        let read = self.put("J", &format!("{name}(J)"));
+        vec![set("K", "1"), over("2", "m+1", append), over("2", last, vec![read])]
+    }
+
+    /// Each pass steps `K` on, mostly by the same amount.
+    fn induction(&mut self) -> Vec<Step> {
+        let amount = self.mostly(&["1", "2", "flag", "m/8"], &["mod(I,2)", "P(I)/12", "K/40"]);
+        let (mut step, put) = (set("K", format!("K + {amount}")), self.put("3", "(quarter*K)"));
+        if self.hazard() {
+            step = when(self.test("3"), step);
+        }
+        if self.dice.chance(0.5) { vec![step, put] } else { vec![put, step] }
     }
 
     fn reduction(&mut self) -> Vec<Step> {
@@ -348,6 +379,10 @@ impl Writer<'_> {
             _ => when(self.dice.pick(&rare), Warn(self.dice.pick(&["I", "I", "I", "P(I)", "S", "K"]).into())),
         };
         let put = self.put("5", "half");
+        if self.dice.chance(0.15) {
+            let work = self.put("J", "slow(half, I)");
+            return vec![self.along(vec![work]), Warn("I".into())];
+        }
         if self.dice.chance(0.5) { vec![step, put] } else { vec![put, step] }
     }
 }

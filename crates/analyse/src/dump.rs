@@ -1,6 +1,8 @@
 //! What each pass has found, as text.
 
-use crate::{Between, Constants, Context, Liveness, Pointers, Poly, Program, Targets, Trace, Tracer, each_statement};
+use crate::{
+    Constants, Context, Liveness, Pointers, Poly, Program, Surroundings, Targets, Trace, Tracer, each_statement,
+};
 use ir::{Class, Kind, Place};
 use std::cell::Cell;
 use std::fmt::Write;
@@ -11,8 +13,9 @@ pub fn dump(program: &Program) -> String {
     let pointers = Pointers::new(program);
     let liveness = Liveness::new(program, &pointers);
     let constants = Constants::new(program, &pointers);
-    let between = Between::new(program, &pointers);
-    let (tracer, mut out) = (Tracer { program, pointers: &pointers, budget: Cell::new(usize::MAX) }, String::new());
+    let surroundings = Surroundings::new(program, &pointers);
+    let (tracer, mut out) =
+        (Tracer { program, pointers: &pointers, budget: Cell::new(usize::MAX), allows_order: true }, String::new());
     for id in program.procedures() {
         let procedure = program.procedure(id);
         let _ = writeln!(out, "{}", procedure.name);
@@ -35,7 +38,7 @@ pub fn dump(program: &Program) -> String {
                 .filter(|(object, all)| all.users.contains(&id) && liveness.is_live_after(the_loop, *object));
             let live = Vec::from_iter(live.map(|(_, object)| &object.name[..])).join(" ");
             let _ = writeln!(out, "  loop at line {}, and then live: [{live}]", statement.position.line);
-            if let Some(written) = between.written(id, the_loop) {
+            if let Some(written) = surroundings.written(id, the_loop) {
                 let kept = program.objects().filter(|(object, all)| {
                     all.users.contains(&id) && !pointers.may_alias(&Targets::object(*object), &written)
                 });

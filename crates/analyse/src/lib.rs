@@ -6,13 +6,12 @@
 //! | [`Pointers`] | What each pointer may point at, and whether always at the start | more targets |
 //! | [`Liveness`] | Which variables may be read after a loop | live |
 //! | [`Constants`] | The scalars that only ever get one value | no value |
-//! | [`Between`] | What may be written between two runs of a loop | more writes |
+//! | [`Surroundings`] | What may be written between two runs of a loop, and read outside it | more accesses |
 //! | [`Trace`] | A loop with its calls inlined and its integers propagated: each access, with its address as a polynomial | more reads, and fewer certain writes |
 //!
 //! [`dump`] shows what each has found.
 
 mod allocators;
-mod between;
 mod constants;
 mod dump;
 mod library;
@@ -21,11 +20,11 @@ mod obstacle;
 mod outside;
 mod pointers;
 mod program;
+mod surroundings;
 mod symbolic;
 mod targets;
 mod trace;
 
-pub use between::Between;
 pub use constants::Constants;
 pub use dump::dump;
 pub use liveness::Liveness;
@@ -35,6 +34,7 @@ pub use pointers::Pointers;
 pub use program::{
     Callee, Object, ObjectId, Place, ProcedureId, Program, Residence, Uses, each_expression, each_statement,
 };
+pub use surroundings::Surroundings;
 pub use symbolic::{Atom, AtomId, Atoms, LoopId, Poly};
 pub use targets::Targets;
-pub use trace::{Access, Context, Deferrable, Nest, Path, Survey, Trace, Tracer};
+pub use trace::{Access, Context, Deferrable, Induction, Nest, Path, Survey, Trace, Tracer};

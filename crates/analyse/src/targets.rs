@@ -76,6 +76,11 @@ impl Targets {
         !self.is_open && !self.known.is_empty() && !self.known.contains(&Target::Constant)
     }
 
+    /// Whether it points at the start of a block from `malloc`, or nowhere.
+    pub fn is_block(&self) -> bool {
+        self.is_start() && !self.is_open && self.known.iter().all(|target| matches!(target, Target::Heap(_)))
+    }
+
     pub fn is_start(&self) -> bool {
         self.offset == Offset::Bytes(0)
     }

@@ -171,6 +171,8 @@ pub enum Reducer {
     Maximum,
     /// Every store is of the same constant.
     Flag,
+    /// Each pass adds the same to an integer or a pointer, so a chunk's seed is the value that it has there.
+    Induction,
 }
 
 impl Edits {

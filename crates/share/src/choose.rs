@@ -4,12 +4,12 @@ use crate::candidate::{Candidate, site_of};
 use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach};
 use crate::judge::Sharing;
-use crate::scratch::Copy;
+use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::whole::{SymbolKey, Whole, callee};
 use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
 use analyse::{LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
-use ir::{Expr, Kind, Loop, Statement};
+use ir::{Expr, Kind, Loop, Reducer, Statement};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
@@ -294,8 +294,10 @@ impl Chooser<'_> {
                         .extend(written.map(|access| (access.name.to_string(), trace.targets(access.base))));
                     self.spread.loops.insert(statement);
                 }
-                let may_fail =
-                    sharing.has_free_strips && candidate.has_doubtful_strips(&sharing.shared, &sharing.scratch);
+                let may_fail = (sharing.has_free_strips
+                    && candidate.has_doubtful_strips(&sharing.shared, &sharing.scratch))
+                    || trace.output.is_some()
+                    || sharing.scratch.iter().any(|scratch| candidate.needs_block_size(scratch));
                 (shared(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow || may_fail)
             }
         }
@@ -338,7 +340,12 @@ fn shared(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), Str
     let is_array =
         |base| candidate.trace.accesses.iter().any(|access| access.base == base && access.offset != 0.into());
     let (reductions, others): (Vec<_>, Vec<_>) = sharing.scratch.iter().partition(|scratch| scratch.is_reduced());
-    let reductions = reductions.into_iter().map(|scratch| &scratch.name).chain(&sharing.deferral.names);
+    let is_stepped = |scratch: &&Scratch| scratch.reduction.is_some_and(|own| own.reducer == Reducer::Induction);
+    let reductions = reductions
+        .into_iter()
+        .filter(|scratch| !is_stepped(scratch))
+        .map(|scratch| &scratch.name)
+        .chain(&sharing.deferral.names);
     Verdict::Shared {
         wavefront: sharing.wavefront,
         scratch: others

@@ -11,6 +11,9 @@ use analyse::{Access, Atom, AtomId, Cause, Context, LoopId, Obstacle, Targets, T
 use ir::{Class, Op, Private};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
+/// If each iteration prints, it must do this many times as much before that as after it.
+const WORK_BEFORE_OUTPUT: f64 = 20.0;
+
 /// How a loop is expected to be shared.
 #[derive(Clone, Debug, Default)]
 pub struct Sharing {
@@ -180,6 +183,13 @@ impl Candidate<'_> {
         if let Some(place) = self.trace.stop.filter(|_| self.whole.outlives_exit()) {
             return Err(Obstacle::at("it may stop the program, whose handlers could then see later iterations", place)
                 .of(Cause::Stop));
+        }
+        if let Some((place, first_after)) = self.trace.output {
+            let (before, after): (Vec<_>, _) = self.trace.live_loops().into_iter().partition(|id| id.0 < first_after);
+            let cycles = |loops: Vec<LoopId>| loops.into_iter().map(|id| self.trace.cycles(id)).sum::<f64>();
+            if cycles(before) < WORK_BEFORE_OUTPUT * (cycles(after) + self.trace.passes(Trace::ROOT)) {
+                return Err(Obstacle::at("it prints", place).of(Cause::Output));
+            }
         }
         // Each thread and rank has an `errno` of its own.
         let prints_errno = self.whole.program.units.iter().any(|unit| unit.prints_errno);

@@ -3,8 +3,11 @@
 use crate::candidate::{Candidate, depends_on_data};
 use crate::shape::Shape;
 use crate::whole::SymbolKey;
-use analyse::{Access, Atom, AtomId, Cause, Context, ObjectId, Obstacle, Residence, each_expression, each_statement};
+use analyse::{
+    Access, Atom, AtomId, Cause, Context, Induction, ObjectId, Obstacle, Residence, each_expression, each_statement,
+};
 use ir::{Class, Expr, Private, Reducer, Statement, VarId};
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Copy {
@@ -53,7 +56,8 @@ impl Candidate<'_> {
         let copy = self.copy(base, is_counter);
         if let Some(Copy::Clause(private)) = copy
             && self.is_scalar(private)
-            && let Some(reduction) = reduction(private, accesses).filter(|_| is_exposed || is_live)
+            && let Some(reduction) =
+                self.induction(base, private).or_else(|| reduction(private, accesses).filter(|_| is_exposed || is_live))
             && self.length(private) == Some(reduction.bytes)
         {
             let (copy, reduction) = (Copy::Clause(private), Some(reduction));
@@ -88,6 +92,17 @@ impl Candidate<'_> {
         Ok(Scratch { base, name, copy, is_live, is_exposed, reduction: None, is_deferred: false })
     }
 
+    fn induction(&self, base: AtomId, private: Private) -> Option<ir::Reduction> {
+        let Induction { class, bytes, .. } = *self.trace.inductions.iter().find(|induction| induction.base == base)?;
+        (class != Class::Pointer || !self.unit().has_descriptors).then_some(ir::Reduction {
+            private,
+            class,
+            bytes,
+            reducer: Reducer::Induction,
+            takes_later: false,
+        })
+    }
+
     pub fn object(&self, base: AtomId) -> Option<ObjectId> {
         if let Atom::Address(object) = self.trace.atoms[base] { Some(object) } else { None }
     }
@@ -110,7 +125,8 @@ impl Candidate<'_> {
             }
             Atom::Load { address, .. } => {
                 let pointer = self.own_variable(self.object(address.as_atom()?)?)?;
-                self.site.privatisable_targets.contains(&pointer).then_some(Private::Target(pointer))
+                let is_stepped = self.trace.inductions.iter().any(|own| Some(own.base) == address.as_atom());
+                (self.site.privatisable_targets.contains(&pointer) && !is_stepped).then_some(Private::Target(pointer))
             }
             _ => None,
         }
@@ -147,8 +163,32 @@ impl Candidate<'_> {
         }
     }
 
+    /// Whether only the block that `malloc` gave can tell how long a buffer must be.
+    pub fn needs_block_size(&self, scratch: &Scratch) -> bool {
+        let is_buffered =
+            matches!(scratch.copy, Copy::Clause(Private::Target(id)) if self.unit()[id].target_bytes.is_none());
+        let mut accesses =
+            self.trace.accesses.iter().filter(|access| access.base == scratch.base && !access.is_covered);
+        is_buffered
+            && !scratch.needs_dry_run()
+            && self.trace.targets(scratch.base).is_block()
+            && accesses.any(|access| !self.trace.is_bounded(&(&access.offset + &access.bytes), false))
+    }
+
+    /// Through any other pointer than this one in this loop.
+    fn is_read_elsewhere(&self, base: AtomId) -> bool {
+        let (trace, targets) = (self.trace, self.trace.targets(base));
+        let others = BTreeSet::from_iter(trace.accesses.iter().filter(|read| !read.is_write).map(|read| read.base));
+        others.into_iter().any(|other| other != base && self.whole.pointers.may_alias(&targets, &trace.targets(other)))
+            || self.whole.surroundings.reads(self.procedure, self.the_loop, &targets)
+    }
+
     fn is_live(&self, base: AtomId, is_exposed: bool) -> bool {
-        let Some(object) = self.object(base) else { return true };
+        // A path that the entry test rules out now may read it in a later call.
+        let may_be_read_later = is_exposed || !self.trace.exclusions.is_empty();
+        let Some(object) = self.object(base) else {
+            return may_be_read_later || self.is_read_elsewhere(base);
+        };
         let (whole, described) = (self.whole, &self.whole.program[object]);
         if !whole.liveness.is_live_after(self.the_loop, object) {
             return false;
@@ -175,8 +215,6 @@ impl Candidate<'_> {
             .result
             .iter()
             .any(|place| matches!(place.address, Expr::Address(id) if described.variables.contains(&(user.unit, id))));
-        // A path that the entry test rules out now may read it in a later call.
-        let may_be_read_later = is_exposed || !self.trace.exclusions.is_empty();
         may_be_read_later
             || is_result
             || described.residence == Residence::ThreadLocal

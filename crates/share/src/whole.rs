@@ -2,7 +2,8 @@
 
 use crate::{Member, Options, Wanted};
 use analyse::{
-    Between, Callee, Constants, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Tracer, each_statement,
+    Callee, Constants, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Surroundings, Tracer,
+    each_statement,
 };
 use ir::{Effect, Expr, Kind, Linkage, Statement, Storage, Symbol};
 use std::cell::Cell;
@@ -31,7 +32,7 @@ pub struct Whole<'w> {
     /// a wavefront's proof.
     pub is_for_ranks: bool,
     pub constants: Constants<'w>,
-    pub between: Between<'w>,
+    pub surroundings: Surroundings<'w>,
     /// How many statements call each procedure.
     calls: BTreeMap<ProcedureId, usize>,
 }
@@ -45,7 +46,12 @@ impl<'w> Whole<'w> {
                 callee(program, id, statement).into_iter().for_each(|callee| *calls.entry(callee).or_default() += 1);
             });
         }
-        let tracer = Tracer { program, pointers, budget: Cell::new(BUDGET + BUDGET_FOR_EACH_STATEMENT * statements) };
+        let tracer = Tracer {
+            program,
+            pointers,
+            budget: Cell::new(BUDGET + BUDGET_FOR_EACH_STATEMENT * statements),
+            allows_order: true,
+        };
         let liveness = Liveness::new(program, pointers);
         Whole {
             members,
@@ -57,7 +63,7 @@ impl<'w> Whole<'w> {
             is_asking: true,
             is_for_ranks: false,
             constants: Constants::new(program, pointers),
-            between: Between::new(program, pointers),
+            surroundings: Surroundings::new(program, pointers),
             calls,
         }
     }
@@ -73,6 +79,8 @@ impl<'w> Whole<'w> {
         let why = options.off_ranks.or(self.why_unwatchable());
         let why = why.or(is_marked.then_some("the program is built without `--auto`"));
         self.is_for_ranks = options.ranks && why.is_none();
+        // Ranks could not share such a loop, and do better with those within it.
+        self.tracer.allows_order = !self.is_for_ranks;
         why
     }
 

@@ -23,7 +23,7 @@ impl Run<'_> {
             });
             backward.into()
         });
-        self.frames.push(Frame { procedure, number, backward: backward.clone() });
+        self.frames.push(Frame { procedure, number, backward: backward.clone(), line: Default::default() });
     }
 
     pub(super) fn call(

@@ -47,7 +47,10 @@ impl Run<'_> {
             }
             _ => false,
         });
+        let mut appended = self.appended_on_one(&ours, &other, choose);
+        appended.extend(self.appended_on_one(&other, &ours, |run, theirs, own| choose(run, own, theirs)));
         ours.defined.intersect(&other.defined);
+        appended.iter().for_each(|section| ours.defined.add(section));
         let mut path = ours.path[..shared].to_vec();
         let mut elsewhere = self.jumps.iter().map(|jump| &jump.state).chain(waiting);
         if elsewhere.any(|state| state.path.starts_with(&path)) {

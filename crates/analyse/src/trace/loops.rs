@@ -3,7 +3,7 @@
 
 use super::defined::Section;
 use super::state::{Contents, Spot, State};
-use super::{Context, Jump, Nest, Outcome, Run};
+use super::{Context, Induction, Jump, Nest, Outcome, Run, Trace};
 use crate::program::each_statement;
 use crate::{Atom, AtomId, LoopId, Poly};
 use ir::{Class, Counted, Expr, Label, Loop, Statement};
@@ -85,7 +85,7 @@ impl Run<'_> {
         let trace = &self.trace;
         let lengths =
             [trace.accesses.len(), trace.exclusions.len(), trace.rare_paths.len(), trace.stored_addresses.len()];
-        let waiting = std::mem::take(&mut self.jumps);
+        let (waiting, output) = (std::mem::take(&mut self.jumps), self.trace.output);
         let end = loop {
             let (was_regular, before) = (head.is_regular, changes.clone());
             let end = self.pass(&mut head, id, &entry, &mut changes)?;
@@ -97,8 +97,15 @@ impl Run<'_> {
             self.trace.rare_paths.truncate(lengths[2]);
             self.trace.stored_addresses.truncate(lengths[3]);
             self.trace.nests.truncate(id.0);
+            self.trace.output = output;
             self.jumps.clear();
         };
+        for (spot, change) in changes.iter().filter(|_| id == Trace::ROOT && head.is_regular) {
+            if let (Change::Linear(growth), Contents { class, bytes, .. }) = (change, &entry.cells[spot]) {
+                let induction = Induction { base: spot.0, class: *class, bytes: *bytes, growth: growth.clone() };
+                self.trace.inductions.push(induction);
+            }
+        }
         let exits = std::mem::replace(&mut self.jumps, waiting);
         self.leave(&head, id, entry, end, &changes, exits)
     }
@@ -155,7 +162,9 @@ impl Run<'_> {
             let next = next(&spot).filter(|next| (next.class, next.bytes) == (contents.class, contents.bytes));
             let value = next.map(|next| &next.value - &base).filter(|value| self.has_no_pointer(value));
             match value.as_ref().map(|value| value - &atom).and_then(|growth| self.growth(id, growth)) {
-                Some(growth) if self.is_read(&atom, id) => linear.push((spot, Change::Linear(growth))),
+                Some(growth) if id == Trace::ROOT || self.is_read(&atom, id) => {
+                    linear.push((spot, Change::Linear(growth)))
+                }
                 _ if value.is_none() && contents.class == Class::Pointer => _ = changes.insert(spot, Change::Lost),
                 _ => {}
             }
@@ -228,8 +237,9 @@ impl Run<'_> {
         mut exits: Vec<Jump>,
     ) -> Outcome {
         let (mut fallen, mut path) = (self.state.take(), entry.path.to_vec());
-        let states = exits.iter().map(|exit| &exit.state).chain(&fallen);
-        self.trace.nests[id.0].exits = states.map(|state| state.path[path.len() + 1..].to_vec()).collect();
+        let states = Vec::from_iter(exits.iter().map(|exit| &exit.state).chain(&fallen));
+        let counts = end.as_ref().map_or(Vec::new(), |end| self.counts(id, end, &states));
+        self.trace.nests[id.0].exits = states.iter().map(|state| state.path[path.len() + 1..].to_vec()).collect();
         let (is_whole, ends) = (self.trace.nests[id.0].exits.is_empty(), head.counted.is_some() || fallen.is_some());
         let count = exits.len();
         for (k, exit) in exits.iter_mut().enumerate() {
@@ -244,13 +254,14 @@ impl Run<'_> {
             let mut defined = entry.defined.clone();
             sections.for_each(|section| defined.add(&section));
             state.defined = defined;
+            self.end_counts(&counts, &entry, state);
         }
         self.jumps.extend(exits);
         let Some(counted) = head.counted else {
             self.state = fallen.map(|state| State { path: path.into(), ..state });
             return Ok(());
         };
-        let mut after = State { path: path.into(), ..entry };
+        let mut after = State { path: path.into(), ..entry.clone() };
         let bounds = self.trace.nests[id.0].bounds.clone().filter(|_| is_whole);
         let bounds = bounds.filter(|bounds| !bounds.iter().any(|bound| self.trace.atoms.varies_with(bound, id)));
         let step = bounds.as_ref().and_then(|bounds| bounds[2].as_constant()).filter(|step| step.abs() == 1);
@@ -272,6 +283,7 @@ impl Run<'_> {
                 _ => _ = after.cells.remove(spot),
             }
         }
+        self.end_counts(&counts, &entry, &mut after);
         let certainly_runs = passes.as_ref().and_then(Poly::as_constant).is_some_and(|passes| passes > 0);
         let (is_shifting, mut filled) = (!self.trace.atoms.is_invariant(&head.evaluated[0]), Vec::new());
         for section in end.iter().filter(|_| passes.is_some()).flat_map(|end| end.defined.sections()) {
@@ -282,7 +294,7 @@ impl Run<'_> {
         }
         self.state = Some(after);
         // A dry run could not tell that such a loop writes the same bytes wherever its counter begins.
-        filled.into_iter().filter(|_| id != super::Trace::ROOT).for_each(|section| self.sum_up(section));
+        filled.into_iter().filter(|_| id != Trace::ROOT).for_each(|section| self.sum_up(section));
         let last = travel.map_or_else(|| self.unknown(), |travel| &head.evaluated[0] + &travel);
         let address = self.evaluate(&counted.counter.address)?;
         if let Some((base, offset)) = self.trace.atoms.split(&address) {

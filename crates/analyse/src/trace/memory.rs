@@ -161,10 +161,22 @@ impl Run<'_> {
             self.state().forget(base, span.constant().filter(|_| base == span.base));
         }
         if !self.is_own(span.base) {
-            let section = Section { base: span.base, first: span.offset.clone(), end: &span.offset + &span.bytes };
+            let section = self.section(span.base, &span.offset, &span.bytes);
             self.state().defined.add(&section);
         }
         Ok(())
+    }
+
+    /// Without the declared bounds of subscripts, which would hide how those move.
+    fn section(&self, base: AtomId, offset: &Poly, bytes: &Poly) -> Section {
+        let unbounded = |first: Poly, atom: AtomId| match &self.trace.atoms[atom] {
+            Atom::Within(value, ..) if let Some(stride) = first.coefficient(atom).as_constant() => {
+                &first + &(value - &atom.into()).times(stride)
+            }
+            _ => first,
+        };
+        let first = offset.atoms().fold(offset.clone(), unbounded);
+        Section { base, end: &first + bytes, first }
     }
 
     /// False for a choice of which one side is a number, but for null.
@@ -232,7 +244,7 @@ impl Run<'_> {
                 Rc::make_mut(&mut path).extend(conditions);
             }
             let offset = &span.offset + &offset;
-            let is_covered = self.is_covered(Section { base, first: offset.clone(), end: &offset + &span.bytes });
+            let is_covered = self.is_covered(self.section(base, &offset, &span.bytes));
             self.trace.accesses.push(Access {
                 base,
                 offset,

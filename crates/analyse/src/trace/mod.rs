@@ -16,7 +16,9 @@ mod calls;
 mod deferrable;
 mod defined;
 mod expressions;
+mod inductions;
 mod joins;
+mod lists;
 mod loops;
 mod memory;
 mod overlap;
@@ -27,10 +29,11 @@ mod statements;
 mod updates;
 
 pub use deferrable::Deferrable;
+pub use inductions::Induction;
 pub use path::{Context, Path};
 
 use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Obstacle, Place, Pointers, Poly, ProcedureId, Program, Targets};
-use ir::{Class, Kind, Label, Reducer, SiteId, Statement, VarId};
+use ir::{Class, Kind, Label, Position, Reducer, SiteId, Statement, VarId};
 use state::State;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -41,7 +44,7 @@ const BUDGET: usize = 300_000;
 /// Whatever takes this many cycles is a function of the library, which may be folded or called in vectors.
 const LEAST_FUNCTION_CYCLES: u32 = 11;
 /// How often a loop may be traced again, with more loads unknown.
-const MOST_ROUNDS: usize = 5;
+const MOST_ROUNDS: usize = 7;
 
 /// One loop, in one call.
 #[derive(Clone, Debug, Default)]
@@ -103,6 +106,9 @@ pub struct Trace {
     pub exclusions: Vec<Vec<Context>>,
     /// What prints or stops, on paths that depend on the iteration. Each is a site of a unit.
     pub rare_paths: Vec<(usize, SiteId, Place)>,
+    /// Where each iteration prints first, and the number of the first of the loops that come after that.
+    pub output: Option<(Place, usize)>,
+    pub inductions: Vec<Induction>,
     /// Where it may end the process, which no condition of the accesses after that shows.
     pub stop: Option<Place>,
     /// Those of each [`ir::RealOp::Power`].
@@ -154,6 +160,8 @@ pub struct Tracer<'t> {
     pub pointers: &'t Pointers<'t>,
     /// The statements that all further traces together may run through.
     pub budget: Cell<usize>,
+    /// Otherwise a trace has no [`Trace::inductions`] and no [`Trace::output`].
+    pub allows_order: bool,
 }
 
 /// A call that is being run.
@@ -164,6 +172,8 @@ struct Frame {
     number: u32,
     /// The labels that a later statement jumps to.
     backward: Rc<HashSet<Label>>,
+    /// The line that it is at, and the number of loops that had begun before that.
+    line: (Position, usize),
 }
 
 /// A state on its way to a label, or to the end of its procedure.
@@ -178,6 +188,8 @@ struct Jump {
 #[derive(Default)]
 struct Lessons {
     unstable: HashSet<Origin>,
+    /// The variables that may be [`Trace::inductions`], once a round has looked for them.
+    stepped: Option<Vec<ir::Place>>,
     frames: HashMap<(u32, *const Statement), u32>,
     backward: HashMap<ProcedureId, Rc<HashSet<Label>>>,
     /// Set if the run is to go on past obstacles.
@@ -240,13 +252,17 @@ impl Tracer<'_> {
             }
         });
         let place = Place { unit: procedure.unit, position: statement.position };
-        self.repeat(lessons, procedure, place, &declared, |run| run.statement(statement))
+        lessons.stepped = (!self.allows_order).then(Vec::new);
+        self.repeat(lessons, procedure, place, &declared, |run| {
+            run.follow_stepped()?;
+            run.statement(statement)
+        })
     }
 
     /// Whether some call of `procedure` may read what `object` held before that call.
     pub fn may_read_earlier_value(&self, procedure: ProcedureId, object: ObjectId) -> bool {
         let body = &self.program.procedure(procedure).body;
-        let (lessons, declared) = (&mut Lessons::default(), &HashSet::new());
+        let (lessons, declared) = (&mut Lessons { stepped: Some(Vec::new()), ..Lessons::default() }, &HashSet::new());
         let Ok(trace) = self.repeat(lessons, procedure, Place::default(), declared, |run| run.whole_body(body)) else {
             return true;
         };
@@ -288,6 +304,9 @@ impl Tracer<'_> {
             run.enter(procedure, 0);
             let outcome = work(&mut run);
             self.budget.set(self.budget.get() - (budget - run.budget));
+            if outcome.is_err() && run.lessons.stepped.replace(Vec::new()).is_some_and(|places| !places.is_empty()) {
+                continue;
+            }
             outcome?;
             if !run.jumps.is_empty() || run.state.is_none() {
                 return Err(Obstacle::at("it may end early", place));
@@ -297,7 +316,7 @@ impl Tracer<'_> {
             accesses.retain(|access| !trace.is_excluded(&access.path));
             trace.accesses = accesses;
             let unstable = trace.unstable_loads();
-            if unstable.is_empty() {
+            if !lessons.learn_inductions(self.program, procedure.unit, &trace) && unstable.is_empty() {
                 return Ok(trace);
             }
             lessons.unstable.extend(unstable);

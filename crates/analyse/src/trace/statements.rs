@@ -35,6 +35,9 @@ impl Run<'_> {
             return self.refuse("following it and its callees would take more than the analysis budget");
         };
         self.budget = budget;
+        if let Some(frame) = self.frames.last_mut().filter(|frame| frame.line.0 != statement.position) {
+            frame.line = (statement.position, self.trace.nests.len());
+        }
         self.note_reduction(statement);
         match &statement.kind {
             Kind::Store(place, value) => self.assign(place, value),
@@ -148,7 +151,7 @@ impl Run<'_> {
         matches!(context, Context::If(condition, _) if self.trace.atoms.is_invariant(condition))
     }
 
-    /// An iteration may print or stop once all earlier ones are done, which pays only if most do not.
+    /// An iteration may print or stop once all earlier ones are done. That pays if most do not, or only print their result.
     pub(super) fn rare_path(&mut self, what: &str, site: Option<SiteId>, stops: bool) -> Outcome {
         let path = self.state().path.clone();
         let innermost = path.iter().rfind(|context| matches!(context, Context::If(..)));
@@ -164,8 +167,21 @@ impl Run<'_> {
                 }
                 Ok(())
             }
+            (Some(site), _) if !stops && self.may_print_result(&path) => {
+                self.trace.rare_paths.push((self.unit(), site, self.place));
+                // The turn comes before the calls in the statement's own arguments.
+                self.trace.output = self.trace.output.or(Some((self.place, self.frame().line.1)));
+                Ok(())
+            }
             _ => self.obstruct(what.into(), if stops { Cause::Stop } else { Cause::Output }),
         }
+    }
+
+    /// Whether a path has no condition, and some inner loop has ended before it.
+    fn may_print_result(&self, path: &[Context]) -> bool {
+        let follows_loop = self.trace.output.is_some() || (path.len() == 1 && self.frame().line.1 > 1);
+        let is_certain = path.iter().all(|context| matches!(context, Context::Loop(_)));
+        self.tracer.allows_order && self.lessons.survey.is_none() && follows_loop && is_certain
     }
 
     pub(super) fn is_own(&self, base: crate::AtomId) -> bool {

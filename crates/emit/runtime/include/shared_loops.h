@@ -79,10 +79,11 @@ typedef struct {
     void *(*own)(void); /* the calling thread's copy, if it is thread-private */
 } stayput_scratch;
 
-enum { STAYPUT_SUM, STAYPUT_LEAST, STAYPUT_GREATEST, STAYPUT_FMIN, STAYPUT_FMAX, STAYPUT_FLAG };
+enum { STAYPUT_SUM, STAYPUT_LEAST, STAYPUT_GREATEST, STAYPUT_FMIN, STAYPUT_FMAX, STAYPUT_FLAG, STAYPUT_INDUCTION };
 typedef struct {
     int reducer, bytes;
     int takes_later; /* of two zeros */
+    int growth;      /* a node: what an induction variable gains for each step of one of the counter; or -1 */
     char kind; /* as in stayput_array */
 } stayput_reduction;
 
@@ -112,6 +113,7 @@ typedef struct {
 typedef struct {
     const char *file, *source, *profile;
     int line, check;
+    int always_prints;  /* so each pass is a chunk */
     int marks_end;      /* its original calls stayput_loop_ended */
     int wavefront;      /* then nest 1 is the inner loop */
     int has_free_strips; /* no dependence is expected to cross that one */
@@ -183,6 +185,9 @@ void stayput_loop_enter(void *loop);
 void stayput_loop_private(int scratch, void *copy);
 void *stayput_loop_buffer(int scratch);
 int stayput_loop_next(long *bounds);
+/* At least the bytes of the block from malloc that begins here, if one does. */
+long stayput_loop_block_size(long address);
+
 void stayput_loop_start(void *loop, int reduction, const void *value);
 void stayput_loop_seed(int reduction, void *value);
 void stayput_loop_partial(int reduction, const void *value);

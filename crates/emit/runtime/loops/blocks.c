@@ -1,6 +1,7 @@
 #include "loops/blocks.h"
 
 #include "core/modules.h"
+#include "include/shared_loops.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -8,32 +9,43 @@
 
 enum { SP_LEAST_BLOCK = 16 << 10, SP_BLOCK_SET_BITS = 11, SP_BLOCKS_IN_SET = 4 };
 
-/* A block whose set is full stays unknown. */
-static _Atomic uintptr_t sp_blocks[1 << SP_BLOCK_SET_BITS][SP_BLOCKS_IN_SET];
+typedef struct {
+    _Atomic uintptr_t starts[SP_BLOCKS_IN_SET];
+    size_t sizes[SP_BLOCKS_IN_SET];
+    _Atomic int was_full; /* so that a large block may be missing */
+} sp_block_set;
 
-static _Atomic uintptr_t *sp_set_of(uintptr_t block) {
-    return sp_blocks[block * 0x9e3779b97f4a7c15UL >> (64 - SP_BLOCK_SET_BITS)];
+static sp_block_set sp_block_sets[1 << SP_BLOCK_SET_BITS];
+
+static sp_block_set *sp_set_of(uintptr_t block) {
+    return &sp_block_sets[block * 0x9e3779b97f4a7c15UL >> (64 - SP_BLOCK_SET_BITS)];
 }
 
-static _Atomic uintptr_t *sp_find_block(uintptr_t block) {
-    for (_Atomic uintptr_t *at = sp_set_of(block), *end = at + SP_BLOCKS_IN_SET; block && at < end; at++)
-        if (atomic_load_explicit(at, memory_order_relaxed) == block)
-            return at;
-    return NULL;
+/* Its place in its set, or -1. */
+static int sp_find_block(uintptr_t block) {
+    for (int k = 0; block && k < SP_BLOCKS_IN_SET; k++)
+        if (atomic_load_explicit(&sp_set_of(block)->starts[k], memory_order_relaxed) == block)
+            return k;
+    return -1;
 }
 
 static void *sp_note_block(void *block, size_t bytes) {
-    for (int k = 0; bytes >= SP_LEAST_BLOCK && k < SP_BLOCKS_IN_SET; k++)
-        if (atomic_compare_exchange_strong(sp_set_of((uintptr_t)block) + k, &(uintptr_t){0}, (uintptr_t)block))
-            break;
-    return block;
+    if (bytes < SP_LEAST_BLOCK || !block)
+        return block;
+    sp_block_set *set = sp_set_of((uintptr_t)block);
+    for (int k = 0; k < SP_BLOCKS_IN_SET; k++)
+        if (atomic_compare_exchange_strong(&set->starts[k], &(uintptr_t){0}, (uintptr_t)block))
+            return set->sizes[k] = bytes, block;
+    return set->was_full = 1, block;
 }
 
-static void *sp_forget_block(void *block) {
-    _Atomic uintptr_t *at = sp_find_block((uintptr_t)block);
-    if (at)
-        *at = 0;
-    return block;
+/* Gives its size, or zero if it was not known. */
+static size_t sp_forget_block(void *block) {
+    int k = sp_find_block((uintptr_t)block);
+    size_t bytes = k < 0 ? 0 : sp_set_of((uintptr_t)block)->sizes[k];
+    if (k >= 0)
+        sp_set_of((uintptr_t)block)->starts[k] = 0;
+    return bytes;
 }
 
 /* Other allocators put blocks side by side, so that the start of one is also the end of another. */
@@ -47,8 +59,8 @@ static int sp_blocks_have_gaps(void) {
 }
 
 const void *sp_witness_of_block(long address) {
-    const _Atomic uintptr_t *at = sp_find_block((uintptr_t)address);
-    return at && sp_blocks_have_gaps() ? (const void *)at : NULL;
+    int k = sp_find_block((uintptr_t)address);
+    return k >= 0 && sp_blocks_have_gaps() ? (const void *)&sp_set_of((uintptr_t)address)->starts[k] : NULL;
 }
 
 #define SP_WRAPPER(type, name, parameters)                                                         \
@@ -63,7 +75,9 @@ SP_WRAPPER(void *, calloc, (size_t count, size_t size)) {
 }
 
 SP_WRAPPER(void *, realloc, (void *block, size_t bytes)) {
-    return sp_note_block(sp_real_realloc(sp_forget_block(block), bytes), bytes);
+    size_t before = sp_forget_block(block);
+    void *moved = sp_real_realloc(block, bytes);
+    return moved || !bytes ? sp_note_block(moved, bytes) : (sp_note_block(block, before), NULL);
 }
 
 SP_WRAPPER(void *, aligned_alloc, (size_t alignment, size_t bytes)) {
@@ -75,4 +89,16 @@ SP_WRAPPER(int, posix_memalign, (void **block, size_t alignment, size_t bytes)) 
     return error ? error : (sp_note_block(*block, bytes), 0);
 }
 
-SP_WRAPPER(void, free, (void *block)) { sp_real_free(sp_forget_block(block)); }
+SP_WRAPPER(void *, memalign, (size_t alignment, size_t bytes)) {
+    return sp_note_block(sp_real_memalign(alignment, bytes), bytes);
+}
+
+SP_WRAPPER(void *, valloc, (size_t bytes)) { return sp_note_block(sp_real_valloc(bytes), bytes); }
+
+SP_WRAPPER(void, free, (void *block)) { sp_forget_block(block), sp_real_free(block); }
+
+STAYPUT_API long stayput_loop_block_size(long address) {
+    const sp_block_set *set = sp_set_of((uintptr_t)address);
+    int k = sp_find_block((uintptr_t)address);
+    return k >= 0 ? (long)set->sizes[k] : sp_real_malloc && !set->was_full ? SP_LEAST_BLOCK : STAYPUT_FAR;
+}

@@ -228,8 +228,8 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
 }
 
 void sp_await_earlier_rows(void) {
-    for (long row = 0; sp_me.call && sp_me.call->team && !sp_filling.is_adding && row < sp_me.row; row++)
-        sp_await(&sp_me.call->progress[row].column, 1);
+    for (; sp_me.call && sp_me.call->team && !sp_filling.is_adding && sp_me.awaited < sp_me.row; sp_me.awaited++)
+        sp_await(&sp_me.call->progress[sp_me.awaited].column, 1);
 }
 
 /* The iteration may be about to end the program, and gfortran then tells the exceptions so far. */

@@ -56,6 +56,7 @@ typedef struct {
     sp_shared_call *call;
     long row, strip; /* of its tile. Outside a pipeline the row is its chunk. That is -1 before the first */
     long end;        /* of the chunks that it has claimed */
+    long awaited;    /* the rows that it knows to be done */
     int thread, stretches, has_had_turn;
     void **copies;
 } sp_sharer;

@@ -125,7 +125,7 @@ int sp_can_be_private(sp_inspector *inspector, const stayput_scratch *scratch, s
         sp_walk_tree(&run.walk, scratch->tree);
     else
         run.extent = (sp_stretch){0, sp_evaluate_in_doubt(inspector, scratch->bytes).hi};
-    if (!sp_is_point(base))
+    if (!sp_is_point(base) || (scratch->is_buffered && scratch->bytes >= 0 && run.extent.end > SP_MOST_SCRATCH))
         return 0;
     *copies = (sp_privacy){.original = (char *)base.lo, .touched = run.extent};
     if (!scratch->tree.count || (scratch->bytes < 0 && run.extent.first >= run.extent.end))

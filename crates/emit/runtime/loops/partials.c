@@ -76,6 +76,11 @@ static int sp_is_not_a_number(const stayput_reduction *reduction, const sp_parti
     return SP_AS(uint64_t, value) << 1 > 0xffeUL << 52;
 }
 
+static uint64_t sp_growth_before(const sp_shared_call *call, int reduction, long chunk) {
+    const sp_chunking *cut = call->verdict->cuts;
+    return (uint64_t)call->verdict->growths[reduction] * (uint64_t)(chunk * cut->size * cut->step);
+}
+
 sp_partial sp_seed_of(const sp_shared_call *call, int reduction) {
     const stayput_reduction *row = &call->plan->reductions[reduction];
     const sp_partial *before = sp_partials_of(call, reduction);
@@ -83,6 +88,8 @@ sp_partial sp_seed_of(const sp_shared_call *call, int reduction) {
     sp_partial seed = *before;
     if (row->reducer == STAYPUT_SUM)
         sp_set_integer(row, &seed, 0);
+    else if (row->reducer == STAYPUT_INDUCTION)
+        sp_set_integer(row, &seed, (uint64_t)sp_integer_of(row, before) + sp_growth_before(call, reduction, sp_me.row));
     else if (row->takes_later && !sp_is_not_a_number(row, before))
         sp_set_integer(row, &seed, sign | (row->bytes == 4 ? 0xffUL << 23 : 0x7ffUL << 52)); /* an infinity */
     return seed;
@@ -109,6 +116,8 @@ void sp_join_partials(const stayput_reduction *reduction, const sp_partial *befo
     if (reduction->reducer == STAYPUT_SUM)
         sp_set_integer(reduction, combined,
                        (uint64_t)(sp_integer_of(reduction, combined) + sp_integer_of(reduction, next)));
+    else if (reduction->reducer == STAYPUT_INDUCTION)
+        *combined = *next;
     else if (reduction->reducer == STAYPUT_FLAG ? memcmp(next, before, (size_t)reduction->bytes)
                                                 : sp_replaces(reduction, next, combined))
         *combined = *next;

@@ -171,6 +171,7 @@ static int sp_is_large(sp_inspector *inspector, sp_verdict *verdict, int takes_s
     sp_walk_tree(&walk, inspector->plan->work);
     verdict->work = walk.cycles;
     double least_work = SP_LEAST_SHARED_WORK * (sp_has_log(inspector->plan) ? SP_WORK_FOR_A_LOG : 1);
+    least_work *= inspector->plan->always_prints ? (double)verdict->cuts->passes : 1;
     verdict->is_short = !sp_settings.force && walk.cycles < least_work;
     if (verdict->is_short)
         sp_note_declined(inspector->plan, SP_TOO_SHORT);
@@ -193,12 +194,19 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     sp_inspector *inspector = &site->inspector;
     const stayput_shared_loop *plan = inspector->plan;
     long longest = sp_measure_lanes(inspector, verdict->appending);
-    if (!longest)
+    if (!longest || (plan->always_prints && verdict->cuts->passes > SP_MOST_PRINTING_PASSES))
         return 0;
+    for (int k = 0; k < plan->reduction_count; k++) {
+        int node = plan->reductions[k].growth;
+        sp_range growth = node < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(inspector, node);
+        if (!sp_is_point(growth))
+            return 0;
+        verdict->growths[k] = growth.lo;
+    }
     if (plan->wavefront)
         sp_make_tiles(verdict);
     else
-        sp_make_chunks(verdict, longest);
+        sp_make_chunks(verdict, plan->always_prints ? 1 : longest);
     verdict->appending->is_uneven = sp_has_lanes_in_order(plan) && !plan->has_rare_paths &&
                                     sp_is_uneven(inspector, verdict);
     sp_range stack = sp_evaluate_in_doubt(inspector, plan->stack_bytes);
@@ -224,17 +232,18 @@ static sp_verdict *sp_make_verdict(sp_site *site, const stayput_shared_loop *pla
     sp_inspector *inspector = &site->inspector;
     sp_verdict measured = {0}, *verdict;
     size_t copies = (size_t)plan->scratch_count * sizeof(sp_privacy);
-    size_t values = (size_t)plan->input_count * sizeof *inputs;
+    size_t values = (size_t)plan->input_count * sizeof *inputs, growths = (size_t)plan->reduction_count * sizeof(long);
     size_t lanes = sizeof *verdict->appending + (size_t)plan->lane_count * sizeof *verdict->appending->of;
     sp_reset_inspector(inspector, plan, inputs);
     if (!sp_is_large(inspector, &measured, is_needed) ||
-        !(verdict = calloc(1, sizeof *verdict + copies + values + lanes)))
+        !(verdict = calloc(1, sizeof *verdict + copies + values + growths + lanes)))
         return NULL;
     *verdict = measured;
     verdict->pace = sp_timings_for(site->paces, verdict->work);
     verdict->copies = (sp_privacy *)(verdict + 1);
     verdict->inputs = memcpy((char *)verdict->copies + copies, inputs, values);
-    verdict->appending = (sp_appending *)(verdict->inputs + plan->input_count);
+    verdict->growths = verdict->inputs + plan->input_count;
+    verdict->appending = (sp_appending *)(verdict->growths + plan->reduction_count);
     if (is_needed) {
         long for_colours = plan->has_colours ? (long)(4 * verdict->work / SP_OPERATION_CYCLES) : 0;
         site->fuel = stayput_max(site->fuel, SP_NEEDED_FUEL + for_colours);

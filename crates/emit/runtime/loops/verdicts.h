@@ -20,7 +20,7 @@
 #define SP_LEAST_UNEVEN_WORK 1e6
 
 enum {
-    SP_FEW_CHUNKS = 8, SP_MOST_CHUNKS = 256, SP_MOST_STRIPS = 32,
+    SP_FEW_CHUNKS = 8, SP_MOST_CHUNKS = 256, SP_MOST_STRIPS = 32, SP_MOST_PRINTING_PASSES = 1 << 18,
     SP_VECTOR_PASSES = 16, /* long chunks are multiples of this */
     SP_FIRST_FUEL = 50000, SP_NEEDED_FUEL = 1 << 20, SP_FORCED_FUEL = 1 << 28,
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,
@@ -44,6 +44,7 @@ typedef struct sp_verdict {
     sp_privacy *copies;
     sp_appending *appending;
     long *inputs;
+    long *growths; /* for each reduction that is an induction variable */
     sp_recollection read;
     struct sp_placements *placements; /* on ranks */
 } sp_verdict;

@@ -53,6 +53,8 @@ pub struct LoopText {
     pub body: usize,
     /// The first part of its head with the `;`, if that does more than set the counter. It is moved before the loop.
     pub prelude: Option<Range<usize>>,
+    /// What the third part of its head does besides stepping the counter.
+    pub others: Vec<Range<usize>>,
     pub counter: VarId,
     /// The counter's type, as C spells it.
     pub ty: String,

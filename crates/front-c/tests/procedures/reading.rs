@@ -99,12 +99,12 @@ fn only_loops_that_can_be_copied_have_sites() {
         "for (unsigned k = u; k > 0; k--) a[k] = 0;",
         "for (i = 0; i < u; i++) { if (a[i]) goto next; if (n) return; next:; }",
         "for (i = 0; i + 1 < n; i++) a[i] = 0;",
+        "for (i = 0; i < n; i++, j++) a[i] = 0;",
     ] {
         assert!(has_site(text, ""), "{text}");
     }
     for text in [
         "for (i = 0; i < g(); i++) a[i] = 0;",
-        "for (i = 0; i < n; i++, j++) a[i] = 0;",
         "for (i = 0; i < n && a[i]; i++) a[i] = 0;",
         "for (i = n; i < u; i++) a[i] = 0;",
         "for (i = 0; i < n / 2.0; i++) a[i] = 0;",

@@ -70,7 +70,7 @@ pub struct Passed {
 
 /// What is copied back after the call.
 pub enum CopyOut {
-    Elements(Value),
+    Elements { from: Box<Value>, to: Box<Value> },
     Descriptor { from: Box<Handle>, to: Box<Handle> },
 }
 
@@ -156,8 +156,10 @@ impl Lowering<'_> {
                     // It may be found at run time that no copy is needed. The call then does no more than this shows.
                     reference => {
                         let is_written = reference.is_some() && !symbol.is("intent(in)");
-                        call.copies.extend(is_written.then(|| CopyOut::Elements(value.clone())));
-                        self.copy(value)?
+                        let copy = self.copy(value)?;
+                        let back = || CopyOut::Elements { from: copy.clone().into(), to: value.clone().into() };
+                        call.copies.extend(is_written.then(back));
+                        copy
                     }
                 };
                 let address = passed.stored()?.address.clone();
@@ -218,9 +220,7 @@ impl Lowering<'_> {
 
     pub(super) fn copy_out(&mut self, copies: Vec<CopyOut>) -> Lowered<()> {
         copies.into_iter().try_for_each(|copy| match copy {
-            CopyOut::Elements(section) => {
-                self.assign(&section, &Value::unknown(section.ty.clone(), section.shape()), true)
-            }
+            CopyOut::Elements { from, to } => self.assign(&to, &from, true),
             CopyOut::Descriptor { from, to } => {
                 self.when(Expr::unknown(), |this| this.copy_handle(*from, &to));
                 Ok(())

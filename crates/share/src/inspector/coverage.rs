@@ -21,6 +21,8 @@ impl Tables<'_> {
             (_, private) => private.and_then(|private| self.nodes.length(private)),
         };
         let is_buffered = object.is_none() && bytes.is_none();
+        let block = clause(scratch).filter(|_| self.candidate.needs_block_size(scratch));
+        let bytes = bytes.or_else(|| self.nodes.block_size(block?));
         let needs_dry_run = scratch.needs_dry_run() || is_buffered;
         if !needs_dry_run && guard.is_none() {
             return Ok(false);
@@ -41,7 +43,11 @@ impl Tables<'_> {
         );
         let divisors = accesses.iter().flat_map(|access| [access.offset.divisor(), access.bytes.divisor()]);
         let unit = divisors.fold(WIDEST_UNIT, num_integer::gcd);
-        let tree = if needs_dry_run { self.dry_run(scratch, &accesses) } else { Tree::default() };
+        let tree = if needs_dry_run && !(is_buffered && bytes.is_some()) {
+            self.dry_run(scratch, &accesses)
+        } else {
+            Tree::default()
+        };
         let is_copied = is_copied || (needs_dry_run && guard.is_some());
         let (is_live, original) = (scratch.is_live && needs_dry_run, original.flatten().filter(|_| is_copied));
         self.scratch.push(ScratchRow { base, bytes, unit, tree, section: guard, is_live, is_buffered, original });

@@ -26,6 +26,8 @@ pub struct Row {
 pub enum Source {
     /// The user's text passes it.
     Site(Input),
+    /// A bound on the bytes of the block from `malloc` that a pointer, which the text passes, is the start of.
+    BlockSize(VarId),
     /// An address within an external symbol.
     Symbol(SymbolKey, u64),
     /// An address that a unit gives through a function, less the variable's offset in its object.
@@ -243,7 +245,7 @@ impl<'n> Nodes<'n> {
         let Candidate { whole, procedure, the_loop, trace, .. } = *self.candidate;
         let array = trace.atoms.split(address).filter(|_| !trace.atoms.is_invariant(address));
         let Some(targets) = array.map(|(base, _)| trace.targets(base)).filter(Targets::are_named) else { return 0 };
-        match self.written.get_or_init(|| whole.between.written(procedure, the_loop)) {
+        match self.written.get_or_init(|| whole.surroundings.written(procedure, the_loop)) {
             Some(written) if !whole.pointers.may_alias(&targets, written) => UNCHANGED,
             _ => 0,
         }
@@ -323,6 +325,14 @@ impl<'n> Nodes<'n> {
             }),
             Private::Target(id) => Some(self.expr(unit[id].target_bytes.as_ref()?)),
         }
+    }
+
+    pub fn block_size(&mut self, private: Private) -> Option<Node> {
+        let (Private::Target(id) | Private::Variable(id)) = private;
+        self.candidate.site.values.contains(&id).then(|| {
+            self.input(Source::Site(Input::Value(id)));
+            self.input(Source::BlockSize(id))
+        })
     }
 
     fn declared_length(&self, id: VarId) -> Option<&'n Expr> {

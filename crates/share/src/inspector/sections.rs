@@ -140,7 +140,8 @@ impl<'t> Tables<'t> {
         let bases = Vec::from_iter(self.trace.accesses.iter().map(|access| Poly::from(access.base)));
         let addresses = self.trace.accesses.iter().flat_map(|access| [&access.offset, &access.bytes]).chain(&bases);
         let bounds = self.trace.nests.iter().flat_map(|nest| nest.bounds.iter().flatten());
-        self.trace.needs(addresses.chain(bounds).chain(conditions))
+        let growths = self.trace.inductions.iter().map(|induction| &induction.growth);
+        self.trace.needs(addresses.chain(bounds).chain(conditions).chain(growths))
     }
 
     /// The loops that must be taken pass by pass for the loads in an access to be at one address.

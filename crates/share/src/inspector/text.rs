@@ -4,9 +4,10 @@ use super::lanes::Lanes;
 use super::nodes::{Node, Source};
 use super::steps::Tree;
 use super::{Inspectors, Tables, or_none};
+use crate::scratch::Scratch;
 use crate::shape::FEW_PASSES;
 use analyse::LoopId;
-use ir::{Class, Position, Reducer};
+use ir::{Class, Input, Position, Reducer};
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -116,8 +117,10 @@ impl Tables<'_> {
             + &table("trees", "stayput_tree", self.trees.iter().copied().map(tree))
     }
 
-    fn reductions(&self) -> Vec<String> {
-        let row = |reduction: ir::Reduction| {
+    fn reductions(&mut self) -> Vec<String> {
+        let row = |scratch: &Scratch| {
+            let (reduction, mut inductions) = (scratch.reduction?, self.trace.inductions.iter());
+            let growth = inductions.find(|own| own.base == scratch.base).map(|own| self.nodes.poly(&own.growth));
             let name = match reduction.reducer {
                 Reducer::Sum => "SUM",
                 Reducer::Least => "LEAST",
@@ -125,15 +128,17 @@ impl Tables<'_> {
                 Reducer::Minimum => "FMIN",
                 Reducer::Maximum => "FMAX",
                 Reducer::Flag => "FLAG",
+                Reducer::Induction => "INDUCTION",
             };
             let kind = match reduction.class {
                 Class::Signed => 'i',
-                Class::Unsigned => 'u',
+                Class::Unsigned | Class::Pointer => 'u',
                 _ => 'f',
             };
-            format!("{{STAYPUT_{name}, {}, {}, '{kind}'}}", reduction.bytes, u8::from(reduction.takes_later))
+            let (takes_later, growth) = (u8::from(reduction.takes_later), or_none(growth));
+            Some(format!("{{STAYPUT_{name}, {}, {takes_later}, {growth}, '{kind}'}}", reduction.bytes))
         };
-        self.sharing.scratch.iter().filter_map(|scratch| scratch.reduction).map(row).collect()
+        self.sharing.scratch.iter().filter_map(row).collect()
     }
 }
 
@@ -154,7 +159,7 @@ impl Inspectors<'_> {
                 self.edits[*unit].exports.insert(name.clone(), *id);
                 (format!("void *{name}(void)"), format!("(char *){name}() - {offset}"))
             }
-            Source::Site(_) => unreachable!("the user's text passes those"),
+            Source::Site(_) | Source::BlockSize(_) => unreachable!("the user's text passes those"),
         };
         let _ = writeln!(self.text, "extern {declaration} __attribute__((weak));");
         let _ = writeln!(self.text, "static void *{name}_get(void) {{ return {address}; }}");
@@ -163,7 +168,7 @@ impl Inspectors<'_> {
 
     pub(super) fn write(&mut self, name: &str, tables: &mut Tables, lanes: &Lanes, position: Position) {
         let (work, is_excluded, stack_bytes) = (tables.work(), tables.is_excluded(), tables.stack_bytes());
-        let (nests, reductions) = (tables.nests(), tables.reductions());
+        let (reductions, nests) = (tables.reductions(), tables.nests());
         let mut scratch = Vec::new();
         for row in &tables.scratch {
             let getter = row.original.as_ref().map_or("0".into(), |source| self.getter(source));
@@ -177,9 +182,13 @@ impl Inspectors<'_> {
                 flags[1]
             ));
         }
-        let mut passed = 0..;
+        let passed = |input: Input| {
+            let mut all = tables.nodes.inputs.iter().filter_map(Source::at_site);
+            format!("passed[{}]", all.position(|other| other == input).expect("the text passes it"))
+        };
         let inputs = Vec::from_iter(tables.nodes.inputs.iter().map(|source| match source {
-            Source::Site(_) => format!("passed[{}]", passed.next().unwrap_or_default()),
+            Source::Site(input) => passed(*input),
+            Source::BlockSize(id) => format!("stayput_loop_block_size({})", passed(Input::Value(*id))),
             other => format!("(long){}()", self.getter(other)),
         }));
         let (candidate, member) = (tables.candidate, self.whole.members[tables.candidate.procedure.unit]);
@@ -191,6 +200,7 @@ impl Inspectors<'_> {
             ("wavefront", tables.sharing.wavefront.into()),
             ("has_free_strips", (tables.sharing.has_free_strips && !tables.spreads).into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),
+            ("always_prints", tables.trace.output.is_some().into()),
             ("has_coarse_loops", tables.proof.has_coarse_loops.into()),
             ("least_passes", if tables.sharing.has_blocks { FEW_PASSES as usize + 1 } else { 2 }),
             (

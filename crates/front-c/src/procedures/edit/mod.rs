@@ -90,8 +90,8 @@ impl Editor<'_> {
     fn copy(&self, tokens: Range<usize>, mut more: Vec<Patch>) -> Vec<u8> {
         let bytes = self.source.bytes(tokens.clone());
         let before = |offset: usize| self.patches.partition_point(|patch| patch.bytes.start < offset);
-        let is_within = |patch: &&Patch| bytes.start <= patch.whole.start && patch.whole.end <= bytes.end;
-        more.extend(self.patches[before(bytes.start)..before(bytes.end + 1)].iter().filter(is_within).cloned());
+        more.extend(self.patches[before(bytes.start)..before(bytes.end + 1)].iter().cloned());
+        more.retain(|patch| bytes.start <= patch.whole.start && patch.whole.end <= bytes.end);
         sort(&mut more);
         [self.source.marker(self.source.tokens[tokens.start].line), self.render(bytes, &more)].concat()
     }

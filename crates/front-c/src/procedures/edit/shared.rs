@@ -173,14 +173,15 @@ impl Editor<'_> {
         let pragma = format!("#pragma omp parallel num_threads(stayput_loop_threads(stayput_loop)){clauses}");
         let mut team = [totals.as_bytes(), before.as_bytes(), &marker, pragma.as_bytes(), &marker].concat();
         team.extend(format!("{{ {inside}while (stayput_loop_next(stayput_loop_bounds)) {{ {seeds}").bytes());
-        team.extend(self.head(text, 0)?);
         let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
-        let body = self.body(inner.unwrap_or(text), deferred.collect::<Result<_, _>>()?);
+        let deferred: Vec<_> = deferred.collect::<Result<_, _>>()?;
+        team.extend(self.head(text, 0, &deferred)?);
+        let body = self.body(inner.unwrap_or(text), deferred);
         team.extend(match inner {
             Some(inner) => {
                 let [before, after] = [text.body..inner.tokens.start, inner.tokens.end..text.tokens.end]
                     .map(|tokens| if tokens.is_empty() { Vec::new() } else { self.copy(tokens, Vec::new()) });
-                [before, self.head(inner, 3)?, body, b" }".to_vec(), after].concat()
+                [before, self.head(inner, 3, &[])?, body, b" }".to_vec(), after].concat()
             }
             None => body,
         });
@@ -193,7 +194,7 @@ impl Editor<'_> {
 
     /// A block that is left open, with the head of a loop over the bounds from the `k`th on. The comparison is strict
     /// and in the counter's own type, so that the compiler can count the passes as it could before.
-    fn head(&self, text: &LoopText, k: usize) -> Result<Vec<u8>, Error> {
+    fn head(&self, text: &LoopText, k: usize, patches: &[Patch]) -> Result<Vec<u8>, Error> {
         let (counter, ty) = (self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?, &text.ty);
         let [first, last, step] = [k, k + 1, k + 2].map(|k| format!("stayput_loop_bounds[{k}]"));
         let (before, next) = if text.is_upward { ('<', '+') } else { ('>', '-') };
@@ -210,8 +211,12 @@ impl Editor<'_> {
         head.extend(self.source.marker(self.source.tokens[text.tokens.start].line));
         let step = text.step.map_or(format!("stayput_loop_step{k}"), |step| step.to_string());
         head.extend(
-            format!("for ({counter} = {first}; {counter} {before} stayput_loop_end{k}; {counter} += {step}) ").bytes(),
+            format!("for ({counter} = {first}; {counter} {before} stayput_loop_end{k}; {counter} += {step}").bytes(),
         );
+        text.others
+            .iter()
+            .for_each(|other| head.extend([b", ", &self.copy(other.clone(), patches.to_vec())[..]].concat()));
+        head.extend(b") ");
         Ok(head)
     }
 

@@ -157,6 +157,7 @@ impl<'t> Lowering<'t> {
                 tokens: start..end,
                 body: body_start,
                 prelude: has_prelude.then_some(start + 2..first_end + 1),
+                others: count.others.iter().map(|&other| self.tokens(other)).collect(),
                 counter: count.counter,
                 ty: count.ty.raw.unqualified_name(),
                 declares_counter,
@@ -168,8 +169,7 @@ impl<'t> Lowering<'t> {
                 outer: BTreeSet::new(),
             };
             let mark = if has_prelude { after_opening } else { mark };
-            let is_plain = count.others.is_empty() && count.guards.is_empty();
-            let site = if is_plain && is_whole { self.site(text, mark, &body) } else { None };
+            let site = if count.guards.is_empty() && is_whole { self.site(text, mark, &body) } else { None };
             self.out.extend(before);
             self.emit_loop(start, Some(counted), body, site);
         } else {
@@ -232,7 +232,10 @@ impl<'t> Lowering<'t> {
             && let Some(nested) = self.anchors.loop_text(site.id)
         {
             let mut after = self.source.words(nested.tokens.end..text.tokens.end);
-            let is_plain = nested.prelude.is_none() && nested.labels == text.labels;
+            let is_plain = nested.prelude.is_none()
+                && nested.others.is_empty()
+                && text.others.is_empty()
+                && nested.labels == text.labels;
             if is_plain && after.all(|word| matches!(word, "{" | "}" | ";")) {
                 text.inner = Some(site.id);
                 privatisable.extend(nested.declares_counter.then_some(nested.counter));

@@ -1,21 +1,22 @@
-//! What may be written between two runs of a loop. An inspector need not look again at any other memory.
-//!
-//! From `main` it goes down to the shortest run of statements that holds all runs of the loop, and is itself run once.
+//! What the rest of the program may do to memory around a loop: what it writes between two runs of the loop, and whether
+//! it reads an array at all.
 
 use crate::library::Routine;
-use crate::program::each_statement;
+use crate::program::{each_expression, each_statement};
 use crate::{Callee, Pointers, ProcedureId, Program, Targets};
-use ir::{Effect, Kind, Loop, Statement};
+use ir::{Effect, Expr, Kind, Loop, Statement};
 use std::cell::{OnceCell, RefCell};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::ptr::from_ref;
 use std::rc::Rc;
 
 /// These can run a statement again that is in no loop.
 const JUMPS: &str = "longjmp _longjmp siglongjmp __longjmp_chk __builtin_longjmp setcontext swapcontext";
 
-/// What some statements write themselves, and whom they call.
+/// What some statements read and write themselves, and whom they call.
 #[derive(Default)]
 struct Summary {
+    read: Targets,
     written: Targets,
     callees: BTreeSet<ProcedureId>,
 }
@@ -28,7 +29,7 @@ struct CallGraph {
     callbacks: BTreeSet<ProcedureId>,
 }
 
-pub struct Between<'b> {
+pub struct Surroundings<'b> {
     program: &'b Program<'b>,
     pointers: &'b Pointers<'b>,
     graph: OnceCell<CallGraph>,
@@ -61,9 +62,9 @@ fn may_jump_back(body: &[Statement]) -> bool {
     found
 }
 
-impl<'b> Between<'b> {
-    pub fn new(program: &'b Program<'b>, pointers: &'b Pointers<'b>) -> Between<'b> {
-        Between { program, pointers, graph: OnceCell::new(), known: RefCell::default() }
+impl<'b> Surroundings<'b> {
+    pub fn new(program: &'b Program<'b>, pointers: &'b Pointers<'b>) -> Surroundings<'b> {
+        Surroundings { program, pointers, graph: OnceCell::new(), known: RefCell::default() }
     }
 
     fn call_graph(&self) -> CallGraph {
@@ -75,7 +76,7 @@ impl<'b> Between<'b> {
             if pointers.has_escaped(id) || (program.is_called_by_name(id) && !is_started_once) {
                 graph.callbacks.insert(id);
             }
-            let mut summary = self.summary(id.unit, &procedure.body);
+            let mut summary = self.summary(id.unit, &procedure.body, None);
             procedure.parameters.iter().for_each(|own| _ = summary.written.add(&pointers.of(id.unit, &own.address)));
             summary.callees.iter().for_each(|callee| graph.callers.entry(*callee).or_default().push(id));
             graph.summaries.insert(id, summary);
@@ -93,9 +94,21 @@ impl<'b> Between<'b> {
     }
 
     /// It leaves out what has escaped. To allocate or to free is to write, since the addresses may be used again.
-    fn summary(&self, unit: usize, list: &[Statement]) -> Summary {
+    fn summary(&self, unit: usize, list: &[Statement], without: Option<&Loop>) -> Summary {
         let (pointers, mut summary) = (self.pointers, Summary::default());
+        let mut skipped = HashSet::new();
+        without
+            .iter()
+            .for_each(|the_loop| each_statement(&the_loop.body, &mut |inner| _ = skipped.insert(from_ref(inner))));
         each_statement(list, &mut |statement| {
+            if skipped.contains(&from_ref(statement)) {
+                return;
+            }
+            each_expression(statement, &mut |expr| {
+                if let Expr::Load(place) = expr {
+                    summary.read.add(&pointers.of(unit, &place.address));
+                }
+            });
             let (mut written, mut handed) = (Targets::default(), &[][..]);
             statement.target().into_iter().for_each(|place| _ = written.add(&pointers.of(unit, &place.address)));
             match &statement.kind {
@@ -105,9 +118,15 @@ impl<'b> Between<'b> {
                     for callee in self.callees(unit, statement) {
                         match callee {
                             Callee::Defined(id) => _ = summary.callees.insert(id),
-                            Callee::Library(Routine::Pure(_) | Routine::Absolute | Routine::Prints(_)) => {}
-                            Callee::Library(Routine::Copies | Routine::Fills) => {
-                                arguments.iter().take(1).for_each(|to| _ = written.add(&pointers.of(unit, to)))
+                            Callee::Library(Routine::Pure(_) | Routine::Absolute) => {}
+                            Callee::Library(
+                                routine @ (Routine::Prints(_) | Routine::Copies | Routine::Fills | Routine::Frees),
+                            ) => {
+                                let writes = usize::from(!matches!(routine, Routine::Prints(_)));
+                                for (k, pointer) in arguments.iter().enumerate() {
+                                    if k < writes { &mut written } else { &mut summary.read }
+                                        .add(&pointers.of(unit, pointer));
+                                }
                             }
                             Callee::Library(_) | Callee::Unseen => handed = arguments,
                         }
@@ -123,11 +142,13 @@ impl<'b> Between<'b> {
             while reached.add(&pointers.load(&reached, None)) {}
             summary.written.add(&written);
             summary.written.add(&reached);
+            summary.read.add(&reached);
         });
         summary
     }
 
-    /// The statements, with their unit. None if the loop may run at any time.
+    /// The shortest run of statements that holds all runs of the loop and is itself run once, with its unit. None if the
+    /// loop may run at any time.
     fn holding(&self, graph: &CallGraph, procedure: ProcedureId, the_loop: &Loop) -> Option<(usize, &'b [Statement])> {
         let leading = closure([procedure], |id| graph.callers.get(&id).into_iter().flatten().copied());
         let starts = Vec::from_iter(leading.iter().copied().filter(|id| self.program.is_called_by_name(*id)));
@@ -161,12 +182,24 @@ impl<'b> Between<'b> {
         Some((id.unit, list))
     }
 
+    /// Whether anything but the loop's body, and the calls that it makes, may read one of `targets`.
+    pub fn reads(&self, procedure: ProcedureId, the_loop: &Loop, targets: &Targets) -> bool {
+        let graph = self.graph.get_or_init(|| self.call_graph());
+        let own = self.summary(procedure.unit, &self.program.procedure(procedure).body, Some(the_loop));
+        let summary = |id: ProcedureId| if id == procedure { &own } else { &graph.summaries[&id] };
+        let entries = graph.summaries.keys().copied().filter(|id| self.program.is_entry(*id) || *id == procedure);
+        let running = closure(entries, |id| summary(id).callees.iter().copied());
+        !targets.are_named()
+            || self.pointers.may_alias(targets, &Targets::unknown())
+            || running.into_iter().any(|id| targets.surely_meets(&summary(id).read))
+    }
+
     /// All that may be written from the first run of a loop to its last.
     pub fn written(&self, procedure: ProcedureId, the_loop: &Loop) -> Option<Rc<Targets>> {
         let graph = self.graph.get_or_init(|| self.call_graph());
         let (unit, list) = self.holding(graph, procedure, the_loop)?;
         let find = || {
-            let Summary { mut written, callees } = self.summary(unit, list);
+            let Summary { mut written, callees, .. } = self.summary(unit, list, None);
             let first = callees.into_iter().chain(graph.callbacks.iter().copied());
             for id in closure(first, |id| graph.summaries[&id].callees.iter().copied()) {
                 written.add(&graph.summaries[&id].written);

@@ -31,6 +31,7 @@ pub fn wrapping_flags(program: &Program, line: &CommandLine) -> Vec<OsString> {
     let knows_blocks = !has_flag("-static -static-pie -flto* -fsanitize=*")
         && !called().any(|name| listed(name, ALSO_FREEING))
         && !symbols().flat_map(Symbols::defined).any(|name| listed(name, ALLOCATOR));
-    let wrapped = [(keeps_team, TEAMS), (knows_blocks, ALLOCATOR)].into_iter().filter(|(may, _)| *may);
+    let has_own = symbols().flat_map(Symbols::defined).any(|name| name.starts_with("__wrap_"));
+    let wrapped = [(keeps_team, TEAMS), (knows_blocks, ALLOCATOR)].into_iter().filter(|(may, _)| *may && !has_own);
     wrapped.map(|(_, names)| format!("-Wl,--wrap={}", names.replace(' ', ",--wrap=")).into()).collect()
 }

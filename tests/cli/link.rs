@@ -198,6 +198,13 @@ fn a_wrapped_symbol_is_not_its_definition() {
 }
 
 #[test]
+fn a_program_may_have_a_wrapper_of_malloc_itself() {
+    let folder = compiled("");
+    folder.write("own.c", "void *__wrap_malloc(unsigned long bytes) { __builtin_trap(); }\n");
+    assert_shared(&folder, "stayput cc --auto -c own.c; stayput cc main.o sweep.o wave.o own.o");
+}
+
+#[test]
 fn a_dormant_directive_that_is_not_followed_gets_its_reason() {
     let said = assert_sequential(&compiled(""), "cc -c wave.c; stayput cc main.o sweep.o wave.o");
     assert!(said.starts_with("sweep.c:6: remark: loop `i` is not shared") && said.lines().count() == 1, "{said}");

@@ -163,7 +163,8 @@ impl Candidate<'_> {
         }
     }
 
-    /// Whether only the block that `malloc` gave can tell how long a buffer must be.
+    /// Whether only the block that `malloc` gave can tell how long a buffer must be. The runtime does not see the
+    /// blocks that Fortran's library makes.
     pub fn needs_block_size(&self, scratch: &Scratch) -> bool {
         let is_buffered =
             matches!(scratch.copy, Copy::Clause(Private::Target(id)) if self.unit()[id].target_bytes.is_none());
@@ -172,6 +173,7 @@ impl Candidate<'_> {
         is_buffered
             && !scratch.needs_dry_run()
             && self.trace.targets(scratch.base).is_block()
+            && !self.whole.program.units.iter().any(|unit| unit.has_descriptors)
             && accesses.any(|access| !self.trace.is_bounded(&(&access.offset + &access.bytes), false))
     }
 

@@ -16,7 +16,7 @@ static void stream(const float *from, float *to, int second) {
 }
 
 static int ascending(const void *a, const void *b) { return *(const int *)a - *(const int *)b; }
-static int counting(const void *a, const void *b) { return comparisons++, ascending(a, b); }
+static int counting(const void *a, const void *b) { return a == b ? 0 : (comparisons++, ascending(a, b)); }
 
 int main(int argc, char **argv) {
     int width = FIELDS + argc - 1, radius = 1 + argc;

@@ -1,6 +1,6 @@
 //! Calls, which are inlined, and those of the library.
 
-use super::{Frame, Outcome, Run};
+use super::{Access, Frame, Outcome, Run};
 use crate::library::Routine;
 use crate::program::each_statement;
 use crate::{Atom, Callee, Cause, Poly, ProcedureId};
@@ -51,8 +51,7 @@ impl Run<'_> {
                 if let [array, count, size, Expr::Procedure(symbol)] = arguments
                     && let Callee::Defined(comparison) = self.tracer.program.callee(self.unit(), symbol) =>
             {
-                let bytes = &self.evaluate(count)? * &self.evaluate(size)?;
-                self.sort(statement, array, bytes, comparison)
+                self.sort(statement, [array, count, size], comparison)
             }
             Callee::Library(routine) => {
                 let value = self.library(routine, &name, arguments, site)?;
@@ -112,14 +111,25 @@ impl Run<'_> {
     }
 
     /// The array's values are then unknown, so one call of a comparison that only reads stands for all.
-    fn sort(&mut self, call: &Statement, array: &Expr, bytes: Poly, comparison: ProcedureId) -> Outcome {
-        let place = Place::new(array.clone(), Class::Bytes, 0);
-        let span = self.span(&place, bytes)?;
+    fn sort(&mut self, call: &Statement, [array, count, size]: [&Expr; 3], comparison: ProcedureId) -> Outcome {
+        let (place, bytes) =
+            (Place::new(array.clone(), Class::Bytes, 0), count.clone().with(Op::Multiply, size.clone()));
+        let (first, length) = (self.evaluate(array)?, self.evaluate(&bytes)?);
+        let span = self.span(&place, length.clone())?;
         self.record(&span, &place, false);
         self.write(&span, &place)?;
         self.spend(SORTING_CYCLES);
+        let anywhere = Expr::Within(Expr::unknown().into(), Expr::Integer(0).into(), bytes.into());
+        let element = array.clone().with(Op::Offset, anywhere);
         let (accesses, any) = (self.trace.accesses.len(), self.unknown());
-        self.branch(&any, |run| run.inline(call, comparison, &[array.clone(), array.clone()], None), |_| Ok(()))?;
+        self.branch(&any, |run| run.inline(call, comparison, &[element.clone(), element.clone()], None), |_| Ok(()))?;
+        // Its reads of the two elements add nothing to that of the whole array.
+        let atoms = &self.trace.atoms;
+        let is_element = |read: &mut Access| {
+            let offset = (&(&read.offset + &read.base.into()) - &first).symbolic().as_atom();
+            !read.is_write && offset.is_some_and(|atom| matches!(&atoms[atom], Atom::Within(.., end) if *end == length))
+        };
+        self.trace.accesses.extract_if(accesses.., is_element).for_each(drop);
         if self.trace.accesses[accesses..].iter().any(|access| access.is_write) {
             return self.refuse("it sorts by a comparison that stores something");
         }

@@ -19,6 +19,9 @@
 #endif
 #endif
 
+/* Declares a function for the linker's `--wrap`. The program may have its own of that name. */
+#define SP_STAND_IN __attribute__((__weak__, __visibility__("hidden")))
+
 #include <stddef.h>
 
 #endif

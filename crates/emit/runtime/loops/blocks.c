@@ -65,7 +65,7 @@ const void *sp_witness_of_block(long address) {
 
 #define SP_WRAPPER(type, name, parameters)                                                         \
     extern type sp_real_##name parameters __asm__("__real_" #name) __attribute__((weak));          \
-    type sp_wrap_##name parameters __asm__("__wrap_" #name) __attribute__((visibility("hidden"))); \
+    type sp_wrap_##name parameters __asm__("__wrap_" #name) SP_STAND_IN;                           \
     type sp_wrap_##name parameters
 
 SP_WRAPPER(void *, malloc, (size_t bytes)) { return sp_note_block(sp_real_malloc(bytes), bytes); }

@@ -118,7 +118,7 @@ static int sp_judge_marks(sp_dry_run *run, const stayput_scratch *scratch, sp_pr
 }
 
 int sp_can_be_private(sp_inspector *inspector, const stayput_scratch *scratch, sp_privacy *copies) {
-    sp_dry_run run = {.walk = {inspector, sp_meet_scratch, NULL, NULL, 0, 0}, .unit = scratch->unit,
+    sp_dry_run run = {.walk = {.inspector = inspector, .meet = sp_meet_scratch}, .unit = scratch->unit,
                       .extent = {STAYPUT_FAR, -STAYPUT_FAR}};
     sp_range base = scratch->base < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(inspector, scratch->base);
     if (scratch->bytes < 0)

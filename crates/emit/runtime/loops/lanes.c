@@ -42,7 +42,7 @@ long sp_measure_lanes(sp_inspector *inspector, sp_appending *appending) {
     sp_walk walk = {.inspector = inspector, .weight = 1};
     long longest = STAYPUT_FAR;
     sp_walk_tree(&walk, plan->appended);
-    appending->bytes = walk.cycles;
+    appending->bytes = walk.cycles, appending->may_be_more = walk.has_guessed && sp_has_log(plan);
     for (int k = 0; k < plan->lane_count; k++) {
         const stayput_lane *lane = &plan->lanes[k];
         sp_range sum = lane->sum < 0 ? (sp_range){0, 0} : sp_evaluate_in_doubt(inspector, lane->sum);
@@ -70,7 +70,7 @@ long sp_longest_batch(const stayput_shared_loop *plan, const sp_appending *appen
 
 long sp_chunks_in_batch(const stayput_shared_loop *plan, const sp_appending *appending, const sp_chunking *cut,
                         double work, int threads) {
-    if (threads == 1 || plan->has_rare_paths || !sp_has_lanes_in_order(plan))
+    if (threads == 1 || plan->has_rare_paths || appending->may_be_more || !sp_has_lanes_in_order(plan))
         return 1;
     long fitting = (long)(SP_BATCH_BYTES / (appending->bytes / (double)cut->pieces + 1));
     long batch = stayput_min(fitting, cut->pieces / (16 * threads));
@@ -96,7 +96,7 @@ static long sp_room_of(const stayput_shared_loop *plan, const sp_appending *appe
         return SP_BLOCK;
     double bytes = 8 * appending->bytes / (double)cut->pieces * (double)batch;
     bytes = (bytes < SP_LEAST_ROOM ? SP_LEAST_ROOM : bytes) * (1 << 2 * stayput_min(appending->spills, 2));
-    return (bytes < SP_MOST_ROOM ? (long)bytes : SP_MOST_ROOM) / lane->bytes;
+    return (bytes < SP_MOST_ROOM && !appending->may_be_more ? (long)bytes : SP_MOST_ROOM) / lane->bytes;
 }
 
 static int sp_equip_lane(sp_lane *lane, long room, long entry_bytes) {

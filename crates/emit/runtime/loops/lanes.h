@@ -49,6 +49,7 @@ SP_STATE _Thread_local sp_slots sp_thread_slots;
 /* What the inspector has found of a call's lanes. */
 typedef struct {
     double bytes; /* that all passes append, by an estimate */
+    int may_be_more; /* by far: it has a log, and the estimate rests on a guess */
     int spills;   /* the calls in which a thread had to wait for lack of room */
     int is_uneven; /* so that threads must not take one stretch each */
     int stretches;

@@ -161,6 +161,7 @@ static void sp_walk_loop(sp_walk *walk, const stayput_step *step) {
             long shift = step->subject ? 0 : (long)(walk->off_middle * (double)(passes - 1));
             middle = range.lo + (passes / 2 + shift) * labs(by);
         }
+        walk->has_guessed |= passes < 0;
         walk->weight *= passes < 0 ? SP_GUESSED_PASSES : (double)passes / (nest->exit < 0 ? 1 : 2);
         sp_walk_whole(walk, step, passes < 0 ? range : (sp_range){middle, middle}, 1, passes > 0 && nest->exit < 0);
         walk->weight = weight;

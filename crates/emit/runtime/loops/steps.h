@@ -24,6 +24,7 @@ typedef struct sp_walk {
     void (*undo)(struct sp_walk *walk, size_t mark);
     /* Without `meet`, it adds up cycles, with each counter at its middle. */
     double cycles, weight;
+    int has_guessed;   /* the passes of some loop */
     double off_middle; /* the shared counter is at this part of its range beyond that */
 } sp_walk;
 

@@ -121,6 +121,9 @@ void sp_make_chunks(sp_verdict *verdict, long longest) {
     double chunks = sp_chunks_for(verdict->work, SP_CHUNK_WORK), appended = verdict->appending->bytes / SP_CHUNK_BYTES;
     /* A light loop fills a lane's few blocks in less than a chunk's work. */
     chunks = appended > chunks || (appended > SP_FEW_CHUNKS && 4 * appended > chunks) ? appended : chunks;
+    /* A thread whose log is full can only wait. */
+    if (verdict->appending->may_be_more && verdict->work / (2 * SP_CHUNK_WORK) > chunks)
+        chunks = verdict->work / (2 * SP_CHUNK_WORK);
     sp_cut_into(&verdict->cuts[0], chunks, longest);
     sp_cut_into(&verdict->cuts[1], 1, STAYPUT_FAR);
 }

@@ -113,8 +113,7 @@ static void sp_lead_region(void (*body)(void *), void *data, int members) {
             sp_end_persistent_team();
 }
 
-void sp_wrapped_parallel(void (*)(void *), void *, unsigned, unsigned) __asm__("__wrap_GOMP_parallel")
-    __attribute__((visibility("hidden")));
+void sp_wrapped_parallel(void (*)(void *), void *, unsigned, unsigned) __asm__("__wrap_GOMP_parallel") SP_STAND_IN;
 
 /* A team that is larger than the pool is the one that makes it grow. */
 void sp_wrapped_parallel(void (*body)(void *), void *data, unsigned threads, unsigned flags) {

@@ -190,7 +190,7 @@ int sp_end_call(sp_environment *program, int ran) {
     sp_end_using_buffers();
     long nanoseconds = stayput_max(1, sp_nanoseconds() - sp_entry_began);
     if (sp_called->last_timings && sp_makes_trials())
-        sp_called->last_timings->in_team = nanoseconds;
+        sp_note_time_in_team(sp_called->last_timings, nanoseconds);
     sp_end_timing(&sp_called->kernel, nanoseconds);
     if (ran)
         program->flags = sp_core_tls.program.flags,

@@ -247,7 +247,7 @@ STAYPUT_API long stayput_loop_close(void *loop) {
     sp_environment program = sp_set_aside();
     long nanoseconds = sp_nanoseconds() - call->started;
     if (call->team || call->is_tried)
-        call->verdict->pace->in_team = nanoseconds;
+        sp_note_time_in_team(call->verdict->pace, nanoseconds);
     sp_end_timing(call->plan->record, call->started + nanoseconds - call->opened);
     if (sp_reports())
         call->plan->record->parallel_calls += !!call->team;

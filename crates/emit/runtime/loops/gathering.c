@@ -161,13 +161,14 @@ static uint64_t sp_guess_sum(const sp_gathering *gathering, int k) {
     return guess;
 }
 
-/* Digests the whole blocks that are new, while they are in the cache. */
+/* Digests the whole blocks that are new, while they are in the cache. A later stretch does so even while the sum hovers,
+ * since it could only wait for the first. */
 static void sp_digest_slot(const sp_gathering *gathering) {
     for (int k = 0; k < gathering->plan->lane_count; k++) {
         const stayput_lane *row = &gathering->plan->lanes[k];
         sp_lane *lane = &sp_filling.slot->lanes[k];
         long count = (lane->open.count - lane->digested) / SP_BLOCK * SP_BLOCK;
-        if (row->purpose != STAYPUT_TERMS || !count || gathering->totals[k].hovers)
+        if (row->purpose != STAYPUT_TERMS || !count || (!gathering->starts && gathering->totals[k].hovers))
             continue;
         if (!lane->digested)
             lane->guess[0] = lane->guess[1] = sp_guess_sum(gathering, k);

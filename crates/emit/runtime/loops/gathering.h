@@ -43,7 +43,7 @@ typedef struct sp_gathering {
     _Atomic int has_spilled, is_finished;
     _Alignas(64) _Atomic long added; /* the number of batches */
     _Atomic int is_adding, flags;
-    sp_total totals[SP_LANES];
+    _Alignas(64) sp_total totals[SP_LANES]; /* apart from what other threads wait on */
 } sp_gathering;
 
 /* What one thread is filling. */

@@ -24,6 +24,8 @@
 #define SP_CHUNK_WORK 1e4
 #define SP_CLAIM_WORK 6e4
 #define SP_LEAST_WORK_TO_HELP 3e5
+/* In nanoseconds, once the calls have been timed. */
+#define SP_SHORTEST_CALL_TO_HELP 150000
 
 static void sp_forget_verdict(sp_verdict *verdict, int scratch_count) {
     for (int k = 0; k < scratch_count; k++)
@@ -148,7 +150,8 @@ static void sp_make_strips(sp_verdict *verdict) {
 long sp_chunks_in_claim(const sp_verdict *verdict, int threads) {
     double timed = verdict->pace ? 1e-9 * (double)(verdict->pace->in_team * threads) / sp_machine.cycle_seconds : 0;
     double work = timed > 4 * verdict->work ? timed : verdict->work;
-    if (work < SP_LEAST_WORK_TO_HELP || (verdict->axis && sp_work_of_row(verdict) < SP_FEW_CHUNKS * SP_CHUNK_WORK))
+    int is_short = timed ? verdict->pace->in_team < SP_SHORTEST_CALL_TO_HELP : work < SP_LEAST_WORK_TO_HELP;
+    if (is_short || (verdict->axis && sp_work_of_row(verdict) < SP_FEW_CHUNKS * SP_CHUNK_WORK))
         return 0;
     return 1 + (long)(SP_CLAIM_WORK * (double)verdict->cuts[verdict->axis].pieces / work);
 }

@@ -12,6 +12,11 @@ sp_timings *sp_timings_for(sp_timings all_timings[SP_SIZES], double work) {
     return &all_timings[size];
 }
 
+void sp_note_time_in_team(sp_timings *timings, long nanoseconds) {
+    long before = timings->in_team;
+    timings->in_team = before ? stayput_min(nanoseconds, before + before / 8) : nanoseconds;
+}
+
 static void sp_clear_times(sp_timings *timings) {
     for (int way = 0; way < SP_VARIANTS; way++)
         timings->least[way] = STAYPUT_FAR, timings->total[way] = timings->timed[way] = 0;
@@ -31,7 +36,9 @@ static sp_variant sp_autotune_long(sp_timings *timings, int threads, long now) {
     if (since == 0)
         sp_clear_times(timings);
     if (since == 3) {
-        timings->way = least[SP_AS_WRITTEN] < least[SP_IN_TEAM] - least[SP_IN_TEAM] / 16 ? SP_AS_WRITTEN : SP_IN_TEAM;
+        /* One call alone does not show what its neighbours then pay for their data. */
+        long margin = stayput_max(least[SP_IN_TEAM] / 16, stayput_min(least[SP_IN_TEAM] / 3, SP_LONGEST_TRIED));
+        timings->way = least[SP_AS_WRITTEN] < least[SP_IN_TEAM] - margin ? SP_AS_WRITTEN : SP_IN_TEAM;
         timings->long_trial *= 4;
     }
     if (since < 0 || since > 2)

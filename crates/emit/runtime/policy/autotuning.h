@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     long trial; /* when the last one that it took part in began */
     long least[SP_VARIANTS], total[SP_VARIANTS], timed[SP_VARIANTS]; /* the times and the number of calls in that */
-    long in_team; /* the time of the last call in a team, up to its own end */
+    long in_team; /* about the time of the last calls in a team, up to their own ends */
     long gain; /* its part of that of all loops */
     long long_calls, long_trial;
     _Atomic sp_variant way;
@@ -45,6 +45,9 @@ SP_STATE _Thread_local struct {
 } sp_autotuner = {.trial = SP_BEFORE_TRIALS};
 
 SP_INTERNAL sp_timings *sp_timings_for(sp_timings all_timings[SP_SIZES], double work);
+
+/* One call that was held up must not make a short loop seem long. */
+SP_INTERNAL void sp_note_time_in_team(sp_timings *timings, long nanoseconds);
 
 /* Counts a call at the time that `read_clock` gives. `threads` are those that it could have. */
 SP_INTERNAL sp_variant sp_autotune(sp_timings *timings, sp_tuning_hints hints, int threads, long (*read_clock)(void));

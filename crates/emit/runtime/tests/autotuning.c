@@ -52,6 +52,10 @@ static void test_autotuning(void) {
     sp_timings slow = {0};
     assert(run_long_calls(&slow, 5, 9, 16) == 0 && run_long_calls(&slow, 5, 9, 40) == 1);
     assert(run_long_calls(&slow, 9, 5, 150) > 130 && run_long_calls(&slow, 5, 9, 800) < 60);
+    /* One call that was held up leaves a loop short. */
+    sp_timings held_up = {0};
+    sp_note_time_in_team(&held_up, 200000), sp_note_time_in_team(&held_up, 4000000);
+    assert(held_up.in_team == 225000);
     sp_timings all_timings[2] = {{0}, {0}};
     run_in_turn(all_timings, (const long[2][2]){{9000, 4000}, {35000, 60000}}, 200);
     assert(all_timings[0].way == SP_AS_WRITTEN && all_timings[1].way == SP_IN_TEAM);

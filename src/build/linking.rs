@@ -75,7 +75,7 @@ impl Build<'_> {
             Ok(Ok(object)) => {
                 let openmp = Vec::from_iter(flags::for_openmp_library(line));
                 let wrapping = if ranks { Vec::new() } else { link::wrapping_flags(&program, line) };
-                Ok(Ok([line.words(), words![object], openmp, wrapping, words!["-lm"]].concat()))
+                Ok(Ok([line.words(), words![object], wrapping, openmp, words!["-lm"]].concat()))
             }
             Ok(Err(compiled)) => Ok(Err(report_runtime(compiled))),
             Err(error) => Err(anyhow::anyhow!("{error:#}")),

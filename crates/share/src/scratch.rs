@@ -177,19 +177,20 @@ impl Candidate<'_> {
             && accesses.any(|access| !self.trace.is_bounded(&(&access.offset + &access.bytes), false))
     }
 
-    /// Through any other pointer than this one in this loop.
-    fn is_read_elsewhere(&self, base: AtomId) -> bool {
+    /// Whether this loop reads an array through this pointer, and nothing else reads it.
+    fn is_only_read_here(&self, base: AtomId) -> bool {
         let (trace, targets) = (self.trace, self.trace.targets(base));
-        let others = BTreeSet::from_iter(trace.accesses.iter().filter(|read| !read.is_write).map(|read| read.base));
-        others.into_iter().any(|other| other != base && self.whole.pointers.may_alias(&targets, &trace.targets(other)))
-            || self.whole.surroundings.reads(self.procedure, self.the_loop, &targets)
+        let mut read = BTreeSet::from_iter(trace.accesses.iter().filter(|own| !own.is_write).map(|own| own.base));
+        read.remove(&base)
+            && !read.into_iter().any(|other| self.whole.pointers.may_alias(&targets, &trace.targets(other)))
+            && !self.whole.surroundings.reads(self.procedure, self.the_loop, &targets)
     }
 
     fn is_live(&self, base: AtomId, is_exposed: bool) -> bool {
         // A path that the entry test rules out now may read it in a later call.
         let may_be_read_later = is_exposed || !self.trace.exclusions.is_empty();
         let Some(object) = self.object(base) else {
-            return may_be_read_later || self.is_read_elsewhere(base);
+            return may_be_read_later || !self.is_only_read_here(base);
         };
         let (whole, described) = (self.whole, &self.whole.program[object]);
         if !whole.liveness.is_live_after(self.the_loop, object) {

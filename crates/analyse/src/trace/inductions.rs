@@ -3,20 +3,10 @@
 //! A first round finds the integers and pointers that one iteration hands to the next. The next round follows those
 //! from their values before the loop, as it does those of any inner loop.
 
-use super::{Access, Lessons, Outcome, Run, Trace};
-use crate::{Atom, AtomId, Poly, Program};
-use ir::{Class, Place};
+use super::{Access, Induction, Lessons, Outcome, Run, Trace};
+use crate::{Atom, Program};
+use ir::Place;
 use std::collections::BTreeSet;
-
-#[derive(Clone, Debug)]
-pub struct Induction {
-    /// The variable's address.
-    pub base: AtomId,
-    pub class: Class,
-    pub bytes: u64,
-    /// For each step of one of the counter.
-    pub growth: Poly,
-}
 
 impl Lessons {
     /// Says whether the next round will follow other variables than `trace` did.

@@ -29,7 +29,6 @@ mod statements;
 mod updates;
 
 pub use deferrable::Deferrable;
-pub use inductions::Induction;
 pub use path::{Context, Path};
 
 use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Obstacle, Place, Pointers, Poly, ProcedureId, Program, Targets};
@@ -89,6 +88,17 @@ pub struct Access {
     pub name: Rc<str>,
     pub place: Place,
     origin: Origin,
+}
+
+/// A variable that each iteration of the traced loop steps by the same amount.
+#[derive(Clone, Debug)]
+pub struct Induction {
+    /// The variable's address.
+    pub base: AtomId,
+    pub class: Class,
+    pub bytes: u64,
+    /// For each step of one of the counter.
+    pub growth: Poly,
 }
 
 /// A load of the program, in one call.

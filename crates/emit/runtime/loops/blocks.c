@@ -36,7 +36,8 @@ static void *sp_note_block(void *block, size_t bytes) {
     for (int k = 0; k < SP_BLOCKS_IN_SET; k++)
         if (atomic_compare_exchange_strong(&set->starts[k], &(uintptr_t){0}, (uintptr_t)block))
             return set->sizes[k] = bytes, block;
-    return set->was_full = 1, block;
+    set->was_full = 1;
+    return block;
 }
 
 /* Gives its size, or zero if it was not known. */

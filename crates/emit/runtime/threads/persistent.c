@@ -88,7 +88,8 @@ static int sp_spins_for(int size) {
 /* All workers of the pool join the region. They wait for its first order however long that takes. */
 static void sp_begin_persistent_team(void) {
     sp_end_persistent_team();
-    sp_region.order = 0, sp_region.finished = 0;
+    atomic_store(&sp_region.order, 0);
+    atomic_store(&sp_region.finished, 0);
     sp_region.most = omp_get_max_threads(), sp_region.spins = sp_spins_for(sp_threading_tls.pool.size);
     GOMP_parallel_start(sp_serve_region, NULL, (unsigned)sp_threading_tls.pool.size);
     sp_region.size = omp_get_num_threads();

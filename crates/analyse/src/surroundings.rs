@@ -96,10 +96,8 @@ impl<'b> Surroundings<'b> {
     /// It leaves out what has escaped. To allocate or to free is to write, since the addresses may be used again.
     fn summary(&self, unit: usize, list: &[Statement], without: Option<&Loop>) -> Summary {
         let (pointers, mut summary) = (self.pointers, Summary::default());
-        let mut skipped = HashSet::new();
-        without
-            .iter()
-            .for_each(|the_loop| each_statement(&the_loop.body, &mut |inner| _ = skipped.insert(from_ref(inner))));
+        let (mut skipped, body) = (HashSet::new(), without.map_or(&[][..], |the_loop| &the_loop.body));
+        each_statement(body, &mut |inner| _ = skipped.insert(from_ref(inner)));
         each_statement(list, &mut |statement| {
             if skipped.contains(&from_ref(statement)) {
                 return;
@@ -124,8 +122,8 @@ impl<'b> Surroundings<'b> {
                             ) => {
                                 let writes = usize::from(!matches!(routine, Routine::Prints(_)));
                                 for (k, pointer) in arguments.iter().enumerate() {
-                                    if k < writes { &mut written } else { &mut summary.read }
-                                        .add(&pointers.of(unit, pointer));
+                                    let touched = if k < writes { &mut written } else { &mut summary.read };
+                                    touched.add(&pointers.of(unit, pointer));
                                 }
                             }
                             Callee::Library(_) | Callee::Unseen => handed = arguments,

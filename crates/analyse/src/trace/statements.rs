@@ -151,7 +151,8 @@ impl Run<'_> {
         matches!(context, Context::If(condition, _) if self.trace.atoms.is_invariant(condition))
     }
 
-    /// An iteration may print or stop once all earlier ones are done. That pays if most do not, or only print their result.
+    /// An iteration may print or stop once all earlier ones are done. That pays if most do not, or if they only
+    /// print their result.
     pub(super) fn rare_path(&mut self, what: &str, site: Option<SiteId>, stops: bool) -> Outcome {
         let path = self.state().path.clone();
         let innermost = path.iter().rfind(|context| matches!(context, Context::If(..)));

@@ -2,6 +2,7 @@
 
 #include "core/modules.h"
 #include "include/shared_loops.h"
+#include "loops/paging.h"
 
 #include <stdatomic.h>
 #include <stdint.h>
@@ -31,7 +32,7 @@ static int sp_find_block(uintptr_t block) {
 
 static void *sp_note_block(void *block, size_t bytes) {
     if (bytes < SP_LEAST_BLOCK || !block)
-        return block;
+        return sp_map_heap_after(block, bytes), block;
     sp_block_set *set = sp_set_of((uintptr_t)block);
     for (int k = 0; k < SP_BLOCKS_IN_SET; k++)
         if (atomic_compare_exchange_strong(&set->starts[k], &(uintptr_t){0}, (uintptr_t)block))

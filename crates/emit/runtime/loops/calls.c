@@ -13,6 +13,7 @@
 #include "loops/gathering.h"
 #include "loops/lanes.h"
 #include "loops/owners.h"
+#include "loops/paging.h"
 #include "loops/twins.h"
 #include "loops/verdicts.h"
 #include "loops/writes.h"
@@ -108,6 +109,7 @@ int sp_equip(sp_shared_call *call, int threads) {
     if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
         return 0;
     size_t bytes = progress + buffers + partials + copies + gathering + results;
+    sp_keep_pages_for((long)bytes + (plan->has_descriptors ? call->verdict->stack_bytes : 0));
     if (!(call->progress = bytes <= sizeof call->room ? call->room : aligned_alloc(64, (bytes + 63) / 64 * 64)))
         return 0;
     memset(call->progress, 0, progress);

@@ -4,8 +4,9 @@ use crate::candidate::{Candidate, site_of};
 use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach};
 use crate::judge::Sharing;
+use crate::outline::repeats;
 use crate::scratch::{Copy, Scratch};
-use crate::shape::Shape;
+use crate::shape::{FEW_PASSES, Shape};
 use crate::whole::{SymbolKey, Whole, callee};
 use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
 use analyse::{LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
@@ -25,6 +26,8 @@ const DEEPEST_SINGLE_LOOP: usize = 4;
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
 enum Use {
     Never,
+    /// Only within loops that are themselves within shared ones.
+    Inside,
     /// Only within shared loops.
     Shared,
     Once,
@@ -183,7 +186,11 @@ impl Chooser<'_> {
                 Some(statement.position.file == 0 && all.iter().any(|lines| lines.contains(&statement.position.line)))
             }
         };
-        let within = if usage == Use::Once { Use::Often } else { usage };
+        let within = match usage {
+            Use::Once => Use::Often,
+            Use::Shared if !is_open && is_long(the_loop) => Use::Inside,
+            _ => usage,
+        };
         if !is_open
             || !member.is_editable
             || is_marked == Some(false)
@@ -304,6 +311,10 @@ impl Chooser<'_> {
     }
 }
 
+fn is_long(the_loop: &Loop) -> bool {
+    repeats(the_loop) > FEW_PASSES as f64
+}
+
 fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict> {
     let (loops, depth) = (trace.live_loops(), trace.depth());
     let all: f64 = loops.iter().map(|id| trace.cycles(*id)).sum();
@@ -311,7 +322,7 @@ fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict
         Some(Verdict::Small)
     } else if !trace.is_long(Trace::ROOT) {
         Some(if depth > 0 { Verdict::Sequential("it has too few iterations".into()) } else { Verdict::Small })
-    } else if usage == Use::Shared && depth < 2 {
+    } else if usage == Use::Inside || (usage == Use::Shared && depth < 2) {
         Some(Verdict::Inside)
     } else {
         let is_cold = (usage == Use::Once || is_buried)
@@ -322,7 +333,7 @@ fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict
 }
 
 fn may_cross_ranks(trace: &Trace, usage: Option<Use>) -> bool {
-    usage != Some(Use::Shared)
+    usage.is_none_or(|usage| usage > Use::Shared)
         && trace.is_long(Trace::ROOT)
         && (trace.constant_passes(Trace::ROOT).is_none() || trace.passes(Trace::ROOT) >= LEAST_PASSES_ON_RANKS)
 }

@@ -89,10 +89,22 @@ impl Candidate<'_> {
         if sharing.shared.is_empty() && !is_reduced {
             return Err(vec![Obstacle::new("all its iterations write the same elements")]);
         }
-        let is_from_table = |base: &AtomId| !self.trace.atoms.is_invariant(&(*base).into());
-        sharing.has_blocks = sharing.shared.iter().any(is_from_table) && self.trace.depth() > 2;
+        let is_block = |base: &AtomId| !self.trace.atoms.is_invariant(&(*base).into()) && !self.is_row(all[base][0]);
+        sharing.has_blocks = sharing.shared.iter().any(is_block) && self.trace.depth() > 2;
         self.judge_addresses(&mut sharing).map_err(|obstacle| vec![obstacle])?;
         Ok(sharing)
+    }
+
+    /// Whether an access is to a row of a nest of three loops, as `u[k][j][i]` is, and the loop also reads other planes than
+    /// it writes. Its counter then runs along an axis of a grid, and not over a few fields.
+    fn is_row(&self, access: &Access) -> bool {
+        let plane = |access: &Access| match &self.trace.levels(access).1[..] {
+            [plane, _, _] => Some(self.trace.plain(plane)),
+            _ => None,
+        };
+        let Some(own) = plane(access).filter(|_| self.trace.depth() == 3) else { return false };
+        let mut others = self.trace.accesses.iter().filter_map(plane);
+        others.any(|other| other != own && self.trace.is_tied(&other, Trace::ROOT))
     }
 
     /// Defers the updates through the bases that `carried` lists, or gives the obstacles that are left.

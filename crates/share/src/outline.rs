@@ -178,17 +178,20 @@ pub fn estimate(units: &[&Unit], outside: &Outside) -> Vec<Estimate> {
     estimator.found
 }
 
-/// How often the statements directly within this one run, for each time that it does.
-fn repeats(statement: &Statement) -> f64 {
-    match &statement.kind {
-        Kind::Loop(the_loop) => {
-            match the_loop.counted.as_ref().map(|counted| (&counted.first, &counted.last, &counted.step)) {
-                Some((Expr::Integer(first), Expr::Integer(last), Expr::Integer(step))) if *step != 0 => {
-                    ((*last as f64 - *first as f64) / *step as f64 + 1.0).max(1.0)
-                }
-                _ => GUESSED_PASSES,
-            }
+/// A guess at its passes.
+pub fn repeats(the_loop: &Loop) -> f64 {
+    match the_loop.counted.as_ref().map(|counted| (&counted.first, &counted.last, &counted.step)) {
+        Some((Expr::Integer(first), Expr::Integer(last), Expr::Integer(step))) if *step != 0 => {
+            ((*last as f64 - *first as f64) / *step as f64 + 1.0).max(1.0)
         }
+        _ => GUESSED_PASSES,
+    }
+}
+
+/// How often the statements directly within this one run, for each time that it does.
+fn frequency(statement: &Statement) -> f64 {
+    match &statement.kind {
+        Kind::Loop(the_loop) => repeats(the_loop),
         Kind::If(..) => 0.5,
         _ => 1.0,
     }
@@ -215,7 +218,7 @@ impl Estimator<'_> {
     fn work_of(&mut self, id: ProcedureId, statement: &Statement) -> f64 {
         let within: f64 = statement.lists().into_iter().flatten().map(|statement| self.work_of(id, statement)).sum();
         let called = callee(self.program, id, statement).map_or(0.0, |id| self.work_of_call(id));
-        cycles(statement) + repeats(statement) * within + called
+        cycles(statement) + frequency(statement) * within + called
     }
 
     fn open(&mut self, parent: Option<usize>, scope: usize) -> usize {
@@ -247,6 +250,6 @@ impl Estimator<'_> {
             .lists()
             .into_iter()
             .flatten()
-            .for_each(|inner| self.list(id, inner, node, times * repeats(statement)));
+            .for_each(|inner| self.list(id, inner, node, times * frequency(statement)));
     }
 }

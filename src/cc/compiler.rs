@@ -2,7 +2,7 @@
 
 use super::command_line::{CommandLine, Input, Language, listed};
 use super::flags;
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use std::collections::BTreeSet;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind, Write};
@@ -168,7 +168,9 @@ impl Compiler {
         let started = command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn();
         let mut child = started.map_err(|error| self.cannot_start(error))?;
         let is_written = child.stdin.take().is_some_and(|mut input| input.write_all(text.as_bytes()).is_ok());
-        Ok(child.wait()?.success() && is_written)
+        let status = child.wait()?;
+        ensure!(status.code().is_some(), "`{}` was ended by a signal", self.words[0].display());
+        Ok(status.success() && is_written)
     }
 
     fn checker(&self, line: &CommandLine) -> Command {

@@ -3,6 +3,7 @@
 use super::error::SourceError;
 use super::unit::unread;
 use super::{Arithmetic, Front, Unit};
+use crate::cc::cache::Cache;
 use crate::cc::command_line::{CommandLine, Flag, Input, listed};
 use crate::cc::compiler::Compiler;
 use crate::cc::flags;
@@ -10,6 +11,7 @@ use crate::panics::guard;
 use anyhow::{Result, bail};
 use front_fortran::{Error, Form, Kinds, Options};
 use region::{Remark, Span};
+use std::convert::Infallible;
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
@@ -75,7 +77,13 @@ fn ask_dialect(options: &mut Options, line: &CommandLine, compiler: &Compiler) -
     let form = if options.form == Form::Fixed { "-ffixed-form" } else { "-ffree-form" };
     let selected = line.select(|flag| flag.is("-std=* -f*-line-length-* -fopen* -fno-open* -f*default-*"));
     let flags = CommandLine::parse(selected.into_iter().chain([form, "-x", "f95"].map(OsString::from)));
-    let finds_end = |before: &str| compiler.accepts(&flags, &format!("      program p\n{before}end\n"));
+    let (cache, identity) = (Cache::from_environment()?, compiler.identity(&flags));
+    let finds_end = |before: &str| -> Result<bool> {
+        let (key, text) =
+            (identity.as_ref().map(|own| (own, flags.words(), before)), format!("      program p\n{before}end\n"));
+        let Ok(answer) = cache.get_or_make(key, || compiler.accepts(&flags, &text).map(Ok::<_, Infallible>))?;
+        Ok(answer)
+    };
     options.conditional_lines = options.openmp && finds_end("!$    ")?;
     if options.columns == Options::new(options.form).columns && finds_end(&" ".repeat(options.columns))? {
         if options.form == Form::Fixed {

@@ -1,15 +1,18 @@
 //! Polynomials over atoms. Coefficients wrap, so a value is right modulo 2 to the 64.
 
+use smallvec::{SmallVec, smallvec};
 use std::ops::{Add, Mul, Sub};
 
 /// Larger products become atoms.
 const MOST_TERMS: usize = 64;
 const HIGHEST_DEGREE: usize = 8;
 
+type Factors = SmallVec<[AtomId; 4]>;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Poly {
     /// In order, each with its factors in order. No coefficient is zero.
-    terms: Vec<(Vec<AtomId>, i64)>,
+    terms: Vec<(Factors, i64)>,
     constant: i64,
 }
 
@@ -30,13 +33,14 @@ impl From<i64> for Poly {
 
 impl From<AtomId> for Poly {
     fn from(atom: AtomId) -> Poly {
-        Poly { terms: vec![(vec![atom], 1)], constant: 0 }
+        Poly { terms: vec![(smallvec![atom], 1)], constant: 0 }
     }
 }
 
-impl FromIterator<(Vec<AtomId>, i64)> for Poly {
-    fn from_iter<T: IntoIterator<Item = (Vec<AtomId>, i64)>>(terms: T) -> Poly {
-        let (mut all, mut sum) = (Vec::from_iter(terms), Poly::default());
+impl<F: Into<Factors>> FromIterator<(F, i64)> for Poly {
+    fn from_iter<T: IntoIterator<Item = (F, i64)>>(terms: T) -> Poly {
+        let terms = terms.into_iter().map(|(factors, coefficient)| (factors.into(), coefficient));
+        let (mut all, mut sum) = (SmallVec::<[_; 16]>::from_iter(terms), Poly::default());
         all.sort_unstable();
         for (factors, coefficient) in all {
             match sum.terms.last_mut() {
@@ -56,8 +60,8 @@ impl Poly {
         self.terms.iter().map(|(factors, coefficient)| (&factors[..], *coefficient))
     }
 
-    fn all_terms(&self) -> impl Iterator<Item = (Vec<AtomId>, i64)> {
-        self.terms.iter().cloned().chain([(Vec::new(), self.constant)])
+    fn all_terms(&self) -> impl Iterator<Item = (Factors, i64)> {
+        self.terms.iter().cloned().chain([(Factors::new(), self.constant)])
     }
 
     pub fn atoms(&self) -> impl Iterator<Item = AtomId> {
@@ -106,7 +110,7 @@ impl Poly {
     /// The `c` of `c * atom + rest`, where `rest` lacks the atom.
     pub fn coefficient(&self, atom: AtomId) -> Poly {
         let without = |(factors, coefficient): (&[AtomId], i64)| {
-            let mut factors = factors.to_vec();
+            let mut factors = Factors::from_slice(factors);
             factors.remove(factors.iter().position(|each| *each == atom)?);
             Some((factors, coefficient))
         };
@@ -153,7 +157,7 @@ impl Mul for &Poly {
     type Output = Poly;
 
     fn mul(self, other: &Poly) -> Poly {
-        let product = |(mut factors, a): (Vec<AtomId>, i64), (more, b): (Vec<AtomId>, i64)| {
+        let product = |(mut factors, a): (Factors, i64), (more, b): (Factors, i64)| {
             factors.extend(more);
             factors.sort_unstable();
             (factors, a.wrapping_mul(b))

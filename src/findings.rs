@@ -31,9 +31,10 @@ pub fn show_before_link(notes: &[Note], payload: &Payload, all: bool) -> Vec<Not
 pub fn outcome(unit: &ir::Unit, finding: &Finding) -> report::Loop {
     let Finding { procedure, counter, position, has_directive, verdict, .. } = finding.clone();
     let sharing = match verdict {
-        Verdict::Shared { wavefront, scratch, reductions, ranks } => {
+        Verdict::Shared { wavefront, in_order, scratch, reductions, ranks } => {
             let (on_ranks, off_ranks) = (ranks == Some(Ok(())), ranks.and_then(Result::err));
-            Sharing::Shared { wavefront, private: scratch, reductions, on_ranks, off_ranks }
+            let in_order = in_order.iter().map(|position| position.line).collect();
+            Sharing::Shared { wavefront, in_order, private: scratch, reductions, on_ranks, off_ranks }
         }
         Verdict::Inside => Sharing::Inside,
         Verdict::Small => Sharing::Small,

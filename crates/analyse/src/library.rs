@@ -20,6 +20,8 @@ pub enum Routine {
     /// Its arguments are numbers and strings, but for the stream at this position.
     Prints(Option<usize>),
     Stops,
+    /// It gives the next number of a generator whose state is the library's own.
+    Draws,
     /// It may do anything, but keeps no pointer and stores none.
     Forgets,
     /// Likewise, and it returns a pointer into its first argument.
@@ -47,7 +49,7 @@ const MATHEMATICS: [(&str, Routine); 6] = [
     ("modf", Routine::Splits(8)),
 ];
 
-const OTHERS: [(&str, Routine); 15] = [
+const OTHERS: [(&str, Routine); 16] = [
     ("abs labs llabs imaxabs", Routine::Absolute),
     ("popcount popcountl popcountll clz clzl clzll ctz ctzl ctzll ffs bswap32 bswap64", Routine::Pure(1)),
     ("malloc calloc aligned_alloc memalign valloc", Routine::Allocates),
@@ -60,14 +62,15 @@ const OTHERS: [(&str, Routine); 15] = [
     ("printf __printf_chk puts putchar", Routine::Prints(None)),
     ("fprintf __fprintf_chk fflush", Routine::Prints(Some(0))),
     ("fputs fputc putc", Routine::Prints(Some(1))),
+    ("rand random drand48 lrand48 mrand48", Routine::Draws),
     ("exit _exit _Exit abort __assert_fail", Routine::Stops),
     ("strcpy strncpy strcat strncat strchr strrchr strstr memchr fgets __strcpy_chk __strncpy_chk", Routine::Searches),
     (
         "fread fwrite read write scanf fscanf sscanf __isoc99_scanf __isoc99_fscanf __isoc99_sscanf __isoc23_scanf \
          __isoc23_fscanf __isoc23_sscanf sprintf snprintf fopen fclose fseek ftell strlen strcmp strncmp memcmp atoi \
-         atol atof time clock gettimeofday clock_gettime getrusage rand srand drand48 perror omp_get_wtime \
+         atol atof time clock gettimeofday clock_gettime getrusage srand perror omp_get_wtime \
          strcasecmp strncasecmp strnlen strspn strcspn atoll feof ferror fgetc getc rewind remove rename open close \
-         stat access getenv gethostname strftime nanosleep random srandom srand48 lrand48 rand_r erand48",
+         stat access getenv gethostname strftime nanosleep srandom srand48 rand_r erand48",
         Routine::Forgets,
     ),
 ];

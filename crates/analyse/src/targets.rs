@@ -81,6 +81,10 @@ impl Targets {
         self.is_start() && !self.is_open && self.known.iter().all(|target| matches!(target, Target::Heap(_)))
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.known.is_empty() && !self.is_open
+    }
+
     pub fn is_start(&self) -> bool {
         self.offset == Offset::Bytes(0)
     }

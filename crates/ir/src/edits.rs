@@ -47,6 +47,18 @@
 //! ```c
 //! if (lane->marks && lane->marks[(long)&f[k] >> MARK_SHIFT & MARK_MASK] <= lane->limit) f[k] += TERM; else …
 //! ```
+//!
+//! A [split](SharedLoop::split) loop has a copy for each stage, in which only that stage's segments run:
+//!
+//! ```c
+//! while (stayput_loop_batch(stayput_loop, stayput_bounds)) {
+//!   for (i = first; i <= last; i += step) { char *row = stayput_loop_row(stayput_loop, i); BEFORE }
+//!   stayput_loop_fork(stayput_loop);   THE TEAM, with `row` and SHARED   stayput_loop_join(stayput_loop);
+//!   for (i = first; i <= last; i += step) { char *row = stayput_loop_row(stayput_loop, i); AFTER } }
+//! i = stayput_bounds[0];
+//! ```
+//!
+//! Each iteration asks for its row, needed or not. No compiler then puts into vectors what the original runs one by one.
 
 use crate::{Class, SiteId, VarId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -97,8 +109,54 @@ pub struct SharedLoop {
     /// or else the log. A selection has one for each target.
     pub deferred: BTreeMap<SiteId, u32>,
     pub wavefront: bool,
+    pub split: Option<Split>,
     /// The runtime is told when the original ends: to check it, or to tell the calls of shared loops within it from others.
     pub marks_end: bool,
+}
+
+#[derive(Clone, Debug, Hash, PartialEq)]
+pub struct Split {
+    /// In the order of the text. Neighbours are of different stages, but for an empty one at the end.
+    pub segments: Vec<Segment>,
+    pub row_bytes: u64,
+}
+
+/// The statements of a body from one cut to the next segment's.
+#[derive(Clone, Debug, Hash, PartialEq)]
+pub struct Segment {
+    /// The number of one of [`crate::Site::cuts`], or their count for the end of the body.
+    pub cut: usize,
+    pub stage: Stage,
+    pub handed: Vec<Handed>,
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Stage {
+    Before,
+    Shared,
+    After,
+}
+
+/// Where its segment begins, the stage that it is `from` copies a variable to the row, and the segment's own copies it back.
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
+pub struct Handed {
+    pub variable: VarId,
+    pub from: Stage,
+    pub offset: u64,
+    pub bytes: u64,
+}
+
+impl Split {
+    pub fn has(&self, stage: Stage) -> bool {
+        self.segments.iter().any(|segment| segment.stage == stage)
+    }
+}
+
+impl Segment {
+    /// What a stage copies where this segment begins.
+    pub fn handed_in(&self, stage: Stage) -> impl Iterator<Item = &Handed> {
+        self.handed.iter().filter(move |handed| self.stage == stage || handed.from == stage)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]

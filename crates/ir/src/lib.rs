@@ -24,7 +24,8 @@ mod statement;
 mod update;
 
 pub use edits::{
-    Constant, Edits, Entry, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, SharedLoop,
+    Constant, Edits, Entry, Handed, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, Segment,
+    SharedLoop, Split, Stage,
 };
 pub use expr::{Class, Expr, Op, Place, RealOp};
 pub use ids::{Position, SiteId, VarId};

@@ -46,6 +46,7 @@ impl Unit {
                 format!("{result}call {}({})", self.expr(callee), self.exprs(arguments))
             }
             Kind::Effect(Effect::Print, _) => "print".into(),
+            Kind::Effect(Effect::Draw, _) => "draw".into(),
             Kind::Effect(Effect::Stop, _) => "stop".into(),
             Kind::Effect(Effect::Unknown { what, handed, .. }, _) => format!("unknown({}): {what}", self.exprs(handed)),
             Kind::Label(label) => format!("L{}:", label.0),

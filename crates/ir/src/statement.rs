@@ -49,6 +49,8 @@ pub enum Kind {
 pub enum Effect {
     /// It writes to a stream or a file, and changes nothing that the program can read without an [`Effect::Unknown`].
     Print,
+    /// It moves a generator of random numbers on, whose state nothing else reads or writes.
+    Draw,
     /// It ends the process.
     Stop,
     /// It may do anything to static variables, and to what `handed` points at. With `escapes`, it may also keep or call
@@ -101,6 +103,10 @@ pub struct Site {
     pub aggregates: BTreeSet<VarId>,
     /// The last statement of its body is a loop with a site, and the two can be a [`crate::SharedLoop::wavefront`].
     pub ends_in_loop: bool,
+    /// Where in its body each of the user's statements begins, if the loop can be a [`crate::Split`].
+    pub cuts: Vec<usize>,
+    /// The variables that those statements declare for the rest of the body, and that can be [`crate::Handed`] on.
+    pub declared: BTreeSet<VarId>,
     /// The variables that its copy adds are automatic, so several of the program's threads may run it at once.
     pub is_reentrant: bool,
 }

@@ -25,6 +25,8 @@ pub enum Sharing {
     /// With the names of the arrays that each thread has a copy of, and of the reductions.
     Shared {
         wavefront: bool,
+        /// If it is split: the first line of each stretch of statements that is not shared.
+        in_order: Vec<u32>,
         private: Vec<String>,
         reductions: Vec<String>,
         on_ranks: bool,
@@ -70,10 +72,14 @@ impl Loop {
             if names.is_empty() { String::new() } else { format!("; {what} `{}`", names.join("`, `")) }
         };
         match &self.sharing {
-            Sharing::Shared { wavefront, private, reductions, on_ranks, off_ranks } => format!(
-                "{subject} is shared among {}threads{}{}{}{}",
+            Sharing::Shared { wavefront, in_order, private, reductions, on_ranks, off_ranks } => format!(
+                "{subject} is shared among {}threads{}{}{}{}{}",
                 if *on_ranks { "ranks and " } else { "" },
                 if *wavefront { ", as a wavefront" } else { "" },
+                match Vec::from_iter(in_order.iter().map(u32::to_string)).join(" and from line ") {
+                    lines if lines.is_empty() => lines,
+                    lines => format!(", but is split to keep the order of what runs from line {lines}"),
+                },
                 listing("each has its own", private),
                 listing("it reduces", reductions),
                 off_ranks.as_ref().map_or(String::new(), |why| format!("; it stays on rank 0, since {why}"))

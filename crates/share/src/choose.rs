@@ -7,11 +7,13 @@ use crate::judge::Sharing;
 use crate::outline::repeats;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::{FEW_PASSES, Shape};
+use crate::split::{Splitting, split};
 use crate::whole::{SymbolKey, Whole, callee};
 use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
-use analyse::{LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
+use analyse::{Cause, LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
 use ir::{Expr, Kind, Loop, Reducer, Statement};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 
 /// In cycles: the least work of a loop of constant size, and of each pass of a single loop that runs once.
@@ -21,6 +23,16 @@ const LEAST_PASS_RUN_ONCE: f64 = 12.0;
 const LEAST_PASSES_ON_RANKS: f64 = 32.0;
 /// Within so many loops, a single one must have twice as much in each pass.
 const DEEPEST_SINGLE_LOOP: usize = 4;
+
+const CAUSES_OF_SPLITS: [Cause; 7] = [
+    Cause::Carried,
+    Cause::PartialSum,
+    Cause::Dependence,
+    Cause::Subscripts,
+    Cause::LastValue,
+    Cause::State,
+    Cause::Output,
+];
 
 /// How often a statement may run, in ascending order.
 #[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
@@ -233,10 +245,7 @@ impl Chooser<'_> {
         usage: Option<Use>,
     ) -> (Verdict, bool) {
         let whole = self.whole;
-        let reason = |Obstacle { why, place, .. }| {
-            why + &place.map_or(String::new(), |place| format!(", at {}", whole.program.describe(place)))
-        };
-        let sequential = |obstacle| (Verdict::Sequential(reason(obstacle)), false);
+        let sequential = |obstacle| (Verdict::Sequential(reason(whole, obstacle)), false);
         let site = match site_of(whole, id, the_loop) {
             _ if usage == Some(Use::Never) => {
                 return (Verdict::Sequential("nothing calls its procedure".into()), false);
@@ -244,44 +253,63 @@ impl Chooser<'_> {
             Err(obstacle) => return sequential(obstacle),
             Ok(site) => site,
         };
-        let (line, hot) =
-            (statement.position.line, if statement.position.file == 0 { whole.members[id.unit].hot } else { &[] });
-        if hot.iter().any(|lines| lines.contains(&line)) && !self.traces.contains_key(&std::ptr::from_ref(statement)) {
+        let is_hot = hot_lines(whole, id, statement).iter().any(|lines| lines.contains(&statement.position.line));
+        if is_hot && !self.traces.contains_key(&std::ptr::from_ref(statement)) {
             whole.renew_budget();
         }
         let trace = self.traces.entry(statement).or_insert_with(|| whole.tracer.trace(id, statement).map(Rc::new));
-        let trace = match trace.clone() {
-            Ok(trace) => trace,
-            Err(obstacle) => return sequential(obstacle),
-        };
+        let whole_loop = trace.clone().and_then(|trace| {
+            let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
+            self.share(&candidate, statement, usage, || candidate.judge().map_err(|mut all| all.remove(0)))
+        });
+        let after_split = whole_loop.or_else(|obstacle| {
+            let may_help = self.ranks.is_none() && CAUSES_OF_SPLITS.contains(&obstacle.cause);
+            let Splitting { trace, sharing } =
+                may_help.then(|| split(whole, id, statement, site)).flatten().ok_or(obstacle.clone())?;
+            let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
+            let shared = self.share(&candidate, statement, usage, || Ok(sharing));
+            shared.ok().filter(|(verdict, _)| matches!(verdict, Verdict::Shared { .. })).ok_or(obstacle)
+        });
+        after_split.unwrap_or_else(sequential)
+    }
+
+    /// Adds the inspector of a loop that is worth it, and that `judge` finds a way to share.
+    fn share(
+        &mut self,
+        candidate: &Candidate,
+        statement: &Statement,
+        usage: Option<Use>,
+        judge: impl FnOnce() -> Result<Sharing, Obstacle>,
+    ) -> Result<(Verdict, bool), Obstacle> {
+        let (whole, id, trace) = (self.whole, candidate.procedure, candidate.trace);
         // So deep down a loop is short, and even a test that declines would slow it.
         let is_buried = self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP;
-        let is_known_hot = hot.iter().any(|lines| *lines.start() == line);
-        let verdict = usage.and_then(|usage| is_not_worth_it(&trace, usage, is_buried));
+        let is_known_hot =
+            hot_lines(whole, id, statement).iter().any(|lines| *lines.start() == statement.position.line);
+        let verdict = usage.and_then(|usage| is_not_worth_it(trace, usage, is_buried));
         let reach = match verdict.filter(|verdict| !is_known_hot || *verdict != Verdict::Small) {
             // On rank 0, even a light loop would fetch all the pages that it touches.
-            Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(&trace, usage) => {
+            Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(trace, usage) => {
                 Reach::RanksOrNothing
             }
-            Some(verdict) => return (verdict, false),
+            Some(verdict) => return Ok((verdict, false)),
             None if self.ranks == Some(Ok(())) => Reach::RanksIfItCan,
             None => Reach::Threads,
         };
-        if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(&trace) {
-            return sequential(Obstacle::new("most of its work is in kernels, which ranks share"));
+        if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(trace) {
+            return Err(Obstacle::new("most of its work is in kernels, which ranks share"));
         }
-        let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
-        let added = candidate.judge().map_err(|mut all| all.remove(0)).and_then(|sharing| {
+        let added = judge().and_then(|sharing| {
             let needs_copies = sharing.scratch.iter().any(|scratch| matches!(scratch.copy, Copy::ThreadPrivate(_)));
             let is_cold = whole.is_asking && usage.is_some_and(|usage| usage != Use::Often) && trace.depth() < 2;
             if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
                 return Err(Obstacle::new("threads would need copies of static variables for little work"));
             }
-            Ok((self.inspectors.add(&candidate, &sharing, statement.position, reach)?, sharing))
+            Ok((self.inspectors.add(candidate, &sharing, statement.position, reach)?, sharing))
         });
         match added {
-            Err(_) if reach == Reach::RanksOrNothing => (Verdict::Small, false),
-            Err(obstacle) => sequential(obstacle),
+            Err(_) if reach == Reach::RanksOrNothing => Ok((Verdict::Small, false)),
+            Err(obstacle) => Err(obstacle),
             Ok((off_ranks, sharing)) => {
                 let keys = sharing
                     .scratch
@@ -291,8 +319,9 @@ impl Chooser<'_> {
                 // One pass of a deep nest may have more terms than a lane holds.
                 let may_overflow =
                     sharing.deferral.lanes.iter().any(|lane| !lane.written.is_checked) && trace.depth() > 2;
-                let ranks =
-                    self.ranks.map(|ranks| ranks.map_err(String::from).and(off_ranks.map(reason).map_or(Ok(()), Err)));
+                let ranks = self.ranks.map(|ranks| {
+                    ranks.map_err(String::from).and(off_ranks.map_or(Ok(()), |obstacle| Err(reason(whole, obstacle))))
+                });
                 if ranks == Some(Ok(())) {
                     let written = |base| trace.accesses.iter().find(|access| access.base == base && access.is_write);
                     let written = sharing.shared.iter().filter_map(|base| written(*base));
@@ -304,11 +333,21 @@ impl Chooser<'_> {
                 let may_fail = (sharing.has_free_strips
                     && candidate.has_doubtful_strips(&sharing.shared, &sharing.scratch))
                     || trace.output.is_some()
+                    || sharing.split.is_some()
                     || sharing.scratch.iter().any(|scratch| candidate.needs_block_size(scratch));
-                (shared(&candidate, &sharing, ranks), sharing.has_blocks || may_overflow || may_fail)
+                Ok((shared(candidate, &sharing, ranks), sharing.has_blocks || may_overflow || may_fail))
             }
         }
     }
+}
+
+fn reason(whole: &Whole, Obstacle { why, place, .. }: Obstacle) -> String {
+    why + &place.map_or(String::new(), |place| format!(", at {}", whole.program.describe(place)))
+}
+
+/// Those that a profile has of a statement's file.
+fn hot_lines<'w>(whole: &'w Whole, id: ProcedureId, statement: &Statement) -> &'w [RangeInclusive<u32>] {
+    if statement.position.file == 0 { whole.members[id.unit].hot } else { &[] }
 }
 
 fn is_long(the_loop: &Loop) -> bool {
@@ -359,6 +398,7 @@ fn shared(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), Str
         .chain(&sharing.deferral.names);
     Verdict::Shared {
         wavefront: sharing.wavefront,
+        in_order: sharing.in_order.clone(),
         scratch: others
             .into_iter()
             .filter(|scratch| is_array(scratch.base))

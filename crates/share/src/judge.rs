@@ -27,6 +27,9 @@ pub struct Sharing {
     pub scratch: Vec<Scratch>,
     pub read_only: Vec<Private>,
     pub deferral: Deferral,
+    /// If all this is said of one stage alone: the stages, and where those in order stand.
+    pub split: Option<ir::Split>,
+    pub in_order: Vec<ir::Position>,
 }
 
 /// Whether each iteration is known to write the same elements before it reads any.
@@ -86,7 +89,7 @@ impl Candidate<'_> {
             return Err(obstacles);
         }
         let is_reduced = !sharing.deferral.lanes.is_empty() || sharing.scratch.iter().any(Scratch::is_reduced);
-        if sharing.shared.is_empty() && !is_reduced {
+        if sharing.shared.is_empty() && !is_reduced && self.trace.parts.is_empty() {
             return Err(vec![Obstacle::new("all its iterations write the same elements")]);
         }
         let is_block = |base: &AtomId| !self.trace.atoms.is_invariant(&(*base).into()) && !self.is_row(all[base][0]);
@@ -204,11 +207,10 @@ impl Candidate<'_> {
             }
         }
         // Each thread and rank has an `errno` of its own.
-        let prints_errno = self.whole.program.units.iter().any(|unit| unit.prints_errno);
-        if let Some((.., place)) = self.trace.rare_paths.first().filter(|_| prints_errno) {
+        if let Some((.., place)) = self.trace.rare_paths.first().filter(|_| self.whole.prints_errno()) {
             return Err(Obstacle::at("it may print or stop, and the program prints `errno` with `%m`", *place));
         }
-        let holds_streams = self.whole.program.may_call("flockfile ftrylockfile fopencookie fmemopen open_memstream");
+        let holds_streams = self.whole.has_odd_streams();
         match self.trace.rare_paths.iter().find(|(unit, ..)| holds_streams || !self.whole.members[*unit].is_editable) {
             Some((.., place)) => {
                 Err(Obstacle::at("it may print or stop, where it cannot be made to wait for its turn", *place))
@@ -248,7 +250,7 @@ impl Candidate<'_> {
     }
 
     /// Gives `accepts` the distance in loop `id` between each write through `base` and each access that may meet it.
-    fn judge_shared(
+    pub(crate) fn judge_shared(
         &self,
         base: AtomId,
         id: LoopId,

@@ -1,6 +1,6 @@
 //! Which loops threads share, and the inspectors that prove it on entry.
 //!
-//! Only the privatisation of scalars is proved here. For the rest, `distance` and `scratch` *predict* whether iterations
+//! Only the privatisation of scalars and the stages of a split loop are proved here. For the rest, `distance` and `scratch` *predict* whether iterations
 //! are independent, to choose a loop in each nest. The proof is made at run time, where sizes and addresses are
 //! numbers: `inspector` writes the loop's accesses as tables, and the runtime evaluates those over ranges. A wrong
 //! prediction therefore costs speed, and never a bit.
@@ -11,6 +11,7 @@
 //! | `judge` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
 //! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
+//! | `stages`, `split` | Which statements of a loop run in order, so that the rest can be shared |
 //! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
 //! | `outline` | How loops nest, and a guess at their work |
 //! | `fetches` | The statements for which arrays that live on ranks come back |
@@ -30,6 +31,8 @@ mod kernels;
 mod outline;
 mod scratch;
 mod shape;
+mod split;
+mod stages;
 mod wavefront;
 mod whole;
 
@@ -122,8 +125,14 @@ pub struct Finding {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     /// With the names of the arrays that each thread has a copy of, and of the reductions. In a program for ranks,
-    /// also whether those share it, or why not.
-    Shared { wavefront: bool, scratch: Vec<String>, reductions: Vec<String>, ranks: Option<Result<(), String>> },
+    /// also whether those share it, or why not. If it is split, `in_order` has where each stretch of other statements begins.
+    Shared {
+        wavefront: bool,
+        in_order: Vec<ir::Position>,
+        scratch: Vec<String>,
+        reductions: Vec<String>,
+        ranks: Option<Result<(), String>>,
+    },
     /// A loop around it is shared, here or in every caller.
     Inside,
     /// Threads would not pay.

@@ -62,11 +62,7 @@ impl Candidate<'_> {
 
     /// Tiles do not run in the source's order, so they cannot tell which of two kinds of error came last.
     fn shows_order_by_errno(&self) -> bool {
-        let program = self.whole.program;
-        let reads_errno = program.may_call(
-            "__errno_location perror err warn verr vwarn _gfortran_ierrno_i4 _gfortran_perror_sub _gfortran_gerror",
-        ) || program.units.iter().any(|unit| unit.prints_errno);
-        self.trace.has_loose_arithmetic && reads_errno
+        self.trace.has_loose_arithmetic && self.whole.may_read_errno()
     }
 
     /// Whether the inspector may well refuse free strips, although the inner loop by itself could be shared.

@@ -24,6 +24,8 @@ pub struct Whole<'w> {
     pub pointers: &'w Pointers<'w>,
     pub liveness: Liveness,
     pub tracer: Tracer<'w>,
+    /// It has a budget of its own, so that no attempt at a split costs a later loop its trace.
+    pub splitter: Tracer<'w>,
     /// The symbols of which each thread has its own.
     pub thread_private: BTreeSet<SymbolKey>,
     /// A loop may ask for more of those.
@@ -52,6 +54,7 @@ impl<'w> Whole<'w> {
             budget: Cell::new(BUDGET + BUDGET_FOR_EACH_STATEMENT * statements),
             allows_order: true,
         };
+        let splitter = Tracer { budget: tracer.budget.clone(), allows_order: false, ..tracer };
         let liveness = Liveness::new(program, pointers);
         Whole {
             members,
@@ -59,6 +62,7 @@ impl<'w> Whole<'w> {
             pointers,
             liveness,
             tracer,
+            splitter,
             thread_private: BTreeSet::new(),
             is_asking: true,
             is_for_ranks: false,
@@ -151,6 +155,21 @@ impl<'w> Whole<'w> {
 
     pub fn has_one_call(&self, id: ProcedureId) -> bool {
         self.calls.get(&id) == Some(&1)
+    }
+
+    pub fn may_read_errno(&self) -> bool {
+        let readers =
+            "__errno_location perror err warn verr vwarn _gfortran_ierrno_i4 _gfortran_perror_sub _gfortran_gerror";
+        self.program.may_call(readers) || self.prints_errno()
+    }
+
+    /// Whether printing may wait for a lock that the program holds, or run its code or change its memory.
+    pub fn has_odd_streams(&self) -> bool {
+        self.program.may_call("flockfile ftrylockfile fopencookie fmemopen open_memstream")
+    }
+
+    pub fn prints_errno(&self) -> bool {
+        self.program.units.iter().any(|unit| unit.prints_errno)
     }
 
     /// Whether anything may look at the program's memory once it has been told to end.

@@ -6,10 +6,19 @@ use std::path::Path;
 
 fn describe(finding: &Finding) -> String {
     match &finding.verdict {
-        Verdict::Shared { wavefront, scratch, reductions, .. } => {
+        Verdict::Shared { wavefront, in_order, scratch, reductions, .. } => {
             let lists = [("copies", scratch), ("reduces", reductions)].into_iter().filter(|(_, all)| !all.is_empty());
             let lists: String = lists.map(|(verb, all)| format!(", {verb} {}", all.join(" "))).collect();
-            format!("{}{lists}", if *wavefront { "wavefront" } else { "shared" })
+            format!(
+                "{}{lists}",
+                if *wavefront {
+                    "wavefront"
+                } else if in_order.is_empty() {
+                    "shared"
+                } else {
+                    "split"
+                }
+            )
         }
         Verdict::Inside => "inside".into(),
         Verdict::Small => "small".into(),

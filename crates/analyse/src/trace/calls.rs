@@ -169,6 +169,7 @@ impl Run<'_> {
                 self.write(&target, &bytes(to))?;
                 return Ok(values[0].clone());
             }
+            (Routine::Draws, _) => self.draw(format!("it calls `{name}`"))?,
             (Routine::Stops, _) => self.rare_path("it may stop the program", site, true)?,
             (Routine::Prints(stream), _) => {
                 let follows = |k: usize| Some(k) != stream && base(self, k).is_some_and(|atom| atom != Atom::Constant);

@@ -68,7 +68,7 @@ impl Run<'_> {
 
     fn open(&mut self, id: LoopId, counter: Option<AtomId>, is_implied: bool) {
         let (path, is_in_kernel) = (self.state().path.clone(), self.kernels > 0);
-        self.trace.nests.push(Nest { path, counter, is_in_kernel, is_implied, ..Nest::default() });
+        self.trace.nests.push(Nest { path, counter, is_in_kernel, is_implied, part: self.part, ..Nest::default() });
         self.open_loops.push(id);
         self.state().push(Context::Loop(id));
     }

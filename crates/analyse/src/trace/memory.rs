@@ -260,6 +260,7 @@ impl Run<'_> {
                 update: update.clone(),
                 name: self.name(&place.address).into(),
                 place: self.place,
+                part: self.part,
                 origin: (self.frame().number, place),
             });
         }

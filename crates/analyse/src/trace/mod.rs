@@ -22,6 +22,7 @@ mod lists;
 mod loops;
 mod memory;
 mod overlap;
+mod parts;
 mod path;
 mod reductions;
 mod state;
@@ -29,6 +30,7 @@ mod statements;
 mod updates;
 
 pub use deferrable::Deferrable;
+pub use parts::Part;
 pub use path::{Context, Path};
 
 use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Obstacle, Place, Pointers, Poly, ProcedureId, Program, Targets};
@@ -63,6 +65,8 @@ pub struct Nest {
     pub cycles: f64,
     pub is_in_kernel: bool,
     pub is_implied: bool,
+    /// As [`Access::part`].
+    pub part: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -87,6 +91,8 @@ pub struct Access {
     /// The variable or array, as the user calls it there.
     pub name: Rc<str>,
     pub place: Place,
+    /// One of [`Trace::parts`].
+    pub part: Option<usize>,
     origin: Origin,
 }
 
@@ -145,6 +151,8 @@ pub struct Trace {
     pub allocates: bool,
     /// The unknown pointers that are loaded from a table which the loop leaves alone, each with its address there.
     pub rows: HashMap<AtomId, Poly>,
+    /// Empty unless it was [traced in parts](Tracer::trace_in_parts).
+    pub parts: Vec<Part>,
     /// For the pointers that are loaded or unknown.
     targets: HashMap<AtomId, Targets>,
 }
@@ -202,6 +210,10 @@ struct Lessons {
     stepped: Option<Vec<ir::Place>>,
     frames: HashMap<(u32, *const Statement), u32>,
     backward: HashMap<ProcedureId, Rc<HashSet<Label>>>,
+    /// Where in the traced loop's body each part begins.
+    starts: Vec<usize>,
+    /// Its own variables are to be treated as any other.
+    lists_declared: bool,
     /// Set if the run is to go on past obstacles.
     survey: Option<Survey>,
 }
@@ -233,6 +245,7 @@ struct Run<'r> {
     /// The update that is being run, and whether its target has been loaded.
     update: Option<(Rc<Deferrable>, bool)>,
     kernels: usize,
+    part: Option<usize>,
     place: Place,
     budget: usize,
 }
@@ -257,8 +270,8 @@ impl Tracer<'_> {
     fn trace_with(&self, lessons: &mut Lessons, procedure: ProcedureId, statement: &Statement) -> Outcome<Trace> {
         let mut declared = HashSet::new();
         statement.walk(&mut |inner| {
-            if let Kind::Declare(id, _) = inner.kind {
-                declared.insert(self.program.home(procedure.unit, id).0);
+            if let (Kind::Declare(id, _), false) = (&inner.kind, lessons.lists_declared) {
+                declared.insert(self.program.home(procedure.unit, *id).0);
             }
         });
         let place = Place { unit: procedure.unit, position: statement.position };
@@ -308,6 +321,7 @@ impl Tracer<'_> {
                 reduction: None,
                 update: None,
                 kernels: 0,
+                part: None,
                 place,
                 budget,
             };
@@ -365,6 +379,7 @@ impl Run<'_> {
     /// Counts a floating operation. Simple ones run four at a time.
     fn compute(&mut self, cycles: u32) {
         self.trace.has_loose_arithmetic |= cycles >= LEAST_FUNCTION_CYCLES;
+        self.part.iter().for_each(|part| self.trace.parts[*part].may_set_errno |= cycles > 1);
         self.spend(f64::from(cycles.max(1)) - 0.75);
     }
 
@@ -372,7 +387,9 @@ impl Run<'_> {
     fn spend(&mut self, cycles: f64) {
         let is_conditional = matches!(self.state().path.last(), Some(Context::If(..)));
         if let Some(id) = self.open_loops.last() {
-            self.trace.nests[id.0].cycles += if is_conditional { cycles / 2.0 } else { cycles };
+            let cycles = if is_conditional { cycles / 2.0 } else { cycles };
+            self.trace.nests[id.0].cycles += cycles;
+            self.part.iter().filter(|_| *id == Trace::ROOT).for_each(|part| self.trace.parts[*part].cycles += cycles);
         }
     }
 }

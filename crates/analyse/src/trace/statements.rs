@@ -10,6 +10,7 @@ impl Run<'_> {
         self.depth += 1;
         let mut k = 0;
         while let Some(statement) = list.get(k) {
+            self.find_part(k);
             k += 1;
             match statement.kind {
                 Kind::Label(label) => {
@@ -25,6 +26,7 @@ impl Run<'_> {
             }
         }
         self.depth -= 1;
+        self.part = self.part.filter(|_| self.depth > 0);
         self.jumps.iter_mut().for_each(|jump| jump.depth = jump.depth.min(self.depth));
         Ok(())
     }
@@ -57,6 +59,7 @@ impl Run<'_> {
                 self.call(statement, callee, arguments, result.as_ref(), *site)
             }
             Kind::Effect(Effect::Print, site) => self.rare_path("it prints", *site, false),
+            Kind::Effect(Effect::Draw, _) => self.draw("it has a call of RANDOM_NUMBER".into()),
             Kind::Effect(Effect::Stop, site) => self.rare_path("it may stop the program", *site, true),
             Kind::Effect(Effect::Unknown { what, .. }, _) => self.obstruct(format!("it has {what}"), Cause::State),
             Kind::Goto(label) => self.jump(Some(*label)),
@@ -157,6 +160,7 @@ impl Run<'_> {
         let path = self.state().path.clone();
         let innermost = path.iter().rfind(|context| matches!(context, Context::If(..)));
         match (site, innermost) {
+            (Some(_), _) if let Some(part) = self.part.filter(|_| !stops) => self.print_in(part),
             (Some(site), Some(innermost)) if !self.is_invariant(innermost) => {
                 self.trace.rare_paths.push((self.unit(), site, self.place));
                 if let Some(survey) = self.lessons.survey.as_mut().filter(|_| !stops) {

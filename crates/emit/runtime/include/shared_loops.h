@@ -115,6 +115,7 @@ typedef struct {
     int line, check;
     int always_prints;  /* so each pass is a chunk */
     int marks_end;      /* its original calls stayput_loop_ended */
+    int row_bytes;      /* positive if it is split */
     int wavefront;      /* then nest 1 is the inner loop */
     int has_free_strips; /* no dependence is expected to cross that one */
     int has_rare_paths; /* it may call stayput_turn */
@@ -202,6 +203,12 @@ void stayput_loop_defer_double(long to, double term, int subtracts);
 void stayput_loop_defer_float(long to, float term, int subtracts);
 void stayput_loop_defer_long(long to, long term, int subtracts);
 long stayput_loop_close(void *loop);
+/* Of a split loop. When no batch is left it is closed, and the first of `bounds` is the counter's next value. */
+int stayput_loop_batch(void *loop, long *bounds);
+void stayput_loop_fork(void *loop);
+void stayput_loop_join(void *loop);
+char *stayput_loop_row(void *loop, long counter);
+void stayput_loop_move(void *to, const void *from, long bytes);
 void stayput_loop_ended(void);
 /* Within a shared loop: returns when all earlier iterations are done. */
 void stayput_turn(void);

@@ -8,12 +8,13 @@
 #include "core/support.h"
 #include "include/shared_loops.h"
 #include "kernels/context.h"
+#include "loops/batches.h"
 #include "loops/chunks.h"
 #include "loops/coverage.h"
+#include "loops/equipment.h"
 #include "loops/gathering.h"
 #include "loops/lanes.h"
 #include "loops/owners.h"
-#include "loops/paging.h"
 #include "loops/twins.h"
 #include "loops/verdicts.h"
 #include "loops/writes.h"
@@ -90,52 +91,6 @@ static int sp_guard_faults(sp_shared_call *call) {
     return 1;
 }
 
-int sp_equip(sp_shared_call *call, int threads) {
-    const stayput_shared_loop *plan = call->plan;
-    long rows = sp_goes_in_order(call) ? call->verdict->cuts[0].pieces : threads;
-    call->chunks_in_claim = threads > 1 ? sp_chunks_in_claim(call->verdict, threads) : 0;
-    call->buffer_bytes = 0;
-    for (int k = 0; k < plan->scratch_count; k++)
-        call->buffer_bytes += plan->scratch[k].is_buffered ? sp_buffer_room(&call->verdict->copies[k]) : 0;
-    size_t progress = (size_t)rows * sizeof *call->progress, buffers = (size_t)(threads * call->buffer_bytes);
-    size_t partials = (size_t)(plan->reduction_count * (call->chunks + 1)) * sizeof *call->partials;
-    size_t copies = (size_t)(threads * plan->scratch_count) * sizeof *call->copies;
-    size_t results = sp_move_results(plan, call->verdict->copies, NULL, NULL);
-    size_t gathering = sp_gathering_bytes(plan, call->chunks, threads);
-    sp_appending *appending = call->verdict->appending;
-    sp_owners *owners = threads > 1 ? call->owners : NULL;
-    long batch = owners ? owners->chunks_in_stretch
-                 : sp_chunks_in_batch(plan, appending, call->verdict->cuts, call->verdict->work, threads);
-    if (plan->lane_count && !sp_equip_slots(plan, appending, call->verdict->cuts, batch, threads))
-        return 0;
-    size_t bytes = progress + buffers + partials + copies + gathering + results;
-    sp_keep_pages_for((long)bytes + (plan->has_descriptors ? call->verdict->stack_bytes : 0));
-    if (!(call->progress = bytes <= sizeof call->room ? call->room : aligned_alloc(64, (bytes + 63) / 64 * 64)))
-        return 0;
-    memset(call->progress, 0, progress);
-    call->buffers = (char *)call->progress + progress;
-    call->partials = (sp_partial *)(call->buffers + buffers);
-    call->copies = (void **)((char *)call->partials + partials);
-    call->results = (char *)call->copies + copies + gathering;
-    if (plan->lane_count)
-        sp_begin_gathering(&call->gathering, plan, appending, call->chunks, batch, threads,
-                           (char *)call->copies + copies);
-    if (owners)
-        sp_doubt_owners(call->gathering.owners = owners);
-    return 1;
-}
-
-void sp_unequip(sp_shared_call *call) {
-    if ((char *)call->progress != call->room)
-        free(call->progress);
-}
-
-void sp_begin_describing(sp_shared_call *call, const stayput_shared_loop *plan, sp_verdict *verdict) {
-    memset(call, 0, offsetof(sp_shared_call, gathering));
-    call->plan = plan, call->verdict = verdict, call->chunks = verdict->cuts[0].pieces * verdict->cuts[1].pieces;
-    call->adds_in_order = sp_has_lanes_in_order(plan), call->is_pipeline = plan->wavefront && !verdict->axis;
-}
-
 /* Gives the threads to ask for, or zero if the original must run. */
 static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs,
                            const sp_environment *program) {
@@ -163,8 +118,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
         call->owners = sp_owners_of(site, verdict, most);
     if (plan->needs_owners && !call->owners && !needs_copy)
         return sp_note_declined(plan, SP_SLOWER), 0;
-    sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count, .may_gain_alone = plan->gains_alone,
-                              .marks_end = plan->marks_end && !needs_copy};
+    sp_tuning_hints doubts = {.may_lose_when_long = plan->lane_count || plan->row_bytes,
+                              .may_gain_alone = plan->gains_alone, .marks_end = plan->marks_end && !needs_copy};
     sp_variant way = sp_settings.force ? SP_IN_TEAM : sp_autotune(verdict->pace, doubts, sp_threads(), sp_nanoseconds);
     int threads = way != SP_IN_TEAM ? 1 : most;
     if (threads == 1 && (way == SP_AS_WRITTEN || !plan->gains_alone) && !needs_copy)
@@ -179,8 +134,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
 static int sp_begin_shared_call(sp_site *site, const stayput_shared_loop *plan, const long *inputs) {
     sp_shared_call *call = &sp_thread_call;
     sp_environment program = sp_set_aside();
-    /* An addition that is put off would trap later than the source's, after what an iteration prints. */
-    int may_trap_late = plan->lane_count && plan->has_rare_paths && sp_traps(&program);
+    /* An addition that is put off, or a later stage, would trap later than the source's, after what is printed. */
+    int may_trap_late = ((plan->lane_count && plan->has_rare_paths) || plan->row_bytes) && sp_traps(&program);
     sp_step_into_runtime(1);
     int threads = may_trap_late ? 0 : sp_prepare_call(site ? site : sp_make_site(plan), plan, inputs, &program);
     /* While arrays are away, the program has no handlers. */
@@ -208,6 +163,14 @@ static void *sp_open_loop(const stayput_shared_loop *plan, const long *inputs) {
     long started = sp_reports() ? sp_nanoseconds() : 0;
     if (!sp_begin_shared_call(site, plan, inputs))
         return NULL;
+    if (plan->row_bytes) {
+        sp_environment program = sp_set_aside();
+        sp_unequip(call);
+        if (call->holds_signals)
+            sp_release_signals();
+        call = sp_open_batches(call);
+        return sp_set_environment(&program), call;
+    }
     call->started = sp_nanoseconds(), call->opened = started;
     sp_begin_timing(plan->record, started);
     call->team = call->threads > 1 ? stayput_team_open(call->threads, call->verdict->work) : NULL;

@@ -64,7 +64,7 @@ static long sp_fork_quietly(void) { return sp_system_call(SYS_clone, 0L, 0L, 0L,
 
 int sp_begin_twin(sp_site *site, const stayput_shared_loop *plan, const sp_verdict *verdict) {
     int ends[2];
-    if (plan->has_rare_paths || verdict->calls >= SP_CHECKED_CALLS ||
+    if (plan->has_rare_paths || plan->row_bytes || verdict->calls >= SP_CHECKED_CALLS ||
         !sp_begin_proof(&sp_twin.writes, &site->inspector, verdict->cuts))
         return 0;
     sp_reset_inspector(&site->inspector, plan, verdict->inputs);

@@ -209,6 +209,8 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
             return 0;
         verdict->growths[k] = growth.lo;
     }
+    if (plan->row_bytes)
+        longest = stayput_min(longest, stayput_max(1, SP_ROWS_OF_CHUNK / plan->row_bytes));
     if (plan->wavefront)
         sp_make_tiles(verdict);
     else

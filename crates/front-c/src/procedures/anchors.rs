@@ -64,6 +64,10 @@ pub struct LoopText {
     pub step: Option<i64>,
     /// The loop that ends its body.
     pub inner: Option<SiteId>,
+    /// For each of [`ir::Site::cuts`], its first token. For `others` that is the one after the loop.
+    pub cuts: Vec<usize>,
+    /// Those of [`ir::Site::declared`] that cannot be stored to.
+    pub constants: BTreeSet<VarId>,
     /// The labels that its body defines.
     pub labels: Vec<String>,
     /// The keywords of the jumps that leave it, which OpenMP forbids.

@@ -122,7 +122,15 @@ impl Lowering<'_> {
             spellings.extend(entity.parts.iter().map(|&(id, part)| (id, spelling(part))));
         }
         let (scope, rows, copying) = (self.scope, statement.rows.clone(), Copying::Sections(sections));
-        let site = self.site(LoopAnchor { scope, rows, copying, inner: None, spellings, counters: Default::default() });
+        let site = self.site(LoopAnchor {
+            scope,
+            rows,
+            copying,
+            inner: None,
+            cuts: Vec::new(),
+            spellings,
+            counters: Default::default(),
+        });
         let counted = Some(Counted { counter, first: 0.into(), last, step: 1.into(), direction: None });
         self.row = row;
         self.emit(ir::Kind::Loop(

@@ -123,7 +123,7 @@ impl Lowering<'_> {
         Ok(Expr::unknown())
     }
 
-    fn store_all(&mut self, target: &Value, element: Expr, is_masked: bool) -> Lowered<()> {
+    pub(super) fn store_all(&mut self, target: &Value, element: Expr, is_masked: bool) -> Lowered<()> {
         let mut target = target.bytewise().unwrap_or_else(|| target.clone());
         let reference = target.stored()?.clone();
         // Integers that are stored might be those that the bounds and the subscripts were loaded from.

@@ -141,6 +141,11 @@ impl Lowering<'_> {
         if self.means_intrinsic(&found, is_intrinsic_subroutine) {
             return match name.as_str() {
                 "exit" | "abort" => self.stop(arguments),
+                "random_number" if let [harvest] = arguments => {
+                    let target = self.value(&harvest.term)?;
+                    self.emit(Kind::Effect(ir::Effect::Draw, None));
+                    self.store_all(&target, Expr::real(Vec::new(), 1), false)
+                }
                 "move_alloc" => self.move_allocation(arguments),
                 _ => Err(format!("a call of {}", name.to_uppercase())),
             };

@@ -239,8 +239,15 @@ impl Lowering<'_> {
         let ids = Vec::from_iter(variables.iter().map(|variable| variable.0));
         spellings.extend(variables);
         let copying = Copying::Reduction(reduction.into());
-        let mut site =
-            self.site(LoopAnchor { scope, rows, copying, inner: None, spellings, counters: Default::default() });
+        let mut site = self.site(LoopAnchor {
+            scope,
+            rows,
+            copying,
+            inner: None,
+            cuts: Vec::new(),
+            spellings,
+            counters: Default::default(),
+        });
         site.privatisable.extend(ids);
         let last = difference(first.axes[first.axes.len() - 1].extent.clone(), 1.into(), 0);
         let counted = Some(Counted { counter, first: 0.into(), last, step: 1.into(), direction: None });

@@ -74,6 +74,8 @@ pub struct LoopAnchor {
     pub copying: Copying,
     /// The loop that ends its body.
     pub inner: Option<SiteId>,
+    /// The first row of each of [`Site::cuts`].
+    pub cuts: Vec<usize>,
     pub spellings: BTreeMap<VarId, Spelling>,
     /// The variables through which the counters of the loops within it are found.
     pub counters: BTreeSet<VarId>,
@@ -117,7 +119,7 @@ impl Lowering<'_> {
         let (id, last_line) = (self.anchors.next(), self.positions[anchor.rows.end - 1].line);
         let (ends_in_loop, is_reentrant) = (anchor.inner.is_some(), self.is_reentrant());
         self.anchors.loops.insert(id, anchor);
-        let (values, addresses, privatisable, privatisable_targets, aggregates) = Default::default();
+        let (values, addresses, privatisable, privatisable_targets, aggregates, cuts, declared) = Default::default();
         Site {
             id,
             last_line,
@@ -127,6 +129,8 @@ impl Lowering<'_> {
             privatisable_targets,
             aggregates,
             ends_in_loop,
+            cuts,
+            declared,
             is_reentrant,
         }
     }

@@ -8,8 +8,15 @@ use crate::tree::{self, Statement, Term};
 use ir::{Expr, Kind, Label, Op};
 
 impl Lowering<'_> {
-    pub(super) fn list(&mut self, mut statements: &[Statement]) {
+    pub(super) fn list(&mut self, statements: &[Statement]) {
+        self.list_with_starts(statements);
+    }
+
+    /// Gives the first row of each statement, and the length of the list before it.
+    pub(super) fn list_with_starts(&mut self, mut statements: &[Statement]) -> Vec<(usize, usize)> {
+        let mut starts = Vec::new();
         while let Some((first, rest)) = statements.split_first() {
+            starts.push((first.rows.start, self.out.len()));
             statements = rest;
             let Some(length) = self.kernel_length(first, rest) else {
                 self.statement(first);
@@ -20,6 +27,7 @@ impl Lowering<'_> {
             self.emit(Kind::Kernel(body));
             statements = &rest[length..];
         }
+        starts
     }
 
     /// If `block` is the call of a kernel: how many of the statements after it are skipped once that has run.

@@ -191,6 +191,7 @@ impl<'i> Inspectors<'i> {
             lanes: sharing.deferral.lanes.iter().map(|lane| lane.written).collect(),
             deferred: sharing.deferral.lane_of.clone(),
             wavefront: sharing.wavefront,
+            split: sharing.split.clone(),
             marks_end: tables.marks_end(),
         });
         trace.rare_paths.iter().for_each(|(unit, site, _)| _ = self.edits[*unit].turns.insert(*site));

@@ -197,12 +197,16 @@ impl Inspectors<'_> {
             ("line", position.line as usize),
             ("check", tables.is_checked.into()),
             ("marks_end", tables.marks_end().into()),
+            ("row_bytes", tables.sharing.split.as_ref().map_or(0, |split| split.row_bytes.max(8) as usize)),
             ("wavefront", tables.sharing.wavefront.into()),
             ("has_free_strips", (tables.sharing.has_free_strips && !tables.spreads).into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),
             ("always_prints", tables.trace.output.is_some().into()),
             ("has_coarse_loops", tables.proof.has_coarse_loops.into()),
-            ("least_passes", if tables.sharing.has_blocks { FEW_PASSES as usize + 1 } else { 2 }),
+            (
+                "least_passes",
+                if tables.sharing.has_blocks || tables.sharing.split.is_some() { FEW_PASSES as usize + 1 } else { 2 },
+            ),
             (
                 "rounds_otherwise",
                 (tables.trace.has_loose_arithmetic

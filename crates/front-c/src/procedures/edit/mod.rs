@@ -2,6 +2,7 @@
 
 mod editor;
 mod shared;
+mod stages;
 mod updates;
 
 pub use shared::is_reserved;

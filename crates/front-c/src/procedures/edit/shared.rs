@@ -5,13 +5,15 @@ use super::updates;
 use crate::Error;
 use crate::procedures::anchors::LoopText;
 use crate::procedures::tokens::Directive;
-use ir::{Constant, Input, Private, SharedLoop, VarId};
+use ir::{Constant, Input, Private, SharedLoop, Split, Stage, VarId};
 use std::collections::BTreeSet;
 
 pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, int, void *), stayput_loop_enter(void *), \
     stayput_loop_private(int, void *), *stayput_loop_buffer(int), stayput_loop_seed(int, void *), \
     stayput_loop_partial(int, void *), stayput_loop_ended(void); \
     int stayput_loop_threads(void *), stayput_loop_next(long *), stayput_loop_result(void *, int, void *); \
+    int stayput_loop_batch(void *, long *); char *stayput_loop_row(void *, long); \
+    void stayput_loop_fork(void *), stayput_loop_join(void *); \
     long stayput_loop_close(void *); void stayput_loop_escape(__const__ __volatile__ void *), \
     *stayput_loop_apart(__const__ __volatile__ void *) __attribute__((__malloc__));";
 
@@ -28,7 +30,8 @@ fn variable(private: Private) -> VarId {
 /// The variables whose addresses the copy takes.
 pub fn addressed(shared: &SharedLoop) -> impl Iterator<Item = VarId> {
     let inputs = shared.inputs.iter().filter_map(|input| if let Input::Address(id) = input { Some(*id) } else { None });
-    inputs.chain(shared.scratch.iter().map(|scratch| variable(scratch.private)))
+    let handed = shared.split.iter().flat_map(|split| &split.segments).flat_map(|segment| &segment.handed);
+    inputs.chain(shared.scratch.iter().map(|scratch| variable(scratch.private))).chain(handed.map(|own| own.variable))
 }
 
 impl Editor<'_> {
@@ -97,12 +100,33 @@ impl Editor<'_> {
         test += &format!("{guard}stayput_loop = {inspector}(stayput_loop_inputs); ");
         // The copy becomes a function of its own, but a compiler gives an original that seems rare no vectors.
         opening.extend(format!("{test}if (__builtin_expect(stayput_loop != 0, 0)) {{ ").bytes());
-        opening.extend(self.team(shared, text)?);
+        let counter = if text.declares_counter {
+            String::new()
+        } else {
+            format!("{} = ({})", self.name(text, text.counter)?, text.ty)
+        };
+        opening.extend(match &shared.split {
+            Some(split) => {
+                [self.batches(shared, text, split)?, format!("{counter}stayput_loop_bounds[0];").into()].concat()
+            }
+            None => [self.team(shared, text)?, format!("{counter}stayput_loop_close(stayput_loop);").into()].concat(),
+        });
         opening.extend(b" } else {");
         opening.extend(source.marker(line));
         let check = if shared.marks_end { format!(" {guard}stayput_loop_ended();") } else { String::new() };
         patches.extend(around(start..source.bytes(text.tokens.clone()).end, opening, check + " } } }"));
         Ok(patches)
+    }
+
+    fn batches(&self, shared: &SharedLoop, text: &LoopText, split: &Split) -> Result<Vec<u8>, Error> {
+        let in_order = |stage| match split.has(stage) {
+            true => Ok([self.head(text, 0, None)?, self.stage(text, split, stage)?, b" } ".into()].concat()),
+            false => Ok::<_, Error>(Vec::new()),
+        };
+        let opening = b"long stayput_loop_bounds[6]; while (stayput_loop_batch(stayput_loop, stayput_loop_bounds)) { ";
+        let team =
+            [b"stayput_loop_fork(stayput_loop); ", &self.team(shared, text)?[..], b"stayput_loop_join(stayput_loop); "];
+        Ok([opening.into(), in_order(Stage::Before)?, team.concat(), in_order(Stage::After)?, b"} ".into()].concat())
     }
 
     /// The parallel region, with what comes before and after it on the calling thread.
@@ -166,35 +190,36 @@ impl Editor<'_> {
             before += &format!("stayput_loop_aim(stayput_loop, {k}, (char *)&{total} + {offset}); ");
             after += &format!("if (stayput_loop_gathered(stayput_loop, {k})->count) {name} = {total}; ");
         }
-        if !text.declares_counter {
-            after += &format!("{} = ({})", self.name(text, text.counter)?, text.ty);
-        }
         let marker = self.source.marker(self.source.tokens[text.tokens.start].line);
         let pragma = format!("#pragma omp parallel num_threads(stayput_loop_threads(stayput_loop)){clauses}");
         let mut team = [totals.as_bytes(), before.as_bytes(), &marker, pragma.as_bytes(), &marker].concat();
         team.extend(format!("{{ {inside}while (stayput_loop_next(stayput_loop_bounds)) {{ {seeds}").bytes());
         let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
         let deferred: Vec<_> = deferred.collect::<Result<_, _>>()?;
-        team.extend(self.head(text, 0, &deferred)?);
-        let body = self.body(inner.unwrap_or(text), deferred);
+        team.extend(self.head(text, 0, shared.split.is_none().then_some(&deferred))?);
+        let body = match &shared.split {
+            Some(split) => self.stage(text, split, Stage::Shared)?,
+            None => self.body(inner.unwrap_or(text), deferred),
+        };
         team.extend(match inner {
             Some(inner) => {
                 let [before, after] = [text.body..inner.tokens.start, inner.tokens.end..text.tokens.end]
                     .map(|tokens| if tokens.is_empty() { Vec::new() } else { self.copy(tokens, Vec::new()) });
-                [before, self.head(inner, 3, &[])?, body, b" }".to_vec(), after].concat()
+                [before, self.head(inner, 3, None)?, body, b" }".to_vec(), after].concat()
             }
             None => body,
         });
         team.extend(marker);
         team.extend(format!("}} {partials}}} }} ").bytes());
         team.extend(self.selections(shared)?);
-        team.extend(format!("{after}stayput_loop_close(stayput_loop);").bytes());
+        team.extend(after.bytes());
         Ok(team)
     }
 
     /// A block that is left open, with the head of a loop over the bounds from the `k`th on. The comparison is strict
-    /// and in the counter's own type, so that the compiler can count the passes as it could before.
-    fn head(&self, text: &LoopText, k: usize, patches: &[Patch]) -> Result<Vec<u8>, Error> {
+    /// and in the counter's own type, so that the compiler can count the passes as it could before. It has the
+    /// head's other steps only if there are patches for those `others`.
+    fn head(&self, text: &LoopText, k: usize, others: Option<&[Patch]>) -> Result<Vec<u8>, Error> {
         let (counter, ty) = (self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?, &text.ty);
         let [first, last, step] = [k, k + 1, k + 2].map(|k| format!("stayput_loop_bounds[{k}]"));
         let (before, next) = if text.is_upward { ('<', '+') } else { ('>', '-') };
@@ -213,15 +238,15 @@ impl Editor<'_> {
         head.extend(
             format!("for ({counter} = {first}; {counter} {before} stayput_loop_end{k}; {counter} += {step}").bytes(),
         );
-        text.others
-            .iter()
-            .for_each(|other| head.extend([b", ", &self.copy(other.clone(), patches.to_vec())[..]].concat()));
+        for (other, patches) in text.others.iter().filter_map(|other| Some((other, others?))) {
+            head.extend([b", ", &self.copy(other.clone(), patches.to_vec())[..]].concat());
+        }
         head.extend(b") ");
         Ok(head)
     }
 
     /// The inspector has made sure that no jump out of the copy is reached. OpenMP lets none stand, so they trap.
-    fn body(&self, text: &LoopText, mut patches: Vec<Patch>) -> Vec<u8> {
+    pub(super) fn body(&self, text: &LoopText, mut patches: Vec<Patch>) -> Vec<u8> {
         for &keyword in &text.exits {
             let word = self.source.word(keyword);
             patches.push(

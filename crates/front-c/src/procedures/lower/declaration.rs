@@ -18,8 +18,13 @@ impl<'t> Lowering<'t> {
         for &cursor in &all {
             let is_linked = matches!(cursor.kind(), CXCursor_VarDecl | CXCursor_FunctionDecl) && cursor.has_linkage();
             self.has_renaming |= is_linked && self.renames(cursor, tokens.clone());
+            let ty = Type::new(cursor.ty());
+            let is_constant_array = ty.form() == Form::Array && ty.levels().any(|level| level.raw.is_const());
+            if is_constant_array || ty.levels().any(|level| level.raw.kind() == CXType_VariableArray) {
+                self.frame.rigid.insert(tokens.start);
+            }
             match cursor.kind() {
-                CXCursor_TypedefDecl => self.save_lengths(Type::new(cursor.ty()), cursor.operands())?,
+                CXCursor_TypedefDecl => self.save_lengths(ty, cursor.operands())?,
                 CXCursor_VarDecl if cursor.is_automatic() => self.declare_automatic(cursor, tokens.clone())?,
                 CXCursor_VarDecl => {
                     let id = if is_linked {

@@ -51,6 +51,10 @@ pub struct Frame<'t> {
     pub continue_target: Option<Target>,
     /// The cases of the innermost `switch`, unless a loop has begun within it. `default` has no values.
     pub cases: Option<Vec<(Option<[Cursor<'t>; 2]>, Label)>>,
+    /// For each statement of the block that ended last: its first token, and the length of the list before it.
+    pub starts: Vec<(usize, usize)>,
+    /// The first tokens of the declarations that a copy could not jump over and make up for.
+    pub rigid: HashSet<usize>,
     /// How many expressions are open.
     pub expression_depth: usize,
     /// The initialiser of a static variable is being read.

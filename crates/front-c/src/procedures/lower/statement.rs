@@ -113,15 +113,17 @@ impl<'t> Lowering<'t> {
 
     /// The `statements` that follow the first of `tokens`, and fill the rest.
     fn block(&mut self, statements: &[Cursor<'t>], tokens: Range<usize>) -> Lowered<usize> {
-        let mut at = tokens.start + 1;
+        let (mut at, mut starts) = (tokens.start + 1, Vec::new());
         let source = self.source;
         let is_gap = |gap: Range<usize>| source.outermost(gap).all(|at| !matches!(source.word(at), ";" | "{"));
         for &statement in statements {
             if !is_gap(at..self.first_token(statement)) {
                 return Err(NOT_UNDERSTOOD);
             }
+            starts.push((at, self.out.len()));
             at = self.statement(statement)?;
         }
+        self.frame.starts = starts;
         if at <= tokens.end && is_gap(at..tokens.end) { Ok(tokens.end) } else { Err(NOT_UNDERSTOOD) }
     }
 

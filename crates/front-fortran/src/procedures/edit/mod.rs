@@ -8,6 +8,7 @@ mod lanes;
 mod sections;
 mod shared_loop;
 mod spelling;
+mod stages;
 mod writer;
 
 use super::Lowering;

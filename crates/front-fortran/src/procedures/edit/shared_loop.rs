@@ -1,7 +1,7 @@
 //! The shared copy of a loop, as [`ir::Edits`] shows it in C. Addresses are passed as integers.
 
 use super::spelling::inquiring;
-use super::writer::{Change, Instead, Piece};
+use super::writer::{Alterations, Change, Piece};
 use super::{Editor, lines, stale};
 use crate::Error;
 use crate::procedures::reduction_sites::Reduction;
@@ -9,7 +9,7 @@ use crate::procedures::sites::{Copying, Head, LoopAnchor, Part, Spelling};
 use crate::procedures::types::Type;
 use crate::procedures::updates::UpdateAnchor;
 use crate::scope::Role;
-use ir::{Constant, Input, Private, SharedLoop, SiteId};
+use ir::{Constant, Input, Private, SharedLoop, SiteId, Stage};
 use std::collections::{BTreeSet, HashMap};
 
 /// The runtime's functions: the kind of each one's result, or 0, and those of its arguments.
@@ -26,6 +26,8 @@ const RUNTIME: [(&str, u8, &[u8]); 9] = [
 ];
 const FOR_LANES: [(&str, u8, &[u8]); 4] =
     [("aim", 0, &[8, 4, 8]), ("lane", 8, &[4]), ("spill", 0, &[4]), ("gathered", 8, &[8, 4])];
+const FOR_STAGES: [(&str, u8, &[u8]); 5] =
+    [("batch", 4, &[8, 0]), ("fork", 0, &[8]), ("join", 0, &[8]), ("row", 8, &[8, 8]), ("move", 0, &[8, 8, 8])];
 
 /// The interface of a C function of integers. An argument of kind 0 is an array of 64-bit integers.
 ///
@@ -51,7 +53,7 @@ fn variable(private: Private) -> ir::VarId {
 /// The statements of one shared loop, whose own variables begin with `prefix`.
 pub(super) struct Sharing<'s> {
     pub shared: &'s SharedLoop,
-    anchor: &'s LoopAnchor,
+    pub anchor: &'s LoopAnchor,
     pub updates: &'s HashMap<SiteId, UpdateAnchor>,
     pub prefix: String,
     /// The definitions of the types that its variables have.
@@ -61,7 +63,7 @@ pub(super) struct Sharing<'s> {
 }
 
 impl<'s> Sharing<'s> {
-    fn spelling(&self, id: ir::VarId) -> Result<&'s Spelling, Error> {
+    pub fn spelling(&self, id: ir::VarId) -> Result<&'s Spelling, Error> {
         self.anchor.spellings.get(&id).ok_or_else(stale)
     }
 
@@ -126,8 +128,29 @@ impl<'s> Sharing<'s> {
         Ok(((bounds.clone(), [first, last, step].join(if counter.is_some() { ", " } else { ": " })), copies))
     }
 
+    /// What comes before the team of a split loop, and after it.
+    fn around_team(&mut self) -> Result<[Vec<Piece>; 2], Error> {
+        let Some(split) = &self.shared.split else { return Ok(Default::default()) };
+        let (handle, bounds) = (format!("{}_loop", self.prefix), format!("{}_bounds", self.prefix));
+        let [before, after] = [Stage::Before, Stage::After].map(|stage| match split.has(stage) {
+            true => self.chunk(None, Vec::new(), stage).map(|(copies, copy)| vec![lines(copies), copy]),
+            false => Ok(Vec::new()),
+        });
+        let call = |name: &str| lines([format!("call stayput_loop_{name}({handle})")]);
+        let head = lines([format!("do while (stayput_loop_batch({handle}, {bounds}) /= 0)")]);
+        Ok([
+            [head].into_iter().chain(before?).chain([call("fork")]).collect(),
+            [call("join")].into_iter().chain(after?).chain([lines(["end do"])]).collect(),
+        ])
+    }
+
     /// The statements that set the bounds of a chunk, and its copy of the user's.
-    fn chunk(&mut self, inner: Option<&LoopAnchor>, turn: Vec<String>) -> Result<(Vec<String>, Piece), Error> {
+    fn chunk(
+        &mut self,
+        inner: Option<&LoopAnchor>,
+        turn: Vec<String>,
+        stage: Stage,
+    ) -> Result<(Vec<String>, Piece), Error> {
         let (anchor, row) = (self.anchor, self.anchor.rows.start);
         if let Copying::Sections(sections) = &anchor.copying {
             self.per_thread.extend(
@@ -144,7 +167,14 @@ impl<'s> Sharing<'s> {
                 lines(self.over_elements(elements, Some(&format!("{}_bounds", self.prefix)), body)),
             ));
         }
-        let (mut replaced, mut copies, mut instead) = (HashMap::new(), Vec::new(), Instead::new());
+        let mut alterations = match (&self.shared.split, &anchor.copying) {
+            (Some(split), Copying::Loop(Head { counter: Some(counter), .. }, _)) => {
+                self.stage(split, stage, counter)?
+            }
+            (Some(_), _) => return Err(stale()),
+            (None, _) => Alterations::default(),
+        };
+        let (Alterations { replaced, instead, .. }, mut copies) = (&mut alterations, Vec::new());
         for site in self.shared.deferred.keys() {
             let UpdateAnchor { rows, is_inline, .. } = self.updates.get(site).ok_or_else(stale)?;
             instead.extend(rows.clone().map(|row| (row, (Vec::new(), false))));
@@ -155,7 +185,7 @@ impl<'s> Sharing<'s> {
             replaced.insert(level.rows.start, head);
             copies.extend(statements);
         }
-        Ok((copies, Piece::Copy { rows: anchor.rows.clone(), replaced, instead }))
+        Ok((copies, Piece::Copy(anchor.rows.clone(), alterations)))
     }
 
     /// The statements of all reductions: before the team, before and after each chunk, and after the team.
@@ -190,7 +220,8 @@ impl Editor<'_> {
             shared.wavefront.then(|| anchor.inner.and_then(|id| loops.get(&id)).ok_or_else(stale)).transpose()?;
         let (row, additions) = (anchor.rows.start, &self.additions);
         let turn = additions.turns.get(&row).or(additions.inside.get(&row)).cloned().unwrap_or_default();
-        let (copies, copy) = sharing.chunk(inner, turn)?;
+        let (copies, copy) = sharing.chunk(inner, turn, Stage::Shared)?;
+        let [before_team, after_team] = sharing.around_team()?;
         let (counter, sections) = match &anchor.copying {
             Copying::Loop(head, _) => (head.counter.as_ref(), None),
             Copying::Sections(sections) => (None, Some(sections)),
@@ -216,7 +247,8 @@ impl Editor<'_> {
             format!("{guard}{handle} = {prefix}_inspect({prefix}_inputs)"),
             format!("if ({handle} /= 0) then"),
         ]);
-        opening.extend(starts);
+        let mut pieces = Vec::from_iter([lines(opening)].into_iter().chain(before_team));
+        let mut opening = starts;
         opening.push(format!("!$omp parallel num_threads(stayput_loop_threads({handle})){}", self.clauses(&sharing)?));
         opening.push(format!("call stayput_loop_enter({handle})"));
         for scratch in &shared.scratch {
@@ -228,9 +260,11 @@ impl Editor<'_> {
         opening.push(format!("do while (stayput_loop_next({bounds}) /= 0)"));
         opening.extend(known.map(|test| format!("if (.not. ({test})) exit")));
         let counter = counter.unwrap_or(&handle);
-        let close = [format!("{counter} = stayput_loop_close({handle})"), "else".into()];
-        let closing = [partials, vec!["end do".into(), "!$omp end parallel".into()], results, close.into()].concat();
-        let pieces = vec![lines([opening, copies, seeds].concat()), copy, lines(closing)];
+        let closing = [partials, vec!["end do".into(), "!$omp end parallel".into()], results].concat();
+        pieces.extend([lines([opening, copies, seeds].concat()), copy, lines(closing)].into_iter().chain(after_team));
+        let next =
+            if shared.split.is_some() { format!("{bounds}(1)") } else { format!("stayput_loop_close({handle})") };
+        pieces.push(lines([format!("{counter} = {next}"), "else".into()]));
         let check = shared.marks_end.then(|| format!("{guard}call stayput_loop_ended()"));
         let ending: Vec<_> = check.into_iter().chain(["end if".into()]).collect();
         if let Some(reduction) = sharing.reduction() {
@@ -299,7 +333,10 @@ impl Editor<'_> {
     fn declare_for(&mut self, Sharing { shared, anchor, prefix, types, per_thread, .. }: &Sharing) {
         let scope = self.lowering.scopes.procedure(anchor.scope);
         let for_lanes = FOR_LANES.into_iter().filter(|_| !shared.lanes.is_empty());
-        for (name, result, arguments) in RUNTIME.into_iter().chain([("next", 4, &[0][..])]).chain(for_lanes) {
+        let for_stages = FOR_STAGES.into_iter().filter(|_| shared.split.is_some());
+        for (name, result, arguments) in
+            RUNTIME.into_iter().chain([("next", 4, &[0][..])]).chain(for_lanes).chain(for_stages)
+        {
             let name = format!("stayput_loop_{name}");
             self.declare(scope, interface(&name, &name, result, arguments));
         }

@@ -29,7 +29,17 @@ pub enum Piece {
     /// New statements and directives. One string may hold several, on lines of their own.
     Lines(Vec<String>),
     /// These rows again, with new labels and names, and with changes to some.
-    Copy { rows: Range<usize>, replaced: HashMap<usize, Change>, instead: Instead },
+    Copy(Range<usize>, Alterations),
+}
+
+/// Of a copy, by rows.
+#[derive(Clone, Default)]
+pub struct Alterations {
+    pub replaced: HashMap<usize, Change>,
+    pub instead: Instead,
+    /// Before a row, which may be among those that are left out.
+    pub inserted: HashMap<usize, Vec<String>>,
+    pub skipped: BTreeSet<usize>,
 }
 
 /// All by the rows of the user's statements.
@@ -150,7 +160,7 @@ impl<'w> Writer<'w> {
                     self.mark(self.location(current.statement).first);
                     match piece {
                         Piece::Lines(lines) => self.new_lines(Some(lines)),
-                        Piece::Copy { rows, replaced, instead } => self.copy(rows.clone(), replaced, instead),
+                        Piece::Copy(rows, alterations) => self.copy(rows.clone(), alterations),
                     }
                 }
                 match instead {
@@ -192,7 +202,7 @@ impl<'w> Writer<'w> {
         self.piece(label, test.clone(), &[(test.end..test.end, " then".into())]);
     }
 
-    fn copy(&mut self, rows: Range<usize>, replaced: &HashMap<usize, Change>, instead: &Instead) {
+    fn copy(&mut self, rows: Range<usize>, Alterations { replaced, instead, inserted, skipped }: &Alterations) {
         let mut renaming = Renaming { instead: Some(instead.clone()), ..Renaming::default() };
         self.copies += 1;
         for row in rows.clone() {
@@ -211,7 +221,12 @@ impl<'w> Writer<'w> {
         }
         let statement = |row: &usize| self.file.rows.rows[*row].statement;
         renaming.changes = replaced.iter().map(|(row, change)| (statement(row), change.clone())).collect();
-        rows.for_each(|row| self.row(row, &renaming));
+        for row in rows {
+            self.new_lines(inserted.get(&row));
+            if !skipped.contains(&row) {
+                self.row(row, &renaming);
+            }
+        }
     }
 
     fn statement(&mut self, k: usize, label: Option<u32>, renaming: &Renaming, inside: Option<&Vec<String>>) {

@@ -1,0 +1,79 @@
+//! A trace that says which part of a body does what, for a loop that may be split.
+
+use super::{Access, Context, Lessons, Outcome, Run, Trace, Tracer};
+use crate::{Cause, ProcedureId};
+use ir::{Class, Statement};
+
+const PRINTING_CYCLES: f64 = 600.0;
+const DRAWING_CYCLES: f64 = 15.0;
+
+/// Some neighbouring statements of the traced loop's body, with all that they call.
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    /// Without the loops within it.
+    pub cycles: f64,
+    pub prints: bool,
+    /// It has what may be a function of the mathematical library.
+    pub may_set_errno: bool,
+    /// It takes random numbers from the library.
+    pub draws: bool,
+}
+
+impl Tracer<'_> {
+    /// Parts begin at `starts`. Printing and drawing are no obstacles, but only marked. With `lists_declared`, the trace has
+    /// the accesses to the variables that the loop declares, and is only good for comparing the parts.
+    pub fn trace_in_parts(
+        &self,
+        procedure: ProcedureId,
+        statement: &Statement,
+        starts: &[usize],
+        lists_declared: bool,
+    ) -> Outcome<Trace> {
+        self.trace_with(
+            &mut Lessons { starts: starts.into(), lists_declared, ..Lessons::default() },
+            procedure,
+            statement,
+        )
+    }
+}
+
+impl Access {
+    /// A store of all `bytes` of the same variable, which each iteration makes.
+    pub fn whole_write(&self, bytes: u64) -> Access {
+        let (offset, bytes, path) = (0.into(), (bytes as i64).into(), vec![Context::Loop(Trace::ROOT)].into());
+        let class = if self.bytes == bytes { self.class } else { Class::Bytes };
+        let write = Access { offset, bytes, path, class, is_write: true, is_covered: false, ..self.clone() };
+        Access { value: None, reducer: None, update: None, ..write }
+    }
+}
+
+impl Run<'_> {
+    /// Before statement `k` of a list.
+    pub(super) fn find_part(&mut self, k: usize) {
+        if self.depth == 1 && !self.lessons.starts.is_empty() {
+            if k == 0 {
+                self.trace.parts = vec![Part::default(); self.lessons.starts.len()];
+            }
+            self.part = Some(self.lessons.starts.partition_point(|start| *start <= k) - 1);
+        }
+    }
+
+    pub(super) fn print_in(&mut self, part: usize) -> Outcome {
+        // Output under a condition is taken to be rare.
+        let is_certain = self.state().path.iter().all(|context| matches!(context, Context::Loop(_)));
+        self.spend(if is_certain { PRINTING_CYCLES } else { 0.0 });
+        self.trace.parts[part].prints = true;
+        Ok(())
+    }
+
+    /// `what` completes "this loop is not shared: …".
+    pub(super) fn draw(&mut self, what: String) -> Outcome {
+        // With these the state lies in the program's memory.
+        match self.part.filter(|_| !self.tracer.program.may_call("initstate setstate")) {
+            Some(part) => self.trace.parts[part].draws = true,
+            None => return self.obstruct(what, Cause::State),
+        }
+        self.spend(DRAWING_CYCLES);
+        Ok(())
+    }
+}

@@ -16,7 +16,9 @@ typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 /* The lesser and the greater are `b` unless `a` beats it, so also where either is a NaN. */
 #ifdef __x86_64__
 
-#define SP_LEAVE_VECTORS __builtin_ia32_vzeroupper()
+/* While the upper halves of the registers are in use, the SSE code of the C library runs several times slower. The
+ * compiler must not leave any work on a result for after they have been cleared. */
+#define SP_LEAVE_VECTORS(result) __asm__ volatile("" : "+m"(result)); __builtin_ia32_vzeroupper()
 #define SP_LESSER(type, a, b) SP_LESSER_##type(a, b)
 #define SP_GREATER(type, a, b) SP_GREATER_##type(a, b)
 #define SP_LESSER_sp_doubles __builtin_ia32_minpd256
@@ -27,7 +29,7 @@ typedef int32_t sp_floats_mask __attribute__((vector_size(32)));
 int sp_has_vectors(void) { return __builtin_cpu_supports("avx2"); }
 #else
 
-#define SP_LEAVE_VECTORS (void)0
+#define SP_LEAVE_VECTORS(result) (void)0
 #define SP_CHOICE(type, test, a, b) (type)(((test) & (type##_mask)(a)) | (~(test) & (type##_mask)(b)))
 #define SP_LESSER(type, a, b) SP_CHOICE(type, (a) < (b), a, b)
 #define SP_GREATER(type, a, b) SP_CHOICE(type, (a) > (b), a, b)
@@ -78,7 +80,7 @@ SP_IN_VECTORS void sp_try_doubles(const double *terms, long length, int64_t even
     sums->doubles[1][1] = odd1;
     sums->doubles[2][1] = least1;
     sums->doubles[3][1] = greatest1;
-    SP_LEAVE_VECTORS;
+    SP_LEAVE_VECTORS(*sums);
 }
 
 /* Each of `a` to `d` has four terms of one segment, and then four of another. */
@@ -109,7 +111,7 @@ SP_IN_VECTORS void sp_try_floats(const float *terms, long length, int32_t even, 
         SP_ADD_FOUR_FLOATS(late0, late1, late2, late3)
     }
     sums->floats[0] = even0, sums->floats[1] = odd0, sums->floats[2] = least0, sums->floats[3] = greatest0;
-    SP_LEAVE_VECTORS;
+    SP_LEAVE_VECTORS(*sums);
 }
 
 typedef uint64_t sp_doubles_bits __attribute__((vector_size(32)));
@@ -138,7 +140,7 @@ typedef uint32_t sp_floats_bits __attribute__((vector_size(32)));
             sums.has_strayed |= !!strays[k], sums.step += strays[k] ? 0 : (int##width##_t)steps[k];   \
             sums.against = (uint64_t)stayput_max((long)sums.against, (int##width##_t)largest[k]);     \
         }                                                                                             \
-        SP_LEAVE_VECTORS;                                                                             \
+        SP_LEAVE_VECTORS(sums);                                                                       \
         return sums;                                                                                  \
     }
 
@@ -172,7 +174,7 @@ sp_dealt_sums sp_deal_terms(int bytes, const void *terms, long count, uint64_t e
         terms = (const scalar *)next;                                                                      \
         scalar lanes[3][LANES], least = (scalar)__builtin_inf(), greatest = -least, total = (scalar)-0.0;  \
         *(type *)lanes[0] = least0, *(type *)lanes[1] = greatest0, *(type *)lanes[2] = total0;             \
-        SP_LEAVE_VECTORS;                                                                                  \
+        SP_LEAVE_VECTORS(lanes);                                                                           \
         for (long k = -LANES; k < count; k++) {                                                            \
             scalar low = k < 0 ? lanes[0][k + LANES] : terms[k], high = k < 0 ? lanes[1][k + LANES] : low; \
             least = low < least ? low : least, greatest = high > greatest ? high : greatest;               \

@@ -57,6 +57,8 @@ pub fn hot_loop(dice: &mut Dice, saves: bool, may_stop: bool) -> Vec<Step> {
     let mut body = Vec::new();
     if writer.dice.chance(0.12) {
         body.push(writer.wavefront());
+    } else if writer.dice.chance(0.2) {
+        body = writer.stages();
     } else {
         // An early pass that takes long lets the other threads overtake it, so that a dependence shows.
         body.push(set("V(I+370)", "slow(V(I+370), I)"));
@@ -155,6 +157,34 @@ impl Writer<'_> {
         let body = if matches!(body[0], Call(_)) { [vec![set("K", "J")], body].concat() } else { body };
         let (first, last, step) = self.mostly(&[("2", "m+1", 1), ("2", "m+1", 1), ("m+1", "2", -1)], &[("2", "I", 1)]);
         For('J', first.into(), last.into(), step, body)
+    }
+
+    /// Light and heavy statements that pass values to each other, within a pass and from one to the next.
+    fn stages(&mut self) -> Vec<Step> {
+        let places = ["T", "T", "R", "V(I)", "V(I-1)", "V(I+1)", "V(40-I)", "W(I)", "W(I-2)", "W(3)", "V(P(I))"];
+        let statement = |_| {
+            let ([target, source], x) = ([(); 2].map(|()| self.dice.pick(&places)), self.input("3"));
+            let step = match self.dice.below(12) {
+                0..3 => set(target, format!("half*{target} + quarter*{x}")),
+                3 => set(target, format!("half*({source} + {x})")),
+                4 => self.addition(target, "3"),
+                5 => set("K", "mod(5*K + I, 19)"),
+                6 => set(target, format!("slow({x}, I)")),
+                7 => set(target, format!("slow(abs({source}), I)")),
+                8 => Warn(self.dice.pick(&["I", "K"]).into()),
+                _ => {
+                    let put = self.put("J", &format!("slow(abs({source}) + quarter*K, J)"));
+                    self.along(vec![put])
+                }
+            };
+            match self.dice.below(12) {
+                0 | 1 => when(self.test("3"), step),
+                2 => Call(vec![step]),
+                3 if self.hazard() => If(self.test("3"), vec![step, Continue], Vec::new()),
+                _ => step,
+            }
+        };
+        (0..4).map(statement).collect()
     }
 
     fn sweep(&mut self) -> Vec<Step> {

@@ -58,7 +58,8 @@
 //! i = stayput_bounds[0];
 //! ```
 //!
-//! Each iteration asks for its row, needed or not. No compiler then puts into vectors what the original runs one by one.
+//! In Fortran each iteration asks for its row, needed or not. That keeps the compiler from calling mathematical functions
+//! in vectors where the original calls them one by one. C steps from row to row.
 
 use crate::{Class, SiteId, VarId};
 use std::collections::{BTreeMap, BTreeSet};
@@ -118,6 +119,7 @@ pub struct SharedLoop {
 pub struct Split {
     /// In the order of the text. Neighbours are of different stages, but for an empty one at the end.
     pub segments: Vec<Segment>,
+    /// Positive.
     pub row_bytes: u64,
 }
 

@@ -3,11 +3,11 @@
 use crate::candidate::Candidate;
 use crate::judge::Sharing;
 use crate::shape::Shape;
-use crate::stages::{Dependences, Parts, Variable};
+use crate::stages::{Dependences, Parts, Variable, members};
 use crate::whole::Whole;
 use analyse::{Access, Atom, AtomId, LoopId, ObjectId, ProcedureId, Trace, each_statement};
 use ir::{Handed, Kind, Loop, Position, Segment, Site, Split, Stage, Statement};
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 /// In cycles of each iteration: a stage's own loop, and a variable in a row.
@@ -96,7 +96,9 @@ pub fn split(whole: &Whole, procedure: ProcedureId, statement: &Statement, site:
         let object = candidate.object(scratch.base);
         let is_it = |variable: &&Variable| Some(variable.object) == object;
         match dependences.variables.iter().find(is_it) {
-            Some(variable) if stage_of(variable, &stages) != Stage::Shared => scratch.is_live = false,
+            Some(variable) if variable.is_transient || holder(variable, &stages, 0) != Some(Stage::Shared) => {
+                scratch.is_live = false
+            }
             // The last stage would overwrite what a thread has left unset.
             Some(variable) if scratch.is_live && in_order.contains(&scratch.base) => {
                 let is_whole = |own: &&Access| own.path.len() == 1 && own.bytes == (variable.bytes as i64).into();
@@ -109,10 +111,11 @@ pub fn split(whole: &Whole, procedure: ProcedureId, statement: &Statement, site:
             None => {}
         }
     }
-    let is_first = |k: &usize| stages[*k] != Stage::Shared && (*k == 0 || stages[k - 1] != stages[*k]);
+    let is_first = |k: &usize| stages[*k] != Stage::Shared && (*k == 0 || stages[k - 1] == Stage::Shared);
     sharing.in_order = (0..parts.len()).filter(is_first).map(|k| position(&the_loop.body[parts[k].clone()])).collect();
+    sharing.in_order.dedup();
     sharing.split = Some(split);
-    (!sharing.wavefront && sharing.deferral.lanes.is_empty()).then_some(Splitting { trace, sharing })
+    (!sharing.wavefront && sharing.deferral.bases.is_empty()).then_some(Splitting { trace, sharing })
 }
 
 fn position(part: &[Statement]) -> Position {
@@ -123,8 +126,9 @@ fn position(part: &[Statement]) -> Position {
     first
 }
 
-fn stage_of(variable: &Variable, stages: &[Stage]) -> Stage {
-    stages[variable.writers.trailing_zeros() as usize]
+/// The stage that has the value which a variable has before part `first`.
+fn holder(variable: &Variable, stages: &[Stage], first: usize) -> Option<Stage> {
+    members(variable.writers).filter(|k| *k < first || !variable.is_transient).last().map(|k| stages[k])
 }
 
 fn segments(
@@ -135,12 +139,12 @@ fn segments(
     parts: &[Range<usize>],
 ) -> Option<Split> {
     let (mut split, body) = (Split { segments: Vec::new(), row_bytes: 0 }, &candidate.the_loop.body);
-    let mut hand = |variable: &Variable| {
+    let mut hand = |variable: &Variable, from: Stage| {
         let offset = split.row_bytes;
         split.row_bytes += variable.bytes.next_multiple_of(8);
-        Handed { variable: variable.id, from: stage_of(variable, stages), offset, bytes: variable.bytes }
+        Handed { variable: variable.id, from, offset, bytes: variable.bytes }
     };
-    let (mut segments, mut first, mut stale) = (Vec::new(), 0, BTreeSet::new());
+    let (mut segments, mut first, mut stale) = (Vec::new(), 0, BTreeMap::new());
     for run in stages.chunk_by(|a, b| a == b) {
         let (stage, own) = (run[0], (first..first + run.len()).fold(0, |all: Parts, k| all | 1 << k));
         let mut handed = Vec::new();
@@ -148,26 +152,26 @@ fn segments(
             let is_declared = |list: &[Statement]| {
                 list.iter().any(|own| matches!(own.kind, Kind::Declare(id, _) if id == variable.id))
             };
-            if variable.readers & own == 0 || stage_of(variable, stages) == stage {
-                continue;
-            } else if is_declared(&body[parts[first].start..]) {
+            let from = holder(variable, stages, first).filter(|from| variable.users & own != 0 && *from != stage);
+            let Some(from) = from else { continue };
+            if is_declared(&body[parts[first].start..]) {
                 return None;
-            } else if stage == Stage::After && variable.writers >> first != 0 && !is_declared(body) {
-                stale.insert(k);
+            } else if stage == Stage::After && variable.writers >> first != 0 && !variable.is_transient {
+                stale.insert(k, from);
             }
-            handed.push(hand(variable));
+            handed.push(hand(variable, from));
         }
         segments.push(Segment { cut: cuts[first], stage, handed });
         first += run.len();
     }
     // The last stage must leave each variable as the whole iteration does.
-    let handed = Vec::from_iter(stale.into_iter().map(|k| hand(&variables[k])));
+    let handed = Vec::from_iter(stale.into_iter().map(|(k, from)| hand(&variables[k], from)));
     if !handed.is_empty() {
         let may_skip_end = body[parts.last()?.start..].iter().any(|own| matches!(own.kind, Kind::Label(_)));
         (!may_skip_end).then_some(())?;
         segments.push(Segment { cut: candidate.site.cuts.len(), stage: Stage::After, handed });
     }
-    Some(Split { segments, ..split })
+    Some(Split { segments, row_bytes: split.row_bytes.max(8) })
 }
 
 /// Takes the other stages out of a trace, and gives the bases that they touch and any stage writes. To the rest, a variable that the first
@@ -177,9 +181,8 @@ fn keep_shared_stage(trace: &mut Trace, stages: &[Stage], dependences: &Dependen
     let bases =
         |test: &dyn Fn(&&Access) -> bool| BTreeSet::from_iter(trace.accesses.iter().filter(test).map(|own| own.base));
     let in_order = &bases(&|own| !is_shared(own.part)) & &bases(&|own| own.is_write && own.part.is_some());
-    let handed = |object: ObjectId| {
-        dependences.variables.iter().find(|own| own.object == object && stage_of(own, stages) == Stage::Before)
-    };
+    let is_set_before = |own: &&Variable| members(own.writers).any(|k| stages[k] == Stage::Before);
+    let handed = |object: ObjectId| dependences.variables.iter().filter(is_set_before).find(|own| own.object == object);
     let (mut kept, mut set) = (Vec::new(), BTreeSet::new());
     for mut access in std::mem::take(&mut trace.accesses) {
         let variable = if let Atom::Address(object) = trace.atoms[access.base] { handed(object) } else { None };

@@ -35,13 +35,16 @@ pub fn parts_where<T>(all: &[T], test: impl Fn(&T) -> bool) -> Parts {
     (0..all.len()).filter(|k| test(&all[*k])).fold(0, |parts, k| parts | 1 << k)
 }
 
-/// One that a single stage writes, and that later ones may read.
+/// One whose value a stage may hand to later ones.
 pub struct Variable {
     pub id: VarId,
     pub object: ObjectId,
     pub bytes: u64,
     pub writers: Parts,
-    pub readers: Parts,
+    /// The parts that need its value.
+    pub users: Parts,
+    /// It has a value only within an iteration, so each stage may write it in turn. Otherwise only one does.
+    pub is_transient: bool,
 }
 
 #[derive(Default)]
@@ -138,13 +141,18 @@ impl Dependences {
             candidate.can_hand_on(base, accesses).filter(|_| (stays || is_declared) && !is_aliased)
         {
             let is_exposed = !is_declared && accesses.iter().any(|access| !access.is_write && !access.is_covered);
+            let is_deferred = || candidate.deferred_scalar(base, accesses).is_some();
             match scratch {
                 Some(scratch) if is_exposed || scratch.is_reduced() => return self.join(writers | readers),
+                None if !is_declared && is_deferred() => return self.join(writers | readers),
                 None if !is_declared => self.carry(writers),
                 _ => {}
             }
-            self.order(writers, writers | readers);
-            self.variables.push(Variable { id, object, bytes, writers, readers });
+            let users = if is_dead { writers | readers } else { readers };
+            for k in members(writers) {
+                self.order(1 << k, if is_dead { users >> k << k } else { writers | readers });
+            }
+            self.variables.push(Variable { id, object, bytes, writers, users, is_transient: is_dead });
         } else {
             let is_apart = || candidate.judge_shared(base, Trace::ROOT, &mut |found| found == Distance::None).is_ok();
             let is_free = is_declared || scratch.is_some() || (moves && is_apart());

@@ -66,6 +66,13 @@ program split
     mean = 0.9d0 * mean + v
   end do
   print *, phase, mean, length, sum(x(:length)), i, is_near
+  do i = 1, n ! shared
+    call random_number(v)
+    v = slow(v) * u
+    mean = mean + slow(v)
+    u = u + 1d-5
+  end do
+  print *, mean, u
   z = 1
   call filter(n, x, z)
   call filter(4, x, z)

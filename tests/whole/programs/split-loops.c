@@ -40,6 +40,17 @@ static void steps(int n) {
     show("steps", t + mean + v + i);
     for (i = 0; i < n; i++, t *= 1.00001) y[i] = slow(t); // shared
     show("head", t + i);
+    for (i = 0; i < n; i++) { // shared
+        mean += slow(t) * slow(-t);
+        t -= 1e-5;
+    }
+    for (i = 0; i < n / 100; i++) { // shared
+        double walk = drand48();
+        for (int k = 0; k < 100; k++) walk = slow(walk);
+        walk += v;
+        v = walk / 2;
+    }
+    show("sums", t + mean + v);
 }
 
 static void lists(int n, double *out) {

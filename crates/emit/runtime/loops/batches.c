@@ -9,7 +9,6 @@
 #include "loops/writes.h"
 #include "policy/autotuning.h"
 #include "threads/team.h"
-#include "threads/tiles.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -21,69 +20,85 @@ typedef struct {
     sp_shared_call call; /* first, so that the user's text can name both by one pointer */
     const sp_verdict *whole;
     sp_verdict batch;
-    long done, most; /* in passes: before this batch, and of any batch */
-    long forked;     /* the time */
-    int has_had_team;
+    long done, most;      /* in passes: before this batch, and of any batch */
+    long started, forked; /* times */
+    int threads, joins_chunks, has_had_team;
     char *rows;
 } sp_batches;
 
+static void sp_cut_batch(sp_batches *own) {
+    const sp_chunking *whole = own->whole->cuts;
+    own->batch.cuts[0] = sp_part_of(whole, own->done, stayput_min(own->most, whole->passes - own->done));
+    double part = (double)own->batch.cuts->passes / (double)whole->passes;
+    own->batch.work = own->whole->work * part, own->batch.appending->bytes = own->whole->appending->bytes * part;
+}
+
+static int sp_equip_batch(sp_batches *own, const stayput_shared_loop *plan, int threads) {
+    sp_begin_describing(&own->call, plan, &own->batch);
+    own->call.threads = (int)stayput_min(threads, own->call.chunks), own->call.joins_chunks = own->joins_chunks;
+    return sp_equip(&own->call, own->call.threads);
+}
+
 sp_shared_call *sp_open_batches(sp_shared_call *prepared) {
-    const sp_chunking *cut = prepared->verdict->cuts;
-    long most = stayput_min(cut->passes, cut->size * SP_CHUNKS_FOR_A_THREAD * prepared->threads);
-    size_t bytes = sizeof(sp_batches) + (size_t)(most * prepared->plan->row_bytes + 63) / 64 * 64;
-    sp_batches *own = aligned_alloc(64, bytes);
+    const sp_verdict *whole = prepared->verdict;
+    long most = stayput_min(whole->cuts->passes, whole->cuts->size * SP_CHUNKS_FOR_A_THREAD * prepared->threads);
+    size_t rows = (size_t)(most * prepared->plan->row_bytes + 63) / 64 * 64;
+    size_t lanes = sizeof *whole->appending + (size_t)prepared->plan->lane_count * sizeof *whole->appending->of;
+    sp_batches *own = aligned_alloc(64, sizeof *own + rows + (lanes + 63) / 64 * 64);
     if (!own)
         return NULL;
-    own->whole = prepared->verdict, own->batch = *prepared->verdict, own->rows = (char *)(own + 1);
-    own->done = 0, own->most = most, own->has_had_team = 0;
-    own->batch.cuts[0] = sp_part_of(cut, 0, most), own->batch.pace = NULL;
-    own->batch.work *= (double)most / (double)cut->passes;
-    sp_begin_describing(&own->call, prepared->plan, &own->batch);
-    own->call.threads = prepared->threads, own->call.joins_chunks = prepared->joins_chunks;
-    own->call.started = sp_nanoseconds();
-    if (sp_equip(&own->call, prepared->threads))
-        return &own->call;
+    own->whole = whole, own->batch = *whole, own->batch.pace = NULL, own->rows = (char *)(own + 1);
+    own->batch.appending = memcpy(own->rows + rows, whole->appending, lanes);
+    own->batch.appending->starts = NULL, own->batch.appending->stretches = 0;
+    own->done = 0, own->most = most, own->started = sp_nanoseconds();
+    own->threads = prepared->threads, own->joins_chunks = prepared->joins_chunks, own->has_had_team = 0;
+    sp_cut_batch(own);
+    /* Later it is too late to run the original. */
+    if (sp_equip_batch(own, prepared->plan, own->threads))
+        return sp_unequip(&own->call), &own->call;
     return free(own), NULL;
 }
 
 static void sp_close_batches(sp_batches *own) {
-    sp_environment program = sp_set_aside();
     if (own->has_had_team)
-        sp_note_time_in_team(own->whole->pace, sp_nanoseconds() - own->call.started);
+        sp_note_time_in_team(own->whole->pace, sp_nanoseconds() - own->started);
     if (sp_reports())
         own->call.plan->record->parallel_calls += own->has_had_team;
-    sp_unequip(&own->call), free(own);
-    sp_set_environment(&program);
+    free(own->batch.appending->starts), free(own);
 }
 
 STAYPUT_API int stayput_loop_batch(void *loop, long *bounds) {
     sp_batches *own = loop;
-    const sp_chunking *whole = own->whole->cuts;
-    sp_chunking cut = sp_part_of(whole, own->done, stayput_min(own->most, whole->passes - own->done));
-    bounds[0] = cut.first, bounds[1] = cut.first + (cut.passes - 1) * cut.step, bounds[2] = cut.step;
-    if (!cut.passes)
-        return sp_close_batches(own), 0;
-    own->batch.cuts[0] = cut, own->call.chunks = cut.pieces, own->done += cut.passes;
-    return 1;
+    const sp_chunking *cut = own->batch.cuts;
+    sp_environment program = sp_set_aside();
+    sp_cut_batch(own);
+    bounds[0] = cut->first, bounds[1] = cut->first + (cut->passes - 1) * cut->step, bounds[2] = cut->step;
+    int is_left = cut->passes > 0;
+    own->done += cut->passes;
+    if (!is_left)
+        sp_close_batches(own);
+    return sp_set_environment(&program), is_left;
 }
 
 STAYPUT_API void stayput_loop_fork(void *loop) {
     sp_batches *own = loop;
     sp_shared_call *call = loop;
-    memset(call->progress, 0, (size_t)call->threads * sizeof *call->progress);
+    const stayput_shared_loop *plan = call->plan;
     sp_environment program = sp_set_aside();
-    sp_begin_timing(call->plan->record, own->forked = sp_reports() ? sp_nanoseconds() : 0);
+    if (!sp_equip_batch(own, plan, own->threads) && !sp_equip_batch(own, plan, 1))
+        sp_fail("out of memory in the loop at %s:%d", plan->file, plan->line);
+    sp_begin_timing(plan->record, own->forked = sp_reports() ? sp_nanoseconds() : 0);
     sp_set_environment(&program);
-    call->team = call->threads > 1 && call->chunks > 1 ? stayput_team_open(call->threads, own->batch.work) : NULL;
+    call->team = call->threads > 1 ? stayput_team_open(call->threads, own->batch.work) : NULL;
     own->has_had_team |= !!call->team;
 }
 
 STAYPUT_API void stayput_loop_join(void *loop) {
     sp_batches *own = loop;
-    sp_move_results(own->call.plan, own->batch.copies, NULL, own->call.results);
-    stayput_team_close(own->call.team);
+    sp_join_team(&own->call);
     sp_environment program = sp_set_aside();
     sp_end_timing(own->call.plan->record, sp_reports() ? sp_nanoseconds() - own->forked : 0);
+    sp_unequip(&own->call);
     sp_set_environment(&program);
 }
 

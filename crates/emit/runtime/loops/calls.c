@@ -200,15 +200,7 @@ STAYPUT_API long stayput_loop_close(void *loop) {
         sp_prefetch_to_write((char *)call + at);
     if (call->team)
         sp_prefetch_to_write(call->team), sp_prefetch_to_write(call->progress + call->threads);
-    sp_move_results(call->plan, call->verdict->copies, NULL, call->results);
-    if (call->plan->lane_count) {
-        sp_finish_gathering(&call->gathering);
-        call->verdict->appending->spills += call->gathering.has_spilled && call->verdict->appending->spills < 2;
-        /* Selections have run since the team ended. */
-        if (call->team)
-            call->team->flags |= sp_get_environment().flags;
-    }
-    stayput_team_close(call->team);
+    sp_join_team(call);
     sp_environment program = sp_set_aside();
     long nanoseconds = sp_nanoseconds() - call->started;
     if (call->team || call->is_tried)

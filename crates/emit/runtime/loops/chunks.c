@@ -227,6 +227,18 @@ STAYPUT_API int stayput_loop_next(long *bounds) {
     return 1;
 }
 
+void sp_join_team(sp_shared_call *call) {
+    sp_move_results(call->plan, call->verdict->copies, NULL, call->results);
+    if (call->plan->lane_count) {
+        sp_finish_gathering(&call->gathering);
+        call->verdict->appending->spills += call->gathering.has_spilled && call->verdict->appending->spills < 2;
+        /* Selections have run since the team ended. */
+        if (call->team)
+            call->team->flags |= sp_get_environment().flags;
+    }
+    stayput_team_close(call->team);
+}
+
 void sp_await_earlier_rows(void) {
     for (; sp_me.call && sp_me.call->team && !sp_filling.is_adding && sp_me.awaited < sp_me.row; sp_me.awaited++)
         sp_await(&sp_me.call->progress[sp_me.awaited].column, 1);

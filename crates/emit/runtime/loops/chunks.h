@@ -77,6 +77,9 @@ SP_INTERNAL size_t sp_move_results(const stayput_shared_loop *plan, const sp_pri
 
 SP_INTERNAL long sp_current_chunk(void);
 
+/* When the team has ended, the caller takes its results, its flags and its `errno`. */
+SP_INTERNAL void sp_join_team(sp_shared_call *call);
+
 /* A thread that is adding a batch has its turn already. */
 SP_INTERNAL void sp_await_earlier_rows(void);
 

@@ -197,7 +197,7 @@ impl Inspectors<'_> {
             ("line", position.line as usize),
             ("check", tables.is_checked.into()),
             ("marks_end", tables.marks_end().into()),
-            ("row_bytes", tables.sharing.split.as_ref().map_or(0, |split| split.row_bytes.max(8) as usize)),
+            ("row_bytes", tables.sharing.split.as_ref().map_or(0, |split| split.row_bytes as usize)),
             ("wavefront", tables.sharing.wavefront.into()),
             ("has_free_strips", (tables.sharing.has_free_strips && !tables.spreads).into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),

@@ -120,7 +120,7 @@ impl Editor<'_> {
 
     fn batches(&self, shared: &SharedLoop, text: &LoopText, split: &Split) -> Result<Vec<u8>, Error> {
         let in_order = |stage| match split.has(stage) {
-            true => Ok([self.head(text, 0, None)?, self.stage(text, split, stage)?, b" } ".into()].concat()),
+            true => Ok([self.stage(text, split, stage, &[])?, b" } ".into()].concat()),
             false => Ok::<_, Error>(Vec::new()),
         };
         let opening = b"long stayput_loop_bounds[6]; while (stayput_loop_batch(stayput_loop, stayput_loop_bounds)) { ";
@@ -196,10 +196,12 @@ impl Editor<'_> {
         team.extend(format!("{{ {inside}while (stayput_loop_next(stayput_loop_bounds)) {{ {seeds}").bytes());
         let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
         let deferred: Vec<_> = deferred.collect::<Result<_, _>>()?;
-        team.extend(self.head(text, 0, shared.split.is_none().then_some(&deferred))?);
         let body = match &shared.split {
-            Some(split) => self.stage(text, split, Stage::Shared)?,
-            None => self.body(inner.unwrap_or(text), deferred),
+            Some(split) => self.stage(text, split, Stage::Shared, &deferred)?,
+            None => {
+                team.extend(self.head(text, 0, Some(&deferred))?);
+                self.body(inner.unwrap_or(text), deferred)
+            }
         };
         team.extend(match inner {
             Some(inner) => {
@@ -219,7 +221,7 @@ impl Editor<'_> {
     /// A block that is left open, with the head of a loop over the bounds from the `k`th on. The comparison is strict
     /// and in the counter's own type, so that the compiler can count the passes as it could before. It has the
     /// head's other steps only if there are patches for those `others`.
-    fn head(&self, text: &LoopText, k: usize, others: Option<&[Patch]>) -> Result<Vec<u8>, Error> {
+    pub(super) fn head(&self, text: &LoopText, k: usize, others: Option<&[Patch]>) -> Result<Vec<u8>, Error> {
         let (counter, ty) = (self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?, &text.ty);
         let [first, last, step] = [k, k + 1, k + 2].map(|k| format!("stayput_loop_bounds[{k}]"));
         let (before, next) = if text.is_upward { ('<', '+') } else { ('>', '-') };

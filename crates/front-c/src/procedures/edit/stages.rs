@@ -11,12 +11,18 @@ use crate::procedures::anchors::LoopText;
 use ir::{Segment, Split, Stage};
 
 impl Editor<'_> {
-    /// The block that is the body of a stage's loop.
-    pub(super) fn stage(&self, text: &LoopText, split: &Split, stage: Stage) -> Result<Vec<u8>, Error> {
-        let counter = self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?;
+    /// A stage's loop over the bounds, in a block that is left open. `deferred` are the patches of its updates.
+    pub(super) fn stage(
+        &self,
+        text: &LoopText,
+        split: &Split,
+        stage: Stage,
+        deferred: &[Patch],
+    ) -> Result<Vec<u8>, Error> {
+        let first_row = "{ char *stayput_loop_rows = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); ";
         let labels = String::from_iter((0..split.segments.len()).map(|k| format!("__label__ stayput_loop_skip{k}; ")));
-        let row = format!("char *stayput_loop_values = stayput_loop_row(stayput_loop, {counter}); ");
-        let (mut patches, mut blocks) = (Vec::new(), 0);
+        let row = format!("char *const stayput_loop_values = (stayput_loop_rows += {0}) - {0}; ", split.row_bytes);
+        let (mut patches, mut blocks) = (deferred.to_vec(), 0);
         // What stands before the steps of the loop's head, and after them. A body that is no block has `first` before it.
         let mut ends = [String::new(), String::new()];
         let (mut first, mut label) = (String::new(), String::new());
@@ -37,11 +43,14 @@ impl Editor<'_> {
             }
         }
         patches.extend((blocks > 0).then(|| self.replacing(text.tokens.end - 1, " }".repeat(blocks + 1))));
-        let steps = text.others.iter().flat_map(|other| [self.copy(other.clone(), Vec::new()), b"; ".into()]).flatten();
+        let steps =
+            text.others.iter().flat_map(|other| [self.copy(other.clone(), deferred.into()), b"; ".into()]).flatten();
         let [before_steps, after_steps] = ends;
-        let opening = format!("{{ {labels}{row}{first}do ").into_bytes();
+        let opening =
+            [first_row.into(), self.head(text, 0, None)?, format!("{{ {labels}{row}{first}do ").into_bytes()].concat();
         let between = format!(" while (0); {before_steps}").into_bytes();
-        Ok([opening, self.body(text, patches), between, steps.collect(), (after_steps + &label + " }").into()].concat())
+        Ok([opening, self.body(text, patches), between, steps.collect(), (after_steps + &label + " } }").into()]
+            .concat())
     }
 
     /// The copying where a segment begins. A constant is declared anew, in one more of the `blocks` that end with the body.

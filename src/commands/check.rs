@@ -29,7 +29,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     }
     if !status.success() {
         output::diagnostic(format_args!("stayput: the program ended with {status}"));
-    } else if report.regions.iter().all(|entry| entry.checked == 0) {
+    } else if report.regions.iter().all(|entry| entry.checked == 0 && entry.parallel_calls == 0) {
         output::diagnostic("stayput: nothing was compared: on this input the program runs as written");
     }
     Ok(exit_code(status))
@@ -38,6 +38,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 fn verdict(entry: &Entry) -> String {
     match (entry.differs, entry.checked) {
         (true, _) => "differs from the original code; this is a bug in Stayput".into(),
+        (false, 0) if entry.parallel_calls > 0 => "is not compared, since it is split, or may print or stop".into(),
         (false, 0) => "ran as written, so there was nothing to compare".into(),
         (false, checked) => {
             let ranks = if entry.ranks > 1 { format!(", on {} ranks", entry.ranks) } else { String::new() };

@@ -60,6 +60,7 @@ impl Payload {
             hot: &self.hot,
             is_editable,
             is_loose,
+            clones: self.recipe.clones(),
             reassociates,
             checksum: &self.checksum,
         }

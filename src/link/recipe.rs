@@ -70,6 +70,13 @@ impl Recipe {
         self.compiler.contains("gcc version")
     }
 
+    /// See [`share::Member::clones`].
+    pub fn clones(&self) -> bool {
+        let line = self.line();
+        let is_highest = line.last("-O*").is_some_and(|level| level == "-O3");
+        self.fortran.is_none() && self.is_gcc() && is_highest && !line.has("-fno-ipa-cp* -fPIC -fpic")
+    }
+
     pub fn line(&self) -> CommandLine {
         CommandLine::parse(self.flags.clone())
     }

@@ -79,30 +79,33 @@ impl<'c> Constants<'c> {
         rest.iter().all(|source| source.and_then(&of).as_ref() == Some(&value)).then_some(value)
     }
 
-    fn value(&self, (procedure, expr): Source, depth: usize) -> Option<i64> {
+    fn value(&self, (procedure, expr): Source, depth: usize, unit: Option<usize>) -> Option<i64> {
         match expr {
+            _ if unit.is_some_and(|unit| unit != procedure.unit) => None,
             Expr::Integer(value) => Some(*value),
-            Expr::Wrap { value, .. } => self.value((procedure, value), depth),
-            Expr::Binary(op, a, b) => op.apply(self.value((procedure, a), depth)?, self.value((procedure, b), depth)?),
-            Expr::Load(place) => self.pointee((procedure, &place.address), depth),
+            Expr::Wrap { value, .. } => self.value((procedure, value), depth, unit),
+            Expr::Binary(op, a, b) => {
+                op.apply(self.value((procedure, a), depth, unit)?, self.value((procedure, b), depth, unit)?)
+            }
+            Expr::Load(place) => self.pointee((procedure, &place.address), depth, unit),
             _ => None,
         }
     }
 
-    fn pointee(&self, (procedure, address): Source, depth: usize) -> Option<i64> {
+    fn pointee(&self, (procedure, address): Source, depth: usize, unit: Option<usize>) -> Option<i64> {
         let depth = depth.checked_sub(1)?;
         match address {
-            Expr::Address(id) => self.common(procedure.unit, *id, |source| self.value(source, depth)),
+            Expr::Address(id) => self.common(procedure.unit, *id, |source| self.value(source, depth, unit)),
             Expr::Load(place) if let Expr::Address(id) = place.address => {
-                self.common(procedure.unit, id, |source| self.pointee(source, depth))
+                self.common(procedure.unit, id, |source| self.pointee(source, depth, unit))
             }
             _ => None,
         }
     }
 
-    /// The integer at an address.
-    pub fn integer(&self, procedure: ProcedureId, address: &Expr) -> Option<i64> {
-        self.pointee((procedure, address), DEEPEST)
+    /// The integer at an address. With a `unit`, only if that one's text has it.
+    pub fn integer(&self, procedure: ProcedureId, address: &Expr, unit: Option<usize>) -> Option<i64> {
+        self.pointee((procedure, address), DEEPEST, unit)
     }
 
     /// The value of a variable that only its own procedure sets, to an integer or a [`RealOp::Literal`]. Any compiler that

@@ -26,7 +26,7 @@ pub fn dump(program: &Program) -> String {
         }
         for parameter in procedure.parameters.iter().filter(|place| place.class != Class::Pointer) {
             if let (ir::Expr::Address(variable), Some(value)) =
-                (&parameter.address, constants.integer(id, &parameter.address))
+                (&parameter.address, constants.integer(id, &parameter.address, None))
             {
                 let _ = writeln!(out, "  {} is {value}", program.units[id.unit][*variable].name);
             }

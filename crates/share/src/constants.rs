@@ -21,7 +21,10 @@ pub struct Known {
 impl Candidate<'_> {
     pub fn known(&self, sharing: &Sharing) -> Known {
         let (trace, constants) = (self.trace, &self.whole.constants);
-        let is_loose = trace.has_loose_arithmetic || self.whole.members.iter().any(|member| member.is_loose);
+        // A constant may let the compiler fold a function. So the copy then gets only those that the original may have too.
+        let unit = trace.has_loose_arithmetic.then_some(self.procedure.unit);
+        let is_loose = unit.is_some_and(|unit| !self.whole.members[unit].clones)
+            || self.whole.members.iter().any(|member| member.is_loose);
         let in_bounds = trace.needs(trace.nests.iter().skip(1).flat_map(|nest| nest.bounds.iter().flatten()));
         let matters = |access: &&Access| match access.class {
             Class::Real => trace.has_loose_arithmetic,
@@ -45,7 +48,7 @@ impl Candidate<'_> {
                 Private::Target(id) => (None, ir::Place::variable(id, Class::Pointer, 8).load()),
             };
             let foreign = (own.is_none() && !is_loose && !is_converted(base))
-                .then(|| constants.integer(self.procedure, &address));
+                .then(|| constants.integer(self.procedure, &address, unit));
             let foreign = foreign.flatten().filter(|value| *value <= LARGEST);
             let value = match own.or(foreign.map(Expr::Integer)) {
                 _ if !self.is_scalar(private) => continue,

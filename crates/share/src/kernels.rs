@@ -20,8 +20,16 @@ const MOST_CYCLES_FOR_AN_ACCESS: f64 = 2.5;
 /// The lines of the unit's own file in which a kernel is predicted to beat shared loops. Each range is whole statements.
 pub fn kernel_lines(unit: &Unit) -> Vec<RangeInclusive<u32>> {
     let (wanted, outside) = (Wanted::All, Outside::default());
-    let members =
-        [Member { unit, wanted, hot: &[], is_editable: true, is_loose: false, reassociates: false, checksum: "" }];
+    let members = [Member {
+        unit,
+        wanted,
+        hot: &[],
+        is_editable: true,
+        is_loose: false,
+        clones: false,
+        reassociates: false,
+        checksum: "",
+    }];
     let program = Program::new(vec![unit], &outside);
     let pointers = Pointers::new(&program);
     let mut finder = Finder { whole: &Whole::new(&members, &program, &pointers), lines: Vec::new() };

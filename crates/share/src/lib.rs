@@ -58,6 +58,8 @@ pub struct Member<'a> {
     pub is_editable: bool,
     /// Its flags let the compiler round as it likes.
     pub is_loose: bool,
+    /// It is C, and its compiler makes copies of a function for the constants that callers in the same unit pass.
+    pub clones: bool,
     /// The user lets its floating sums be regrouped.
     pub reassociates: bool,
     /// A checksum of its source, for the run's report.

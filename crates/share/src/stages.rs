@@ -56,6 +56,8 @@ pub struct Dependences {
     pub variables: Vec<Variable>,
     /// What no part takes from another, and nothing reads after the loop.
     pub temporaries: HashSet<ObjectId>,
+    /// The variables whose values a compiler may know, and use to round a function otherwise.
+    foldable: HashSet<ObjectId>,
     /// The parts that may change an integer or a pointer behind the trace's back. Only an inspector can rule that out.
     misleading: Parts,
 }
@@ -91,6 +93,9 @@ impl Dependences {
                     this.misleading |= writers_of(accesses);
                 }
             }
+        }
+        if trace.has_loose_arithmetic {
+            this.foldable = candidate.foldable(&all);
         }
         let mentions = candidate.mentions_of_declared(parts);
         for (&base, accesses) in all.iter().filter(|(_, accesses)| writers_of(accesses) != 0) {
@@ -137,8 +142,9 @@ impl Dependences {
         let is_dead = is_declared || scratch.as_ref().is_some_and(|scratch| !scratch.is_live && !scratch.is_reduced());
         if let Some(object) = candidate.object(base).filter(|_| stays && is_dead && !is_aliased && is_local(accesses)) {
             self.temporaries.insert(object);
-        } else if let Some((id, object, bytes)) =
-            candidate.can_hand_on(base, accesses).filter(|_| (stays || is_declared) && !is_aliased)
+        } else if let Some((id, object, bytes)) = candidate
+            .can_hand_on(base, accesses)
+            .filter(|own| (stays || is_declared) && !is_aliased && !self.foldable.contains(&own.1))
         {
             let is_exposed = !is_declared && accesses.iter().any(|access| !access.is_write && !access.is_covered);
             let is_deferred = || candidate.deferred_scalar(base, accesses).is_some();
@@ -279,6 +285,49 @@ impl Candidate<'_> {
             each_statement(&self.the_loop.body[part.clone()], &mut |statement| each_expression(statement, &mut note));
         }
         found
+    }
+
+    /// The variables that the loop sets from nothing that varies, as its own stores show or else the whole parts do.
+    fn foldable(&self, all: &BTreeMap<AtomId, Vec<&Access>>) -> HashSet<ObjectId> {
+        let home = |address: &Expr| match address {
+            Expr::Address(id) => Some(self.whole.program.home(self.procedure.unit, *id).0),
+            _ => None,
+        };
+        let mut stores = BTreeMap::<_, Vec<_>>::new();
+        each_statement(&self.the_loop.body, &mut |statement| {
+            let object = statement.target().and_then(|place| home(&place.address));
+            object.into_iter().for_each(|object| stores.entry(object).or_default().push(&statement.kind));
+        });
+        let is_written = |base: &AtomId| all[base].iter().any(|access| access.is_write);
+        let written = BTreeMap::from_iter(
+            all.keys().filter(|base| is_written(base)).filter_map(|base| Some((self.object(*base)?, base))),
+        );
+        let mut found = HashSet::new();
+        loop {
+            let is_known = |object: ObjectId| found.contains(&object) || !written.contains_key(&object);
+            let is_constant = |kind: &&Kind| {
+                let (Kind::Store(_, value), mut holds) = (kind, true) else { return false };
+                value.walk(&mut |own| {
+                    holds &= !matches!(own, Expr::Load(place) if !home(&place.address).is_some_and(is_known))
+                });
+                holds
+            };
+            let reads = self.trace.accesses.iter().filter(|access| !access.is_write && access.part.is_some());
+            let varies =
+                |read: &&Access| self.object(read.base).map_or(is_written(&read.base), |object| !is_known(object));
+            let varying =
+                parts_of(&Vec::from_iter(reads.filter(varies))) | parts_where(&self.trace.parts, |part| part.draws);
+            let more = written.iter().filter(|(object, base)| {
+                writers_of(&all[base]) & varying == 0
+                    || stores.get(object).is_some_and(|own| own.iter().all(is_constant))
+            });
+            let more =
+                HashSet::from_iter(more.filter(|(_, base)| writers_of(&all[base]) != 0).map(|(object, _)| *object));
+            if more == found {
+                return found;
+            }
+            found = more;
+        }
     }
 
     /// If its bytes mean the same on any thread, and the loop's own text can copy them.

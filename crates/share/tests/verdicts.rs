@@ -35,6 +35,7 @@ fn check(name: &str, outside: &Outside) {
         wanted: Wanted::All,
         is_editable: true,
         is_loose: false,
+        clones: false,
         reassociates: false,
         checksum: "",
     };

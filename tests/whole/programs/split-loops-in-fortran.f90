@@ -73,6 +73,14 @@ program split
     u = u + 1d-5
   end do
   print *, mean, u
+  do i = 1, n ! shared
+    v = slow(1d-4 * i)
+    if (v > 1) goto 20
+    v = slow(v)
+20  continue
+    mean = mean / 2 + v
+  end do
+  print *, mean
   z = 1
   call filter(n, x, z)
   call filter(4, x, z)

@@ -108,6 +108,11 @@ static void cycles(int n, double *in, double *out) {
         double t = drand48();
         z[i] += slow(t);
     }
+    for (int i = 0; i < n; i++) {
+        const double two = 2, third = two / 6, r = drand48();
+        t = t / two + r * third;
+        x[i] += pow(t, two) + tgamma(third) + slow(t);
+    }
     show("cycles", t + unset);
 }
 

@@ -12,11 +12,12 @@ impl Lowering<'_> {
         self.list_with_starts(statements);
     }
 
-    /// Gives the first row of each statement, and the length of the list before it.
+    /// Gives the first row of each statement, with its label, and the length of the list before it.
     pub(super) fn list_with_starts(&mut self, mut statements: &[Statement]) -> Vec<(usize, usize)> {
-        let mut starts = Vec::new();
+        let (mut starts, mut has_label) = (Vec::new(), false);
         while let Some((first, rest)) = statements.split_first() {
-            starts.push((first.rows.start, self.out.len()));
+            starts.extend((!has_label).then_some((first.rows.start, self.out.len())));
+            has_label = matches!(first.kind, tree::Kind::Action(Action::Landing(_)));
             statements = rest;
             let Some(length) = self.kernel_length(first, rest) else {
                 self.statement(first);

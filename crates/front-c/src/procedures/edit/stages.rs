@@ -20,10 +20,11 @@ impl Editor<'_> {
         deferred: &[Patch],
     ) -> Result<Vec<u8>, Error> {
         let first_row = "{ char *stayput_loop_rows = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); ";
-        let labels = String::from_iter((0..split.segments.len()).map(|k| format!("__label__ stayput_loop_skip{k}; ")));
+        let skipped = (0..split.segments.len()).filter(|k| split.segments[*k].stage != stage);
+        let labels = String::from_iter(skipped.map(|k| format!("__label__ stayput_loop_skip{k}; ")));
         let row = format!("char *const stayput_loop_values = (stayput_loop_rows += {0}) - {0}; ", split.row_bytes);
         let (mut patches, mut blocks) = (deferred.to_vec(), 0);
-        // What stands before the steps of the loop's head, and after them. A body that is no block has `first` before it.
+        // What stands before the steps of the loop's head, and after them.
         let mut ends = [String::new(), String::new()];
         let (mut first, mut label) = (String::new(), String::new());
         let insert = |token: usize, text: String| {
@@ -37,7 +38,8 @@ impl Editor<'_> {
                 label = format!(" stayput_loop_skip{k}:; ");
             }
             match text.cuts.get(segment.cut) {
-                Some(&token) if token == text.body => first = added,
+                // A pragma may have to begin the body.
+                _ if k == 0 => first = added,
                 Some(&token) if token < text.tokens.end => patches.push(insert(token, added)),
                 found => ends[usize::from(found.is_none())] += &added,
             }

@@ -57,7 +57,7 @@ pub fn hot_loop(dice: &mut Dice, saves: bool, may_stop: bool) -> Vec<Step> {
     let mut body = Vec::new();
     if writer.dice.chance(0.12) {
         body.push(writer.wavefront());
-    } else if writer.dice.chance(0.2) {
+    } else if writer.dice.chance(0.25) {
         body = writer.stages();
     } else {
         // An early pass that takes long lets the other threads overtake it, so that a dependence shows.
@@ -171,6 +171,21 @@ impl Writer<'_> {
                 5 => set("K", "mod(5*K + I, 19)"),
                 6 => set(target, format!("slow({x}, I)")),
                 7 => set(target, format!("slow(abs({source}), I)")),
+                9 | 10 => {
+                    let (heavy, light) = (set("X", format!("slow({}, J)", self.input("J"))), "half*(X + T)");
+                    let update = match self.dice.below(4) {
+                        0 => set("W(P(J))", "half*W(P(J)) + quarter*X"),
+                        1 => set("K", "mod(K + J, 19)"),
+                        2 => set(target, light),
+                        _ => set(target, format!("half*{target} + quarter*X")),
+                    };
+                    let mut steps =
+                        vec![heavy, if self.dice.chance(0.5) { when(self.test("J"), update) } else { update }];
+                    let jump = when(self.test("J"), self.dice.pick(&[Break, Continue]));
+                    steps.splice(1..1, self.dice.chance(0.3).then_some(jump));
+                    steps.extend(self.dice.chance(0.3).then(|| self.put("J", &format!("abs({source})"))));
+                    self.along(steps)
+                }
                 8 => Warn(self.dice.pick(&["I", "K"]).into()),
                 _ => {
                     let put = self.put("J", &format!("slow(abs({source}) + quarter*K, J)"));

@@ -54,10 +54,11 @@
 //! while (stayput_loop_batch(stayput_loop, stayput_bounds)) {
 //!   for (i = first; i <= last; i += step) { char *row = stayput_loop_row(stayput_loop, i); BEFORE }
 //!   stayput_loop_fork(stayput_loop);   THE TEAM, with `row` and SHARED   stayput_loop_join(stayput_loop);
-//!   for (i = first; i <= last; i += step) { char *row = stayput_loop_row(stayput_loop, i); AFTER } }
+//!   while ((k = stayput_loop_recall(stayput_loop, stayput_bounds)) >= 0) AFTER[k] }   /* from stayput_bounds[3] */
 //! i = stayput_bounds[0];
 //! ```
 //!
+//! The team has `stayput_loop_note(k, bytes)` in the place of `AFTER[k]`, and copies the variables to what that gives.
 //! In Fortran each iteration asks for its row, needed or not. That keeps the compiler from calling mathematical functions
 //! in vectors where the original calls them one by one. C steps from row to row.
 
@@ -115,49 +116,47 @@ pub struct SharedLoop {
     pub marks_end: bool,
 }
 
-#[derive(Clone, Debug, Hash, PartialEq)]
+#[derive(Clone, Debug, Default, Hash, PartialEq)]
 pub struct Split {
-    /// In the order of the text. Neighbours are of different stages, but for an empty one at the end.
-    pub segments: Vec<Segment>,
+    /// Together, these two are the whole body. Where a shared one begins, the first stage copies its variables to the
+    /// iteration's row, and the team copies them back.
+    pub before: Vec<Segment>,
+    pub shared: Vec<Segment>,
+    /// These lie within shared ones, at any depth. The team only notes each with its variables, whenever it gets there.
+    pub after: Vec<Segment>,
+    /// The variables that must be after the last stage what they were before it. They wait in the first row and beyond.
+    pub kept: Vec<Handed>,
     /// Positive.
     pub row_bytes: u64,
 }
 
-/// The statements of a body from one cut to the next segment's.
+/// Neighbouring statements, by the first and the last [`crate::Cut::id`].
 #[derive(Clone, Debug, Hash, PartialEq)]
 pub struct Segment {
-    /// The number of one of [`crate::Site::cuts`], or their count for the end of the body.
-    pub cut: usize,
-    pub stage: Stage,
+    pub first: u32,
+    pub last: u32,
     pub handed: Vec<Handed>,
 }
 
-#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
-pub enum Stage {
-    Before,
-    Shared,
-    After,
-}
-
-/// Where its segment begins, the stage that it is `from` copies a variable to the row, and the segment's own copies it back.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub struct Handed {
     pub variable: VarId,
-    pub from: Stage,
+    /// A multiple of 8.
     pub offset: u64,
     pub bytes: u64,
 }
 
-impl Split {
-    pub fn has(&self, stage: Stage) -> bool {
-        self.segments.iter().any(|segment| segment.stage == stage)
+impl Handed {
+    /// Where the next one would begin.
+    pub fn end(&self) -> u64 {
+        (self.offset + self.bytes).next_multiple_of(8)
     }
 }
 
 impl Segment {
-    /// What a stage copies where this segment begins.
-    pub fn handed_in(&self, stage: Stage) -> impl Iterator<Item = &Handed> {
-        self.handed.iter().filter(move |handed| self.stage == stage || handed.from == stage)
+    /// Up to the end of its last variable.
+    pub fn bytes(&self) -> u64 {
+        self.handed.last().map_or(0, Handed::end)
     }
 }
 

@@ -25,11 +25,11 @@ mod update;
 
 pub use edits::{
     Constant, Edits, Entry, Handed, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, Segment,
-    SharedLoop, Split, Stage,
+    SharedLoop, Split,
 };
 pub use expr::{Class, Expr, Op, Place, RealOp};
 pub use ids::{Position, SiteId, VarId};
-pub use statement::{Counted, Effect, Kind, Label, Loop, Site, Statement};
+pub use statement::{Counted, Cut, Effect, Kind, Label, Loop, Site, Statement};
 pub use update::{MOST_TERMS, Method, Update};
 
 use serde::{Deserialize, Serialize};

@@ -9,6 +9,18 @@ use std::collections::BTreeSet;
 pub struct Statement {
     pub kind: Kind,
     pub position: Position,
+    /// Set on the first of those for one of the user's statements, if a [`crate::Split`] can move that.
+    pub cut: Option<Cut>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Cut {
+    /// Unique in its unit.
+    pub id: u32,
+    /// How many statements of the list stand for the user's.
+    pub length: u32,
+    /// Its text follows that of the cut before it in the list, so that one [`crate::Segment`] can hold both.
+    pub follows: bool,
 }
 
 /// Unique in its procedure.
@@ -103,15 +115,19 @@ pub struct Site {
     pub aggregates: BTreeSet<VarId>,
     /// The last statement of its body is a loop with a site, and the two can be a [`crate::SharedLoop::wavefront`].
     pub ends_in_loop: bool,
-    /// Where in its body each of the user's statements begins, if the loop can be a [`crate::Split`].
-    pub cuts: Vec<usize>,
-    /// The variables that those statements declare for the rest of the body, and that can be [`crate::Handed`] on.
+    /// Its copy can be a [`crate::Split`].
+    pub can_be_split: bool,
+    /// The variables that its text declares, and that can be [`crate::Handed`] on.
     pub declared: BTreeSet<VarId>,
     /// The variables that its copy adds are automatic, so several of the program's threads may run it at once.
     pub is_reentrant: bool,
 }
 
 impl Statement {
+    pub fn new(kind: Kind, position: Position) -> Statement {
+        Statement { kind, position, cut: None }
+    }
+
     /// The lists of statements directly within this one.
     pub fn lists(&self) -> Vec<&[Statement]> {
         match &self.kind {

@@ -264,8 +264,10 @@ impl Chooser<'_> {
         });
         let after_split = whole_loop.or_else(|obstacle| {
             let may_help = self.ranks.is_none() && CAUSES_OF_SPLITS.contains(&obstacle.cause);
-            let Splitting { trace, sharing } =
-                may_help.then(|| split(whole, id, statement, site)).flatten().ok_or(obstacle.clone())?;
+            let Splitting { trace, sharing } = may_help
+                .then(|| split(whole, id, statement, site, usage == Some(Use::Often)))
+                .flatten()
+                .ok_or(obstacle.clone())?;
             let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
             let shared = self.share(&candidate, statement, usage, || Ok(sharing));
             shared.ok().filter(|(verdict, _)| matches!(verdict, Verdict::Shared { .. })).ok_or(obstacle)

@@ -8,6 +8,7 @@
 //! | `if (x > m) m = x, at = i` | The candidates, and what goes with each |
 
 use crate::candidate::Candidate;
+use crate::parts::Parts;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::{Shape, loops_of};
 use analyse::{Access, Atom, AtomId, Cause, Context, Deferrable, LoopId, Obstacle, Poly, Targets, Trace};
@@ -54,6 +55,9 @@ pub struct Deferral {
     pub called: BTreeSet<(usize, SiteId)>,
     /// The bases that updates go through, but for the variables that each thread has a clause for.
     pub bases: BTreeSet<AtomId>,
+    /// In a split loop: the parts that run in order, and the bases that only they write and nothing else may reach.
+    pub parts_in_order: Parts,
+    pub bases_in_order: BTreeSet<AtomId>,
     pub names: BTreeSet<String>,
     /// Why its log alone would not pay. It is shared only where threads or ranks can add in place.
     pub needs_owners: Option<Obstacle>,
@@ -64,9 +68,13 @@ impl Deferral {
         self.lanes.iter().any(|lane| lane.purpose == purpose)
     }
 
-    /// Whether `access` is put off, and goes through one of [`Deferral::bases`].
+    /// Whether `access` is put off, and goes through one of [`Deferral::bases`]; or through one in order.
     pub fn holds(&self, access: &Access) -> bool {
-        access.update.is_some() && self.bases.contains(&access.base)
+        (access.update.is_some() && self.bases.contains(&access.base)) || self.bases_in_order.contains(&access.base)
+    }
+
+    pub fn is_in_order(&self, access: &Access) -> bool {
+        access.part.is_some_and(|part| self.parts_in_order >> part & 1 == 1)
     }
 
     pub fn is_logged(&self, access: &Access) -> bool {
@@ -75,7 +83,7 @@ impl Deferral {
             .as_ref()
             .filter(|deferrable| deferrable.callee.is_none())
             .and_then(|deferrable| self.lane_of.get(&deferrable.update.site));
-        lane.is_none_or(|k| self.lanes[*k as usize].purpose == Purpose::Log)
+        !self.is_in_order(access) && lane.is_none_or(|k| self.lanes[*k as usize].purpose == Purpose::Log)
     }
 
     fn log(&mut self) -> usize {

@@ -30,6 +30,8 @@ pub struct Sharing {
     /// If all this is said of one stage alone: the stages, and where those in order stand.
     pub split: Option<ir::Split>,
     pub in_order: Vec<ir::Position>,
+    /// The most that its team notes in a cycle.
+    pub noted_bytes: f64,
 }
 
 /// Whether each iteration is known to write the same elements before it reads any.

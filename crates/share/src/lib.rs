@@ -11,7 +11,7 @@
 //! | `judge` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
 //! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
-//! | `stages`, `split` | Which statements of a loop run in order, so that the rest can be shared |
+//! | `parts`, `stages`, `split` | Which statements of a loop run in order, so that the rest can be shared |
 //! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
 //! | `outline` | How loops nest, and a guess at their work |
 //! | `fetches` | The statements for which arrays that live on ranks come back |
@@ -29,6 +29,7 @@ mod inspector;
 mod judge;
 mod kernels;
 mod outline;
+mod parts;
 mod scratch;
 mod shape;
 mod split;

@@ -2,19 +2,24 @@
 
 use crate::candidate::Candidate;
 use crate::judge::Sharing;
+use crate::parts::{Parts, Tree, members};
 use crate::shape::Shape;
-use crate::stages::{Dependences, Parts, Variable, members};
+use crate::stages::{Dependences, Stages, Variable, doubted};
 use crate::whole::Whole;
-use analyse::{Access, Atom, AtomId, LoopId, ObjectId, ProcedureId, Trace, each_statement};
-use ir::{Handed, Kind, Loop, Position, Segment, Site, Split, Stage, Statement};
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::ops::Range;
+use analyse::{Access, Atom, AtomId, ObjectId, ProcedureId, Trace, each_statement};
+use ir::{Handed, Kind, Position, Segment, Site, Split, Statement};
+use std::collections::BTreeSet;
 
-/// In cycles of each iteration: a stage's own loop, and a variable in a row.
-const STAGE_CYCLES: f64 = 6.0;
-const HANDING_CYCLES: f64 = 4.0;
+/// In cycles: a pass of the first stage's loop, a note with its recall, and a variable with each eight of its bytes.
+const PASS_CYCLES: f64 = 4.0;
+const NOTE_CYCLES: f64 = 10.0;
+const VARIABLE_CYCLES: f64 = 2.0;
+const WORD_CYCLES: f64 = 1.0;
 /// The shared stage must have this many times the work of all else.
 const LEAST_LEAD: f64 = 1.5;
+/// How often a condition is taken to hold: as the trace does, and where the clock can correct the guess.
+const USUAL_CHANCE: f64 = 0.5;
+const LEAST_CHANCE: f64 = 0.06;
 
 pub struct Splitting {
     /// Of the shared stage alone.
@@ -22,60 +27,17 @@ pub struct Splitting {
     pub sharing: Sharing,
 }
 
-/// The runs of statements that no jump leaves or enters, each with the number of the cut that it begins at.
-fn parts(the_loop: &Loop, site: &Site) -> Vec<(usize, Range<usize>)> {
-    let (mut labels, mut jumps) = (HashMap::new(), Vec::new());
-    for (k, outermost) in the_loop.body.iter().enumerate() {
-        outermost.walk(&mut |statement| match statement.kind {
-            Kind::Label(label) => _ = labels.insert(label, k),
-            Kind::Goto(label) => jumps.push((label, k)),
-            _ => {}
-        });
-    }
-    let spans =
-        jumps.into_iter().filter_map(|(label, from)| labels.get(&label).map(|to| (from.min(*to), from.max(*to))));
-    let spans = Vec::from_iter(spans);
-    let is_free = |(_, at): &(usize, usize)| spans.iter().all(|(first, last)| at <= first || at > last);
-    let mut cuts = Vec::from_iter(site.cuts.iter().copied().enumerate().filter(is_free));
-    cuts.dedup_by_key(|(_, at)| *at);
-    let ends = cuts.iter().skip(1).map(|(_, at)| *at).chain([the_loop.body.len()]);
-    cuts.iter().zip(ends).map(|(&(number, at), end)| (number, at..end)).filter(|(_, part)| !part.is_empty()).collect()
-}
-
-/// Of one iteration, for each part.
-fn cycles(trace: &Trace) -> Vec<f64> {
-    let mut all = Vec::from_iter(trace.parts.iter().map(|part| part.cycles));
-    for id in trace.live_loops() {
-        if let Some(part) = trace.nests[id.0].part {
-            all[part] += trace.cycles(id) / trace.passes(Trace::ROOT).max(1.0);
-        }
-    }
-    all
-}
-
-/// Loops within the stages in order are not shared, and the guess at their lengths may be far off.
-fn pays(trace: &Trace, stages: &[Stage], split: &Split) -> bool {
-    let (mut work, mut depths) = ([0.0; 2], [1; 2]);
-    let side = |part: usize| usize::from(stages[part] == Stage::Shared);
-    cycles(trace).into_iter().enumerate().for_each(|(part, cycles)| work[side(part)] += cycles);
-    for (id, part) in trace.live_loops().into_iter().filter_map(|id| Some((id, trace.nests[id.0].part?))) {
-        let depth = trace.around(id).into_iter().filter(|id| trace.is_long(*id)).count();
-        depths[side(part)] = depth.max(depths[side(part)]);
-    }
-    let handings = split.segments.iter().map(|segment| segment.handed.len()).sum::<usize>();
-    (depths[0] == 1 || depths[0] < depths[1])
-        && work[1] >= LEAST_LEAD * (work[0] + 2.0 * STAGE_CYCLES + HANDING_CYCLES * handings as f64)
-}
-
-pub fn split(whole: &Whole, procedure: ProcedureId, statement: &Statement, site: &Site) -> Option<Splitting> {
+/// With `repeats`, the loop runs often enough to be timed both ways.
+pub fn split(
+    whole: &Whole,
+    procedure: ProcedureId,
+    statement: &Statement,
+    site: &Site,
+    repeats: bool,
+) -> Option<Splitting> {
     let Kind::Loop(the_loop) = &statement.kind else { return None };
-    let (cuts, parts): (Vec<_>, Vec<_>) = parts(the_loop, site).into_iter().unzip();
-    // Whoever looks at a program that ends midway would find the stages at different iterations.
-    if !(2..=Parts::BITS as usize).contains(&parts.len()) || parts[0].start != 0 || whole.outlives_exit() {
-        return None;
-    }
-    let starts = Vec::from_iter(parts.iter().map(|part| part.start));
-    let survey = whole.splitter.trace_in_parts(procedure, statement, &starts, true).ok()?;
+    let tree = Tree::new(the_loop).filter(|_| site.can_be_split)?;
+    let survey = whole.splitter.trace_in_parts(procedure, statement, &tree.owners, true).ok()?;
     let candidate = Candidate { whole, procedure, the_loop, site, trace: &survey };
     let prints = survey.parts.iter().any(|part| part.prints);
     if survey.stop.is_some()
@@ -84,38 +46,54 @@ pub fn split(whole: &Whole, procedure: ProcedureId, statement: &Statement, site:
     {
         return None;
     }
-    let dependences = Dependences::new(&candidate, &parts);
+    let mut dependences = Dependences::new(&candidate, &tree);
     let stages = dependences.stages(&cycles(&survey))?;
-    let split = segments(&candidate, &dependences.variables, &stages, &cuts, &parts)?;
-    pays(&survey, &stages, &split).then_some(())?;
-    let mut trace = whole.splitter.trace_in_parts(procedure, statement, &starts, false).ok()?;
-    let in_order = keep_shared_stage(&mut trace, &stages, &dependences);
+    let split = segments(&tree, &dependences, &stages)?;
+    let costs = Costs { trace: &survey, tree: &tree, stages: &stages, split: &split };
+    let is_timed = repeats && !survey.has_loose_arithmetic;
+    (costs.keeps_long_loops() && (costs.pays(USUAL_CHANCE) || (is_timed && costs.pays(LEAST_CHANCE)))).then_some(())?;
+    let mut trace = whole.splitter.trace_in_parts(procedure, statement, &tree.owners, false).ok()?;
+    let doubted = doubted_accesses(&Candidate { trace: &trace, ..candidate }, &stages)?;
+    let in_order = keep_shared_stage(&mut trace, &stages, &dependences.variables);
     let candidate = Candidate { trace: &trace, ..candidate };
     let mut sharing = candidate.judge().ok()?;
     for scratch in &mut sharing.scratch {
         let object = candidate.object(scratch.base);
-        let is_it = |variable: &&Variable| Some(variable.object) == object;
-        match dependences.variables.iter().find(is_it) {
-            Some(variable) if variable.is_transient || holder(variable, &stages, 0) != Some(Stage::Shared) => {
-                scratch.is_live = false
-            }
-            // The last stage would overwrite what a thread has left unset.
-            Some(variable) if scratch.is_live && in_order.contains(&scratch.base) => {
-                let is_whole = |own: &&Access| own.path.len() == 1 && own.bytes == (variable.bytes as i64).into();
-                trace.accesses.iter().filter(is_whole).find(|own| own.is_write && own.base == scratch.base)?;
-            }
-            Some(_) => {}
+        match dependences.variables.iter().find(|variable| Some(variable.object) == object) {
+            Some(variable) => scratch.is_live &= !variable.is_transient && variable.writers & stages.before == 0,
             None if object.is_some_and(|object| dependences.temporaries.contains(&object)) => {}
             // A thread's copy would hide it from the other stages.
             None if in_order.contains(&scratch.base) => return None,
             None => {}
         }
     }
-    let is_first = |k: &usize| stages[*k] != Stage::Shared && (*k == 0 || stages[k - 1] == Stage::Shared);
-    sharing.in_order = (0..parts.len()).filter(is_first).map(|k| position(&the_loop.body[parts[k].clone()])).collect();
+    (!sharing.wavefront && sharing.deferral.bases.is_empty()).then_some(())?;
+    sharing.deferral.parts_in_order = stages.before | stages.after;
+    sharing.deferral.bases_in_order = doubted.iter().filter(|own| own.is_write).map(|own| own.base).collect();
+    trace.accesses.extend(doubted);
+    let is_first = |k: usize| !stages.is_shared(k) && tree.nodes[k].parent.is_none_or(|own| stages.is_shared(own));
+    sharing.in_order =
+        tree.runs(is_first, |_, _| true).iter().map(|run| position(tree.nodes[run[0]].statements)).collect();
     sharing.in_order.dedup();
+    sharing.noted_bytes = costs.noted_bytes();
     sharing.split = Some(split);
-    (!sharing.wavefront && sharing.deferral.bases.is_empty()).then_some(Splitting { trace, sharing })
+    Some(Splitting { trace, sharing })
+}
+
+/// Those of the stages in order that the inspector must keep from the others. All through a base that is written count as writes.
+fn doubted_accesses(candidate: &Candidate, stages: &Stages) -> Option<Vec<Access>> {
+    let (all, mut found) = (candidate.by_base(), Vec::new());
+    for base in doubted(candidate, stages)? {
+        let is_write = all[&base].iter().any(|access| access.is_write);
+        let in_order =
+            all[&base].iter().filter(|own| !own.is_summary && own.part.is_some_and(|part| !stages.is_shared(part)));
+        found.extend(in_order.map(|&access| {
+            let mut access = access.clone();
+            access.is_write = is_write;
+            access
+        }));
+    }
+    Some(found)
 }
 
 fn position(part: &[Statement]) -> Position {
@@ -126,67 +104,126 @@ fn position(part: &[Statement]) -> Position {
     first
 }
 
-/// The stage that has the value which a variable has before part `first`.
-fn holder(variable: &Variable, stages: &[Stage], first: usize) -> Option<Stage> {
-    members(variable.writers).filter(|k| *k < first || !variable.is_transient).last().map(|k| stages[k])
+/// Of each part, in the whole loop.
+fn cycles(trace: &Trace) -> Vec<f64> {
+    let mut all = vec![0.0; trace.parts.len()];
+    for id in trace.live_loops() {
+        trace.nests[id.0].cycles_of_parts.iter().for_each(|(part, cycles)| all[*part] += cycles * trace.passes(id));
+    }
+    all
 }
 
-fn segments(
-    candidate: &Candidate,
-    variables: &[Variable],
-    stages: &[Stage],
-    cuts: &[usize],
-    parts: &[Range<usize>],
-) -> Option<Split> {
-    let (mut split, body) = (Split { segments: Vec::new(), row_bytes: 0 }, &candidate.the_loop.body);
-    let mut hand = |variable: &Variable, from: Stage| {
-        let offset = split.row_bytes;
-        split.row_bytes += variable.bytes.next_multiple_of(8);
-        Handed { variable: variable.id, from, offset, bytes: variable.bytes }
-    };
-    let (mut segments, mut first, mut stale) = (Vec::new(), 0, BTreeMap::new());
-    for run in stages.chunk_by(|a, b| a == b) {
-        let (stage, own) = (run[0], (first..first + run.len()).fold(0, |all: Parts, k| all | 1 << k));
-        let mut handed = Vec::new();
-        for (k, variable) in variables.iter().enumerate() {
-            let is_declared = |list: &[Statement]| {
-                list.iter().any(|own| matches!(own.kind, Kind::Declare(id, _) if id == variable.id))
-            };
-            let from = holder(variable, stages, first).filter(|from| variable.users & own != 0 && *from != stage);
-            let Some(from) = from else { continue };
-            if is_declared(&body[parts[first].start..]) {
-                return None;
-            } else if stage == Stage::After && variable.writers >> first != 0 && !variable.is_transient {
-                stale.insert(k, from);
+struct Costs<'c> {
+    trace: &'c Trace,
+    tree: &'c Tree<'c>,
+    stages: &'c Stages,
+    split: &'c Split,
+}
+
+impl Costs<'_> {
+    /// Loops within the stages in order are not shared, and the guess at their lengths may be far off.
+    fn keeps_long_loops(&self) -> bool {
+        let (trace, mut depths) = (self.trace, [0, 1]);
+        for id in trace.live_loops() {
+            if let Some(part) = trace.nests[id.0].part.filter(|_| trace.is_long(id) && !trace.nests[id.0].is_implied) {
+                let (depth, side) =
+                    (trace.around(id).into_iter().filter(|id| trace.is_long(*id)).count(), self.stages.is_shared(part));
+                depths[usize::from(side)] = depth.max(depths[usize::from(side)]);
             }
-            handed.push(hand(variable, from));
         }
-        segments.push(Segment { cut: cuts[first], stage, handed });
-        first += run.len();
+        depths[0] < depths[1]
     }
-    // The last stage must leave each variable as the whole iteration does.
-    let handed = Vec::from_iter(stale.into_iter().map(|(k, from)| hand(&variables[k], from)));
-    if !handed.is_empty() {
-        let may_skip_end = body[parts.last()?.start..].iter().any(|own| matches!(own.kind, Kind::Label(_)));
-        (!may_skip_end).then_some(())?;
-        segments.push(Segment { cut: candidate.site.cuts.len(), stage: Stage::After, handed });
+
+    /// Each segment of the last stage, with its first part and the most times that it runs.
+    fn notes(&self) -> impl Iterator<Item = (&Segment, usize, f64)> {
+        self.split.after.iter().filter_map(|segment| {
+            let part = self.tree.nodes.iter().position(|node| node.cut.id == segment.first)?;
+            Some((segment, part, self.trace.passes(self.trace.parts[part].innermost?)))
+        })
     }
-    Some(Split { segments, row_bytes: split.row_bytes.max(8) })
+
+    /// If what stands under conditions runs with this chance.
+    fn pays(&self, chance: f64) -> bool {
+        let (all, passes) = (cycles(self.trace), self.trace.passes(Trace::ROOT));
+        let weight = |part: usize| if self.trace.parts[part].is_conditional { chance / USUAL_CHANCE } else { 1.0 };
+        let work = |parts: Parts| members(parts).map(|part| all[part] * weight(part)).sum::<f64>();
+        let handing = |segment: &Segment| {
+            segment.handed.iter().map(|own| VARIABLE_CYCLES + WORD_CYCLES * own.bytes as f64 / 8.0).sum::<f64>()
+        };
+        let rows = passes * (PASS_CYCLES + self.split.shared.iter().map(handing).sum::<f64>());
+        let notes = self.notes().map(|(segment, part, times)| {
+            times * (NOTE_CYCLES + handing(segment)) * if self.trace.parts[part].is_conditional { chance } else { 1.0 }
+        });
+        work(self.stages.shared)
+            >= LEAST_LEAD * (work(self.stages.before | self.stages.after) + rows + notes.sum::<f64>())
+    }
+
+    /// The most for each cycle of the shared stage.
+    fn noted_bytes(&self) -> f64 {
+        let all = cycles(self.trace);
+        let bytes = self.notes().map(|(segment, _, times)| times * (8 + segment.bytes()) as f64).sum::<f64>();
+        bytes / members(self.stages.shared).map(|part| all[part]).sum::<f64>()
+    }
 }
 
-/// Takes the other stages out of a trace, and gives the bases that they touch and any stage writes. To the rest, a variable that the first
-/// hands on is one that each iteration sets at once.
-fn keep_shared_stage(trace: &mut Trace, stages: &[Stage], dependences: &Dependences) -> BTreeSet<AtomId> {
-    let is_shared = |part: Option<usize>| part.is_none_or(|part| stages[part] == Stage::Shared);
+/// Gives them places from `offset` on.
+fn lay_out<'v>(variables: impl Iterator<Item = &'v Variable>, mut offset: u64) -> Vec<Handed> {
+    let place = |&Variable { id, bytes, .. }: &Variable| {
+        offset += bytes.next_multiple_of(8);
+        Handed { variable: id, offset: offset - bytes.next_multiple_of(8), bytes }
+    };
+    variables.map(place).collect()
+}
+
+fn segments(tree: &Tree, dependences: &Dependences, stages: &Stages) -> Option<Split> {
+    let (mut split, variables) = (Split::default(), &dependences.variables);
+    let segment = |run: &[usize], handed| Segment {
+        first: tree.nodes[run[0]].cut.id,
+        last: tree.nodes[run[run.len() - 1]].cut.id,
+        handed,
+    };
+    let parts_of = |run: &[usize]| tree.within(run.iter().fold(0, |all, k| all | 1 << k));
+    let is_before = |k: usize| stages.before >> k & 1 == 1;
+    for run in tree.runs(|k| tree.nodes[k].parent.is_none(), |a, b| is_before(a) == is_before(b)) {
+        if is_before(run[0]) {
+            split.before.push(segment(&run, Vec::new()));
+            continue;
+        }
+        let comes_from_before = |variable: &&Variable| {
+            let holder = members(variable.writers).rfind(|k| *k < run[0] || !variable.is_transient);
+            variable.users & parts_of(&run) != 0 && holder.is_some_and(is_before)
+        };
+        let handed = Vec::from_iter(variables.iter().filter(comes_from_before));
+        handed.iter().all(|own| dependences.declarer(own.object).is_none_or(|part| part < run[0])).then_some(())?;
+        split.shared.push(segment(&run, lay_out(handed.into_iter(), split.row_bytes)));
+        split.row_bytes = split.row_bytes.max(split.shared.last()?.bytes());
+    }
+    let is_noted = |variable: &&Variable| variable.writers & stages.after != variable.writers || variable.writers == 0;
+    for run in stages.last_runs(tree) {
+        let own = parts_of(&run);
+        let is_outer =
+            |variable: &&Variable| dependences.declarer(variable.object).is_none_or(|part| own >> part & 1 == 0);
+        let handed = variables.iter().filter(|variable| variable.users & own != 0).filter(is_noted).filter(is_outer);
+        split.after.push(segment(&run, lay_out(handed, 0)));
+    }
+    let lasts = |variable: &&Variable| !variable.is_transient && variable.users & stages.after != 0;
+    split.kept = lay_out(variables.iter().filter(is_noted).filter(lasts), 0);
+    Some(Split { row_bytes: split.row_bytes.max(8), ..split })
+}
+
+/// Takes the other stages out of a trace, and gives the bases that they touch and any stage writes. To the rest, a variable
+/// that the first hands on is one that each iteration sets at once.
+fn keep_shared_stage(trace: &mut Trace, stages: &Stages, variables: &[Variable]) -> BTreeSet<AtomId> {
+    let is_shared = |part: Option<usize>| part.is_none_or(|part| stages.is_shared(part));
     let bases =
         |test: &dyn Fn(&&Access) -> bool| BTreeSet::from_iter(trace.accesses.iter().filter(test).map(|own| own.base));
     let in_order = &bases(&|own| !is_shared(own.part)) & &bases(&|own| own.is_write && own.part.is_some());
-    let is_set_before = |own: &&Variable| members(own.writers).any(|k| stages[k] == Stage::Before);
-    let handed = |object: ObjectId| dependences.variables.iter().filter(is_set_before).find(|own| own.object == object);
+    let handed =
+        |object: ObjectId| variables.iter().find(|own| own.object == object && own.writers & stages.before != 0);
     let (mut kept, mut set) = (Vec::new(), BTreeSet::new());
     for mut access in std::mem::take(&mut trace.accesses) {
         let variable = if let Atom::Address(object) = trace.atoms[access.base] { handed(object) } else { None };
-        if let Some(variable) = variable.filter(|_| is_shared(access.part)) {
+        if let Some(variable) = variable.filter(|own| own.users & !stages.before != 0) {
             kept.extend(set.insert(access.base).then(|| access.whole_write(variable.bytes)));
             access.is_covered = true;
         }
@@ -194,10 +231,9 @@ fn keep_shared_stage(trace: &mut Trace, stages: &[Stage], dependences: &Dependen
         kept.extend((is_shared(access.part) || (access.value.is_some() && variable.is_none())).then_some(access));
     }
     trace.accesses = kept;
-    for id in (0..trace.nests.len()).map(LoopId) {
-        trace.nests[id.0].cycles *= if is_shared(trace.nests[id.0].part) { 1.0 } else { 0.0 };
+    for nest in &mut trace.nests {
+        nest.cycles -=
+            nest.cycles_of_parts.iter().filter(|(part, _)| !stages.is_shared(**part)).map(|own| own.1).sum::<f64>();
     }
-    trace.nests[0].cycles -=
-        (0..stages.len()).filter(|k| !is_shared(Some(*k))).map(|k| trace.parts[k].cycles).sum::<f64>();
     in_order
 }

@@ -9,30 +9,94 @@
 //! }
 //! ```
 //!
-//! Unlike the rest of this crate, this is a proof and no prediction: the inspector sees only the shared stage. A statement
+//! Unlike the rest of this crate, this is a proof and no prediction: the inspector only tests that pointers differ. A statement
 //! is in no later stage than those that depend on it. A variable is exempt from the dependences that only come from
 //! using it again, since each iteration hands on its own value.
 
 use crate::candidate::Candidate;
 use crate::distance::Distance;
+use crate::parts::{Jump, Parts, Tree, members, parts_where};
 use crate::shape::Shape;
 use analyse::{Access, Atom, AtomId, ObjectId, Part, Poly, Targets, Trace, each_expression, each_statement};
-use ir::{Class, Expr, Kind, Private, Stage, VarId};
-use std::collections::{BTreeMap, HashSet};
+use ir::{Class, Expr, Kind, Private, VarId};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::Range;
 
-/// A bit for each part of the body.
-pub type Parts = u128;
-
 /// Of a variable that is handed on.
-const MOST_BYTES: u64 = 256;
+const MOST_BYTES: u64 = 32 << 10;
 
-pub fn members(parts: Parts) -> impl Iterator<Item = usize> {
-    (0..Parts::BITS as usize).filter(move |k| parts >> k & 1 == 1)
+pub struct Stages {
+    pub before: Parts,
+    pub shared: Parts,
+    pub after: Parts,
 }
 
-pub fn parts_where<T>(all: &[T], test: impl Fn(&T) -> bool) -> Parts {
-    (0..all.len()).filter(|k| test(&all[*k])).fold(0, |parts, k| parts | 1 << k)
+impl Stages {
+    pub fn is_shared(&self, part: usize) -> bool {
+        self.shared >> part & 1 == 1
+    }
+
+    /// The outermost parts of each segment of the last stage.
+    pub fn last_runs(&self, tree: &Tree) -> Vec<Vec<usize>> {
+        let is_after = |k: usize| self.after >> k & 1 == 1;
+        tree.runs(|k| is_after(k) && !tree.nodes[k].parent.is_some_and(is_after), |_, _| true)
+    }
+}
+
+/// A base that the loop writes, and another that may reach the same bytes.
+struct Alias {
+    bases: [AtomId; 2],
+    /// For each of them: the parts that touch it, if any writes it.
+    changed: [Parts; 2],
+    writers: Parts,
+    /// The parts that touch the second.
+    others: Parts,
+    /// The second has integers or pointers, which would change behind the trace's back.
+    misleads: bool,
+    /// One is a variable that the loop declares, which no inspector sees.
+    involves_own: bool,
+}
+
+impl Alias {
+    fn matters(&self, stages: &Stages) -> bool {
+        let is_within = |stage: Parts| (self.writers | self.others) & !stage == 0;
+        !is_within(stages.shared) && (self.misleads || !(is_within(stages.before) || is_within(stages.after)))
+    }
+
+    /// The inspector can only keep whole bases apart.
+    fn can_be_inspected(&self, stages: &Stages) -> bool {
+        self.changed.iter().all(|parts| parts & stages.shared == 0 || parts & !stages.shared == 0)
+    }
+}
+
+fn aliases(candidate: &Candidate, is_declared: impl Fn(ObjectId) -> bool) -> Vec<Alias> {
+    let (all, mut found) = (candidate.by_base(), Vec::new());
+    let targets = BTreeMap::from_iter(all.keys().map(|base| (*base, candidate.trace.targets(*base))));
+    for (base, accesses) in all.iter().filter(|(_, accesses)| accesses.iter().any(|access| access.is_write)) {
+        let may_alias = |other: &AtomId| candidate.whole.pointers.may_alias(&targets[base], &targets[other]);
+        for (other, theirs) in all.iter().filter(|(other, _)| *other != base && may_alias(other)) {
+            let changed = [accesses, theirs].map(|own| if writers_of(own) == 0 { 0 } else { parts_of(own) });
+            let misleads = theirs.iter().any(|access| !matches!(access.class, Class::Real | Class::Complex));
+            let (writers, others) = (writers_of(accesses), parts_of(theirs));
+            let involves_own = [base, other].iter().any(|base| candidate.object(**base).is_some_and(&is_declared));
+            found.push(Alias { bases: [*base, *other], changed, writers, others, misleads, involves_own });
+        }
+    }
+    found
+}
+
+/// The bases that an inspector must find apart for these stages to hold, if it can.
+pub fn doubted(candidate: &Candidate, stages: &Stages) -> Option<BTreeSet<AtomId>> {
+    let all = Vec::from_iter(aliases(candidate, |_| false).into_iter().filter(|alias| alias.matters(stages)));
+    all.iter().all(|alias| alias.can_be_inspected(stages)).then(|| all.iter().flat_map(|alias| alias.bases).collect())
+}
+
+/// A variable that the body declares.
+#[derive(Clone, Copy, Default)]
+struct Declared {
+    part: usize,
+    /// The parts that name it.
+    mentions: Parts,
 }
 
 /// One whose value a stage may hand to later ones.
@@ -45,10 +109,13 @@ pub struct Variable {
     pub users: Parts,
     /// It has a value only within an iteration, so each stage may write it in turn. Otherwise only one does.
     pub is_transient: bool,
+    holds_pointers: bool,
 }
 
-#[derive(Default)]
-pub struct Dependences {
+pub struct Dependences<'d> {
+    tree: &'d Tree<'d>,
+    jumps: Vec<Jump>,
+    declared: BTreeMap<ObjectId, Declared>,
     /// For each part, those that must be in no earlier stage.
     later: Vec<Parts>,
     /// For each part, those that it meets in other iterations.
@@ -58,8 +125,9 @@ pub struct Dependences {
     pub temporaries: HashSet<ObjectId>,
     /// The variables whose values a compiler may know, and use to round a function otherwise.
     foldable: HashSet<ObjectId>,
-    /// The parts that may change an integer or a pointer behind the trace's back. Only an inspector can rule that out.
-    misleading: Parts,
+    /// The parts that cannot leave the shared stage.
+    pinned: Parts,
+    aliases: Vec<Alias>,
 }
 
 fn parts_of<'a>(accesses: impl IntoIterator<Item = &'a &'a Access>) -> Parts {
@@ -70,50 +138,54 @@ fn writers_of(accesses: &[&Access]) -> Parts {
     parts_of(accesses.iter().filter(|access| access.is_write))
 }
 
-impl Dependences {
-    /// The candidate's trace is in parts, which are these ranges of its body.
-    pub fn new(candidate: &Candidate, parts: &[Range<usize>]) -> Dependences {
-        let (trace, all) = (candidate.trace, candidate.by_base());
-        let later = Vec::from_iter((0..parts.len()).map(|k| 1 << k));
-        let mut this = Dependences { later, carried: vec![0; parts.len()], ..Dependences::default() };
+impl<'d> Dependences<'d> {
+    /// The candidate's trace is in the parts of `tree`.
+    pub fn new(candidate: &Candidate, tree: &'d Tree) -> Dependences<'d> {
+        let (trace, all, count) = (candidate.trace, candidate.by_base(), tree.nodes.len());
+        let (variables, temporaries, foldable, pinned) = Default::default();
+        let (jumps, declared) = (tree.jumps(candidate.the_loop), candidate.declared(tree));
+        let aliases = aliases(candidate, |object| declared.contains_key(&object));
+        let (later, carried) = (Vec::from_iter((0..count).map(|k| tree.within(1 << k))), vec![0; count]);
+        let mut this =
+            Dependences { tree, jumps, declared, later, carried, variables, temporaries, foldable, pinned, aliases };
+        for span in Vec::from_iter(this.jumps.iter().filter(|jump| jump.is_backward).map(|jump| jump.span)) {
+            this.join(span);
+        }
         let having = |test: fn(&Part) -> bool| parts_where(&trace.parts, test);
         this.keep_in_order(having(|part| part.prints));
         this.keep_in_order(having(|part| part.draws));
         if candidate.whole.may_read_errno() {
             this.join(having(|part| part.may_set_errno));
         }
-        let targets = BTreeMap::from_iter(all.keys().map(|base| (*base, trace.targets(*base))));
-        let mut aliased = HashSet::new();
-        for (base, accesses) in all.iter().filter(|(_, accesses)| accesses.iter().any(|access| access.is_write)) {
-            let may_alias = |other: &AtomId| candidate.whole.pointers.may_alias(&targets[base], &targets[other]);
-            for (other, theirs) in all.iter().filter(|(other, _)| *other != base && may_alias(other)) {
-                aliased.extend([*base, *other]);
-                this.join(writers_of(accesses) | parts_of(theirs));
-                if theirs.iter().any(|access| !matches!(access.class, Class::Real | Class::Complex)) {
-                    this.misleading |= writers_of(accesses);
-                }
-            }
-        }
+        let aliased = HashSet::<_>::from_iter(this.aliases.iter().flat_map(|alias| alias.bases));
         if trace.has_loose_arithmetic {
             this.foldable = candidate.foldable(&all);
         }
-        let mentions = candidate.mentions_of_declared(parts);
-        for (&base, accesses) in all.iter().filter(|(_, accesses)| writers_of(accesses) != 0) {
-            let is_declared = candidate.object(base).is_some_and(|object| mentions.contains_key(&object));
-            this.add(candidate, base, accesses, is_declared, aliased.contains(&base));
+        // Each thread has its own of these, and so has each stage.
+        let is_private = |base: &&AtomId| {
+            candidate
+                .object(**base)
+                .is_some_and(|own| this.declared.contains_key(&own) || candidate.whole.is_thread_private(own))
+                || (writers_of(&all[base]) != 0 && candidate.privatise(**base, &all[base]).is_ok())
+        };
+        let private = all.keys().filter(is_private).map(|base| trace.targets(*base));
+        let private = Vec::from_iter(private.chain(this.declared.keys().copied().map(Targets::object)));
+        for (&base, accesses) in all.iter().filter(|(_, accesses)| accesses.iter().any(|access| access.is_write)) {
+            let variable = candidate.variable(base, accesses, &private).filter(|_| !aliased.contains(&base));
+            this.add(candidate, base, accesses, variable, aliased.contains(&base));
         }
         // Its address would be another in each stage.
-        for (object, parts) in mentions {
+        for (object, Declared { mentions, .. }) in this.declared.clone() {
             let is_handed = this.variables.iter().any(|variable| variable.object == object);
             if !is_handed && (candidate.whole.pointers.is_captured(object) || !this.temporaries.contains(&object)) {
-                this.join(parts);
+                this.join(mentions);
             }
         }
-        for k in 0..parts.len() {
-            let beyond = this.later[k];
-            this.later.iter_mut().filter(|later| **later >> k & 1 == 1).for_each(|later| *later |= beyond);
-        }
         this
+    }
+
+    pub fn declarer(&self, object: ObjectId) -> Option<usize> {
+        self.declared.get(&object).map(|declared| declared.part)
     }
 
     fn order(&mut self, earlier: Parts, later: Parts) {
@@ -133,18 +205,34 @@ impl Dependences {
         self.carry(parts);
     }
 
-    fn add(&mut self, candidate: &Candidate, base: AtomId, accesses: &[&Access], is_declared: bool, is_aliased: bool) {
+    /// `variable` is what `base` points at, if that can be handed on.
+    fn add(
+        &mut self,
+        candidate: &Candidate,
+        base: AtomId,
+        accesses: &[&Access],
+        variable: Option<Variable>,
+        is_aliased: bool,
+    ) {
         let (writers, readers) = (writers_of(accesses), parts_of(accesses.iter().filter(|access| !access.is_write)));
+        // Only the head of the loop writes its counter.
+        if writers == 0 {
+            match variable {
+                Some(counter) => self.variables.push(Variable { users: readers, ..counter }),
+                None => self.pinned |= readers,
+            }
+            return;
+        }
         let mut writes = accesses.iter().filter(|access| access.is_write && !access.is_summary);
         let (stays, moves) =
             (!writes.clone().any(|write| candidate.moves(write)), writes.all(|write| candidate.moves(write)));
-        let scratch = candidate.privatise(base, accesses).ok();
+        let (object, scratch) = (candidate.object(base), candidate.privatise(base, accesses).ok());
+        let is_declared = object.is_some_and(|object| self.declared.contains_key(&object));
         let is_dead = is_declared || scratch.as_ref().is_some_and(|scratch| !scratch.is_live && !scratch.is_reduced());
-        if let Some(object) = candidate.object(base).filter(|_| stays && is_dead && !is_aliased && is_local(accesses)) {
+        if let Some(object) = object.filter(|_| stays && is_dead && !is_aliased && is_local(accesses)) {
             self.temporaries.insert(object);
-        } else if let Some((id, object, bytes)) = candidate
-            .can_hand_on(base, accesses)
-            .filter(|own| (stays || is_declared) && !is_aliased && !self.foldable.contains(&own.1))
+        } else if let Some(variable) =
+            variable.filter(|own| (stays || is_declared) && !self.foldable.contains(&own.object))
         {
             let is_exposed = !is_declared && accesses.iter().any(|access| !access.is_write && !access.is_covered);
             let is_deferred = || candidate.deferred_scalar(base, accesses).is_some();
@@ -156,9 +244,9 @@ impl Dependences {
             }
             let users = if is_dead { writers | readers } else { readers };
             for k in members(writers) {
-                self.order(1 << k, if is_dead { users >> k << k } else { writers | readers });
+                self.order(1 << k, if is_dead { users & self.tree.later(k) } else { writers | readers });
             }
-            self.variables.push(Variable { id, object, bytes, writers, users, is_transient: is_dead });
+            self.variables.push(Variable { writers, users, is_transient: is_dead, ..variable });
         } else {
             let is_apart = || candidate.judge_shared(base, Trace::ROOT, &mut |found| found == Distance::None).is_ok();
             let is_free = is_declared || scratch.is_some() || (moves && is_apart());
@@ -177,8 +265,18 @@ impl Dependences {
                 match stripe.as_ref().zip(theirs.as_ref()).and_then(|(a, b)| a.distances(b)).filter(|_| !is_declared) {
                     Some((least, greatest)) if least <= greatest => {
                         let is_met_at_once = least <= 0 && 0 <= greatest;
-                        self.order(ours, if greatest > 0 || (is_met_at_once && own < other) { others } else { 0 });
-                        self.order(others, if least < 0 || (is_met_at_once && other < own) { ours } else { 0 });
+                        self.order(
+                            ours,
+                            if greatest > 0 || (is_met_at_once && self.tree.later(*own) & others != 0) {
+                                others
+                            } else {
+                                0
+                            },
+                        );
+                        self.order(
+                            others,
+                            if least < 0 || (is_met_at_once && self.tree.later(*other) & ours != 0) { ours } else { 0 },
+                        );
                         if (least, greatest) != (0, 0) {
                             self.carried[*own] |= others;
                             self.carried[*other] |= ours;
@@ -203,20 +301,72 @@ impl Dependences {
     }
 
     /// Shares as much as it can, the heaviest parts first. None if that is all or nothing.
-    pub fn stages(&self, cycles: &[f64]) -> Option<Vec<Stage>> {
+    pub fn stages(&mut self, cycles: &[f64]) -> Option<Stages> {
         let mut heaviest = Vec::from_iter(0..cycles.len());
         heaviest.sort_by(|a, b| cycles[*b].total_cmp(&cycles[*a]));
-        let shared = heaviest.into_iter().fold(0, |shared, k| {
-            let more = self.closed(shared | 1 << k);
-            if members(more).all(|k| self.carried[k] & more == 0) { more } else { shared }
-        });
-        let stage = |k: usize| match (shared >> k & 1, self.after(shared) >> k & 1) {
-            (1, _) => Stage::Shared,
-            (_, 1) => Stage::After,
-            _ => Stage::Before,
+        let all = parts_where(cycles, |_| true);
+        for _ in cycles {
+            for k in 0..cycles.len() {
+                let beyond = self.later[k];
+                self.later.iter_mut().filter(|later| **later >> k & 1 == 1).for_each(|later| *later |= beyond);
+            }
+            let shared = heaviest.iter().fold(0, |shared, k| {
+                let more = self.closed(shared | 1 << k);
+                if members(more).all(|k| self.carried[k] & more == 0) { more } else { shared }
+            });
+            let stages = Stages { before: all & !self.after(shared), shared, after: self.after(shared) & !shared };
+            match self.inseparable(&stages) {
+                _ if shared == 0 || shared == all => return None,
+                Some(parts) => self.join(parts),
+                None if self.aliases.iter().any(|alias| alias.involves_own && alias.matters(&stages)) => return None,
+                None => return (self.pinned & !shared == 0).then_some(stages),
+            }
+        }
+        None
+    }
+
+    /// Some parts that these stages would part, and that no copy of the text could.
+    fn inseparable(&self, stages: &Stages) -> Option<Parts> {
+        let tree = self.tree;
+        let cuts = |parts: Parts, by: Parts| parts & by != 0 && parts & !by != 0;
+        let segment = |run: &Vec<usize>| tree.within(run.iter().fold(0, |all, k| all | 1 << k));
+        let segments = Vec::from_iter(stages.last_runs(tree).iter().map(segment));
+        let cuts_segment = |parts: Parts| segments.iter().any(|segment| cuts(parts, *segment));
+        // All from the first of some parts to the last, so that they come to lie in one segment.
+        let span = |parts: Parts| {
+            let [first, last] =
+                [members(parts).next(), members(parts).next_back()].map(|k| tree.outermost(k.unwrap_or(0)));
+            tree.within((first..=last).fold(0, |all, k| all | 1 << k))
         };
-        let is_split = shared != 0 && shared.count_ones() < cycles.len() as u32;
-        (is_split && self.misleading & !shared == 0).then(|| (0..cycles.len()).map(stage).collect())
+        let statements = (0..tree.nodes.len()).map(|k| span(1 << k)).filter(|own| cuts(*own, stages.before));
+        let jumps = self.jumps.iter().filter(|Jump { ends, span, .. }| {
+            let is_in = |segment: Parts, end: Option<usize>| end.is_some_and(|part| segment >> part & 1 == 1);
+            cuts(*span, stages.before) || segments.iter().any(|own| is_in(*own, ends[0]) != is_in(*own, ends[1]))
+        });
+        // Each run of a segment of the last stage enters the scopes around it anew.
+        let declared = self.declared.iter().filter_map(|(object, &Declared { part, mentions })| {
+            let variable = self.variables.iter().find(|variable| variable.object == *object);
+            let is_written_last =
+                variable.map_or(!self.temporaries.contains(object), |own| own.writers & stages.after != 0);
+            let bound = if stages.after >> part & 1 == 1 { mentions | 1 << part } else { mentions & stages.after };
+            ((is_written_last || stages.after >> part & 1 == 1) && cuts_segment(bound)).then(|| span(bound))
+        });
+        let variables = self.variables.iter().filter_map(|&Variable { writers, users, holds_pointers, .. }| {
+            let is_repeated = members(writers & stages.after)
+                .any(|k| tree.nodes[k].repeater.is_some_and(|head| stages.is_shared(head)));
+            // A note would undo what an earlier run of the last stage has written.
+            let is_undone = cuts(writers, stages.after) && (is_repeated || cuts_segment(users & stages.after));
+            // The team's compiler may have been told that no such pointer meets its arrays.
+            let is_smuggled = holds_pointers && writers & stages.before != 0 && users & !stages.before != 0;
+            if is_undone { Some(writers) } else { is_smuggled.then_some(writers | users) }
+        });
+        let aliases = self
+            .aliases
+            .iter()
+            .filter(|alias| alias.involves_own || !alias.can_be_inspected(stages))
+            .map(|own| own.writers | own.others);
+        let aliases = aliases.filter(|parts| cuts(*parts, stages.shared) || cuts(*parts, stages.before));
+        statements.chain(jumps.map(|jump| jump.span)).chain(declared).chain(variables).chain(aliases).next()
     }
 }
 
@@ -270,20 +420,19 @@ impl Stripe {
 }
 
 impl Candidate<'_> {
-    /// For each variable that the body declares, the parts that name it otherwise.
-    fn mentions_of_declared(&self, parts: &[Range<usize>]) -> BTreeMap<ObjectId, Parts> {
+    fn declared(&self, tree: &Tree) -> BTreeMap<ObjectId, Declared> {
         let (mut found, home) = (BTreeMap::new(), |id| self.whole.program.home(self.procedure.unit, id).0);
         each_statement(&self.the_loop.body, &mut |statement| {
-            found.extend(if let Kind::Declare(id, _) = statement.kind { Some((home(id), 0)) } else { None })
-        });
-        for (k, part) in parts.iter().enumerate() {
-            let mut note = |expr: &Expr| {
+            let Some(&part) = tree.owners.get(&std::ptr::from_ref(statement)) else { return };
+            if let Kind::Declare(id, _) = statement.kind {
+                found.insert(home(id), Declared { part, mentions: 0 });
+            }
+            each_expression(statement, &mut |expr| {
                 if let Expr::Address(id) = expr {
-                    found.entry(home(*id)).and_modify(|parts| *parts |= 1 << k);
+                    found.entry(home(*id)).and_modify(|declared| declared.mentions |= 1 << part);
                 }
-            };
-            each_statement(&self.the_loop.body[part.clone()], &mut |statement| each_expression(statement, &mut note));
-        }
+            });
+        });
         found
     }
 
@@ -330,17 +479,21 @@ impl Candidate<'_> {
         }
     }
 
-    /// If its bytes mean the same on any thread, and the loop's own text can copy them.
-    fn can_hand_on(&self, base: AtomId, accesses: &[&Access]) -> Option<(VarId, ObjectId, u64)> {
+    /// What `base` points at, if the loop's own text can copy it, and no pointer in it may lead to anything `private`.
+    fn variable(&self, base: AtomId, accesses: &[&Access], private: &[Targets]) -> Option<Variable> {
         let (object, pointers) = (self.object(base)?, self.whole.pointers);
         let is_it = |id: &VarId| self.whole.program.home(self.procedure.unit, *id).0 == object;
         let id = match self.clause(base) {
             Some(Private::Variable(id)) => id,
             _ => self.site.declared.iter().copied().find(is_it)?,
         };
-        let has_pointers = accesses.iter().any(|access| access.class == Class::Pointer)
-            || !pointers.load(&Targets::object(object), None).is_empty();
+        let contents = pointers.load(&Targets::object(object), None);
+        let holds_pointers = !contents.is_empty() || accesses.iter().any(|access| access.class == Class::Pointer);
+        let is_local = self.trace.allocates
+            || self.unit().has_descriptors
+            || private.iter().any(|own| pointers.may_alias(own, &contents));
         let bytes = self.unit()[id].bytes.filter(|bytes| (1..=MOST_BYTES).contains(bytes))?;
-        (!has_pointers && !pointers.is_captured(object)).then_some((id, object, bytes))
+        let variable = Variable { id, object, bytes, writers: 0, users: 0, is_transient: true, holds_pointers };
+        (!(holds_pointers && is_local) && !pointers.is_captured(object)).then_some(variable)
     }
 }

@@ -282,6 +282,13 @@ impl Run<'_> {
     /// Tries the section itself, and then its hull over more and more of the loops around it.
     fn is_covered(&self, mut section: Section) -> bool {
         let defined = &self.state.as_ref().expect("it is reached").defined;
+        // Whatever its subscripts, an access stays within its variable.
+        if let Atom::Address(object) = self.trace.atoms[section.base]
+            && let Some(bytes) = self.tracer.program[object].bytes
+            && defined.covers(&Section { base: section.base, first: 0.into(), end: (bytes as i64).into() })
+        {
+            return true;
+        }
         for id in self.open_loops.iter().rev() {
             if defined.covers(&section) {
                 return true;

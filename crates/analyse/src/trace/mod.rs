@@ -63,6 +63,8 @@ pub struct Nest {
     pub exits: Vec<Vec<Context>>,
     /// Of one pass, without the loops within it.
     pub cycles: f64,
+    /// The same for each of [`Trace::parts`].
+    pub cycles_of_parts: BTreeMap<usize, f64>,
     pub is_in_kernel: bool,
     pub is_implied: bool,
     /// As [`Access::part`].
@@ -210,8 +212,8 @@ struct Lessons {
     stepped: Option<Vec<ir::Place>>,
     frames: HashMap<(u32, *const Statement), u32>,
     backward: HashMap<ProcedureId, Rc<HashSet<Label>>>,
-    /// Where in the traced loop's body each part begins.
-    starts: Vec<usize>,
+    /// The part of each statement, if it is traced in parts.
+    owners: HashMap<*const Statement, usize>,
     /// Its own variables are to be treated as any other.
     lists_declared: bool,
     /// Set if the run is to go on past obstacles.
@@ -306,7 +308,9 @@ impl Tracer<'_> {
         work: impl Fn(&mut Run) -> Outcome,
     ) -> Outcome<Trace> {
         for _ in 0..MOST_ROUNDS {
-            let (trace, jumps, frames, open_loops) = Default::default();
+            let (jumps, frames, open_loops) = Default::default();
+            let parts = vec![Part::default(); lessons.owners.values().max().map_or(0, |last| last + 1)];
+            let trace = Trace { parts, ..Trace::default() };
             let budget = BUDGET.min(self.budget.get());
             let mut run = Run {
                 tracer: self,
@@ -389,7 +393,9 @@ impl Run<'_> {
         if let Some(id) = self.open_loops.last() {
             let cycles = if is_conditional { cycles / 2.0 } else { cycles };
             self.trace.nests[id.0].cycles += cycles;
-            self.part.iter().filter(|_| *id == Trace::ROOT).for_each(|part| self.trace.parts[*part].cycles += cycles);
+            if let Some(part) = self.part {
+                *self.trace.nests[id.0].cycles_of_parts.entry(part).or_default() += cycles;
+            }
         }
     }
 }

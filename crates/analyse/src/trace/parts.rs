@@ -1,17 +1,19 @@
 //! A trace that says which part of a body does what, for a loop that may be split.
 
 use super::{Access, Context, Lessons, Outcome, Run, Trace, Tracer};
-use crate::{Cause, ProcedureId};
+use crate::{Cause, LoopId, ProcedureId};
 use ir::{Class, Statement};
+use std::collections::HashMap;
 
 const PRINTING_CYCLES: f64 = 600.0;
 const DRAWING_CYCLES: f64 = 15.0;
 
-/// Some neighbouring statements of the traced loop's body, with all that they call.
+/// Some statements of the traced loop's own text, with all that they call.
 #[derive(Clone, Debug, Default)]
 pub struct Part {
-    /// Without the loops within it.
-    pub cycles: f64,
+    /// The loop directly around it, if it is reached.
+    pub innermost: Option<LoopId>,
+    pub is_conditional: bool,
     pub prints: bool,
     /// It has what may be a function of the mathematical library.
     pub may_set_errno: bool,
@@ -20,17 +22,17 @@ pub struct Part {
 }
 
 impl Tracer<'_> {
-    /// Parts begin at `starts`. Printing and drawing are no obstacles, but only marked. With `lists_declared`, the trace has
+    /// `owners` has the part of each statement. Printing and drawing are no obstacles, but only marked. With `lists_declared`, the trace has
     /// the accesses to the variables that the loop declares, and is only good for comparing the parts.
     pub fn trace_in_parts(
         &self,
         procedure: ProcedureId,
         statement: &Statement,
-        starts: &[usize],
+        owners: &HashMap<*const Statement, usize>,
         lists_declared: bool,
     ) -> Outcome<Trace> {
         self.trace_with(
-            &mut Lessons { starts: starts.into(), lists_declared, ..Lessons::default() },
+            &mut Lessons { owners: owners.clone(), lists_declared, ..Lessons::default() },
             procedure,
             statement,
         )
@@ -48,14 +50,17 @@ impl Access {
 }
 
 impl Run<'_> {
-    /// Before statement `k` of a list.
-    pub(super) fn find_part(&mut self, k: usize) {
-        if self.depth == 1 && !self.lessons.starts.is_empty() {
-            if k == 0 {
-                self.trace.parts = vec![Part::default(); self.lessons.starts.len()];
-            }
-            self.part = Some(self.lessons.starts.partition_point(|start| *start <= k) - 1);
+    /// Gives the part that it was in.
+    pub(super) fn enter_part(&mut self, statement: &Statement) -> Option<usize> {
+        let outer = self.part;
+        let part = self.lessons.owners.get(&std::ptr::from_ref(statement)).copied();
+        if let Some(part) = part.filter(|part| outer != Some(*part)) {
+            let is_conditional = self.state().path.iter().any(|context| matches!(context, Context::If(..)));
+            let own = &mut self.trace.parts[part];
+            (own.innermost, own.is_conditional, self.part) =
+                (self.open_loops.last().copied(), is_conditional, Some(part));
         }
+        outer
     }
 
     pub(super) fn print_in(&mut self, part: usize) -> Outcome {

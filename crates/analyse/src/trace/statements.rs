@@ -10,7 +10,6 @@ impl Run<'_> {
         self.depth += 1;
         let mut k = 0;
         while let Some(statement) = list.get(k) {
-            self.find_part(k);
             k += 1;
             match statement.kind {
                 Kind::Label(label) => {
@@ -21,12 +20,15 @@ impl Run<'_> {
                         k += length;
                     }
                 }
-                _ if self.state.is_some() => self.statement(statement)?,
+                _ if self.state.is_some() => {
+                    let outer = self.enter_part(statement);
+                    self.statement(statement)?;
+                    self.part = outer;
+                }
                 _ => {}
             }
         }
         self.depth -= 1;
-        self.part = self.part.filter(|_| self.depth > 0);
         self.jumps.iter_mut().for_each(|jump| jump.depth = jump.depth.min(self.depth));
         Ok(())
     }

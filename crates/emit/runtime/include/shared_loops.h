@@ -116,6 +116,8 @@ typedef struct {
     int always_prints;  /* so each pass is a chunk */
     int marks_end;      /* its original calls stayput_loop_ended */
     int row_bytes;      /* positive if it is split */
+    int kept_bytes;     /* of the rows, which its last stage uses for variables of its own */
+    int noted_bytes;    /* about the most that its team notes in 1,024 cycles */
     int wavefront;      /* then nest 1 is the inner loop */
     int has_free_strips; /* no dependence is expected to cross that one */
     int has_rare_paths; /* it may call stayput_turn */
@@ -208,6 +210,10 @@ int stayput_loop_batch(void *loop, long *bounds);
 void stayput_loop_fork(void *loop);
 void stayput_loop_join(void *loop);
 char *stayput_loop_row(void *loop, long counter);
+/* Gives room for a multiple of 8 bytes. */
+char *stayput_loop_note(int segment, int bytes);
+/* Gives the segment of the next note or -1, and the address of its bytes as the fourth of `bounds`. */
+int stayput_loop_recall(void *loop, long *bounds);
 void stayput_loop_move(void *to, const void *from, long bytes);
 void stayput_loop_ended(void);
 /* Within a shared loop: returns when all earlier iterations are done. */

@@ -2,9 +2,11 @@
 
 #include "core/environment.h"
 #include "core/report.h"
+#include "core/signals.h"
 #include "core/support.h"
 #include "include/shared_loops.h"
 #include "loops/equipment.h"
+#include "loops/paging.h"
 #include "loops/verdicts.h"
 #include "loops/writes.h"
 #include "policy/autotuning.h"
@@ -17,13 +19,24 @@
 enum { SP_CHUNKS_FOR_A_THREAD = 16 };
 
 typedef struct {
+    int segment, bytes;
+} sp_note_head;
+
+typedef struct {
+    _Alignas(64) char *at;
+    long bytes, room;
+} sp_notes;
+
+typedef struct {
     sp_shared_call call; /* first, so that the user's text can name both by one pointer */
     const sp_verdict *whole;
     sp_verdict batch;
     long done, most;      /* in passes: before this batch, and of any batch */
     long started, forked; /* times */
-    int threads, joins_chunks, has_had_team;
+    int threads, joins_chunks, holds_signals, has_had_team;
     char *rows;
+    long chunks, recalled, recalled_bytes; /* the most of a batch; those whose notes are done, and the bytes of the next */
+    sp_notes notes[];
 } sp_batches;
 
 static void sp_cut_batch(sp_batches *own) {
@@ -42,16 +55,20 @@ static int sp_equip_batch(sp_batches *own, const stayput_shared_loop *plan, int 
 sp_shared_call *sp_open_batches(sp_shared_call *prepared) {
     const sp_verdict *whole = prepared->verdict;
     long most = stayput_min(whole->cuts->passes, whole->cuts->size * SP_CHUNKS_FOR_A_THREAD * prepared->threads);
-    size_t rows = (size_t)(most * prepared->plan->row_bytes + 63) / 64 * 64;
+    long chunks = sp_ceiling(most, whole->cuts->size);
+    size_t rows = (size_t)(most * prepared->plan->row_bytes + prepared->plan->kept_bytes + 63) / 64 * 64;
+    size_t notes = (size_t)chunks * sizeof(sp_notes);
     size_t lanes = sizeof *whole->appending + (size_t)prepared->plan->lane_count * sizeof *whole->appending->of;
-    sp_batches *own = aligned_alloc(64, sizeof *own + rows + (lanes + 63) / 64 * 64);
+    sp_batches *own = aligned_alloc(64, sizeof *own + notes + rows + (lanes + 63) / 64 * 64);
     if (!own)
         return NULL;
-    own->whole = whole, own->batch = *whole, own->batch.pace = NULL, own->rows = (char *)(own + 1);
+    own->whole = whole, own->batch = *whole, own->batch.pace = NULL, own->chunks = chunks;
+    own->rows = (char *)memset(own->notes, 0, notes) + notes;
     own->batch.appending = memcpy(own->rows + rows, whole->appending, lanes);
     own->batch.appending->starts = NULL, own->batch.appending->stretches = 0;
     own->done = 0, own->most = most, own->started = sp_nanoseconds();
     own->threads = prepared->threads, own->joins_chunks = prepared->joins_chunks, own->has_had_team = 0;
+    own->holds_signals = prepared->holds_signals;
     sp_cut_batch(own);
     /* Later it is too late to run the original. */
     if (sp_equip_batch(own, prepared->plan, own->threads))
@@ -64,6 +81,12 @@ static void sp_close_batches(sp_batches *own) {
         sp_note_time_in_team(own->whole->pace, sp_nanoseconds() - own->started);
     if (sp_reports())
         own->call.plan->record->parallel_calls += own->has_had_team;
+    long bytes = 0;
+    for (long k = 0; k < own->chunks; k++)
+        bytes += own->notes[k].room;
+    sp_keep_pages_for(bytes);
+    for (long k = 0; k < own->chunks; k++)
+        free(own->notes[k].at);
     free(own->batch.appending->starts), free(own);
 }
 
@@ -73,11 +96,14 @@ STAYPUT_API int stayput_loop_batch(void *loop, long *bounds) {
     sp_environment program = sp_set_aside();
     sp_cut_batch(own);
     bounds[0] = cut->first, bounds[1] = cut->first + (cut->passes - 1) * cut->step, bounds[2] = cut->step;
-    int is_left = cut->passes > 0;
-    own->done += cut->passes;
+    int is_left = cut->passes > 0, holds_signals = own->holds_signals;
+    own->done += cut->passes, own->recalled = own->recalled_bytes = 0;
     if (!is_left)
         sp_close_batches(own);
-    return sp_set_environment(&program), is_left;
+    sp_set_environment(&program);
+    if (!is_left && holds_signals)
+        sp_release_signals();
+    return is_left;
 }
 
 STAYPUT_API void stayput_loop_fork(void *loop) {
@@ -106,6 +132,37 @@ STAYPUT_API char *stayput_loop_row(void *loop, long counter) {
     const sp_batches *own = loop;
     long since = counter - own->batch.cuts->first, step = own->batch.cuts->step;
     return own->rows + (step == 1 ? since : since / step) * own->call.plan->row_bytes;
+}
+
+static void sp_lengthen_notes(sp_notes *notes, long bytes) {
+    sp_environment program = sp_set_aside();
+    notes->room = stayput_max(2 * bytes, SP_ROWS_OF_CHUNK);
+    if (!(notes->at = realloc(notes->at, (size_t)notes->room)))
+        sp_fail("out of memory in the loop at %s:%d", sp_me.call->plan->file, sp_me.call->plan->line);
+    sp_set_environment(&program);
+}
+
+STAYPUT_API char *stayput_loop_note(int segment, int bytes) {
+    sp_notes *notes = &((sp_batches *)sp_me.call)->notes[sp_me.row];
+    long first = notes->bytes;
+    if ((notes->bytes += (long)sizeof(sp_note_head) + bytes) > notes->room)
+        sp_lengthen_notes(notes, notes->bytes);
+    sp_note_head *head = (sp_note_head *)(notes->at + first);
+    *head = (sp_note_head){segment, bytes};
+    return (char *)(head + 1);
+}
+
+STAYPUT_API int stayput_loop_recall(void *loop, long *bounds) {
+    sp_batches *own = loop;
+    for (; own->recalled < own->chunks; own->notes[own->recalled++].bytes = own->recalled_bytes = 0) {
+        const sp_notes *notes = &own->notes[own->recalled];
+        if (own->recalled_bytes < notes->bytes) {
+            const sp_note_head *head = (const sp_note_head *)(notes->at + own->recalled_bytes);
+            own->recalled_bytes += (long)sizeof *head + head->bytes, bounds[3] = (long)(head + 1);
+            return head->segment;
+        }
+    }
+    return -1;
 }
 
 STAYPUT_API void stayput_loop_move(void *to, const void *from, long bytes) {

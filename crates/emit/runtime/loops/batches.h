@@ -1,5 +1,6 @@
 /* A split loop runs a batch of chunks at a time: its first stage in order, its second in a team, and its third in order.
- * Each iteration of a batch has a row, in which one stage leaves the values of variables for the later ones. */
+ * Each iteration of a batch has a row, in which the first leaves the values of variables for the team. Each chunk has
+ * notes, in which the team lists what the third is to run, with such values. */
 #ifndef SP_LOOPS_BATCHES_H
 #define SP_LOOPS_BATCHES_H
 

@@ -166,10 +166,11 @@ static void *sp_open_loop(const stayput_shared_loop *plan, const long *inputs) {
     if (plan->row_bytes) {
         sp_environment program = sp_set_aside();
         sp_unequip(call);
-        if (call->holds_signals)
+        sp_shared_call *batches = sp_open_batches(call);
+        sp_set_environment(&program);
+        if (!batches && call->holds_signals)
             sp_release_signals();
-        call = sp_open_batches(call);
-        return sp_set_environment(&program), call;
+        return batches;
     }
     call->started = sp_nanoseconds(), call->opened = started;
     sp_begin_timing(plan->record, started);

@@ -209,8 +209,13 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
             return 0;
         verdict->growths[k] = growth.lo;
     }
-    if (plan->row_bytes)
-        longest = stayput_min(longest, stayput_max(1, SP_ROWS_OF_CHUNK / plan->row_bytes));
+    if (plan->row_bytes) {
+        double noted = 1 + sp_work_of_row(verdict) * plan->noted_bytes / 1024;
+        long passes = stayput_min(SP_ROWS_OF_CHUNK / plan->row_bytes, (long)(SP_NOTES_OF_CHUNK / noted));
+        longest = stayput_min(longest, stayput_max(1, passes));
+        if (noted > SP_MOST_NOTES_OF_PASS)
+            return 0;
+    }
     if (plan->wavefront)
         sp_make_tiles(verdict);
     else

@@ -21,7 +21,8 @@
 
 enum {
     SP_FEW_CHUNKS = 8, SP_MOST_CHUNKS = 256, SP_MOST_STRIPS = 32, SP_MOST_PRINTING_PASSES = 1 << 18,
-    SP_ROWS_OF_CHUNK = 16 << 10, /* in bytes, in a split loop */
+    /* In bytes, in a split loop. */
+    SP_ROWS_OF_CHUNK = 16 << 10, SP_NOTES_OF_CHUNK = 512 << 10, SP_MOST_NOTES_OF_PASS = 16 << 20,
     SP_VECTOR_PASSES = 16, /* long chunks are multiples of this */
     SP_FIRST_FUEL = 50000, SP_NEEDED_FUEL = 1 << 20, SP_FORCED_FUEL = 1 << 28,
     SP_BUCKETS = 256, SP_MOST_VERDICTS = 2048, SP_MOST_REMEMBERED_BYTES = 64 << 20,

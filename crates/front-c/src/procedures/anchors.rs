@@ -8,6 +8,8 @@ use std::ops::Range;
 pub struct Anchors {
     /// By [`SiteId`].
     pub sites: Vec<Anchor>,
+    /// By [`ir::Cut::id`]. None stands for the [`LoopText::others`] of a loop.
+    pub cuts: Vec<Option<Range<usize>>>,
     /// The name of each variable of the user's.
     pub spellings: HashMap<VarId, String>,
     /// By a variable and a temporary for a length in its type, an expression for that length.
@@ -64,8 +66,6 @@ pub struct LoopText {
     pub step: Option<i64>,
     /// The loop that ends its body.
     pub inner: Option<SiteId>,
-    /// For each of [`ir::Site::cuts`], its first token. For `others` that is the one after the loop.
-    pub cuts: Vec<usize>,
     /// Those of [`ir::Site::declared`] that cannot be stored to.
     pub constants: BTreeSet<VarId>,
     /// The labels that its body defines.

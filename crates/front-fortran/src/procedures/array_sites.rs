@@ -11,15 +11,13 @@ use super::entities::{Draft, Entity};
 use super::sites::{Copying, LoopAnchor, Spelling};
 use super::slices::{Cut, Cutter, Node, require, spelled, with_operands};
 use super::types::Type;
-use super::value::{difference, size};
+use super::value::difference;
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Role, Symbol, is_listed};
 use crate::tree::{Argument, Kind, Statement, Term, spelled_list};
 use ir::{Class, Counted, Loop};
 use std::rc::Rc;
 
-/// A statement on at most this many elements is never worth threads.
-pub const FEW_ELEMENTS: u64 = 64;
 /// The intrinsics with array results that gfortran always gives a temporary.
 const SHIFTS: &str = "cshift eoshift";
 
@@ -89,7 +87,7 @@ impl Lowering<'_> {
         let mut cutter = Cutter::new(row, counter.clone().load());
         let part = self.cut_statement(&whole, &mut cutter)?;
         let (_, first) = cutter.operands.first().ok_or("a statement without arrays")?;
-        require(size(&first.count()).is_none_or(|count| count > FEW_ELEMENTS))?;
+        require(!cutter.operands.iter().any(|(_, operand)| operand.is_short()))?;
         let last = difference(first.axes[first.axes.len() - 1].extent.clone(), 1.into(), 0);
         self.frame.showing = Showing::Loads;
         match &whole {
@@ -122,15 +120,7 @@ impl Lowering<'_> {
             spellings.extend(entity.parts.iter().map(|&(id, part)| (id, spelling(part))));
         }
         let (scope, rows, copying) = (self.scope, statement.rows.clone(), Copying::Sections(sections));
-        let site = self.site(LoopAnchor {
-            scope,
-            rows,
-            copying,
-            inner: None,
-            cuts: Vec::new(),
-            spellings,
-            counters: Default::default(),
-        });
+        let site = self.site(LoopAnchor { scope, rows, copying, inner: None, spellings, counters: Default::default() });
         let counted = Some(Counted { counter, first: 0.into(), last, step: 1.into(), direction: None });
         self.row = row;
         self.emit(ir::Kind::Loop(

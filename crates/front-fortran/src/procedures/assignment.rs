@@ -38,7 +38,7 @@ impl Lowering<'_> {
 
     pub(super) fn assignment(&mut self, left: &Term, right: &Term, is_masked: bool) -> Lowered<()> {
         let start = self.out.len();
-        let value = self.when(if is_masked { Expr::unknown() } else { 1.into() }, |this| this.value(right))?;
+        let mut value = self.when(if is_masked { Expr::unknown() } else { 1.into() }, |this| this.value(right))?;
         // An operand of an intrinsic operator is allocated, and has the shape of the result.
         let keeps_shape = self.out.len() == start && is_operand(left, right);
         let mut target = self.value(left)?;
@@ -47,7 +47,7 @@ impl Lowering<'_> {
             && (value.axes.is_empty() || value.axes.len() == target.axes.len());
         if !is_usual || target.ty.record().is_some() {
             (self.frame.showing == Showing::All).then_some(()).ok_or("an assignment that may be defined")?;
-            if [&target, &value].iter().any(|side| side.ty.record().is_some_and(|record| record.has_operators)) {
+            if [&target, &value].iter().any(|side| side.ty.record().is_some_and(|record| record.has_assignment)) {
                 return Err("an assignment that may be bound to a type".into());
             }
             let actuals = vec![Actual::of(target.clone()), Actual::of(value.clone())];
@@ -60,6 +60,8 @@ impl Lowering<'_> {
         }
         let handle = target.stored()?.handle.clone().filter(|handle| !handle.is_pointer && !is_masked);
         let Some(handle) = handle.filter(|handle| handle.rank == value.axes.len()) else {
+            target.conform(&value);
+            value.conform(&target);
             let element = self.loaded(&target, &value)?;
             return self.store_shown(&target, element, is_masked);
         };

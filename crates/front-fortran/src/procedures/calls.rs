@@ -183,7 +183,7 @@ impl Lowering<'_> {
         Ok(None)
     }
 
-    fn fits(&mut self, interface: ScopeId, actuals: &[Actual]) -> Lowered<bool> {
+    pub(super) fn fits(&mut self, interface: ScopeId, actuals: &[Actual]) -> Lowered<bool> {
         let Some(pairs) = self.paired(interface, actuals) else { return Ok(false) };
         for (dummy, actual) in pairs {
             let Some(actual) = actual else { continue };
@@ -198,7 +198,20 @@ impl Lowering<'_> {
                 }
                 Some(value) => {
                     let has_rank = value.axes.len() == dummy.symbol.shape.len() || self.scopes[interface].is_elemental;
-                    self.outward_type(&dummy)?.spelling() == value.ty.spelling() && has_rank
+                    let (scope, spec) = self.scopes.type_of(&dummy);
+                    let is_extension = value.ty.record().is_some_and(|own| self.scopes[own.scope].extends.is_some());
+                    let (ty, takes_extensions) = match spec {
+                        TypeSpec::Derived(name, true) => {
+                            (self.specified(scope, &TypeSpec::Derived(name, false), None)?, true)
+                        }
+                        _ => (self.outward_type(&dummy)?, false),
+                    };
+                    if takes_extensions
+                        && (self.names_polymorphic() || (is_extension && ty.spelling() != value.ty.spelling()))
+                    {
+                        return Err("a generic procedure with a polymorphic argument".into());
+                    }
+                    ty.spelling() == value.ty.spelling() && has_rank
                 }
             };
             if !fits {

@@ -95,18 +95,16 @@ impl Lowering<'_> {
         });
     }
 
-    /// Gives the [starts](Lowering::list_with_starts) of its statements.
-    fn pass_of(&mut self, statement: &Statement, body: &[Statement]) -> Vec<(usize, usize)> {
+    fn pass_of(&mut self, statement: &Statement, body: &[Statement]) {
         if self.is_entered(statement) {
             self.frame.turn = None;
             self.unknown("a jump into a loop", Vec::new(), false);
         }
-        let starts = self.list_with_starts(body);
+        self.list(body);
         if let Some(label) = self.frame.constructs.last().and_then(|construct| construct.cycle) {
             self.emit(Kind::Label(label));
         }
         self.row = statement.rows.start;
-        starts
     }
 
     fn is_entered(&self, statement: &Statement) -> bool {
@@ -160,11 +158,11 @@ impl Lowering<'_> {
         let has_plain_head =
             !has_effects(&calls) && self.entity(name).is_ok_and(|entity| self.can_be_private(name, &entity));
         self.out.extend(calls);
-        let (starts, list) = self.capture(|this| this.pass_of(statement, body));
+        let ((), list) = self.capture(|this| this.pass_of(statement, body));
         let text = self.file.original(statement.rows.start);
         let bounds = text.string.find('=').filter(|_| has_plain_head).map(|at| text.skip_blanks(at + 1)..text.len());
         let head = bounds.map(|bounds| Head { bounds, counter: Some(name.into()), ty });
-        self.user_loop(statement, counted, list, head, named, starts);
+        self.user_loop(statement, counted, list, head, named);
     }
 
     /// Adds a loop of the user's. Its variables have been looked up since `named` had this length.
@@ -175,7 +173,6 @@ impl Lowering<'_> {
         body: Vec<ir::Statement>,
         head: Option<Head>,
         named: usize,
-        starts: Vec<(usize, usize)>,
     ) {
         let spellings = self.spellings_since(named);
         let head = head.filter(|_| self.frame.can_have_sites && !is_left(&body) && self.can_be_copied(statement));
@@ -188,8 +185,8 @@ impl Lowering<'_> {
             };
             let step = if let Expr::Integer(step) = counted.step { Some(step) } else { None };
             let (scope, rows, counters) = (self.scope, statement.rows.clone(), counters(&body));
-            let (copying, (cuts, places)) = (Copying::Loop(head, step), starts.into_iter().unzip());
-            Site { cuts: places, ..self.site(LoopAnchor { scope, rows, copying, inner, cuts, spellings, counters }) }
+            let (can_be_split, copying) = (head.counter.is_some(), Copying::Loop(head, step));
+            Site { can_be_split, ..self.site(LoopAnchor { scope, rows, copying, inner, spellings, counters }) }
         });
         let has_directive = self.has_dormant_directive(statement.rows.start);
         let is_implied = matches!(statement.kind, tree::Kind::Forall(..));
@@ -246,7 +243,7 @@ impl Lowering<'_> {
             this.indexed(header.ty.as_ref(), last, |this| {
                 this.indexed(header.ty.as_ref(), inner, |this| {
                     let mask = header.mask.as_ref().map_or(Ok(1.into()), |mask| this.condition(mask));
-                    mask.map(|mask| this.when(mask, |this| drop(this.pass_of(statement, body))))
+                    mask.map(|mask| this.when(mask, |this| this.pass_of(statement, body)))
                 })
             })
         });
@@ -272,7 +269,7 @@ impl Lowering<'_> {
         let bounds = last_triplet(text, earlier).filter(|_| !has_effects(&list));
         let head = bounds.map(|bounds| Head { bounds, counter: None, ty: Type::Integer(counted.counter.bytes as u8) });
         self.out.extend(list);
-        self.user_loop(statement, counted, the_loop.body, head, named, Vec::new());
+        self.user_loop(statement, counted, the_loop.body, head, named);
     }
 
     /// Puts what `body` adds into loops over indices that are its own. The first index is the innermost.

@@ -150,7 +150,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn emit(&mut self, kind: Kind) {
-        self.out.push(Statement { kind, position: self.positions.get(self.row).copied().unwrap_or_default() });
+        self.out.push(Statement::new(kind, self.positions.get(self.row).copied().unwrap_or_default()));
     }
 
     /// What `lower` gives, and the statements that it adds.

@@ -86,7 +86,12 @@ impl Lowering<'_> {
         let elements = operands.iter().map(|operand| self.element(operand)).collect::<Lowered<_>>()?;
         let is_known = |operand: &&Value| operand.axes.iter().all(|axis| axis.extent != Expr::unknown());
         let arrays = || operands.iter().filter(|operand| !operand.axes.is_empty());
-        let axes = arrays().find(is_known).or(arrays().next()).map(Value::shape).unwrap_or_default();
+        let axes = arrays()
+            .find(|operand| operand.is_short())
+            .or(arrays().find(is_known))
+            .or(arrays().next())
+            .map(Value::shape)
+            .unwrap_or_default();
         Ok(Value { ty, axes, form: Form::Computed(combine(elements)) })
     }
 
@@ -177,7 +182,9 @@ impl Lowering<'_> {
 
     fn defined_operation(&mut self, operator: &str, operands: &[Value]) -> Lowered<Value> {
         let actuals: Vec<_> = operands.iter().cloned().map(Actual::of).collect();
-        let callee = self.specific(&format!("operator({operator})"), &actuals)?;
+        let key = format!("operator({operator})");
+        let callee =
+            self.specific(&key, &actuals)?.map_or_else(|| self.bound_operator(&key, operands), |own| Ok(Some(own)))?;
         self.invoke(&callee.ok_or_else(|| format!("an operator `{operator}` that is not known"))?, actuals)
     }
 }

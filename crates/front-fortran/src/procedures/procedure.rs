@@ -259,7 +259,7 @@ impl Lowering<'_> {
                     ..place.clone()
                 };
                 let kind = Kind::Store(std::mem::replace(place, passed.clone()), passed.load());
-                procedure.body.insert(0, Statement { kind, position: procedure.position });
+                procedure.body.insert(0, Statement::new(kind, procedure.position));
             }
         }
         for_lists(&mut procedure.body, &mut |list| {

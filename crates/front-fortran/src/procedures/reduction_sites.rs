@@ -7,7 +7,6 @@
 //!                          r = sqrt(total)
 //! ```
 
-use super::array_sites::FEW_ELEMENTS;
 use super::entities::Entity;
 use super::intrinsics::arranged;
 use super::reductions::transformational_keywords;
@@ -15,6 +14,7 @@ use super::sites::{Copying, LoopAnchor, Part, Spelling};
 use super::slices::{Cutter, Elements, Node, require, spelled, with_operands};
 use super::types::Type;
 use super::updates::{UpdateAnchor, sum_of};
+use super::value::FEW_ELEMENTS;
 use super::value::{Axis, Value, difference, size};
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Symbol, is_listed};
@@ -239,15 +239,8 @@ impl Lowering<'_> {
         let ids = Vec::from_iter(variables.iter().map(|variable| variable.0));
         spellings.extend(variables);
         let copying = Copying::Reduction(reduction.into());
-        let mut site = self.site(LoopAnchor {
-            scope,
-            rows,
-            copying,
-            inner: None,
-            cuts: Vec::new(),
-            spellings,
-            counters: Default::default(),
-        });
+        let mut site =
+            self.site(LoopAnchor { scope, rows, copying, inner: None, spellings, counters: Default::default() });
         site.privatisable.extend(ids);
         let last = difference(first.axes[first.axes.len() - 1].extent.clone(), 1.into(), 0);
         let counted = Some(Counted { counter, first: 0.into(), last, step: 1.into(), direction: None });

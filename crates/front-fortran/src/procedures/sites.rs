@@ -74,8 +74,6 @@ pub struct LoopAnchor {
     pub copying: Copying,
     /// The loop that ends its body.
     pub inner: Option<SiteId>,
-    /// The first row of each of [`Site::cuts`].
-    pub cuts: Vec<usize>,
     pub spellings: BTreeMap<VarId, Spelling>,
     /// The variables through which the counters of the loops within it are found.
     pub counters: BTreeSet<VarId>,
@@ -86,6 +84,8 @@ pub struct Anchors {
     sites: u32,
     pub loops: HashMap<SiteId, LoopAnchor>,
     pub updates: HashMap<SiteId, UpdateAnchor>,
+    /// By [`ir::Cut::id`]: the rows, and whether it is only the action of the logical `IF` there.
+    pub cuts: Vec<(Range<usize>, bool)>,
     /// As [`super::procedure::Frame::turn`].
     pub turns: HashMap<SiteId, (usize, bool)>,
     /// The variable of a whole `COMMON` block, a scope that declares it, and its name.
@@ -119,7 +119,7 @@ impl Lowering<'_> {
         let (id, last_line) = (self.anchors.next(), self.positions[anchor.rows.end - 1].line);
         let (ends_in_loop, is_reentrant) = (anchor.inner.is_some(), self.is_reentrant());
         self.anchors.loops.insert(id, anchor);
-        let (values, addresses, privatisable, privatisable_targets, aggregates, cuts, declared) = Default::default();
+        let (values, addresses, privatisable, privatisable_targets, aggregates, declared) = Default::default();
         Site {
             id,
             last_line,
@@ -129,7 +129,7 @@ impl Lowering<'_> {
             privatisable_targets,
             aggregates,
             ends_in_loop,
-            cuts,
+            can_be_split: false,
             declared,
             is_reentrant,
         }

@@ -5,30 +5,45 @@ use super::{Lowered, Lowering};
 use crate::source::Action;
 use crate::syntax::{Simple, label_references};
 use crate::tree::{self, Statement, Term};
-use ir::{Expr, Kind, Label, Op};
+use ir::{Cut, Expr, Kind, Label, Op};
+use std::ops::Range;
 
 impl Lowering<'_> {
-    pub(super) fn list(&mut self, statements: &[Statement]) {
-        self.list_with_starts(statements);
+    pub(super) fn list(&mut self, mut statements: &[Statement]) {
+        // A label goes with its statement.
+        let mut start = None;
+        while let Some((first, rest)) = statements.split_first() {
+            let (row, before) = *start.get_or_insert((first.rows.start, self.out.len()));
+            let length = self.kernel_length(first, rest);
+            match length {
+                None => self.statement(first),
+                Some(length) => {
+                    let ((), body) = self.capture(|this| this.list(&rest[..length]));
+                    self.row = rest.first().unwrap_or(first).rows.start;
+                    self.emit(Kind::Kernel(body));
+                }
+            }
+            let last = &statements[length.unwrap_or(0)];
+            statements = &rest[length.unwrap_or(0)..];
+            if !matches!(last.kind, tree::Kind::Action(Action::Landing(_))) {
+                start = None;
+                self.mark_cut(first, row..last.rows.end, before);
+            }
+        }
     }
 
-    /// Gives the first row of each statement, with its label, and the length of the list before it.
-    pub(super) fn list_with_starts(&mut self, mut statements: &[Statement]) -> Vec<(usize, usize)> {
-        let (mut starts, mut has_label) = (Vec::new(), false);
-        while let Some((first, rest)) = statements.split_first() {
-            starts.extend((!has_label).then_some((first.rows.start, self.out.len())));
-            has_label = matches!(first.kind, tree::Kind::Action(Action::Landing(_)));
-            statements = rest;
-            let Some(length) = self.kernel_length(first, rest) else {
-                self.statement(first);
-                continue;
-            };
-            let ((), body) = self.capture(|this| this.list(&rest[..length]));
-            self.row = rest.first().unwrap_or(first).rows.start;
-            self.emit(Kind::Kernel(body));
-            statements = &rest[length..];
+    /// Marks what has been added since the list had this length as one of the user's, if a split can move those `rows`.
+    fn mark_cut(&mut self, statement: &Statement, rows: Range<usize>, before: usize) {
+        let added = self.out.get_mut(before..).unwrap_or_default();
+        added.iter_mut().for_each(|inner| inner.cut = None);
+        let is_else_if = statement.is_inline && matches!(statement.kind, tree::Kind::If { .. });
+        let is_in_construct = self.scopes.procedure(self.scope) != self.scope;
+        let cut = Cut { id: self.anchors.cuts.len() as u32, length: added.len() as u32, follows: true };
+        if let Some(first) = added.first_mut().filter(|_| self.frame.can_have_sites && !is_else_if && !is_in_construct)
+        {
+            first.cut = Some(cut);
+            self.anchors.cuts.push((rows, statement.is_inline));
         }
-        starts
     }
 
     /// If `block` is the call of a kernel: how many of the statements after it are skipped once that has run.

@@ -36,7 +36,8 @@ pub struct Record {
     pub has_pointers: bool,
     pub has_allocatables: bool,
     pub has_defaults: bool,
-    pub has_operators: bool,
+    /// It or a part of it has assignment bound to its type.
+    pub has_assignment: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -198,7 +199,7 @@ impl Lowering<'_> {
             name: scope.name.clone(),
             scope: id,
             alignment: 1,
-            has_operators: scope.is("generic"),
+            has_assignment: scope.generics.contains_key("operator(=)"),
             ..Record::default()
         };
         let mut components: Vec<_> = scope.order.iter().map(|name| scope.symbols[name].clone()).collect();
@@ -241,7 +242,7 @@ impl Lowering<'_> {
             record.has_pointers |= inner.has_pointers;
             record.has_allocatables |= inner.has_allocatables;
             record.has_defaults |= inner.has_defaults;
-            record.has_operators |= inner.has_operators;
+            record.has_assignment |= inner.has_assignment;
         }
         self.fixed_bytes(found)
     }

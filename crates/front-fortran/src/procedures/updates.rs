@@ -133,11 +133,15 @@ impl Lowering<'_> {
             self.emit(Kind::Update(Update { targets, ..update }, body));
             return Ok(());
         }
+        let mut terms = Vec::new();
         for (term, _) in terms_of(left, right).ok_or("a sum that is not modelled")? {
-            let value = self.value(term)?;
+            let mut value = self.value(term)?;
+            value.conform(&target);
             self.read(&value)?;
+            terms.push(value);
         }
-        let target = self.value(left)?;
+        let mut target = self.value(left)?;
+        terms.iter().for_each(|term| target.conform(term));
         if self.frame.showing != Showing::Loads {
             let place = self.place(&target)?;
             self.for_each(&target.axes, |this| this.emit_update(update, vec![place], Expr::unknown()));

@@ -10,6 +10,9 @@ use ir::{Class, Counted, Expr, Kind, Loop, Op, Place, RealOp};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::rc::Rc;
 
+/// A statement on at most this many elements is never worth threads.
+pub const FEW_ELEMENTS: u64 = 64;
+
 #[derive(Clone, Debug)]
 pub struct Value {
     pub ty: Type,
@@ -160,6 +163,18 @@ impl Value {
     /// Its extents, with lower bounds of 1.
     pub fn shape(&self) -> Vec<Axis> {
         self.axes.iter().map(|axis| Axis::counting(axis.extent.clone())).collect()
+    }
+
+    /// Whether it is an array of a few elements, whatever the run. gfortran then takes its shape for all that conform.
+    pub fn is_short(&self) -> bool {
+        !self.axes.is_empty() && size(&self.count()).is_some_and(|count| count <= FEW_ELEMENTS)
+    }
+
+    /// Takes the shape of a short one that it conforms to.
+    pub fn conform(&mut self, other: &Value) {
+        if other.is_short() && !self.is_short() && self.axes.len() == other.axes.len() {
+            self.axes.iter_mut().zip(&other.axes).for_each(|(own, known)| own.extent = known.extent.clone());
+        }
     }
 
     pub fn count(&self) -> Expr {

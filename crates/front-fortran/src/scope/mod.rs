@@ -102,6 +102,8 @@ pub struct Scope {
     pub bound: Vec<String>,
     /// Its specific bindings, without those that it inherits.
     pub bindings: BTreeMap<String, Binding>,
+    /// Its generic ones likewise, by their [`generic_key`], each with the names of its specific ones.
+    pub generics: BTreeMap<String, Vec<String>>,
     /// The name of each `ENTRY`, and how many dummies it has.
     pub entries: Vec<(String, usize)>,
 }

@@ -183,8 +183,25 @@ impl Entries<'_> {
         }
         // A type with components has a word for their access too.
         let bound = fields.get(8 + usize::from(!components.is_empty()))?.list();
-        for (list, word) in bound.iter().zip(["final", "", "generic", "generic"]) {
-            members.attributes.extend((!list.list().is_empty()).then(|| word.into()));
+        members.attributes.extend(bound.first().filter(|finals| !finals.list().is_empty()).map(|_| "final".into()));
+        // Those with names, the user's own operators, and the others by their numbers.
+        for (k, binding) in
+            (1..4).flat_map(|k| bound.get(k).map_or(&[][..], Item::list).iter().map(move |own| (k, own)))
+        {
+            let [name, fields] = binding.list() else { return None };
+            let key = match k {
+                1 => name.word().to_owned(),
+                2 => format!("operator(.{}.)", name.word()),
+                _ => format!("operator({})", OPERATORS.split(' ').nth(name.word().parse().ok()?)?),
+            };
+            if fields.list().get(3)?.word() == "GENERIC" {
+                let specifics = fields.list().last()?.list().iter().skip(1).step_by(2);
+                members
+                    .generics
+                    .entry(generic_key(&key))
+                    .or_default()
+                    .extend(specifics.map(|own| own.word().to_owned()));
+            }
         }
         for binding in bound.get(1).map_or(&[][..], Item::list) {
             let [name, fields] = binding.list() else { return None };

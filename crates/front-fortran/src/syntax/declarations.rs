@@ -36,6 +36,13 @@ fn bindings(statement: &str) -> Vec<(String, Binding)> {
     list.split(',').map(binding).collect()
 }
 
+/// The key and the specific bindings of a `GENERIC` statement.
+fn generic_binding(statement: &str) -> Option<(String, Vec<String>)> {
+    let statement = statement.replace(' ', "");
+    let (name, list) = statement.strip_prefix("generic")?.split_once("::")?.1.rsplit_once("=>")?;
+    Some((generic_key(name), list.split(',').map(String::from).collect()))
+}
+
 impl File<'_> {
     pub(super) fn type_spec(&self, node: Node) -> TypeSpec {
         let selector = node.child_by_field_name("kind");
@@ -202,8 +209,10 @@ impl File<'_> {
             self.entities(part, members);
         }
         for row in child(node, "derived_type_procedures").into_iter().flat_map(rows_of) {
-            let word = ["final", "generic"].into_iter().find(|word| self.rows.rows[row].text.after(0, word).is_some());
-            self.scopes[members].attributes.extend(word.map(String::from));
+            self.scopes[members].attributes.extend(self.rows.rows[row].text.after(0, "final").map(|_| "final".into()));
+            if let Some((key, specifics)) = generic_binding(&self.rows.rows[row].text.string) {
+                self.scopes[members].generics.entry(key).or_default().extend(specifics);
+            }
             self.scopes[members].bound.extend(self.rows.rows[row].names.iter().cloned());
             self.scopes[members].bindings.extend(bindings(&self.rows.rows[row].text.string));
         }

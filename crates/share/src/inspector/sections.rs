@@ -219,7 +219,9 @@ impl<'t> Tables<'t> {
         let each = self.loops_to_spell_out(access, needs_offset && !(is_whole_object && number.is_none()));
         let is_copied =
             self.candidate.clause(access.base).is_some_and(|private| self.sharing.read_only.contains(&private));
-        let is_stable = is_copied || access.value.is_some_and(|atom| relied_on.contains(&atom));
+        let is_stable = is_copied
+            || self.sharing.deferral.is_in_order(access)
+            || access.value.is_some_and(|atom| relied_on.contains(&atom));
         Ok(Some(Kind { is_stable, ..self.kind(access, each, meets) }))
     }
 

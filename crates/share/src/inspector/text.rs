@@ -198,6 +198,11 @@ impl Inspectors<'_> {
             ("check", tables.is_checked.into()),
             ("marks_end", tables.marks_end().into()),
             ("row_bytes", tables.sharing.split.as_ref().map_or(0, |split| split.row_bytes as usize)),
+            (
+                "kept_bytes",
+                tables.sharing.split.as_ref().and_then(|split| split.kept.last()).map_or(0, |last| last.end() as usize),
+            ),
+            ("noted_bytes", (tables.sharing.noted_bytes * 1024.0).ceil() as usize),
             ("wavefront", tables.sharing.wavefront.into()),
             ("has_free_strips", (tables.sharing.has_free_strips && !tables.spreads).into()),
             ("has_rare_paths", (!tables.trace.rare_paths.is_empty()).into()),

@@ -5,14 +5,15 @@ use super::updates;
 use crate::Error;
 use crate::procedures::anchors::LoopText;
 use crate::procedures::tokens::Directive;
-use ir::{Constant, Input, Private, SharedLoop, Split, Stage, VarId};
+use ir::{Constant, Input, Private, SharedLoop, Split, VarId};
 use std::collections::BTreeSet;
 
 pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, int, void *), stayput_loop_enter(void *), \
     stayput_loop_private(int, void *), *stayput_loop_buffer(int), stayput_loop_seed(int, void *), \
     stayput_loop_partial(int, void *), stayput_loop_ended(void); \
     int stayput_loop_threads(void *), stayput_loop_next(long *), stayput_loop_result(void *, int, void *); \
-    int stayput_loop_batch(void *, long *); char *stayput_loop_row(void *, long); \
+    int stayput_loop_batch(void *, long *), stayput_loop_recall(void *, long *); \
+    char *stayput_loop_row(void *, long), *stayput_loop_note(int, int); \
     void stayput_loop_fork(void *), stayput_loop_join(void *); \
     long stayput_loop_close(void *); void stayput_loop_escape(__const__ __volatile__ void *), \
     *stayput_loop_apart(__const__ __volatile__ void *) __attribute__((__malloc__));";
@@ -30,7 +31,11 @@ fn variable(private: Private) -> VarId {
 /// The variables whose addresses the copy takes.
 pub fn addressed(shared: &SharedLoop) -> impl Iterator<Item = VarId> {
     let inputs = shared.inputs.iter().filter_map(|input| if let Input::Address(id) = input { Some(*id) } else { None });
-    let handed = shared.split.iter().flat_map(|split| &split.segments).flat_map(|segment| &segment.handed);
+    let handed = shared
+        .split
+        .iter()
+        .flat_map(|split| split.shared.iter().chain(&split.after))
+        .flat_map(|segment| &segment.handed);
     inputs.chain(shared.scratch.iter().map(|scratch| variable(scratch.private))).chain(handed.map(|own| own.variable))
 }
 
@@ -119,14 +124,12 @@ impl Editor<'_> {
     }
 
     fn batches(&self, shared: &SharedLoop, text: &LoopText, split: &Split) -> Result<Vec<u8>, Error> {
-        let in_order = |stage| match split.has(stage) {
-            true => Ok([self.stage(text, split, stage, &[])?, b" } ".into()].concat()),
-            false => Ok::<_, Error>(Vec::new()),
-        };
+        let first = (!split.before.is_empty()).then(|| self.first_stage(text, split)).transpose()?;
+        let last = (!split.after.is_empty()).then(|| self.last_stage(text, split)).transpose()?;
         let opening = b"long stayput_loop_bounds[6]; while (stayput_loop_batch(stayput_loop, stayput_loop_bounds)) { ";
         let team =
             [b"stayput_loop_fork(stayput_loop); ", &self.team(shared, text)?[..], b"stayput_loop_join(stayput_loop); "];
-        Ok([opening.into(), in_order(Stage::Before)?, team.concat(), in_order(Stage::After)?, b"} ".into()].concat())
+        Ok([opening.into(), first.unwrap_or_default(), team.concat(), last.unwrap_or_default(), b"} ".into()].concat())
     }
 
     /// The parallel region, with what comes before and after it on the calling thread.
@@ -197,7 +200,7 @@ impl Editor<'_> {
         let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
         let deferred: Vec<_> = deferred.collect::<Result<_, _>>()?;
         let body = match &shared.split {
-            Some(split) => self.stage(text, split, Stage::Shared, &deferred)?,
+            Some(split) => self.shared_stage(text, split, deferred)?,
             None => {
                 team.extend(self.head(text, 0, Some(&deferred))?);
                 self.body(inner.unwrap_or(text), deferred)

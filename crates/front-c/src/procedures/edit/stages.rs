@@ -1,76 +1,150 @@
-//! The copies of a split loop's body, one for each stage. Each has the whole text, so that all declarations stay in scope,
-//! and jumps over the segments of the other stages:
+//! The copies of a split loop's body, one for each stage. Each has the whole text, so that all declarations stay in scope.
+//! The first two jump over the segments of other stages, and the last jumps into its own:
 //!
 //! ```c
-//! do { double r = drand48(); SAVE r; goto stayput_loop_skip1; y[i] = f(r); stayput_loop_skip1:; } while (0);
+//! do { double r = drand48(); SAVE r; goto stayput_loop_skip0; y = f(r); s = s / 2 + y; stayput_loop_skip0:; } while (0);
+//! do { double r = drand48(); y = f(r); { stayput_loop_at0:; TAKE y; s = s / 2 + y; goto stayput_loop_recalling; } } while (0);
 //! ```
 
-use super::editor::{Editor, Patch, Rank, mismatch};
+use super::editor::{Editor, Patch, around, mismatch};
 use crate::Error;
 use crate::procedures::anchors::LoopText;
-use ir::{Segment, Split, Stage};
+use ir::{Handed, Segment, Split};
+
+/// One copy of a body, and of the steps in the loop's head.
+#[derive(Default)]
+struct Copy {
+    /// The first token of the body.
+    body: usize,
+    patches: Vec<Patch>,
+    /// What stands before the steps, and after them.
+    around_steps: [String; 2],
+    labels: Vec<String>,
+    /// Those that are left open until the body ends.
+    blocks: usize,
+}
+
+impl Copy {
+    fn new_label(&mut self) -> String {
+        self.labels.push(format!("stayput_loop_label{}", self.labels.len()));
+        self.labels[self.labels.len() - 1].clone()
+    }
+}
 
 impl Editor<'_> {
-    /// A stage's loop over the bounds, in a block that is left open. `deferred` are the patches of its updates.
-    pub(super) fn stage(
-        &self,
-        text: &LoopText,
-        split: &Split,
-        stage: Stage,
-        deferred: &[Patch],
-    ) -> Result<Vec<u8>, Error> {
-        let first_row = "{ char *stayput_loop_rows = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); ";
-        let skipped = (0..split.segments.len()).filter(|k| split.segments[*k].stage != stage);
-        let labels = String::from_iter(skipped.map(|k| format!("__label__ stayput_loop_skip{k}; ")));
-        let row = format!("char *const stayput_loop_values = (stayput_loop_rows += {0}) - {0}; ", split.row_bytes);
-        let (mut patches, mut blocks) = (deferred.to_vec(), 0);
-        // What stands before the steps of the loop's head, and after them.
-        let mut ends = [String::new(), String::new()];
-        let (mut first, mut label) = (String::new(), String::new());
-        let insert = |token: usize, text: String| {
-            let at = self.source.tokens[token - 1].end;
-            Patch { bytes: at..at, whole: at..at + 1, rank: Rank::Opening, text: text.into() }
-        };
-        for (k, segment) in split.segments.iter().enumerate() {
-            let mut added = std::mem::take(&mut label) + &self.handing(text, segment, stage, &mut blocks)?;
-            if segment.stage != stage {
-                added += &format!(" goto stayput_loop_skip{k}; ");
-                label = format!(" stayput_loop_skip{k}:; ");
-            }
-            match text.cuts.get(segment.cut) {
-                // A pragma may have to begin the body.
-                _ if k == 0 => first = added,
-                Some(&token) if token < text.tokens.end => patches.push(insert(token, added)),
-                found => ends[usize::from(found.is_none())] += &added,
-            }
+    /// The loop of the first stage.
+    pub(super) fn first_stage(&self, text: &LoopText, split: &Split) -> Result<Vec<u8>, Error> {
+        let mut copy = Copy { body: text.body, ..Copy::default() };
+        for segment in &split.shared {
+            self.skip(&mut copy, segment, &self.giving(&segment.handed, "stayput_loop_values")?, "")?;
         }
-        patches.extend((blocks > 0).then(|| self.replacing(text.tokens.end - 1, " }".repeat(blocks + 1))));
-        let steps =
-            text.others.iter().flat_map(|other| [self.copy(other.clone(), deferred.into()), b"; ".into()]).flatten();
-        let [before_steps, after_steps] = ends;
-        let opening =
-            [first_row.into(), self.head(text, 0, None)?, format!("{{ {labels}{row}{first}do ").into_bytes()].concat();
-        let between = format!(" while (0); {before_steps}").into_bytes();
-        Ok([opening, self.body(text, patches), between, steps.collect(), (after_steps + &label + " } }").into()]
-            .concat())
+        Ok([self.over_rows(text, split, copy)?, b" } ".into()].concat())
     }
 
-    /// The copying where a segment begins. A constant is declared anew, in one more of the `blocks` that end with the body.
-    fn handing(&self, text: &LoopText, segment: &Segment, stage: Stage, blocks: &mut usize) -> Result<String, Error> {
-        let mut all = String::new();
-        for handed in segment.handed_in(stage) {
-            let name = self.anchors.spellings.get(&handed.variable).ok_or_else(mismatch)?;
-            let (slot, bytes) = (format!("stayput_loop_values + {}", handed.offset), handed.bytes);
-            all += &if segment.stage != stage {
-                format!(" __builtin_memcpy({slot}, &{name}, {bytes}); ")
-            } else if text.constants.contains(&handed.variable) {
-                *blocks += 1;
-                let ty = format!("struct __attribute__((__packed__, __may_alias__)) {{ __typeof__({name}) own; }}");
-                format!(" {{ __typeof__({name}) {name} = (({ty} *)({slot}))->own; ")
-            } else {
-                format!(" __builtin_memcpy(&{name}, {slot}, {bytes}); ")
-            };
+    /// A chunk's loop, in a block that is left open. `deferred` are the patches of its updates.
+    pub(super) fn shared_stage(&self, text: &LoopText, split: &Split, deferred: Vec<Patch>) -> Result<Vec<u8>, Error> {
+        let mut copy = Copy { body: text.body, patches: deferred, ..Copy::default() };
+        split.before.iter().try_for_each(|segment| self.skip(&mut copy, segment, "", ""))?;
+        for segment in &split.shared {
+            let (taking, blocks) = self.taking(text, &segment.handed, "stayput_loop_values")?;
+            copy.blocks += blocks;
+            self.surround(&mut copy, segment, taking, String::new())?;
         }
-        Ok(all)
+        for (k, segment) in split.after.iter().enumerate() {
+            let noting = format!("{{ char *const stayput_loop_noted = stayput_loop_note({k}, {}); ", segment.bytes());
+            self.skip(&mut copy, segment, &(noting + &self.giving(&segment.handed, "stayput_loop_noted")?), "}")?;
+        }
+        self.over_rows(text, split, copy)
+    }
+
+    /// Runs the segments that the team has noted.
+    pub(super) fn last_stage(&self, text: &LoopText, split: &Split) -> Result<Vec<u8>, Error> {
+        let (mut copy, mut cases) = (Copy { body: text.body, ..Copy::default() }, String::new());
+        let (next, end) = (copy.new_label(), copy.new_label());
+        for (k, segment) in split.after.iter().enumerate() {
+            let (label, (taking, blocks)) =
+                (copy.new_label(), self.taking(text, &segment.handed, "(char *)stayput_loop_bounds[3]")?);
+            cases += &format!("case {k}: goto {label}; ");
+            self.surround(
+                &mut copy,
+                segment,
+                format!("{{ {label}:; {taking}"),
+                format!(" goto {next}; {}", "} ".repeat(blocks + 1)),
+            )?;
+        }
+        let counter = self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?;
+        let counter = if text.declares_counter { format!("{} {counter}; ", text.ty) } else { String::new() };
+        let opening = format!(
+            "char *const stayput_loop_kept = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); {counter}{}\
+             {next}: switch (stayput_loop_recall(stayput_loop, stayput_loop_bounds)) {{ {cases}default: goto {end}; }} ",
+            self.giving(&split.kept, "stayput_loop_kept")?
+        );
+        let closing = format!("{end}:; {}", self.taking(text, &split.kept, "stayput_loop_kept")?.0);
+        Ok(self.block(text, copy, &opening, &closing))
+    }
+
+    fn over_rows(&self, text: &LoopText, split: &Split, copy: Copy) -> Result<Vec<u8>, Error> {
+        let first = "{ char *stayput_loop_rows = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); ";
+        let row = format!("char *const stayput_loop_values = (stayput_loop_rows += {0}) - {0}; ", split.row_bytes);
+        Ok([first.into(), self.head(text, 0, None)?, self.block(text, copy, &row, ""), b" }".into()].concat())
+    }
+
+    fn block(&self, text: &LoopText, mut copy: Copy, opening: &str, closing: &str) -> Vec<u8> {
+        let labels = String::from_iter(copy.labels.iter().map(|label| format!("__label__ {label}; ")));
+        let steps = text.others.iter().flat_map(|other| [self.copy(other.clone(), copy.patches.clone()), b"; ".into()]);
+        let (steps, [before, after]) = (steps.flatten().collect(), &copy.around_steps);
+        copy.patches
+            .extend((copy.blocks > 0).then(|| self.replacing(text.tokens.end - 1, " }".repeat(copy.blocks + 1))));
+        let body = self.body(text, copy.patches);
+        let [opening, between, closing] =
+            [format!("{{ {labels}{opening}do "), format!(" while (0); {before}"), format!("{after}{closing} }} ")];
+        [opening.into_bytes(), body, between.into(), steps, closing.into()].concat()
+    }
+
+    fn surround(&self, copy: &mut Copy, segment: &Segment, opening: String, closing: String) -> Result<(), Error> {
+        let [first, last] =
+            [segment.first, segment.last].map(|cut| self.anchors.cuts.get(cut as usize).ok_or_else(mismatch));
+        match first?.as_ref().zip(last?.as_ref()) {
+            // The pragmas before a statement belong to it.
+            Some((first, last)) => {
+                let is_body = first.start == copy.body;
+                let start = if is_body {
+                    self.source.tokens[first.start].start
+                } else {
+                    self.source.tokens[first.start - 1].end
+                };
+                let bytes = start..self.source.tokens[last.end - 1].end;
+                copy.patches.extend(around(bytes, opening, closing));
+            }
+            None => copy.around_steps = [copy.around_steps[0].clone() + &opening, closing + &copy.around_steps[1]],
+        }
+        Ok(())
+    }
+
+    fn skip(&self, copy: &mut Copy, segment: &Segment, opening: &str, closing: &str) -> Result<(), Error> {
+        let label = copy.new_label();
+        self.surround(copy, segment, format!(" {opening} goto {label}; "), format!(" {label}:; {closing} "))
+    }
+
+    fn giving(&self, all: &[Handed], to: &str) -> Result<String, Error> {
+        let giving = |Handed { variable, offset, bytes }: &Handed| {
+            let name = self.anchors.spellings.get(variable).ok_or_else(mismatch)?;
+            Ok(format!(" __builtin_memcpy({to} + {offset}, &{name}, {bytes}); "))
+        };
+        all.iter().map(giving).collect()
+    }
+
+    /// A constant is declared anew, in a block that is left open. It gives their number too.
+    fn taking(&self, text: &LoopText, all: &[Handed], from: &str) -> Result<(String, usize), Error> {
+        let taking = |Handed { variable, offset, bytes }: &Handed| {
+            let name = self.anchors.spellings.get(variable).ok_or_else(mismatch)?;
+            let ty = format!("struct __attribute__((__packed__, __may_alias__)) {{ __typeof__({name}) own; }}");
+            Ok(match text.constants.contains(variable) {
+                true => format!(" {{ __typeof__({name}) {name} = (({ty} *)({from} + {offset}))->own; "),
+                false => format!(" __builtin_memcpy(&{name}, {from} + {offset}, {bytes}); "),
+            })
+        };
+        let blocks = all.iter().filter(|handed| text.constants.contains(&handed.variable)).count();
+        Ok((all.iter().map(taking).collect::<Result<_, Error>>()?, blocks))
     }
 }

@@ -20,8 +20,11 @@ impl<'t> Lowering<'t> {
             self.has_renaming |= is_linked && self.renames(cursor, tokens.clone());
             let ty = Type::new(cursor.ty());
             let is_constant_array = ty.form() == Form::Array && ty.levels().any(|level| level.raw.is_const());
-            if is_constant_array || ty.levels().any(|level| level.raw.kind() == CXType_VariableArray) {
-                self.frame.rigid.insert(tokens.start);
+            if cursor.kind() != CXCursor_VarDecl
+                || is_constant_array
+                || ty.levels().any(|level| level.raw.kind() == CXType_VariableArray)
+            {
+                self.frame.rigid.push(tokens.start);
             }
             match cursor.kind() {
                 CXCursor_TypedefDecl => self.save_lengths(ty, cursor.operands())?,

@@ -51,10 +51,10 @@ pub struct Frame<'t> {
     pub continue_target: Option<Target>,
     /// The cases of the innermost `switch`, unless a loop has begun within it. `default` has no values.
     pub cases: Option<Vec<(Option<[Cursor<'t>; 2]>, Label)>>,
-    /// For each statement of the block that ended last: its first token, and the length of the list before it.
-    pub starts: Vec<(usize, usize)>,
     /// The first tokens of the declarations that a copy could not jump over and make up for.
-    pub rigid: HashSet<usize>,
+    pub rigid: Vec<usize>,
+    /// How many statement expressions are open. Nothing may jump into one.
+    pub sealed: usize,
     /// How many expressions are open.
     pub expression_depth: usize,
     /// The initialiser of a static variable is being read.
@@ -106,7 +106,7 @@ impl<'t> Lowering<'t> {
                 handed.extend(parameters.iter().map(|place| place.clone().load()));
                 handed.extend(result.iter().map(|place| place.address.clone()));
                 let kind = Kind::Effect(Effect::Unknown { what: what.into(), handed, escapes: true }, None);
-                vec![Statement { kind, position }]
+                vec![Statement::new(kind, position)]
             }
         };
         let locals = std::mem::take(&mut self.frame).locals;

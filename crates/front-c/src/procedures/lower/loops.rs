@@ -65,7 +65,7 @@ impl<'t> Lowering<'t> {
         let outer_continue = self.frame.continue_target.replace(inside);
         let outer_cases = self.frame.cases.take();
         let (body, end) = self.apart(|this| {
-            let end = this.statement(body)?;
+            let end = this.branch(body)?;
             this.arrive(next);
             Ok(end)
         })?;
@@ -138,9 +138,7 @@ impl<'t> Lowering<'t> {
         let opening = self.in_head(|this| opening.map_or(Ok(()), |start| this.statement(start).map(drop)))?;
         let after_opening = self.mark();
         let count = test.zip(advance).and_then(|(test, advance)| self.count(test, advance));
-        let is_block = body.kind() == CXCursor_CompoundStmt;
         let (mut body, end) = self.loop_body(body, start, after)?;
-        let mut starts = if is_block { std::mem::take(&mut self.frame.starts) } else { vec![(body_start, 0)] };
         let counting = count.and_then(|count| {
             let (first, before) = first_value(opening.clone(), &count);
             Some((count.counted(first, &body, self.dialect.wraps)?, before, count))
@@ -149,8 +147,10 @@ impl<'t> Lowering<'t> {
             for &guard in count.guards.iter().rev() {
                 body.splice(..0, self.exit_test(Some(guard), after)?);
             }
-            starts.extend(count.others.first().map(|_| (end, body.len())));
-            body.extend(self.in_head(|this| count.others.iter().try_for_each(|&other| this.effects(other)))?);
+            let mut steps = self.in_head(|this| count.others.iter().try_for_each(|&other| this.effects(other)))?;
+            let cut = self.cut(None, steps.len());
+            steps.first_mut().into_iter().for_each(|first| first.cut = Some(cut));
+            body.extend(steps);
             let declares_counter = matches!(&before[..], [only] if declares(only, count.counter) && opening.len() == 2)
                 && source.outermost(start + 2..first_end).all(|at| source.word(at) != ",");
             let has_prelude = !declares_counter && !before.is_empty();
@@ -167,14 +167,13 @@ impl<'t> Lowering<'t> {
                 is_upward: counted.direction == Some(1),
                 step: if let Expr::Integer(step) = counted.step { Some(step) } else { None },
                 inner: None,
-                cuts: Vec::new(),
                 constants: BTreeSet::new(),
                 labels: self.frame.defined_labels[mark.labels..].iter().map(|&at| source.word(at).into()).collect(),
                 exits: self.exits(mark, body_start..end),
                 outer: BTreeSet::new(),
             };
             let mark = if has_prelude { after_opening } else { mark };
-            let site = if count.guards.is_empty() && is_whole { self.site(text, mark, &body, starts) } else { None };
+            let site = if count.guards.is_empty() && is_whole { self.site(text, mark, &body) } else { None };
             self.out.extend(before);
             self.emit_loop(start, Some(counted), body, site);
         } else {
@@ -205,34 +204,7 @@ impl<'t> Lowering<'t> {
         !text.tokens.clone().any(|at| is_unique(at) || source.word(at).ends_with("alloca"))
     }
 
-    /// Gives [`Site::cuts`] and [`Site::declared`], from the first token of each statement and its place in `body`.
-    fn cuts(
-        &self,
-        text: &mut LoopText,
-        body: &[Statement],
-        starts: Vec<(usize, usize)>,
-    ) -> (Vec<usize>, BTreeSet<VarId>) {
-        let declared = body.iter().filter_map(|own| if let Kind::Declare(id, _) = own.kind { Some(id) } else { None });
-        let declared = BTreeSet::from_iter(declared.filter(|id| self.usable.contains_key(id)));
-        // A name must mean the same at each cut.
-        let mut names = BTreeSet::new();
-        if starts.iter().any(|(token, _)| self.frame.rigid.contains(token))
-            || !text.outer.union(&declared).all(|id| names.insert(&self.unit[*id].name))
-        {
-            return Default::default();
-        }
-        text.constants = declared.iter().copied().filter(|id| !self.usable[id].is_privatisable).collect();
-        text.cuts = starts.iter().map(|(token, _)| *token).collect();
-        (starts.into_iter().map(|(_, at)| at).collect(), declared)
-    }
-
-    fn site(
-        &mut self,
-        mut text: LoopText,
-        mark: Mark,
-        body: &[Statement],
-        starts: Vec<(usize, usize)>,
-    ) -> Option<Site> {
+    fn site(&mut self, mut text: LoopText, mark: Mark, body: &[Statement]) -> Option<Site> {
         let mut mentions = self.frame.mentions.split_off(mark.mentions);
         mentions.sort_unstable();
         mentions.dedup();
@@ -275,7 +247,9 @@ impl<'t> Lowering<'t> {
         }
         let (last_line, ends_in_loop) = (self.source.tokens[text.tokens.end - 1].line.number, text.inner.is_some());
         let addresses = text.outer.clone();
-        let (cuts, declared) = self.cuts(&mut text, body, starts);
+        let declared = BTreeSet::from_iter(inner.into_iter().filter(|id| self.usable.contains_key(id)));
+        text.constants = declared.iter().copied().filter(|id| !self.usable[id].is_privatisable).collect();
+        let can_be_split = !self.frame.rigid.last().is_some_and(|at| text.tokens.contains(at));
         let id = self.anchors.add(Anchor::Loop(text.into()));
         Some(Site {
             id,
@@ -286,7 +260,7 @@ impl<'t> Lowering<'t> {
             privatisable_targets,
             aggregates,
             ends_in_loop,
-            cuts,
+            can_be_split,
             declared,
             is_reentrant: true,
         })

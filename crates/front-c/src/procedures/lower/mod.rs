@@ -133,7 +133,7 @@ impl<'t> Lowering<'t> {
     }
 
     fn emit(&mut self, kind: Kind) {
-        self.out.push(Statement { kind, position: self.position });
+        self.out.push(Statement::new(kind, self.position));
     }
 
     /// Runs `work`, and gives the statements that it emits.

@@ -9,7 +9,7 @@ use super::types::{Form, Shape, Type};
 use super::{Lowered, Lowering, NOT_UNDERSTOOD, Unreadable};
 use crate::clang::Cursor;
 use clang_sys::*;
-use ir::{Expr, Kind, Label, Statement};
+use ir::{Cut, Expr, Kind, Label, Statement};
 use std::ops::Range;
 
 /// The most cases of a `switch` that become nested conditions.
@@ -49,10 +49,10 @@ impl<'t> Lowering<'t> {
             (CXCursor_IfStmt, &[test, then, ref otherwise @ ..]) => {
                 let (first, written) = (self.out.len(), (test, then));
                 let test = self.condition(test)?;
-                let (then, mut end) = self.apart(|this| this.statement(then))?;
+                let (then, mut end) = self.apart(|this| this.branch(then))?;
                 let mut rest = Vec::new();
                 if let Some(&otherwise) = otherwise.first() {
-                    (rest, end) = self.apart(|this| this.statement(otherwise))?;
+                    (rest, end) = self.apart(|this| this.branch(otherwise))?;
                 }
                 self.emit(Kind::If(test, then, rest));
                 if otherwise.is_empty() {
@@ -111,19 +111,41 @@ impl<'t> Lowering<'t> {
         end()
     }
 
+    /// The body of a loop, or a branch.
+    pub(super) fn branch(&mut self, body: Cursor<'t>) -> Lowered<usize> {
+        if body.kind() == CXCursor_CompoundStmt { self.statement(body) } else { self.movable(body) }
+    }
+
+    /// A statement that gets a [`Cut`], unless a pragma that must begin its block stands before it.
+    fn movable(&mut self, statement: Cursor<'t>) -> Lowered<usize> {
+        let (first, start) = (self.out.len(), self.first_token(statement));
+        let end = self.statement(statement)?;
+        self.out[first..].iter_mut().for_each(|inner| inner.cut = None);
+        let mut words = self.source.directives_before(start).iter().flat_map(|directive| &directive.words);
+        if self.frame.sealed == 0 && !words.any(|word| ["STDC", "fp"].contains(&&word[..])) {
+            let cut = self.cut(Some(start..end), self.out.len() - first);
+            self.out[first..].first_mut().into_iter().for_each(|own| own.cut = Some(cut));
+        }
+        Ok(end)
+    }
+
+    pub(super) fn cut(&mut self, tokens: Option<Range<usize>>, length: usize) -> Cut {
+        let cut = Cut { id: self.anchors.cuts.len() as u32, length: length as u32, follows: tokens.is_some() };
+        self.anchors.cuts.push(tokens);
+        cut
+    }
+
     /// The `statements` that follow the first of `tokens`, and fill the rest.
     fn block(&mut self, statements: &[Cursor<'t>], tokens: Range<usize>) -> Lowered<usize> {
-        let (mut at, mut starts) = (tokens.start + 1, Vec::new());
+        let mut at = tokens.start + 1;
         let source = self.source;
         let is_gap = |gap: Range<usize>| source.outermost(gap).all(|at| !matches!(source.word(at), ";" | "{"));
         for &statement in statements {
             if !is_gap(at..self.first_token(statement)) {
                 return Err(NOT_UNDERSTOOD);
             }
-            starts.push((at, self.out.len()));
-            at = self.statement(statement)?;
+            at = self.movable(statement)?;
         }
-        self.frame.starts = starts;
         if at <= tokens.end && is_gap(at..tokens.end) { Ok(tokens.end) } else { Err(NOT_UNDERSTOOD) }
     }
 
@@ -132,6 +154,7 @@ impl<'t> Lowering<'t> {
         let (position, block) = (self.position, expression.children().pop().ok_or(NOT_UNDERSTOOD)?);
         let mut statements = block.children();
         let mut value = Expr::Integer(0);
+        self.frame.sealed += 1;
         if is_used && Type::of(expression).form() != Form::Void {
             let last = statements.pop().filter(|last| last.is_expression()).ok_or(NOT_UNDERSTOOD)?;
             self.block(&statements, self.first_token(block)..self.first_token(last))?;
@@ -139,7 +162,7 @@ impl<'t> Lowering<'t> {
         } else {
             self.statement(block)?;
         }
-        self.position = position;
+        (self.position, self.frame.sealed) = (position, self.frame.sealed - 1);
         Ok(value)
     }
 
@@ -176,7 +199,7 @@ impl<'t> Lowering<'t> {
 
     pub(super) fn go_to(&mut self, label: Label) -> Statement {
         self.frame.used_labels.insert(label);
-        Statement { kind: Kind::Goto(label), position: self.position }
+        Statement::new(Kind::Goto(label), self.position)
     }
 
     fn jump(&mut self, keyword: usize, target: Option<Target>) -> Lowered<()> {
@@ -270,7 +293,7 @@ impl<'t> Lowering<'t> {
             }
         }
         for (test, statements) in arms.into_iter().rev() {
-            chain = vec![Statement { kind: Kind::If(test, statements, chain), position: self.position }];
+            chain = vec![Statement::new(Kind::If(test, statements, chain), self.position)];
         }
         (found == tests.len() + usize::from(default.is_some())).then_some(chain)
     }

@@ -150,7 +150,7 @@ impl<'t> Lowering<'t> {
         self.pin(&address);
         let holder = Place::variable(self.anonymous_static(8), Class::Unsigned, 8);
         let kind = Kind::Store(holder, Expr::Escape(address.into()));
-        self.unit.initialisers.push(ir::Statement { kind, position: self.position });
+        self.unit.initialisers.push(ir::Statement::new(kind, self.position));
     }
 
     /// Keeps the variables whose addresses are in `value` from becoming thread-private.

@@ -9,8 +9,9 @@ use crate::procedures::sites::{Copying, Head, LoopAnchor, Part, Spelling};
 use crate::procedures::types::Type;
 use crate::procedures::updates::UpdateAnchor;
 use crate::scope::Role;
-use ir::{Constant, Input, Private, SharedLoop, SiteId, Stage};
+use ir::{Constant, Input, Private, SharedLoop, SiteId};
 use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
 
 /// The runtime's functions: the kind of each one's result, or 0, and those of its arguments.
 const RUNTIME: [(&str, u8, &[u8]); 9] = [
@@ -26,8 +27,15 @@ const RUNTIME: [(&str, u8, &[u8]); 9] = [
 ];
 const FOR_LANES: [(&str, u8, &[u8]); 4] =
     [("aim", 0, &[8, 4, 8]), ("lane", 8, &[4]), ("spill", 0, &[4]), ("gathered", 8, &[8, 4])];
-const FOR_STAGES: [(&str, u8, &[u8]); 5] =
-    [("batch", 4, &[8, 0]), ("fork", 0, &[8]), ("join", 0, &[8]), ("row", 8, &[8, 8]), ("move", 0, &[8, 8, 8])];
+const FOR_STAGES: [(&str, u8, &[u8]); 7] = [
+    ("batch", 4, &[8, 0]),
+    ("fork", 0, &[8]),
+    ("join", 0, &[8]),
+    ("row", 8, &[8, 8]),
+    ("note", 8, &[4, 4]),
+    ("recall", 4, &[8, 0]),
+    ("move", 0, &[8, 8, 8]),
+];
 
 /// The interface of a C function of integers. An argument of kind 0 is an array of 64-bit integers.
 ///
@@ -55,6 +63,7 @@ pub(super) struct Sharing<'s> {
     pub shared: &'s SharedLoop,
     pub anchor: &'s LoopAnchor,
     pub updates: &'s HashMap<SiteId, UpdateAnchor>,
+    pub cuts: &'s [(Range<usize>, bool)],
     pub prefix: String,
     /// The definitions of the types that its variables have.
     pub types: Vec<String>,
@@ -132,24 +141,23 @@ impl<'s> Sharing<'s> {
     fn around_team(&mut self) -> Result<[Vec<Piece>; 2], Error> {
         let Some(split) = &self.shared.split else { return Ok(Default::default()) };
         let (handle, bounds) = (format!("{}_loop", self.prefix), format!("{}_bounds", self.prefix));
-        let [before, after] = [Stage::Before, Stage::After].map(|stage| match split.has(stage) {
-            true => self.chunk(None, Vec::new(), stage).map(|(copies, copy)| vec![lines(copies), copy]),
-            false => Ok(Vec::new()),
-        });
+        let before = (!split.before.is_empty()).then(|| self.chunk(None, Vec::new(), false)).transpose()?;
+        let before = before.into_iter().flat_map(|(copies, copy)| [lines(copies), copy]);
+        let after = if split.after.is_empty() { Vec::new() } else { self.last_stage(split)? };
         let call = |name: &str| lines([format!("call stayput_loop_{name}({handle})")]);
         let head = lines([format!("do while (stayput_loop_batch({handle}, {bounds}) /= 0)")]);
         Ok([
-            [head].into_iter().chain(before?).chain([call("fork")]).collect(),
-            [call("join")].into_iter().chain(after?).chain([lines(["end do"])]).collect(),
+            [head].into_iter().chain(before).chain([call("fork")]).collect(),
+            [call("join")].into_iter().chain(after).chain([lines(["end do"])]).collect(),
         ])
     }
 
-    /// The statements that set the bounds of a chunk, and its copy of the user's.
+    /// The statements that set the bounds of a chunk, and its copy of the user's: for a team, or else for the first stage.
     fn chunk(
         &mut self,
         inner: Option<&LoopAnchor>,
         turn: Vec<String>,
-        stage: Stage,
+        is_shared: bool,
     ) -> Result<(Vec<String>, Piece), Error> {
         let (anchor, row) = (self.anchor, self.anchor.rows.start);
         if let Copying::Sections(sections) = &anchor.copying {
@@ -169,7 +177,7 @@ impl<'s> Sharing<'s> {
         }
         let mut alterations = match (&self.shared.split, &anchor.copying) {
             (Some(split), Copying::Loop(Head { counter: Some(counter), .. }, _)) => {
-                self.stage(split, stage, counter)?
+                self.stage(split, is_shared, counter)?
             }
             (Some(_), _) => return Err(stale()),
             (None, _) => Alterations::default(),
@@ -212,15 +220,22 @@ impl Editor<'_> {
     pub(super) fn share(&mut self, shared: &SharedLoop) -> Result<(), Error> {
         let loops = &self.lowering.anchors.loops;
         let (anchor, prefix) = (loops.get(&shared.site).ok_or_else(stale)?, format!("stayput_site{}", shared.site.0));
-        let updates = &self.lowering.anchors.updates;
-        let mut sharing =
-            Sharing { shared, anchor, updates, prefix: prefix.clone(), types: Vec::new(), per_thread: Vec::new() };
+        let (updates, cuts) = (&self.lowering.anchors.updates, &self.lowering.anchors.cuts);
+        let mut sharing = Sharing {
+            shared,
+            anchor,
+            updates,
+            cuts,
+            prefix: prefix.clone(),
+            types: Vec::new(),
+            per_thread: Vec::new(),
+        };
         let (bounds, handle) = (sharing.new_variable("integer(8)", "bounds", "(6)"), format!("{prefix}_loop"));
         let inner =
             shared.wavefront.then(|| anchor.inner.and_then(|id| loops.get(&id)).ok_or_else(stale)).transpose()?;
         let (row, additions) = (anchor.rows.start, &self.additions);
         let turn = additions.turns.get(&row).or(additions.inside.get(&row)).cloned().unwrap_or_default();
-        let (copies, copy) = sharing.chunk(inner, turn, Stage::Shared)?;
+        let (copies, copy) = sharing.chunk(inner, turn, true)?;
         let [before_team, after_team] = sharing.around_team()?;
         let (counter, sections) = match &anchor.copying {
             Copying::Loop(head, _) => (head.counter.as_ref(), None),

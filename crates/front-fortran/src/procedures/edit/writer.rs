@@ -40,6 +40,8 @@ pub struct Alterations {
     /// Before a row, which may be among those that are left out.
     pub inserted: HashMap<usize, Vec<String>>,
     pub skipped: BTreeSet<usize>,
+    /// Its one row is a logical `IF`, of which only the action is copied.
+    pub is_action: bool,
 }
 
 /// All by the rows of the user's statements.
@@ -67,6 +69,7 @@ struct Renaming {
     changes: HashMap<usize, Change>,
     /// None for the original.
     instead: Option<Instead>,
+    is_action: bool,
 }
 
 pub struct Writer<'w> {
@@ -164,7 +167,7 @@ impl<'w> Writer<'w> {
                     }
                 }
                 match instead {
-                    Some((lines, is_inline)) => self.replace(row, lines, *is_inline),
+                    Some((lines, is_inline)) => self.replace(row, lines, *is_inline && !renaming.is_action),
                     None => {
                         let inside =
                             [additions.inside.get(&row), additions.before_action.get(&row).filter(|_| is_original)];
@@ -202,8 +205,12 @@ impl<'w> Writer<'w> {
         self.piece(label, test.clone(), &[(test.end..test.end, " then".into())]);
     }
 
-    fn copy(&mut self, rows: Range<usize>, Alterations { replaced, instead, inserted, skipped }: &Alterations) {
-        let mut renaming = Renaming { instead: Some(instead.clone()), ..Renaming::default() };
+    fn copy(
+        &mut self,
+        rows: Range<usize>,
+        Alterations { replaced, instead, inserted, skipped, is_action }: &Alterations,
+    ) {
+        let mut renaming = Renaming { instead: Some(instead.clone()), is_action: *is_action, ..Renaming::default() };
         self.copies += 1;
         for row in rows.clone() {
             let current = &self.file.rows.rows[row];
@@ -253,16 +260,20 @@ impl<'w> Writer<'w> {
         let start = text.origin(0..1).start;
         self.comments(location.lead.max(self.gap(k).start)..location.first);
         self.mark(location.first);
-        let Some(lines) = inside else {
+        if inside.is_none() && !renaming.is_action {
             self.piece(label, start..location.range.end, &changes);
             self.expected = (changes.is_empty() && location.ends_line).then_some(location.last + 1);
             return;
-        };
+        }
         let at = action_at(text);
         let split = text.origin(at..at + 1).start;
         changes.retain(|change| change.0.start >= split);
-        self.block_if(k, label);
-        self.new_lines(Some(lines));
+        if renaming.is_action {
+            self.new_line(None, "if (.true.) then");
+        } else {
+            self.block_if(k, label);
+        }
+        self.new_lines(inside);
         self.mark(location.first);
         self.piece(None, split..location.range.end, &changes);
         self.new_line(None, "end if");

@@ -54,7 +54,7 @@
 //! while (stayput_loop_batch(stayput_loop, stayput_bounds)) {
 //!   for (i = first; i <= last; i += step) { char *row = stayput_loop_row(stayput_loop, i); BEFORE }
 //!   stayput_loop_fork(stayput_loop);   THE TEAM, with `row` and SHARED   stayput_loop_join(stayput_loop);
-//!   while ((k = stayput_loop_recall(stayput_loop, stayput_bounds)) >= 0) AFTER[k] }   /* from stayput_bounds[3] */
+//!   while (stayput_loop_recall(stayput_loop, stayput_bounds)) FOR EACH NOTE, OF SEGMENT k: AFTER[k] }
 //! i = stayput_bounds[0];
 //! ```
 //!

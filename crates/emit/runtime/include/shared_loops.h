@@ -210,9 +210,11 @@ int stayput_loop_batch(void *loop, long *bounds);
 void stayput_loop_fork(void *loop);
 void stayput_loop_join(void *loop);
 char *stayput_loop_row(void *loop, long counter);
-/* Gives room for a multiple of 8 bytes. */
+/* Those of the current chunk, counted in bytes. A note is a `long` with the number of its segment, and then its values. */
+stayput_buffer *stayput_loop_notes(void);
+/* Adds a note there, and gives the room for its values, which are a multiple of 8 bytes. */
 char *stayput_loop_note(int segment, int bytes);
-/* Gives the segment of the next note or -1, and the address of its bytes as the fourth of `bounds`. */
+/* Sets the fourth and fifth of `bounds` to the start and the end of the next chunk's notes. Zero if none is left. */
 int stayput_loop_recall(void *loop, long *bounds);
 void stayput_loop_move(void *to, const void *from, long bytes);
 void stayput_loop_ended(void);

@@ -19,12 +19,7 @@
 enum { SP_CHUNKS_FOR_A_THREAD = 16 };
 
 typedef struct {
-    int segment, bytes;
-} sp_note_head;
-
-typedef struct {
-    _Alignas(64) char *at;
-    long bytes, room;
+    _Alignas(64) stayput_buffer open;
 } sp_notes;
 
 typedef struct {
@@ -35,7 +30,7 @@ typedef struct {
     long started, forked; /* times */
     int threads, joins_chunks, holds_signals, has_had_team;
     char *rows;
-    long chunks, recalled, recalled_bytes; /* the most of a batch; those whose notes are done, and the bytes of the next */
+    long chunks, recalled; /* the most of a batch, and those whose notes have been given out */
     sp_notes notes[];
 } sp_batches;
 
@@ -83,10 +78,10 @@ static void sp_close_batches(sp_batches *own) {
         own->call.plan->record->parallel_calls += own->has_had_team;
     long bytes = 0;
     for (long k = 0; k < own->chunks; k++)
-        bytes += own->notes[k].room;
+        bytes += own->notes[k].open.room;
     sp_keep_pages_for(bytes);
     for (long k = 0; k < own->chunks; k++)
-        free(own->notes[k].at);
+        free(own->notes[k].open.at);
     free(own->batch.appending->starts), free(own);
 }
 
@@ -97,7 +92,7 @@ STAYPUT_API int stayput_loop_batch(void *loop, long *bounds) {
     sp_cut_batch(own);
     bounds[0] = cut->first, bounds[1] = cut->first + (cut->passes - 1) * cut->step, bounds[2] = cut->step;
     int is_left = cut->passes > 0, holds_signals = own->holds_signals;
-    own->done += cut->passes, own->recalled = own->recalled_bytes = 0;
+    own->done += cut->passes, own->recalled = 0;
     if (!is_left)
         sp_close_batches(own);
     sp_set_environment(&program);
@@ -134,7 +129,7 @@ STAYPUT_API char *stayput_loop_row(void *loop, long counter) {
     return own->rows + (step == 1 ? since : since / step) * own->call.plan->row_bytes;
 }
 
-static void sp_lengthen_notes(sp_notes *notes, long bytes) {
+static void sp_lengthen_notes(stayput_buffer *notes, long bytes) {
     sp_environment program = sp_set_aside();
     notes->room = stayput_max(2 * bytes, SP_ROWS_OF_CHUNK);
     if (!(notes->at = realloc(notes->at, (size_t)notes->room)))
@@ -142,27 +137,25 @@ static void sp_lengthen_notes(sp_notes *notes, long bytes) {
     sp_set_environment(&program);
 }
 
+STAYPUT_API stayput_buffer *stayput_loop_notes(void) { return &((sp_batches *)sp_me.call)->notes[sp_me.row].open; }
+
 STAYPUT_API char *stayput_loop_note(int segment, int bytes) {
-    sp_notes *notes = &((sp_batches *)sp_me.call)->notes[sp_me.row];
-    long first = notes->bytes;
-    if ((notes->bytes += (long)sizeof(sp_note_head) + bytes) > notes->room)
-        sp_lengthen_notes(notes, notes->bytes);
-    sp_note_head *head = (sp_note_head *)(notes->at + first);
-    *head = (sp_note_head){segment, bytes};
-    return (char *)(head + 1);
+    stayput_buffer *notes = stayput_loop_notes();
+    long first = notes->count;
+    if ((notes->count += (long)sizeof(long) + bytes) > notes->room)
+        sp_lengthen_notes(notes, notes->count);
+    long *note = (long *)((char *)notes->at + first);
+    *note = segment;
+    return (char *)(note + 1);
 }
 
 STAYPUT_API int stayput_loop_recall(void *loop, long *bounds) {
     sp_batches *own = loop;
-    for (; own->recalled < own->chunks; own->notes[own->recalled++].bytes = own->recalled_bytes = 0) {
-        const sp_notes *notes = &own->notes[own->recalled];
-        if (own->recalled_bytes < notes->bytes) {
-            const sp_note_head *head = (const sp_note_head *)(notes->at + own->recalled_bytes);
-            own->recalled_bytes += (long)sizeof *head + head->bytes, bounds[3] = (long)(head + 1);
-            return head->segment;
-        }
-    }
-    return -1;
+    if (own->recalled == own->chunks)
+        return 0;
+    stayput_buffer *notes = &own->notes[own->recalled++].open;
+    bounds[3] = (long)notes->at, bounds[4] = (long)notes->at + notes->count, notes->count = 0;
+    return 1;
 }
 
 STAYPUT_API void stayput_loop_move(void *to, const void *from, long bytes) {

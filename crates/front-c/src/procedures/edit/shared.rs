@@ -13,7 +13,7 @@ pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, i
     stayput_loop_partial(int, void *), stayput_loop_ended(void); \
     int stayput_loop_threads(void *), stayput_loop_next(long *), stayput_loop_result(void *, int, void *); \
     int stayput_loop_batch(void *, long *), stayput_loop_recall(void *, long *); \
-    char *stayput_loop_row(void *, long), *stayput_loop_note(int, int); \
+    char *stayput_loop_row(void *, long), *stayput_loop_note(int, int); void *stayput_loop_notes(void); \
     void stayput_loop_fork(void *), stayput_loop_join(void *); \
     long stayput_loop_close(void *); void stayput_loop_escape(__const__ __volatile__ void *), \
     *stayput_loop_apart(__const__ __volatile__ void *) __attribute__((__malloc__));";

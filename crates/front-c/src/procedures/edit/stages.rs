@@ -51,10 +51,17 @@ impl Editor<'_> {
             self.surround(&mut copy, segment, taking, String::new())?;
         }
         for (k, segment) in split.after.iter().enumerate() {
-            let noting = format!("{{ char *const stayput_loop_noted = stayput_loop_note({k}, {}); ", segment.bytes());
+            let (notes, bytes) = ("stayput_loop_own_notes", segment.bytes());
+            let noting = format!(
+                "{{ char *stayput_loop_noted; if ({notes}->count + {0} > {notes}->room) stayput_loop_noted = stayput_loop_note({k}, {bytes}); \
+                 else {{ stayput_loop_noted = (char *){notes}->at + {notes}->count + 8; {notes}->count += {0}; \
+                 ((long *)stayput_loop_noted)[-1] = {k}; }} ",
+                8 + bytes
+            );
             self.skip(&mut copy, segment, &(noting + &self.giving(&segment.handed, "stayput_loop_noted")?), "}")?;
         }
-        self.over_rows(text, split, copy)
+        let notes = "struct stayput_loop_lane *const stayput_loop_own_notes = stayput_loop_notes(); ";
+        Ok([notes.into(), self.over_rows(text, split, copy)?].concat())
     }
 
     /// Runs the segments that the team has noted.
@@ -63,8 +70,8 @@ impl Editor<'_> {
         let (next, end) = (copy.new_label(), copy.new_label());
         for (k, segment) in split.after.iter().enumerate() {
             let (label, (taking, blocks)) =
-                (copy.new_label(), self.taking(text, &segment.handed, "(char *)stayput_loop_bounds[3]")?);
-            cases += &format!("case {k}: goto {label}; ");
+                (copy.new_label(), self.taking(text, &segment.handed, "stayput_loop_noted")?);
+            cases += &format!("case {k}: stayput_loop_unread += {}; goto {label}; ", 8 + segment.bytes());
             self.surround(
                 &mut copy,
                 segment,
@@ -75,8 +82,13 @@ impl Editor<'_> {
         let counter = self.anchors.spellings.get(&text.counter).ok_or_else(mismatch)?;
         let counter = if text.declares_counter { format!("{} {counter}; ", text.ty) } else { String::new() };
         let opening = format!(
-            "char *const stayput_loop_kept = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); {counter}{}\
-             {next}: switch (stayput_loop_recall(stayput_loop, stayput_loop_bounds)) {{ {cases}default: goto {end}; }} ",
+            "char *const stayput_loop_kept = stayput_loop_row(stayput_loop, stayput_loop_bounds[0]); \
+             char *stayput_loop_unread = 0, *stayput_loop_limit = 0, *stayput_loop_noted; {counter}{}\
+             {next}: while (stayput_loop_unread == stayput_loop_limit) {{ \
+             if (!stayput_loop_recall(stayput_loop, stayput_loop_bounds)) goto {end}; \
+             stayput_loop_unread = (char *)stayput_loop_bounds[3], stayput_loop_limit = (char *)stayput_loop_bounds[4]; }} \
+             stayput_loop_noted = stayput_loop_unread + 8; \
+             switch (*(long *)stayput_loop_unread) {{ {cases}default: __builtin_unreachable(); }} ",
             self.giving(&split.kept, "stayput_loop_kept")?
         );
         let closing = format!("{end}:; {}", self.taking(text, &split.kept, "stayput_loop_kept")?.0);

@@ -54,15 +54,24 @@ impl Sharing<'_> {
         let (row, bounds) = (format!("{prefix}_row"), format!("{prefix}_bounds"));
         pieces
             .push(lines([self.finding_row(&format!("{bounds}(1)")), self.handing(&split.kept, &row, false)?].concat()));
-        pieces.push(lines(["do".into(), format!("select case (stayput_loop_recall({prefix}_loop, {bounds}))")]));
+        let (next, noted) = (format!("{bounds}(4)"), self.new_variable("integer(8)", "noted", ""));
+        pieces.push(lines([
+            format!("do while (stayput_loop_recall({prefix}_loop, {bounds}) /= 0)\ndo while ({next} < {bounds}(5))"),
+            inquiring("", &format!("call stayput_loop_move(loc({bounds}(6)), {next}, 8_8)")),
+            format!("{noted} = {next} + 8\nselect case ({bounds}(6))"),
+        ]));
         for (k, segment) in split.after.iter().enumerate() {
             let (rows, is_action) = self.rows(segment)?;
             pieces.push(lines(
-                [vec![format!("case ({k})")], self.handing(&segment.handed, &format!("{bounds}(4)"), true)?].concat(),
+                [
+                    vec![format!("case ({k})\n{next} = {noted} + {}", segment.bytes())],
+                    self.handing(&segment.handed, &noted, true)?,
+                ]
+                .concat(),
             ));
             pieces.push(Piece::Copy(rows, Alterations { is_action, ..Alterations::default() }));
         }
-        pieces.push(lines(["case default", "exit", "end select", "end do"]));
+        pieces.push(lines(["end select", "end do", "end do"]));
         pieces.push(lines(self.handing(&split.kept, &row, true)?));
         Ok(pieces)
     }

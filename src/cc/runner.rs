@@ -16,6 +16,9 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock, Mutex};
 use tempfile::TempDir;
 
+/// A name of the current folder that is the same in every build. Fortran's `COMPILER_OPTIONS` puts flags into the program.
+pub const OWN_FOLDER: &str = "/proc/self/cwd";
+
 /// Longer commands go through a response file.
 const LONGEST_COMMAND: usize = 100_000;
 
@@ -119,8 +122,9 @@ impl Runner<'_> {
     }
 
     /// Like [`Runner::capture`], from within the scratch folder, where no file of the user's can be found by chance.
+    /// The compiler takes that for [`OWN_FOLDER`].
     pub fn capture_inside(&self, words: &[OsString]) -> Result<Output> {
-        self.start(words, |command| command.current_dir(self.folder()).env("PWD", self.folder()))
+        self.start(words, |command| command.current_dir(self.folder()).env("PWD", OWN_FOLDER))
     }
 
     /// Like [`Runner::capture`], for messages that the user will see.

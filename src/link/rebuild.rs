@@ -8,7 +8,7 @@ use super::payload::Payload;
 use super::recipe::Modules;
 use crate::cc::cache::Cache;
 use crate::cc::flags::renaming;
-use crate::cc::runner::Runner;
+use crate::cc::runner::{OWN_FOLDER, Runner};
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_bytes::{ByteBuf, Bytes};
@@ -130,9 +130,12 @@ impl Rebuilder<'_> {
         let key = (Bytes::new(&text), modules, &flags, &recipe.compiler, &recipe.path, &recipe.folder);
         self.cache.get_or_make(Some(key), || {
             write(modules)?;
-            let copy = runner.write(Path::new("source").join(path.file_name().unwrap_or_default()), &text)?;
-            let (here, object) = (runner.folder().as_os_str(), runner.folder().join("rebuilt.o"));
-            let moved = |to: &OsString| OsString::from_iter(["-fdebug-prefix-map=".as_ref(), here, "=".as_ref(), to]);
+            let copy = Path::new("source").join(path.file_name().unwrap_or_default());
+            runner.write(&copy, &text)?;
+            let object = runner.folder().join("rebuilt.o");
+            let moved = |to: &OsString| {
+                OsString::from_iter([format!("-fdebug-prefix-map={OWN_FOLDER}=").as_ref(), to.as_os_str()])
+            };
             let files = words![renaming(&copy, path), &copy, "-o", &object];
             let compiled =
                 runner.capture_inside(&[flags.clone(), recipe.folder.iter().map(moved).collect(), files].concat())?;

@@ -185,7 +185,7 @@ const REMEDIES: [(&str, &str, [&str; 3]); 11] = [
     ("a[i] = (n & 1 ? f : sqrt)(i);", "call the procedure by its name", ["if (n & 1)", "a[i] = f(i);", ""]),
     ("a[i] = f(down(i));", "write the procedure with a loop", ["", "a[i] = f(flat(i));", ""]),
     ("a[i] = f(rand());", "do that in a loop before", ["EACH b[i] = rand();", "a[i] = f(b[i]);", ""]),
-    ("x = x * x - 1; a[i] = f(x);", "compute its values", ["EACH b[i] = x = x * x - 1;", "a[i] = f(b[i]);", ""]),
+    ("a[i] = f(x = x * x - 1);", "compute its values", ["EACH b[i] = x = x * x - 1;", "a[i] = f(b[i]);", ""]),
     ("x += f(i);\nif (b[i] < 0) printf(\"%g\", x);", "use it only after", ["", "x += f(i);", ""]),
     ("a[i] = f(a[i - 1]);", "if your method allows", ["", "b[i] = f(a[i - 1]);", ""]),
     ("a[(int)b[i]] = f(i);", "compute the subscripts", ["EACH at[i] = b[i];", "a[at[i]] = f(i);", ""]),

@@ -326,3 +326,25 @@ end program
     assert_shared(&folder, "stayput fc --auto -O2 -c mixed.f90; stayput fc mixed.o wave.o");
     assert_shared(&folder, "stayput fc --auto -O2 mixed.f90 wave.c");
 }
+
+#[test]
+fn a_program_that_holds_its_flags_is_the_same_in_each_build() {
+    let folder = Folder::new();
+    let text = "use iso_fortran_env\nreal(8) a(99999)\ndo i = 1, 99999\na(i) = sin(1d0 * i)\nend do\n\
+                print *, a(7), compiler_options()\nend\n";
+    folder.write("flags.f90", text);
+    let script =
+        "for name in one other; do STAYPUT_FLAGS=--auto stayput fc -O1 flags.f90 -o $name; echo '!' >>flags.f90; done";
+    folder.shell(script).succeeds_silently();
+    let [one, other] = ["./one", "./other"].map(|name| folder.run([name]).succeeds().out);
+    assert!(one.contains("-fopenmp") && one == other, "{one}{other}");
+}
+
+#[test]
+fn clang_takes_a_split_loop() {
+    let (folder, source) = (Folder::new(), crate::support::repository().join("tests/whole/programs/split-within.c"));
+    folder.write("split.c", std::fs::read(source).unwrap());
+    let script = "$STAYPUT_CC -ffp-contract=off split.c -lm -o plain; stayput cc --auto split.c -lm";
+    folder.shell(&format!("export STAYPUT_CC={}; {script}", clang().expect("install clang"))).succeeds_silently();
+    assert_parallel(&folder, "a.out", 1, &folder.run(["./plain"]).succeeds().out);
+}

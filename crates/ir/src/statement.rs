@@ -19,8 +19,8 @@ pub struct Cut {
     pub id: u32,
     /// How many statements of the list stand for the user's.
     pub length: u32,
-    /// Its text follows that of the cut before it in the list, so that one [`crate::Segment`] can hold both.
-    pub follows: bool,
+    /// It is the further steps in a loop's head. Any other follows the cut before it in the text too.
+    pub is_in_head: bool,
 }
 
 /// Unique in its procedure.

@@ -61,11 +61,18 @@ impl<'t> Tree<'t> {
     ) -> Option<()> {
         let mut previous = None;
         while let Some(first) = list.first() {
-            let cut = first.cut.filter(|cut| cut.length as usize <= list.len());
+            let cut =
+                first.cut.filter(|cut| cut.length as usize <= list.len() && !(cut.is_in_head && parent.is_some()));
             let statements;
             (statements, list) = list.split_at(cut.map_or(1, |cut| cut.length as usize));
             previous = cut.map(|cut| {
-                self.nodes.push(Node { cut, statements, parent, previous: previous.filter(|_| cut.follows), repeater });
+                self.nodes.push(Node {
+                    cut,
+                    statements,
+                    parent,
+                    previous: previous.filter(|_| !cut.is_in_head),
+                    repeater,
+                });
                 self.nodes.len() - 1
             });
             let Some(owner) = previous.or(parent) else {

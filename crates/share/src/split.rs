@@ -6,7 +6,7 @@ use crate::parts::{Parts, Tree, members};
 use crate::shape::Shape;
 use crate::stages::{Dependences, Stages, Variable, doubted};
 use crate::whole::Whole;
-use analyse::{Access, Atom, AtomId, ObjectId, ProcedureId, Trace, each_statement};
+use analyse::{Access, Atom, AtomId, Context, LoopId, Nest, ObjectId, ProcedureId, Trace, each_statement};
 use ir::{Handed, Kind, Position, Segment, Site, Split, Statement};
 use std::collections::BTreeSet;
 
@@ -51,7 +51,8 @@ pub fn split(
     let split = segments(&tree, &dependences, &stages)?;
     let costs = Costs { trace: &survey, tree: &tree, stages: &stages, split: &split };
     let is_timed = repeats && !survey.has_loose_arithmetic;
-    (costs.keeps_long_loops() && (costs.pays(USUAL_CHANCE) || (is_timed && costs.pays(LEAST_CHANCE)))).then_some(())?;
+    let pays = costs.pays(USUAL_CHANCE) || (is_timed && costs.pays(LEAST_CHANCE));
+    (pays && costs.keeps_long_loops() && costs.has_bounded_notes()).then_some(())?;
     let mut trace = whole.splitter.trace_in_parts(procedure, statement, &tree.owners, false).ok()?;
     let doubted = doubted_accesses(&Candidate { trace: &trace, ..candidate }, &stages)?;
     let in_order = keep_shared_stage(&mut trace, &stages, &dependences.variables);
@@ -140,6 +141,25 @@ impl Costs<'_> {
             let part = self.tree.nodes.iter().position(|node| node.cut.id == segment.first)?;
             Some((segment, part, self.trace.passes(self.trace.parts[part].innermost?)))
         })
+    }
+
+    /// Each loop around a note must have a length that the inspector knows, or else walk through the program's own data.
+    fn has_bounded_notes(&self) -> bool {
+        let trace = self.trace;
+        let is_bounded = |id: LoopId| {
+            let Nest { bounds: Some([first, last, _]), counter: Some(counter), .. } = &trace.nests[id.0] else {
+                return false;
+            };
+            let counts = |atom: AtomId| match &trace.atoms[atom] {
+                Atom::Within(subscript, ..) => subscript.atoms().any(|own| own == *counter),
+                _ => atom == *counter,
+            };
+            let walks =
+                |access: &Access| access.path.last() == Some(&Context::Loop(id)) && access.offset.atoms().any(counts);
+            (trace.is_bounded(first, false) && trace.is_bounded(last, false)) || trace.accesses.iter().any(walks)
+        };
+        let innermost = self.notes().filter_map(|(_, part, _)| trace.parts[part].innermost);
+        innermost.flat_map(|id| trace.around(id)).all(|id| id == Trace::ROOT || is_bounded(id))
     }
 
     /// If what stands under conditions runs with this chance.

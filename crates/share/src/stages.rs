@@ -123,8 +123,10 @@ pub struct Dependences<'d> {
     pub variables: Vec<Variable>,
     /// What no part takes from another, and nothing reads after the loop.
     pub temporaries: HashSet<ObjectId>,
-    /// The variables whose values a compiler may know, and use to round a function otherwise.
-    foldable: HashSet<ObjectId>,
+    /// The writers and the readers of each variable whose value a compiler may know.
+    foldable: Vec<[Parts; 2]>,
+    /// The parts that may round otherwise for such knowledge.
+    loose: Parts,
     /// The parts that cannot leave the shared stage.
     pinned: Parts,
     aliases: Vec<Alias>,
@@ -142,25 +144,35 @@ impl<'d> Dependences<'d> {
     /// The candidate's trace is in the parts of `tree`.
     pub fn new(candidate: &Candidate, tree: &'d Tree) -> Dependences<'d> {
         let (trace, all, count) = (candidate.trace, candidate.by_base(), tree.nodes.len());
-        let (variables, temporaries, foldable, pinned) = Default::default();
+        let (variables, temporaries, pinned) = Default::default();
         let (jumps, declared) = (tree.jumps(candidate.the_loop), candidate.declared(tree));
         let aliases = aliases(candidate, |object| declared.contains_key(&object));
         let (later, carried) = (Vec::from_iter((0..count).map(|k| tree.within(1 << k))), vec![0; count]);
-        let mut this =
-            Dependences { tree, jumps, declared, later, carried, variables, temporaries, foldable, pinned, aliases };
+        let having = |test: fn(&Part) -> bool| parts_where(&trace.parts, test);
+        let loose = having(|part| part.has_loose_arithmetic);
+        let foldable = if loose == 0 { Vec::new() } else { candidate.foldable(&all) };
+        let mut this = Dependences {
+            tree,
+            jumps,
+            declared,
+            later,
+            carried,
+            variables,
+            temporaries,
+            foldable,
+            loose,
+            pinned,
+            aliases,
+        };
         for span in Vec::from_iter(this.jumps.iter().filter(|jump| jump.is_backward).map(|jump| jump.span)) {
             this.join(span);
         }
-        let having = |test: fn(&Part) -> bool| parts_where(&trace.parts, test);
         this.keep_in_order(having(|part| part.prints));
         this.keep_in_order(having(|part| part.draws));
         if candidate.whole.may_read_errno() {
             this.join(having(|part| part.may_set_errno));
         }
         let aliased = HashSet::<_>::from_iter(this.aliases.iter().flat_map(|alias| alias.bases));
-        if trace.has_loose_arithmetic {
-            this.foldable = candidate.foldable(&all);
-        }
         // Each thread has its own of these, and so has each stage.
         let is_private = |base: &&AtomId| {
             candidate
@@ -231,9 +243,7 @@ impl<'d> Dependences<'d> {
         let is_dead = is_declared || scratch.as_ref().is_some_and(|scratch| !scratch.is_live && !scratch.is_reduced());
         if let Some(object) = object.filter(|_| stays && is_dead && !is_aliased && is_local(accesses)) {
             self.temporaries.insert(object);
-        } else if let Some(variable) =
-            variable.filter(|own| (stays || is_declared) && !self.foldable.contains(&own.object))
-        {
+        } else if let Some(variable) = variable.filter(|_| stays || is_declared) {
             let is_exposed = !is_declared && accesses.iter().any(|access| !access.is_write && !access.is_covered);
             let is_deferred = || candidate.deferred_scalar(base, accesses).is_some();
             match scratch {
@@ -366,7 +376,12 @@ impl<'d> Dependences<'d> {
             .filter(|alias| alias.involves_own || !alias.can_be_inspected(stages))
             .map(|own| own.writers | own.others);
         let aliases = aliases.filter(|parts| cuts(*parts, stages.shared) || cuts(*parts, stages.before));
-        statements.chain(jumps.map(|jump| jump.span)).chain(declared).chain(variables).chain(aliases).next()
+        let folded = self.foldable.iter().filter(|[writers, readers]| {
+            let loses = |stage: Parts| writers & !stage != 0 && readers & stage != 0 && self.loose & stage != 0;
+            [stages.before, stages.shared, stages.after].into_iter().any(loses)
+        });
+        let values = variables.chain(folded.map(|[writers, readers]| writers | readers));
+        statements.chain(jumps.map(|jump| jump.span)).chain(declared).chain(values).chain(aliases).next()
     }
 }
 
@@ -436,8 +451,8 @@ impl Candidate<'_> {
         found
     }
 
-    /// The variables that the loop sets from nothing that varies, as its own stores show or else the whole parts do.
-    fn foldable(&self, all: &BTreeMap<AtomId, Vec<&Access>>) -> HashSet<ObjectId> {
+    /// The writers and readers of the variables that the loop sets from nothing that varies, as its own stores show or else the whole parts do.
+    fn foldable(&self, all: &BTreeMap<AtomId, Vec<&Access>>) -> Vec<[Parts; 2]> {
         let home = |address: &Expr| match address {
             Expr::Address(id) => Some(self.whole.program.home(self.procedure.unit, *id).0),
             _ => None,
@@ -456,8 +471,9 @@ impl Candidate<'_> {
             let is_known = |object: ObjectId| found.contains(&object) || !written.contains_key(&object);
             let is_constant = |kind: &&Kind| {
                 let (Kind::Store(_, value), mut holds) = (kind, true) else { return false };
-                value.walk(&mut |own| {
-                    holds &= !matches!(own, Expr::Load(place) if !home(&place.address).is_some_and(is_known))
+                value.walk(&mut |own| match own {
+                    Expr::Load(place) => holds &= home(&place.address).is_some_and(is_known),
+                    _ => holds &= *own != Expr::unknown(),
                 });
                 holds
             };
@@ -473,7 +489,9 @@ impl Candidate<'_> {
             let more =
                 HashSet::from_iter(more.filter(|(_, base)| writers_of(&all[base]) != 0).map(|(object, _)| *object));
             if more == found {
-                return found;
+                let readers = |base: &AtomId| parts_of(all[base].iter().filter(|access| !access.is_write));
+                let bases = written.iter().filter(|(object, _)| found.contains(*object)).map(|(_, base)| base);
+                return bases.map(|base| [writers_of(&all[base]), readers(base)]).collect();
             }
             found = more;
         }
@@ -494,6 +512,6 @@ impl Candidate<'_> {
             || private.iter().any(|own| pointers.may_alias(own, &contents));
         let bytes = self.unit()[id].bytes.filter(|bytes| (1..=MOST_BYTES).contains(bytes))?;
         let variable = Variable { id, object, bytes, writers: 0, users: 0, is_transient: true, holds_pointers };
-        (!(holds_pointers && is_local) && !pointers.is_captured(object)).then_some(variable)
+        (!(pointers.is_captured(object) || (holds_pointers && is_local))).then_some(variable)
     }
 }

@@ -75,3 +75,8 @@ fn calls() {
 fn kernels() {
     check("kernels.c", &Outside::default());
 }
+
+#[test]
+fn notes_cannot_pile_up() {
+    check("notes.c", &Outside::default());
+}

@@ -34,7 +34,7 @@ program split
   use functions
   implicit none
   integer, parameter :: n = 30011
-  real(8) :: point(3), u, v, mean, x(n), z(0:n)
+  real(8) :: point(3), u, v, drawn, mean, x(n), z(0:n)
   complex(8) :: phase
   logical :: is_near
   integer :: i, hits, length
@@ -67,8 +67,8 @@ program split
   end do
   print *, phase, mean, length, sum(x(:length)), i, is_near
   do i = 1, n ! shared
-    call random_number(v)
-    v = slow(v) * u
+    call random_number(drawn)
+    v = slow(drawn) * u
     mean = mean + slow(v)
     u = u + 1d-5
   end do

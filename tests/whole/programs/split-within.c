@@ -93,8 +93,28 @@ static void cycles(int n) {
     show("cycles", mean);
 }
 
+static void heads_and_scopes(int n) {
+    double mean = 0, other = 0;
+    for (int i = 0; i < n; i++)
+        for (int j = 0; j < 3; j++, mean = 0.999 * mean + 1) f[i][j] = slow(x[i][j] + 1) * slow(x[i][j] - 1);
+    for (int i = 0; i < n; i++) {
+        double v;
+        for (int j = 0; j < 3; j++, mean = 0.999 * mean + v) v = slow(x[i][j] + 2) * slow(x[i][j] - 2);
+    }
+    for (int i = 0; i < n; i++) { // shared
+        const double v = slow(x[i][0]) * slow(x[i][1]);
+        if (v > 1) {
+            f[i][2] = slow(v);
+            mean = 0.999 * mean + v;
+            const double v = mean;
+            other = 0.999 * other + v;
+        }
+    }
+    show("heads", mean + other);
+}
+
 int main(int argc, char **argv) {
     (void)argv;
     for (int i = 0; i < 3 * N; i++) x[i / 3][i % 3] = drand48();
-    pairs(N + 1 - argc), cycles(N + 1 - argc), pairs(12);
+    pairs(N + 1 - argc), cycles(N + 1 - argc), heads_and_scopes(N + 1 - argc), pairs(12);
 }

@@ -74,7 +74,7 @@ impl Run<'_> {
                 self.trace
                     .exponents
                     .extend(last.filter(|_| *op == RealOp::Power).map(|exponent| (exponent, self.place)));
-                self.trace.has_loose_arithmetic |= *op == RealOp::Power;
+                self.note_loose_arithmetic(*op == RealOp::Power);
                 self.compute(*cycles);
                 self.unknown()
             }

@@ -228,7 +228,7 @@ impl Run<'_> {
         if !matches!(place.address, Expr::Address(_)) {
             self.spend(0.4 * span.bytes.as_constant().map_or(64.0, |bytes| (bytes as f64 / 8.0).max(1.0)));
         }
-        self.trace.has_loose_arithmetic |= place.class == Class::Complex;
+        self.note_loose_arithmetic(place.class == Class::Complex);
         let (before, update) = (self.trace.accesses.len(), self.part_of_update(place, is_write));
         for (base, (offset, conditions)) in self.alternatives(span.base) {
             if self.is_own(base) {

@@ -382,7 +382,7 @@ impl Run<'_> {
 
     /// Counts a floating operation. Simple ones run four at a time.
     fn compute(&mut self, cycles: u32) {
-        self.trace.has_loose_arithmetic |= cycles >= LEAST_FUNCTION_CYCLES;
+        self.note_loose_arithmetic(cycles >= LEAST_FUNCTION_CYCLES);
         self.part.iter().for_each(|part| self.trace.parts[*part].may_set_errno |= cycles > 1);
         self.spend(f64::from(cycles.max(1)) - 0.75);
     }

@@ -17,6 +17,8 @@ pub struct Part {
     pub prints: bool,
     /// It has what may be a function of the mathematical library.
     pub may_set_errno: bool,
+    /// As [`Trace::has_loose_arithmetic`].
+    pub has_loose_arithmetic: bool,
     /// It takes random numbers from the library.
     pub draws: bool,
 }
@@ -61,6 +63,11 @@ impl Run<'_> {
                 (self.open_loops.last().copied(), is_conditional, Some(part));
         }
         outer
+    }
+
+    pub(super) fn note_loose_arithmetic(&mut self, is_loose: bool) {
+        self.trace.has_loose_arithmetic |= is_loose;
+        self.part.iter().for_each(|part| self.trace.parts[*part].has_loose_arithmetic |= is_loose);
     }
 
     pub(super) fn print_in(&mut self, part: usize) -> Outcome {

@@ -144,7 +144,7 @@ impl Lowering<'_> {
                 "random_number" if let [harvest] = arguments => {
                     let target = self.value(&harvest.term)?;
                     self.emit(Kind::Effect(ir::Effect::Draw, None));
-                    self.store_all(&target, Expr::real(Vec::new(), 1), false)
+                    self.store_all(&target, Expr::unknown(), false)
                 }
                 "move_alloc" => self.move_allocation(arguments),
                 _ => Err(format!("a call of {}", name.to_uppercase())),

@@ -38,7 +38,7 @@ impl Lowering<'_> {
         added.iter_mut().for_each(|inner| inner.cut = None);
         let is_else_if = statement.is_inline && matches!(statement.kind, tree::Kind::If { .. });
         let is_in_construct = self.scopes.procedure(self.scope) != self.scope;
-        let cut = Cut { id: self.anchors.cuts.len() as u32, length: added.len() as u32, follows: true };
+        let cut = Cut { id: self.anchors.cuts.len() as u32, length: added.len() as u32, is_in_head: false };
         if let Some(first) = added.first_mut().filter(|_| self.frame.can_have_sites && !is_else_if && !is_in_construct)
         {
             first.cut = Some(cut);

@@ -64,9 +64,12 @@ pub fn read(scopes: &mut Scopes, id: ScopeId, path: &Path) -> Option<()> {
         scopes[id].blocks.insert(name.word().replace("__BLNK__", ""), Common { members, label });
     }
     let mut generic = |name: &str, specifics: &[Item]| {
+        // A type is listed as its own constructor.
+        let is_type = |own: &Item| scopes[id].symbols.contains_key(&type_key(own.word()));
+        let specifics = Vec::from_iter(specifics.iter().filter(|own| !is_type(own)).map(key));
         let symbol = scopes.declare(id, &generic_key(name));
         symbol.role = Role::Unknown("it is generic");
-        symbol.specifics.extend(specifics.iter().map(key));
+        symbol.specifics.extend(specifics);
     };
     for (operator, specifics) in OPERATORS.split(' ').zip(operators.list()) {
         generic(&format!("operator({operator})"), specifics.list());
@@ -220,6 +223,7 @@ impl Entries<'_> {
         let [base, kind, rest @ ..] = ty.list() else { return None };
         let ty = match (base.word(), kind.word()) {
             ("DERIVED", number) => TypeSpec::Derived(number.into(), false),
+            ("CLASS", container) => self.class_of_scalar(container)?,
             ("CHARACTER", "1") => {
                 let is_deferred = rest.iter().any(|word| word.word() == "DEFERRED_CL");
                 let length = rest.get(4)?.list().first().and_then(|length| self.term(length));
@@ -245,6 +249,14 @@ impl Entries<'_> {
         let symbol =
             Symbol { name: name.into(), ty: Some(ty), shape, attributes: attributes(words), ..Symbol::default() };
         (!symbol.is("cray_pointee proc_pointer")).then_some(symbol)
+    }
+
+    /// The first component of a container has the declared type, and any shape. Its name tells of pointers and allocatables.
+    fn class_of_scalar(&self, container: &str) -> Option<TypeSpec> {
+        let entry = self.0.get(container)?;
+        let [_, _, ty, shape, ..] = entry[5].list().get(1)?.list().first()?.list() else { return None };
+        let is_plain = entry[1].word().ends_with("_t") && shape.list().is_empty();
+        Some(if is_plain { TypeSpec::Derived(ty.list().get(1)?.word().into(), true) } else { TypeSpec::Other })
     }
 
     /// A bound or a length, unless it is left out.

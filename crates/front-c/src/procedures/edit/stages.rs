@@ -157,6 +157,8 @@ impl Editor<'_> {
             })
         };
         let blocks = all.iter().filter(|handed| text.constants.contains(&handed.variable)).count();
-        Ok((all.iter().map(taking).collect::<Result<_, Error>>()?, blocks))
+        // The user's text may declare the same name again.
+        let inner = usize::from(blocks > 0);
+        Ok((all.iter().map(taking).collect::<Result<String, Error>>()? + &"{ ".repeat(inner), blocks + inner))
     }
 }

@@ -130,7 +130,7 @@ impl<'t> Lowering<'t> {
     }
 
     pub(super) fn cut(&mut self, tokens: Option<Range<usize>>, length: usize) -> Cut {
-        let cut = Cut { id: self.anchors.cuts.len() as u32, length: length as u32, follows: tokens.is_some() };
+        let cut = Cut { id: self.anchors.cuts.len() as u32, length: length as u32, is_in_head: tokens.is_none() };
         self.anchors.cuts.push(tokens);
         cut
     }

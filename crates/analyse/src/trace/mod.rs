@@ -30,7 +30,6 @@ mod statements;
 mod updates;
 
 pub use deferrable::Deferrable;
-pub use parts::Part;
 pub use path::{Context, Path};
 
 use crate::{Atom, AtomId, Atoms, LoopId, ObjectId, Obstacle, Place, Pointers, Poly, ProcedureId, Program, Targets};
@@ -69,6 +68,21 @@ pub struct Nest {
     pub is_implied: bool,
     /// As [`Access::part`].
     pub part: Option<usize>,
+}
+
+/// Some statements of the traced loop's own text, with all that they call.
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    /// The loop directly around it, if it is reached.
+    pub innermost: Option<LoopId>,
+    pub is_conditional: bool,
+    pub prints: bool,
+    /// It has what may be a function of the mathematical library.
+    pub may_set_errno: bool,
+    /// As [`Trace::has_loose_arithmetic`].
+    pub has_loose_arithmetic: bool,
+    /// It takes random numbers from the library.
+    pub draws: bool,
 }
 
 #[derive(Clone, Debug)]

@@ -1,27 +1,12 @@
 //! A trace that says which part of a body does what, for a loop that may be split.
 
 use super::{Access, Context, Lessons, Outcome, Run, Trace, Tracer};
-use crate::{Cause, LoopId, ProcedureId};
+use crate::{Cause, ProcedureId};
 use ir::{Class, Statement};
 use std::collections::HashMap;
 
 const PRINTING_CYCLES: f64 = 600.0;
 const DRAWING_CYCLES: f64 = 15.0;
-
-/// Some statements of the traced loop's own text, with all that they call.
-#[derive(Clone, Debug, Default)]
-pub struct Part {
-    /// The loop directly around it, if it is reached.
-    pub innermost: Option<LoopId>,
-    pub is_conditional: bool,
-    pub prints: bool,
-    /// It has what may be a function of the mathematical library.
-    pub may_set_errno: bool,
-    /// As [`Trace::has_loose_arithmetic`].
-    pub has_loose_arithmetic: bool,
-    /// It takes random numbers from the library.
-    pub draws: bool,
-}
 
 impl Tracer<'_> {
     /// `owners` has the part of each statement. Printing and drawing are no obstacles, but only marked. With `lists_declared`, the trace has

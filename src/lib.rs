@@ -18,7 +18,6 @@ pub mod pipeline;
 pub mod profile;
 mod program;
 pub mod remarks;
-mod residency;
 mod sizes;
 mod standalone;
 mod steps;

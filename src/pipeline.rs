@@ -7,10 +7,9 @@ use crate::dump::{self, Passes};
 use crate::front::{self, Unit};
 use crate::panics::guard;
 use crate::profile::Profile;
-use crate::residency;
 use crate::translation::{TranslatedKernel, TranslatedRegion, Translation};
 use anyhow::Result;
-use region::{Dump, InsertionPoints, Kernel, Level, Remark, Span};
+use region::{Dump, Kernel, KernelPlaces, Level, Remark, Span};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::{Range, RangeInclusive};
 
@@ -40,7 +39,7 @@ pub struct Options<'a> {
 
 impl<'a> Options<'a> {
     pub fn sharing(self) -> share::Options<'a> {
-        let off_ranks = (self.everywhere && self.auto).then_some("only `stayput cc` and `fc` can link for that");
+        let off_ranks = self.everywhere.then_some("only `stayput cc` and `fc` can link for that");
         share::Options { check: self.check, ranks: self.ranks, off_ranks, record: self.record, salt: 0 }
     }
 }
@@ -96,18 +95,13 @@ pub fn translate_read(
     let dump = dump::of(options.dump_after);
     let allowed = lines.map(|lines| bytes_of(lines, &unit.source));
     for (index, region) in unit.regions.iter().enumerate() {
-        let mut insertion_points = unit.insertion_points(index).clone();
-        insertion_points.allowed = allowed.clone();
+        let places = KernelPlaces { calls: unit.calls_in_expressions(index).to_vec(), allowed: allowed.clone() };
         translation.regions.push(match &obstacle {
             Some(why) => TranslatedRegion::as_written(region, Remark::missed(region.span, why)),
-            None => translate_region(&unit, index, &insertion_points, &translation, hash(&identity), options, &dump),
+            None => translate_region(&unit, index, &places, &translation, hash(&identity), options, &dump),
         });
     }
     dump::print(&translation.path, &dump);
-    for (index, region) in translation.regions.iter_mut().enumerate().filter(|_| options.ranks) {
-        let insertions = residency::arrange(&unit, index, region);
-        unit.add_insertions(insertions);
-    }
     let kernels = Vec::from_iter(
         translation.regions.iter().flat_map(|region| &region.kernels).map(|translated| &translated.kernel),
     );
@@ -147,20 +141,19 @@ pub fn obstacle(line: &CommandLine, language: Language, compiler: &Compiler) -> 
 fn translate_region(
     unit: &Unit,
     index: usize,
-    insertion_points: &InsertionPoints,
+    places: &KernelPlaces,
     file: &Translation,
     file_identity: u64,
     options: Options,
     dump: &Dump,
 ) -> TranslatedRegion {
     let region = &unit.regions[index];
-    let (kernels, mut remarks) = match guard(region.span, || {
-        region::kernels_among(region, modelling(options.reassociate), insertion_points, dump)
-    }) {
-        Ok(modelled) => modelled,
-        Err(bug) => return TranslatedRegion::as_written(region, bug),
-    };
-    remarks.retain(|remark| remark.level == Level::Bug || insertion_points.allows(remark.span));
+    let (kernels, mut remarks) =
+        match guard(region.span, || region::kernels_among(region, modelling(options.reassociate), places, dump)) {
+            Ok(modelled) => modelled,
+            Err(bug) => return TranslatedRegion::as_written(region, bug),
+        };
+    remarks.retain(|remark| remark.level == Level::Bug || places.allows(remark.span));
     // The region's tree tells apart two builds of one file whose headers differ.
     let identity = hash(&(file_identity, format!("{region:?}")));
     let mut translated = Vec::new();
@@ -186,7 +179,7 @@ fn translate_region(
             Err(bug) => remarks.push(bug),
         }
     }
-    TranslatedRegion { span: region.span, kernels: translated, resident_loops: Vec::new(), remarks }
+    TranslatedRegion { span: region.span, kernels: translated, remarks }
 }
 
 /// The kernel as the rewrites leave it, and its plan.

@@ -27,8 +27,6 @@ pub struct TranslatedRegion {
     pub span: Span,
     /// The kernels that replace source. With none, the region gained nothing.
     pub kernels: Vec<TranslatedKernel>,
-    /// The loops around kernels whose arrays remain on the ranks.
-    pub resident_loops: Vec<Span>,
     pub remarks: Vec<Remark>,
 }
 
@@ -49,7 +47,7 @@ impl TranslatedKernel {
 
 impl TranslatedRegion {
     pub(crate) fn as_written(region: &Region, why: Remark) -> TranslatedRegion {
-        TranslatedRegion { span: region.span, kernels: Vec::new(), resident_loops: Vec::new(), remarks: vec![why] }
+        TranslatedRegion { span: region.span, kernels: Vec::new(), remarks: vec![why] }
     }
 }
 

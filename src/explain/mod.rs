@@ -58,8 +58,11 @@ pub fn reports(program: &Planned, question: &Question) -> Result<Vec<Report>> {
             loops::add(&mut found, payload, member, &program.plan, run);
         }
         // What holds back unmarked loops is said of the whole program.
-        let advice =
-            if translation.unmarked { Vec::new() } else { without_resident_loops(found.clone(), translation).advise() };
+        let advice = if translation.unmarked {
+            Vec::new()
+        } else {
+            without_resident_kernels(found.clone(), translation).advise()
+        };
         let is_idle =
             |region: &report::Region| translation.unmarked && region.kernels.is_empty() && region.remarks.is_empty();
         found.regions.retain(|region| !is_idle(region));
@@ -105,16 +108,14 @@ fn report(translation: &Translation, question: &Question, given: &sizes::Values)
     Ok(Report { version: report::VERSION, file: translation.path.clone(), remarks, regions, ..Report::default() })
 }
 
-/// A loop whose arrays remain on the ranks needs no change, and the traffic of a lone call says little about it.
-fn without_resident_loops(mut report: Report, translation: &Translation) -> Report {
+/// A kernel that can give way to loops on ranks needs no change, and the traffic of a lone call says little about it.
+fn without_resident_kernels(mut report: Report, translation: &Translation) -> Report {
+    let on_ranks = |found: &&report::Loop| matches!(found.sharing, report::Sharing::Shared { on_ranks: true, .. });
+    let resident = Vec::from_iter(report.loops.iter().filter(on_ranks).map(|found| found.line));
+    let holds_one = |span| resident.iter().any(|line| crate::remarks::lines(&translation.source, span).contains(line));
     for (region, translated) in report.regions.iter_mut().zip(&translation.regions) {
-        for resident in &translated.resident_loops {
-            region.remarks.retain(|remark| remark.line != resident.line);
-            let kernels = region.kernels.iter_mut().zip(&translated.kernels);
-            kernels
-                .filter(|(_, each)| (resident.start..resident.end).contains(&each.kernel.span.start))
-                .for_each(|(kernel, _)| kernel.ranks = None);
-        }
+        let kernels = region.kernels.iter_mut().zip(&translated.kernels);
+        kernels.filter(|(_, each)| holds_one(each.kernel.span)).for_each(|(kernel, _)| kernel.ranks = None);
     }
     report
 }

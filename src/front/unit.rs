@@ -3,7 +3,7 @@
 use crate::cc::command_line::CommandLine;
 use crate::cc::flags;
 use anyhow::Result;
-use region::{Insertion, InsertionPoints, Kernel, Region, Remark, Site, Span};
+use region::{Kernel, Region, Remark, Site, Span};
 use std::fmt::Display;
 
 /// One source file, read.
@@ -74,19 +74,11 @@ impl Unit {
         }
     }
 
-    /// Where calls can be inserted, in the region with this number.
-    pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
+    /// Those that a kernel can take the place of, in the region with this number.
+    pub fn calls_in_expressions(&self, region: usize) -> &[Span] {
         match &self.front {
-            Front::C(unit) => unit.insertion_points(region),
-            Front::Fortran(unit) => unit.insertion_points(region),
-        }
-    }
-
-    /// Has [`Unit::splice`] add these calls too.
-    pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
-        match &mut self.front {
-            Front::C(unit) => unit.add_insertions(insertions),
-            Front::Fortran(unit) => unit.add_insertions(insertions),
+            Front::C(unit) => unit.calls_in_expressions(region),
+            Front::Fortran(_) => &[],
         }
     }
 

@@ -52,23 +52,6 @@ fn check_compares_a_kernel_that_guesses() {
 }
 
 #[test]
-#[ignore = "slow"]
-fn check_sees_a_fault_in_arrays_that_stay_on_the_ranks() {
-    let (folder, program) = (Folder::new(), repository().join("tests/ranks/stays.c"));
-    // A compiler that takes the halos between two calls out of the runtime.
-    let spoil = "/sp_make_transfers(call, &transfers, STAYPUT_SEND/d";
-    folder.write(
-        "faulty",
-        format!("for word; do case $word in /*runtime*.c) sed -i '{spoil}' $word;; esac; done; exec mpicc \"$@\""),
-    );
-    let command = format!(
-        "STAYPUT_CACHE=off STAYPUT_MPICC=\"sh $PWD/faulty\" stayput check {} --ranks 2 -- 40 5 99",
-        program.display()
-    );
-    folder.shell(&command).fails_saying("the results differ");
-}
-
-#[test]
 fn a_global_array_may_be_read_only_where_it_is_not_written() {
     let program = "#include <stdio.h>\n#include <sys/mman.h>\nenum { N = 1 << 13 };\nint main(void) {\n\
                    double *a = mmap(0, 16 * N, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);\n\

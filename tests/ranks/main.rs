@@ -8,7 +8,7 @@ mod messages;
 mod process;
 mod resident;
 mod settings;
-mod stays;
+mod stand_ins;
 mod sums;
 #[path = "../support/mod.rs"]
 mod support;

@@ -42,20 +42,6 @@ static void temporaries(int n, double *diagonal) {
 #pragma endscop
 }
 
-/* The arrays are on the ranks when the large pass comes. Rank 0 works on copies, since the stores have a condition. */
-static void stay(double a[][LARGE]) {
-    int pass = 0, n = SMALL;
-#pragma scop
-    while (pass < 5) {
-        for (int i = 0; i < n; i++)
-            for (int j = 0; j < n; j++)
-                if (a[i][j] < i) a[i][j] += j + pass;
-        printf("%d\n", n);
-        n = ++pass == 2 ? LARGE : SMALL;
-    }
-#pragma endscop
-}
-
 static void gather(int n, const int *from, double *x, double *y) {
 #pragma scop
     for (int t = 0; t < 2; t++) {
@@ -73,8 +59,6 @@ int main(int argc, char **argv) {
         arrays(SMALL, a), arrays(LARGE, a), arrays(SMALL, a);
     if (!strcmp(argv[1], "temporaries"))
         temporaries(SMALL, a[1]), temporaries(LARGE, a[1]), temporaries(SMALL, a[1]);
-    if (!strcmp(argv[1], "stay"))
-        stay(a);
     if (!strcmp(argv[1], "gather"))
         gather(LARGE * 500, from, a[0], a[1000]);
     for (int i = 1; i < LARGE; i += i < SMALL ? 30 : 500) show("row", a[i], sizeof *a);

@@ -56,10 +56,3 @@ fn a_rank_has_no_room_for_messages() {
 fn rank_0_has_no_room_to_inspect_subscripts() {
     assert_eq!(shared(&OPEN_MPI, "gather 0 0"), (0, 1));
 }
-
-#[test]
-fn a_stay_brings_its_arrays_home_first() {
-    for rank in [0, 1] {
-        assert_eq!(shared(&OPEN_MPI, &format!("stay {rank} 40")), (4, 5));
-    }
-}

@@ -26,26 +26,13 @@ fn run(mpi: &Mpi, ranks: u32, prelude: &str, arguments: &str) -> Report {
     report
 }
 
-/// The bytes inside, and on entry and exit, of each pass after the third.
-fn bytes_of_a_pass(ranks: u32, size: u64) -> [u64; 2] {
-    let [few, many] = [3, 8].map(|passes| {
-        let report = run(&OPEN_MPI, ranks, "", &format!("{size} {passes}"));
-        let each = report.regions.iter().map(|entry| [entry.bytes.inside, entry.bytes.entry + entry.bytes.exit]);
-        each.fold([0; 2], |all, own| [all[0] + own[0], all[1] + own[1]])
-    });
-    [0, 1].map(|k| (many[k] - few[k]) / 5)
-}
-
 #[test]
-fn a_pass_moves_its_halos_and_a_few_words_for_each_sum() {
-    // On four and on nine ranks the first kernel alone would choose squares.
+fn a_sum_moves_a_few_words_for_each_rank() {
+    const PASSES: u64 = 4;
     for (ranks, size) in [(2, 202), (4, 402), (9, 402)] {
-        let ([inside, ends], workers) = (bytes_of_a_pass(ranks, size), u64::from(ranks) - 1);
-        let for_sums = inside - 2 * workers * (size - 2) * 8;
-        assert!(
-            for_sums <= 2 * workers * 140 && ends <= workers * 1200,
-            "{for_sums} and {ends} bytes on {ranks} ranks"
-        );
+        let report = run(&OPEN_MPI, ranks, "", &format!("{size} {PASSES}"));
+        let inside = report.regions.iter().map(|entry| entry.bytes.inside).sum::<u64>() / PASSES;
+        assert!(inside <= 2 * u64::from(ranks - 1) * 140, "{inside} bytes on {ranks} ranks");
     }
 }
 

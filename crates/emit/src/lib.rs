@@ -41,7 +41,6 @@ mod vectors;
 
 pub use amalgamation::amalgamate;
 pub use function::{Function, Options};
-pub use ranks::{Footprints, ResidencyFrame};
 pub use statics::{Observers, Static, StaticKind};
 
 use emitter::{BUDGET, BUDGET_FOR_THREADS, Emitter};

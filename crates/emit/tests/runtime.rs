@@ -27,7 +27,7 @@ fn assert_hides_its_names(object: &Path) {
 
 /// Lower layers first. A file includes headers of its own folder and of earlier ones.
 const LAYERS: &str = "include core threads arrays sums policy kernels sampler loops grid mpi irregular distributed \
-                      kernel_residency job resident tools";
+                      job resident tools";
 
 fn files_of(folder: &str) -> impl Iterator<Item = PathBuf> {
     std::fs::read_dir(Path::new(RUNTIME).join(folder)).unwrap().map(|entry| entry.unwrap().path())

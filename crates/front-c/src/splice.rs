@@ -3,7 +3,7 @@
 use crate::splice_points::{RESULT, SplicePoints};
 use crate::text::BYTE_ORDER_MARK;
 use crate::{Site, Unit};
-use region::{Argument, Insertion, InsertionPoints, Moment, Precision, Span, Type, VarId, Variable};
+use region::{Argument, Precision, Span, Type, VarId, Variable};
 use std::collections::{BTreeSet, HashSet};
 use std::fmt::Write;
 use std::ops::Range;
@@ -116,21 +116,18 @@ impl Unit {
         let mut declared = HashSet::new();
         let declarations = calls.iter().flat_map(|(_, call)| &call.declarations).filter(|line| declared.insert(*line));
         let mut output: Vec<u8> = declarations.flat_map(|line| line.bytes()).collect();
-        let functions = BTreeSet::from_iter(self.splices.insertions.iter().map(|insertion| &insertion.function));
-        output.extend(functions.into_iter().flat_map(|name| format!("void {name}(void);\n").into_bytes()));
         output.extend(format!("#line 1 {}\n", quoted(display_path)).bytes());
-        let mut frames: Vec<Frame> =
-            self.splices.insertions.iter().map(|insertion| self.insertion_frame(insertion)).collect();
+        let mut frames = Vec::new();
         for (site, call) in &calls {
             let afterwards: String = site.afterwards.iter().map(|name| format!(" {name}();")).collect();
             let (prologue, epilogue) = (self.prologue(site, call), format!(" }}{afterwards} }} }}"));
-            frames.push(Frame { span: site.span, depth: 2, prologue, epilogue });
+            frames.push(Frame { span: site.span, depth: 1, prologue, epilogue });
             // A call within an expression becomes a statement, in GNU C's `({ statements; value; })`.
             if let (span, Some(ty)) = (site.span, self.result(site.span)) {
                 let prologue = format!("__extension__ ({{ {} {RESULT} = 0; ", c_type(ty));
                 frames.push(Frame { span, depth: 0, prologue, epilogue: format!(" {RESULT}; }})") });
                 let prologue = format!("{RESULT} =\n{}", self.line_marker(span));
-                frames.push(Frame { span, depth: 4, prologue, epilogue: ";".into() });
+                frames.push(Frame { span, depth: 2, prologue, epilogue: ";".into() });
             }
         }
         let mut copied = if source.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
@@ -143,14 +140,9 @@ impl Unit {
         output
     }
 
-    /// What an inserted call can be put beside, in the region with this number.
-    pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
-        &self.splices.regions[region].insertion_points
-    }
-
-    /// Has [`Unit::splice`] add these calls too.
-    pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
-        self.splices.insertions.extend(insertions);
+    /// Those that a kernel can take the place of, in the region with this number.
+    pub fn calls_in_expressions(&self, region: usize) -> &[Span] {
+        &self.splices.regions[region].places.calls
     }
 
     /// The type of the call with this span, if it is one within an expression.
@@ -159,13 +151,6 @@ impl Unit {
             .regions
             .iter()
             .find_map(|splice_points| splice_points.results.get(&(span.start, span.end)).copied())
-    }
-
-    fn insertion_frame(&self, &Insertion { span, moment, ref function }: &Insertion) -> Frame {
-        let (line, call) = (self.line_marker(span), format!("{function}();"));
-        let (before, after) = if moment == Moment::After { ("", &*call) } else { (&*call, "") };
-        let (prologue, epilogue) = (format!("{{ {before} {{\n{line}"), format!(" }} {after} }}"));
-        Frame { span, depth: if moment == Moment::Instead { 3 } else { 1 }, prologue, epilogue }
     }
 
     /// The text that puts what follows it back at the start of `span`.

@@ -1,7 +1,7 @@
 //! What lowering notes for splicing: where calls can go, and how they pass each variable.
 
 use crate::text::Lines;
-use region::{Insertion, InsertionPoints, Type};
+use region::{KernelPlaces, Type};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -38,7 +38,7 @@ pub struct SplicePoints {
     /// From each declaration, or each assignment to a pointer that the tree leaves out, to the last mention that needs
     /// it.
     pub lifetimes: Vec<Range<usize>>,
-    pub insertion_points: InsertionPoints,
+    pub places: KernelPlaces,
     /// By the start and the end of each of those calls, the type of its result.
     pub results: HashMap<(usize, usize), Type>,
 }
@@ -50,5 +50,4 @@ pub struct FileSplices {
     pub markers: Vec<Range<usize>>,
     pub lines: Lines,
     pub line_shifts: Vec<(usize, i64)>,
-    pub insertions: Vec<Insertion>,
 }

@@ -13,51 +13,16 @@
 //! An array is passed by its first element, which never makes gfortran copy it. A small C function, the glue, turns
 //! the addresses of neighbouring elements into strides, tests the guards, and calls the kernel.
 
-use crate::bare_call::bare_call;
 use crate::call::Call;
 use crate::hpf::Handover;
 use crate::source::Location;
 use crate::splice_points::End;
 use crate::{Form, Unit};
-use region::{Insertion, InsertionPoints, Moment, Site};
-use std::collections::BTreeMap;
+use region::Site;
 use std::ops::Range;
 
 /// The most characters of a statement on one line, in either form.
 const WIDTH: usize = 64;
-
-/// New statements before one of the user's.
-struct Prologue<'u> {
-    start: &'u Location,
-    /// A label goes to the first of the new statements, unless it ends a loop.
-    keeps_label: bool,
-    lines: Vec<String>,
-}
-
-/// New statements after one of the user's, each with its label.
-struct Epilogue<'u> {
-    end: &'u Location,
-    lines: Vec<(String, String)>,
-}
-
-/// All new statements, by the offsets of the user's.
-#[derive(Default)]
-struct Additions<'u> {
-    prologues: BTreeMap<usize, Prologue<'u>>,
-    epilogues: BTreeMap<usize, Epilogue<'u>>,
-}
-
-impl<'u> Additions<'u> {
-    fn open(&mut self, start: &'u Location) -> &mut Prologue<'u> {
-        self.prologues.entry(start.range.start).or_insert(Prologue { start, keeps_label: false, lines: Vec::new() })
-    }
-
-    fn close(&mut self, end: &'u Location, lines: Vec<String>, label: Option<u32>) {
-        let epilogue = self.epilogues.entry(end.range.end).or_insert(Epilogue { end, lines: Vec::new() });
-        epilogue.lines.extend(lines.into_iter().map(|text| (String::new(), text)));
-        epilogue.lines.extend(label.map(|label| (label.to_string(), "continue".into())));
-    }
-}
 
 /// New statements around a run of the user's. Those before may jump to a label after all.
 struct Frame<'u> {
@@ -99,53 +64,6 @@ impl Unit {
         frames
     }
 
-    /// What an inserted call can be put beside, in the region with this number.
-    pub fn insertion_points(&self, region: usize) -> &InsertionPoints {
-        &self.splice_points[region].insertion_points
-    }
-
-    /// Has [`Unit::splice`] add these calls too.
-    pub fn add_insertions(&mut self, insertions: Vec<Insertion>) {
-        self.insertions.extend(insertions);
-    }
-
-    fn additions<'u>(&'u self, sites: &'u [Site]) -> Additions<'u> {
-        let mut all = Additions::default();
-        self.add_insertions_at(Moment::After, &mut all);
-        self.add_insertions_at(Moment::Before, &mut all);
-        for Frame { start, end, label, lines: [before, after] } in self.frames(sites) {
-            let prologue = all.open(start);
-            prologue.lines.extend(before);
-            prologue.keeps_label = end.ends_outer_loop && start.range == end.location.range;
-            if !end.ends_outer_loop {
-                all.close(&end.location, after, Some(label));
-            }
-        }
-        self.add_insertions_at(Moment::Instead, &mut all);
-        all
-    }
-
-    fn add_insertions_at<'u>(&'u self, moment: Moment, all: &mut Additions<'u>) {
-        for Insertion { span, function, .. } in self.insertions.iter().filter(|insertion| insertion.moment == moment) {
-            let found = self
-                .splice_points
-                .iter()
-                .find_map(|splice_points| Some((splice_points, splice_points.starts.get(&span.start)?)));
-            let (splice_points, (list, start, _)) = found.expect("an insertion point lies at a statement");
-            if moment == Moment::After {
-                all.close(&splice_points.ends[&(*list, span.end)].location, bare_call(function), None);
-                splice_points.landings[&span.start]
-                    .iter()
-                    .for_each(|landing| all.open(landing).lines.extend(bare_call(function)));
-            } else if span.start == span.end {
-                let test = format!("{} then", splice_points.tests[&span.start]);
-                all.open(start).lines.extend([vec![test], bare_call(function), vec!["end if".into()]].concat());
-            } else {
-                all.open(start).lines.extend(bare_call(function));
-            }
-        }
-    }
-
     /// The C functions that the calls for `sites` go through. They belong after the kernels.
     pub fn glue(&self, sites: &[Site]) -> String {
         sites.iter().filter_map(|site| Call::new(self, site)).map(|call| call.glue()).collect()
@@ -160,9 +78,10 @@ impl Unit {
             [format!("# {} ", lines[line].number + later).as_bytes(), &file, b"\n"].concat()
         };
         let mut edits: Vec<(Range<usize>, Vec<u8>)> = vec![(0..0, format!("# 1 \"{path}\"\n").into())];
-        let Additions { prologues, epilogues } = self.additions(sites);
-        for Epilogue { end, lines: after } in epilogues.into_values() {
-            let epilogue: String = after.iter().map(|(label, text)| self.statement(label, text)).collect();
+        let frames = self.frames(sites);
+        for Frame { end, label, lines: [_, after], .. } in frames.iter().filter(|frame| !frame.end.ends_outer_loop) {
+            let (end, landing) = (&end.location, self.statement(&label.to_string(), "continue"));
+            let epilogue: String = after.iter().map(|text| self.statement("", text)).chain([landing]).collect();
             let (at, later) = if end.ends_line {
                 (lines[end.last].range.end..lines.get(end.last + 1).map_or(text.len(), |next| next.range.start), 1)
             } else {
@@ -171,7 +90,9 @@ impl Unit {
             };
             edits.push((at, [b"\n", epilogue.as_bytes(), &marker(end.last, later)].concat()));
         }
-        for Prologue { start, keeps_label, lines: before } in prologues.into_values() {
+        for Frame { start, end, lines: [before, _], .. } in frames {
+            // A label goes to the first of the new statements, unless it ends a loop.
+            let keeps_label = end.ends_outer_loop && start.range == end.location.range;
             let moved = text[start.label.clone()].iter().filter(|byte| byte.is_ascii_digit() && !keeps_label);
             let moved: String = moved.map(|&b| char::from(b)).collect();
             let prologue = (!moved.is_empty()).then(|| self.statement(&moved, "continue"));

@@ -2,7 +2,7 @@
 
 use crate::source::Location;
 use crate::syntax::File;
-use region::{Expr, InsertionPoints, Type, VarId};
+use region::{Expr, Type, VarId};
 use std::collections::BTreeMap;
 
 /// The intrinsic functions that a call may use.
@@ -68,9 +68,4 @@ pub struct SplicePoints {
     /// The offsets of statements, with what they rely on: conditions, and scalars that must not change.
     pub guards: Vec<(usize, Expr)>,
     pub frozen: Vec<(usize, VarId)>,
-    pub insertion_points: InsertionPoints,
-    /// By the offset of a loop: the labelled statements just after it, which it leaves by jumps.
-    pub landings: BTreeMap<usize, Vec<Location>>,
-    /// By the offset of a logical `IF`: its test. An inserted call for its action goes before it, under a copy of that.
-    pub tests: BTreeMap<usize, String>,
 }

@@ -22,7 +22,6 @@ pub struct Unit {
     pub(crate) labels: BTreeSet<u32>,
     pub(crate) splice_points: Vec<SplicePoints>,
     pub(crate) handovers: Vec<hpf::Handover>,
-    pub(crate) insertions: Vec<region::Insertion>,
 }
 
 impl Unit {

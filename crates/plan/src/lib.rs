@@ -43,7 +43,6 @@ pub use affine::{
 };
 pub use options::Options;
 pub use pipeline::{Outcome, RANKS, THREADS, bug, plan};
-pub use ranks::footprint::Footprint;
 
 pub use check::{Defect, Dependence, Element, Instance, Violation, check};
 pub use rewrite::{prepare, rewrites};

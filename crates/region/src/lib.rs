@@ -19,7 +19,6 @@ pub mod folding;
 mod kernel;
 mod model;
 pub mod names;
-mod residency;
 mod tree;
 
 pub use analysis::loops::{is_long_loop, trip_count};
@@ -29,9 +28,8 @@ pub use kernel::{
     Speculation, Statement, Sum, Term,
 };
 pub use model::{ArrayReduction, Options, PASSES, counter_values, kernels, kernels_among, kernels_with};
-pub use residency::{Insertion, Moment, Residency, ResidentKernel, Watch, residencies};
 pub use tree::integers;
 pub use tree::{
-    BinaryOp, Dimension, Expr, ExprKind, Format, Heap, Home, InsertionPoints, Label, Layout, Level, Memory, Node,
+    BinaryOp, Dimension, Expr, ExprKind, Format, Heap, Home, KernelPlaces, Label, Layout, Level, Memory, Node,
     NodeKind, Place, Pointer, Precision, Region, Remark, Span, Stride, Type, UnaryOp, VarId, Variable,
 };

@@ -2,7 +2,7 @@
 
 use crate::candidate::{Candidate, site_of};
 use crate::fetches::Spread;
-use crate::inspector::{Inspectors, Reach};
+use crate::inspector::{Inspectors, Reach, Request};
 use crate::judge::Sharing;
 use crate::outline::repeats;
 use crate::scratch::{Copy, Scratch};
@@ -62,6 +62,11 @@ struct Chooser<'c> {
     spread: Spread,
     /// In a program for ranks: whether shared loops may run on those, or why not.
     ranks: Option<Result<(), &'c str>>,
+    /// Marked kernels get stand-ins only within a marked loop, or once the program's arrays may live on ranks anyway.
+    wants_stand_ins: bool,
+    has_closed_kernels: bool,
+    is_checked: bool,
+    is_in_kernel: bool,
 }
 
 pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
@@ -69,6 +74,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
     let pointers = Pointers::new(&program);
     let (mut whole, mut traces) = (Whole::new(members, &program, &pointers), Traces::new());
     let off_ranks = whole.prepare_for_ranks(options);
+    let mut is_resident = false;
     loop {
         let (inspectors, (uses, around_calls, findings, asked)) =
             (Inspectors::new(&whole, options), Default::default());
@@ -83,9 +89,17 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
             asked,
             spread: Spread::default(),
             ranks: options.ranks.then_some(off_ranks.map_or(Ok(()), Err)),
+            wants_stand_ins: is_resident,
+            has_closed_kernels: false,
+            is_checked: options.check,
+            is_in_kernel: false,
         };
         chooser.run();
-        let Chooser { inspectors, mut findings, asked, spread, uses, .. } = chooser;
+        let Chooser { inspectors, mut findings, asked, spread, uses, has_closed_kernels, .. } = chooser;
+        if has_closed_kernels && !spread.loops.is_empty() {
+            is_resident = true;
+            continue;
+        }
         if !whole.is_asking || asked.is_empty() {
             findings.sort_by_key(|finding| (finding.member, finding.position));
             let mut fetches = Vec::new();
@@ -155,18 +169,14 @@ impl Chooser<'_> {
             match &statement.kind {
                 Kind::Loop(the_loop) => {
                     let (within, is_open) = self.try_loop(id, statement, the_loop, usage, is_open);
+                    let before = self.wants_stand_ins;
+                    self.wants_stand_ins |= self.is_marked(id, statement) == Some(true);
                     self.around += 1;
                     self.list(id, &the_loop.body, within, is_open);
                     self.around -= 1;
+                    self.wants_stand_ins = before;
                 }
-                // A kernel gives way to its source's loops while their arrays are on the ranks.
-                Kind::Kernel(body) => {
-                    let is_unmarked = matches!(self.whole.members[id.unit].wanted, Wanted::All);
-                    let before = self.findings.len();
-                    self.list(id, body, usage, is_open && is_unmarked && self.ranks == Some(Ok(())));
-                    // The kernel does what their directives ask for.
-                    self.findings[before..].iter_mut().for_each(|finding| finding.has_directive = false);
-                }
+                Kind::Kernel(body) => self.kernel(id, statement, body, usage, is_open),
                 _ => statement.lists().into_iter().for_each(|inner| self.list(id, inner, usage, is_open)),
             }
             if let Some(callee) = callee(self.whole.program, id, statement) {
@@ -176,6 +186,26 @@ impl Chooser<'_> {
                 *known = if (*known, usage) == (Use::Once, Use::Once) { Use::Often } else { usage.max(*known) };
             }
         }
+    }
+
+    /// A kernel gives way to its stand-ins, the shared loops of its source, while their arrays are on the ranks.
+    fn kernel(&mut self, id: ProcedureId, kernel: &Statement, body: &[Statement], usage: Use, is_open: bool) {
+        let is_marked = self.is_marked(id, kernel).is_some();
+        let may_have = is_open && self.ranks == Some(Ok(())) && !(is_marked && self.is_checked);
+        let is_wanted = !is_marked || self.wants_stand_ins;
+        self.has_closed_kernels |= may_have && !is_wanted;
+        let before = self.findings.len();
+        self.is_in_kernel = true;
+        self.list(id, body, usage, may_have && is_wanted);
+        self.is_in_kernel = false;
+        // The kernel does what their directives ask for.
+        self.findings[before..].iter_mut().for_each(|finding| finding.has_directive = false);
+    }
+
+    /// None in a file without markers.
+    fn is_marked(&self, id: ProcedureId, Statement { position, .. }: &Statement) -> Option<bool> {
+        let Wanted::Lines(all) = self.whole.members[id.unit].wanted else { return None };
+        Some(position.file == 0 && all.iter().any(|lines| lines.contains(&position.line)))
     }
 
     fn all_around(&self, id: ProcedureId) -> usize {
@@ -191,13 +221,7 @@ impl Chooser<'_> {
         usage: Use,
         is_open: bool,
     ) -> (Use, bool) {
-        let member = self.whole.members[id.unit];
-        let is_marked = match member.wanted {
-            Wanted::All => None,
-            Wanted::Lines(all) => {
-                Some(statement.position.file == 0 && all.iter().any(|lines| lines.contains(&statement.position.line)))
-            }
-        };
+        let (member, is_marked) = (self.whole.members[id.unit], self.is_marked(id, statement));
         let within = match usage {
             Use::Once => Use::Often,
             Use::Shared if !is_open && is_long(the_loop) => Use::Inside,
@@ -298,7 +322,7 @@ impl Chooser<'_> {
             None if self.ranks == Some(Ok(())) => Reach::RanksIfItCan,
             None => Reach::Threads,
         };
-        if matches!(self.ranks, Some(Err(_))) && is_mostly_kernels(trace) {
+        if self.ranks.is_some_and(|ranks| ranks.is_err() || usage.is_none()) && is_mostly_kernels(trace) {
             return Err(Obstacle::new("most of its work is in kernels, which ranks share"));
         }
         let added = judge().and_then(|sharing| {
@@ -307,7 +331,8 @@ impl Chooser<'_> {
             if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
                 return Err(Obstacle::new("threads would need copies of static variables for little work"));
             }
-            Ok((self.inspectors.add(candidate, &sharing, statement.position, reach)?, sharing))
+            let request = Request { position: statement.position, reach, is_in_kernel: self.is_in_kernel };
+            Ok((self.inspectors.add(candidate, &sharing, request)?, sharing))
         });
         match added {
             Err(_) if reach == Reach::RanksOrNothing => Ok((Verdict::Small, false)),

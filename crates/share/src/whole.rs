@@ -1,6 +1,6 @@
 //! What planning knows of the whole program.
 
-use crate::{Member, Options, Wanted};
+use crate::{Member, Options};
 use analyse::{
     Callee, Constants, Liveness, ObjectId, Pointers, ProcedureId, Program, Residence, Surroundings, Tracer,
     each_statement,
@@ -79,9 +79,7 @@ impl<'w> Whole<'w> {
 
     /// Gives the reason if no shared loop can run on ranks.
     pub fn prepare_for_ranks<'o>(&mut self, options: Options<'o>) -> Option<&'o str> {
-        let is_marked = self.members.iter().all(|member| matches!(member.wanted, Wanted::Lines(_)));
         let why = options.off_ranks.or(self.why_unwatchable());
-        let why = why.or(is_marked.then_some("the program is built without `--auto`"));
         self.is_for_ranks = options.ranks && why.is_none();
         // Ranks could not share such a loop, and do better with those within it.
         self.tracer.allows_order = !self.is_for_ranks;

@@ -7,7 +7,8 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-int sp_is_one_to_one(const stayput_array *array) {
+/* Whether different subscripts mean different elements: each stride must step over all the smaller ones. */
+static int sp_is_one_to_one(const stayput_array *array) {
     for (int d = 0; d < array->dimensions; d++) {
         double smaller = 0;
         for (int e = 0; e < array->dimensions; e++)
@@ -40,7 +41,7 @@ static void sp_list_row(stayput_rows *job, const sp_row *row) {
     sp_list_interval((sp_row_list *)job, bytes);
 }
 
-int sp_by_start(const void *a, const void *b) {
+static int sp_by_start(const void *a, const void *b) {
     uintptr_t left = ((const sp_interval *)a)->first, right = ((const sp_interval *)b)->first;
     return (left > right) - (left < right);
 }

@@ -1,7 +1,6 @@
 #include "arrays/sections.h"
 
 #include "arrays/layout.h"
-#include "core/support.h"
 #include "include/stayput.h"
 
 #include <stdint.h>
@@ -29,7 +28,8 @@ int sp_next_row(const sp_section *section, int dimensions, long *at) {
     return 0;
 }
 
-char *sp_locate(const stayput_array *array, const long *at) {
+/* A table has pointers in all dimensions but the last, and dense rows. */
+static char *sp_locate(const stayput_array *array, const long *at) {
     if (!(array->flags & STAYPUT_TABLE))
         return sp_element(array, at);
     const void *row = array->table;
@@ -64,12 +64,5 @@ void *sp_try_memory(stayput_array *array, long step) {
     array->stride[array->dimensions ? array->dimensions - 1 : 0] = step;
     void *memory = aligned_alloc(64, (sp_lay_out(array) + 64) / 64 * 64);
     array->base = (char *)((uintptr_t)memory + (uintptr_t)array->base);
-    return memory;
-}
-
-void *sp_give_memory(stayput_array *array, long step) {
-    void *memory = sp_try_memory(array, step);
-    if (!memory)
-        sp_fail("out of memory: there is no room for a copy of `%s`", array->name);
     return memory;
 }

@@ -7,26 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void sp_drop_shadow(sp_shadow *shadow) { free(shadow->memory[0]), free(shadow->memory[1]); }
-
-int sp_make_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used) {
-    sp_shadow wider = {*real, *real, *real, {NULL, NULL}};
-    sp_section box = sp_section_of(real), known = sp_section_of(&shadow->real);
-    if (shadow->memory[0] && !memcmp(&box, &known, sizeof box))
-        return 1;
-    if (!(wider.memory[0] = sp_try_memory(&wider.now, stayput_max(1, sp_row_stride(real)))) ||
-        (!is_all_used && !(wider.memory[1] = sp_try_memory(&wider.before, 1))))
-        return sp_drop_shadow(&wider), 0;
+/* For the box of `real`. Zero if there is no memory. */
+static int sp_make_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used) {
+    sp_section box = sp_section_of(real);
+    *shadow = (sp_shadow){*real, *real, *real, {NULL, NULL}};
+    if (!(shadow->memory[0] = sp_try_memory(&shadow->now, stayput_max(1, sp_row_stride(real)))) ||
+        (!is_all_used && !(shadow->memory[1] = sp_try_memory(&shadow->before, 1))))
+        return 0;
     if (!is_all_used)
-        sp_copy_section(&wider.before, real, &box);
+        sp_copy_section(&shadow->before, real, &box);
     if (!(real->flags & STAYPUT_TABLE))
-        sp_copy_section(&wider.now, &wider.before, &box);
-    if (shadow->memory[0]) {
-        sp_copy_section(&wider.now, &shadow->now, &known);
-        sp_copy_section(&wider.before, &shadow->before, &known);
-    }
-    sp_drop_shadow(shadow);
-    *shadow = wider;
+        sp_copy_section(&shadow->now, &shadow->before, &box);
     return 1;
 }
 
@@ -42,13 +33,11 @@ static sp_line sp_line_of(const stayput_array *array, const long *at) {
 
 static inline void sp_store_sized(sp_line real, sp_line now, sp_line before, long count, size_t size) {
     for (long k = 0; k < count; k++)
-        if (memcmp(now.first + k * now.step, before.first + k * before.step, size)) {
+        if (memcmp(now.first + k * now.step, before.first + k * before.step, size))
             memcpy(real.first + k * real.step, now.first + k * now.step, size);
-            memcpy(before.first + k * before.step, now.first + k * now.step, size);
-        }
 }
 
-/* Stores the elements of `now` that differ from `before`, there and in `real`. */
+/* Stores the elements of `now` that differ from `before` in `real`. */
 static void sp_store_changed(sp_line real, sp_line now, sp_line before, long count, long size) {
     if (size == 8)
         sp_store_sized(real, now, before, count, 8);
@@ -58,7 +47,7 @@ static void sp_store_changed(sp_line real, sp_line now, sp_line before, long cou
         sp_store_sized(real, now, before, count, (size_t)size);
 }
 
-void sp_store_changes(const sp_shadow *shadow) {
+static void sp_store_changes(const sp_shadow *shadow) {
     const stayput_array *real = &shadow->real;
     sp_section box = sp_section_of(real), row = box;
     do
@@ -67,10 +56,10 @@ void sp_store_changes(const sp_shadow *shadow) {
     while (sp_next_row(&box, real->dimensions, row.lo));
 }
 
-void sp_end_shadow(sp_shadow *shadow, int stores) {
+static void sp_end_shadow(sp_shadow *shadow, int stores) {
     if (shadow->memory[0] && stores && !(shadow->real.flags & STAYPUT_TABLE))
         sp_store_changes(shadow);
-    sp_drop_shadow(shadow);
+    free(shadow->memory[0]), free(shadow->memory[1]);
 }
 
 static void sp_pack_row(stayput_rows *job, const sp_row *row) {

@@ -26,13 +26,6 @@ typedef struct {
     int has_tables;
 } sp_shadows;
 
-/* For the box of `real`. If the shadow is made already, that must hold its old box, whose values it keeps.
- * Zero if there is no memory. */
-SP_INTERNAL int sp_make_shadow(sp_shadow *shadow, const stayput_array *real, int is_all_used);
-
-SP_INTERNAL void sp_store_changes(const sp_shadow *shadow);
-SP_INTERNAL void sp_end_shadow(sp_shadow *shadow, int stores);
-
 /* Puts the program's arrays back in their places. */
 SP_INTERNAL void sp_end_shadows(sp_shadows *all, int stores);
 

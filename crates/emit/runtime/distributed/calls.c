@@ -17,7 +17,6 @@
 #include "include/stayput.h"
 #include "irregular/global_arrays.h"
 #include "irregular/inspector.h"
-#include "kernels/context.h"
 #include "mpi/commands.h"
 #include "mpi/context.h"
 #include "mpi/grain_tuning.h"
@@ -43,12 +42,6 @@ static void sp_note_tasks(stayput_kernel *kernel, const sp_call *call) {
 static const stayput_ranks sp_operations = {
     .next_peer = sp_advance_exchange, .transfer = sp_transfer_run, .strip = sp_tuned_strip, .add = sp_add_on_ranks};
 
-void sp_compute_part(const stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call) {
-    sp_begin_computing();
-    kernel->distributed(values, arrays, &call->ranks);
-    sp_end_computing();
-}
-
 static const stayput_kernel *sp_plan_for(const stayput_kernel *kernel, const sp_grid *grid) {
     return grid->is_alternative ? kernel->alternative : kernel;
 }
@@ -56,7 +49,9 @@ static const stayput_kernel *sp_plan_for(const stayput_kernel *kernel, const sp_
 static void sp_take_part(stayput_kernel *kernel, const void *values, const stayput_array *arrays, sp_call *call,
                          sp_inspection *found) {
     sp_open_globals(found, call, arrays);
-    sp_compute_part(sp_plan_for(kernel, &call->grid), values, arrays, call);
+    sp_begin_computing();
+    sp_plan_for(kernel, &call->grid)->distributed(values, arrays, &call->ranks);
+    sp_end_computing();
     if (!call->totals[SP_EXIT_TIME])
         call->totals[SP_EXIT_TIME] = sp_nanoseconds() - call->started;
     sp_end_tuning(call);
@@ -64,29 +59,12 @@ static void sp_take_part(stayput_kernel *kernel, const void *values, const stayp
     sp_close_globals(found, kernel, arrays);
 }
 
-int sp_may_lead(const stayput_kernel *kernel) {
+static int sp_may_lead(const stayput_kernel *kernel) {
     return kernel->axes && kernel->known_to_all && (sp_mpi.has_one_libm || !kernel->calls_libm) &&
            sp_mpi_tls.is_main_thread && !sp_mpi.running && !sp_settings.forked && !omp_in_parallel();
 }
 
-int sp_agree_on_room(const stayput_kernel *kernel, sp_need need, int ranks) {
-    sp_mpi.running = kernel;
-    int have_room = sp_have_room(need, ranks);
-    sp_mpi.running = NULL;
-    return have_room;
-}
-
-void sp_order(const stayput_kernel *kernel, const sp_command *command, size_t size, int ranks) {
-    sp_mpi.running = kernel;
-    sp_give_command(command, size, ranks);
-}
-
-void sp_take_environment(const sp_command *command) {
-    sp_set_environment(&command->program);
-    sp_core_tls.program = sp_set_aside();
-}
-
-void sp_send_reply(const sp_call *call) {
+static void sp_send_reply(const sp_call *call) {
     sp_reply reply = {.flags = sp_core_tls.program.flags, .keeps_promise = sp_keeps_promise()};
     memcpy(reply.totals, call->totals, sizeof reply.totals);
     sp_merge_error(&reply.error, &sp_core_tls.last_error);
@@ -104,7 +82,7 @@ static void sp_receive_reply(sp_call *call, int rank) {
     sp_merge_error(&sp_core_tls.last_error, &reply.error);
 }
 
-void sp_collect(stayput_kernel *kernel, sp_call *call, size_t size, int ranks) {
+static void sp_collect(stayput_kernel *kernel, sp_call *call, size_t size, int ranks) {
     long entered = 0, computed = 0;
     for (int rank = 0; rank < ranks; rank++) {
         if (rank)
@@ -120,22 +98,16 @@ void sp_collect(stayput_kernel *kernel, sp_call *call, size_t size, int ranks) {
     sp_mpi.running = NULL;
 }
 
-void sp_note_grid(stayput_kernel *kernel, const sp_call *call) {
-    sp_note_tasks(kernel, call);
-    kernel->ranks = sp_grid_size(&call->grid);
-    kernel->grain = call->grain;
-}
-
-static int sp_has_room_for_call(const stayput_kernel *kernel, const sp_choice *choice, const sp_command *command,
-                                const sp_inspection *found) {
-    int ranks = sp_grid_size(&command->grid);
-    sp_need need = sp_need_of_call(choice, command, found, ranks);
-    double more = sp_need_of_inspection(found);
-    return sp_agree_on_room(kernel, (sp_need){need.leader + more, need.worker + more}, ranks);
+static int sp_agree_on_room(const sp_choice *choice, const sp_command *command, const sp_inspection *found) {
+    sp_need need = sp_need_of_call(choice, command, found);
+    sp_mpi.running = choice->kernel;
+    int have_room = sp_have_room(need, sp_grid_size(&command->grid));
+    sp_mpi.running = NULL;
+    return have_room;
 }
 
 int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
-    if (!sp_may_lead(kernel) || sp_kernels.timed.started) /* a residency has chosen rank 0 */
+    if (!sp_may_lead(kernel))
         return 0;
     size_t size;
     sp_distribution distribution = sp_find_distribution(kernel, values, arrays);
@@ -151,13 +123,14 @@ int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, d
     if (!sp_make_shadows(&shadows, kernel, values, arrays, STAYPUT_MAY_WRITE))
         return free(command), 0;
     if ((kernel->inspector && !sp_inspect(&found, kernel, values, arrays, command, work, sp_threads())) ||
-        !sp_has_room_for_call(kernel, &choice, command, &found)) {
+        !sp_agree_on_room(&choice, command, &found)) {
         sp_end_inspection(&found);
         sp_end_shadows(&shadows, 0);
         free(command);
         return 0;
     }
-    sp_order(kernel, command, size, sp_grid_size(&command->grid));
+    sp_mpi.running = kernel;
+    sp_give_command(command, size, sp_grid_size(&command->grid));
 
     sp_call call;
     sp_join_call(&call, command, sp_mpi.rank, &sp_operations);
@@ -166,13 +139,14 @@ int sp_lead(stayput_kernel *kernel, const void *values, stayput_array *arrays, d
     sp_take_part(kernel, values, arrays, &call, &found);
     sp_arrays_tls.on_new_memory = NULL;
     sp_end_shadows(&shadows, 1);
-    sp_note_grid(kernel, &call);
+    sp_note_tasks(kernel, &call);
+    kernel->ranks = sp_grid_size(&call.grid), kernel->grain = call.grain;
     sp_collect(kernel, &call, size, sp_grid_size(&command->grid));
     free(command);
     return 1;
 }
 
-stayput_kernel *sp_kernel_of(const sp_command *command) {
+static stayput_kernel *sp_kernel_of(const sp_command *command) {
     stayput_kernel *kernel = sp_core.kernels;
     while (kernel && strncmp(kernel->name, command->name, sizeof command->name - 1))
         kernel = kernel->next;
@@ -181,11 +155,13 @@ stayput_kernel *sp_kernel_of(const sp_command *command) {
     return kernel;
 }
 
-void sp_follow(stayput_kernel *kernel, const sp_command *command) {
+void sp_follow(const sp_command *command) {
+    stayput_kernel *kernel = sp_kernel_of(command);
     const void *values = (const char *)command + sp_values_offset(&command->grid);
     stayput_array *arrays = sp_allocate((size_t)kernel->arrays * sizeof *arrays);
     sp_call call;
-    sp_take_environment(command);
+    sp_set_environment(&command->program);
+    sp_core_tls.program = sp_set_aside();
     sp_join_call(&call, command, sp_mpi.rank, &sp_operations);
     sp_inspection found = {0};
     sp_share_inspection(&found, kernel, &call);

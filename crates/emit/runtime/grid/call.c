@@ -16,17 +16,6 @@ size_t sp_values_offset(const sp_grid *grid) {
     return sizeof(sp_command) + ((size_t)sp_cut_count(grid) * sizeof(long) + 15) / 16 * 16;
 }
 
-sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, size_t more, size_t *size) {
-    *size = sp_values_offset(grid) + (size_t)choice->kernel->values_size + more;
-    sp_command *command = memset(sp_allocate(*size), 0, *size);
-    strncpy(command->name, choice->kernel->name, sizeof command->name - 1);
-    command->grid = *grid;
-    command->threads = choice->threads;
-    command->program = sp_core_tls.program;
-    memcpy((char *)command + sp_values_offset(grid), choice->values, (size_t)choice->kernel->values_size);
-    return command;
-}
-
 sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *size) {
     if (!sp_settings.force && work < sp_machine.rank_start)
         return NULL;
@@ -34,7 +23,11 @@ sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *si
     sp_grid grid = sp_choose_grid(choice, ranks, work);
     if (sp_grid_size(&grid) == 1)
         return NULL;
-    sp_command *command = sp_new_command(choice, &grid, 0, size);
+    *size = sp_values_offset(&grid) + (size_t)choice->kernel->values_size;
+    sp_command *command = memset(sp_allocate(*size), 0, *size);
+    strncpy(command->name, choice->kernel->name, sizeof command->name - 1);
+    command->grid = grid, command->threads = choice->threads, command->program = sp_core_tls.program;
+    memcpy((char *)command + sp_values_offset(&grid), choice->values, (size_t)choice->kernel->values_size);
     sp_choose_cuts(choice, &grid, (long *)(command + 1));
     return command;
 }

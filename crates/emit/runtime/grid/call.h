@@ -44,9 +44,6 @@ static inline int sp_is_at_ends(int kind) { return kind == STAYPUT_ENTRY || kind
 
 SP_INTERNAL size_t sp_values_offset(const sp_grid *grid);
 
-/* Without its cuts, and with room for `more` bytes after the values. */
-SP_INTERNAL sp_command *sp_new_command(const sp_choice *choice, const sp_grid *grid, size_t more, size_t *size);
-
 /* The command for the best grid of at most `ranks`, or none if the kernel should stay on rank 0. It sets `whole`. */
 SP_INTERNAL sp_command *sp_command_for(sp_choice *choice, double work, int ranks, size_t *size);
 

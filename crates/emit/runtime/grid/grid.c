@@ -72,7 +72,8 @@ stayput_estimate sp_whole_estimate(const stayput_kernel *kernel, const void *val
     return whole;
 }
 
-void sp_cut_ends(const stayput_estimate *whole, const sp_grid *grid, int axis, long *cuts) {
+/* The outer corners lie no further out than they must, since generated code multiplies them. */
+static void sp_cut_ends(const stayput_estimate *whole, const sp_grid *grid, int axis, long *cuts) {
     cuts[0] = whole->first[axis] - grid->overhang;
     cuts[sp_boxes_along(grid, axis)] = whole->last[axis] + 1 + grid->overhang;
 }

@@ -43,9 +43,6 @@ SP_INTERNAL long sp_cells(const stayput_estimate *whole, int axis);
 /* The figures for the whole kernel, with each cut in the middle of its axis. */
 SP_INTERNAL stayput_estimate sp_whole_estimate(const stayput_kernel *kernel, const void *values);
 
-/* The outer corners lie no further out than they must, since generated code multiplies them. */
-SP_INTERNAL void sp_cut_ends(const stayput_estimate *whole, const sp_grid *grid, int axis, long *cuts);
-
 SP_INTERNAL void sp_cut(const stayput_kernel *kernel, const void *values, const stayput_estimate *whole,
                         const sp_grid *grid, long *cuts);
 

@@ -93,7 +93,8 @@ static void sp_group_by_machine(const stayput_estimate *whole, sp_grid *grid) {
         }
 }
 
-void sp_complete_grid(const sp_choice *choice, sp_grid *grid, int lean) {
+/* Sets all but the shape. A `lean` grid spends no memory on overlapped tiles or on boxes that lie far apart. */
+static void sp_complete_grid(const sp_choice *choice, sp_grid *grid, int lean) {
     const stayput_kernel *kernel = choice->kernel;
     grid->depth = sp_settings.depth ? sp_settings.depth : sp_settings.force || lean ? 1 : sp_best_depth(choice, grid);
     grid->overhang = kernel->overhang + kernel->slope * (grid->depth + 1);
@@ -153,7 +154,8 @@ static int sp_fits_memory(const sp_choice *choice, const sp_grid *grid) {
     return bytes <= (double)sp_worker_bytes();
 }
 
-sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
+/* The shape with the most ranks, none of them without cells, and of those the one that moves the fewest bytes. */
+static sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean) {
     const stayput_estimate *whole = &choice->whole;
     long most[STAYPUT_AXES] = {1, 1, 1};
     for (int k = 0; k < (sp_settings.force || lean ? choice->kernel->axes : choice->kernel->fast_axes); k++)
@@ -197,14 +199,16 @@ static double sp_busiest(const sp_choice *choice, const sp_grid *grid) {
     return most;
 }
 
-double sp_predict_ends(const sp_choice *choice, const sp_grid *grid) {
+/* The cycles for waking the ranks, and for entry and exit. */
+static double sp_predict_ends(const sp_choice *choice, const sp_grid *grid) {
     double ranks = sp_grid_size(grid);
     /* Arrays that are used in two layouts are sent out in both, and every rank maps pages for both. */
     double bytes = (choice->kernel->redistributes ? 2 : 1) * choice->whole.live_bytes;
     return sp_machine.rank_start + bytes * (ranks - 1) / ranks * sp_machine.byte;
 }
 
-double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
+/* The cycles of a call, without those. */
+static double sp_predict_inside(const sp_choice *choice, const sp_grid *grid) {
     const stayput_estimate *whole = &choice->whole;
     double ranks = sp_grid_size(grid),
            repeated = whole->steps ? sp_repeated(choice, grid) * (double)(grid->depth - 1) : 0;

@@ -20,22 +20,10 @@ SP_STATE const sp_grid sp_alone = {.shape = {1, 1, 1}, .rounds = 1, .depth = 1};
 
 SP_INTERNAL double sp_cut_bytes(const stayput_estimate *whole, const sp_grid *grid, double inner_weight);
 
-/* Sets all but the shape. A `lean` grid spends no memory on overlapped tiles or on boxes that lie far apart. */
-SP_INTERNAL void sp_complete_grid(const sp_choice *choice, sp_grid *grid, int lean);
-
 SP_INTERNAL void sp_choose_cuts(const sp_choice *choice, const sp_grid *grid, long *cuts);
 
 /* STAYPUT_MEMORY, or less if the system allows a worker less. STAYPUT_FAR if there is no limit. */
 SP_INTERNAL long sp_worker_bytes(void);
-
-/* The shape with the most ranks, none of them without cells, and of those the one that moves the fewest bytes. */
-SP_INTERNAL sp_grid sp_choose_shape(sp_choice *choice, int ranks, int lean);
-
-/* The cycles for waking the ranks, and for entry and exit. */
-SP_INTERNAL double sp_predict_ends(const sp_choice *choice, const sp_grid *grid);
-
-/* The cycles of a call, without those. */
-SP_INTERNAL double sp_predict_inside(const sp_choice *choice, const sp_grid *grid);
 
 /* One rank alone needs `work` cycles on one thread. */
 SP_INTERNAL int sp_pays(const sp_choice *choice, const sp_grid *grid, double work);

@@ -14,6 +14,7 @@ enum {
     STAYPUT_LOAD,    /* c bytes at a, with the flags b */
     STAYPUT_ADD, STAYPUT_MULTIPLY, STAYPUT_DIVIDE, STAYPUT_REMAINDER, STAYPUT_MINIMUM, STAYPUT_MAXIMUM,
     STAYPUT_SHIFT_LEFT, STAYPUT_SHIFT_RIGHT, STAYPUT_AND, STAYPUT_OR, STAYPUT_XOR, STAYPUT_LESS, STAYPUT_EQUAL,
+    STAYPUT_EXCEPT, /* a, which is not b */
     STAYPUT_WRAP,   /* a in c bits, with a sign if b is set */
     STAYPUT_SELECT, /* a ? b : c */
     STAYPUT_WITHIN  /* a, which lies from b to c */
@@ -133,6 +134,7 @@ typedef struct {
     int may_set_errno;
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */
+    int is_stand_in;    /* and it lies in the source of a kernel, which gives way to it there */
     int scatter_count;  /* further trees, of the updates in its log */
     int widest_sum;     /* in bytes, of those */
     int adds_in_place;  /* it heeds the marks of its log */

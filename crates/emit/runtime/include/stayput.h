@@ -347,7 +347,6 @@ typedef struct stayput_kernel {
     int redistributes; /* between its phases every rank sends to every other */
     long depth, slope; /* the best length of a time tile, and the cells by which a halo grows in each step */
     int calls_libm; /* for results that may differ between its versions and between processors */
-    int adds_in_strips; /* a cut along any axis but the first would make the terms of a sum travel */
     long overhang; /* the cells by which a rank reaches past its box besides */
     int alignment_count, allows_cyclic; /* the latter if it can follow a cyclic layout along axis 0 */
     void (*alignment)(const void *values, int which, stayput_alignment *alignment);
@@ -374,6 +373,10 @@ typedef struct stayput_kernel {
     long totals[6]; /* messages; bytes on entry, inside and on exit; nanoseconds on entry and on exit */
     /* The main thread's time, and by how much busy time exceeds it. */
     long sampled_nanoseconds, more_threads, more_ranks;
+    int is_stand_in;                /* it is a shared loop that runs on ranks in the place of a kernel */
+    _Atomic int stand_ins;          /* one more than those of a kernel, once they are counted */
+    long calls_at_home, next_trial; /* it gives way to them in that call, if they have earned a trip */
+    double pace;                    /* the nanoseconds for each cycle of work in its last call */
     int declined;      /* why the original of a shared loop last ran */
     long ranks, grain; /* of the last call that ranks shared */
     int too_large;     /* for STAYPUT_MEMORY, and the user has been told */
@@ -397,45 +400,5 @@ int stayput_speculate(stayput_kernel *kernel, const void *values, stayput_array 
                       _Atomic int *failed);
 /* After the original code has run: holds its results against the kernel's. */
 void stayput_compare(stayput_kernel *kernel);
-
-/* Residencies: loops that run as written on rank 0, while the arrays of their kernels remain on the ranks */
-
-/* Is shown the boxes that a rank reads from before a kernel, and those that it is the last to write. */
-typedef struct stayput_notes {
-    void (*note)(struct stayput_notes *notes, int array, int written, const long *corners); /* lo0, hi0, lo1, ... */
-} stayput_notes;
-typedef void stayput_footprint(const void *values, const stayput_ranks *ranks, stayput_notes *notes);
-
-/* Kept by the runtime. A period of calls ends wherever the program needs its arrays. */
-typedef struct {
-    double gain, last_gain; /* the cycles that ranks save, or would have saved, in this period and in the last */
-    double cost;            /* of distributing the arrays and bringing them back */
-    double took, work;      /* the cycles of the last calls on rank 0 alone, as measured and as estimated */
-    int ranks;              /* the best number for the kernel with that cost */
-    int failures;           /* the times in a row that this did not pay */
-    int in_strips;          /* one of its kernels adds in strips, so all keep to those */
-} stayput_residency;
-
-/* A scalar that the code between the kernels uses, and that might lie within an array. */
-typedef struct {
-    const volatile void *address;
-    long size;
-    int written;
-} stayput_watch;
-
-typedef struct {
-    stayput_residency *residency;
-    stayput_footprint *footprint;
-    int watch_count;
-    const stayput_watch *watches;
-} stayput_resident_call;
-
-/* Tells every rank the footprint of the kernel with this name. */
-void stayput_register_footprint(const char *name, stayput_footprint *footprint);
-/* Until it is called with null, a kernel that this thread runs may leave its results on the ranks. */
-void stayput_enter_residency(const stayput_resident_call *call);
-/* Brings all results back to the program's own arrays. With a `residency`, its period ends even if none were
- * resident. */
-void stayput_gather_resident(stayput_residency *residency);
 
 #endif

@@ -13,9 +13,6 @@
 #include "include/stayput.h"
 #include "job/context.h"
 #include "job/setup.h"
-#include "kernel_residency/arrays.h"
-#include "kernel_residency/calls.h"
-#include "kernel_residency/context.h"
 #include "kernels/calls.h"
 #include "kernels/context.h"
 #include "mpi/commands.h"
@@ -62,7 +59,7 @@ int sp_await_message(int rank, int tag, int is_alert) {
 
 static void sp_work(void) {
     for (int size = 1, parent = sp_command_parent(); size;) {
-        size = sp_await_message(parent, SP_TAG_COMMAND, sp_residency.arrays.count > 0);
+        size = sp_await_message(parent, SP_TAG_COMMAND, 0);
         sp_command *command = sp_allocate((size_t)size);
         MPI_Recv(command, size, MPI_BYTE, parent, SP_TAG_COMMAND, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         size = sp_pass_command_on(command, size);
@@ -70,10 +67,8 @@ static void sp_work(void) {
             sp_job.serve_loops();
         else if (size == sizeof(sp_question))
             sp_answer_for_room((const sp_question *)command);
-        else if (size && sp_is_resident_command(command, (size_t)size))
-            sp_follow_resident(command);
         else if (size)
-            sp_follow(sp_kernel_of(command), command);
+            sp_follow(command);
         free(command);
     }
     MPI_Finalize();
@@ -90,7 +85,7 @@ void sp_dismiss(void) {
     if (!atomic_compare_exchange_strong(&sp_job.leader, &process, 0))
         return;
     sp_environment program = sp_set_aside();
-    sp_kernels.distribute = NULL, sp_kernels.distribute_resident = NULL;
+    sp_kernels.distribute = NULL;
     const stayput_kernel *running = sp_mpi.running;
     if (running) { /* from another thread */
         fprintf(stderr, "stayput: the program exited while ranks were running %s:%d\n", running->file, running->line);
@@ -149,8 +144,7 @@ static void sp_join_job(sp_launch launch) {
     else
         sp_job.leader = getpid();
     if (!sp_mpi.rank && sp_mpi.size > 1)
-        sp_kernels.distribute = sp_lead, sp_kernels.distribute_resident = sp_lead_resident,
-        sp_kernels.gather_resident = sp_end_period, sp_arrays_tls.leads_ranks = 1;
+        sp_kernels.distribute = sp_lead, sp_arrays_tls.leads_ranks = 1;
 }
 
 /* MPICH takes away the buffer of standard output. Each printf would be a system call, and _exit would discard

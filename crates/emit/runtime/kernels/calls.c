@@ -16,6 +16,7 @@
 #include "kernels/check.h"
 #include "kernels/context.h"
 #include "kernels/dispatch.h"
+#include "kernels/stand_ins.h"
 #include "policy/autotuning.h"
 #include "threads/context.h"
 #include "threads/pool.h"
@@ -33,6 +34,7 @@ typedef struct {
 
 /* The kernel that this thread is calling. */
 static _Thread_local sp_registered *sp_called;
+static _Thread_local double sp_called_work;
 
 /* Takes the place of each kernel's `local`, so that nothing can run it outside the program's environment. */
 static void sp_compute_locally(const void *values, const stayput_array *arrays) {
@@ -116,9 +118,9 @@ static int sp_makes_trials(void) {
     return role == SP_TRIES;
 }
 
-/* Whether the clock may choose. A residency has a clock of its own, and a compiler rounds to nearest what it folds. */
+/* Whether the clock may choose. A compiler rounds to nearest what it folds. */
 static int sp_is_autotuned(const stayput_kernel *kernel, const sp_environment *program) {
-    return !sp_settings.force && !kernel->check && !kernel->rounds_otherwise && !sp_kernels_tls.resident_call &&
+    return !sp_settings.force && !kernel->check && !kernel->rounds_otherwise && !sp_kernels.loops_are_away &&
            sp_rounds_to_nearest(program);
 }
 
@@ -134,7 +136,7 @@ static int sp_prefers_source(sp_registered *registered) {
 
 STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
     sp_environment program = sp_set_aside();
-    int may = kernel && (!sp_kernels.loops_are_away || sp_kernels.may_run_at_home(kernel, 0)) &&
+    int may = kernel && !sp_gives_way(kernel, NULL, 0) &&
               !(sp_is_autotuned(kernel, &program) && sp_prefers_source((sp_registered *)kernel));
     sp_entry_began = may ? sp_nanoseconds() : 0;
     if (kernel && !may && sp_reports())
@@ -144,14 +146,11 @@ STAYPUT_API int stayput_may_inspect(stayput_kernel *kernel) {
 }
 
 static int sp_is_worth(stayput_kernel *kernel, double work, const sp_environment *program) {
-    if (work <
-        (sp_settings.force || sp_kernels_tls.has_resident_arrays || kernel->rounds_otherwise ? 0 : SP_LEAST_WORK))
+    if (work < (sp_settings.force ? 0 : SP_LEAST_WORK))
         return 0;
     /* What changes a bit depends on the program and its input alone. */
     if (kernel->chooses_constant && !sp_rounds_to_nearest(program))
         return 0;
-    if (kernel->rounds_otherwise)
-        return sp_settings.force || sp_kernels_tls.is_in_residency || work >= SP_LEAST_WORK;
     if (!sp_is_autotuned(kernel, program))
         return 1;
     sp_registered *registered = (sp_registered *)kernel;
@@ -168,19 +167,19 @@ STAYPUT_API int stayput_worth(stayput_kernel *kernel, double work, const long *s
     if (sp_reports() && !sp_settings.forked)
         sp_note_call(kernel, work, sizes);
     sp_arrays_tls.needs_ranks = 0;
-    int is_worth = sp_is_worth(kernel, work, &program) &&
-                   (!sp_kernels.loops_are_away || sp_kernels.may_run_at_home(kernel, work));
+    int is_worth = sp_is_worth(kernel, work, &program);
     sp_set_environment(&program);
     return is_worth;
 }
 
-int sp_begin_call(stayput_kernel *kernel, double work, sp_environment *program) {
+int sp_begin_call(stayput_kernel *kernel, const stayput_array *arrays, double work, sp_environment *program) {
     sp_core_tls.program = *program = sp_set_aside();
-    sp_called = (sp_registered *)kernel;
+    sp_called = (sp_registered *)kernel, sp_called_work = work;
     sp_core_tls.last_error.number = 0;
     sp_entry_began = kernel->inspects ? sp_entry_began : sp_nanoseconds();
     long workers = kernel->rounds_otherwise ? 1 : sp_threads() * stayput_max(1, sp_settings.ranks);
-    if (!(kernel->speculates && sp_traps(program)) && sp_hold_signals(work / (double)workers, program))
+    if (!(kernel->speculates && sp_traps(program)) && !sp_gives_way(kernel, arrays, work) &&
+        sp_hold_signals(work / (double)workers, program))
         return sp_begin_using_buffers(), sp_begin_timing(kernel, sp_entry_began), 1;
     sp_set_environment(program);
     return 0;
@@ -192,6 +191,8 @@ int sp_end_call(sp_environment *program, int ran) {
     if (sp_called->last_timings && sp_makes_trials())
         sp_note_time_in_team(sp_called->last_timings, nanoseconds);
     sp_end_timing(&sp_called->kernel, nanoseconds);
+    if (sp_arrays_tls.leads_ranks)
+        sp_called->kernel.pace = ran ? (double)nanoseconds / (sp_called_work + 1) : 0;
     if (ran)
         program->flags = sp_core_tls.program.flags,
         program->error = sp_core_tls.last_error.number ? sp_core_tls.last_error.number : program->error;
@@ -205,9 +206,7 @@ int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, do
         return 0;
     sp_threading_tls.was_parallel = 0;
     int checks = kernel->check && sp_begin_check(kernel, values, arrays);
-    int in_stay = sp_kernels.distribute_resident ? sp_kernels.distribute_resident(kernel, values, arrays, work)
-                                                 : SP_NOT_RUN;
-    int ran = in_stay == SP_NOT_RUN ? sp_run_whole(kernel, values, arrays, work, failed) : in_stay == SP_RAN;
+    int ran = sp_run_whole(kernel, values, arrays, work, failed);
     if (checks)
         sp_hold_results(ran), ran = 0;
     if (sp_threading_tls.was_parallel)
@@ -217,5 +216,6 @@ int sp_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, do
 
 STAYPUT_API int stayput_run(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work) {
     sp_environment program;
-    return sp_begin_call(kernel, work, &program) && sp_end_call(&program, sp_run(kernel, values, arrays, work, NULL));
+    return sp_begin_call(kernel, arrays, work, &program) &&
+           sp_end_call(&program, sp_run(kernel, values, arrays, work, NULL));
 }

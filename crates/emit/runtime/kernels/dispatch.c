@@ -17,10 +17,6 @@ static int sp_has_any(const stayput_kernel *kernel, const stayput_array *arrays,
     return 0;
 }
 
-int sp_can_be_resident(const stayput_kernel *kernel, const stayput_array *arrays) {
-    return !sp_has_any(kernel, arrays, STAYPUT_TABLE | STAYPUT_MAY_WRITE) && sp_are_readable(kernel, arrays);
-}
-
 /* Regrouped sums read their totals even if the source would not, and a call passes null for what lies behind null. */
 static int sp_lacks_scalar(const stayput_kernel *kernel, const stayput_array *arrays) {
     for (int k = 0; k < kernel->arrays; k++)

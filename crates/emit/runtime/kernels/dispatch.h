@@ -5,9 +5,6 @@
 #include "core/linkage.h"
 #include "include/stayput.h"
 
-/* Whether its arrays can remain on the ranks. From there, the rows of a table come back whole. */
-SP_INTERNAL int sp_can_be_resident(const stayput_kernel *kernel, const stayput_array *arrays);
-
 /* Runs a kernel from the program's arrays to the program's arrays. Zero if the source must run after all.
  * To roll a speculation back, what must be written is restored, and the shadows of the rest are dropped. */
 SP_INTERNAL int sp_run_whole(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work,

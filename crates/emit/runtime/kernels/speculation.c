@@ -17,6 +17,6 @@ STAYPUT_API long stayput_speculated_length(const volatile void *base, long strid
 STAYPUT_API int stayput_speculate(stayput_kernel *kernel, const void *values, stayput_array *arrays, double work,
                                 _Atomic int *failed) {
     sp_environment program;
-    return !*failed && sp_begin_call(kernel, work, &program) &&
+    return !*failed && sp_begin_call(kernel, arrays, work, &program) &&
            sp_end_call(&program, sp_run(kernel, values, arrays, work, failed));
 }

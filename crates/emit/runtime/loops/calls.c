@@ -41,7 +41,8 @@ STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
     plan->number = count++;
     plan->record = stayput_register(&(stayput_kernel){.name = "", .file = plan->file, .line = plan->line,
                                                       .check = plan->check, .source = plan->source,
-                                                      .kernel_line = plan->line, .profile = plan->profile});
+                                                      .kernel_line = plan->line, .profile = plan->profile,
+                                                      .is_stand_in = plan->is_stand_in});
 }
 
 /* Whether the calling thread has twice this much stack left. Workers have as much as it began with. */

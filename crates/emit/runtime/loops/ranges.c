@@ -39,6 +39,11 @@ static sp_range sp_bitwise(int op, sp_range a, sp_range b) {
         long bits = op == STAYPUT_AND ? a.lo & b.lo : op == STAYPUT_OR ? a.lo | b.lo : a.lo ^ b.lo;
         return sp_between(bits, bits);
     }
+    if (op == STAYPUT_AND && sp_is_point(a))
+        return sp_bitwise(op, b, a);
+    int is_low_mask = op == STAYPUT_AND && sp_is_point(b) && b.lo >= 0 && !(b.lo & (b.lo + 1));
+    if (is_low_mask && sp_is_bounded(a) && (a.lo | b.lo) == (a.hi | b.lo))
+        return (sp_range){a.lo & b.lo, a.hi & b.lo};
     if (op == STAYPUT_AND && (a.lo >= 0 || b.lo >= 0))
         return (sp_range){0, stayput_min(a.lo >= 0 ? a.hi : STAYPUT_FAR, b.lo >= 0 ? b.hi : STAYPUT_FAR)};
     if (a.lo < 0 || b.lo < 0)
@@ -70,6 +75,8 @@ static sp_range sp_apply(int op, sp_range a, sp_range b) {
         return (sp_range){a.hi < b.lo, a.lo < b.hi};
     case STAYPUT_EQUAL:
         return (sp_range){sp_is_point(a) && sp_is_point(b) && a.lo == b.lo, a.lo <= b.hi && b.lo <= a.hi};
+    case STAYPUT_EXCEPT:
+        return sp_is_point(a) || !sp_is_point(b) ? a : (sp_range){a.lo + (a.lo == b.lo), a.hi - (a.hi == b.lo)};
     default:
         return sp_bitwise(op, a, b);
     }
@@ -82,6 +89,10 @@ static sp_range sp_wrapped(sp_range value, long bits, int is_signed) {
     if (!sp_is_bounded(value) || turns != (value.hi - least) >> bits)
         return (sp_range){least, least + (1L << bits) - 1};
     return (sp_range){value.lo - turns * (1L << bits), value.hi - turns * (1L << bits)};
+}
+
+sp_range sp_operate(const stayput_node *node, sp_range a, sp_range b) {
+    return node->op == STAYPUT_WRAP ? sp_wrapped(a, node->c, node->b) : sp_apply(node->op, a, b);
 }
 
 int sp_can_append(sp_inspector *inspector, void *list, size_t count, size_t *room, size_t size) {

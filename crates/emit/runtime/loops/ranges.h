@@ -72,6 +72,9 @@ SP_INTERNAL int sp_is_true(sp_range range);
 SP_INTERNAL int sp_is_false(sp_range range);
 SP_INTERNAL sp_range sp_either(sp_range a, sp_range b);
 
+/* For a node from STAYPUT_ADD to STAYPUT_WRAP, whose operands lie in these ranges. */
+SP_INTERNAL sp_range sp_operate(const stayput_node *node, sp_range a, sp_range b);
+
 /* Of so many bytes, with a sign. */
 static inline long sp_integer_at(const char *at, long bytes) {
     return bytes == 8   ? *(const volatile int64_t *)at

@@ -217,7 +217,7 @@ void sp_pack_or_unpack(stayput_exchange *exchange, char *element, long count, lo
     }
 }
 
-void sp_pack_pending(stayput_exchange *exchange) {
+static void sp_pack_pending(stayput_exchange *exchange) {
     sp_pack_or_unpack(exchange, exchange->pending.first, exchange->pending.count, 1, exchange->pending.size);
     exchange->pending.count = 0;
 }

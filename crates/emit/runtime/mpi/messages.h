@@ -51,7 +51,6 @@ SP_INTERNAL sp_chunk *sp_expect(int peer, int tag);
 SP_INTERNAL void sp_flush(stayput_exchange *exchange);
 
 SP_INTERNAL void sp_pack_or_unpack(stayput_exchange *exchange, char *element, long count, long stride, long size);
-SP_INTERNAL void sp_pack_pending(stayput_exchange *exchange);
 
 /* Runs that follow each other in memory are joined first, since short rows would be slow one by one. */
 SP_INTERNAL void sp_transfer_run(stayput_exchange *exchange, void *first, long count, long stride, long size);

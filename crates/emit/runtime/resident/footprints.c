@@ -2,7 +2,7 @@
 
 #include "core/support.h"
 #include "include/shared_loops.h"
-#include "loops/gathers.h"
+#include "loops/clusters.h"
 #include "loops/ranges.h"
 #include "loops/steps.h"
 #include "loops/writes.h"

@@ -118,8 +118,7 @@ static void sp_drop_spares(void) {
 }
 
 void sp_scatter_when_written(sp_extent pages) {
-    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && !sp_kernels_tls.has_resident_arrays &&
-        !sp_kernels.loops_are_away)
+    if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && !sp_kernels.loops_are_away)
         sp_go_away();
     if (sp_is_tight && sp_size(pages) >= SP_LEAST_SCATTERED && sp_kernels.loops_are_away && sp_reserve_on_workers())
         sp_tighten(pages, SP_CLOSED);

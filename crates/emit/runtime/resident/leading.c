@@ -16,6 +16,7 @@
 #include "resident/directory.h"
 #include "resident/footprints.h"
 #include "resident/guards.h"
+#include "resident/kernels.h"
 #include "resident/ledger.h"
 #include "resident/maps.h"
 #include "resident/mirror.h"
@@ -59,7 +60,7 @@ static int sp_decline(const sp_verdict *verdict) {
 
 int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
     sp_verdict *verdict = call->verdict;
-    if (sp_kernels_tls.has_resident_arrays || sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict))
+    if (sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict))
         return 0;
     if (!call->plan->spreads || (call->plan->calls_libm && !sp_mpi.has_one_libm))
         return sp_decline(verdict);
@@ -167,9 +168,9 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     if (call->verdict->is_short && sp_meets_guards(placement))
         sp_led.site->failures = sp_led.site->rest = 0;
     sp_record_call(call->plan->record, placement->count, before);
-    long saved = recording->nanoseconds - (sp_nanoseconds() - sp_led.began);
-    call->plan->record->more_ranks += saved;
-    sp_book(saved, before);
+    long elapsed = sp_nanoseconds() - sp_led.began;
+    call->plan->record->more_ranks += recording->nanoseconds - elapsed;
+    sp_book(sp_time_at_home(call->plan->record, recording->nanoseconds) - elapsed, before);
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);
     sp_make_noted_calls(&answer->output);

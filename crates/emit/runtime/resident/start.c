@@ -4,7 +4,6 @@
 #include "core/context.h"
 #include "core/environment.h"
 #include "core/limits.h"
-#include "core/machine.h"
 #include "core/settings.h"
 #include "core/support.h"
 #include "include/shared_loops.h"
@@ -20,6 +19,7 @@
 #include "resident/guards.h"
 #include "resident/heap.h"
 #include "resident/host.h"
+#include "resident/kernels.h"
 #include "resident/leading.h"
 #include "resident/ledger.h"
 #include "resident/maps.h"
@@ -38,19 +38,6 @@
 #include <ucontext.h>
 
 extern int sp_real_main(int count, char **words, char **variables) __asm__("__real_main");
-
-/* A kernel takes its arrays from rank 0. One with far more work than their trip has them brought back. Others give way
- * to the shared loops of the source, unless that could change a bit. */
-static int sp_makes_way_for(const stayput_kernel *kernel, double work) {
-    enum { TRIPS = 20 };
-    if (sp_piece_in_hand)
-        return 1;
-    if (kernel->rounds_otherwise ||
-        (!sp_is_short_of_memory &&
-         sp_seconds_of(work - TRIPS * (double)sp_bytes_away() * sp_machine.byte) > SP_LEAST_FARE))
-        sp_come_home();
-    return !sp_kernels.loops_are_away;
-}
 
 /* After the last exit handler, only a destructor or a library could look at an array. */
 static void sp_end_residence(int may_go_on) {
@@ -119,7 +106,7 @@ static int sp_begin_residence(void) {
     sp_lowest_of_stack = (char *)sp_stack.first;
     sp_object_around = sp_find_object;
     sp_arrays.is_guarded = sp_is_guarded_page;
-    sp_kernels.may_run_at_home = sp_makes_way_for;
+    sp_kernels.weigh_trip = sp_weigh_trip;
     sp_job.before_dismissal = sp_end_residence;
     sp_forget_placements_of = sp_forget_placements, sp_watch = sp_watch_readings;
     sp_core.around_sample = sp_step;

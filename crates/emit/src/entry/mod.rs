@@ -106,7 +106,7 @@ impl Emitter<'_> {
 
     fn entry(&mut self, work: &Expr, plan: &Plan, options: &Options) -> Result<()> {
         let (kernel, public) = (self.kernel, format!("{HIDDEN} int"));
-        // The usual limit moves with where the arrays are.
+        // The usual limit is lifted for a report, which must change no bit.
         let is_short = lt("work", if options.rounds_otherwise { 0.into() } else { name("stayput_least_work") });
         let mut estimate = self.sizes();
         let assumed = test(&kernel.assumptions)?;

@@ -2,9 +2,6 @@
 
 mod alignment;
 mod irregular;
-mod residency;
-
-pub use residency::{Footprints, ResidencyFrame};
 
 use crate::c::{
     Block, Expr, Fields, Item, Name, Variable, address, arrow, call, cast, fields, item, list, name, pointer, prefix,
@@ -54,7 +51,6 @@ impl<'k> Emitter<'k> {
             slope: slope,
             overhang: distribution.overhang(),
             calls_libm: calls_libm(self.kernel),
-            adds_in_strips: distribution.adds_in_strips(),
             estimate: self.estimate(distribution)?,
             storage: self.storage(distribution)?,
         };

@@ -97,7 +97,7 @@ impl Lowering<'_, '_> {
         }
         let change = |id: &mut VarId| id.0 = used.partition_point(|other| other < id);
         renumber(&mut body, &mut variables, &change);
-        self.finish_openings(&used, &body);
+        self.close_repeated_calls(&body);
         let mut walked: Vec<VarId> = used.iter().copied().filter(|id| self.walked.contains(id)).collect();
         let of_pointers =
             pointers.iter_mut().flat_map(|pointer| pointer.targets.iter_mut().chain([&mut pointer.address]));

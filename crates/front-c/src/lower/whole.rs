@@ -27,7 +27,6 @@ impl<'t> Lowering<'_, 't> {
                 self.splice_points.ends.insert((number, item.range.end));
             }
             nodes.push(self.whole(item));
-            self.note_openings(item, &nodes[nodes.len() - 1]);
             given.resize(self.pointers.len() - open, nodes.len() - 1);
         }
         for (&pointer, position) in self.pointers[open..].iter().zip(given) {

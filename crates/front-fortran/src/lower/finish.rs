@@ -27,7 +27,6 @@ impl Lowering<'_> {
             .iter()
             .for_each(|(_, guard)| guard.walk_places(&mut |place| read.push(place.variable)));
         read.into_iter().for_each(|variable| self.variables[variable.0].observed = true);
-        self.note_addressable();
         self.pass_folded_calls(&mut body);
         let function = self.file.scopes[self.file.scopes.procedure(marked.scope)].name.clone();
         let memory = Memory { layouts: self.layouts, ..Memory::default() };

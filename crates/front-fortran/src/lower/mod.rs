@@ -17,7 +17,6 @@ mod folding;
 mod hazard;
 mod inline;
 mod inquiry;
-mod insertion_points;
 mod intrinsics;
 mod linear;
 mod loops;

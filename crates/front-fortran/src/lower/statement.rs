@@ -47,7 +47,6 @@ impl Lowering<'_> {
                 Some(_) => self.own_statement(statement, span),
             };
             nodes.push(Node { span, kind });
-            self.note_openings(statement, &nodes[nodes.len() - 1]);
         }
         (self.span, self.fuel) = outer;
         nodes

@@ -57,10 +57,10 @@ fn of_integers(name: &str, operands: &[Expr], kind: u8) -> Option<Expr> {
         "mod" => a.with(Op::Remainder, second()?),
         "modulo" => {
             let (b, rest) = (second()?, a.with(Op::Remainder, second()?));
-            let has_other_sign = Expr::from(0)
-                .with(Op::Less, b.clone())
-                .select(rest.clone().with(Op::Less, 0), Expr::from(0).with(Op::Less, rest.clone()));
-            has_other_sign.select(rest.clone().with(Op::Add, b), rest)
+            let mended =
+                |has_other_sign: Expr| has_other_sign.select(rest.clone().with(Op::Add, b.clone()), rest.clone());
+            let [is_below, is_above] = [rest.clone().with(Op::Less, 0), Expr::from(0).with(Op::Less, rest.clone())];
+            Expr::from(0).with(Op::Less, b.clone()).select(mended(is_below), mended(is_above))
         }
         "sign" | "isign" => {
             second()?.with(Op::Less, 0).select(Expr::from(0).with(Op::Subtract, magnitude(a.clone())), magnitude(a))

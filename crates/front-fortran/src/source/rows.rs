@@ -7,7 +7,7 @@
 
 use super::keywords::{Class, Keyword, is_assignment, keyword, separate, separate_head, separate_operators};
 use super::statements::Source;
-use super::text::{Text, is_name_byte};
+use super::text::Text;
 use crate::Form;
 
 /// What the `continue` of a row stands for.
@@ -35,8 +35,6 @@ pub struct Row {
     /// The labels that it might jump to.
     pub jumps: Vec<u32>,
     pub names: Vec<String>,
-    /// If it only prints: the names in it, each with whether brackets follow.
-    pub printed: Option<Vec<(String, bool)>>,
     /// The source does not have it: it is a landing, or the end of a labelled loop.
     pub is_added: bool,
 }
@@ -84,8 +82,8 @@ fn side_exits(text: &Text) -> Vec<u32> {
 
 impl Row {
     pub fn new(text: Text, statement: usize, class: Class) -> Row {
-        let (jumps, names, printed) = Default::default();
-        Row { text, statement, class, action: Action::Nothing, jumps, names, printed, is_added: false }
+        let (jumps, names) = Default::default();
+        Row { text, statement, class, action: Action::Nothing, jumps, names, is_added: false }
     }
 
     /// Puts `continue` in the place of all from `at` on.
@@ -265,36 +263,5 @@ fn executable(row: &mut Row, at: usize, Keyword { words, end, .. }: Keyword) {
         }
         _ => Action::Other(format!("{} is not modelled", words.to_uppercase())),
     };
-    row.printed = is_output(&row.text, words, end).then(|| printed(&row.text, end)).flatten();
     row.stand_for(at, action);
-}
-
-/// Whether the statement only prints its list. A bare name in the place of the format may be that of a namelist.
-fn is_output(text: &Text, keyword: &str, end: usize) -> bool {
-    let controls = text.after_group(end).map(|close| text.skip_blanks(end) + 1..close - 1);
-    let format = match (keyword, controls) {
-        ("print", _) => Some(end),
-        ("write", Some(controls)) => text.outermost(controls, b',').first().map(|comma| comma + 1),
-        ("flush", _) => None,
-        _ => return false,
-    };
-    format.and_then(|at| text.after_name(at)).is_none_or(|end| text.after(end, "=").is_some())
-}
-
-/// The names from `at` on, unless there is a component, an implied loop or a specifier that sets something.
-fn printed(text: &Text, mut at: usize) -> Option<Vec<(String, bool)>> {
-    let mut names = Vec::new();
-    while at < text.len() {
-        let end = text.skip(at, is_name_byte);
-        let name = &text.string[at..end];
-        if text.after(end, "%").is_some() {
-            return None;
-        } else if text.after(end, "=").is_some() && !name.is_empty() {
-            ["unit", "fmt", "advance"].contains(&name).then_some(())?;
-        } else if name.starts_with(|c: char| c.is_ascii_alphabetic()) {
-            names.push((name.into(), text.after(end, "(").is_some()));
-        }
-        at = end.max(at + 1);
-    }
-    Some(names)
 }

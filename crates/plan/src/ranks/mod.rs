@@ -6,7 +6,6 @@
 //! crosses.
 
 pub(crate) mod directives;
-pub(crate) mod footprint;
 mod irregular;
 pub(crate) mod latency;
 mod mapping;

@@ -67,12 +67,6 @@ impl Distribution {
         )
     }
 
-    /// Whether a cut along any axis but the first would make the terms of a sum travel.
-    pub fn adds_in_strips(&self) -> bool {
-        self.schedule
-            .any(&|node| matches!(node, Schedule::Phase(phase) if phase.chain.is_some_and(|chain| chain.axis == 0)))
-    }
-
     /// The most virtual processors by which a rank's reach passes its box, besides those that grow with a time tile.
     pub fn overhang(&self) -> i64 {
         let bounds = self.reach.0.iter().flat_map(|(&s, bounds)| bounds.iter().map(move |bound| (s, bound)));

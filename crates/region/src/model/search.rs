@@ -11,7 +11,7 @@ use crate::analysis::liveness;
 use crate::analysis::liveness::{Exits, Variables, leaves_loop, used_in};
 use crate::analysis::loops::is_loop;
 use crate::dump::Dump;
-use crate::{Expr, ExprKind, Heap, InsertionPoints, Kernel, Node, NodeKind, Region, Remark, VarId};
+use crate::{Expr, ExprKind, Heap, Kernel, KernelPlaces, Node, NodeKind, Region, Remark, VarId};
 use std::ops::Range;
 
 /// The steps of isl that one kernel may take.
@@ -30,14 +30,14 @@ pub fn kernels(region: &Region) -> (Vec<Kernel>, Vec<Remark>) {
 
 /// Like [`kernels`].
 pub fn kernels_with(region: &Region, options: Options) -> (Vec<Kernel>, Vec<Remark>) {
-    kernels_among(region, options, &InsertionPoints::default(), &Dump::default())
+    kernels_among(region, options, &KernelPlaces::default(), &Dump::default())
 }
 
-/// Like [`kernels_with`]. A kernel may also be one of the calls among `insertion_points`.
+/// Like [`kernels_with`]. A kernel may also be one of the calls among `places`.
 pub fn kernels_among(
     region: &Region,
     options: Options,
-    insertion_points: &InsertionPoints,
+    places: &KernelPlaces,
     dump: &Dump,
 ) -> (Vec<Kernel>, Vec<Remark>) {
     let anywhere = liveness::at_exits(region);
@@ -47,7 +47,7 @@ pub fn kernels_among(
     let mut search = Search {
         region,
         options,
-        insertion_points,
+        places,
         dump,
         budget: BUDGET,
         uses,
@@ -62,7 +62,7 @@ pub fn kernels_among(
 struct Search<'a> {
     region: &'a Region,
     options: Options,
-    insertion_points: &'a InsertionPoints,
+    places: &'a KernelPlaces,
     dump: &'a Dump,
     budget: u64,
     /// How often the region mentions each variable.
@@ -89,7 +89,7 @@ impl Search<'_> {
         let list = List { nodes, live: exits.between(nodes, after), exits };
         let mut start = 0;
         for (k, node) in nodes.iter().enumerate() {
-            if self.holds_opaque(node) || leaves_loop(node) || !self.insertion_points.allows(node.span) {
+            if self.holds_opaque(node) || leaves_loop(node) || !self.places.allows(node.span) {
                 self.run(&list, start..k);
                 self.explain_opaque(node);
                 self.look_inside(&list, k);
@@ -148,18 +148,15 @@ impl Search<'_> {
 
     /// In a node that has no statements with text of their own, finds the kernels that are calls.
     fn calls_within(&mut self, list: &List, k: usize) {
-        let (node, insertion_points) = (&list.nodes[k], self.insertion_points);
-        if !node.lists().into_iter().flatten().any(|part| part.any(&|part| insertion_points.is_call(part))) {
+        let (node, places) = (&list.nodes[k], self.places);
+        if !node.lists().into_iter().flatten().any(|part| part.any(&|part| places.is_call(part))) {
             return;
         }
         list.exits.inside(node, &list.live[k + 1], |exits, after| {
             for nodes in node.lists() {
                 let inner = List { nodes, live: exits.between(nodes, after), exits };
                 for (k, part) in nodes.iter().enumerate() {
-                    match insertion_points.is_call(part)
-                        && !self.holds_opaque(part)
-                        && insertion_points.allows(part.span)
-                    {
+                    match places.is_call(part) && !self.holds_opaque(part) && places.allows(part.span) {
                         true => self.run(&inner, k..k + 1),
                         false => self.calls_within(&inner, k),
                     }
@@ -183,7 +180,7 @@ impl Search<'_> {
         let end = essential.next_back().unwrap_or(start) + 1;
         if let Some(k) = (start..end).rfind(|k| self.declares_for_later(list, *k, end)) {
             self.run(list, start..k);
-            if list.nodes[k].any(&|node| self.insertion_points.is_call(node)) {
+            if list.nodes[k].any(&|node| self.places.is_call(node)) {
                 self.calls_within(list, k);
             } else if list.nodes[k].any(&is_loop) {
                 self.remark(reasons::declares(&list.nodes[k]));

@@ -1,8 +1,8 @@
 //! A region as the user wrote it: typed statements and expressions, and the variables that they use.
 
 mod expr;
-mod insertion_points;
 pub mod integers;
+mod kernel_places;
 mod memory;
 mod node;
 mod region;
@@ -12,7 +12,7 @@ mod variable;
 mod walk;
 
 pub use expr::{BinaryOp, Expr, ExprKind, Place, Precision, Type, UnaryOp, VarId};
-pub use insertion_points::InsertionPoints;
+pub use kernel_places::KernelPlaces;
 pub use memory::{Format, Heap, Layout, Memory, Pointer};
 pub use node::{Node, NodeKind};
 pub use region::Region;

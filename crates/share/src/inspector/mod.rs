@@ -1,5 +1,6 @@
 //! Writes a shared loop as the tables of `runtime/include/shared_loops.h`, and as the edits that call them.
 
+mod choices;
 mod coverage;
 mod footprints;
 mod lanes;
@@ -63,6 +64,7 @@ struct Tables<'t> {
     proof: Proof,
     scatter_trees: usize,
     spreads: bool,
+    is_in_kernel: bool,
     is_coloured: bool,
     known: Known,
 }
@@ -82,6 +84,15 @@ pub enum Reach {
     RanksIfItCan,
     /// Threads alone would not pay.
     RanksOrNothing,
+}
+
+/// Where a loop lies, and where it is to run.
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub position: Position,
+    pub reach: Reach,
+    /// It is part of a kernel's source.
+    pub is_in_kernel: bool,
 }
 
 pub struct Inspectors<'i> {
@@ -119,8 +130,7 @@ impl<'i> Inspectors<'i> {
         &mut self,
         candidate: &Candidate,
         sharing: &Sharing,
-        position: Position,
-        reach: Reach,
+        Request { position, reach, is_in_kernel }: Request,
     ) -> Result<Option<Obstacle>, Obstacle> {
         let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
@@ -140,6 +150,7 @@ impl<'i> Inspectors<'i> {
             proof,
             scatter_trees: 0,
             spreads,
+            is_in_kernel,
             is_coloured,
             known: candidate.known(sharing),
         };

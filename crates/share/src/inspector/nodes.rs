@@ -41,13 +41,15 @@ impl Source {
 }
 
 pub struct Nodes<'n> {
-    candidate: &'n Candidate<'n>,
+    pub(super) candidate: &'n Candidate<'n>,
     pub rows: Vec<Row>,
     pub inputs: Vec<Source>,
     /// The loops whose counters or carried values are used, with the numbers of the latter.
     pub carried: BTreeMap<LoopId, Vec<usize>>,
     numbers: HashMap<Row, Node>,
     atoms: HashMap<AtomId, Node>,
+    /// By a choice, the multiple of its subject that it has taken in, and what is known of that.
+    pub(super) choices: HashMap<(AtomId, i64, Option<Node>), Node>,
     /// From the loop's first run to its last.
     written: OnceCell<Option<Rc<Targets>>>,
 }
@@ -60,8 +62,8 @@ const DENSE: Node = 16;
 
 impl<'n> Nodes<'n> {
     pub fn new(candidate: &'n Candidate) -> Nodes<'n> {
-        let (rows, inputs, carried, numbers, atoms, written) = Default::default();
-        Nodes { candidate, rows, inputs, carried, numbers, atoms, written }
+        let (rows, inputs, carried, numbers, atoms, choices, written) = Default::default();
+        Nodes { candidate, rows, inputs, carried, numbers, atoms, choices, written }
     }
 
     fn add(&mut self, row: Row) -> Node {
@@ -104,7 +106,7 @@ impl<'n> Nodes<'n> {
         if self.is(a, 1) { b } else { self.operation("MULTIPLY", &[a, b], [a, b], 0) }
     }
 
-    fn choice(&mut self, op: &'static str, [a, b, c]: [Node; 3]) -> Node {
+    pub(super) fn choice(&mut self, op: &'static str, [a, b, c]: [Node; 3]) -> Node {
         self.operation(op, &[a, b, c], [a, b], c as i64)
     }
 
@@ -113,9 +115,18 @@ impl<'n> Nodes<'n> {
         self.choice("WITHIN", operands)
     }
 
-    /// What changes least often is added and multiplied first, so that it is computed once.
+    pub(super) fn except(&mut self, value: Node, other: Node) -> Node {
+        self.operation("EXCEPT", &[value, other], [value, other], 0)
+    }
+
     pub fn poly(&mut self, poly: &Poly) -> Node {
-        let mut terms = Vec::new();
+        let (rest, choices) = self.take_choices(poly);
+        self.sum_of(&rest, choices)
+    }
+
+    /// Of a polynomial and some products. What changes least often comes first, so that it is computed once.
+    pub(super) fn sum_of(&mut self, poly: &Poly, products: Vec<[Node; 2]>) -> Node {
+        let mut terms = Vec::from_iter(products.into_iter().map(|[a, b]| self.product(a, b)));
         for (factors, coefficient) in poly.terms() {
             let mut factors = Vec::from_iter(factors.iter().map(|atom| self.atom(*atom)));
             factors.sort_by_key(|factor| self.rows[*factor].nest);
@@ -190,7 +201,7 @@ impl<'n> Nodes<'n> {
         node
     }
 
-    fn binary(&mut self, op: Op, a: Node, b: Node) -> Node {
+    pub(super) fn binary(&mut self, op: Op, a: Node, b: Node) -> Node {
         let name = match op {
             Op::Offset | Op::Add => return self.sum(a, b),
             Op::Subtract => {

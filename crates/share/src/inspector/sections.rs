@@ -405,7 +405,10 @@ impl<'t> Tables<'t> {
             for (first, end) in merged(spans.clone(), if kind.symbolic[1] == 0.into() { gap } else { i64::MIN }) {
                 let varies = |atom| self.trace.atoms.loops(atom).iter().any(|id| !kind.each.contains_key(id));
                 let (offset, bytes) = (kind.symbolic[0].plus(first), kind.symbolic[1].plus(end - first));
-                let Section { offset, bytes, terms, .. } = self.section(kind.base, &offset, &bytes, &varies);
+                let is_known = !self.trace.atoms.is_unknown(&offset);
+                let (offset, choices) = if is_known { self.nodes.take_choices(&offset) } else { (offset, Vec::new()) };
+                let Section { offset, bytes, mut terms, .. } = self.section(kind.base, &offset, &bytes, &varies);
+                terms.extend(choices);
                 self.sections.push(Section { offset, bytes, terms, ..common.clone() });
                 trees.entry(&kind.each).or_default().push((kind.path.clone(), Leaf::Section(self.sections.len() - 1)));
             }

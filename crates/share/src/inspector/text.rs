@@ -232,6 +232,7 @@ impl Inspectors<'_> {
             ("tree_count", tables.proof.trees),
             ("has_colours", tables.is_coloured.into()),
             ("spreads", tables.spreads.into()),
+            ("is_stand_in", (tables.spreads && tables.is_in_kernel).into()),
             ("scatter_count", tables.scatter_trees),
             ("widest_sum", tables.widest_sum()),
             ("adds_in_place", (tables.scatter_trees > 0 && tables.can_add_in_place()).into()),

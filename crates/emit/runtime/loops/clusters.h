@@ -1,11 +1,12 @@
-/* Footprints of sections whose subscripts come from an index array.
+/* Footprints of sections whose subscripts jump: those from an index array, and those that wrap around a periodic grid.
  *
- * A scan of that array gives only its least and its greatest value. For the first rows of a periodic mesh, those span
- * all of it. So the values are parted into clusters, and the section is met once for each:
+ * For the first rows of such a grid, the range of a subscript spans all of it. So its values are parted into clusters,
+ * and the section is met once for each:
  *
- *     column[k]:  3 0 1 998 4 1 2 999     clusters:  0 to 4,  998 to 999 */
-#ifndef SP_LOOPS_GATHERS_H
-#define SP_LOOPS_GATHERS_H
+ *     column[k]:  3 0 1 998 4 1 2 999          clusters:  0 to 4,  998 to 999
+ *     (i + 999) % 1000, for i from 0 to 9      clusters:  0 to 8,  999 */
+#ifndef SP_LOOPS_CLUSTERS_H
+#define SP_LOOPS_CLUSTERS_H
 
 #include "core/linkage.h"
 #include "loops/steps.h"

@@ -29,7 +29,7 @@ pub fn show_before_link(notes: &[Note], payload: &Payload, all: bool) -> Vec<Not
 
 /// What became of a loop of `unit`, in the report's terms.
 pub fn outcome(unit: &ir::Unit, finding: &Finding) -> report::Loop {
-    let Finding { procedure, counter, position, has_directive, verdict, .. } = finding.clone();
+    let Finding { procedure, counter, position, has_directive, verdict, migrates, .. } = finding.clone();
     let sharing = match verdict {
         Verdict::Shared { wavefront, in_order, scratch, reductions, ranks } => {
             let (on_ranks, off_ranks) = (ranks == Some(Ok(())), ranks.and_then(Result::err));
@@ -49,6 +49,7 @@ pub fn outcome(unit: &ir::Unit, finding: &Finding) -> report::Loop {
         counter,
         has_directive,
         sharing,
+        migrates,
         measured: None,
     }
 }

@@ -232,6 +232,8 @@ pub enum Reducer {
     Flag,
     /// Each pass adds the same to an integer or a pointer, so a chunk's seed is the value that it has there.
     Induction,
+    /// In a loop whose chunks run one after another, each begins with what the last has left.
+    Carried,
 }
 
 impl Edits {

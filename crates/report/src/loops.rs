@@ -16,6 +16,8 @@ pub struct Loop {
     pub has_directive: bool,
     #[serde(flatten)]
     pub sharing: Sharing,
+    /// It is not shared, but ranks run its passes in turn.
+    pub migrates: bool,
     pub measured: Option<Measured>,
 }
 
@@ -68,6 +70,7 @@ impl Loop {
     pub fn words(&self) -> String {
         let subject = self.counter.as_ref().map_or("this loop".into(), |counter| format!("loop `{counter}`"));
         let despite = if self.has_directive { ", despite its directive" } else { "" };
+        let migration = if self.migrates { "; it migrates to the ranks that hold its arrays" } else { "" };
         let listing = |what: &str, names: &[String]| {
             if names.is_empty() { String::new() } else { format!("; {what} `{}`", names.join("`, `")) }
         };
@@ -85,8 +88,8 @@ impl Loop {
                 off_ranks.as_ref().map_or(String::new(), |why| format!("; it stays on rank 0, since {why}"))
             ),
             Sharing::Inside => format!("{subject} runs within a shared loop"),
-            Sharing::Small => format!("{subject} is not shared{despite}: threads would not pay"),
-            Sharing::Sequential { reason } => format!("{subject} is not shared{despite}: {reason}"),
+            Sharing::Small => format!("{subject} is not shared{despite}: threads would not pay{migration}"),
+            Sharing::Sequential { reason } => format!("{subject} is not shared{despite}: {reason}{migration}"),
         }
     }
 }

@@ -65,6 +65,8 @@ struct Chooser<'c> {
     /// Marked kernels get stand-ins only within a marked loop, or once the program's arrays may live on ranks anyway.
     wants_stand_ins: bool,
     has_closed_kernels: bool,
+    /// Not if no array will live on ranks.
+    may_migrate: bool,
     is_checked: bool,
     is_in_kernel: bool,
 }
@@ -74,7 +76,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
     let pointers = Pointers::new(&program);
     let (mut whole, mut traces) = (Whole::new(members, &program, &pointers), Traces::new());
     let off_ranks = whole.prepare_for_ranks(options);
-    let mut is_resident = false;
+    let (mut is_resident, mut may_migrate) = (false, true);
     loop {
         let (inspectors, (uses, around_calls, findings, asked)) =
             (Inspectors::new(&whole, options), Default::default());
@@ -91,20 +93,25 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
             ranks: options.ranks.then_some(off_ranks.map_or(Ok(()), Err)),
             wants_stand_ins: is_resident,
             has_closed_kernels: false,
+            may_migrate,
             is_checked: options.check,
             is_in_kernel: false,
         };
         chooser.run();
         let Chooser { inspectors, mut findings, asked, spread, uses, has_closed_kernels, .. } = chooser;
-        if has_closed_kernels && !spread.loops.is_empty() {
+        if has_closed_kernels && inspectors.is_resident {
             is_resident = true;
+            continue;
+        }
+        if findings.iter().any(|finding| finding.migrates) && !inspectors.is_resident {
+            may_migrate = false;
             continue;
         }
         if !whole.is_asking || asked.is_empty() {
             findings.sort_by_key(|finding| (finding.member, finding.position));
             let mut fetches = Vec::new();
             let is_on_rank_0 = |id: &ProcedureId| program.is_entry(*id) || uses.get(id) > Some(&Use::Shared);
-            for id in program.procedures().into_iter().filter(is_on_rank_0).filter(|_| !spread.loops.is_empty()) {
+            for id in program.procedures().into_iter().filter(is_on_rank_0).filter(|_| inspectors.is_resident) {
                 spread.fetches(&whole, id, &program.procedure(id).body, &mut fetches);
             }
             fetches.sort_by_key(|fetch| (fetch.member, fetch.position));
@@ -254,8 +261,10 @@ impl Chooser<'_> {
             _ => None,
         });
         let (procedure, position) = (self.whole.program.procedure(id).name.clone(), statement.position);
-        let finding =
-            Finding { member: id.unit, procedure, position, counter, has_directive: the_loop.has_directive, verdict };
+        let migrates =
+            !matches!(verdict, Verdict::Shared { .. }) && self.spread.loops.contains(&std::ptr::from_ref(statement));
+        let has_directive = the_loop.has_directive;
+        let finding = Finding { member: id.unit, procedure, position, counter, has_directive, verdict, migrates };
         self.findings.extend((!the_loop.is_implied || the_loop.site.is_some()).then_some(finding));
     }
 
@@ -282,8 +291,9 @@ impl Chooser<'_> {
             whole.renew_budget();
         }
         let trace = self.traces.entry(statement).or_insert_with(|| whole.tracer.trace(id, statement).map(Rc::new));
-        let whole_loop = trace.clone().and_then(|trace| {
-            let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
+        let trace = trace.clone();
+        let whole_loop = trace.as_ref().map_err(Obstacle::clone).and_then(|trace| {
+            let candidate = Candidate { whole, procedure: id, the_loop, site, trace };
             self.share(&candidate, statement, usage, || candidate.judge().map_err(|mut all| all.remove(0)))
         });
         let after_split = whole_loop.or_else(|obstacle| {
@@ -296,7 +306,29 @@ impl Chooser<'_> {
             let shared = self.share(&candidate, statement, usage, || Ok(sharing));
             shared.ok().filter(|(verdict, _)| matches!(verdict, Verdict::Shared { .. })).ok_or(obstacle)
         });
-        after_split.unwrap_or_else(sequential)
+        let found = after_split.unwrap_or_else(sequential);
+        if let (Verdict::Sequential(_) | Verdict::Small, Ok(trace)) = (&found.0, &trace) {
+            self.migrate(&Candidate { whole, procedure: id, the_loop, site, trace }, statement, usage);
+        }
+        found
+    }
+
+    /// Adds the inspector of a sequential loop that is better off on the ranks that hold its arrays.
+    fn migrate(&mut self, candidate: &Candidate, statement: &Statement, usage: Option<Use>) {
+        let is_wanted = self.may_migrate && self.ranks == Some(Ok(()))
+            && usage.is_none_or(|usage| usage == Use::Often)
+            && !self.is_buried(candidate.procedure)
+            && may_cross_ranks(candidate.trace, usage);
+        let request = Request { position: statement.position, reach: Reach::RanksOrNothing, is_in_kernel: false };
+        let sharing = is_wanted.then(|| candidate.judge_migration()).flatten();
+        if sharing.is_some_and(|sharing| self.inspectors.add(candidate, &sharing, request).is_ok()) {
+            self.spread.loops.insert(statement);
+        }
+    }
+
+    /// So deep down a loop is short, and even a test that declines would slow it.
+    fn is_buried(&self, id: ProcedureId) -> bool {
+        self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP
     }
 
     /// Adds the inspector of a loop that is worth it, and that `judge` finds a way to share.
@@ -308,8 +340,7 @@ impl Chooser<'_> {
         judge: impl FnOnce() -> Result<Sharing, Obstacle>,
     ) -> Result<(Verdict, bool), Obstacle> {
         let (whole, id, trace) = (self.whole, candidate.procedure, candidate.trace);
-        // So deep down a loop is short, and even a test that declines would slow it.
-        let is_buried = self.all_around(id) + usize::from(self.around > 1) >= DEEPEST_SINGLE_LOOP;
+        let is_buried = self.is_buried(id);
         let is_known_hot =
             hot_lines(whole, id, statement).iter().any(|lines| *lines.start() == statement.position.line);
         let verdict = usage.and_then(|usage| is_not_worth_it(trace, usage, is_buried));

@@ -32,6 +32,8 @@ pub struct Sharing {
     pub in_order: Vec<ir::Position>,
     /// The most that its team notes in a cycle.
     pub noted_bytes: f64,
+    /// It is not shared after all: ranks run its passes in turn.
+    pub migrates: bool,
 }
 
 /// Whether each iteration is known to write the same elements before it reads any.
@@ -182,7 +184,7 @@ impl Candidate<'_> {
 
     /// A thread's code is a procedure of its own, in which the compiler cannot find what was set before the loop. That
     /// also holds for the callees that it may inline.
-    fn judge_exponents(&self) -> Result<(), Obstacle> {
+    pub(crate) fn judge_exponents(&self) -> Result<(), Obstacle> {
         let atoms = &self.trace.atoms;
         let may_be_found = |value| atoms.is_unknown(value) || !atoms.varies_with(value, Trace::ROOT);
         match self
@@ -348,7 +350,7 @@ impl Candidate<'_> {
     }
 
     /// The address of a thread's copy must not outlive the loop, nor be followed where it is not known to be one.
-    fn judge_addresses(&self, sharing: &mut Sharing) -> Result<(), Obstacle> {
+    pub(crate) fn judge_addresses(&self, sharing: &mut Sharing) -> Result<(), Obstacle> {
         let (trace, scratch) = (self.trace, |base: AtomId| sharing.scratch.iter().find(|scratch| scratch.base == base));
         let named = trace.named_here.keys().chain(&trace.named_by_callees);
         let thread_private =

@@ -12,6 +12,7 @@
 //! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
 //! | `parts`, `stages`, `split` | Which statements of a loop run in order, so that the rest can be shared |
+//! | `migration` | Which sequential loops go to the ranks that hold their arrays |
 //! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
 //! | `outline` | How loops nest, and a guess at their work |
 //! | `fetches` | The statements for which arrays that live on ranks come back |
@@ -28,6 +29,7 @@ mod fetches;
 mod inspector;
 mod judge;
 mod kernels;
+mod migration;
 mod outline;
 mod parts;
 mod scratch;
@@ -123,6 +125,8 @@ pub struct Finding {
     pub counter: Option<String>,
     pub has_directive: bool,
     pub verdict: Verdict,
+    /// It is not shared, but ranks run its passes in turn, where their elements lie.
+    pub migrates: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -52,9 +52,9 @@ impl<'w> Whole<'w> {
             program,
             pointers,
             budget: Cell::new(BUDGET + BUDGET_FOR_EACH_STATEMENT * statements),
-            allows_order: true,
+            allows_steps: true, allows_output: true,
         };
-        let splitter = Tracer { budget: tracer.budget.clone(), allows_order: false, ..tracer };
+        let splitter = Tracer { budget: tracer.budget.clone(), allows_steps: false, allows_output: false, ..tracer };
         let liveness = Liveness::new(program, pointers);
         Whole {
             members,
@@ -82,7 +82,7 @@ impl<'w> Whole<'w> {
         let why = options.off_ranks.or(self.why_unwatchable());
         self.is_for_ranks = options.ranks && why.is_none();
         // Ranks could not share such a loop, and do better with those within it.
-        self.tracer.allows_order = !self.is_for_ranks;
+        self.tracer.allows_output = !self.is_for_ranks;
         why
     }
 

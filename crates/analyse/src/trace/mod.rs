@@ -194,8 +194,10 @@ pub struct Tracer<'t> {
     pub pointers: &'t Pointers<'t>,
     /// The statements that all further traces together may run through.
     pub budget: Cell<usize>,
-    /// Otherwise a trace has no [`Trace::inductions`] and no [`Trace::output`].
-    pub allows_order: bool,
+    /// Otherwise a trace has no [`Trace::inductions`].
+    pub allows_steps: bool,
+    /// Otherwise it has no [`Trace::output`].
+    pub allows_output: bool,
 }
 
 /// A call that is being run.
@@ -291,7 +293,7 @@ impl Tracer<'_> {
             }
         });
         let place = Place { unit: procedure.unit, position: statement.position };
-        lessons.stepped = (!self.allows_order).then(Vec::new);
+        lessons.stepped = (!self.allows_steps).then(Vec::new);
         self.repeat(lessons, procedure, place, &declared, |run| {
             run.follow_stepped()?;
             run.statement(statement)

@@ -188,7 +188,7 @@ impl Run<'_> {
     fn may_print_result(&self, path: &[Context]) -> bool {
         let follows_loop = self.trace.output.is_some() || (path.len() == 1 && self.frame().line.1 > 1);
         let is_certain = path.iter().all(|context| matches!(context, Context::Loop(_)));
-        self.tracer.allows_order && self.lessons.survey.is_none() && follows_loop && is_certain
+        self.tracer.allows_output && self.lessons.survey.is_none() && follows_loop && is_certain
     }
 
     pub(super) fn is_own(&self, base: crate::AtomId) -> bool {

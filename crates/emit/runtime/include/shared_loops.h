@@ -84,7 +84,7 @@ enum { STAYPUT_SUM, STAYPUT_LEAST, STAYPUT_GREATEST, STAYPUT_FMIN, STAYPUT_FMAX,
 typedef struct {
     int reducer, bytes;
     int takes_later; /* of two zeros */
-    int growth;      /* a node: what an induction variable gains for each step of one of the counter; or -1 */
+    int growth;      /* a node: what an induction variable gains for each step of one of the counter; or -1 for nothing */
     char kind; /* as in stayput_array */
 } stayput_reduction;
 
@@ -135,6 +135,7 @@ typedef struct {
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */
     int is_stand_in;    /* and it lies in the source of a kernel, which gives way to it there */
+    int migrates;       /* it is sequential, and its copy runs only while arrays are on ranks: on one after another */
     int scatter_count;  /* further trees, of the updates in its log */
     int widest_sum;     /* in bytes, of those */
     int adds_in_place;  /* it heeds the marks of its log */

@@ -102,7 +102,9 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     int needs_copy = rounds_otherwise || plan->check || sp_settings.force;
     if (plan->folds_more && !sp_rounds_to_nearest(program))
         return sp_note_declined(plan, SP_EXCLUDED), 0;
-    if (!site || (sp_threads() == 1 && !needs_copy && !plan->gains_alone && !may_spread))
+    if (!site || (plan->migrates && rounds_otherwise))
+        return 0;
+    if (sp_threads() == 1 && !needs_copy && !plan->gains_alone && !may_spread)
         return 0;
     sp_verdict *verdict = sp_judge(site, plan, inputs, plan->spreads && sp_kernels.loops_are_away && !rounds_otherwise);
     if (!verdict || !sp_has_stack_for(verdict->stack_bytes) || (plan->check && sp_begin_twin(site, plan, verdict)))
@@ -110,6 +112,8 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     sp_begin_describing(call, plan, verdict);
     if (may_spread && sp_ranks.offer(site, call, rounds_otherwise))
         return 1;
+    if (plan->migrates)
+        return 0;
     /* Only this thread can fetch what it finds missing. */
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
         return needs_copy && sp_equip(call, 1);
@@ -158,6 +162,8 @@ static void *sp_open_loop(const stayput_shared_loop *plan, const long *inputs) {
     sp_site *site = plan->number < sp_thread_sites.count ? sp_thread_sites.at[plan->number] : NULL;
     if (sp_reports())
         plan->record->calls++;
+    if (plan->migrates && !sp_kernels.loops_are_away)
+        return NULL;
     if (site && site->rest)
         return site->rest--, NULL;
     sp_shared_call *call = &sp_thread_call;

@@ -76,20 +76,20 @@ static int sp_is_not_a_number(const stayput_reduction *reduction, const sp_parti
     return SP_AS(uint64_t, value) << 1 > 0xffeUL << 52;
 }
 
-static uint64_t sp_growth_before(const sp_shared_call *call, int reduction, long chunk) {
-    const sp_chunking *cut = call->verdict->cuts;
-    return (uint64_t)call->verdict->growths[reduction] * (uint64_t)(chunk * cut->size * cut->step);
+void sp_step_induction(const stayput_reduction *reduction, sp_partial *value, long growth, long distance) {
+    sp_set_integer(reduction, value, (uint64_t)sp_integer_of(reduction, value) + (uint64_t)growth * (uint64_t)distance);
 }
 
 sp_partial sp_seed_of(const sp_shared_call *call, int reduction) {
     const stayput_reduction *row = &call->plan->reductions[reduction];
     const sp_partial *before = sp_partials_of(call, reduction);
+    const sp_chunking *cut = call->verdict->cuts;
     uint64_t sign = row->reducer == STAYPUT_FMAX ? 1UL << (8 * row->bytes - 1) : 0;
     sp_partial seed = *before;
     if (row->reducer == STAYPUT_SUM)
         sp_set_integer(row, &seed, 0);
     else if (row->reducer == STAYPUT_INDUCTION)
-        sp_set_integer(row, &seed, (uint64_t)sp_integer_of(row, before) + sp_growth_before(call, reduction, sp_me.row));
+        sp_step_induction(row, &seed, call->verdict->growths[reduction], sp_me.row * cut->size * cut->step);
     else if (row->takes_later && !sp_is_not_a_number(row, before))
         sp_set_integer(row, &seed, sign | (row->bytes == 4 ? 0xffUL << 23 : 0x7ffUL << 52)); /* an infinity */
     return seed;

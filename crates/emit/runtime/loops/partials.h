@@ -7,6 +7,9 @@
 
 SP_INTERNAL sp_partial *sp_partials_of(const sp_shared_call *call, int reduction);
 
+/* To the value that it has when the counter is so much further. */
+SP_INTERNAL void sp_step_induction(const stayput_reduction *reduction, sp_partial *value, long growth, long distance);
+
 /* What each piece begins with. */
 SP_INTERNAL sp_partial sp_seed_of(const sp_shared_call *call, int reduction);
 

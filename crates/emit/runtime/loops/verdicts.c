@@ -218,6 +218,8 @@ static int sp_inspect_call(sp_site *site, sp_verdict *verdict) {
     }
     if (plan->wavefront)
         sp_make_tiles(verdict);
+    else if (plan->migrates)
+        sp_cut_into(&verdict->cuts[0], 1, STAYPUT_FAR), sp_cut_into(&verdict->cuts[1], 1, STAYPUT_FAR);
     else
         sp_make_chunks(verdict, plan->always_prints ? 1 : longest);
     verdict->appending->is_uneven = sp_has_lanes_in_order(plan) && !plan->has_rare_paths &&

@@ -58,6 +58,12 @@ static int sp_decline(const sp_verdict *verdict) {
     return 0;
 }
 
+/* Then the loops within it gain from ranks. */
+static int sp_has_long_rows(const sp_verdict *verdict) {
+    enum { LATENCIES = 16 };
+    return verdict->work / (double)verdict->cuts->passes > LATENCIES * sp_machine.latency;
+}
+
 int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
     sp_verdict *verdict = call->verdict;
     if (sp_has_given_up || !sp_is_in(sp_stack, (uintptr_t)&verdict))
@@ -67,6 +73,8 @@ int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
     long began = sp_nanoseconds();
     if (sp_kernels.loops_are_away && sp_is_losing())
         sp_come_home();
+    if (call->plan->migrates && (!sp_kernels.loops_are_away || sp_has_long_rows(verdict)))
+        return 0;
     int is_in_vain = verdict->placements && !verdict->placements->of[SP_ON_ALL].count;
     if (!sp_kernels.loops_are_away && (is_in_vain || !sp_earns_trip(verdict->work / sp_mpi.most_threads)))
         return 0;
@@ -128,11 +136,32 @@ static int sp_meets_guards(const sp_placement *placement) {
     return 0;
 }
 
-static void sp_record_call(stayput_kernel *record, int pieces, struct sp_volume before) {
-    record->ranks = stayput_max(record->ranks, pieces), record->parallel_calls += pieces > 1;
+static void sp_record_call(const stayput_shared_loop *plan, int pieces, struct sp_volume before) {
+    stayput_kernel *record = plan->record;
+    record->ranks = stayput_max(record->ranks, pieces), record->parallel_calls += pieces > 1 && !plan->migrates;
     record->totals[SP_ENTRY_BYTES] += sp_volume.bytes - before.bytes;
     record->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
     sp_last_spread = record;
+}
+
+/* Has ranks run `sp_led.placement`, and adds the time that they took to `nanoseconds`. */
+static const sp_loop_answer *sp_order_work(sp_parcel *common, sp_extent frames, sp_environment *program,
+                                           long *nanoseconds) {
+    sp_loop_order order = {.purpose = SP_WORK, .common = common->at, .common_bytes = common->count};
+    sp_recording *recording = sp_prepare_order(&order, frames);
+    long calls = recording->calls++;
+    order.wants_answer = !(calls & (calls - 1)) || !(calls % SP_MOST_UNANSWERED) || sp_needs_answer(recording, program);
+    order = sp_send_order(order);
+    const sp_loop_answer *answer = sp_perform(&order);
+    if (!answer->outcome.has_stopped)
+        sp_take_answer(answer);
+    program->flags |= answer->outcome.flags | answer->outcome.owed;
+    program->error = answer->outcome.error ? answer->outcome.error : program->error;
+    recording->nanoseconds = order.wants_answer ? answer->outcome.nanoseconds : recording->nanoseconds;
+    *nanoseconds += recording->nanoseconds;
+    sp_late.are_owed |= !order.wants_answer, sp_led.placement->calls++;
+    sp_renew_guards();
+    return answer;
 }
 
 static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
@@ -146,31 +175,26 @@ static void sp_lead_call(void (*body)(void *), void *data, sp_extent frames) {
     common.count = 0, SP_PUT(&common, task), sp_put_values(&common, call);
 
     struct sp_volume before = sp_volume;
+    const sp_loop_answer *answer;
+    long nanoseconds = 0;
     sp_step_in(), sp_pass_guards(1);
     sp_mpi.running = call->plan->record;
-    sp_loop_order order = {.purpose = SP_WORK, .common = common.at, .common_bytes = common.count};
-    sp_recording *recording = sp_prepare_order(&order, frames);
-    long calls = recording->calls++;
-    order.wants_answer = !(calls & (calls - 1)) || !(calls % SP_MOST_UNANSWERED) ||
-                         sp_needs_answer(recording, &program);
-    order = sp_send_order(order);
-    const sp_loop_answer *answer = sp_perform(&order);
-    if (!answer->outcome.has_stopped)
-        sp_take_answer(answer);
-    program.flags |= answer->outcome.flags | answer->outcome.owed;
-    program.error = answer->outcome.error ? answer->outcome.error : program.error;
-    recording->nanoseconds = order.wants_answer ? answer->outcome.nanoseconds : recording->nanoseconds;
-    sp_late.are_owed |= !order.wants_answer, placement->calls++;
-    sp_renew_guards();
+    do {
+        sp_led.placement = placement->legs ? &placement->legs[sp_led.leg] : placement;
+        if (sp_led.leg)
+            sp_hand_on_values(common.at + sizeof task, call);
+        answer = sp_order_work(&common, frames, &program, &nanoseconds);
+    } while (placement->legs && ++sp_led.leg < placement->count);
+    sp_led.leg = 0, placement->calls += !!placement->legs;
     sp_mpi.running = NULL;
     sp_is_leading = 0;
     /* A short loop may rest only if its original would not fault. */
     if (call->verdict->is_short && sp_meets_guards(placement))
         sp_led.site->failures = sp_led.site->rest = 0;
-    sp_record_call(call->plan->record, placement->count, before);
+    sp_record_call(call->plan, placement->count, before);
     long elapsed = sp_nanoseconds() - sp_led.began;
-    call->plan->record->more_ranks += recording->nanoseconds - elapsed;
-    sp_book(sp_time_at_home(call->plan->record, recording->nanoseconds) - elapsed, before);
+    call->plan->record->more_ranks += nanoseconds - elapsed;
+    sp_book(sp_time_at_home(call->plan->record, nanoseconds) - elapsed, before);
     sp_pass_guards(0), sp_step_out();
     sp_set_environment(&program);
     sp_make_noted_calls(&answer->output);

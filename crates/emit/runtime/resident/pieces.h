@@ -21,7 +21,7 @@ typedef struct {
     SP_LIST(sp_handover) handovers; /* of a wavefront */
 } sp_portion;
 
-typedef struct {
+typedef struct sp_placement {
     int is_made, count; /* the latter is zero if the call cannot be placed so */
     int piece_room;     /* the pieces that were tried */
     sp_portion *pieces;
@@ -29,6 +29,7 @@ typedef struct {
     sp_recollection read;
     sp_recordings recordings;
     long calls;
+    struct sp_placement *legs; /* of a loop that migrates: each piece by itself, with a part of these areas */
 } sp_placement;
 
 #define SP_EACH_AREA(area, placement, piece)                                                  \

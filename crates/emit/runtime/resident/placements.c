@@ -29,7 +29,9 @@ static sp_map sp_sweeps;
 static void sp_forget_placement(sp_placement *placement) {
     for (int k = 0; k < placement->piece_room; k++)
         free(placement->pieces[k].updates.at), free(placement->pieces[k].handovers.at);
-    free(placement->pieces);
+    for (int k = 0; placement->legs && k < placement->piece_room; k++)
+        free(placement->legs[k].pieces), sp_forget_recordings(&placement->legs[k].recordings);
+    free(placement->pieces), free(placement->legs);
     free(placement->areas.at);
     free(placement->read.readings);
     sp_forget_recordings(&placement->recordings);
@@ -43,13 +45,13 @@ void sp_forget_placements(sp_placements *placements) {
 }
 
 /* The areas of one piece are apart already. In mirrored memory only the changes count, so those may overlap. */
-static int sp_writes_are_apart(const sp_areas *areas) {
+static int sp_writes_are_apart(const sp_areas *areas, int take_turns) {
     sp_extents writes = {0};
     long mirrored = 0;
     for (const sp_area *area = areas->at; area < areas->at + areas->count; area++)
         if (!area->is_resident)
             mirrored += sp_size(area->bytes);
-        else if (area->is_write)
+        else if (area->is_write && !take_turns)
             SP_APPEND(writes, area->bytes);
     if (writes.count)
         qsort(writes.at, writes.count, sizeof *writes.at, sp_by_first_byte);
@@ -91,6 +93,24 @@ static int sp_trace_pieces(sp_tracing *tracing, sp_placement *placement, const s
     return 4 * bytes[1] <= bytes[0] || (sp_settings.force && bytes[1] <= SP_MOST_MIRRORED);
 }
 
+static void sp_find_spans(sp_placement *placement) {
+    for (const sp_area *area = placement->areas.at; area < placement->areas.at + placement->areas.count; area++)
+        if (area->is_resident)
+            SP_APPEND(placement->recordings.spans, area->bytes);
+    sp_join_extents(&placement->recordings.spans, SP_PAGE, 0.5);
+}
+
+static void sp_make_legs(sp_placement *placement) {
+    placement->legs = sp_zeros((size_t)placement->count, sizeof *placement->legs);
+    for (int k = 0; k < placement->count; k++) {
+        sp_portion piece = placement->pieces[k];
+        sp_areas areas = {.at = placement->areas.at + piece.first_area, .count = piece.end_area - piece.first_area};
+        piece.first_area = 0, piece.end_area = areas.count;
+        placement->legs[k] = (sp_placement){.count = 1, .pieces = sp_duplicate(&piece, sizeof piece), .areas = areas};
+        sp_find_spans(&placement->legs[k]);
+    }
+}
+
 static void sp_make_placement(sp_placement *placement, sp_inspector *inspector, const sp_verdict *verdict,
                               const stayput_shared_loop *plan, long grain, int count) {
     const sp_chunking *cut = verdict->cuts;
@@ -106,18 +126,18 @@ static void sp_make_placement(sp_placement *placement, sp_inspector *inspector, 
         placement->areas.count = 0, tracing.is_vague = tracing.is_foreign = 0;
         int is_sharp = sp_trace_pieces(&tracing, placement, cut) && !tracing.is_foreign &&
                        (!tracing.is_vague || tracing.precision > SP_COARSE);
-        placement->count = is_sharp && inspector->fuel > 0 && sp_writes_are_apart(&placement->areas) ? count : 0;
+        int is_valid = is_sharp && inspector->fuel > 0 && sp_writes_are_apart(&placement->areas, plan->migrates);
+        placement->count = is_valid ? count : 0;
     }
     if (plan->wavefront && !sp_plan_pipeline(&tracing, placement, cut))
         placement->count = 0;
     free(tracing.found.at);
     placement->is_made = sp_recollect(&placement->read, inspector) > 0;
     placement->count *= placement->is_made;
-    const sp_areas *areas = &placement->areas;
-    for (const sp_area *area = areas->at; placement->count && area < areas->at + areas->count; area++)
-        if (area->is_resident)
-            SP_APPEND(placement->recordings.spans, area->bytes);
-    sp_join_extents(&placement->recordings.spans, SP_PAGE, 0.5);
+    if (plan->migrates && placement->count > 1)
+        sp_make_legs(placement);
+    else if (placement->count)
+        sp_find_spans(placement);
 }
 
 /* The inspector has only proved chunks apart. And where a loop may round otherwise, each chunk must stay as it is. */
@@ -125,6 +145,8 @@ static long sp_find_grain(sp_inspector *inspector, const sp_verdict *verdict, co
                           int keeps_chunks) {
     sp_chunking cuts[2] = {verdict->cuts[0], verdict->cuts[1]};
     int level;
+    if (plan->migrates)
+        return 1;
     if (keeps_chunks || cuts->size == 1 || cuts->passes > INT_MAX)
         return cuts->size;
     sp_reset_inspector(inspector, plan, verdict->inputs);
@@ -183,7 +205,8 @@ static double sp_cost_of(const sp_verdict *verdict, int kind, int rank, double w
     double messages = (bytes > 0 || kind != SP_ON_ONE || rank ? 2 : 0) + log2(fmax(1, placement->count)) / 2;
     if (!placement->count)
         return INFINITY;
-    double work = verdict->work / sp_mpi.most_threads / placement->count;
+    double work = verdict->work / sp_mpi.most_threads / (placement->legs ? 1 : placement->count);
+    messages *= placement->legs ? placement->count : 1;
     return work + messages * sp_machine.latency + weight * bytes * sp_machine.byte;
 }
 
@@ -218,13 +241,14 @@ static int sp_is_sweep(const sp_placement *placement) {
 
 static void sp_choose_placement(sp_inspector *inspector, const sp_verdict *verdict, const stayput_shared_loop *plan) {
     sp_placements *placements = verdict->placements;
-    int sharers = sp_sharers_for(verdict), is_sweep = sp_is_sweep(sp_placement_of(inspector, verdict, plan, SP_ON_ALL));
+    const sp_placement *on_all = sp_placement_of(inspector, verdict, plan, SP_ON_ALL);
+    int sharers = plan->migrates ? 1 : sp_sharers_for(verdict), is_sweep = !plan->migrates && sp_is_sweep(on_all);
     placements->chosen = SP_ON_ALL;
     if ((is_sweep && sharers == sp_mpi.size) || sp_is_settled(verdict))
         return;
     const sp_placement *alone = sp_placement_of(inspector, verdict, plan, SP_ON_ONE);
     /* One that leaves most of its areas alone, as a loop down a column does, is no sweep after all. */
-    is_sweep &= 2 * sp_bytes_of(alone) > sp_bytes_of(&placements->of[SP_ON_ALL]);
+    is_sweep &= 2 * sp_bytes_of(alone) > sp_bytes_of(on_all);
     int natural = sharers == 1 ? SP_ON_ONE : sharers < sp_mpi.size ? SP_ON_SOME : SP_ON_ALL;
     const sp_area *reads = alone->areas.at, *writes = reads, *end = reads + alone->areas.count;
     while (writes < end && !writes->is_write)

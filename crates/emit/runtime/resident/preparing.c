@@ -28,7 +28,7 @@ enum { SP_LEAST_IN_TREE = 4, SP_LEAST_WITH_ROOM = 16 };
 
 static int sp_rank_of_led(int piece) {
     const sp_verdict *verdict = sp_led.call->verdict;
-    return sp_rank_in(verdict, verdict->placements->chosen, verdict->placements->rank, piece);
+    return sp_rank_in(verdict, verdict->placements->chosen, verdict->placements->rank, sp_led.leg + piece);
 }
 
 /* A descriptor that is a component of a record may be handed to a procedure, whose text cannot name its address. Then
@@ -93,6 +93,7 @@ static sp_transfer sp_with_rank(sp_transfer to_piece) {
 
 static void sp_draft_pieces(sp_recording *recording) {
     const sp_verdict *verdict = sp_led.call->verdict;
+    const stayput_shared_loop *plan = sp_led.call->plan;
     const sp_placement *placement = sp_led.placement;
     float room = (float)sp_room_for_terms();
     recording->piece_of_host = -1, recording->watches = sp_watches;
@@ -107,7 +108,7 @@ static void sp_draft_pieces(sp_recording *recording) {
                                .room_for_terms = room,
                                .place = k,
                                .pieces = placement->count,
-                               .may_cut_finer = verdict->placements->grain < verdict->cuts->size,
+                               .may_cut_finer = !plan->migrates && verdict->placements->grain < verdict->cuts->size,
                                .update_count = (int)updates->count,
                                .handover_count = (int)portion->handovers.count};
         sp_parcel *task = &sp_draft_for(sp_rank_of_led(k))->task;

@@ -16,6 +16,7 @@ SP_STATE struct {
     sp_site *site;
     sp_shared_call *call;
     sp_placement *placement;
+    int leg; /* if it migrates, and the placement is that of this piece alone; otherwise zero */
     long began;
 } sp_led;
 

@@ -31,6 +31,9 @@ void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
     const stayput_shared_loop *plan = call->plan;
     for (int k = 0; k < plan->reduction_count; k++)
         sp_put(to, sp_partials_of(call, k), (size_t)plan->reductions[k].bytes);
+    for (int k = 0; k < plan->reduction_count; k++)
+        if (plan->reductions[k].growth >= 0)
+            SP_PUT(to, call->verdict->growths[k]), SP_PUT(to, call->verdict->cuts->first);
     for (int k = 0; k < plan->lane_count; k++)
         SP_PUT(to, call->verdict->appending->of[k].most);
     for (int k = 0; k < plan->lane_count; k++) {
@@ -48,7 +51,12 @@ void sp_put_values(sp_parcel *to, const sp_shared_call *call) {
     }
 }
 
-/* A stand-in for the original holds its exposed bytes. Gives the memory to free. */
+void sp_hand_on_values(char *values, const sp_shared_call *call) {
+    for (int k = 0; k < call->plan->reduction_count; values += call->plan->reductions[k++].bytes)
+        memcpy(values, sp_partials_of(call, k) + 1, (size_t)call->plan->reductions[k].bytes);
+}
+
+/* A substitute for the original holds its exposed bytes. Gives the memory to free. */
 static void *sp_take_scratch(const char **from, sp_privacy *privacy) {
     long head[5];
     SP_TAKE(from, head);
@@ -138,7 +146,8 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
     sp_partial before[plan->reduction_count + 1];
     sp_privacy copies[plan->scratch_count + 1];
     uint64_t sums[SP_LANES], *guesses = sp_guesses_of(part, plan->lane_count);
-    sp_verdict verdict = {.work = piece.work, .copies = copies,
+    long growths[plan->reduction_count + 1];
+    sp_verdict verdict = {.work = piece.work, .copies = copies, .growths = growths,
                           .appending = sp_zeros(1, sizeof(sp_appending) + SP_LANES * sizeof *verdict.appending->of)};
     memcpy(verdict.cuts, piece.cuts, sizeof verdict.cuts);
     verdict.appending->bytes = piece.appended;
@@ -146,6 +155,14 @@ static void sp_run_piece(const sp_task *task, const char *from, sp_part *part, s
         sp_make_chunks(&verdict, piece.cuts->size), verdict.cuts[1] = piece.cuts[1];
     for (int k = 0; k < plan->reduction_count; k++)
         sp_take(&from, &before[k], (size_t)plan->reductions[k].bytes);
+    for (int k = 0; k < plan->reduction_count; k++) {
+        long first;
+        growths[k] = 0;
+        if (plan->reductions[k].growth < 0)
+            continue;
+        SP_TAKE(&from, growths[k]), SP_TAKE(&from, first);
+        sp_step_induction(&plan->reductions[k], &before[k], growths[k], piece.cuts->first - first);
+    }
     for (int k = 0; k < plan->lane_count; k++)
         SP_TAKE(&from, verdict.appending->of[k].most);
     sp_take(&from, sums, (size_t)plan->lane_count * sizeof *sums);

@@ -35,6 +35,9 @@ typedef struct {
 /* What all pieces of a call begin with. */
 SP_INTERNAL void sp_put_values(sp_parcel *to, const sp_shared_call *call);
 
+/* Changes such values, so that the next leg of a loop that migrates begins with the last one's results. */
+SP_INTERNAL void sp_hand_on_values(char *values, const sp_shared_call *call);
+
 /* Runs this rank's piece, if it has one. Gives the answer of its subtree if the order wants one, and otherwise its
  * piece's. */
 SP_INTERNAL const sp_loop_answer *sp_perform(const sp_loop_order *order);

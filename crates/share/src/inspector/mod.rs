@@ -101,7 +101,7 @@ pub struct Inspectors<'i> {
     edits: Vec<Edits>,
     text: String,
     count: usize,
-    is_resident: bool,
+    pub is_resident: bool,
     prints_on_ranks: bool,
     /// The numbers of the updates that loops defer from within calls.
     deferrable: Vec<(usize, SiteId)>,
@@ -135,7 +135,7 @@ impl<'i> Inspectors<'i> {
         let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
         let is_coloured = self.whole.is_for_ranks
-            && !sharing.wavefront
+            && !(sharing.wavefront || sharing.migrates)
             && trace.accesses.iter().any(|access| access.is_write && colours::is_coloured(trace, access));
         let mut tables = Tables {
             candidate,
@@ -184,7 +184,7 @@ impl<'i> Inspectors<'i> {
         tables.scatter_trees = tables.trees.len() - tables.proof.trees;
         footprints.iter().flatten().for_each(|kinds| tables.add_footprints(kinds));
         tables.spreads = matches!(footprints, Some(Ok(_)));
-        self.is_resident |= tables.spreads;
+        self.is_resident |= tables.spreads && !sharing.migrates;
         self.prints_on_ranks |= tables.spreads && !trace.rare_paths.is_empty();
         let name = format!("stayput_loop_{:08x}_{}", self.options.salt as u32, self.count);
         self.write(&name, &mut tables, &lanes, position);

@@ -217,12 +217,21 @@ impl<'t> Tables<'t> {
             return Err(Obstacle::at(why, access.place).of(Cause::Subscripts));
         }
         let each = self.loops_to_spell_out(access, needs_offset && !(is_whole_object && number.is_none()));
-        let is_copied =
-            self.candidate.clause(access.base).is_some_and(|private| self.sharing.read_only.contains(&private));
-        let is_stable = is_copied
+        Ok(Some(Kind { is_stable: self.is_stable(access, relied_on), ..self.kind(access, each, meets) }))
+    }
+
+    /// Whether not even its own iteration may write what it reads.
+    fn is_stable(&self, access: &Access, relied_on: &BTreeSet<AtomId>) -> bool {
+        self.candidate.clause(access.base).is_some_and(|private| self.sharing.read_only.contains(&private))
             || self.sharing.deferral.is_in_order(access)
-            || access.value.is_some_and(|atom| relied_on.contains(&atom));
-        Ok(Some(Kind { is_stable, ..self.kind(access, each, meets) }))
+            || access.value.is_some_and(|atom| relied_on.contains(&atom))
+    }
+
+    /// Whether it needs a test even if all passes run in order.
+    fn matters_in_order(&self, group: &Group, relied_on: &BTreeSet<AtomId>) -> bool {
+        let is_copied = |access: &Access| self.sharing.scratch.iter().any(|scratch| scratch.base == access.base);
+        let mut watched = self.trace.accesses.iter().filter(|own| is_copied(own) || self.is_stable(own, relied_on));
+        group.is_scratch || watched.any(|own| self.trace.family(own) == group.family || self.may_reach(own, group))
     }
 
     /// For a deferred write, which has a section only to keep the `rivals` of its group away.
@@ -281,6 +290,7 @@ impl<'t> Tables<'t> {
     /// Gives, for each scratch array that another pointer may reach, the section that keeps them apart.
     pub(super) fn add_dependences(&mut self) -> Result<BTreeMap<AtomId, usize>, Obstacle> {
         let (mut groups, relied_on) = (self.groups(), self.relied_on());
+        groups.retain(|group| !self.sharing.migrates || self.matters_in_order(group, &relied_on));
         let mut kinds = Kinds::default();
         let mut reached = BTreeMap::new();
         let mut guards = BTreeMap::<AtomId, BTreeSet<usize>>::new();

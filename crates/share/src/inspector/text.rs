@@ -120,7 +120,8 @@ impl Tables<'_> {
     fn reductions(&mut self) -> Vec<String> {
         let row = |scratch: &Scratch| {
             let (reduction, mut inductions) = (scratch.reduction?, self.trace.inductions.iter());
-            let growth = inductions.find(|own| own.base == scratch.base).map(|own| self.nodes.poly(&own.growth));
+            let growth = inductions.find(|own| own.base == scratch.base).filter(|_| !self.sharing.migrates);
+            let growth = growth.map(|own| self.nodes.poly(&own.growth));
             let name = match reduction.reducer {
                 Reducer::Sum => "SUM",
                 Reducer::Least => "LEAST",
@@ -128,7 +129,7 @@ impl Tables<'_> {
                 Reducer::Minimum => "FMIN",
                 Reducer::Maximum => "FMAX",
                 Reducer::Flag => "FLAG",
-                Reducer::Induction => "INDUCTION",
+                Reducer::Induction | Reducer::Carried => "INDUCTION",
             };
             let kind = match reduction.class {
                 Class::Signed => 'i',
@@ -232,7 +233,8 @@ impl Inspectors<'_> {
             ("tree_count", tables.proof.trees),
             ("has_colours", tables.is_coloured.into()),
             ("spreads", tables.spreads.into()),
-            ("is_stand_in", (tables.spreads && tables.is_in_kernel).into()),
+            ("is_stand_in", (tables.spreads && tables.is_in_kernel && !tables.sharing.migrates).into()),
+            ("migrates", tables.sharing.migrates.into()),
             ("scatter_count", tables.scatter_trees),
             ("widest_sum", tables.widest_sum()),
             ("adds_in_place", (tables.scatter_trees > 0 && tables.can_add_in_place()).into()),

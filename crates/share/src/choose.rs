@@ -2,8 +2,9 @@
 
 use crate::candidate::{Candidate, site_of};
 use crate::fetches::Spread;
-use crate::inspector::{Inspectors, Reach, Request};
+use crate::inspector::{Inspectors, Reach, Request, StandIn};
 use crate::judge::Sharing;
+use crate::kernels::has_reuse;
 use crate::outline::repeats;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::{FEW_PASSES, Shape};
@@ -68,7 +69,8 @@ struct Chooser<'c> {
     /// Not if no array will live on ranks.
     may_migrate: bool,
     is_checked: bool,
-    is_in_kernel: bool,
+    /// What a loop at the current statement would be, unless it has reuse of its own.
+    stand_in: StandIn,
 }
 
 pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
@@ -95,7 +97,7 @@ pub fn plan(members: &[Member], outside: &Outside, options: Options) -> Plan {
             has_closed_kernels: false,
             may_migrate,
             is_checked: options.check,
-            is_in_kernel: false,
+            stand_in: StandIn::None,
         };
         chooser.run();
         let Chooser { inspectors, mut findings, asked, spread, uses, has_closed_kernels, .. } = chooser;
@@ -176,12 +178,13 @@ impl Chooser<'_> {
             match &statement.kind {
                 Kind::Loop(the_loop) => {
                     let (within, is_open) = self.try_loop(id, statement, the_loop, usage, is_open);
-                    let before = self.wants_stand_ins;
+                    let before = (self.wants_stand_ins, self.stand_in);
+ if self.stand_in == StandIn::Sweep && is_long(the_loop) { self.stand_in = StandIn::WithReuse; }
                     self.wants_stand_ins |= self.is_marked(id, statement) == Some(true);
                     self.around += 1;
                     self.list(id, &the_loop.body, within, is_open);
                     self.around -= 1;
-                    self.wants_stand_ins = before;
+                    (self.wants_stand_ins, self.stand_in) = before;
                 }
                 Kind::Kernel(body) => self.kernel(id, statement, body, usage, is_open),
                 _ => statement.lists().into_iter().for_each(|inner| self.list(id, inner, usage, is_open)),
@@ -202,9 +205,9 @@ impl Chooser<'_> {
         let is_wanted = !is_marked || self.wants_stand_ins;
         self.has_closed_kernels |= may_have && !is_wanted;
         let before = self.findings.len();
-        self.is_in_kernel = true;
+        self.stand_in = StandIn::Sweep;
         self.list(id, body, usage, may_have && is_wanted);
-        self.is_in_kernel = false;
+        self.stand_in = StandIn::None;
         // The kernel does what their directives ask for.
         self.findings[before..].iter_mut().for_each(|finding| finding.has_directive = false);
     }
@@ -319,7 +322,7 @@ impl Chooser<'_> {
             && usage.is_none_or(|usage| usage == Use::Often)
             && !self.is_buried(candidate.procedure)
             && may_cross_ranks(candidate.trace, usage);
-        let request = Request { position: statement.position, reach: Reach::RanksOrNothing, is_in_kernel: false };
+        let request = Request { position: statement.position, reach: Reach::RanksOrNothing, stand_in: StandIn::None };
         let sharing = is_wanted.then(|| candidate.judge_migration()).flatten();
         if sharing.is_some_and(|sharing| self.inspectors.add(candidate, &sharing, request).is_ok()) {
             self.spread.loops.insert(statement);
@@ -362,7 +365,8 @@ impl Chooser<'_> {
             if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
                 return Err(Obstacle::new("threads would need copies of static variables for little work"));
             }
-            let request = Request { position: statement.position, reach, is_in_kernel: self.is_in_kernel };
+            let stand_in = if self.stand_in == StandIn::Sweep && has_reuse(trace) { StandIn::WithReuse } else { self.stand_in };
+ let request = Request { position: statement.position, reach, stand_in };
             Ok((self.inspectors.add(candidate, &sharing, request)?, sharing))
         });
         match added {

@@ -1,7 +1,7 @@
 //! Lists all the obstacles of a few loops, where planning stops at the first.
 
 use crate::candidate::{Candidate, site_of};
-use crate::inspector::{Inspectors, Reach, Request};
+use crate::inspector::{Inspectors, Reach, Request, StandIn};
 use crate::whole::{Whole, callee};
 use crate::{Member, Options, Outside};
 use analyse::{Cause, Obstacle, Place, Pointers, ProcedureId, Program, each_statement};
@@ -56,7 +56,7 @@ fn of_loop(whole: &Whole, options: Options, id: ProcedureId, statement: &Stateme
         }
         (Ok(site), Some(trace)) => {
             let candidate = Candidate { whole, procedure: id, the_loop, site, trace: &trace };
-            let request = Request { position: statement.position, reach: Reach::Threads, is_in_kernel: false };
+            let request = Request { position: statement.position, reach: Reach::Threads, stand_in: StandIn::None };
             let inspect = |sharing| Inspectors::new(whole, options).add(&candidate, &sharing, request);
             // What is said of no statement may follow from leaving the other obstacles out.
             let is_first = obstacles.is_empty();

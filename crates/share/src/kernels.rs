@@ -197,8 +197,7 @@ fn is_light(trace: &Trace) -> bool {
 /// a square root that may set `errno`, or because it only accumulates in its innermost loop, from elements that it reads again and again.
 fn gains_vectors(trace: &Trace) -> bool {
     let depth = trace.depth();
-    let long_loops = |access: &Access| Vec::from_iter(loops_of(&access.path).filter(|id| trace.is_long(*id)));
-    let deepest = Vec::from_iter(arrays(trace).into_iter().filter(|access| long_loops(access).len() == depth));
+    let deepest = deepest(trace);
     let moves = |access: &Access, id: &LoopId| trace.atoms.varies_with(&access.offset, *id);
     let is_data = |atom| {
         matches!(trace.atoms[atom], Atom::Load { .. }) && trace.atoms.loops(atom).iter().any(|id| trace.is_long(*id))
@@ -216,10 +215,10 @@ fn gains_vectors(trace: &Trace) -> bool {
         let is_edge = |atom: AtomId, id| {
             matches!(trace.atoms[atom], Atom::Select(..) | Atom::Binary(..)) && trace.atoms.loops(atom).contains(id)
         };
-        long_loops(access).last().is_some_and(|id| access.offset.atoms().any(|atom| is_edge(atom, id)))
+        long_loops(trace, access).last().is_some_and(|id| access.offset.atoms().any(|atom| is_edge(atom, id)))
     };
     let is_read_again = |access: &&Access| {
-        let (loops, stride) = (long_loops(access), |id: &LoopId| {
+        let (loops, stride) = (long_loops(trace, access), |id: &LoopId| {
             trace.nests[id.0].counter.map(|counter| access.offset.coefficient(counter))
         });
         let slides = |id: &LoopId| loops.iter().any(|other| other != id && stride(other) == stride(id));
@@ -233,23 +232,37 @@ fn gains_vectors(trace: &Trace) -> bool {
     deepest.iter().any(has_boundary) || trace.takes_roots || (adds_reals && deepest.iter().all(is_read_again))
 }
 
+fn long_loops(trace: &Trace, access: &Access) -> Vec<LoopId> {
+    loops_of(&access.path).filter(|id| trace.is_long(*id)).collect()
+}
+
+fn deepest(trace: &Trace) -> Vec<&Access> {
+    let depth = trace.depth();
+    arrays(trace).into_iter().filter(|access| long_loops(trace, access).len() == depth).collect()
+}
+
+fn uses(trace: &Trace, access: &Access, id: LoopId) -> bool {
+    trace.levels(access).1.iter().any(|offset| trace.atoms.varies_with(offset, id))
+}
+
+/// Whether each element is used again and again, as in a product or in the steps of a stencil.
+pub fn has_reuse(trace: &Trace) -> bool {
+    let is_reused = |access: &&Access| long_loops(trace, access).into_iter().any(|id| !uses(trace, access, id));
+    let deepest = deepest(trace);
+    !deepest.is_empty() && deepest.iter().all(is_reused)
+}
+
 fn has_better_order(trace: &Trace, is_shared: bool, is_hot: bool) -> bool {
-    let (depth, arrays) = (trace.depth(), arrays(trace));
-    let long_loops = |access: &Access| Vec::from_iter(loops_of(&access.path).filter(|id| trace.is_long(*id)));
-    let uses = |access: &Access, id| trace.levels(access).1.iter().any(|offset| trace.atoms.varies_with(offset, id));
-    let deepest = Vec::from_iter(arrays.iter().copied().filter(|access| long_loops(access).len() == depth));
-    // Each element is used again and again, as in a product or in the steps of a stencil.
-    let has_reuse =
-        !deepest.is_empty() && deepest.iter().all(|access| long_loops(access).into_iter().any(|id| !uses(access, id)));
+    let (depth, arrays, deepest, has_reuse) = (trace.depth(), arrays(trace), deepest(trace), has_reuse(trace));
     let walks_along = |access: &Access, id: &LoopId| {
         let stride = trace.nests[id.0].counter.and_then(|counter| access.offset.coefficient(counter).as_constant());
         stride.is_some_and(|bytes| Some(bytes.abs()) == access.bytes.as_constant())
     };
     let walks_across = |access: &&&Access| {
-        let loops = long_loops(access);
+        let loops = long_loops(trace, access);
         loops
             .split_last()
-            .is_some_and(|(last, outer)| uses(access, *last) && outer.iter().any(|id| walks_along(access, id)))
+            .is_some_and(|(last, outer)| uses(trace, access, *last) && outer.iter().any(|id| walks_along(access, id)))
     };
     let is_transposed = (3..=MOST_ACCESSES / 4).contains(&deepest.len())
         && 2 * deepest.iter().filter(walks_across).count() > deepest.len();

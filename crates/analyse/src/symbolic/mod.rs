@@ -178,20 +178,8 @@ impl Atoms {
         }
     }
 
-    /// The same modulo 2^`bits`, without the conversions of its terms that keep as many bits. So `i + (size_t)-1` has a
-    /// narrow range, though its second term has none.
-    fn unwrapped(&self, value: Poly, bits: u8) -> Poly {
-        let inner = |(factors, coefficient): (&[AtomId], i64)| match (factors, &self[factors[0]]) {
-            (&[atom], Atom::Wrap { value, bits: kept, .. }) if *kept >= bits && self.split(value).is_none() => {
-                Some((value - &atom.into()).times(coefficient))
-            }
-            _ => None,
-        };
-        value.terms().filter_map(inner).fold(value.clone(), |all, change| &all + &change)
-    }
-
     pub(crate) fn wrap(&mut self, value: Poly, bits: u8, signed: bool) -> Poly {
-        let (spare, value) = (64 - u32::from(bits.clamp(1, 64)), self.unwrapped(value, bits));
+        let spare = 64 - u32::from(bits.clamp(1, 64));
         match value.as_constant() {
             Some(number) if signed => ((number << spare) >> spare).into(),
             Some(number) if spare > 0 || number >= 0 => (((number << spare) as u64 >> spare) as i64).into(),

@@ -134,7 +134,7 @@ typedef struct {
     int may_set_errno;
     int has_descriptors; /* it is in Fortran */
     int spreads;        /* ranks can share it */
-    int is_stand_in;    /* and it lies in the source of a kernel, which gives way to it there */
+    int stand_in;       /* not zero if it also lies in the source of a kernel, which may give way to it */
     int migrates;       /* it is sequential, and its copy runs only while arrays are on ranks: on one after another */
     int scatter_count;  /* further trees, of the updates in its log */
     int widest_sum;     /* in bytes, of those */

@@ -373,8 +373,8 @@ typedef struct stayput_kernel {
     long totals[6]; /* messages; bytes on entry, inside and on exit; nanoseconds on entry and on exit */
     /* The main thread's time, and by how much busy time exceeds it. */
     long sampled_nanoseconds, more_threads, more_ranks;
-    int is_stand_in;                /* it is a shared loop that runs on ranks in the place of a kernel */
-    _Atomic int stand_ins;          /* one more than those of a kernel, once they are counted */
+    int stand_in;                   /* of a shared loop: its kind, if it runs on ranks in the place of a kernel */
+    _Atomic int stand_ins;          /* of a kernel: one more than their highest kind, once that is known */
     long calls_at_home, next_trial; /* it gives way to them in that call, if they have earned a trip */
     double pace;                    /* the nanoseconds for each cycle of work in its last call */
     int declined;      /* why the original of a shared loop last ran */

@@ -16,17 +16,18 @@ static int sp_lies_within(const stayput_kernel *other, const char *source, int f
     return first_line <= other->kernel_line && other->kernel_line < end_line && !strcmp(other->source, source);
 }
 
-int sp_has_stand_ins(stayput_kernel *kernel) {
+int sp_stand_ins_of(stayput_kernel *kernel) {
     if (kernel->stand_ins)
-        return kernel->stand_ins > 1;
-    int next_line = INT_MAX, count = 0;
+        return kernel->stand_ins - 1;
+    int next_line = INT_MAX, kind = SP_NO_STAND_IN;
     for (const stayput_kernel *other = sp_core.kernels; other; other = other->next)
         if (*other->name && sp_lies_within(other, kernel->source, kernel->kernel_line + 1, next_line))
             next_line = other->kernel_line;
     for (const stayput_kernel *other = sp_core.kernels; other; other = other->next)
-        count += other->is_stand_in && sp_lies_within(other, kernel->source, kernel->kernel_line, next_line);
-    kernel->stand_ins = count + 1;
-    return count > 0;
+        if (other->stand_in > kind && sp_lies_within(other, kernel->source, kernel->kernel_line, next_line))
+            kind = other->stand_in;
+    kernel->stand_ins = kind + 1;
+    return kind;
 }
 
 int sp_gives_way(stayput_kernel *kernel, const stayput_array *arrays, double work) {
@@ -37,8 +38,8 @@ int sp_gives_way(stayput_kernel *kernel, const stayput_array *arrays, double wor
     if (sp_arrays_tls.leads_ranks)
         sp_kernels.allowance = expected ? (long)expected : LONG_MAX;
     /* Where the choice may change a bit, it depends on the program and its input alone. */
-    if (kernel->rounds_otherwise && !kernel->check && sp_has_stand_ins(kernel) &&
-        work <= SP_TRIPS_IN_LONG_CALL * SP_USUAL_CYCLES_FOR_BYTE * bytes)
+    if (kernel->rounds_otherwise && !kernel->check && sp_stand_ins_of(kernel) &&
+        (sp_stand_ins_of(kernel) == SP_SWEEP || work <= SP_TRIPS_IN_LONG_CALL * SP_USUAL_CYCLES_FOR_BYTE * bytes))
         return 1;
     return sp_kernels.weigh_trip && (arrays || sp_kernels.loops_are_away) && sp_kernels.weigh_trip(kernel, work, bytes);
 }

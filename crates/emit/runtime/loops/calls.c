@@ -42,7 +42,7 @@ STAYPUT_API void stayput_loop_register(stayput_shared_loop *plan) {
     plan->record = stayput_register(&(stayput_kernel){.name = "", .file = plan->file, .line = plan->line,
                                                       .check = plan->check, .source = plan->source,
                                                       .kernel_line = plan->line, .profile = plan->profile,
-                                                      .is_stand_in = plan->is_stand_in});
+                                                      .stand_in = plan->stand_in});
 }
 
 /* Whether the calling thread has twice this much stack left. Workers have as much as it began with. */

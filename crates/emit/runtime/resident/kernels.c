@@ -10,15 +10,15 @@
 #include "resident/ledger.h"
 #include "resident/traps.h"
 
-static int sp_is_long(double work, double bytes) {
-    return !sp_is_short_of_memory &&
+static int sp_is_long(stayput_kernel *kernel, double work, double bytes) {
+    return !sp_is_short_of_memory && sp_stand_ins_of(kernel) != SP_SWEEP &&
            sp_seconds_of(work - SP_TRIPS_IN_LONG_CALL * bytes * sp_machine.byte) > SP_LEAST_FARE;
 }
 
 /* The first call is timed. Trials then come ever more seldom, since the stand-ins may decline. */
 static int sp_is_time_for_trial(stayput_kernel *kernel, double work, double bytes) {
-    if (kernel->rounds_otherwise || kernel->check || sp_has_given_up || !sp_has_stand_ins(kernel) ||
-        kernel->calls_at_home++ <= kernel->next_trial || sp_is_long(work, bytes) ||
+    if (kernel->rounds_otherwise || kernel->check || sp_has_given_up || !sp_stand_ins_of(kernel) ||
+        kernel->calls_at_home++ <= kernel->next_trial || sp_is_long(kernel, work, bytes) ||
         !sp_earns_trip(kernel->pace * work * 1e-9 / sp_machine.cycle_seconds))
         return 0;
     kernel->next_trial = 2 * kernel->calls_at_home;
@@ -28,13 +28,14 @@ static int sp_is_time_for_trial(stayput_kernel *kernel, double work, double byte
 int sp_weigh_trip(stayput_kernel *kernel, double work, double bytes) {
     if (!sp_is_host || sp_me.call || sp_piece_in_hand)
         return 0;
-    if (sp_kernels.loops_are_away && (kernel->rounds_otherwise || sp_is_long(work, (double)sp_bytes_away())))
+    if (sp_kernels.loops_are_away &&
+        (kernel->rounds_otherwise || sp_is_long(kernel, work, (double)sp_bytes_away())))
         return sp_come_home(), 0;
     return sp_kernels.loops_are_away || sp_is_time_for_trial(kernel, work, bytes);
 }
 
 long sp_time_at_home(const stayput_kernel *loop, long nanoseconds) {
-    if (loop->is_stand_in)
+    if (loop->stand_in)
         sp_kernels.allowance -= nanoseconds = stayput_min(nanoseconds, sp_kernels.allowance);
     return nanoseconds;
 }

@@ -64,7 +64,7 @@ struct Tables<'t> {
     proof: Proof,
     scatter_trees: usize,
     spreads: bool,
-    is_in_kernel: bool,
+    stand_in: StandIn,
     is_coloured: bool,
     known: Known,
 }
@@ -91,8 +91,17 @@ pub enum Reach {
 pub struct Request {
     pub position: Position,
     pub reach: Reach,
-    /// It is part of a kernel's source.
-    pub is_in_kernel: bool,
+    pub stand_in: StandIn,
+}
+
+/// What a loop on ranks is to the kernel that it lies in. The runtime has the same numbers.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum StandIn {
+    #[default]
+    None,
+    /// It goes through its arrays once in each call, so the kernel could not make up for their trip.
+    Sweep,
+    WithReuse,
 }
 
 pub struct Inspectors<'i> {
@@ -130,7 +139,7 @@ impl<'i> Inspectors<'i> {
         &mut self,
         candidate: &Candidate,
         sharing: &Sharing,
-        Request { position, reach, is_in_kernel }: Request,
+        Request { position, reach, stand_in }: Request,
     ) -> Result<Option<Obstacle>, Obstacle> {
         let (trace, (steps, sections, trees, scratch, proof, spreads)) = (candidate.trace, Default::default());
         let (nodes, is_checked) = (Nodes::new(candidate), self.options.check);
@@ -150,7 +159,7 @@ impl<'i> Inspectors<'i> {
             proof,
             scatter_trees: 0,
             spreads,
-            is_in_kernel,
+            stand_in,
             is_coloured,
             known: candidate.known(sharing),
         };

@@ -233,7 +233,7 @@ impl Inspectors<'_> {
             ("tree_count", tables.proof.trees),
             ("has_colours", tables.is_coloured.into()),
             ("spreads", tables.spreads.into()),
-            ("is_stand_in", (tables.spreads && tables.is_in_kernel && !tables.sharing.migrates).into()),
+            ("stand_in", if tables.spreads { tables.stand_in as usize } else { 0 }),
             ("migrates", tables.sharing.migrates.into()),
             ("scatter_count", tables.scatter_trees),
             ("widest_sum", tables.widest_sum()),

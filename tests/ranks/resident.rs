@@ -140,6 +140,20 @@ fn built_both_ways(name: &str, [plain, ours]: [&str; 2]) -> Folder {
     folder
 }
 
+#[test]
+fn a_grid_moves_only_its_halos_however_its_edges_are_spelled() {
+    let folder = built_both_ways("periodic.c", ["cc", "cc"]);
+    for way in "%mcitdw".chars() {
+        let [fewer, more] = [8, 16].map(|steps| {
+            let (done, report) = OPEN_MPI.launch(&folder.path("a.out"), 4, "", &format!("{way} {steps}"));
+            assert_eq!(done.succeeds().out, folder.shell(&format!("plain/a.out {way} {steps}")).out, "{way}");
+            report.regions.iter().map(|entry| entry.bytes.entry + entry.bytes.inside + entry.bytes.exit).sum::<u64>()
+        });
+        let rows = (more - fewer) / 8 / (256 * 8);
+        assert!((6..=9).contains(&rows), "{rows} rows in each step of `{way}`");
+    }
+}
+
 /// The launcher adds its own words to those of a program that fails. Gives the most ranks that shared a loop.
 #[track_caller]
 fn ends_alike(folder: &Folder, ranks: u32, threads: u32, arguments: &str) -> u32 {

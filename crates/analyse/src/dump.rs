@@ -14,8 +14,10 @@ pub fn dump(program: &Program) -> String {
     let liveness = Liveness::new(program, &pointers);
     let constants = Constants::new(program, &pointers);
     let surroundings = Surroundings::new(program, &pointers);
-    let (tracer, mut out) =
-        (Tracer { program, pointers: &pointers, budget: Cell::new(usize::MAX), allows_steps: true, allows_output: true }, String::new());
+    let (tracer, mut out) = (
+        Tracer { program, pointers: &pointers, budget: Cell::new(usize::MAX), allows_steps: true, allows_output: true },
+        String::new(),
+    );
     for id in program.procedures() {
         let procedure = program.procedure(id);
         let _ = writeln!(out, "{}", procedure.name);

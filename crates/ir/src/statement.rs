@@ -121,6 +121,8 @@ pub struct Site {
     pub declared: BTreeSet<VarId>,
     /// The variables that its copy adds are automatic, so several of the program's threads may run it at once.
     pub is_reentrant: bool,
+    /// Its copy does nothing more once it has found an element, and later ones could raise exceptions. So it keeps its order.
+    pub is_search: bool,
 }
 
 impl Statement {

@@ -179,7 +179,9 @@ impl Chooser<'_> {
                 Kind::Loop(the_loop) => {
                     let (within, is_open) = self.try_loop(id, statement, the_loop, usage, is_open);
                     let before = (self.wants_stand_ins, self.stand_in);
- if self.stand_in == StandIn::Sweep && is_long(the_loop) { self.stand_in = StandIn::WithReuse; }
+                    if self.stand_in == StandIn::Sweep && is_long(the_loop) {
+                        self.stand_in = StandIn::WithReuse;
+                    }
                     self.wants_stand_ins |= self.is_marked(id, statement) == Some(true);
                     self.around += 1;
                     self.list(id, &the_loop.body, within, is_open);
@@ -318,7 +320,8 @@ impl Chooser<'_> {
 
     /// Adds the inspector of a sequential loop that is better off on the ranks that hold its arrays.
     fn migrate(&mut self, candidate: &Candidate, statement: &Statement, usage: Option<Use>) {
-        let is_wanted = self.may_migrate && self.ranks == Some(Ok(()))
+        let is_wanted = self.may_migrate
+            && self.ranks == Some(Ok(()))
             && usage.is_none_or(|usage| usage == Use::Often)
             && !self.is_buried(candidate.procedure)
             && may_cross_ranks(candidate.trace, usage);
@@ -365,8 +368,9 @@ impl Chooser<'_> {
             if needs_copies && (is_cold || reach == Reach::RanksOrNothing) {
                 return Err(Obstacle::new("threads would need copies of static variables for little work"));
             }
-            let stand_in = if self.stand_in == StandIn::Sweep && has_reuse(trace) { StandIn::WithReuse } else { self.stand_in };
- let request = Request { position: statement.position, reach, stand_in };
+            let stand_in =
+                if self.stand_in == StandIn::Sweep && has_reuse(trace) { StandIn::WithReuse } else { self.stand_in };
+            let request = Request { position: statement.position, reach, stand_in };
             Ok((self.inspectors.add(candidate, &sharing, request)?, sharing))
         });
         match added {

@@ -50,6 +50,9 @@ impl Candidate<'_> {
                 Obstacle::new("its number of iterations is not known when it begins").of(Cause::Uncounted),
             ]);
         }
+        if self.site.is_search {
+            return Err(vec![Obstacle::new("it ends at the first element that it finds").of(Cause::Uncounted)]);
+        }
         let mut obstacles =
             Vec::from_iter([self.judge_rare_paths(), self.judge_exponents()].into_iter().filter_map(Result::err));
         let (all, mut sharing) = (self.by_base(), Sharing::default());

@@ -79,7 +79,13 @@ impl Candidate<'_> {
             copy: Copy::Clause(private),
             is_live: true,
             is_exposed: true,
-            reduction: Some(Reduction { private, class: Class::Real, bytes, reducer: Reducer::Carried, takes_later: false }),
+            reduction: Some(Reduction {
+                private,
+                class: Class::Real,
+                bytes,
+                reducer: Reducer::Carried,
+                takes_later: false,
+            }),
             is_deferred: false,
         })
     }

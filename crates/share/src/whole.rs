@@ -52,7 +52,8 @@ impl<'w> Whole<'w> {
             program,
             pointers,
             budget: Cell::new(BUDGET + BUDGET_FOR_EACH_STATEMENT * statements),
-            allows_steps: true, allows_output: true,
+            allows_steps: true,
+            allows_output: true,
         };
         let splitter = Tracer { budget: tracer.budget.clone(), allows_steps: false, allows_output: false, ..tracer };
         let liveness = Liveness::new(program, pointers);

@@ -110,7 +110,10 @@ impl Lowering<'_> {
             let is_bare = |count: &Expr| scalar(count).is_some_and(is_inquiry);
             counts.sort_by_key(|count| (is_bare(count), reads(count, &is_inquiry), constant(count).is_none()));
             let [best, other] = counts;
-            match scalar(&other).filter(|id| is_inquiry(*id) && !reads(&best, &|read| read == *id)) {
+            // No extent may come to equal an expression of itself, as in half of one that equals it.
+            let mut expanded = best.clone();
+            self.bounds.substitute(&mut expanded);
+            match scalar(&other).filter(|id| is_inquiry(*id) && !reads(&expanded, &|read| read == *id)) {
                 Some(id) if !self.is_conditional && self.is_steady(&best) => {
                     _ = self.bounds.equal.insert(id, best.clone())
                 }

@@ -58,6 +58,7 @@ impl Lowering<'_> {
                     ),
                 };
                 (axes.len() == handle.rank).then_some(()).ok_or("an ALLOCATE that is not modelled")?;
+                this.allocated_shapes.insert(object.last_name().unwrap_or_default().into(), axes.clone());
                 let axes = this.settled(&axes);
                 this.allocate(&handle, axes)?;
                 if let Some(value) = model.as_ref().filter(|_| source.is_some()) {

@@ -1,6 +1,6 @@
 //! Sites for array assignments, `WHERE` and elemental calls, whose copies run on a chunk's part of each array.
 //!
-//! The IR shows all loads first, as for any such statement. The loop with the site follows. It runs over the last
+//! The IR shows all loads first, as for any such statement. The loop with the site follows. It runs over one
 //! dimension, and each pass shows its loads again before its stores, so no chunk is run that reads what another writes.
 //!
 //! Functions that are not elemental are called once, before all that, by an `ASSOCIATE` around both the copy and the
@@ -8,24 +8,27 @@
 
 use super::assignment::Showing;
 use super::entities::{Draft, Entity};
+use super::shifts::SHIFTS;
 use super::sites::{Copying, LoopAnchor, Spelling};
 use super::slices::{Cut, Cutter, Node, require, spelled, with_operands};
 use super::types::Type;
-use super::value::difference;
+use super::value::{Axis, difference, size};
 use super::{Lowered, Lowering};
 use crate::scope::{Found, Role, Symbol, is_listed};
 use crate::tree::{Argument, Kind, Statement, Term, spelled_list};
 use ir::{Class, Counted, Loop};
 use std::rc::Rc;
 
-/// The intrinsics with array results that gfortran always gives a temporary.
-const SHIFTS: &str = "cshift eoshift";
+/// A last dimension of at most this length counts fields or species, and is not cut.
+const FEW_FIELDS: u64 = 8;
 
 /// What `edit` needs to write the copy of an array statement.
 #[derive(Default)]
 pub struct Sections {
     pub statements: Vec<String>,
     pub cuts: Vec<Cut>,
+    /// The first operand, and its dimension that is cut, from 1.
+    pub first: (String, usize),
     /// An allocatable that the original would give the shape of an operand, that operand, and their rank.
     pub reallocation: Option<(String, String, usize)>,
     /// The associations of the functions' values.
@@ -61,8 +64,15 @@ impl Lowering<'_> {
         if !self.frame.can_have_sites || !self.is_on_arrays(&statement.kind) {
             return false;
         }
+        let has_shifts =
+            matches!(&statement.kind, Kind::Assign(_, right) if SHIFTS.split(' ').any(|name| right.mentions(name)));
+        self.try_site(statement, true) || (has_shifts && self.try_site(statement, false))
+    }
+
+    /// Unless it `cuts_shifts`, they are evaluated once, like other functions.
+    fn try_site(&mut self, statement: &Statement, cuts_shifts: bool) -> bool {
         let (bindings, turn) = (self.frame.bindings.len(), self.frame.turn);
-        let (result, list) = self.capture(|this| this.sectioned(statement));
+        let (result, list) = self.capture(|this| this.sectioned(statement, cuts_shifts));
         self.frame.bindings.truncate(bindings);
         (self.row, self.frame.turn, self.frame.showing) = (statement.rows.start, turn, Showing::All);
         self.out.extend(list.into_iter().filter(|_| result.is_ok()));
@@ -77,18 +87,25 @@ impl Lowering<'_> {
         }
     }
 
-    fn sectioned(&mut self, statement: &Statement) -> Lowered<()> {
+    fn sectioned(&mut self, statement: &Statement, cuts_shifts: bool) -> Lowered<()> {
+        let later = self.short_dimensions(&statement.kind);
         let (named, row, mut results) = (self.frame.named.len(), statement.rows.start, Results::new());
         let whole = match &statement.kind {
-            Kind::Assign(left, right) => Kind::Assign(left.clone(), self.with_results(right, &mut results)?),
+            Kind::Assign(left, right) => {
+                Kind::Assign(left.clone(), self.with_results(right, cuts_shifts.then_some(later), &mut results)?)
+            }
             kind => kind.clone(),
         };
         let (calls, counter) = (self.frame.calls, self.temporary("section", Class::Signed, 8));
         let mut cutter = Cutter::new(row, counter.clone().load());
+        cutter.later = later;
         let part = self.cut_statement(&whole, &mut cutter)?;
-        let (_, first) = cutter.operands.first().ok_or("a statement without arrays")?;
+        let (first_name, first) = cutter.operands.first().ok_or("a statement without arrays")?;
+        require(cutter.cuts.iter().all(|cut| cut.shift.is_none()) || self.has_lone_target(&whole, &cutter))?;
+        let axis = cutter.axis(first)?;
         require(!cutter.operands.iter().any(|(_, operand)| operand.is_short()))?;
-        let last = difference(first.axes[first.axes.len() - 1].extent.clone(), 1.into(), 0);
+        let last = difference(first.axes[axis].extent.clone(), 1.into(), 0);
+        let first = (first_name.clone(), axis + 1);
         self.frame.showing = Showing::Loads;
         match &whole {
             Kind::Call(_, arguments) => self.loads_of_call(arguments)?,
@@ -109,6 +126,7 @@ impl Lowering<'_> {
             statements: lines(&part).ok_or("a statement that cannot be spelled")?,
             reallocation: reallocation(&whole, &cutter),
             cuts: cutter.cuts,
+            first,
             associations: results.iter().map(|result| result.0.clone()).collect(),
             original: lines(&whole).filter(|_| is_anew),
             is_inline: statement.is_inline,
@@ -127,6 +145,27 @@ impl Lowering<'_> {
             Loop { counted, body, site: Some(site), has_directive: false, is_implied: true }.into(),
         ));
         Ok(())
+    }
+
+    /// How many of the last dimensions of its target are short, if an earlier one is not.
+    fn short_dimensions(&mut self, kind: &Kind) -> usize {
+        let target = match kind {
+            Kind::Assign(left, _) => left,
+            Kind::Where(arms) if let Some((Some(_), body)) = arms.first() => {
+                return body.first().map_or(0, |first| self.short_dimensions(&first.kind));
+            }
+            _ => return 0,
+        };
+        let Ok((value, _)) = self.probe(target) else { return 0 };
+        let mut allocated = target.last_name().and_then(|name| self.allocated_shapes.get(name)).cloned();
+        if let (Some(axes), Term::Apply(_, subscripts, _)) = (&mut allocated, target) {
+            let mut subscripts = subscripts.iter();
+            axes.retain(|_| subscripts.next().is_some_and(|subscript| matches!(subscript.term, Term::Triplet(_))));
+        }
+        let allocated = allocated.as_ref().filter(|axes| axes.len() == value.axes.len());
+        let is_short = |axis: &Axis| size(&axis.extent).is_some_and(|extent| extent <= FEW_FIELDS);
+        let is_long = |k: &usize| !is_short(&value.axes[*k]) && !allocated.is_some_and(|axes| is_short(&axes[*k]));
+        (0..value.axes.len()).rev().position(|k| is_long(&k)).unwrap_or(0)
     }
 
     fn on_arrays(&mut self, kind: &Kind) -> Lowered<()> {
@@ -181,24 +220,28 @@ impl Lowering<'_> {
     }
 
     /// The right side of an assignment, with names for the values of its functions that are not elemental.
-    fn with_results(&mut self, right: &Term, results: &mut Results) -> Lowered<Term> {
+    /// With `later`, as in [`Cutter::later`], the shifts that can be cut stay.
+    fn with_results(&mut self, right: &Term, later: Option<usize>, results: &mut Results) -> Lowered<Term> {
         // gfortran lets a function write straight to the target, and has several ways to add up a MATMUL.
-        let is_copy = self.node(right)? == Node::Function && !self.probe(right)?.0.axes.is_empty();
+        let is_copy = self.node(right)? == Node::Function
+            && !self.probe(right)?.0.axes.is_empty()
+            && later.and_then(|later| self.shift(right, later)).is_none();
         require(!is_copy && !right.mentions("matmul"))?;
         let calls = self.frame.calls;
-        let right = self.name_results(right, results)?;
+        let right = self.name_results(right, later, results)?;
         // It would choose in which order, and whether, to call these.
         require(self.frame.calls.impure == calls.impure || results.len() == 1).map(|()| right)
     }
 
-    fn name_results(&mut self, term: &Term, results: &mut Results) -> Lowered<Term> {
+    fn name_results(&mut self, term: &Term, later: Option<usize>, results: &mut Results) -> Lowered<Term> {
         let function = if let Term::Apply(name, ..) = term { name.last_name().unwrap_or_default() } else { "" };
         let is_lazy =
             function == "merge" || matches!(term, Term::Binary(operator, ..) if is_listed(".and. .or.", operator));
         match self.node(term)? {
             Node::Elementwise if !is_lazy => {
-                return with_operands(term, &mut |operand| self.name_results(operand, results));
+                return with_operands(term, &mut |operand| self.name_results(operand, later, results));
             }
+            Node::Function if later.and_then(|later| self.shift(term, later)).is_some() => return Ok(term.clone()),
             Node::Function => {}
             _ => return Ok(term.clone()),
         }

@@ -55,13 +55,7 @@ fn of_integers(name: &str, operands: &[Expr], kind: u8) -> Option<Expr> {
         "min" | "min0" => all(Op::Minimum)?,
         "max" | "max0" => all(Op::Maximum)?,
         "mod" => a.with(Op::Remainder, second()?),
-        "modulo" => {
-            let (b, rest) = (second()?, a.with(Op::Remainder, second()?));
-            let mended =
-                |has_other_sign: Expr| has_other_sign.select(rest.clone().with(Op::Add, b.clone()), rest.clone());
-            let [is_below, is_above] = [rest.clone().with(Op::Less, 0), Expr::from(0).with(Op::Less, rest.clone())];
-            Expr::from(0).with(Op::Less, b.clone()).select(mended(is_below), mended(is_above))
-        }
+        "modulo" => modulo(a, second()?),
         "sign" | "isign" => {
             second()?.with(Op::Less, 0).select(Expr::from(0).with(Op::Subtract, magnitude(a.clone())), magnitude(a))
         }
@@ -86,6 +80,13 @@ fn of_integers(name: &str, operands: &[Expr], kind: u8) -> Option<Expr> {
         }
         _ => return None,
     })
+}
+
+pub fn modulo(a: Expr, b: Expr) -> Expr {
+    let rest = a.with(Op::Remainder, b.clone());
+    let mended = |has_other_sign: Expr| has_other_sign.select(rest.clone().with(Op::Add, b.clone()), rest.clone());
+    let [is_below, is_above] = [rest.clone().with(Op::Less, 0), Expr::from(0).with(Op::Less, rest.clone())];
+    Expr::from(0).with(Op::Less, b.clone()).select(mended(is_below), mended(is_above))
 }
 
 impl Lowering<'_> {

@@ -37,6 +37,7 @@ mod purity;
 mod reach;
 mod reduction_sites;
 mod reductions;
+mod shifts;
 mod sites;
 mod slices;
 mod statement;
@@ -105,6 +106,8 @@ struct Lowering<'a> {
     overlays: overlays::Overlays,
     frame: procedure::Frame,
     anchors: sites::Anchors,
+    /// By the last name of each array, as the last `ALLOCATE` so far gave them. They are only hints.
+    allocated_shapes: HashMap<String, Vec<value::Axis>>,
     pure_uses: OnceCell<HashSet<String>>,
 }
 
@@ -129,6 +132,7 @@ impl<'a> Lowering<'a> {
             entities,
             layouts,
             overlays,
+            allocated_shapes: HashMap::new(),
             frame,
             anchors,
             pure_uses: OnceCell::new(),

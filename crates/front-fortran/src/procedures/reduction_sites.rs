@@ -1,4 +1,4 @@
-//! Sites for `SUM`, `DOT_PRODUCT`, `MAXVAL`, `MINVAL`, `MAXLOC` and `MINLOC` of whole arrays.
+//! Sites for `SUM`, `DOT_PRODUCT`, `MAXVAL`, `MINVAL`, `MAXLOC`, `MINLOC`, `COUNT`, `ANY` and `ALL` of whole arrays.
 //!
 //! Each becomes a loop before its statement, over the elements in their order, as gfortran makes it:
 //!
@@ -20,7 +20,7 @@ use super::{Lowered, Lowering};
 use crate::scope::{Found, Symbol, is_listed};
 use crate::source::is_name_byte;
 use crate::tree::{Argument, Kind, Statement, Term};
-use ir::{Class, Counted, Expr, Loop, Method, SiteId};
+use ir::{Class, Counted, Expr, Loop, Method, Op, SiteId};
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -32,19 +32,34 @@ pub struct Reduction {
     pub bytes: Range<usize>,
     pub elements: Elements,
     pub mask: Option<String>,
-    /// Its targets are the value, and for a position then its subscripts.
-    pub update: SiteId,
-    /// The names of those, with their types.
+    pub step: Step,
+    /// The names and types of the value, and for a position then of its subscripts.
     pub totals: Vec<(String, Type)>,
     pub is_array: bool,
     /// Its statement is the action of a logical `IF`.
     pub is_inline: bool,
 }
 
+/// What is done with each element that the mask selects.
+pub enum Step {
+    /// Its targets are the totals.
+    Deferred(SiteId),
+    AtOnce(String),
+}
+
+/// For `ANY` and `ALL`: what makes an element one that ends the search, and how the result compares the finds with zero.
+pub fn search(intrinsic: &str) -> Option<(&'static str, &'static str)> {
+    match intrinsic {
+        "any" => Some(("", "/=")),
+        "all" => Some((".not. ", "==")),
+        _ => None,
+    }
+}
+
 /// The elements that a call reduces, its mask, and whether it names a dimension.
 type Operands = (Term, Option<Term>, bool);
 
-const REDUCTIONS: &str = "sum dot_product maxval minval maxloc minloc";
+const REDUCTIONS: &str = "sum dot_product maxval minval maxloc minloc count any all";
 
 fn has_reduction(term: &Term) -> bool {
     REDUCTIONS.split(' ').any(|name| term.mentions(name))
@@ -127,7 +142,10 @@ impl Lowering<'_> {
         else {
             return Err(String::new());
         };
+        // The third argument of COUNT is its kind.
+        require(mask.is_none() || intrinsic != "count")?;
         let Some(second) = second else { return Ok((first.clone(), mask.cloned(), false)) };
+        require(!is_listed("count any all", intrinsic))?;
         let (one, other) = (self.probe(first)?.0, self.probe(second)?.0);
         if intrinsic == "dot_product" {
             let [mut left, right] = [first, second].map(|term| Term::Parentheses(term.clone().into()));
@@ -177,11 +195,16 @@ impl Lowering<'_> {
         require(size(&first.count()).is_none_or(|count| count > FEW_ELEMENTS))?;
         self.frame.bindings.extend(cutter.bindings);
         let ty = self.probe(&array)?.0.ty;
-        let method = match (intrinsic, &ty) {
+        let (method, ty) = match (intrinsic, &ty) {
             ("sum" | "dot_product", Type::Real(_) | Type::Complex(_)) => {
-                sum_of(&ty, std::slice::from_ref(&ty)).ok_or("")?
+                (Some(sum_of(&ty, std::slice::from_ref(&ty)).ok_or("")?), ty)
             }
-            (_, Type::Real(4 | 8)) => Method::Selection { is_greatest: intrinsic.starts_with("max") },
+            (_, Type::Real(4 | 8)) => (Some(Method::Selection { is_greatest: intrinsic.starts_with("max") }), ty),
+            ("sum" | "dot_product", Type::Integer(4 | 8)) => (None, ty),
+            ("count", Type::Logical(_)) => (None, self.default_integer()),
+            ("any" | "all", Type::Logical(kind)) if self.default_integer().kind() == Some(*kind) => {
+                (None, self.default_integer())
+            }
             _ => return Err(String::new()),
         };
         let rank = if intrinsic.ends_with("loc") { first.axes.len() } else { 0 };
@@ -195,42 +218,63 @@ impl Lowering<'_> {
         let places = values.iter().map(|value| self.place(value)).collect::<Lowered<Vec<_>>>()?;
         let new = [spelled(&array)?].into_iter().chain((0..rank).map(|k| format!("{} + 1", elements.position(k))));
         let (scope, rows, original) = (self.scope, row..row + 1, spelled(call)?);
-        let update = self.update_site(UpdateAnchor {
-            scope,
-            rows: 0..0,
-            is_inline: false,
-            target: places[0].clone(),
-            method,
-            targets: totals.iter().map(|total| total.0.clone()).collect(),
-            values: new.map(|text| (text, false)).collect(),
-            original: String::new(),
-            elements: None,
+        let update = method.map(|method| {
+            self.update_site(UpdateAnchor {
+                scope,
+                rows: 0..0,
+                is_inline: false,
+                target: places[0].clone(),
+                method,
+                targets: totals.iter().map(|total| total.0.clone()).collect(),
+                values: new.map(|text| (text, false)).collect(),
+                original: String::new(),
+                elements: None,
+            })
         });
+        let (total, element) = (&totals[0].0, spelled(&array)?);
+        let step = match (&update, search(intrinsic)) {
+            (Some(update), _) => Step::Deferred(update.site),
+            (_, Some((found, _))) => {
+                Step::AtOnce(format!("if ({total} == 0) then\nif ({found}({element})) {total} = 1\nend if"))
+            }
+            _ if intrinsic == "count" => Step::AtOnce(format!("if ({element}) {total} = {total} + 1")),
+            _ => Step::AtOnce(format!("{total} = {total} + ({element})")),
+        };
         let reduction = Reduction {
             intrinsic: intrinsic.into(),
             original,
             bytes,
             elements,
             mask: mask.as_ref().map(spelled).transpose()?,
-            update: update.site,
+            step,
             totals,
             is_array: rank > 0 && !has_dimension,
             is_inline: statement.is_inline,
         };
+        let total = places[0].clone().load();
         let (result, body) = self.capture(|this| {
             // Each chunk asks the first operand for its shape.
             first.axes.iter().for_each(|axis| this.evaluate(axis.extent.clone()));
             let value = this.value(&array)?;
             let (element, test) = (this.element(&value)?, mask.as_ref().map(|term| this.value(term)).transpose()?);
             let test = test.map_or(Ok(1.into()), |mask| this.element(&mask))?;
-            let update = ir::Update { can_be_called: false, ..update };
-            this.for_each(&value.axes, |this| this.when(test, |this| this.emit_update(update, places, element)));
+            let step = |this: &mut Self| match update {
+                Some(update) => this.emit_update(ir::Update { can_be_called: false, ..update }, places, element),
+                None => {
+                    this.evaluate(element);
+                    this.store(&places[0], places[0].clone().load().with(Op::Add, Expr::unknown()));
+                }
+            };
+            this.for_each(&value.axes, |this| this.when(test, step));
             require(this.frame.calls.not_elemental == calls.not_elemental)
         });
         result?;
         let result = match &values[..] {
             _ if reduction.is_array => {
                 Value::unknown(self.default_integer(), vec![Axis::counting((rank as i64).into())])
+            }
+            _ if search(intrinsic).is_some() => {
+                Value::scalar(Type::Logical(ty.kind().unwrap_or(4)), Expr::real(vec![total], 1))
             }
             [value] | [_, value] => value.clone(),
             _ => return Err(String::new()),
@@ -242,6 +286,7 @@ impl Lowering<'_> {
         let mut site =
             self.site(LoopAnchor { scope, rows, copying, inner: None, spellings, counters: Default::default() });
         site.privatisable.extend(ids);
+        site.is_search = search(intrinsic).is_some();
         let last = difference(first.axes[first.axes.len() - 1].extent.clone(), 1.into(), 0);
         let counted = Some(Counted { counter, first: 0.into(), last, step: 1.into(), direction: None });
         self.emit(ir::Kind::Loop(

@@ -132,6 +132,7 @@ impl Lowering<'_> {
             can_be_split: false,
             declared,
             is_reentrant,
+            is_search: false,
         }
     }
 

@@ -1,9 +1,10 @@
-//! Cuts the array operands of an elementwise statement along their last dimension.
+//! Cuts the array operands of an elementwise statement along one dimension: the last, unless that is short.
 //!
 //! Each operand becomes a name. That name is the text of a chunk's part of the operand, as in `a(2:n, from1:to1)`, and
 //! it is bound to the part that one pass of the loop has. So the same statement can be both spelled and lowered.
 
 use super::assignment::reads_elements;
+use super::intrinsics::modulo;
 use super::reductions::transformational_keywords;
 use super::types::Type;
 use super::value::{Form, Reference, Value};
@@ -15,7 +16,7 @@ use ir::{Expr, Kind, Op, Statement};
 /// The intrinsics that are asked about operands, which must not hide a name of the user's.
 pub const SHAPE_INQUIRIES: [&str; 3] = ["lbound", "size", "allocated"];
 
-/// Where the subscripts of an operand's last dimension begin.
+/// Where the subscripts of an operand's cut dimension begin.
 #[derive(Clone, PartialEq)]
 pub enum Start {
     Given(String),
@@ -27,6 +28,8 @@ pub enum Start {
 pub struct Cut {
     pub start: Start,
     pub step: Option<String>,
+    /// By `CSHIFT`.
+    pub shift: Option<String>,
 }
 
 /// The variables that hold the first and the last subscript of cut `k` in a chunk.
@@ -60,20 +63,32 @@ pub struct Cutter {
     by_elements: bool,
     /// The number of the pass, from 0.
     pass: Expr,
+    /// The dimensions after the one that is cut.
+    pub later: usize,
+    /// Of each `CSHIFT` along that one around the current operand: its text, and its value.
+    pub shifts: Vec<(String, Expr)>,
     /// Operands that are cut alike share one, so that gfortran still sees that they are the same elements.
     pub cuts: Vec<Cut>,
     /// Each as the user wrote it.
     pub operands: Vec<(String, Value)>,
     pub bindings: Vec<(String, Value)>,
+    /// For each, the names of its variable and of its components.
+    pub paths: Vec<Vec<String>>,
 }
 
 impl Cutter {
     pub fn new(row: usize, pass: Expr) -> Cutter {
-        Cutter { row, by_elements: false, pass, cuts: Vec::new(), operands: Vec::new(), bindings: Vec::new() }
+        let (shifts, cuts, operands, bindings, paths) = Default::default();
+        Cutter { row, by_elements: false, pass, later: 0, shifts, cuts, operands, bindings, paths }
     }
 
     pub fn by_elements(row: usize, pass: Expr) -> Cutter {
         Cutter { by_elements: true, ..Cutter::new(row, pass) }
+    }
+
+    /// The dimension of an operand that is cut, from 0.
+    pub fn axis(&self, operand: &Value) -> Lowered<usize> {
+        Ok(operand.axes.len().checked_sub(self.later + 1).ok_or("operands of different ranks")?)
     }
 
     /// None if it has met no array.
@@ -105,7 +120,15 @@ pub fn with_operands(term: &Term, each: &mut dyn FnMut(&Term) -> Lowered<Term>) 
     })
 }
 
-fn has_loops(statements: &[Statement]) -> bool {
+fn path(designator: &Term) -> Vec<String> {
+    match designator {
+        Term::Apply(base, ..) => path(base),
+        Term::Component(base, name) => [path(base), vec![name.clone()]].concat(),
+        other => other.last_name().into_iter().map(String::from).collect(),
+    }
+}
+
+pub fn has_loops(statements: &[Statement]) -> bool {
     let mut found = false;
     statements.iter().for_each(|statement| statement.walk(&mut |inner| found |= matches!(inner.kind, Kind::Loop(_))));
     found
@@ -155,18 +178,23 @@ impl Lowering<'_> {
             require(!self.may_lack_operand(term))?;
             return with_operands(term, &mut |operand| self.cut(operand, cutter));
         }
+        if let Some(shift) = self.shift(term, cutter.later).filter(|_| !cutter.by_elements) {
+            return self.cut_shifted(term, shift, cutter);
+        }
         let (value, list) = self.probe(term)?;
-        let Some(last) = value.axes.last() else { return require(!has_loops(&list)).map(|()| term.clone()) };
+        if value.axes.is_empty() {
+            return require(!has_loops(&list)).map(|()| term.clone());
+        }
         let is_strided = value.axes.iter().all(|axis| axis.stride != Expr::Integer(0));
         let has_rank = cutter.operands.iter().all(|(_, other)| other.axes.len() == value.axes.len());
         require(list.is_empty() && is_strided && has_rank && !matches!(value.ty, Type::Character(_)))?;
         require(!SHAPE_INQUIRIES.iter().any(|name| term.mentions(name) && !self.is_intrinsic_named(name)))?;
-        let (reference, axes) = (value.stored()?, value.axes[..value.axes.len() - 1].to_vec());
+        let (reference, mut axes) = (value.stored()?, value.axes.clone());
+        let axis = axes.remove(cutter.axis(&value)?);
+        let moved = cutter.shifts.iter().fold(cutter.pass.clone(), |pass, shift| pass.with(Op::Add, shift.1.clone()));
+        let pass = if cutter.shifts.is_empty() { moved } else { modulo(moved, axis.extent) };
         let part = Reference {
-            address: reference
-                .address
-                .clone()
-                .with(Op::Offset, cutter.pass.clone().with(Op::Multiply, last.stride.clone())),
+            address: reference.address.clone().with(Op::Offset, pass.with(Op::Multiply, axis.stride)),
             is_contiguous: axes.is_empty(),
             is_scattered: false,
             handle: None,
@@ -174,6 +202,7 @@ impl Lowering<'_> {
         };
         let name = self.section(term, cutter)?;
         cutter.bindings.push((name.clone(), Value { ty: value.ty.clone(), axes, form: Form::Stored(part) }));
+        cutter.paths.push(path(term));
         cutter.operands.push((spelled(term)?, value));
         Ok(Term::Name(name))
     }
@@ -224,12 +253,14 @@ impl Lowering<'_> {
         let range =
             |(k, term): (usize, &Term)| if let Term::Triplet(range) = term { Some((k, range.clone())) } else { None };
         let (ranges, whole) = (Vec::from_iter(subscripts.iter().enumerate().filter_map(range)), spelled(whole)?);
-        let last = ranges.len().checked_sub(1).ok_or("an array without dimensions")?;
+        let axis = ranges.len().checked_sub(cutter.later + 1).ok_or("an array without dimensions")?;
+        let shift = cutter.shifts.iter().map(|shift| format!("({})", shift.0)).reduce(|a, b| format!("{a} + {b}"));
         let mut subscripts = subscripts.iter().map(spelled).collect::<Lowered<Vec<_>>>()?;
-        for (dimension, (k, range)) in ranges.into_iter().enumerate().skip(if cutter.by_elements { 0 } else { last }) {
+        let by_elements = cutter.by_elements;
+        for (dimension, (k, range)) in ranges.into_iter().enumerate().filter(|(own, _)| by_elements || *own == axis) {
             let start =
                 range.first.as_ref().map(spelled).transpose()?.map_or(Start::Lower(whole.clone(), k + 1), Start::Given);
-            let cut = Cut { start, step: range.step.as_ref().map(spelled).transpose()? };
+            let cut = Cut { start, step: range.step.as_ref().map(spelled).transpose()?, shift: shift.clone() };
             let known = cutter.cuts.iter().position(|known| *known == cut);
             let [from, to] = cut_bounds(cutter.row, known.unwrap_or(cutter.cuts.len()));
             subscripts[k] = match (cutter.by_elements, &cut.step) {

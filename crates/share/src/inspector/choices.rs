@@ -99,7 +99,10 @@ impl Nodes<'_> {
     }
 
     fn arm(&mut self, value: &Poly, known: Known) -> Node {
-        let (rest, mut terms) = self.take_choices_within(value, Some(known));
+        // The choices within a subject stay with it, and those that test it take it in.
+        let has_choice = known.0.atoms().any(|atom| matches!(self.candidate.trace.atoms[atom], Atom::Select(..)));
+        let (rest, mut terms) =
+            if has_choice { (value.clone(), Vec::new()) } else { self.take_choices_within(value, Some(known)) };
         let (sign, rest) = without(&rest, &1.into(), known.0).unwrap_or((0, rest));
         terms.extend((sign != 0).then(|| [self.constant(sign), known.1]));
         self.sum_of(&rest, terms)

@@ -263,6 +263,7 @@ impl<'t> Lowering<'t> {
             can_be_split,
             declared,
             is_reentrant: true,
+            is_search: false,
         })
     }
 }

@@ -48,21 +48,67 @@ impl Sharing<'_> {
     }
 }
 
+/// The first and the last pass of a run, the passes of the whole statement, and where a shifted run begins.
+fn run_variables(row: usize) -> [String; 4] {
+    ["run", "end", "extent", "moved"].map(|name| format!("stayput_row{row}_{name}"))
+}
+
 impl Sections {
-    /// The variables that each thread needs, for the statement of this row.
-    pub(super) fn variables(&self, row: usize) -> Vec<String> {
-        (0..self.cuts.len()).flat_map(|k| cut_bounds(row, k)).collect()
+    fn has_shifts(&self) -> bool {
+        self.cuts.iter().any(|cut| cut.shift.is_some())
     }
 
-    /// Sets those for the chunk whose first and last pass begin the array `bounds`.
-    pub(super) fn subscripts(&self, row: usize, bounds: &str) -> Vec<String> {
-        let statements = |(k, Cut { start, step }): (usize, &Cut)| {
+    /// The variables that each thread needs, for the statement of this row.
+    pub(super) fn variables(&self, row: usize) -> Vec<String> {
+        let of_runs = run_variables(row).into_iter().filter(|_| self.has_shifts());
+        (0..self.cuts.len()).flat_map(|k| cut_bounds(row, k)).chain(of_runs).collect()
+    }
+
+    /// The statement on the chunk whose first and last pass begin the array `bounds`. With shifts, it is repeated for each
+    /// run of passes in which none of them wraps around.
+    pub(super) fn on_chunk(&self, row: usize, bounds: &str) -> Vec<String> {
+        let [first, last] = [1, 2].map(|k| format!("{bounds}({k})"));
+        if !self.has_shifts() {
+            return self.on_passes(row, &first, &last);
+        }
+        let ([run, end, extent, _], (operand, dimension)) = (run_variables(row), &self.first);
+        let mut all = vec![
+            format!("block\nintrinsic size\n{extent} = size({operand}, {dimension}, 8)\nend block"),
+            format!("{run} = {first}\ndo while ({run} <= {last})\n{end} = {last}"),
+        ];
+        for (k, shift) in self.cuts.iter().enumerate().filter_map(|(k, cut)| Some((k, cut.shift.as_ref()?))) {
+            let [_, moved] = cut_bounds(row, k);
+            let ends =
+                format!("{moved} = modulo({moved}, {extent})\n{end} = min({end}, {run} + {extent} - 1 - {moved})");
+            all.extend([
+                format!("{moved} = {run} + {shift}"),
+                format!("block\nintrinsic min, modulo\n{ends}\nend block"),
+            ]);
+        }
+        [all, self.on_passes(row, &run, &end), vec![format!("{run} = {end} + 1\nend do")]].concat()
+    }
+
+    /// The `to` of a shifted cut holds the position that `first` is moved to.
+    fn on_passes(&self, row: usize, first: &str, last: &str) -> Vec<String> {
+        let [.., position] = run_variables(row);
+        let subscripts = |(k, Cut { start, step, shift }): (usize, &Cut)| {
             let [from, to] = cut_bounds(row, k);
             let step = step.as_ref().map_or(String::new(), |step| format!(" * ({step})"));
-            let start = start.assigned_to(&from);
-            [start, format!("{to} = {from} + {bounds}(2){step}"), format!("{from} = {from} + {bounds}(1){step}")]
+            let ends = |first: &str, last: &str| {
+                [format!("{to} = {from} + {last}{step}"), format!("{from} = {from} + {first}{step}")]
+            };
+            let ends = match shift {
+                Some(_) => ends(&position, &format!("({position} + {last} - {first})")),
+                None => ends(first, last),
+            };
+            shift
+                .iter()
+                .map(|_| format!("{position} = {to}"))
+                .chain([start.assigned_to(&from)])
+                .chain(ends)
+                .collect::<Vec<_>>()
         };
-        self.cuts.iter().enumerate().flat_map(statements).collect()
+        self.cuts.iter().enumerate().flat_map(subscripts).chain(self.statements.iter().cloned()).collect()
     }
 
     /// All that takes the place of the statement, and whether that is inline, unless the user's text can stay.

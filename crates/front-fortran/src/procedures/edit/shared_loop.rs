@@ -4,7 +4,7 @@ use super::spelling::inquiring;
 use super::writer::{Alterations, Change, Piece};
 use super::{Editor, lines, stale};
 use crate::Error;
-use crate::procedures::reduction_sites::Reduction;
+use crate::procedures::reduction_sites::{Reduction, Step, search};
 use crate::procedures::sites::{Copying, Head, LoopAnchor, Part, Spelling};
 use crate::procedures::types::Type;
 use crate::procedures::updates::UpdateAnchor;
@@ -164,12 +164,16 @@ impl<'s> Sharing<'s> {
             self.per_thread.extend(
                 sections.variables(row).into_iter().map(|name| (name.clone(), format!("integer(8) :: {name}"))),
             );
-            let subscripts = sections.subscripts(row, &format!("{}_bounds", self.prefix));
-            return Ok((subscripts, lines([turn, sections.statements.clone()].concat())));
+            let statements = sections.on_chunk(row, &format!("{}_bounds", self.prefix));
+            return Ok((Vec::new(), lines([turn, statements].concat())));
         }
-        if let Some(Reduction { elements, mask, update, .. }) = self.reduction() {
+        if let Some(Reduction { elements, mask, step, .. }) = self.reduction() {
             let (test, end) = mask.as_ref().map(|mask| (format!("if ({mask}) then"), "end if".into())).unzip();
-            let body = test.into_iter().chain(self.deferred(*update)?).chain(end).collect();
+            let step = match step {
+                Step::Deferred(update) => self.deferred(*update)?,
+                Step::AtOnce(text) => vec![text.clone()],
+            };
+            let body = test.into_iter().chain(step).chain(end).collect();
             return Ok((
                 Vec::new(),
                 lines(self.over_elements(elements, Some(&format!("{}_bounds", self.prefix)), body)),
@@ -299,7 +303,10 @@ impl Editor<'_> {
         let (Reduction { original, totals, .. }, row) = (reduction, anchor.rows.start);
         let results = Vec::from_iter(totals.iter().skip(usize::from(totals.len() > 1)).map(|total| &total.0[..]));
         let (mut text, mut result) = (format!("{} = {original}", results[0]), results[0].to_owned());
-        if reduction.is_array {
+        if let Some((found, comparison)) = search(&reduction.intrinsic) {
+            (text, result) =
+                (format!("if ({found}{original}) {} = 1", results[0]), format!("({} {comparison} 0)", results[0]));
+        } else if reduction.is_array {
             let copies = (1..).zip(&results).map(|(k, name)| format!("{name} = stayput_found({k})\n"));
             text = format!("associate (stayput_found => {original})\n{}end associate", copies.collect::<String>());
             result = format!("[{}]", results.join(", "));

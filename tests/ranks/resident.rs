@@ -62,14 +62,15 @@ fn the_program_never_sees_a_stale_value() {
 }
 
 #[test]
-fn a_step_moves_its_halos_and_the_pages_that_the_program_touches() {
+fn a_step_moves_its_halos_and_the_elements_that_the_program_touches() {
     let bytes = |steps: u32| {
         let (report, _) = OPEN_MPI.agrees(3, "", &format!("source,sums,swap 1000 {steps}"));
         report.regions.iter().map(|own| own.bytes.entry + own.bytes.exit).sum::<u64>()
     };
-    let (halos, pages) = (4 * 8 * 1002, 2 * 4096);
+    let has_keys = std::fs::read_to_string("/proc/cpuinfo").unwrap().contains(" ospke");
+    let (halos, probes) = (4 * 8 * 1002, if has_keys { 200 } else { 2 * 4096 });
     let each_pass = (bytes(16) - bytes(8)) / 8;
-    assert!((3 * halos..3 * halos + pages + 8000).contains(&each_pass), "{each_pass}");
+    assert!((3 * halos..3 * halos + probes + 8000).contains(&each_pass), "{each_pass}");
 }
 
 /// For each run, with so many ranks and threads: the loops that all its ranks shared in so many calls.
@@ -298,7 +299,7 @@ fn explain_names_the_statements_that_fetch() {
          }",
     );
     let said = folder.shell("stayput explain --auto --ranks 2 wave.c").succeeds().out;
-    let fetching = said.lines().filter(|line| line.ends_with("fetches the pages of `u` that it touches"));
+    let fetching = said.lines().filter(|line| line.ends_with("fetches what it touches of `u`"));
     assert_eq!(Vec::from_iter(fetching.map(|line| line.split(':').nth(1).unwrap())), ["9", "11"], "{said}");
     assert!(said.contains("wave.c:7, in `main`: loop `i` is shared among ranks and threads"), "{said}");
 }

@@ -53,7 +53,7 @@ pub struct Fetch {
 
 impl Fetch {
     pub fn words(&self) -> String {
-        format!("this statement runs on rank 0, which fetches the pages of `{}` that it touches", self.array)
+        format!("this statement runs on rank 0, which fetches what it touches of `{}`", self.array)
     }
 }
 

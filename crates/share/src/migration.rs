@@ -19,7 +19,9 @@ impl Candidate<'_> {
         // Where the copy may round otherwise, it would have to run on rank 0 too.
         let is_exact = !trace.has_loose_arithmetic && !self.whole.members.iter().any(|member| member.is_loose);
         let is_plain = trace.rare_paths.is_empty() && !trace.nests.iter().any(|nest| nest.is_in_kernel);
-        if !(is_exact && is_plain && self.has_fixed_bounds(Trace::ROOT) && self.walks_through_arrays()) {
+        // An array statement loads all its elements before it stores any, which one leg after another would not.
+        let is_in_order = !self.the_loop.is_implied || self.site.is_search;
+        if !(is_exact && is_plain && is_in_order && self.has_fixed_bounds(Trace::ROOT) && self.walks_through_arrays()) {
             return None;
         }
         self.judge_exponents().ok()?;

@@ -49,6 +49,9 @@ program shifts
     ! These read what they write, or shift each row by its own distance.
     a = a + 0.125d0 * cshift(a, 1, 2)
     b = cshift(b, shifts_of, 1) + eoshift(a, 1, dim=2)
+    b(:,2:m-1) = (b(:,1:m-2) + b(:,3:m)) / 2
+    forall (j = 2:m) b(1,j) = b(1,j-1) / 2
+    line(2:) = line(:size(line) - 1)
     view => a(:,2:m)
     a(:,1:m-1) = cshift(view, -1, 2) / 3
     now%q(:,:,2) = b

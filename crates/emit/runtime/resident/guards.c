@@ -31,6 +31,11 @@ void sp_pass_guards(int passes) {
     pkey_set(sp_keys[SP_CLOSED], passes ? 0 : PKEY_DISABLE_ACCESS);
 }
 
+uint32_t sp_rights_of_guards(void) {
+    uint32_t readable = (uint32_t)PKEY_DISABLE_WRITE << 2 * sp_keys[SP_READABLE];
+    return sp_keys[SP_CLOSED] ? readable | (uint32_t)PKEY_DISABLE_ACCESS << 2 * sp_keys[SP_CLOSED] : 0;
+}
+
 void sp_set_guard(sp_extent pages, int guard) {
     sp_run_of_map now = sp_first_run(&sp_guards, pages);
     if (!sp_size(pages) || (now.value == (unsigned long)guard && now.bytes.end == pages.end))

@@ -25,6 +25,9 @@ SP_INTERNAL void sp_take_keys(void);
 /* For the calling thread. */
 SP_INTERNAL void sp_pass_guards(int passes);
 
+/* The bits of the processor's register that keep a thread from passing them. Zero without keys. */
+SP_INTERNAL uint32_t sp_rights_of_guards(void);
+
 SP_INTERNAL void sp_set_guard(sp_extent pages, int guard);
 SP_INTERNAL void sp_guard_all(int guard);
 

@@ -95,15 +95,37 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     sp_renew_guards();
 }
 
+/* The one that has got this page or its neighbour, or null. */
+static sp_extent *sp_sweep_at(sp_extent page) {
+    for (sp_extent *sweep = sp_host_sweeps; sweep < sp_host_sweeps + SP_SWEEPS; sweep++)
+        if (sweep->end == page.first || sweep->first == page.end || sp_is_in(*sweep, page.first))
+            return sweep;
+    return NULL;
+}
+
+int sp_fetch_element(uintptr_t at, sp_extent bytes, int writes) {
+    enum { MOST_IN_PAGE = 3 };
+    sp_extent page = sp_pages_around((sp_extent){at, at + 1});
+    struct sp_probed *probed = &sp_host_probes[page.first / SP_PAGE % SP_PROBED_PAGES];
+    *probed = (struct sp_probed){page.first, probed->page == page.first ? probed->count + 1 : 1};
+    if (probed->count > MOST_IN_PAGE || sp_sweep_at(page))
+        return 0;
+    SP_EACH_RUN(region, &sp_regions, bytes) {
+        if (region.value == SP_RESIDENT)
+            sp_acquire(0, region.bytes, 0);
+        if (region.value == SP_RESIDENT && writes)
+            sp_publish(0, region.bytes);
+    }
+    sp_send_transfers();
+    sp_renew_guards();
+    return 1;
+}
+
 void sp_fetch_around(uintptr_t at, int writes) {
     static unsigned oldest;
-    sp_extent *sweeps = sp_host_sweeps;
-    sp_extent pages = sp_pages_around((sp_extent){at, at + 1}), *sweep = sweeps;
-    while (sweep < sweeps + SP_SWEEPS && sweep->end != pages.first && sweep->first != pages.end &&
-           !sp_is_in(*sweep, at))
-        sweep++;
-    if (sweep == sweeps + SP_SWEEPS) {
-        sweep = &sweeps[oldest++ % SP_SWEEPS];
+    sp_extent pages = sp_pages_around((sp_extent){at, at + 1}), *sweep = sp_sweep_at(pages);
+    if (!sweep) {
+        sweep = &sp_host_sweeps[oldest++ % SP_SWEEPS];
     } else if (sp_is_in(*sweep, at)) { /* a write after a read, or a probe in the next step */
         pages = writes && sp_size(*sweep) >= SP_LEAST_BORROWED ? *sweep : pages;
     } else {

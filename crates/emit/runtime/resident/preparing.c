@@ -150,7 +150,7 @@ sp_recording *sp_prepare_order(sp_loop_order *order, sp_extent frames) {
     occasion.first_rank = sp_rank_of_led(0), occasion.is_tight = sp_is_tight;
     sp_limit_guards();
     sp_publish_host_writes();
-    memset(sp_host_sweeps, 0, sizeof sp_host_sweeps);
+    memset(sp_host_sweeps, 0, sizeof sp_host_sweeps), memset(sp_host_probes, 0, sizeof sp_host_probes);
     if (sp_led.call->plan->has_descriptors)
         sp_find_descriptors(frames, &descriptors);
     sp_join_extents(&descriptors, 0, 0);

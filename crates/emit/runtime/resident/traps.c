@@ -18,6 +18,7 @@
 #include "resident/ledger.h"
 #include "resident/maps.h"
 #include "resident/orders.h"
+#include "resident/probes.h"
 #include "resident/regions.h"
 #include "sampler/sampler.h"
 #include "threads/context.h"
@@ -37,8 +38,9 @@ enum { SP_SET_DISPATCH = 59, SP_BY_DISPATCH = 2, SP_FAULT_WAS_WRITE = 2 };
 /* Linux reads the first before each system call. */
 static volatile char sp_traps_calls;
 
-static sp_action sp_program_actions[2];
-static const int sp_trapped_signals[] = {SIGSEGV, SIGSYS};
+enum { SP_TRAPPED_SIGNALS = 3 };
+static sp_action sp_program_actions[SP_TRAPPED_SIGNALS];
+static const int sp_trapped_signals[SP_TRAPPED_SIGNALS] = {SIGSEGV, SIGSYS, SIGTRAP};
 static __attribute__((used)) uintptr_t sp_resume_at;
 
 /* The only code whose system calls are never handed to us. */
@@ -56,7 +58,7 @@ void sp_step_out(void) { sp_traps_calls = !--sp_runtime_depth && sp_kernels.loop
 
 void sp_stop_watching(void) {
     prctl(SP_SET_DISPATCH, 0L, 0L, 0L, 0L);
-    for (int k = 0; k < 2; k++)
+    for (int k = 0; k < SP_TRAPPED_SIGNALS; k++)
         sp_exchange_action(sp_trapped_signals[k], &sp_program_actions[k]);
     sp_kernels.loops_are_away = 0;
 }
@@ -99,12 +101,12 @@ void sp_come_home(void) {
 }
 
 /* Runs `work` as the runtime, on the ledger's account. */
-static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const siginfo_t *cause, void *context) {
+static void sp_serve_host(void (*work)(const siginfo_t *, ucontext_t *), const siginfo_t *cause, ucontext_t *context) {
     int error = errno;
     sp_step_in(), sp_pass_guards(1);
     long started = sp_nanoseconds(); /* which may be a system call */
     struct sp_volume before = sp_volume;
-    work(cause, ((ucontext_t *)context)->uc_mcontext.gregs);
+    work(cause, context);
     if (sp_kernels.loops_are_away)
         sp_book(started - sp_nanoseconds(), before);
     if (sp_last_spread) {
@@ -114,20 +116,21 @@ static void sp_serve_host(void (*work)(const siginfo_t *, greg_t *), const sigin
     /* A system call may come from within the allocator. */
     if (sp_kernels.loops_are_away && cause->si_signo == SIGSEGV && sp_runtime_depth == 1 && !sp_is_leading &&
         sp_is_losing())
-        sp_come_home();
+        sp_end_probe(context), sp_come_home();
     sp_step_out();
     errno = error;
 }
 
 /* A fault of the program's own happens again, under its own action. */
-static void sp_mend_fault(const siginfo_t *cause, greg_t *registers) {
-    int writes = !!(registers[REG_ERR] & SP_FAULT_WAS_WRITE);
+static void sp_mend_fault(const siginfo_t *cause, ucontext_t *context) {
+    int writes = !!(context->uc_mcontext.gregs[REG_ERR] & SP_FAULT_WAS_WRITE), has_failed = sp_end_probe(context);
     unsigned long guard = cause->si_code > 0 ? sp_run_around(&sp_guards, (uintptr_t)cause->si_addr).value : SP_OPEN;
     if (sp_stops(guard, writes)) {
         if (sp_mpi.running)
             sp_fail("the loop at %s:%d touched more than its footprint; this is a bug in Stayput",
                     sp_mpi.running->file, sp_mpi.running->line);
-        sp_fetch_around((uintptr_t)cause->si_addr, writes);
+        if (has_failed || !sp_begin_probe(context, (uintptr_t)cause->si_addr, writes))
+            sp_fetch_around((uintptr_t)cause->si_addr, writes);
         return;
     }
     sp_stop_watching();
@@ -188,8 +191,9 @@ static long sp_pass_through(long number, const uintptr_t *arguments, int fills) 
     return done || result >= 0 ? done : -errno;
 }
 
-static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
+static void sp_prepare_system_call(const siginfo_t *cause, ucontext_t *context) {
     enum { MOST_IN_ONE_CALL = 0x7ffff000, LONGEST_RECORD = SP_PAGE, CALL_INSTRUCTION = 2 };
+    greg_t *registers = context->uc_mcontext.gregs;
     if (cause->si_code != SP_BY_DISPATCH) {
         sp_stop_watching(), raise(SIGSYS);
         return;
@@ -222,7 +226,10 @@ static void sp_prepare_system_call(const siginfo_t *cause, greg_t *registers) {
 }
 
 static void sp_on_trap(int number, siginfo_t *cause, void *context) {
-    sp_serve_host(number == SIGSEGV ? sp_mend_fault : sp_prepare_system_call, cause, context);
+    if (number != SIGTRAP)
+        sp_serve_host(number == SIGSEGV ? sp_mend_fault : sp_prepare_system_call, cause, context);
+    else if (cause->si_code != TRAP_TRACE || !sp_end_probe(context))
+        sp_step_in(), sp_stop_watching(), raise(SIGTRAP), sp_step_out();
 }
 
 long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld", LONG_MAX); }
@@ -231,8 +238,10 @@ long sp_thread_count(void) { return sp_figure("/proc/self/status", "Threads: %ld
 static int sp_can_watch(void) {
     sigset_t handled, blocked;
     sigfillset(&handled), pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-    return !sp_settings.forked && !sp_keep_handled(&handled) && !sigismember(&blocked, SIGSEGV) &&
-           !sigismember(&blocked, SIGSYS) &&
+    for (int k = 0; k < SP_TRAPPED_SIGNALS; k++)
+        if (sigismember(&blocked, sp_trapped_signals[k]))
+            return 0;
+    return !sp_settings.forked && !sp_keep_handled(&handled) &&
            sp_thread_count() < sp_first_threads + stayput_max(1, sp_threading_tls.pool.size);
 }
 
@@ -258,10 +267,10 @@ void sp_go_away(void) {
     }
     const sp_action trap = {(uintptr_t)sp_on_trap,
                             {SA_SIGINFO | SA_NODEFER | SP_HAS_RESTORER, (uintptr_t)sp_untrapped}};
-    for (int k = 0; k < 2; k++)
+    for (int k = 0; k < SP_TRAPPED_SIGNALS; k++)
         sp_program_actions[k] = sp_exchange_action(sp_trapped_signals[k], &trap);
     sp_return_from_samples_by(sp_untrapped);
-    sp_take_keys();
+    sp_take_keys(), sp_prepare_probes();
     sp_give_command("", 1, sp_mpi.size);
     sp_kernels.loops_are_away = 1;
 }

@@ -189,6 +189,9 @@ impl<'i> Inspectors<'i> {
         let lanes = tables.lanes(self.number_called(sharing)?)?;
         let has_coarse_loops = tables.has_coarse_loops();
         tables.proof = Proof { sections: tables.sections.len(), trees: tables.trees.len(), has_coarse_loops };
+        if tables.inspects_each_element() {
+            tables.stand_in = StandIn::None;
+        }
         scatters.iter().for_each(|kinds| tables.add_footprints(kinds));
         tables.scatter_trees = tables.trees.len() - tables.proof.trees;
         footprints.iter().flatten().for_each(|kinds| tables.add_footprints(kinds));
@@ -275,6 +278,12 @@ impl Tables<'_> {
     fn has_coarse_loops(&self) -> bool {
         let coarse = Pace::EachIfFine;
         self.trees.iter().any(|tree| tree.around == coarse) || self.steps.0.iter().any(|step| step.0 == coarse.name())
+    }
+
+    /// Such a proof takes many calls to pay for, in which the kernel would have run.
+    fn inspects_each_element(&self) -> bool {
+        let depth = |id| self.trace.around(id).into_iter().filter(|id| self.trace.is_long(*id)).count();
+        self.steps.0.iter().any(|step| step.0 == Pace::Each.name() && depth(LoopId(step.2)) == self.trace.depth())
     }
 
     /// The cycles of each loop, under the conditions that are known on entry.

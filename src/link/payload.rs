@@ -36,6 +36,8 @@ pub struct Payload {
     pub wanted: Option<Vec<RangeInclusive<u32>>>,
     /// Those in which a profile has found much of the time.
     pub hot: Vec<RangeInclusive<u32>>,
+    /// Those of the kernels that have no plan for ranks.
+    pub local_kernels: Vec<RangeInclusive<u32>>,
     /// The user lets floating sums be regrouped.
     pub reassociates: bool,
     pub modules_defined: Vec<String>,
@@ -58,6 +60,7 @@ impl Payload {
             unit: &self.unit,
             wanted,
             hot: &self.hot,
+            local_kernels: &self.local_kernels,
             is_editable,
             is_loose,
             clones: self.recipe.clones(),

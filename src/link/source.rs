@@ -102,6 +102,9 @@ pub fn read(
     };
     payload.included = payload.files_with_loops().into_iter().filter_map(included).collect();
     payload.hot = hot.map(|hot| hot.all).unwrap_or_default();
+    let kernels = translation.regions.iter().flat_map(|region| &region.kernels);
+    let local = kernels.filter(|each| each.plan.distribution.is_none());
+    payload.local_kernels = local.map(|each| remarks::lines(&translation.source, each.kernel.span)).collect();
     payload.reassociates = options.reassociate || flags::reassociates(&all_flags);
     payload.wanted = (!(options.auto && translation.unmarked && options.plan.loops)).then(|| marked.collect());
     Ok(Reading { translation, payload: Some(payload), modules_read })
@@ -144,6 +147,7 @@ impl Reader<'_> {
             included: Vec::new(),
             wanted: None,
             hot: Vec::new(),
+            local_kernels: Vec::new(),
             reassociates: false,
             modules_defined,
             modules_written: Default::default(),

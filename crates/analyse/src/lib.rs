@@ -37,4 +37,4 @@ pub use program::{
 pub use surroundings::Surroundings;
 pub use symbolic::{Atom, AtomId, Atoms, LoopId, Poly};
 pub use targets::Targets;
-pub use trace::{Access, Context, Deferrable, Induction, Nest, Part, Path, Survey, Trace, Tracer};
+pub use trace::{Access, Context, Deferrable, Induction, Nest, Part, Parts, Path, Survey, Trace, Tracer};

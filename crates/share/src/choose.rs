@@ -5,23 +5,18 @@ use crate::fetches::Spread;
 use crate::inspector::{Inspectors, Reach, Request, StandIn};
 use crate::judge::Sharing;
 use crate::kernels::has_reuse;
-use crate::outline::repeats;
 use crate::scratch::{Copy, Scratch};
-use crate::shape::{FEW_PASSES, Shape};
+use crate::shape::Shape;
 use crate::split::{Splitting, split};
 use crate::whole::{SymbolKey, Whole, callee};
+use crate::worth::{Use, is_long, is_mostly_kernels, is_not_worth_it, may_cross_ranks};
 use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
-use analyse::{Cause, LoopId, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
+use analyse::{Cause, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
 use ir::{Expr, Kind, Loop, Reducer, Statement};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 
-/// In cycles: the least work of a loop of constant size, and of each pass of a single loop that runs once.
-const LEAST_WORK: f64 = 1.2e4;
-const LEAST_PASS_RUN_ONCE: f64 = 12.0;
-/// Of a loop of constant size that only ranks would share.
-const LEAST_PASSES_ON_RANKS: f64 = 32.0;
 /// Within so many loops, a single one must have twice as much in each pass.
 const DEEPEST_SINGLE_LOOP: usize = 4;
 
@@ -34,18 +29,6 @@ const CAUSES_OF_SPLITS: [Cause; 7] = [
     Cause::State,
     Cause::Output,
 ];
-
-/// How often a statement may run, in ascending order.
-#[derive(Clone, Copy, PartialEq, PartialOrd, Eq, Ord)]
-enum Use {
-    Never,
-    /// Only within loops that are themselves within shared ones.
-    Inside,
-    /// Only within shared loops.
-    Shared,
-    Once,
-    Often,
-}
 
 type Traces = HashMap<*const Statement, Result<Rc<Trace>, Obstacle>>;
 
@@ -63,7 +46,7 @@ struct Chooser<'c> {
     spread: Spread,
     /// In a program for ranks: whether shared loops may run on those, or why not.
     ranks: Option<Result<(), &'c str>>,
-    /// Marked kernels get stand-ins only within a marked loop, or once the program's arrays may live on ranks anyway.
+    /// Marked kernels that ranks can share get stand-ins only within a marked loop, or once the program's arrays may live on ranks anyway.
     wants_stand_ins: bool,
     has_closed_kernels: bool,
     /// Not if no array will live on ranks.
@@ -204,7 +187,9 @@ impl Chooser<'_> {
     fn kernel(&mut self, id: ProcedureId, kernel: &Statement, body: &[Statement], usage: Use, is_open: bool) {
         let is_marked = self.is_marked(id, kernel).is_some();
         let may_have = is_open && self.ranks == Some(Ok(())) && !(is_marked && self.is_checked);
-        let is_wanted = !is_marked || self.wants_stand_ins;
+        let is_local =
+            self.whole.members[id.unit].local_kernels.iter().any(|lines| lines.contains(&kernel.position.line));
+        let is_wanted = !is_marked || is_local || self.wants_stand_ins;
         self.has_closed_kernels |= may_have && !is_wanted;
         let before = self.findings.len();
         self.stand_in = StandIn::Sweep;
@@ -414,41 +399,6 @@ fn reason(whole: &Whole, Obstacle { why, place, .. }: Obstacle) -> String {
 /// Those that a profile has of a statement's file.
 fn hot_lines<'w>(whole: &'w Whole, id: ProcedureId, statement: &Statement) -> &'w [RangeInclusive<u32>] {
     if statement.position.file == 0 { whole.members[id.unit].hot } else { &[] }
-}
-
-fn is_long(the_loop: &Loop) -> bool {
-    repeats(the_loop) > FEW_PASSES as f64
-}
-
-fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict> {
-    let (loops, depth) = (trace.live_loops(), trace.depth());
-    let all: f64 = loops.iter().map(|id| trace.cycles(*id)).sum();
-    if loops.iter().all(|id| trace.constant_passes(*id).is_some()) && all < LEAST_WORK {
-        Some(Verdict::Small)
-    } else if !trace.is_long(Trace::ROOT) {
-        Some(if depth > 0 { Verdict::Sequential("it has too few iterations".into()) } else { Verdict::Small })
-    } else if usage == Use::Inside || (usage == Use::Shared && depth < 2) {
-        Some(Verdict::Inside)
-    } else {
-        let is_cold = (usage == Use::Once || is_buried)
-            && depth < 2
-            && all / trace.passes(Trace::ROOT) < LEAST_PASS_RUN_ONCE * if is_buried { 2.0 } else { 1.0 };
-        is_cold.then_some(Verdict::Small)
-    }
-}
-
-fn may_cross_ranks(trace: &Trace, usage: Option<Use>) -> bool {
-    usage.is_none_or(|usage| usage > Use::Shared)
-        && trace.is_long(Trace::ROOT)
-        && (trace.constant_passes(Trace::ROOT).is_none() || trace.passes(Trace::ROOT) >= LEAST_PASSES_ON_RANKS)
-}
-
-fn is_mostly_kernels(trace: &Trace) -> bool {
-    let (loops, is_in_kernel) = (trace.live_loops(), |id: &LoopId| trace.nests[id.0].is_in_kernel);
-    let is_deep =
-        |id: &LoopId| trace.around(*id).iter().filter(|id| is_in_kernel(id) && trace.is_long(**id)).count() > 1;
-    let signed = |id: &LoopId| if is_in_kernel(id) { trace.cycles(*id) } else { -trace.cycles(*id) };
-    loops.iter().any(is_deep) && loops.iter().map(signed).sum::<f64>() > 0.0
 }
 
 fn shared(candidate: &Candidate, sharing: &Sharing, ranks: Option<Result<(), String>>) -> Verdict {

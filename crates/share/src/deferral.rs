@@ -8,10 +8,9 @@
 //! | `if (x > m) m = x, at = i` | The candidates, and what goes with each |
 
 use crate::candidate::Candidate;
-use crate::parts::Parts;
 use crate::scratch::{Copy, Scratch};
 use crate::shape::{Shape, loops_of};
-use analyse::{Access, Atom, AtomId, Cause, Context, Deferrable, LoopId, Obstacle, Poly, Targets, Trace};
+use analyse::{Access, Atom, AtomId, Cause, Context, Deferrable, LoopId, Obstacle, Parts, Poly, Targets, Trace};
 use ir::{Class, Entry, Method, Op, Private, SiteId};
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;

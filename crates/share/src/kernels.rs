@@ -24,6 +24,7 @@ pub fn kernel_lines(unit: &Unit) -> Vec<RangeInclusive<u32>> {
         unit,
         wanted,
         hot: &[],
+        local_kernels: &[],
         is_editable: true,
         is_loose: false,
         clones: false,

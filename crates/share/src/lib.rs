@@ -8,10 +8,11 @@
 //! | module | decides |
 //! |---|---|
 //! | `choose` | The loops to try, outermost first, and the variables that become thread-private |
+//! | `worth` | Which of those have enough work, for how often they run |
 //! | `judge` | For one loop, what each thing that it writes is: shared, scratch or a reduction |
 //! | `colours` | Which sweeps take one colour of a chessboard |
 //! | `deferral` | The sums and selections that threads only note, to be done in order |
-//! | `parts`, `stages`, `split` | Which statements of a loop run in order, so that the rest can be shared |
+//! | `split` | Which statements of a loop run in order, so that the rest can be shared |
 //! | `migration` | Which sequential loops go to the ranks that hold their arrays |
 //! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
 //! | `outline` | How loops nest, and a guess at their work |
@@ -31,13 +32,12 @@ mod judge;
 mod kernels;
 mod migration;
 mod outline;
-mod parts;
 mod scratch;
 mod shape;
 mod split;
-mod stages;
 mod wavefront;
 mod whole;
+mod worth;
 
 pub use analyse::{Cause, Outside, Place};
 pub use choose::plan;
@@ -57,6 +57,8 @@ pub struct Member<'a> {
     pub wanted: Wanted<'a>,
     /// The lines of its own file in which a profile has found much of the time.
     pub hot: &'a [RangeInclusive<u32>],
+    /// The lines of its kernels that have no plan for ranks.
+    pub local_kernels: &'a [RangeInclusive<u32>],
     /// Its text can be edited and compiled again.
     pub is_editable: bool,
     /// Its flags let the compiler round as it likes.

@@ -31,7 +31,8 @@ impl Candidate<'_> {
                 return None;
             } else if !accesses.iter().any(|access| access.is_write && !access.is_summary) {
                 sharing.read_only.extend(self.read_only(base, &accesses));
-            } else if self.is_own_scalar(base) {
+            } else if self.is_own_scalar(base) || accesses.iter().any(|own| own.is_write && own.path.is_empty()) {
+                // The copy has a counter of its own, even if that of the source is static.
                 sharing.scratch.push(self.handed_on(base, &accesses)?);
             } else {
                 sharing.shared.insert(base);

@@ -31,6 +31,7 @@ fn check(name: &str, outside: &Outside) {
     let unit = front_c::procedures(format!("# 1 \"{name}\"\n{text}").as_bytes(), &["-O2".into()]).unwrap();
     let member = Member {
         hot: &[],
+        local_kernels: &[],
         unit: &unit,
         wanted: Wanted::All,
         is_editable: true,

@@ -7,6 +7,8 @@ enum { N = 203 };
 static unsigned state = 1;
 static double running;
 static double kick(void) { return (state = state * 1664525u + 1013904223u) / 4e11; }
+static int place;
+static void shift(double *a) { a[place] = a[place - 1] / 2; }
 
 int main(int argc, char **argv) {
     int n = N + argc - 1, *next = malloc(n * n * sizeof *next), *bins = calloc(16, sizeof *bins), at = 0, k;
@@ -44,6 +46,8 @@ int main(int argc, char **argv) {
             bins[(int)(a[c] * 15)] += c % 3;
         for (int c = 0; c < n * n; c++)
             a[c] += kick();
+        for (place = 1; place < n; place++)
+            shift(mean);
         // Their subscripts depend on what they write, or on an integer that they carry.
         for (int c = 0; c < n * n - 1; c++)
             next[c + 1] = (next[c] + step + 1) % (n * n), b[c] += a[next[c]] / 16;

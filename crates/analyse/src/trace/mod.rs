@@ -85,6 +85,9 @@ pub struct Part {
     pub draws: bool,
 }
 
+/// A bit for each of [`Trace::parts`].
+pub type Parts = u128;
+
 #[derive(Clone, Debug)]
 pub struct Access {
     pub base: AtomId,

@@ -1,14 +1,24 @@
-//! Splits a loop that cannot be shared whole into the [stages](crate::stages) of an [`ir::Split`], where that pays.
+//! Splits a loop that cannot be shared whole into the [stages](dependences) of an [`ir::Split`], where that pays.
+
+mod aliases;
+mod dependences;
+mod parts;
+mod stages;
+mod stripes;
+mod variables;
 
 use crate::candidate::Candidate;
 use crate::judge::Sharing;
-use crate::parts::{Parts, Tree, members};
 use crate::shape::Shape;
-use crate::stages::{Dependences, Stages, Variable, doubted};
 use crate::whole::Whole;
-use analyse::{Access, Atom, AtomId, Context, LoopId, Nest, ObjectId, ProcedureId, Trace, each_statement};
+use aliases::doubted;
+use analyse::{Access, Atom, AtomId, Context, LoopId, Nest, ObjectId, Parts, ProcedureId, Trace, each_statement};
+use dependences::Dependences;
 use ir::{Handed, Kind, Position, Segment, Site, Split, Statement};
+use parts::{Tree, members};
+use stages::Stages;
 use std::collections::BTreeSet;
+use variables::Variable;
 
 /// In cycles: a pass of the first stage's loop, a note with its recall, and a variable with each eight of its bytes.
 const PASS_CYCLES: f64 = 4.0;
@@ -189,8 +199,9 @@ impl Costs<'_> {
 /// Gives them places from `offset` on.
 fn lay_out<'v>(variables: impl Iterator<Item = &'v Variable>, mut offset: u64) -> Vec<Handed> {
     let place = |&Variable { id, bytes, .. }: &Variable| {
-        offset += bytes.next_multiple_of(8);
-        Handed { variable: id, offset: offset - bytes.next_multiple_of(8), bytes }
+        let handed = Handed { variable: id, offset, bytes };
+        offset = handed.end();
+        handed
     };
     variables.map(place).collect()
 }
@@ -202,7 +213,7 @@ fn segments(tree: &Tree, dependences: &Dependences, stages: &Stages) -> Option<S
         last: tree.nodes[run[run.len() - 1]].cut.id,
         handed,
     };
-    let parts_of = |run: &[usize]| tree.within(run.iter().fold(0, |all, k| all | 1 << k));
+    let parts_of = |run: &[usize]| tree.within(run.iter().copied());
     let is_before = |k: usize| stages.before >> k & 1 == 1;
     for run in tree.runs(|k| tree.nodes[k].parent.is_none(), |a, b| is_before(a) == is_before(b)) {
         if is_before(run[0]) {

@@ -13,104 +13,15 @@
 //! is in no later stage than those that depend on it. A variable is exempt from the dependences that only come from
 //! using it again, since each iteration hands on its own value.
 
+use super::aliases::{Alias, aliases};
+use super::parts::{Jump, Tree, members, parts_of, parts_where, set_of, writers_of};
+use super::stages::Stages;
+use super::stripes::Stripe;
+use super::variables::{Declared, Variable};
 use crate::candidate::Candidate;
 use crate::distance::Distance;
-use crate::parts::{Jump, Parts, Tree, members, parts_where};
-use crate::shape::Shape;
-use analyse::{Access, Atom, AtomId, ObjectId, Part, Poly, Targets, Trace, each_expression, each_statement};
-use ir::{Class, Expr, Kind, Private, VarId};
-use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::ops::Range;
-
-/// Of a variable that is handed on.
-const MOST_BYTES: u64 = 32 << 10;
-
-pub struct Stages {
-    pub before: Parts,
-    pub shared: Parts,
-    pub after: Parts,
-}
-
-impl Stages {
-    pub fn is_shared(&self, part: usize) -> bool {
-        self.shared >> part & 1 == 1
-    }
-
-    /// The outermost parts of each segment of the last stage.
-    pub fn last_runs(&self, tree: &Tree) -> Vec<Vec<usize>> {
-        let is_after = |k: usize| self.after >> k & 1 == 1;
-        tree.runs(|k| is_after(k) && !tree.nodes[k].parent.is_some_and(is_after), |_, _| true)
-    }
-}
-
-/// A base that the loop writes, and another that may reach the same bytes.
-struct Alias {
-    bases: [AtomId; 2],
-    /// For each of them: the parts that touch it, if any writes it.
-    changed: [Parts; 2],
-    writers: Parts,
-    /// The parts that touch the second.
-    others: Parts,
-    /// The second has integers or pointers, which would change behind the trace's back.
-    misleads: bool,
-    /// One is a variable that the loop declares, which no inspector sees.
-    involves_own: bool,
-}
-
-impl Alias {
-    fn matters(&self, stages: &Stages) -> bool {
-        let is_within = |stage: Parts| (self.writers | self.others) & !stage == 0;
-        !is_within(stages.shared) && (self.misleads || !(is_within(stages.before) || is_within(stages.after)))
-    }
-
-    /// The inspector can only keep whole bases apart.
-    fn can_be_inspected(&self, stages: &Stages) -> bool {
-        self.changed.iter().all(|parts| parts & stages.shared == 0 || parts & !stages.shared == 0)
-    }
-}
-
-fn aliases(candidate: &Candidate, is_declared: impl Fn(ObjectId) -> bool) -> Vec<Alias> {
-    let (all, mut found) = (candidate.by_base(), Vec::new());
-    let targets = BTreeMap::from_iter(all.keys().map(|base| (*base, candidate.trace.targets(*base))));
-    for (base, accesses) in all.iter().filter(|(_, accesses)| accesses.iter().any(|access| access.is_write)) {
-        let may_alias = |other: &AtomId| candidate.whole.pointers.may_alias(&targets[base], &targets[other]);
-        for (other, theirs) in all.iter().filter(|(other, _)| *other != base && may_alias(other)) {
-            let changed = [accesses, theirs].map(|own| if writers_of(own) == 0 { 0 } else { parts_of(own) });
-            let misleads = theirs.iter().any(|access| !matches!(access.class, Class::Real | Class::Complex));
-            let (writers, others) = (writers_of(accesses), parts_of(theirs));
-            let involves_own = [base, other].iter().any(|base| candidate.object(**base).is_some_and(&is_declared));
-            found.push(Alias { bases: [*base, *other], changed, writers, others, misleads, involves_own });
-        }
-    }
-    found
-}
-
-/// The bases that an inspector must find apart for these stages to hold, if it can.
-pub fn doubted(candidate: &Candidate, stages: &Stages) -> Option<BTreeSet<AtomId>> {
-    let all = Vec::from_iter(aliases(candidate, |_| false).into_iter().filter(|alias| alias.matters(stages)));
-    all.iter().all(|alias| alias.can_be_inspected(stages)).then(|| all.iter().flat_map(|alias| alias.bases).collect())
-}
-
-/// A variable that the body declares.
-#[derive(Clone, Copy, Default)]
-struct Declared {
-    part: usize,
-    /// The parts that name it.
-    mentions: Parts,
-}
-
-/// One whose value a stage may hand to later ones.
-pub struct Variable {
-    pub id: VarId,
-    pub object: ObjectId,
-    pub bytes: u64,
-    pub writers: Parts,
-    /// The parts that need its value.
-    pub users: Parts,
-    /// It has a value only within an iteration, so each stage may write it in turn. Otherwise only one does.
-    pub is_transient: bool,
-    holds_pointers: bool,
-}
+use analyse::{Access, AtomId, ObjectId, Part, Parts, Targets, Trace};
+use std::collections::{BTreeMap, HashSet};
 
 pub struct Dependences<'d> {
     tree: &'d Tree<'d>,
@@ -132,14 +43,6 @@ pub struct Dependences<'d> {
     aliases: Vec<Alias>,
 }
 
-fn parts_of<'a>(accesses: impl IntoIterator<Item = &'a &'a Access>) -> Parts {
-    accesses.into_iter().filter_map(|access| access.part).fold(0, |all, part| all | 1 << part)
-}
-
-fn writers_of(accesses: &[&Access]) -> Parts {
-    parts_of(accesses.iter().filter(|access| access.is_write))
-}
-
 impl<'d> Dependences<'d> {
     /// The candidate's trace is in the parts of `tree`.
     pub fn new(candidate: &Candidate, tree: &'d Tree) -> Dependences<'d> {
@@ -147,7 +50,7 @@ impl<'d> Dependences<'d> {
         let (variables, temporaries, pinned) = Default::default();
         let (jumps, declared) = (tree.jumps(candidate.the_loop), candidate.declared(tree));
         let aliases = aliases(candidate, |object| declared.contains_key(&object));
-        let (later, carried) = (Vec::from_iter((0..count).map(|k| tree.within(1 << k))), vec![0; count]);
+        let (later, carried) = (Vec::from_iter((0..count).map(|k| tree.within([k]))), vec![0; count]);
         let having = |test: fn(&Part) -> bool| parts_where(&trace.parts, test);
         let loose = having(|part| part.has_loose_arithmetic);
         let foldable = if loose == 0 { Vec::new() } else { candidate.foldable(&all) };
@@ -307,7 +210,7 @@ impl<'d> Dependences<'d> {
 
     /// With all that must be both no earlier and no later than some of `parts`.
     fn closed(&self, parts: Parts) -> Parts {
-        members(self.after(parts)).filter(|k| self.later[*k] & parts != 0).fold(0, |all, k| all | 1 << k)
+        set_of(members(self.after(parts)).filter(|k| self.later[*k] & parts != 0))
     }
 
     /// Shares as much as it can, the heaviest parts first. None if that is all or nothing.
@@ -339,14 +242,13 @@ impl<'d> Dependences<'d> {
     fn inseparable(&self, stages: &Stages) -> Option<Parts> {
         let tree = self.tree;
         let cuts = |parts: Parts, by: Parts| parts & by != 0 && parts & !by != 0;
-        let segment = |run: &Vec<usize>| tree.within(run.iter().fold(0, |all, k| all | 1 << k));
-        let segments = Vec::from_iter(stages.last_runs(tree).iter().map(segment));
+        let segments = Vec::from_iter(stages.last_runs(tree).into_iter().map(|run| tree.within(run)));
         let cuts_segment = |parts: Parts| segments.iter().any(|segment| cuts(parts, *segment));
         // All from the first of some parts to the last, so that they come to lie in one segment.
         let span = |parts: Parts| {
             let [first, last] =
                 [members(parts).next(), members(parts).next_back()].map(|k| tree.outermost(k.unwrap_or(0)));
-            tree.within((first..=last).fold(0, |all, k| all | 1 << k))
+            tree.within(first..=last)
         };
         let statements = (0..tree.nodes.len()).map(|k| span(1 << k)).filter(|own| cuts(*own, stages.before));
         let jumps = self.jumps.iter().filter(|Jump { ends, span, .. }| {
@@ -394,124 +296,4 @@ fn is_local(accesses: &[&Access]) -> bool {
             && read.offset.as_constant().is_some()
             && earlier.any(|write| write.is_write && is_same(write) && read.path.starts_with(&write.path))
     })
-}
-
-/// The bytes of an access that moves by a constant with the counter.
-struct Stripe {
-    /// What does not change in the loop, but for a constant.
-    origin: Poly,
-    /// For each step of one in the loop's direction.
-    stride: i128,
-    bytes: Range<i128>,
-}
-
-impl Stripe {
-    fn new(trace: &Trace, access: &Access) -> Option<Stripe> {
-        let (counter, step) = (trace.nests[0].counter?, trace.nests[0].bounds.as_ref()?[2].as_constant()?);
-        let unbounded = |offset: Poly, atom: AtomId| match (&trace.atoms[atom], offset.coefficient(atom).as_constant())
-        {
-            (Atom::Within(value, ..), Some(stride)) if trace.is_bounded(value, false) => {
-                &offset + &(value - &atom.into()).times(stride)
-            }
-            _ => offset,
-        };
-        let offset = access.offset.atoms().fold(access.offset.clone(), unbounded);
-        let stride = offset.coefficient(counter).as_constant().filter(|stride| *stride != 0 && step != 0)?;
-        let origin = offset.keeping(|atom| trace.atoms.is_invariant(&atom.into())).symbolic();
-        let rest = &(&offset - &origin) - &Poly::from(counter).times(stride);
-        let (0, first, last) = trace.residues(&rest, u64::MAX) else { return None };
-        let bytes = first..last + i128::from(access.bytes.as_constant()?);
-        let stride = i128::from(stride) * i128::from(step.signum());
-        trace.atoms.is_invariant(&access.base.into()).then_some(Stripe { origin, stride, bytes })
-    }
-
-    /// The fewest and the most steps of one after which the other may touch these bytes.
-    fn distances(&self, other: &Stripe) -> Option<(i128, i128)> {
-        let least = (self.bytes.start - other.bytes.end).div_euclid(self.stride.abs()) + 1;
-        let greatest = (self.bytes.end - other.bytes.start - 1).div_euclid(self.stride.abs());
-        let is_alike = (&self.origin, self.stride) == (&other.origin, other.stride);
-        is_alike.then_some(if self.stride > 0 { (least, greatest) } else { (-greatest, -least) })
-    }
-}
-
-impl Candidate<'_> {
-    fn declared(&self, tree: &Tree) -> BTreeMap<ObjectId, Declared> {
-        let (mut found, home) = (BTreeMap::new(), |id| self.whole.program.home(self.procedure.unit, id).0);
-        each_statement(&self.the_loop.body, &mut |statement| {
-            let Some(&part) = tree.owners.get(&std::ptr::from_ref(statement)) else { return };
-            if let Kind::Declare(id, _) = statement.kind {
-                found.insert(home(id), Declared { part, mentions: 0 });
-            }
-            each_expression(statement, &mut |expr| {
-                if let Expr::Address(id) = expr {
-                    found.entry(home(*id)).and_modify(|declared| declared.mentions |= 1 << part);
-                }
-            });
-        });
-        found
-    }
-
-    /// The writers and readers of the variables that the loop sets from nothing that varies, as its own stores show or else the whole parts do.
-    fn foldable(&self, all: &BTreeMap<AtomId, Vec<&Access>>) -> Vec<[Parts; 2]> {
-        let home = |address: &Expr| match address {
-            Expr::Address(id) => Some(self.whole.program.home(self.procedure.unit, *id).0),
-            _ => None,
-        };
-        let mut stores = BTreeMap::<_, Vec<_>>::new();
-        each_statement(&self.the_loop.body, &mut |statement| {
-            let object = statement.target().and_then(|place| home(&place.address));
-            object.into_iter().for_each(|object| stores.entry(object).or_default().push(&statement.kind));
-        });
-        let is_written = |base: &AtomId| all[base].iter().any(|access| access.is_write);
-        let written = BTreeMap::from_iter(
-            all.keys().filter(|base| is_written(base)).filter_map(|base| Some((self.object(*base)?, base))),
-        );
-        let mut found = HashSet::new();
-        loop {
-            let is_known = |object: ObjectId| found.contains(&object) || !written.contains_key(&object);
-            let is_constant = |kind: &&Kind| {
-                let (Kind::Store(_, value), mut holds) = (kind, true) else { return false };
-                value.walk(&mut |own| match own {
-                    Expr::Load(place) => holds &= home(&place.address).is_some_and(is_known),
-                    _ => holds &= *own != Expr::unknown(),
-                });
-                holds
-            };
-            let reads = self.trace.accesses.iter().filter(|access| !access.is_write && access.part.is_some());
-            let varies =
-                |read: &&Access| self.object(read.base).map_or(is_written(&read.base), |object| !is_known(object));
-            let varying =
-                parts_of(&Vec::from_iter(reads.filter(varies))) | parts_where(&self.trace.parts, |part| part.draws);
-            let more = written.iter().filter(|(object, base)| {
-                writers_of(&all[base]) & varying == 0
-                    || stores.get(object).is_some_and(|own| own.iter().all(is_constant))
-            });
-            let more =
-                HashSet::from_iter(more.filter(|(_, base)| writers_of(&all[base]) != 0).map(|(object, _)| *object));
-            if more == found {
-                let readers = |base: &AtomId| parts_of(all[base].iter().filter(|access| !access.is_write));
-                let bases = written.iter().filter(|(object, _)| found.contains(*object)).map(|(_, base)| base);
-                return bases.map(|base| [writers_of(&all[base]), readers(base)]).collect();
-            }
-            found = more;
-        }
-    }
-
-    /// What `base` points at, if the loop's own text can copy it, and no pointer in it may lead to anything `private`.
-    fn variable(&self, base: AtomId, accesses: &[&Access], private: &[Targets]) -> Option<Variable> {
-        let (object, pointers) = (self.object(base)?, self.whole.pointers);
-        let is_it = |id: &VarId| self.whole.program.home(self.procedure.unit, *id).0 == object;
-        let id = match self.clause(base) {
-            Some(Private::Variable(id)) => id,
-            _ => self.site.declared.iter().copied().find(is_it)?,
-        };
-        let contents = pointers.load(&Targets::object(object), None);
-        let holds_pointers = !contents.is_empty() || accesses.iter().any(|access| access.class == Class::Pointer);
-        let is_local = self.trace.allocates
-            || self.unit().has_descriptors
-            || private.iter().any(|own| pointers.may_alias(own, &contents));
-        let bytes = self.unit()[id].bytes.filter(|bytes| (1..=MOST_BYTES).contains(bytes))?;
-        let variable = Variable { id, object, bytes, writers: 0, users: 0, is_transient: true, holds_pointers };
-        (!(pointers.is_captured(object) || (holds_pointers && is_local))).then_some(variable)
-    }
 }

@@ -1,18 +1,27 @@
 //! The user's statements in the body of a loop, as a tree. Each is a *part*, without the parts within it.
 
-use analyse::each_statement;
+use analyse::{Access, Parts, each_statement};
 use ir::{Cut, Kind, Loop, Statement};
 use std::collections::HashMap;
-
-/// A bit for each part.
-pub type Parts = u128;
 
 pub fn members(parts: Parts) -> impl DoubleEndedIterator<Item = usize> {
     (0..Parts::BITS as usize).filter(move |k| parts >> k & 1 == 1)
 }
 
+pub fn set_of(members: impl IntoIterator<Item = usize>) -> Parts {
+    members.into_iter().fold(0, |parts, k| parts | 1 << k)
+}
+
 pub fn parts_where<T>(all: &[T], test: impl Fn(&T) -> bool) -> Parts {
-    (0..all.len()).filter(|k| test(&all[*k])).fold(0, |parts, k| parts | 1 << k)
+    set_of((0..all.len()).filter(|k| test(&all[*k])))
+}
+
+pub fn parts_of<'a>(accesses: impl IntoIterator<Item = &'a &'a Access>) -> Parts {
+    set_of(accesses.into_iter().filter_map(|access| access.part))
+}
+
+pub fn writers_of(accesses: &[&Access]) -> Parts {
+    parts_of(accesses.iter().filter(|access| access.is_write))
 }
 
 pub struct Node<'n> {
@@ -101,10 +110,9 @@ impl<'t> Tree<'t> {
     }
 
     /// Some parts, and all within them.
-    pub fn within(&self, parts: Parts) -> Parts {
-        (0..self.nodes.len())
-            .filter(|k| self.around(*k).any(|own| parts >> own & 1 == 1))
-            .fold(0, |all, k| all | 1 << k)
+    pub fn within(&self, parts: impl IntoIterator<Item = usize>) -> Parts {
+        let parts = set_of(parts);
+        set_of((0..self.nodes.len()).filter(|k| set_of(self.around(*k)) & parts != 0))
     }
 
     pub fn outermost(&self, part: usize) -> usize {
@@ -113,8 +121,8 @@ impl<'t> Tree<'t> {
 
     /// The parts that may run after this one in the same iteration, and itself.
     pub fn later(&self, part: usize) -> Parts {
-        let repeated = self.nodes[part].repeater.map_or(0, |head| self.within(1 << head));
-        self.around(part).fold(Parts::MAX << part | repeated, |all, k| all | 1 << k)
+        let repeated = self.nodes[part].repeater.map_or(0, |head| self.within([head]));
+        Parts::MAX << part | repeated | set_of(self.around(part))
     }
 
     pub fn jumps(&self, the_loop: &Loop) -> Vec<Jump> {
@@ -131,7 +139,7 @@ impl<'t> Tree<'t> {
         let jump = |(label, from, is_backward)| {
             let &(to, near) = labels.get(&label)?;
             let [a, b] = [from, near].map(|part| self.outermost(part));
-            let span = self.within((a.min(b)..=a.max(b)).fold(0, |all, k| all | 1 << k));
+            let span = self.within(a.min(b)..=a.max(b));
             Some(Jump { ends: [Some(from), to], span, is_backward })
         };
         gotos.into_iter().filter_map(jump).collect()

@@ -142,6 +142,15 @@ fn built_both_ways(name: &str, [plain, ours]: [&str; 2]) -> Folder {
 }
 
 #[test]
+fn blocks_are_lent_downwards_and_laid_out_anew_when_their_memory_is_reused() {
+    let folder = built_both_ways("blocks.c", ["cc", "cc"]);
+    let (done, report) = OPEN_MPI.launch(&folder.path("a.out"), 5, "", "");
+    assert_eq!(done.succeeds().out, folder.shell("plain/a.out").out);
+    let last = report.regions.iter().max_by_key(|entry| entry.line).unwrap();
+    assert_eq!((last.ranks, last.parallel_calls), (5, 9));
+}
+
+#[test]
 fn a_grid_moves_only_its_halos_however_its_edges_are_spelled() {
     let folder = built_both_ways("periodic.c", ["cc", "cc"]);
     for way in "%mcitdw".chars() {

@@ -18,6 +18,8 @@ typedef union {
 enum { SP_MOST_RANKS = 1 << 19 };
 
 SP_STATE sp_map sp_directory;
+/* For each byte, the length of the longest area that a rank has had around it since it was allocated. */
+SP_STATE sp_map sp_sweeps;
 /* Set when the arrays may not fit one rank, so that none keeps what it does not own. */
 SP_STATE int sp_is_tight;
 

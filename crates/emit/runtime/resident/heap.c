@@ -105,7 +105,7 @@ static void sp_describe_units(sp_extent units, sp_block block) {
 
 static void sp_give_back_units(sp_extent units) {
     if (sp_kernels.loops_are_away)
-        sp_pass_guards(1), sp_forget_pages(units), sp_pass_guards(0);
+        sp_pass_guards(1), sp_forget_pages(units), sp_pass_guards(0), sp_assign(&sp_sweeps, units, 0);
     else
         sp_clear(units);
     sp_describe_units(units, (sp_block){.slot = 0});

@@ -66,7 +66,8 @@ static void sp_return_oldest_loan(void) {
 static int sp_lender_of(uintptr_t at) {
     sp_extent object = sp_object_around(at);
     int owner = (int)sp_holders_of(sp_run_around(&sp_directory, at)).owner;
-    return owner || !sp_size(object) ? owner : (int)((long)(at - object.first) / (sp_size(object) / sp_mpi.size + 1));
+    return owner || !sp_is_in(object, at) ? owner
+                                          : (int)((long)(at - object.first) / (sp_size(object) / sp_mpi.size + 1));
 }
 
 /* `pages` are resident. They stay within the program's reach until the next loop, or until many more have been
@@ -75,7 +76,8 @@ static void sp_fetch_pages(sp_extent pages, int writes) {
     while (sp_loans.count && sp_borrowed_bytes > SP_MOST_BORROWED)
         sp_return_oldest_loan();
     if (sp_size(pages) >= SP_LEAST_BORROWED) {
-        SP_APPEND(sp_loans, ((struct sp_loan){pages, writes && sp_is_tight ? sp_lender_of(pages.first) : 0}));
+        uintptr_t middle = pages.first + (uintptr_t)sp_size(pages) / 2;
+        SP_APPEND(sp_loans, ((struct sp_loan){pages, writes && sp_is_tight ? sp_lender_of(middle) : 0}));
         sp_borrowed_bytes += sp_size(pages);
     }
     sp_limit_guards();

@@ -23,9 +23,6 @@
 /* In bytes: the most that a call may touch of mirrored memory, and what listing one more stretch is worth. */
 enum { SP_MOST_MIRRORED = 64 << 20, SP_BYTES_FOR_AN_AREA = 1024 };
 
-/* For each resident byte, the length of the longest area that a rank has had around it. */
-static sp_map sp_sweeps;
-
 static void sp_forget_placement(sp_placement *placement) {
     for (int k = 0; k < placement->piece_room; k++)
         free(placement->pieces[k].updates.at), free(placement->pieces[k].handovers.at);

@@ -15,6 +15,9 @@ use isl::{Map, Result, Set};
 use region::{Kernel, Place, VarId};
 use std::collections::BTreeMap;
 
+/// Coalescing compares all pairs of convex pieces, in steps so long that the budget would take minutes to end it.
+const MOST_PIECES: usize = 256;
+
 /// Sets of elements, united by variable.
 #[derive(Default)]
 struct Parcel(BTreeMap<VarId, Set>);
@@ -22,6 +25,9 @@ struct Parcel(BTreeMap<VarId, Set>);
 impl Parcel {
     fn add(&mut self, variable: VarId, elements: Set) -> Result<()> {
         let elements = self.0.get(&variable).map_or(Ok(elements.clone()), |known| known.union(&elements))?;
+        if elements.basic_set_count()? > MOST_PIECES {
+            return Err(isl::Error::Budget);
+        }
         self.0.insert(variable, elements.coalesce()?);
         Ok(())
     }

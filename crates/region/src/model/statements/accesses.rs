@@ -113,6 +113,14 @@ impl Collector<'_> {
         Ok(std::mem::replace(&mut self.written, written))
     }
 
+    /// Dead code goes, since generated code has in reach only the variables that a statement accesses.
+    fn nested(&mut self, nodes: &mut Vec<Node>, scope: &Scope) -> Result<()> {
+        if !nodes.is_empty() && scope.domain.is_empty()? {
+            nodes.clear();
+        }
+        self.list(nodes, scope)
+    }
+
     fn list(&mut self, nodes: &mut [Node], scope: &Scope) -> Result<()> {
         nodes.iter_mut().try_for_each(|node| self.node(node, scope))
     }
@@ -148,11 +156,11 @@ impl Collector<'_> {
         }
     }
 
-    fn counted(&mut self, body: &mut [Node], inside: &Scope) -> Result<()> {
+    fn counted(&mut self, body: &mut Vec<Node>, inside: &Scope) -> Result<()> {
         for written in self.written.values_mut() {
             *written = written.add_dims(Dim::In, 1)?;
         }
-        self.list(body, inside)?;
+        self.nested(body, inside)?;
         for written in self.written.values_mut() {
             *written = written.project_out(Dim::In, inside.depth() - 1, 1)?.coalesce()?;
         }
@@ -162,13 +170,13 @@ impl Collector<'_> {
     fn branch(&mut self, condition: &mut Expr, [then, otherwise]: [&mut Vec<Node>; 2], scope: &Scope) -> Result<()> {
         if let Some(holds) = self.state.condition(condition, scope)? {
             let [taken, skipped] = scope.split(&holds)?;
-            self.list(then, &taken)?;
-            return self.list(otherwise, &skipped);
+            self.nested(then, &taken)?;
+            return self.nested(otherwise, &skipped);
         }
         let [taken, skipped] = self.narrowed(condition, scope)?;
         self.expr(condition, scope)?;
-        let first = self.perhaps(|this| this.list(then, &taken))?;
-        let second = self.perhaps(|this| this.list(otherwise, &skipped))?;
+        let first = self.perhaps(|this| this.nested(then, &taken))?;
+        let second = self.perhaps(|this| this.nested(otherwise, &skipped))?;
         for (variable, written) in first {
             if let Some(other) = second.get(&variable) {
                 self.written.insert(variable, written.intersect(other)?.coalesce()?);
@@ -210,6 +218,7 @@ impl Collector<'_> {
             let affine = self.state.condition(condition, scope)?.is_some();
             for (side, scope) in sides.into_iter().zip(&self.narrowed(condition, scope)?) {
                 match side {
+                    Some(side) if scope.domain.is_empty()? => **side = Expr::int(0, Type::INDEX).convert(side.ty),
                     Some(side) if affine => self.expr(side, scope)?,
                     Some(side) => drop(self.perhaps(|this| this.expr(side, scope))?),
                     None => {}

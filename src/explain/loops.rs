@@ -25,6 +25,6 @@ pub fn add(report: &mut Report, payload: &Payload, member: usize, plan: &Plan, r
 }
 
 pub(super) fn measurements(run: &launch::Report, entry: &Entry) -> Measured {
-    let Entry { calls, parallel_calls, seconds, messages, bytes, .. } = *entry;
-    Measured { ranks: run.ranks, forced: run.forced, calls, parallel_calls, seconds, messages, bytes }
+    let Entry { calls, parallel_calls, seconds, messages, bytes, step_bytes, .. } = *entry;
+    Measured { ranks: run.ranks, forced: run.forced, calls, parallel_calls, seconds, messages, bytes, step_bytes }
 }

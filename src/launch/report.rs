@@ -65,6 +65,8 @@ pub struct Entry {
     #[serde(default)]
     pub grain: u64,
     pub bytes: Bytes,
+    /// Of a shared loop: what the whole program moved from one of its calls on ranks to the next.
+    pub step_bytes: Option<u64>,
     /// The calls that ran both ways.
     #[serde(default)]
     pub checked: u64,

@@ -65,11 +65,14 @@ fn the_program_never_sees_a_stale_value() {
 fn a_step_moves_its_halos_and_the_elements_that_the_program_touches() {
     let bytes = |steps: u32| {
         let (report, _) = OPEN_MPI.agrees(3, "", &format!("source,sums,swap 1000 {steps}"));
-        report.regions.iter().map(|own| own.bytes.entry + own.bytes.exit).sum::<u64>()
+        let sweep = report.regions.iter().find(|own| own.file.ends_with("plate.c") && own.line == SWEEP).unwrap();
+        (report.regions.iter().map(|own| own.bytes.entry + own.bytes.exit).sum::<u64>(), sweep.step_bytes.unwrap())
     };
     let has_keys = std::fs::read_to_string("/proc/cpuinfo").unwrap().contains(" ospke");
     let (halos, probes) = (4 * 8 * 1002, if has_keys { 200 } else { 2 * 4096 });
-    let each_pass = (bytes(16) - bytes(8)) / 8;
+    let (more, reported) = bytes(16);
+    let each_pass = (more - bytes(8).0) / 8;
+    assert!((3 * reported).abs_diff(each_pass) < each_pass / 10, "{reported} in a third of {each_pass}");
     assert!((3 * halos..3 * halos + probes + 8000).contains(&each_pass), "{each_pass}");
 }
 

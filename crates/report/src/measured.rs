@@ -12,6 +12,8 @@ pub struct Measured {
     pub seconds: f64,
     pub messages: u64,
     pub bytes: Bytes,
+    /// Of a shared loop, a mean: what the whole program moved from one of its calls on ranks to the next.
+    pub step_bytes: Option<u64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]

@@ -117,7 +117,8 @@ impl Measured {
         let each = |all: u64| bytes(all as f64 / self.calls.max(1) as f64);
         let (moved, fetched) = (each(self.bytes.entry), each(self.bytes.exit));
         let traffic = (self.messages > 0).then(|| format!("a call moved {moved}, and rank 0 then fetched {fetched}"));
-        self.facts().into_iter().take(1).chain(traffic).collect()
+        let step = |all: u64| format!("from one call to the next, the whole program moved {}", bytes(all as f64));
+        self.facts().into_iter().take(1).chain(traffic).chain(self.step_bytes.map(step)).collect()
     }
 }
 

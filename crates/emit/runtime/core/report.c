@@ -144,6 +144,8 @@ static void sp_write_entry(const stayput_kernel *k) {
              k->totals[SP_MESSAGES]);
     sp_print(" \"bytes\": {\"entry\": %ld, \"inside\": %ld, \"exit\": %ld}", k->totals[SP_ENTRY_BYTES],
              k->totals[SP_INSIDE_BYTES], k->totals[SP_EXIT_BYTES]);
+    if (k->calls_on_ranks > 2)
+        sp_print(", \"step_bytes\": %ld", (k->moved_by_last - k->moved_by_second) / (k->calls_on_ranks - 2));
     sp_write_usage(k->usage);
     if (k->check)
         sp_print(", \"checked\": %ld, \"differs\": %s", (long)k->checked, k->differs ? "true" : "false");

@@ -371,6 +371,8 @@ typedef struct stayput_kernel {
     int known_to_all, differs;
     _Atomic long calls, parallel_calls, checked, nanoseconds;
     long totals[6]; /* messages; bytes on entry, inside and on exit; nanoseconds on entry and on exit */
+    /* Of a shared loop: its calls on ranks, and all bytes that the program had moved by the second and by the last. */
+    long calls_on_ranks, moved_by_second, moved_by_last;
     /* The main thread's time, and by how much busy time exceeds it. */
     long sampled_nanoseconds, more_threads, more_ranks;
     int stand_in;                   /* of a shared loop: its kind, if it runs on ranks in the place of a kernel */

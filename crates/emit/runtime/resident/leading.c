@@ -141,6 +141,9 @@ static void sp_record_call(const stayput_shared_loop *plan, int pieces, struct s
     record->ranks = stayput_max(record->ranks, pieces), record->parallel_calls += pieces > 1 && !plan->migrates;
     record->totals[SP_ENTRY_BYTES] += sp_volume.bytes - before.bytes;
     record->totals[SP_MESSAGES] += sp_volume.messages - before.messages;
+    record->moved_by_last = before.bytes;
+    if (++record->calls_on_ranks == 2)
+        record->moved_by_second = before.bytes;
     sp_last_spread = record;
 }
 

@@ -81,3 +81,45 @@ fn arrays_go_out_once_enough_passes_have_shown_that_it_pays() {
     // Whether they then stay out is up to the clock.
     assert!(matches!(parallel_calls(&report, SMOOTH)[..], [0, 1..300]), "{report:?}");
 }
+
+#[test]
+fn a_kernel_that_is_too_hard_to_plan_for_ranks_gives_way_when_forced() {
+    let folder = Folder::new();
+    folder.write(
+        "stream.c",
+        "#include <stdio.h>
+         #include <stdlib.h>
+         static const int cx[] = {0, 1, 0, -1, 0, 1, -1, -1, 1}, cy[] = {0, 0, 1, 0, -1, 1, 1, -1, -1};
+         static void stream(int nx, int ny, int steps, const char *wall, double *f, double *g) {
+         #pragma scop
+             for (int t = 0; t < steps; t++) {
+                 for (int y = 0; y < ny; y++)
+                     for (int x = 0; x < nx; x++) {
+                         int cell = y * nx + x;
+                         if (wall[cell]) continue;
+                         for (int q = 0; q < 9; q++) {
+                             int from = (y - cy[q] + ny) % ny * nx + (x - cx[q] + nx) % nx;
+                             g[cell * 9 + q] = wall[from] ? f[cell * 9 + 8 - q] + 1 : f[from * 9 + q] / 3;
+                         }
+                     }
+                 double *old = f;
+                 f = g, g = old;
+             }
+         #pragma endscop
+         }
+         int main(int argc, char **argv) {
+             int n = atoi(argv[1]);
+             double *f = calloc(9 * n * n, sizeof *f), *g = calloc(9 * n * n, sizeof *g), total = 0;
+             char *wall = calloc(n * n, 1);
+             for (int k = 0; k < n * n; k++) wall[k] = k % 17 == 3;
+             stream(n, n, 200, wall, f, g);
+             for (int k = 0; k < 9 * n * n; k++) total += f[k] * (k % 7);
+             printf(\"%a\\n\", total);
+         }",
+    );
+    let script = "STAYPUT_MPICC=mpicc.openmpi stayput cc --mpi -O1 stream.c -o spread; cc -O1 stream.c; ./a.out 90";
+    let wanted = folder.shell(script).succeeds().out;
+    let (done, report) = OPEN_MPI.launch(&folder.path("spread"), 3, "", "90");
+    assert_eq!(done.succeeds().out, wanted);
+    assert_eq!((parallel_calls(&report, 6), parallel_calls(&report, 7)), (vec![0], vec![200]));
+}

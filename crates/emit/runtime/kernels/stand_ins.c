@@ -3,6 +3,7 @@
 #include "arrays/context.h"
 #include "arrays/layout.h"
 #include "core/context.h"
+#include "core/settings.h"
 #include "include/stayput.h"
 #include "kernels/context.h"
 
@@ -39,7 +40,8 @@ int sp_gives_way(stayput_kernel *kernel, const stayput_array *arrays, double wor
         sp_kernels.allowance = expected ? (long)expected : LONG_MAX;
     /* Where the choice may change a bit, it depends on the program and its input alone. */
     if (kernel->rounds_otherwise && !kernel->check && sp_stand_ins_of(kernel) &&
-        (sp_stand_ins_of(kernel) == SP_SWEEP || work <= SP_TRIPS_IN_LONG_CALL * SP_USUAL_CYCLES_FOR_BYTE * bytes))
+        (sp_stand_ins_of(kernel) == SP_SWEEP || (!kernel->axes && sp_settings.force) ||
+         work <= SP_TRIPS_IN_LONG_CALL * SP_USUAL_CYCLES_FOR_BYTE * bytes))
         return 1;
     return sp_kernels.weigh_trip && (arrays || sp_kernels.loops_are_away) && sp_kernels.weigh_trip(kernel, work, bytes);
 }

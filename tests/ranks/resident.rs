@@ -154,6 +154,15 @@ fn blocks_are_lent_downwards_and_laid_out_anew_when_their_memory_is_reused() {
 }
 
 #[test]
+fn a_loop_over_one_tile_leaves_its_sweeps_to_the_ranks() {
+    let folder = built_both_ways("tiles.c", ["cc", "cc"]);
+    let (done, report) = OPEN_MPI.launch(&folder.path("a.out"), 3, "", "1 12");
+    assert_eq!(done.succeeds().out, folder.shell("plain/a.out 1 12").out);
+    let step = report.regions.iter().filter_map(|entry| entry.step_bytes).max().unwrap();
+    assert!(step < 8 * 8 * 400, "{step}");
+}
+
+#[test]
 fn a_grid_moves_only_its_halos_however_its_edges_are_spelled() {
     let folder = built_both_ways("periodic.c", ["cc", "cc"]);
     for way in "%mcitdw".chars() {

@@ -112,7 +112,7 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     sp_begin_describing(call, plan, verdict);
     if (may_spread && sp_ranks.offer(site, call, rounds_otherwise))
         return 1;
-    if (plan->migrates)
+    if (plan->migrates || verdict->cuts->passes < plan->least_passes)
         return 0;
     /* Only this thread can fetch what it finds missing. */
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))

@@ -75,6 +75,8 @@ int sp_offer_call(sp_site *site, sp_shared_call *call, int keeps_chunks) {
         sp_come_home();
     if (call->plan->migrates && (!sp_kernels.loops_are_away || sp_has_long_rows(verdict)))
         return 0;
+    if (sp_is_lone_sweep(&site->inspector, verdict, call->plan))
+        return 0;
     int is_in_vain = verdict->placements && !verdict->placements->of[SP_ON_ALL].count;
     if (!sp_kernels.loops_are_away && (is_in_vain || !sp_earns_trip(verdict->work / sp_mpi.most_threads)))
         return 0;

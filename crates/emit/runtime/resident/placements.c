@@ -12,6 +12,7 @@
 #include "resident/cuts.h"
 #include "resident/directory.h"
 #include "resident/footprints.h"
+#include "resident/heap.h"
 #include "resident/maps.h"
 #include "resident/orders.h"
 #include "resident/pipelines.h"
@@ -262,8 +263,8 @@ static void sp_choose_placement(sp_inspector *inspector, const sp_verdict *verdi
     }
 }
 
-sp_placement *sp_place_call(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan,
-                            int keeps_chunks) {
+static void sp_renew_placements(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan,
+                                int keeps_chunks) {
     if (verdict->placements && (!sp_still_holds(&verdict->placements->read) ||
                                 (keeps_chunks && verdict->placements->grain != verdict->cuts->size)))
         sp_forget_placements(verdict->placements), verdict->placements = NULL;
@@ -271,6 +272,21 @@ sp_placement *sp_place_call(sp_inspector *inspector, sp_verdict *verdict, const 
         verdict->placements = sp_zeros(1, sizeof *verdict->placements);
         verdict->placements->grain = sp_find_grain(inspector, verdict, plan, keeps_chunks);
     }
+}
+
+int sp_is_lone_sweep(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan) {
+    if (verdict->cuts->passes > 1 || verdict->is_short)
+        return 0;
+    sp_renew_placements(inspector, verdict, plan, 0);
+    const sp_areas *areas = &sp_placement_of(inspector, verdict, plan, SP_ON_ONE)->areas;
+    const sp_area *longest = sp_main_area(areas->at, areas->at + areas->count);
+    return longest && sp_size(longest->bytes) > SP_LONGEST_HALO &&
+           2 * sp_size(longest->bytes) > sp_size(sp_find_object(sp_middle(longest)));
+}
+
+sp_placement *sp_place_call(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan,
+                            int keeps_chunks) {
+    sp_renew_placements(inspector, verdict, plan, keeps_chunks);
     long calls = ++verdict->placements->calls;
     if (!(calls & (calls - 1)))
         sp_choose_placement(inspector, verdict, plan);

@@ -30,6 +30,10 @@ SP_INTERNAL long sp_bytes_of(const sp_placement *placement);
 
 SP_INTERNAL int sp_rank_in(const sp_verdict *verdict, int kind, int rank, int piece);
 
+/* Whether the call has one pass, which covers most of an array, as in a loop over the only tile. It is no boundary, and
+ * the loops within it are the ones for ranks to share. */
+SP_INTERNAL int sp_is_lone_sweep(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan);
+
 /* Null if the call cannot be placed. The choice is made again less and less often. */
 SP_INTERNAL sp_placement *sp_place_call(sp_inspector *inspector, sp_verdict *verdict, const stayput_shared_loop *plan,
                                         int keeps_chunks);

@@ -48,13 +48,13 @@ fn quote(units: &[&Payload], Place { unit, position }: Place) -> Quote {
 }
 
 /// Without a run, from the loops' bounds and operations. Kernels and shared loops keep all threads busy.
-fn estimated(program: &Planned, outline: &[(share::Scope, Scope)]) -> Hot {
+fn estimated(program: &Planned, nesting: &[(share::Scope, Scope)]) -> Hot {
     let mut samples = Vec::<Sample>::new();
     let mut is_parallel = Vec::new();
     for estimate in
         share::estimate(&Vec::from_iter(program.units().iter().map(|estimate| &estimate.unit)), &program.outside)
     {
-        let scope = outline[estimate.scope].1.clone();
+        let scope = nesting[estimate.scope].1.clone();
         let is_shared = scope.kind <= Kind::Shared || estimate.parent.is_some_and(|k: usize| is_parallel[k]);
         let (seconds, call_seconds) = if is_shared { (0.0, estimate.work) } else { (estimate.work, 0.0) };
         samples.push(Sample { parent: estimate.parent, seconds, call_seconds, scope });
@@ -108,20 +108,20 @@ fn obstacles(program: &Planned, hint: &Hint, place: Place, diagnosis: Diagnosis)
 /// With its advice. Without a `measured` run, that rests on estimated work.
 pub fn advised(program: &Planned, options: share::Options, measured: Option<Hot>) -> Hot {
     let units = program.units();
-    let outline = link::describe(&units, &program.plan.findings);
-    let mut hot = measured.unwrap_or_else(|| estimated(program, &outline));
+    let nesting = link::describe(&units, &program.plan.findings);
+    let mut hot = measured.unwrap_or_else(|| estimated(program, &nesting));
     let scope_of = |ran: &Scope| {
         let name = |named: &Scope| Path::new(&named.file).file_name().map(ToOwned::to_owned);
-        outline.iter().find(|(_, outlined)| {
-            (&outlined.source, outlined.line, outlined.is_loop()) == (&ran.source, ran.line, ran.is_loop())
-                && name(outlined) == name(ran)
+        nesting.iter().find(|(_, described)| {
+            (&described.source, described.line, described.is_loop()) == (&ran.source, ran.line, ran.is_loop())
+                && name(described) == name(ran)
         })
     };
     // The build may have named the files from another folder.
     for scope in hot.rows.iter_mut().map(|row| &mut row.scope) {
-        if let Some((_, outlined)) = scope_of(scope) {
-            (scope.file, scope.function) = (outlined.file.clone(), outlined.function.clone());
-            scope.counter = scope.counter.take().or(outlined.counter.clone());
+        if let Some((_, described)) = scope_of(scope) {
+            (scope.file, scope.function) = (described.file.clone(), described.function.clone());
+            scope.counter = scope.counter.take().or(described.counter.clone());
         }
     }
     let mut hints = hot.hints();

@@ -42,10 +42,10 @@ impl Profile {
             return Ok(None);
         };
         self.confirm_sources(&Vec::from_iter(payload.sources()))?;
-        let outline = describe(&[payload], &[]);
+        let nesting = describe(&[payload], &[]);
         let lines = |row: &Row| {
             let is_row = |scope: &&share::Scope| scope.place.position == ir::Position { file: 0, line: row.scope.line };
-            let last = outline.iter().map(|entry| &entry.0).filter(is_row).map(|scope| scope.last_line).max()?;
+            let last = nesting.iter().map(|entry| &entry.0).filter(is_row).map(|scope| scope.last_line).max()?;
             (row.scope.source == payload.checksum && row.scope.is_loop() && row.share >= LEAST_HOT)
                 .then_some(row.scope.line..=last)
         };

@@ -64,6 +64,7 @@ impl Payload {
             is_editable,
             is_loose,
             clones: self.recipe.clones(),
+            nests_procedures: self.recipe.is_gcc(),
             reassociates,
             checksum: &self.checksum,
         }

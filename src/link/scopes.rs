@@ -21,16 +21,16 @@ const OPAQUE: i32 = -2;
 
 type Lines<'a> = addr2line::Context<EndianSlice<'a, NativeEndian>>;
 
-/// The outline of a program, with each scope in the terms of a run's report too.
+/// The scopes of a program, each in the terms of a run's report too.
 pub fn describe(units: &[&Payload], findings: &[Finding]) -> Vec<(Scope, hot::Scope)> {
-    let outline = share::outline(&Vec::from_iter(units.iter().map(|payload| &payload.unit)));
+    let nesting = share::scopes(&Vec::from_iter(units.iter().map(|payload| &payload.unit)));
     let mut by_line = BTreeMap::<_, Vec<_>>::new();
     findings
         .iter()
         .rev()
         .for_each(|finding| by_line.entry((finding.member, finding.position)).or_default().push(finding));
     let mut all = Vec::<(Scope, hot::Scope)>::new();
-    for scope in outline {
+    for scope in nesting {
         let (share::Place { unit, position }, around) = (scope.place, scope.parent.map(|k| all[k].1.kind));
         let (steps, follows, finding) = match scope.form {
             Form::Loop { steps, follows } => (steps, follows, by_line.get_mut(&(unit, position)).and_then(Vec::pop)),
@@ -67,7 +67,7 @@ struct Table {
     /// Each with its parent and the offset of its text.
     scopes: Vec<(i32, u32)>,
     texts: Vec<u8>,
-    /// By their parents and their numbers in the outline.
+    /// By their parents and their numbers among the program's.
     known: HashMap<(i32, usize), i32>,
 }
 
@@ -103,7 +103,7 @@ impl Table {
 
 struct Mapper<'m> {
     units: &'m [&'m Payload],
-    outline: &'m [(Scope, hot::Scope)],
+    nesting: &'m [(Scope, hot::Scope)],
     by_file: HashMap<&'m str, Vec<usize>>,
     /// By the compiled file, the function, and the file and line of a frame.
     found: HashMap<(String, String, String, u32), Option<usize>>,
@@ -112,18 +112,18 @@ struct Mapper<'m> {
 
 impl Mapper<'_> {
     fn lineage(&self, scope: usize) -> Vec<usize> {
-        successors(Some(scope), |k| self.outline[*k].0.parent).collect()
+        successors(Some(scope), |k| self.nesting[*k].0.parent).collect()
     }
 
     /// The innermost scope of a line. Files of one name are told apart by the function and by what was compiled.
     fn innermost(&self, (compiled, function, file, line): &(String, String, String, u32)) -> Option<usize> {
         let fit = |&k: &usize| {
-            let scope = &self.outline[k].0;
+            let scope = &self.nesting[k].0;
             let holds = (scope.place.position.line..=scope.last_line).contains(line);
             let is_named = function.contains(&scope.procedure.to_lowercase());
             let of_unit = likeness(&self.units[scope.place.unit].recipe.path.to_string_lossy(), compiled);
             (holds || (is_named && scope.form == Form::Procedure))
-                .then(|| (likeness(&self.outline[k].1.file, file), holds, is_named, of_unit, self.lineage(k).len(), k))
+                .then(|| (likeness(&self.nesting[k].1.file, file), holds, is_named, of_unit, self.lineage(k).len(), k))
         };
         self.by_file.get(base_name(file))?.iter().filter_map(fit).max().map(|best| best.5)
     }
@@ -148,7 +148,7 @@ impl Mapper<'_> {
             chain.extend(scope.iter().flat_map(|scope| self.lineage(*scope)));
             self.found.insert(key, scope);
         }
-        let has_assembly = chain.iter().any(|&k| self.units[self.outline[k].0.place.unit].unit.has_assembly);
+        let has_assembly = chain.iter().any(|&k| self.units[self.nesting[k].0.place.unit].unit.has_assembly);
         chain.into_iter().rev().fold(None, |parent, scope| {
             let key = (parent.unwrap_or(if has_assembly { OPAQUE } else { NONE }), scope);
             let scope = self
@@ -156,7 +156,7 @@ impl Mapper<'_> {
                 .known
                 .get(&key)
                 .copied()
-                .unwrap_or_else(|| self.table.add_scope(key.0, &self.outline[scope].1));
+                .unwrap_or_else(|| self.table.add_scope(key.0, &self.nesting[scope].1));
             self.table.known.insert(key, scope);
             Some(scope)
         })
@@ -190,10 +190,10 @@ fn table(executable: &[u8], units: &[&Payload], findings: &[Finding]) -> Option<
         let data = file.section_by_name(id.name()).and_then(|section| section.data().ok());
         Ok::<_, ()>(EndianSlice::new(data.unwrap_or_default(), NativeEndian))
     };
-    let (lines, outline) = (Lines::from_dwarf(Dwarf::load(section).ok()?).ok()?, describe(units, findings));
+    let (lines, nesting) = (Lines::from_dwarf(Dwarf::load(section).ok()?).ok()?, describe(units, findings));
     let mut mapper =
-        Mapper { units, outline: &outline, by_file: HashMap::new(), found: HashMap::new(), table: Table::default() };
-    outline
+        Mapper { units, nesting: &nesting, by_file: HashMap::new(), found: HashMap::new(), table: Table::default() };
+    nesting
         .iter()
         .enumerate()
         .for_each(|(k, (_, scope))| mapper.by_file.entry(base_name(&scope.file)).or_default().push(k));

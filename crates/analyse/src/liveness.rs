@@ -12,6 +12,7 @@ type Live = BTreeSet<ObjectId>;
 
 pub struct Liveness {
     after: HashMap<*const Loop, Live>,
+    before_body: HashMap<*const Loop, Live>,
     always: Live,
 }
 
@@ -28,7 +29,7 @@ struct Solver<'s> {
 impl Liveness {
     pub fn new(program: &Program, pointers: &Pointers) -> Liveness {
         let always = program.objects().map(|(id, _)| id).filter(|id| pointers.is_captured(*id)).collect();
-        let mut found = Liveness { after: HashMap::new(), always };
+        let mut found = Liveness { after: HashMap::new(), before_body: HashMap::new(), always };
         for id in program.procedures() {
             let (procedure, (at_return, labels, heads)) = (program.procedure(id), Default::default());
             let mut solver =
@@ -45,8 +46,17 @@ impl Liveness {
     }
 
     pub fn is_live_after(&self, the_loop: &Loop, object: ObjectId) -> bool {
+        self.holds(&self.after, the_loop, object)
+    }
+
+    /// Where each of its passes begins.
+    pub fn is_live_before_body(&self, the_loop: &Loop, object: ObjectId) -> bool {
+        self.holds(&self.before_body, the_loop, object)
+    }
+
+    fn holds(&self, sets: &HashMap<*const Loop, Live>, the_loop: &Loop, object: ObjectId) -> bool {
         self.always.contains(&object)
-            || self.after.get(&std::ptr::from_ref(the_loop)).is_none_or(|live| live.contains(&object))
+            || sets.get(&std::ptr::from_ref(the_loop)).is_none_or(|live| live.contains(&object))
     }
 }
 
@@ -114,6 +124,7 @@ impl Solver<'_> {
         }
         let before_body = self.list(&the_loop.body, head.clone());
         self.has_grown |= grow(&mut head, &before_body);
+        self.found.before_body.insert(key, before_body);
         self.heads.insert(key, head.clone());
         head
     }

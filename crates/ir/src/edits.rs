@@ -28,6 +28,17 @@
 //! The copy has no shared loop within it, but the original may.
 //! Dormant directives must stay dormant, in the whole unit.
 //!
+//! An [outlined](SharedLoop::outlined) loop stands in a procedure of its own, nested in the user's. The team calls that
+//! for each chunk. If it replaces the original, the other branch calls it too, and the loop is compiled only once:
+//!
+//! ```c
+//! void BODY_OF(const long *stayput_bounds, int n, double *restrict a, double *worst) { THE COPY'S LOOP }
+//!   …   while (stayput_loop_next(stayput_bounds)) BODY_OF(stayput_bounds, n, a, &worst);
+//!   } else { THE ORIGINAL'S HEAD { const long one[] = { i, i, 1 }; BODY_OF(one, n, a, &worst); } }
+//! ```
+//!
+//! Fortran evaluates a loop's bounds only once, so there one call does for all passes.
+//!
 //! A [deferred](SharedLoop::deferred) update appends to lanes. To subtract a term is to append its negative, but a NaN
 //! keeps its sign. `stayput_loop_lane(k)` gives a `stayput_buffer`, anew for each chunk:
 //!
@@ -112,8 +123,30 @@ pub struct SharedLoop {
     pub deferred: BTreeMap<SiteId, u32>,
     pub wavefront: bool,
     pub split: Option<Split>,
+    /// Never with lanes, a wavefront or a split. A front end may ignore it.
+    pub outlined: Option<Outlined>,
     /// The runtime is told when the original ends: to check it, or to tell the calls of shared loops within it from others.
     pub marks_end: bool,
+}
+
+#[derive(Clone, Debug, Default, Hash, PartialEq)]
+pub struct Outlined {
+    /// The variables that no other name reaches while the loop runs, on any path and whatever the inspector says. If
+    /// the procedure would need another as an argument, the loop is not outlined.
+    pub passing: BTreeMap<VarId, Passing>,
+    /// Those of [`SharedLoop::apart`] are so on any path too.
+    pub stays_apart: bool,
+    pub replaces_original: bool,
+}
+
+#[derive(Clone, Copy, Debug, Hash, PartialEq, Eq)]
+pub enum Passing {
+    /// No value enters or leaves in it, so the procedure declares its own.
+    Local,
+    Value,
+    /// A scalar that is copied in, and out again.
+    ValueResult,
+    Reference,
 }
 
 #[derive(Clone, Debug, Default, Hash, PartialEq)]

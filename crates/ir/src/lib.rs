@@ -24,7 +24,7 @@ mod statement;
 mod update;
 
 pub use edits::{
-    Constant, Edits, Entry, Handed, Input, Lane, MARK_MASK, MARK_SHIFT, Private, Reducer, Reduction, Scratch, Segment,
+    Constant, Edits, Entry, Handed, Input, Lane, MARK_MASK, MARK_SHIFT, Outlined, Passing, Private, Reducer, Reduction, Scratch, Segment,
     SharedLoop, Split,
 };
 pub use expr::{Class, Expr, Op, Place, RealOp};

@@ -160,7 +160,9 @@ impl Chooser<'_> {
         for statement in list {
             match &statement.kind {
                 Kind::Loop(the_loop) => {
+                    let earlier = self.inspectors.added(id.unit);
                     let (within, is_open) = self.try_loop(id, statement, the_loop, usage, is_open);
+                    let with_own = self.inspectors.added(id.unit);
                     let before = (self.wants_stand_ins, self.stand_in);
                     if self.stand_in == StandIn::Sweep && is_long(the_loop) {
                         self.stand_in = StandIn::WithReuse;
@@ -170,6 +172,9 @@ impl Chooser<'_> {
                     self.list(id, &the_loop.body, within, is_open);
                     self.around -= 1;
                     (self.wants_stand_ins, self.stand_in) = before;
+                    if earlier < with_own && with_own < self.inspectors.added(id.unit) {
+                        (earlier..with_own).for_each(|count| self.inspectors.keep_original(id.unit, count));
+                    }
                 }
                 Kind::Kernel(body) => self.kernel(id, statement, body, usage, is_open),
                 _ => statement.lists().into_iter().for_each(|inner| self.list(id, inner, usage, is_open)),

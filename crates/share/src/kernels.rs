@@ -28,6 +28,7 @@ pub fn kernel_lines(unit: &Unit) -> Vec<RangeInclusive<u32>> {
         is_editable: true,
         is_loose: false,
         clones: false,
+        nests_procedures: false,
         reassociates: false,
         checksum: "",
     }];
@@ -216,10 +217,10 @@ fn gains_vectors(trace: &Trace) -> bool {
         let is_edge = |atom: AtomId, id| {
             matches!(trace.atoms[atom], Atom::Select(..) | Atom::Binary(..)) && trace.atoms.loops(atom).contains(id)
         };
-        long_loops(trace, access).last().is_some_and(|id| access.offset.atoms().any(|atom| is_edge(atom, id)))
+        trace.long_loops(access).last().is_some_and(|id| access.offset.atoms().any(|atom| is_edge(atom, id)))
     };
     let is_read_again = |access: &&Access| {
-        let (loops, stride) = (long_loops(trace, access), |id: &LoopId| {
+        let (loops, stride) = (trace.long_loops(access), |id: &LoopId| {
             trace.nests[id.0].counter.map(|counter| access.offset.coefficient(counter))
         });
         let slides = |id: &LoopId| loops.iter().any(|other| other != id && stride(other) == stride(id));
@@ -233,13 +234,9 @@ fn gains_vectors(trace: &Trace) -> bool {
     deepest.iter().any(has_boundary) || trace.takes_roots || (adds_reals && deepest.iter().all(is_read_again))
 }
 
-fn long_loops(trace: &Trace, access: &Access) -> Vec<LoopId> {
-    loops_of(&access.path).filter(|id| trace.is_long(*id)).collect()
-}
-
 fn deepest(trace: &Trace) -> Vec<&Access> {
     let depth = trace.depth();
-    arrays(trace).into_iter().filter(|access| long_loops(trace, access).len() == depth).collect()
+    arrays(trace).into_iter().filter(|access| trace.long_loops(access).len() == depth).collect()
 }
 
 fn uses(trace: &Trace, access: &Access, id: LoopId) -> bool {
@@ -248,22 +245,18 @@ fn uses(trace: &Trace, access: &Access, id: LoopId) -> bool {
 
 /// Whether each element is used again and again, as in a product or in the steps of a stencil.
 pub fn has_reuse(trace: &Trace) -> bool {
-    let is_reused = |access: &&Access| long_loops(trace, access).into_iter().any(|id| !uses(trace, access, id));
+    let is_reused = |access: &&Access| trace.long_loops(access).into_iter().any(|id| !uses(trace, access, id));
     let deepest = deepest(trace);
     !deepest.is_empty() && deepest.iter().all(is_reused)
 }
 
 fn has_better_order(trace: &Trace, is_shared: bool, is_hot: bool) -> bool {
     let (depth, arrays, deepest, has_reuse) = (trace.depth(), arrays(trace), deepest(trace), has_reuse(trace));
-    let walks_along = |access: &Access, id: &LoopId| {
-        let stride = trace.nests[id.0].counter.and_then(|counter| access.offset.coefficient(counter).as_constant());
-        stride.is_some_and(|bytes| Some(bytes.abs()) == access.bytes.as_constant())
-    };
     let walks_across = |access: &&&Access| {
-        let loops = long_loops(trace, access);
+        let loops = trace.long_loops(access);
         loops
             .split_last()
-            .is_some_and(|(last, outer)| uses(trace, access, *last) && outer.iter().any(|id| walks_along(access, id)))
+            .is_some_and(|(last, outer)| uses(trace, access, *last) && outer.iter().any(|id| trace.walks_along(access, *id)))
     };
     let is_transposed = (3..=MOST_ACCESSES / 4).contains(&deepest.len())
         && 2 * deepest.iter().filter(walks_across).count() > deepest.len();

@@ -15,7 +15,8 @@
 //! | `split` | Which statements of a loop run in order, so that the rest can be shared |
 //! | `migration` | Which sequential loops go to the ranks that hold their arrays |
 //! | `diagnosis` | All the obstacles of one loop, and the calls that lead to them |
-//! | `outline` | How loops nest, and a guess at their work |
+//! | `outlining` | Which loops move to a procedure of their own, and how that gets their variables |
+//! | `scopes` | How loops nest, and a guess at their work |
 //! | `fetches` | The statements for which arrays that live on ranks come back |
 //! | `kernels` | The nests that are better left to the polyhedral planner |
 
@@ -31,7 +32,8 @@ mod inspector;
 mod judge;
 mod kernels;
 mod migration;
-mod outline;
+mod outlining;
+mod scopes;
 mod scratch;
 mod shape;
 mod split;
@@ -43,7 +45,7 @@ pub use analyse::{Cause, Outside, Place};
 pub use choose::plan;
 pub use diagnosis::{Blame, Diagnosis, diagnose};
 pub use kernels::kernel_lines;
-pub use outline::{Estimate, Form, Scope, estimate, outline};
+pub use scopes::{Estimate, Form, Scope, estimate, scopes};
 
 use std::ops::RangeInclusive;
 
@@ -65,6 +67,8 @@ pub struct Member<'a> {
     pub is_loose: bool,
     /// It is C, and its compiler makes copies of a function for the constants that callers in the same unit pass.
     pub clones: bool,
+    /// Its compiler knows procedures within procedures.
+    pub nests_procedures: bool,
     /// The user lets its floating sums be regrouped.
     pub reassociates: bool,
     /// A checksum of its source, for the run's report.

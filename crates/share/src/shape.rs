@@ -36,6 +36,18 @@ pub trait Shape {
         loops_of(&self.trace().nests[id.0].path).chain([id]).collect()
     }
 
+    /// The long ones around an access.
+    fn long_loops(&self, access: &Access) -> Vec<LoopId> {
+        loops_of(&access.path).filter(|id| self.is_long(*id)).collect()
+    }
+
+    /// Whether each pass of a loop takes an access to the neighbouring element.
+    fn walks_along(&self, access: &Access, id: LoopId) -> bool {
+        let counter = self.trace().nests[id.0].counter;
+        let stride = counter.and_then(|counter| access.offset.coefficient(counter).as_constant());
+        stride.is_some_and(|bytes| Some(bytes.abs()) == access.bytes.as_constant())
+    }
+
     /// The most long loops within each other.
     fn depth(&self) -> usize {
         let depth = |id| self.around(id).into_iter().filter(|id| self.is_long(*id)).count();

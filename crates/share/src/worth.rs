@@ -1,7 +1,7 @@
 //! Predicts whether a loop has enough work for threads, or enough data for ranks.
 
 use crate::Verdict;
-use crate::outline::repeats;
+use crate::scopes::repeats;
 use crate::shape::{FEW_PASSES, Shape};
 use analyse::{LoopId, Trace};
 use ir::Loop;

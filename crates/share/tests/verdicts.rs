@@ -37,6 +37,7 @@ fn check(name: &str, outside: &Outside) {
         is_editable: true,
         is_loose: false,
         clones: false,
+        nests_procedures: true,
         reassociates: false,
         checksum: "",
     };

@@ -16,8 +16,20 @@ pub struct Anchors {
     pub lengths: HashMap<(VarId, VarId), String>,
     /// The `register` keyword that keeps a variable from having an address.
     pub registers: HashMap<VarId, usize>,
+    /// Of the variables that the text in front of a loop can name.
+    pub types: HashMap<VarId, Declared>,
     /// By the name of each symbol, its variable and all its declarators.
     pub statics: HashMap<String, (VarId, Vec<Declarator>)>,
+}
+
+/// What the type of a variable means for passing it to a function.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Declared {
+    Plain,
+    Array,
+    Restrict,
+    /// It is volatile, or has a length that only the run knows.
+    Immovable,
 }
 
 pub enum Anchor {
@@ -74,6 +86,8 @@ pub struct LoopText {
     pub exits: Vec<usize>,
     /// The variables that it mentions, and that are declared before it.
     pub outer: BTreeSet<VarId>,
+    /// Those of them that end with their function's call.
+    pub automatic: BTreeSet<VarId>,
 }
 
 /// One of the declarators of a declaration.

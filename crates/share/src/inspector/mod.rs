@@ -215,6 +215,7 @@ impl<'i> Inspectors<'i> {
             deferred: sharing.deferral.lane_of.clone(),
             wavefront: sharing.wavefront,
             split: sharing.split.clone(),
+            outlined: candidate.outlined(sharing, !is_checked && tables.known.values.is_empty()),
             marks_end: tables.marks_end(),
         });
         trace.rare_paths.iter().for_each(|(unit, site, _)| _ = self.edits[*unit].turns.insert(*site));
@@ -225,6 +226,16 @@ impl<'i> Inspectors<'i> {
         }
         self.count += 1;
         Ok(footprints.and_then(Result::err))
+    }
+
+    /// How many of a unit's loops have been added.
+    pub fn added(&self, unit: usize) -> usize {
+        self.edits[unit].loops.len()
+    }
+
+    /// For the loop that was added at this count, whose original has shared loops within it.
+    pub fn keep_original(&mut self, unit: usize, count: usize) {
+        self.edits[unit].loops[count].outlined.iter_mut().for_each(|outlined| outlined.replaces_original = false);
     }
 
     /// Gives a bit for each update that the loop defers from within a call.

@@ -1,6 +1,7 @@
 //! Writes [`Edits`] into preprocessed text. Line markers keep each of the user's tokens on its own line.
 
 mod editor;
+mod outlined;
 mod shared;
 mod stages;
 mod updates;
@@ -52,10 +53,7 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
         let head = format!("__attribute__((__visibility__(\"hidden\"))) void *{function}(void)");
         output.extend(format!("\n{head} {{ return (void *)&{name}; }}\n").bytes());
     }
-    // A function with a target or an optimisation of its own may not fit into its caller.
-    let has_word = |word: &[u8]| editor.text.windows(word.len()).any(|window| window == word);
-    if !edits.inlined.is_empty() && ![&b"target("[..], b"target (", b"target__", b"optimize"].into_iter().any(has_word)
-    {
+    if !edits.inlined.is_empty() && !editor.has_own_options() {
         let declaration =
             |name| format!("\nstatic __inline__ __attribute__((__always_inline__)) __typeof__({name}) {name};\n");
         output.extend(edits.inlined.iter().flat_map(|name| declaration(name).into_bytes()));
@@ -64,6 +62,12 @@ pub fn apply(source: &Source, pragmas: &Pragmas, anchors: &Anchors, edits: &Edit
 }
 
 impl Editor<'_> {
+    /// Whether some function may have a target or an optimisation of its own, which those in it and around it lack.
+    fn has_own_options(&self) -> bool {
+        let has_word = |word: &[u8]| self.text.windows(word.len()).any(|window| window == word);
+        [&b"target("[..], b"target (", b"target__", b"optimize"].into_iter().any(has_word)
+    }
+
     fn replacing(&self, token: usize, text: impl Into<Vec<u8>>) -> Patch {
         let bytes = self.source.bytes(token..token + 1);
         Patch { whole: bytes.clone(), bytes, rank: Rank::Replacing, text: text.into() }

@@ -4,7 +4,7 @@ use super::editor::{Editor, Patch, Rank, around, mismatch};
 use super::updates;
 use crate::Error;
 use crate::procedures::anchors::LoopText;
-use crate::procedures::tokens::Directive;
+use crate::procedures::tokens::{Directive, Line, Token};
 use ir::{Constant, Input, Private, SharedLoop, Split, VarId};
 use std::collections::BTreeSet;
 
@@ -20,10 +20,10 @@ pub const RUNTIME: &str = "void stayput_turn(void), stayput_loop_start(void *, i
 
 /// Whether the copy may use `name` for something of its own.
 pub fn is_reserved(name: &str) -> bool {
-    name.starts_with("stayput_loop") || name == "stayput_turn"
+    name.trim_start_matches('_').starts_with("stayput_loop") || name == "stayput_turn"
 }
 
-fn variable(private: Private) -> VarId {
+pub fn variable(private: Private) -> VarId {
     let (Private::Variable(id) | Private::Target(id)) = private;
     id
 }
@@ -41,7 +41,7 @@ pub fn addressed(shared: &SharedLoop) -> impl Iterator<Item = VarId> {
 
 impl Editor<'_> {
     /// The name of a variable that is declared before a loop.
-    fn name(&self, text: &LoopText, id: VarId) -> Result<&str, Error> {
+    pub(super) fn name(&self, text: &LoopText, id: VarId) -> Result<&str, Error> {
         self.anchors.spellings.get(&id).filter(|_| text.outer.contains(&id)).map(String::as_str).ok_or_else(mismatch)
     }
 
@@ -68,18 +68,20 @@ impl Editor<'_> {
         shared.constants.iter().filter_map(spell).collect()
     }
 
-    fn hints(&self, text: &LoopText) -> impl Iterator<Item = &Directive> {
-        self.source.directives_before(text.tokens.start).iter().filter(|directive| directive.is_hint())
+    fn hints(&self, token: usize) -> impl Iterator<Item = &Directive> {
+        self.source.directives_before(token).iter().filter(|directive| directive.is_hint())
+    }
+
+    /// Where a statement begins with its pragmas.
+    pub(super) fn start_of(&self, token: usize) -> (usize, Line) {
+        let Token { start, line, .. } = self.source.tokens[token];
+        self.hints(token).next().map_or((start, line), |directive| (directive.bytes.start, directive.line))
     }
 
     /// The patches that put the copy in front of its original.
     pub(super) fn share(&self, shared: &SharedLoop) -> Result<Vec<Patch>, Error> {
         let (source, text) = (self.source, self.anchors.loop_text(shared.site).ok_or_else(mismatch)?);
-        let keyword = source.tokens[text.tokens.start];
-        let (start, line) = self
-            .hints(text)
-            .next()
-            .map_or((keyword.start, keyword.line), |directive| (directive.bytes.start, directive.line));
+        let (start, line) = self.start_of(text.tokens.start);
         let (mut opening, mut patches) = (b"{ ".to_vec(), Vec::new());
         if let Some(prelude) = text.prelude.clone() {
             opening.extend(self.copy(prelude.clone(), Vec::new()));
@@ -92,6 +94,11 @@ impl Editor<'_> {
                 rank: Rank::Replacing,
                 text: [b"(", &rest[..]].concat(),
             });
+        }
+        let outlined = self.outlined(shared, text)?;
+        if let Some(outlined) = &outlined {
+            opening.extend(&outlined.definition);
+            patches.extend(self.calls_in_original(text, outlined)?);
         }
         let (inspector, count) = (&shared.inspector, shared.inputs.len().max(1));
         let mut test = format!(
@@ -114,7 +121,10 @@ impl Editor<'_> {
             Some(split) => {
                 [self.batches(shared, text, split)?, format!("{counter}stayput_loop_bounds[0];").into()].concat()
             }
-            None => [self.team(shared, text)?, format!("{counter}stayput_loop_close(stayput_loop);").into()].concat(),
+            None => {
+                let team = self.team(shared, text, outlined.as_ref().map(|outlined| &outlined.call[..]))?;
+                [team, format!("{counter}stayput_loop_close(stayput_loop);").into()].concat()
+            }
         });
         opening.extend(b" } else {");
         opening.extend(source.marker(line));
@@ -128,12 +138,12 @@ impl Editor<'_> {
         let last = (!split.after.is_empty()).then(|| self.last_stage(text, split)).transpose()?;
         let opening = b"long stayput_loop_bounds[6]; while (stayput_loop_batch(stayput_loop, stayput_loop_bounds)) { ";
         let team =
-            [b"stayput_loop_fork(stayput_loop); ", &self.team(shared, text)?[..], b"stayput_loop_join(stayput_loop); "];
+            [b"stayput_loop_fork(stayput_loop); ", &self.team(shared, text, None)?[..], b"stayput_loop_join(stayput_loop); "];
         Ok([opening.into(), first.unwrap_or_default(), team.concat(), last.unwrap_or_default(), b"} ".into()].concat())
     }
 
-    /// The parallel region, with what comes before and after it on the calling thread.
-    fn team(&self, shared: &SharedLoop, text: &LoopText) -> Result<Vec<u8>, Error> {
+    /// The parallel region, with what comes before and after it on the calling thread. A `call` does for each chunk.
+    fn team(&self, shared: &SharedLoop, text: &LoopText, call: Option<&str>) -> Result<Vec<u8>, Error> {
         let inner = shared
             .wavefront
             .then(|| self.anchors.loop_text(text.inner?))
@@ -159,7 +169,7 @@ impl Editor<'_> {
             }
         }
         inside += "long stayput_loop_bounds[6]; stayput_loop_enter(stayput_loop); ";
-        for &id in shared.apart.iter().filter(|id| read_only.contains(id)) {
+        for &id in shared.apart.iter().filter(|id| read_only.contains(id) && call.is_none()) {
             inside += &format!("stayput_loop_escape({0} = stayput_loop_apart({0})); ", self.name(text, id)?);
         }
         for scratch in &shared.scratch {
@@ -199,9 +209,10 @@ impl Editor<'_> {
         team.extend(format!("{{ {inside}while (stayput_loop_next(stayput_loop_bounds)) {{ {seeds}").bytes());
         let deferred = shared.deferred.iter().map(|(site, first)| self.defer(&shared.lanes, *site, *first as usize));
         let deferred: Vec<_> = deferred.collect::<Result<_, _>>()?;
-        let body = match &shared.split {
-            Some(split) => self.shared_stage(text, split, deferred)?,
-            None => {
+        let body = match (&shared.split, call) {
+            (Some(split), _) => self.shared_stage(text, split, deferred)?,
+            (None, Some(call)) => format!("{{ {call}").into(),
+            (None, None) => {
                 team.extend(self.head(text, 0, Some(&deferred))?);
                 self.body(inner.unwrap_or(text), deferred)
             }
@@ -235,7 +246,7 @@ impl Editor<'_> {
             head += &format!("{ty} {counter}; ");
         }
         let mut head = head.into_bytes();
-        for hint in self.hints(text) {
+        for hint in self.hints(text.tokens.start) {
             head.extend([b"\n", &self.text[hint.bytes.clone()]].concat());
         }
         head.extend(self.source.marker(self.source.tokens[text.tokens.start].line));
@@ -264,8 +275,7 @@ impl Editor<'_> {
         }
         let labels: String = text.labels.iter().map(|label| format!("__label__ {label}; ")).collect();
         // The pragmas before a body that is a loop belong to it.
-        let hints = self.source.directives_before(text.body).iter().filter(|directive| directive.is_hint());
-        let hints: Vec<u8> = hints.flat_map(|hint| [b"\n", &self.text[hint.bytes.clone()]].concat()).collect();
+        let hints: Vec<u8> = self.hints(text.body).flat_map(|hint| [b"\n", &self.text[hint.bytes.clone()]].concat()).collect();
         [b"{ ", labels.as_bytes(), &hints, &self.copy(text.body..text.tokens.end, patches), b" }"].concat()
     }
 }

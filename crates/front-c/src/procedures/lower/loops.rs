@@ -171,6 +171,7 @@ impl<'t> Lowering<'t> {
                 labels: self.frame.defined_labels[mark.labels..].iter().map(|&at| source.word(at).into()).collect(),
                 exits: self.exits(mark, body_start..end),
                 outer: BTreeSet::new(),
+                automatic: BTreeSet::new(),
             };
             let mark = if has_prelude { after_opening } else { mark };
             let site = if count.guards.is_empty() && is_whole { self.site(text, mark, &body) } else { None };
@@ -217,6 +218,7 @@ impl<'t> Lowering<'t> {
             .map(|(id, _)| *id)
             .filter(|id| !inner.contains(id) && self.usable.contains_key(id))
             .collect();
+        text.automatic = text.outer.iter().copied().filter(|id| self.unit[*id].storage == Storage::Automatic).collect();
         let having = |test: fn(&Usable) -> bool| -> BTreeSet<_> {
             text.outer.iter().copied().filter(|id| test(&self.usable[id])).collect()
         };

@@ -5,7 +5,7 @@ use super::types::{Form, Type};
 use crate::Error;
 use crate::clang::Cursor;
 use crate::error::refuse;
-use crate::procedures::anchors::Declarator;
+use crate::procedures::anchors::{Declarator, Declared};
 use crate::procedures::outline::Declaration;
 use crate::procedures::tokens::{self, Source};
 use clang_sys::*;
@@ -243,6 +243,14 @@ impl<'t> Lowering<'t> {
             is_aggregate: matches!(ty.form(), Form::Array | Form::Record | Form::Opaque),
             lengths: Vec::new(),
         };
+        let (mut words, mut levels) = (self.source.words(self.tokens(declaration)), ty.levels().skip(is_pointer.into()));
+        let declared = match ty.form() {
+            _ if ty.is_volatile() || levels.any(|level| level.raw.kind() == CXType_VariableArray) => Declared::Immovable,
+            Form::Array => Declared::Array,
+            Form::Pointer if words.any(|word| word.trim_matches('_') == "restrict") => Declared::Restrict,
+            _ => Declared::Plain,
+        };
+        self.anchors.types.insert(id, declared);
         self.usable.insert(id, usable);
         self.anchors.spellings.insert(id, self.unit[id].name.clone());
     }

@@ -5,6 +5,7 @@
 
 mod exports;
 mod lanes;
+mod outlined;
 mod sections;
 mod shared_loop;
 mod spelling;

@@ -53,7 +53,7 @@ fn interface(name: &str, label: &str, result: u8, arguments: &[u8]) -> String {
     format!("interface\n{head}\n{declarations}end {word}\nend interface")
 }
 
-fn variable(private: Private) -> ir::VarId {
+pub fn variable(private: Private) -> ir::VarId {
     let (Private::Variable(id) | Private::Target(id)) = private;
     id
 }
@@ -239,7 +239,8 @@ impl Editor<'_> {
             shared.wavefront.then(|| anchor.inner.and_then(|id| loops.get(&id)).ok_or_else(stale)).transpose()?;
         let (row, additions) = (anchor.rows.start, &self.additions);
         let turn = additions.turns.get(&row).or(additions.inside.get(&row)).cloned().unwrap_or_default();
-        let (copies, copy) = sharing.chunk(inner, turn, true)?;
+        let (copies, mut copy) = sharing.chunk(inner, turn, true)?;
+        let outlined = self.outlined(&sharing);
         let [before_team, after_team] = sharing.around_team()?;
         let (counter, sections) = match &anchor.copying {
             Copying::Loop(head, _) => (head.counter.as_ref(), None),
@@ -262,6 +263,7 @@ impl Editor<'_> {
             guard = format!("if ({test}) ");
             opening.push(format!("{handle} = 0"));
         }
+        opening.extend(outlined.iter().flat_map(|outlined| outlined.inquiries.clone()));
         opening.extend([
             format!("{guard}{handle} = {prefix}_inspect({prefix}_inputs)"),
             format!("if ({handle} /= 0) then"),
@@ -277,15 +279,26 @@ impl Editor<'_> {
         // gfortran 12 gives each thread a deep copy of a shared allocatable scalar, unless the team may change it.
         opening.extend(sharing.allocatable_scalars().map(|name| format!("if ({handle} == 0) deallocate({name})")));
         opening.push(format!("do while (stayput_loop_next({bounds}) /= 0)"));
-        opening.extend(known.map(|test| format!("if (.not. ({test})) exit")));
+        let unless_known = |jump: &str| Vec::from_iter(known.iter().map(|test| format!("if (.not. ({test})) {jump}")));
+        match &outlined {
+            Some(outlined) => {
+                let body = vec![lines(unless_known("return")), std::mem::replace(&mut copy, lines([outlined.call()]))];
+                self.add_procedure(anchor, outlined, body);
+            }
+            None => opening.extend(unless_known("exit")),
+        }
         let counter = counter.unwrap_or(&handle);
         let closing = [partials, vec!["end do".into(), "!$omp end parallel".into()], results].concat();
-        pieces.extend([lines([opening, copies, seeds].concat()), copy, lines(closing)].into_iter().chain(after_team));
+        let team = [lines([opening, copies, seeds].concat()), Piece::LineOf(row), copy, lines(closing)];
+        pieces.extend(team.into_iter().chain(after_team));
         let next =
             if shared.split.is_some() { format!("{bounds}(1)") } else { format!("stayput_loop_close({handle})") };
         pieces.push(lines([format!("{counter} = {next}"), "else".into()]));
+        let calls = outlined.and_then(|outlined| self.calls_in_original(&sharing, &outlined));
+        let [before_original, after_original] = calls.unwrap_or_default();
+        pieces.extend(before_original.into_iter().flat_map(|line| [Piece::LineOf(row), lines([line])]));
         let check = shared.marks_end.then(|| format!("{guard}call stayput_loop_ended()"));
-        let ending: Vec<_> = check.into_iter().chain(["end if".into()]).collect();
+        let ending: Vec<_> = after_original.into_iter().chain(check).chain(["end if".into()]).collect();
         if let Some(reduction) = sharing.reduction() {
             self.put_before(anchor, reduction, pieces, ending);
         } else if let Some(anew) = sections.and_then(|sections| sections.written_anew(&pieces, &ending)) {

@@ -30,6 +30,8 @@ pub enum Piece {
     Lines(Vec<String>),
     /// These rows again, with new labels and names, and with changes to some.
     Copy(Range<usize>, Alterations),
+    /// The next line counts as that of this row.
+    LineOf(usize),
 }
 
 /// Of a copy, by rows.
@@ -49,6 +51,8 @@ pub struct Alterations {
 pub struct Additions {
     /// They go before the row's label, while all others go after it.
     pub declarations: HashMap<usize, Vec<String>>,
+    /// Internal procedures, before the row that ends their host.
+    pub procedures: HashMap<usize, Vec<Piece>>,
     pub turns: HashMap<usize, Vec<String>>,
     /// Before the action of a logical `IF`.
     pub inside: HashMap<usize, Vec<String>>,
@@ -105,6 +109,7 @@ impl<'w> Writer<'w> {
             }
             for row in statement_rows.clone() {
                 self.new_lines(self.additions.declarations.get(&row));
+                self.additions.procedures.get(&row).into_iter().flatten().for_each(|piece| self.added(piece));
             }
             statement_rows.for_each(|row| self.row(row, &plain));
         }
@@ -161,10 +166,7 @@ impl<'w> Writer<'w> {
                 self.new_lines(additions.turns.get(&row));
                 for piece in additions.before.get(&row).into_iter().flatten().filter(|_| is_original) {
                     self.mark(self.location(current.statement).first);
-                    match piece {
-                        Piece::Lines(lines) => self.new_lines(Some(lines)),
-                        Piece::Copy(rows, alterations) => self.copy(rows.clone(), alterations),
-                    }
+                    self.added(piece);
                 }
                 match instead {
                     Some((lines, is_inline)) => self.replace(row, lines, *is_inline && !renaming.is_action),
@@ -183,6 +185,14 @@ impl<'w> Writer<'w> {
             }
         }
         self.new_lines(additions.after.get(&row).filter(|_| is_original));
+    }
+
+    fn added(&mut self, piece: &Piece) {
+        match piece {
+            Piece::Lines(lines) => self.new_lines(Some(lines)),
+            Piece::Copy(rows, alterations) => self.copy(rows.clone(), alterations),
+            Piece::LineOf(row) => self.mark(self.location(self.file.rows.rows[*row].statement).first),
+        }
     }
 
     fn replace(&mut self, row: usize, lines: &Vec<String>, is_inline: bool) {

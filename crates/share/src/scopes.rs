@@ -17,7 +17,7 @@ pub struct Scope {
     pub last_line: u32,
     /// Its own name, or that of the procedure around it.
     pub procedure: String,
-    /// An earlier one of the outline.
+    /// An earlier one of the list.
     pub parent: Option<usize>,
     pub form: Form,
 }
@@ -35,14 +35,14 @@ pub enum Form {
 }
 
 #[derive(Default)]
-struct Outline {
+struct Nesting {
     scopes: Vec<Scope>,
     of_statements: HashMap<*const Statement, usize>,
     of_procedures: HashMap<ProcedureId, usize>,
 }
 
-pub fn outline(units: &[&Unit]) -> Vec<Scope> {
-    Outline::new(units).scopes
+pub fn scopes(units: &[&Unit]) -> Vec<Scope> {
+    Nesting::new(units).scopes
 }
 
 fn variables(expr: &Expr) -> BTreeSet<VarId> {
@@ -84,18 +84,18 @@ fn uses(list: &[Statement], moving: &BTreeSet<VarId>) -> bool {
     found
 }
 
-impl Outline {
-    fn new(units: &[&Unit]) -> Outline {
-        let mut outline = Outline::default();
+impl Nesting {
+    fn new(units: &[&Unit]) -> Nesting {
+        let mut nesting = Nesting::default();
         for (unit, contents) in units.iter().enumerate() {
             for (index, procedure) in contents.procedures.iter().enumerate() {
                 let place = Place { unit, position: procedure.position };
-                let scope = outline.add(place, &procedure.body, procedure.name.clone(), None, Form::Procedure);
-                outline.of_procedures.insert(ProcedureId { unit, index }, scope);
-                outline.add_within(scope, &procedure.body, &BTreeSet::new());
+                let scope = nesting.add(place, &procedure.body, procedure.name.clone(), None, Form::Procedure);
+                nesting.of_procedures.insert(ProcedureId { unit, index }, scope);
+                nesting.add_within(scope, &procedure.body, &BTreeSet::new());
             }
         }
-        outline
+        nesting
     }
 
     fn add(&mut self, place: Place, body: &[Statement], procedure: String, parent: Option<usize>, form: Form) -> usize {
@@ -141,7 +141,7 @@ impl Outline {
     }
 }
 
-/// A scope of the [`outline`] in one calling context.
+/// One of the [`scopes`] in one calling context.
 #[derive(Clone, Debug)]
 pub struct Estimate {
     /// An earlier one of the list.
@@ -153,7 +153,7 @@ pub struct Estimate {
 
 struct Estimator<'e> {
     program: &'e Program<'e>,
-    outline: Outline,
+    nesting: Nesting,
     /// Of one call. It is zero while it is being worked out.
     work: HashMap<ProcedureId, f64>,
     least: f64,
@@ -164,7 +164,7 @@ struct Estimator<'e> {
 pub fn estimate(units: &[&Unit], outside: &Outside) -> Vec<Estimate> {
     let program = &Program::new(units.to_vec(), outside);
     let mut estimator =
-        Estimator { program, outline: Outline::new(units), work: HashMap::new(), least: 0.0, found: Vec::new() };
+        Estimator { program, nesting: Nesting::new(units), work: HashMap::new(), least: 0.0, found: Vec::new() };
     let mut called = BTreeSet::new();
     for id in program.procedures() {
         each_statement(&program.procedure(id).body, &mut |statement| called.extend(callee(program, id, statement)));
@@ -227,7 +227,7 @@ impl Estimator<'_> {
     }
 
     fn list_call(&mut self, id: ProcedureId, parent: Option<usize>, times: f64) {
-        let scope = self.outline.of_procedures[&id];
+        let scope = self.nesting.of_procedures[&id];
         if std::iter::successors(parent, |k| self.found[*k].parent).all(|k| self.found[k].scope != scope) {
             let node = self.open(parent, scope);
             self.program.procedure(id).body.iter().for_each(|statement| self.list(id, statement, node, times));
@@ -240,7 +240,7 @@ impl Estimator<'_> {
             self.found[parent].work += all;
             return;
         }
-        let scope = self.outline.of_statements.get(&std::ptr::from_ref(statement)).copied();
+        let scope = self.nesting.of_statements.get(&std::ptr::from_ref(statement)).copied();
         let node = scope.map_or(parent, |scope| self.open(Some(parent), scope));
         self.found[node].work += times * cycles(statement);
         if let Some(called) = callee(self.program, id, statement) {

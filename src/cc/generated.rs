@@ -28,21 +28,13 @@ pub fn compile(
     }
     let words = [for_runtime.words(), words![flags::renaming(&source, "stayput/".as_ref()), &source]].concat();
     let key = match cache.is_on() {
-        // Headers count too. Debugging information holds the current folder.
-        true => Some(runner.capture(&[words.clone(), words!["-E", "-P"]].concat())?)
-            .filter(|preprocessed| preprocessed.status.success())
-            .zip(runner.compiler().identity(&for_runtime))
-            .map(|(preprocessed, compiler)| {
+        // Debugging information holds the current folder.
+        true => {
+            libraries(runner, &for_runtime, name, text)?.zip(runner.compiler().identity(&for_runtime)).map(|found| {
                 let folder = for_runtime.has("-g*").then(std::env::current_dir).and_then(Result::ok);
-                (
-                    name,
-                    text,
-                    ByteBuf::from(preprocessed.stdout),
-                    compiler,
-                    for_runtime.words(),
-                    folder.map(PathBuf::into_os_string),
-                )
-            }),
+                (name, text, found, for_runtime.words(), folder.map(PathBuf::into_os_string))
+            })
+        }
         false => None,
     };
     let object = source.with_extension("o");
@@ -54,4 +46,13 @@ pub fn compile(
         Ok(bytes) => runner.write(&object, bytes).map(Ok),
         Err(output) => Ok(Err(output)),
     }
+}
+
+/// What tells apart the libraries whose headers `text` includes. To preprocess all of it would take five times as long.
+fn libraries(runner: &Runner, line: &CommandLine, name: &str, text: &str) -> Result<Option<ByteBuf>> {
+    let mpi = if text.contains("#include <mpi.h>") { "#include <mpi.h>\n" } else { "" };
+    let probe =
+        runner.write(format!("probe-{name}"), format!("#include <limits.h>\n{mpi}__GLIBC__ __GLIBC_MINOR__\n"))?;
+    let preprocessed = runner.capture(&[line.words(), words!["-E", "-P", probe]].concat())?;
+    Ok(preprocessed.status.success().then(|| preprocessed.stdout.into()))
 }

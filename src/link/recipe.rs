@@ -33,6 +33,8 @@ pub struct Recipe {
     /// None for C.
     pub fortran: Option<front_fortran::Options>,
     pub modules: Modules,
+    /// Of C.
+    pub anchors: front_c::Anchors,
     flags: Vec<OsString>,
     /// The [kind](Compiler::kind) of its compiler.
     pub kind: (Language, bool),
@@ -55,6 +57,7 @@ impl Recipe {
             text: ByteBuf::new(),
             fortran: None,
             modules: Modules::new(),
+            anchors: Default::default(),
             flags: CommandLine::parse(words)
                 .select(|flag| !flag.is(SPENT) && !is_warning(&flag.name()) && !is_own_map(flag)),
             kind: compiler.kind(),
@@ -106,7 +109,7 @@ impl Recipe {
                 let options = front_fortran::Options { folders: vec![folder.into()], ..options.clone() };
                 front_fortran::edit(&self.text, &options, edits).map_err(|error| error.to_string())
             }
-            None => front_c::edit(&self.text, &self.flags, edits).map_err(|error| error.to_string()),
+            None => front_c::edit(&self.text, &self.flags, &self.anchors, edits).map_err(|error| error.to_string()),
         })?
     }
 

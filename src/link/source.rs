@@ -163,7 +163,10 @@ impl Reader<'_> {
         };
         recipe.text = text.into();
         Ok(match guard(Span::default(), || front_c::procedures(&recipe.text, &recipe.line().words())) {
-            Ok(Ok(unit)) => Ok((self.payload(recipe, unit, Vec::new()), Vec::new())),
+            Ok(Ok((unit, anchors))) => {
+                recipe.anchors = anchors;
+                Ok((self.payload(recipe, unit, Vec::new()), Vec::new()))
+            }
             Ok(Err(error @ front_c::Error::NoLibclang)) => return Err(error.into()),
             Ok(Err(error)) => Err(unshared(error)),
             Err(bug) => Err(bug),

@@ -1,18 +1,26 @@
-//! The automatic scalars that only ever get one value, from their own stores or from all their callers.
+//! The automatic scalars that only ever get a few values, from their own stores or from all their callers.
 //!
 //! It is blind to order, so a variable may not have its value yet. Whoever relies on one must test it.
 
 use crate::{Callee, ObjectId, Pointers, ProcedureId, Program, Residence, Targets, Uses, each_statement};
 use ir::{Class, Effect, Expr, Kind, RealOp, Statement, VarId};
-use std::collections::HashMap;
+use std::cell::Cell;
+use std::collections::{BTreeSet, HashMap};
 
 /// The variables and calls through which a value is followed.
 const DEEPEST: usize = 6;
-/// With more stores and callers than this, a variable is not looked at.
-const MOST_SOURCES: usize = 8;
+/// The most stores and arguments that are looked at for one question, and the most values in its answer.
+const MOST_SOURCES: usize = 256;
+const MOST_VALUES: usize = 8;
 
 /// An expression of a procedure.
 type Source<'c> = (ProcedureId, &'c Expr);
+
+/// One question. With a `unit`, only that one's text counts.
+struct Search {
+    unit: Option<usize>,
+    sources_left: Cell<usize>,
+}
 
 pub struct Constants<'c> {
     program: &'c Program<'c>,
@@ -68,44 +76,50 @@ impl<'c> Constants<'c> {
         }
     }
 
-    /// The one value that `of` finds in all the sources of a variable.
-    fn common<T: PartialEq>(&self, unit: usize, id: VarId, of: impl Fn(Source) -> Option<T>) -> Option<T> {
+    /// All that gives a variable its values, if nothing else can.
+    fn sources(&self, unit: usize, id: VarId) -> Option<&[Option<Source<'c>>]> {
         let object = self.program.home(unit, id).0;
         let is_left_alone = self.program[object].residence == Residence::Automatic
             && !self.pointers.may_alias(&Targets::object(object), &self.exposed);
-        let (first, rest) =
-            self.sources.get(&object).filter(|all| is_left_alone && all.len() <= MOST_SOURCES)?.split_first()?;
-        let value = of((*first)?)?;
-        rest.iter().all(|source| source.and_then(&of).as_ref() == Some(&value)).then_some(value)
+        self.sources.get(&object).filter(|_| is_left_alone).map(Vec::as_slice)
     }
 
-    fn value(&self, (procedure, expr): Source, depth: usize, unit: Option<usize>) -> Option<i64> {
+    fn values(&self, (procedure, expr): Source, depth: usize, search: &Search) -> Option<BTreeSet<i64>> {
+        let of = |expr| self.values((procedure, expr), depth, search);
         match expr {
-            _ if unit.is_some_and(|unit| unit != procedure.unit) => None,
-            Expr::Integer(value) => Some(*value),
-            Expr::Wrap { value, .. } => self.value((procedure, value), depth, unit),
+            _ if search.unit.is_some_and(|unit| unit != procedure.unit) => None,
+            Expr::Integer(value) => Some([*value].into()),
+            Expr::Wrap { value, .. } => of(value),
             Expr::Binary(op, a, b) => {
-                op.apply(self.value((procedure, a), depth, unit)?, self.value((procedure, b), depth, unit)?)
+                let (a, b) = (of(a)?, of(b)?);
+                a.iter().flat_map(|a| b.iter().map(|b| op.apply(*a, *b))).collect()
             }
-            Expr::Load(place) => self.pointee((procedure, &place.address), depth, unit),
+            Expr::Load(place) => self.pointees((procedure, &place.address), depth, search),
             _ => None,
         }
+        .filter(|all| all.len() <= MOST_VALUES)
     }
 
-    fn pointee(&self, (procedure, address): Source, depth: usize, unit: Option<usize>) -> Option<i64> {
-        let depth = depth.checked_sub(1)?;
-        match address {
-            Expr::Address(id) => self.common(procedure.unit, *id, |source| self.value(source, depth, unit)),
-            Expr::Load(place) if let Expr::Address(id) = place.address => {
-                self.common(procedure.unit, id, |source| self.pointee(source, depth, unit))
-            }
-            _ => None,
-        }
+    fn pointees(&self, (procedure, address): Source, depth: usize, search: &Search) -> Option<BTreeSet<i64>> {
+        let (id, is_pointer) = match address {
+            Expr::Address(id) => (*id, false),
+            Expr::Load(place) if let Expr::Address(id) = place.address => (id, true),
+            _ => return None,
+        };
+        let (depth, sources) = (depth.checked_sub(1)?, self.sources(procedure.unit, id)?);
+        search.sources_left.set(search.sources_left.get().checked_sub(sources.len())?);
+        let follow = if is_pointer { Self::pointees } else { Self::values };
+        sources.iter().try_fold(BTreeSet::new(), |all, source| Some(&all | &follow(self, (*source)?, depth, search)?))
     }
 
-    /// The integer at an address. With a `unit`, only if that one's text has it.
+    /// The integers that may be at an address. With a `unit`, only if that one's text has them.
+    pub fn integers(&self, procedure: ProcedureId, address: &Expr, unit: Option<usize>) -> Option<BTreeSet<i64>> {
+        self.pointees((procedure, address), DEEPEST, &Search { unit, sources_left: MOST_SOURCES.into() })
+    }
+
+    /// Likewise, if there is only one.
     pub fn integer(&self, procedure: ProcedureId, address: &Expr, unit: Option<usize>) -> Option<i64> {
-        self.pointee((procedure, address), DEEPEST, unit)
+        self.integers(procedure, address, unit).filter(|all| all.len() == 1)?.pop_first()
     }
 
     /// The value of a variable that only its own procedure sets, to an integer or a [`RealOp::Literal`]. Any compiler that
@@ -114,9 +128,10 @@ impl<'c> Constants<'c> {
         let is_parameter =
             self.program.procedure(procedure).parameters.iter().any(|own| own.address == Expr::Address(id));
         let is_literal = |expr: &Expr| matches!(expr, Expr::Integer(_) | Expr::Real { op: RealOp::Literal(_), .. });
-        let value = self.common(procedure.unit, id, |(_, expr)| is_literal(expr).then(|| expr.clone()))?;
+        let mut stored = self.sources(procedure.unit, id)?.iter().map(|source| source.map(|(_, expr)| expr));
+        let value = stored.next()?.filter(|first| is_literal(first) && stored.all(|other| other == Some(first)))?;
         let is_it = |address: &Expr| *address == Expr::Address(id);
         let body = &self.program.procedure(procedure).body;
-        (!is_parameter && Uses::of(body, &is_it).others == 0).then_some(value)
+        (!is_parameter && Uses::of(body, &is_it).others == 0).then(|| value.clone())
     }
 }

@@ -3,7 +3,7 @@
 use analyse::{Outside, Program};
 
 fn dump(text: &str) -> String {
-    let unit = front_c::procedures(format!("# 1 \"test.c\"\n{text}").as_bytes(), &["-O2".into()]).unwrap();
+    let unit = front_c::procedures(format!("# 1 \"test.c\"\n{text}").as_bytes(), &["-O2".into()]).unwrap().0;
     analyse::dump(&Program::new(vec![&unit], &Outside::default()))
 }
 

@@ -38,7 +38,7 @@ mod usage;
 pub use error::Error;
 pub use markers::has_markers;
 pub use preprocessed::Preprocessed;
-pub use procedures::{edit, procedures};
+pub use procedures::{Anchors, edit, procedures};
 pub use read::{parse, parse_with};
 pub use region::Site;
 pub use unit::Unit;

@@ -201,20 +201,21 @@ impl Expr {
     }
 
     /// The expressions directly within this one.
-    pub fn parts(&self) -> Vec<&Expr> {
-        match self {
-            Expr::Integer(_) | Expr::Address(_) | Expr::Procedure(_) | Expr::Constant => Vec::new(),
-            Expr::Load(place) => vec![&place.address],
-            Expr::Binary(_, a, b) => vec![a, b],
-            Expr::Wrap { value, .. } | Expr::Escape(value) => vec![value],
-            Expr::Select(a, b, c) | Expr::Within(a, b, c) => vec![a, b, c],
-            Expr::Real { operands, .. } => operands.iter().collect(),
-        }
+    pub fn parts(&self) -> impl Iterator<Item = &Expr> {
+        let (own, operands): ([Option<&Expr>; 3], &[Expr]) = match self {
+            Expr::Integer(_) | Expr::Address(_) | Expr::Procedure(_) | Expr::Constant => Default::default(),
+            Expr::Load(place) => ([Some(&place.address), None, None], &[]),
+            Expr::Binary(_, a, b) => ([Some(a), Some(b), None], &[]),
+            Expr::Wrap { value, .. } | Expr::Escape(value) => ([Some(value), None, None], &[]),
+            Expr::Select(a, b, c) | Expr::Within(a, b, c) => ([Some(a), Some(b), Some(c)], &[]),
+            Expr::Real { operands, .. } => ([None; 3], operands),
+        };
+        own.into_iter().flatten().chain(operands)
     }
 
     /// Calls `each` on this expression and on all within it.
     pub fn walk<'a>(&'a self, each: &mut dyn FnMut(&'a Expr)) {
         each(self);
-        self.parts().into_iter().for_each(|part| part.walk(each));
+        self.parts().for_each(|part| part.walk(each));
     }
 }

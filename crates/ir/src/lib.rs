@@ -24,8 +24,8 @@ mod statement;
 mod update;
 
 pub use edits::{
-    Constant, Edits, Entry, Handed, Input, Lane, MARK_MASK, MARK_SHIFT, Outlined, Passing, Private, Reducer, Reduction, Scratch, Segment,
-    SharedLoop, Split,
+    Constant, Edits, Entry, Handed, Input, Lane, MARK_MASK, MARK_SHIFT, Outlined, Passing, Private, Reducer, Reduction,
+    Scratch, Segment, SharedLoop, Split,
 };
 pub use expr::{Class, Expr, Op, Place, RealOp};
 pub use ids::{Position, SiteId, VarId};

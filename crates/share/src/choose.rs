@@ -339,7 +339,7 @@ impl Chooser<'_> {
         let is_buried = self.is_buried(id);
         let is_known_hot =
             hot_lines(whole, id, statement).iter().any(|lines| *lines.start() == statement.position.line);
-        let verdict = usage.and_then(|usage| is_not_worth_it(trace, usage, is_buried));
+        let verdict = usage.and_then(|usage| is_not_worth_it(candidate, usage, is_buried));
         let reach = match verdict.filter(|verdict| !is_known_hot || *verdict != Verdict::Small) {
             // On rank 0, even a light loop would fetch all the pages that it touches.
             Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(trace, usage) => {

@@ -18,6 +18,13 @@ pub struct Known {
     pub has_foreign: bool,
 }
 
+pub fn address(private: Private) -> Expr {
+    match private {
+        Private::Variable(id) => Expr::Address(id),
+        Private::Target(id) => ir::Place::variable(id, Class::Pointer, 8).load(),
+    }
+}
+
 impl Candidate<'_> {
     pub fn known(&self, sharing: &Sharing) -> Known {
         let (trace, constants) = (self.trace, &self.whole.constants);
@@ -43,12 +50,9 @@ impl Candidate<'_> {
             let Some(private) = self.clause(base).filter(|private| sharing.read_only.contains(private)) else {
                 continue;
             };
-            let (own, address) = match private {
-                Private::Variable(id) => (constants.own(self.procedure, id), Expr::Address(id)),
-                Private::Target(id) => (None, ir::Place::variable(id, Class::Pointer, 8).load()),
-            };
+            let own = if let Private::Variable(id) = private { constants.own(self.procedure, id) } else { None };
             let foreign = (own.is_none() && !is_loose && !is_converted(base))
-                .then(|| constants.integer(self.procedure, &address, unit));
+                .then(|| constants.integer(self.procedure, &address(private), unit));
             let foreign = foreign.flatten().filter(|value| *value <= LARGEST);
             let value = match own.or(foreign.map(Expr::Integer)) {
                 _ if !self.is_scalar(private) => continue,

@@ -263,7 +263,7 @@ impl Candidate<'_> {
         id: LoopId,
         accepts: &mut dyn FnMut(Distance) -> bool,
     ) -> Result<(), Obstacle> {
-        self.each_pair(base, &mut |write, other| {
+        self.each_pair(base, id, &mut |write, other| {
             let found = distance(self.trace, write, other, id);
             let is_other_colour = matches!(found, Distance::Passes(1 | -1))
                 && self.whole.is_for_ranks
@@ -280,9 +280,11 @@ impl Candidate<'_> {
         })
     }
 
+    /// Of the pairs that loop `id` takes to different rows of a table, one stands for all with the same two rows.
     pub(crate) fn each_pair(
         &self,
         base: AtomId,
+        id: LoopId,
         each: &mut dyn FnMut(&Access, &Access) -> Result<(), Obstacle>,
     ) -> Result<(), Obstacle> {
         let mut distinct = HashSet::new();
@@ -302,13 +304,20 @@ impl Candidate<'_> {
                 .entry((access.base, access.offset.symbolic(), access.bytes.clone(), access.is_write))
                 .or_insert(count)
         }));
-        let mut seen = HashSet::new();
+        let (mut seen, mut rows) = (HashSet::new(), HashSet::new());
         for (write, write_kind) in kin.iter().zip(&kind_of).filter(|(access, _)| access.is_write && access.base == base)
         {
             if !self.trace.is_bounded(&(&write.offset + &write.base.into()), true) {
                 return Err(depends_on_data(write));
             }
-            for (other, other_kind) in kin.iter().zip(&kind_of).filter(|_| self.is_tied(write, Trace::ROOT)) {
+            if !self.is_tied(write, Trace::ROOT) {
+                continue;
+            }
+            let picks_row = self.trace.levels(write).1.iter().rev().skip(1).any(|level| self.trace.is_tied(level, id));
+            for (other, other_kind) in kin.iter().zip(&kind_of) {
+                if picks_row && rows.contains(&other.base) {
+                    continue;
+                }
                 let is_new = seen.insert((
                     write_kind,
                     other_kind,
@@ -316,6 +325,7 @@ impl Candidate<'_> {
                 ));
                 if is_new && !self.trace.never_meet(write, other) {
                     each(write, other)?;
+                    rows.extend(picks_row.then_some(other.base));
                 }
             }
         }

@@ -254,9 +254,9 @@ fn has_better_order(trace: &Trace, is_shared: bool, is_hot: bool) -> bool {
     let (depth, arrays, deepest, has_reuse) = (trace.depth(), arrays(trace), deepest(trace), has_reuse(trace));
     let walks_across = |access: &&&Access| {
         let loops = trace.long_loops(access);
-        loops
-            .split_last()
-            .is_some_and(|(last, outer)| uses(trace, access, *last) && outer.iter().any(|id| trace.walks_along(access, *id)))
+        loops.split_last().is_some_and(|(last, outer)| {
+            uses(trace, access, *last) && outer.iter().any(|id| trace.walks_along(access, *id))
+        })
     };
     let is_transposed = (3..=MOST_ACCESSES / 4).contains(&deepest.len())
         && 2 * deepest.iter().filter(walks_across).count() > deepest.len();

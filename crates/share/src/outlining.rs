@@ -87,12 +87,13 @@ impl Candidate<'_> {
         let (private, is_complete) = (Private::Variable(id), self.trace.exclusions.is_empty());
         let fits = |limit: u64| self.unit()[id].bytes.is_some_and(|bytes| bytes <= limit);
         let Some(scratch) = sharing.scratch.iter().find(|scratch| scratch.copy == Copy::Clause(private)) else {
-            let is_written = self.trace.accesses.iter().any(|own| own.is_write && self.object(own.base) == Some(object));
+            let is_written =
+                self.trace.accesses.iter().any(|own| own.is_write && self.object(own.base) == Some(object));
             let is_kept = self.uses(id) == Uses::default() || (is_complete && !is_written && !self.lets_out(object));
             return Some(if is_kept && fits(LONGEST_VALUE) { Passing::Value } else { Passing::Reference });
         };
-        let is_set_first = (is_complete && !scratch.is_exposed)
-            || !self.whole.liveness.is_live_before_body(self.the_loop, object);
+        let is_set_first =
+            (is_complete && !scratch.is_exposed) || !self.whole.liveness.is_live_before_body(self.the_loop, object);
         Some(if is_set_first && !scratch.is_live && !scratch.is_reduced() && fits(LONGEST_LOCAL) {
             Passing::Local
         } else if self.is_scalar(private) {

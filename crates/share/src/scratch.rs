@@ -9,6 +9,9 @@ use analyse::{
 use ir::{Class, Expr, Private, Reducer, Statement, VarId};
 use std::collections::BTreeSet;
 
+/// The runtime's `SP_MOST_SCRATCH`.
+const MOST_SCRATCH_BYTES: u64 = 64 << 20;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum Copy {
     /// By a clause, so only the loop's own text sees it.
@@ -89,6 +92,9 @@ impl Candidate<'_> {
         let copy = copy.ok_or_else(|| {
             refuse("is written by each iteration, and threads cannot have copies of it", first).of(Cause::Scratch)
         })?;
+        if matches!(copy, Copy::Clause(private) if self.length(private) > Some(MOST_SCRATCH_BYTES)) {
+            return Err(refuse("is written by each iteration, and is too large to copy", first).of(Cause::Scratch));
+        }
         Ok(Scratch { base, name, copy, is_live, is_exposed, reduction: None, is_deferred: false })
     }
 

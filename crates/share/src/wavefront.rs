@@ -49,7 +49,7 @@ impl Candidate<'_> {
             && !self.shows_order_by_errno()
             && inner.carried.is_empty()
             && scratch.iter().all(is_simple)
-            && shared.iter().all(|base| self.each_pair(*base, &mut leans_forwards).is_ok());
+            && shared.iter().all(|base| self.each_pair(*base, INNER, &mut leans_forwards).is_ok());
         // Ranks would make a pipeline of it, and do better to share the inner loop alone.
         let is_left_to_inner = self.whole.is_for_ranks && strips == Strips::Free && !lead.is_empty();
         (holds && !is_left_to_inner).then_some(strips)

@@ -1,9 +1,11 @@
 //! Predicts whether a loop has enough work for threads, or enough data for ranks.
 
 use crate::Verdict;
+use crate::candidate::Candidate;
+use crate::constants::address;
 use crate::scopes::repeats;
 use crate::shape::{FEW_PASSES, Shape};
-use analyse::{LoopId, Trace};
+use analyse::{Access, AtomId, LoopId, Poly, Trace};
 use ir::Loop;
 
 /// In cycles: the least work of a loop of constant size, and of each pass of a single loop that runs once.
@@ -28,7 +30,8 @@ pub fn is_long(the_loop: &Loop) -> bool {
     repeats(the_loop) > FEW_PASSES as f64
 }
 
-pub fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict> {
+pub fn is_not_worth_it(candidate: &Candidate, usage: Use, is_buried: bool) -> Option<Verdict> {
+    let trace = candidate.trace;
     let (loops, depth) = (trace.live_loops(), trace.depth());
     let all: f64 = loops.iter().map(|id| trace.cycles(*id)).sum();
     if loops.iter().all(|id| trace.constant_passes(*id).is_some()) && all < LEAST_WORK {
@@ -41,8 +44,39 @@ pub fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Ver
         let is_cold = (usage == Use::Once || is_buried)
             && depth < 2
             && all / trace.passes(Trace::ROOT) < LEAST_PASS_RUN_ONCE * if is_buried { 2.0 } else { 1.0 };
-        is_cold.then_some(Verdict::Small)
+        (is_cold || fills_halo(candidate)).then_some(Verdict::Small)
     }
+}
+
+/// The variable that a loop counts up to, if callers only ever give it a few small values, and how many.
+fn short_bound(candidate: &Candidate, id: LoopId) -> Option<(AtomId, usize)> {
+    let trace = candidate.trace;
+    let [first, last, _] = trace.nests[id.0].bounds.as_ref()?;
+    let mut atoms = Vec::from_iter(trace.plain(last).atoms());
+    let bound = atoms.pop().filter(|_| atoms.is_empty() && first.as_constant().is_some())?;
+    let variable = candidate.clause(trace.accesses.iter().find(|access| access.value == Some(bound))?.base)?;
+    let values = candidate.whole.constants.integers(candidate.procedure, &address(variable), None)?;
+    let is_plain = (&trace.plain(last) - &(first + &bound.into())).as_constant().is_some_and(|more| more <= 0);
+    (is_plain && values.last() <= Some(&FEW_PASSES)).then_some((bound, values.len()))
+}
+
+/// Whether a light nest writes only a few lines of a grid, as many as each caller asks for. Beside a sweep over that
+/// grid it takes no time, and a solver has one for each field and each edge.
+fn fills_halo(candidate: &Candidate) -> bool {
+    let trace = candidate.trace;
+    let innermost = LoopId(trace.nests.len() - 1);
+    if innermost > LoopId(1) || trace.nests[innermost.0].cycles >= LEAST_PASS_RUN_ONCE {
+        return false;
+    }
+    let Some((depth, 2..)) = short_bound(candidate, innermost) else { return false };
+    // With a record of that many elements for each point, it would write all of its array.
+    let is_row = |stride: Poly| stride.as_constant().is_none() && stride.atoms().all(|atom| atom != depth);
+    let crosses_rows = |access: &Access| {
+        let counters = trace.nests.iter().filter_map(|nest| nest.counter);
+        counters.map(|counter| trace.plain(&access.offset).coefficient(counter)).any(is_row)
+    };
+    let is_element = |own: &&Access| own.is_write && !own.is_summary && own.offset.as_constant().is_none();
+    innermost == Trace::ROOT || trace.accesses.iter().filter(is_element).all(crosses_rows)
 }
 
 pub fn may_cross_ranks(trace: &Trace, usage: Option<Use>) -> bool {

@@ -28,7 +28,7 @@ fn describe(finding: &Finding) -> String {
 
 fn check(name: &str, outside: &Outside) {
     let text = std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/cases").join(name)).unwrap();
-    let unit = front_c::procedures(format!("# 1 \"{name}\"\n{text}").as_bytes(), &["-O2".into()]).unwrap();
+    let unit = front_c::procedures(format!("# 1 \"{name}\"\n{text}").as_bytes(), &["-O2".into()]).unwrap().0;
     let member = Member {
         hot: &[],
         local_kernels: &[],

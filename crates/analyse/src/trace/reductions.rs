@@ -86,7 +86,9 @@ fn operand<'e>(place: &Place, expr: &'e Expr, reducer: Reducer) -> Option<&'e Pl
         (Reducer::Sum, Expr::Binary(Op::Subtract, first, _)) => vec![&**first],
         (Reducer::Sum, Expr::Binary(Op::Add, ..))
         | (Reducer::Minimum, Expr::Binary(Op::Minimum, ..) | Expr::Real { op: RealOp::Minimum, .. })
-        | (Reducer::Maximum, Expr::Binary(Op::Maximum, ..) | Expr::Real { op: RealOp::Maximum, .. }) => expr.parts(),
+        | (Reducer::Maximum, Expr::Binary(Op::Maximum, ..) | Expr::Real { op: RealOp::Maximum, .. }) => {
+            expr.parts().collect()
+        }
         _ => return load_of(place, expr),
     };
     parts.into_iter().find_map(|part| operand(place, part, reducer))

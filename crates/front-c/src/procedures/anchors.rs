@@ -1,29 +1,31 @@
-//! What editing must know of the text, beyond the unit. All positions are numbers of tokens.
+//! What editing must know of the text, beyond the unit. All positions are numbers of tokens. An object keeps it, so
+//! that the link needs no libclang.
 
 use ir::{Method, Place, SiteId, VarId};
-use std::collections::{BTreeSet, HashMap};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Anchors {
     /// By [`SiteId`].
     pub sites: Vec<Anchor>,
     /// By [`ir::Cut::id`]. None stands for the [`LoopText::others`] of a loop.
     pub cuts: Vec<Option<Range<usize>>>,
     /// The name of each variable of the user's.
-    pub spellings: HashMap<VarId, String>,
+    pub spellings: BTreeMap<VarId, String>,
     /// By a variable and a temporary for a length in its type, an expression for that length.
-    pub lengths: HashMap<(VarId, VarId), String>,
+    pub lengths: BTreeMap<(VarId, VarId), String>,
     /// The `register` keyword that keeps a variable from having an address.
-    pub registers: HashMap<VarId, usize>,
+    pub registers: BTreeMap<VarId, usize>,
     /// Of the variables that the text in front of a loop can name.
-    pub types: HashMap<VarId, Declared>,
+    pub types: BTreeMap<VarId, Declared>,
     /// By the name of each symbol, its variable and all its declarators.
-    pub statics: HashMap<String, (VarId, Vec<Declarator>)>,
+    pub statics: BTreeMap<String, (VarId, Vec<Declarator>)>,
 }
 
 /// What the type of a variable means for passing it to a function.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Declared {
     Plain,
     Array,
@@ -32,6 +34,7 @@ pub enum Declared {
     Immovable,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Anchor {
     Call(Range<usize>),
     Loop(Box<LoopText>),
@@ -39,6 +42,7 @@ pub enum Anchor {
 }
 
 /// An [`ir::Update`]: an expression whose value is not used, or an `if`.
+#[derive(Serialize, Deserialize)]
 pub struct UpdateText {
     pub tokens: Range<usize>,
     pub is_statement: bool,
@@ -48,6 +52,7 @@ pub struct UpdateText {
     pub method: Method,
 }
 
+#[derive(Serialize, Deserialize)]
 pub enum Operands {
     /// The target and the terms.
     Sum(Range<usize>, Vec<Term>),
@@ -55,6 +60,7 @@ pub enum Operands {
     Selection(Vec<Vec<Range<usize>>>),
 }
 
+#[derive(Serialize, Deserialize)]
 pub struct Term {
     /// None for the 1 of `++` and `--`.
     pub tokens: Option<Range<usize>>,
@@ -62,6 +68,7 @@ pub struct Term {
 }
 
 /// A `for` statement.
+#[derive(Serialize, Deserialize)]
 pub struct LoopText {
     pub tokens: Range<usize>,
     pub body: usize,
@@ -91,7 +98,7 @@ pub struct LoopText {
 }
 
 /// One of the declarators of a declaration.
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Declarator {
     /// The specifiers that all the declaration's declarators share.
     pub specifiers: Range<usize>,

@@ -21,7 +21,7 @@ mod tokens;
 
 use crate::Error;
 use crate::stack::with_large_stack;
-use anchors::Anchors;
+pub use anchors::Anchors;
 use dialect::Dialect;
 use pragmas::Pragmas;
 use std::ffi::OsString;
@@ -29,29 +29,29 @@ use tokens::Source;
 
 /// Reads every procedure of preprocessed `text`, which is compiled with `flags`. It fails if the layouts or the names
 /// that it would give might not be the compiler's.
-pub fn procedures(text: &[u8], flags: &[OsString]) -> Result<ir::Unit, Error> {
-    read(text, flags, |_, _, unit, _| Ok(unit))
+pub fn procedures(text: &[u8], flags: &[OsString]) -> Result<(ir::Unit, Anchors), Error> {
+    with_tokens(text, flags, |source, dialect, pragmas| {
+        let parsed = outline::parse(source, dialect)?;
+        lower::unit(source, dialect, pragmas, &parsed.declarations(source)?)
+    })
 }
 
-/// Writes `edits` into the text for which [`procedures`] gave their sites and variables. The result is to be compiled
-/// as preprocessed C, with `flags` and `-fopenmp`.
-pub fn edit(text: &[u8], flags: &[OsString], edits: &ir::Edits) -> Result<Vec<u8>, Error> {
-    read(text, flags, |source, pragmas, _, anchors| edit::apply(source, pragmas, &anchors, edits))
+/// Writes `edits` into the text for which [`procedures`] gave `anchors`. The result is to be compiled as preprocessed C,
+/// with `flags` and `-fopenmp`.
+pub fn edit(text: &[u8], flags: &[OsString], anchors: &Anchors, edits: &ir::Edits) -> Result<Vec<u8>, Error> {
+    with_tokens(text, flags, |source, _, pragmas| edit::apply(source, pragmas, anchors, edits))
 }
 
-fn read<T: Send>(
+fn with_tokens<T: Send>(
     text: &[u8],
     flags: &[OsString],
-    finish: impl FnOnce(&Source, &Pragmas, ir::Unit, Anchors) -> Result<T, Error> + Send,
+    finish: impl FnOnce(&Source, &Dialect, &Pragmas) -> Result<T, Error> + Send,
 ) -> Result<T, Error> {
     let work = || {
         let (dialect, source) = (Dialect::new(flags)?, Source::new(text)?);
         let renamed = source.with_plain_names();
         let source = renamed.as_deref().map_or(Ok(source), Source::new)?;
-        let pragmas = Pragmas::new(&source, &dialect)?;
-        let parsed = outline::parse(&source, &dialect)?;
-        let (unit, anchors) = lower::unit(&source, &dialect, &pragmas, &parsed.declarations(&source)?)?;
-        finish(&source, &pragmas, unit, anchors)
+        finish(&source, &dialect, &Pragmas::new(&source, &dialect)?)
     };
     with_large_stack(work)
 }

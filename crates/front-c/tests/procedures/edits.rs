@@ -64,8 +64,9 @@ fn check(name: &str, line: &str, counts: &[&str]) {
     let runtime = [path("edited/runtime.c")];
     for compiler in compilers() {
         let text = preprocess(&compiler, &std::fs::read(path(name)).unwrap(), line);
-        let edits = edits(&front_c::procedures(&text, &flags(line)).unwrap());
-        let edited = front_c::edit(&text, &flags(line), &edits).unwrap();
+        let (unit, anchors) = front_c::procedures(&text, &flags(line)).unwrap();
+        let edits = edits(&unit);
+        let edited = front_c::edit(&text, &flags(line), &anchors, &edits).unwrap();
         let before = run(&compiler, &text, &format!("{line} -Wl,--no-as-needed -l:libgomp.so.1"), &runtime);
         let after = run(&compiler, &edited, &format!("{line} -fopenmp"), &runtime);
         let (counted, rest): (Vec<_>, Vec<_>) = after.lines().partition(|line| line.starts_with("counts"));
@@ -93,7 +94,8 @@ fn an_export_gives_the_calling_threads_address() {
     let text = preprocess("gcc", source.as_bytes(), "");
     let exports = [("of_kept".into(), VarId(0)), ("of_own".into(), VarId(1))].into();
     let edits = Edits { exports, thread_private: ["own".into()].into(), ..Edits::default() };
-    assert_eq!(run("gcc", &front_c::edit(&text, &[], &edits).unwrap(), "-pthread", &[]), "0 1 1");
+    let (_, anchors) = front_c::procedures(&text, &[]).unwrap();
+    assert_eq!(run("gcc", &front_c::edit(&text, &[], &anchors, &edits).unwrap(), "-pthread", &[]), "0 1 1");
 }
 
 /// Both copies of a statement, and all after them, stay on their lines.
@@ -101,8 +103,9 @@ fn an_export_gives_the_calling_threads_address() {
 fn lines_are_kept() {
     let source = "int line(int);\nvoid f(int n) {\n#pragma omp for\nfor (int i = 0, j = line(4);\ni < n; i++)\nline(6);\nline(7); }";
     let text = preprocess("gcc", source.as_bytes(), "");
-    let edited = front_c::edit(&text, &[], &edits(&front_c::procedures(&text, &[]).unwrap())).unwrap();
-    let unit = front_c::procedures(&edited, &[]).unwrap();
+    let (unit, anchors) = front_c::procedures(&text, &[]).unwrap();
+    let edited = front_c::edit(&text, &[], &anchors, &edits(&unit)).unwrap();
+    let (unit, _) = front_c::procedures(&edited, &[]).unwrap();
     let lines = statements(&unit).into_iter().filter_map(|statement| match &statement.kind {
         Kind::Call { callee: Expr::Procedure(name), arguments, .. } if name == "line" => {
             assert_eq!(arguments[0], Expr::Integer(statement.position.line.into()));
@@ -115,5 +118,6 @@ fn lines_are_kept() {
 
 #[test]
 fn an_edit_for_another_text_is_an_error() {
-    assert!(front_c::edit(b"int x;", &[], &Edits { turns: [SiteId(3)].into(), ..Edits::default() }).is_err());
+    let edits = Edits { turns: [SiteId(3)].into(), ..Edits::default() };
+    assert!(front_c::edit(b"int x;", &[], &Default::default(), &edits).is_err());
 }

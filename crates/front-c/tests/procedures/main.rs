@@ -63,7 +63,7 @@ fn units_compute_what_their_programs_do() {
     for file in files("exact") {
         for compiler in compilers() {
             let text = preprocess(&compiler, &std::fs::read(&file).unwrap(), "");
-            let shown = interpreter::run(&front_c::procedures(&text, &[]).unwrap());
+            let shown = interpreter::run(&front_c::procedures(&text, &[]).unwrap().0);
             let printed = run(&compiler, &text, "", &[]);
             let printed: Vec<_> = printed.lines().collect();
             assert!(printed.len() > 10);
@@ -79,7 +79,7 @@ fn units_match_their_snapshots() {
     for file in files("snapshots") {
         for compiler in compilers() {
             let text = preprocess(&compiler, &std::fs::read(&file).unwrap(), "-O2");
-            let printed = front_c::procedures(&text, &flags("-O2")).unwrap().to_string();
+            let printed = front_c::procedures(&text, &flags("-O2")).unwrap().0.to_string();
             if std::env::var_os("STAYPUT_BLESS").is_some() {
                 std::fs::write(file.with_extension("ir"), &printed).unwrap();
             }

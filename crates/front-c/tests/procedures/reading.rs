@@ -5,7 +5,7 @@ use ir::{Effect, Expr, Kind, Linkage, Loop, Statement, Storage, Symbol, Unit, Va
 use std::collections::BTreeSet;
 
 fn try_read(source: &str, line: &str) -> Result<Unit, front_c::Error> {
-    front_c::procedures(&preprocess("gcc", source.as_bytes(), line), &flags(line))
+    front_c::procedures(&preprocess("gcc", source.as_bytes(), line), &flags(line)).map(|(unit, _)| unit)
 }
 
 fn read(source: &str, line: &str) -> Unit {
@@ -46,7 +46,7 @@ fn the_headers_of_each_compiler_are_read() {
     let source = includes + "void f(double *a, int n) { assert(n); memset(a, 0, n); if (isnan(*a)) puts(\"\"); }";
     for compiler in compilers() {
         let line = "-O2 -D_GNU_SOURCE -D_FORTIFY_SOURCE=2";
-        let unit = front_c::procedures(&preprocess(&compiler, source.as_bytes(), line), &flags(line)).unwrap();
+        let unit = front_c::procedures(&preprocess(&compiler, source.as_bytes(), line), &flags(line)).unwrap().0;
         assert_eq!((unit.procedures.len(), unknowns(&unit)), (1, vec![]), "{compiler}");
     }
 }
@@ -155,7 +155,7 @@ fn flags_change_types() {
     let source = "enum e { A }; int f(char c) { return (char)200 + sizeof(enum e); }";
     assert!(read(source, "-fsigned-char").to_string().contains("result = -52"));
     assert!(read(source, "-funsigned-char -fshort-enums").to_string().contains("result = 201"));
-    let newer = front_c::procedures(b"bool f(int *p) { return p == nullptr || true; }", &[]).unwrap();
+    let newer = front_c::procedures(b"bool f(int *p) { return p == nullptr || true; }", &[]).unwrap().0;
     assert_eq!(unknowns(&newer), [""; 0]);
 }
 
@@ -168,7 +168,7 @@ fn a_function_that_cannot_be_read_costs_only_itself() {
     }
     let header = "# 1 \"a.c\"\n# 1 \"b.h\" 1 3\ntypedef _Decimal64 money; typedef money *purse;\n# 2 \"a.c\" 2\n";
     let unit =
-        front_c::procedures(format!("{header}void f(void *p) {{ ((purse)p)[1] = 0; }}").as_bytes(), &[]).unwrap();
+        front_c::procedures(format!("{header}void f(void *p) {{ ((purse)p)[1] = 0; }}").as_bytes(), &[]).unwrap().0;
     assert_eq!(unknowns(&unit), ["code that libclang cannot read"]);
 }
 
@@ -192,7 +192,7 @@ fn what_an_inline_function_of_a_system_header_names_has_escaped() {
     let header = "# 1 \"a.c\"\n# 1 \"b.h\" 1 3\nextern int read, unread; static inline int get(void) { return read; }
         static inline int unused(void) { return unread; }\n# 2 \"a.c\" 2\n";
     let unit =
-        front_c::procedures(format!("{header}int f(void) {{ return get(); }}").as_bytes(), &[]).unwrap().to_string();
+        front_c::procedures(format!("{header}int f(void) {{ return get(); }}").as_bytes(), &[]).unwrap().0.to_string();
     assert!(unit.contains("escape(&read)") && !unit.contains("unread") && unit.contains("call get()"), "{unit}");
 }
 
@@ -205,7 +205,7 @@ fn names_may_be_in_any_script() {
 #[test]
 fn positions_follow_line_markers() {
     let text = b"# 1 \"caf\\303\\251.c\"\nvoid f(int *p) {\r\n/* \xff\n */ *p = 1;\n# 40 \"other.h\"\n*p = 2; }";
-    let unit = front_c::procedures(text, &[]).unwrap();
+    let unit = front_c::procedures(text, &[]).unwrap().0;
     let places = statements(&unit).into_iter().map(|own| (&*unit.files[own.position.file as usize], own.position.line));
     assert_eq!(places.collect::<Vec<_>>(), [("café.c", 3), ("other.h", 40)]);
 }
@@ -219,7 +219,7 @@ fn deep_nesting_is_safe() {
     for piece in ["x + ", "- ", "(int)", "x = ", "x ? 1 : ", "x, ", "if (x) x; else ", "while (x) ", "f(x) + "] {
         for count in [200, 390, 1990, 50_000] {
             let text = format!("int f(int x) {{ {} x; }}", piece.repeat(count));
-            let Ok(unit) = front_c::procedures(text.as_bytes(), &[]) else {
+            let Ok((unit, _)) = front_c::procedures(text.as_bytes(), &[]) else {
                 assert!(count > 200, "{piece}");
                 continue;
             };

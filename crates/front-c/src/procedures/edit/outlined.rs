@@ -13,7 +13,8 @@ const FUNCTION: &str = "__stayput_loop_body";
 const OWN_WORDS: [&str; 5] =
     ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "__builtin_return_address", "__builtin_frame_address"];
 /// These tell an array from a pointer.
-const INQUIRIES: [&str; 6] = ["sizeof", "typeof", "alignof", "Alignof", "builtin_object_size", "builtin_dynamic_object_size"];
+const INQUIRIES: [&str; 6] =
+    ["sizeof", "typeof", "alignof", "Alignof", "builtin_object_size", "builtin_dynamic_object_size"];
 
 pub struct Outlined {
     pub definition: Vec<u8>,
@@ -36,7 +37,9 @@ impl Parts {
     fn add(&mut self, name: &str, id: VarId, passing: Passing, is_restrict: bool) {
         let (ty, copy) = (format!("__typeof__({name})"), format!("stayput_loop_passed{}", id.0));
         match passing {
-            Passing::Local => self.on_entry += &format!("__attribute__((__aligned__(__alignof__({name})))) {ty} {name}; "),
+            Passing::Local => {
+                self.on_entry += &format!("__attribute__((__aligned__(__alignof__({name})))) {ty} {name}; ")
+            }
             Passing::ValueResult => {
                 self.parameters += &format!(", {ty} *__restrict {copy}");
                 self.on_entry += &format!("{ty} {name} = *{copy}; ");

@@ -137,8 +137,11 @@ impl Editor<'_> {
         let first = (!split.before.is_empty()).then(|| self.first_stage(text, split)).transpose()?;
         let last = (!split.after.is_empty()).then(|| self.last_stage(text, split)).transpose()?;
         let opening = b"long stayput_loop_bounds[6]; while (stayput_loop_batch(stayput_loop, stayput_loop_bounds)) { ";
-        let team =
-            [b"stayput_loop_fork(stayput_loop); ", &self.team(shared, text, None)?[..], b"stayput_loop_join(stayput_loop); "];
+        let team = [
+            b"stayput_loop_fork(stayput_loop); ",
+            &self.team(shared, text, None)?[..],
+            b"stayput_loop_join(stayput_loop); ",
+        ];
         Ok([opening.into(), first.unwrap_or_default(), team.concat(), last.unwrap_or_default(), b"} ".into()].concat())
     }
 
@@ -275,7 +278,8 @@ impl Editor<'_> {
         }
         let labels: String = text.labels.iter().map(|label| format!("__label__ {label}; ")).collect();
         // The pragmas before a body that is a loop belong to it.
-        let hints: Vec<u8> = self.hints(text.body).flat_map(|hint| [b"\n", &self.text[hint.bytes.clone()]].concat()).collect();
+        let hints: Vec<u8> =
+            self.hints(text.body).flat_map(|hint| [b"\n", &self.text[hint.bytes.clone()]].concat()).collect();
         [b"{ ", labels.as_bytes(), &hints, &self.copy(text.body..text.tokens.end, patches), b" }"].concat()
     }
 }

@@ -243,9 +243,12 @@ impl<'t> Lowering<'t> {
             is_aggregate: matches!(ty.form(), Form::Array | Form::Record | Form::Opaque),
             lengths: Vec::new(),
         };
-        let (mut words, mut levels) = (self.source.words(self.tokens(declaration)), ty.levels().skip(is_pointer.into()));
+        let (mut words, mut levels) =
+            (self.source.words(self.tokens(declaration)), ty.levels().skip(is_pointer.into()));
         let declared = match ty.form() {
-            _ if ty.is_volatile() || levels.any(|level| level.raw.kind() == CXType_VariableArray) => Declared::Immovable,
+            _ if ty.is_volatile() || levels.any(|level| level.raw.kind() == CXType_VariableArray) => {
+                Declared::Immovable
+            }
             Form::Array => Declared::Array,
             Form::Pointer if words.any(|word| word.trim_matches('_') == "restrict") => Declared::Restrict,
             _ => Declared::Plain,

@@ -57,7 +57,8 @@ impl Outlined {
     /// The variable for one bound of an array. Arrays that are declared alike share it, and so their strides.
     fn bound(&mut self, array: &str, part: Part, declared: &Triplet) -> String {
         let (Part::Lower(k) | Part::Extent(k)) = part else { unreachable!("nothing else is a bound") };
-        let (inquiry, kind) = if part == Part::Lower(k) { ("lbound", Part::Lower(0)) } else { ("size", Part::Extent(0)) };
+        let (inquiry, kind) =
+            if part == Part::Lower(k) { ("lbound", Part::Lower(0)) } else { ("size", Part::Extent(0)) };
         let key = declared.last.is_some().then(|| (kind, declared.clone()));
         if let Some((name, _)) = self.bounds.iter().find(|(_, known)| key.is_some() && *known == key) {
             return name.clone();
@@ -122,7 +123,10 @@ impl Editor<'_> {
         chunk_bounds(prefix).iter().for_each(|bound| outlined.pass(bound, bound));
         outlined.declarations.push(format!("{}, value :: {}", ty.spelling(), outlined.dummies.join(", ")));
         let mut by_name = BTreeMap::<_, Vec<(VarId, &Spelling)>>::new();
-        anchor.spellings.iter().for_each(|(id, spelling)| by_name.entry(&spelling.name).or_default().push((*id, spelling)));
+        anchor
+            .spellings
+            .iter()
+            .for_each(|(id, spelling)| by_name.entry(&spelling.name).or_default().push((*id, spelling)));
         let rows = &self.lowering.file.rows.rows[anchor.rows.clone()];
         for (name, parts) in by_name.into_iter().filter(|(name, _)| rows.iter().any(|row| row.names.contains(name))) {
             let (id, spelling) = parts[0];
@@ -182,7 +186,9 @@ impl Editor<'_> {
         };
         let is_bound = |row: usize| {
             let own = &file.rows.rows[row];
-            matches!(own.action, Action::Other(_)) || additions.deferrable.contains_key(&row) || own.names.iter().any(sees_host)
+            matches!(own.action, Action::Other(_))
+                || additions.deferrable.contains_key(&row)
+                || own.names.iter().any(sees_host)
         };
         let end = &file.source.statements[file.rows.rows[scopes[host].rows.end - 1].statement];
         end.label.is_none() && !rows.into_iter().any(is_bound)
@@ -197,7 +203,8 @@ impl Editor<'_> {
             return None;
         }
         let ends = text.outermost(bounds.clone(), b',').into_iter().chain([bounds.end]);
-        let parts = ends.scan(bounds.start, |start, end| Some(text.string[std::mem::replace(start, end + 1)..end].trim()));
+        let parts =
+            ends.scan(bounds.start, |start, end| Some(text.string[std::mem::replace(start, end + 1)..end].trim()));
         let values = chunk_bounds(&sharing.prefix).into_iter().zip(parts.chain(["1"]));
         let statements = values.map(|(variable, value)| format!("{variable} = {value}"));
         Some([statements.chain([outlined.call(), "if (.false.) then".into()]).collect(), vec!["end if".into()]])

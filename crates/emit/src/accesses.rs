@@ -31,8 +31,9 @@ impl Emitter<'_> {
     /// The fields of a `stayput_array` that describe the box around these elements.
     pub fn box_fields(&self, variable: VarId, elements: &[Set]) -> Result<Fields> {
         let array = &self.kernel.variables[variable.0];
-        let ranges: Vec<Range> =
-            (0..array.dimensions.len()).map(|d| Range::tight(elements, d)).collect::<Result<_>>()?;
+        let ranges: Vec<Range> = (0..array.dimensions.len())
+            .map(|d| Range::tight(elements, self.source.place_in_box(variable, d)))
+            .collect::<Result<_>>()?;
         let mut fields = fields! { name: string(&array.name), size: array.ty.bytes(), dimensions: ranges.len() };
         if !ranges.is_empty() {
             let (lo, hi) =

@@ -113,6 +113,7 @@ impl<'k> Emitter<'k> {
             generated: failed.chain(statics).map(|(variable, name)| (variable, name.into())).collect(),
             stored,
             single: BTreeSet::new(),
+            contiguous: Default::default(),
             in_lanes: BTreeSet::new(),
             vectors: BTreeSet::new(),
             fuses: false,
@@ -172,7 +173,8 @@ impl<'k> Emitter<'k> {
     /// The pointer and the strides of a variable whose box is the `stayput_array` called `array`.
     pub fn handles(&self, variable: VarId, array: &c::Expr) -> Vec<Variable> {
         let base = self.scalar(variable).restricted().init(cast("void *", dot(array, "base")));
-        let strides = self.source.named_strides(variable).map(|(d, name)| long(name, item(dot(array, "stride"), d)));
+        let stride = |d: usize| item(dot(array, "stride"), self.source.place_in_box(variable, d));
+        let strides = self.source.named_strides(variable).map(|(d, name)| long(name, stride(d)));
         [base].into_iter().chain(strides).collect()
     }
 

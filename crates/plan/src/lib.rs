@@ -52,4 +52,5 @@ pub use schedule::{
 };
 pub use statements::variables;
 pub use tasks::{Figure, Message, Sequence, task_processors};
-pub use threads::vectors::fit_vectors;
+pub use threads::storage::contiguous_dimension;
+pub use threads::vectors::{fit_vectors, may_interleave};

@@ -21,7 +21,7 @@ mod model;
 pub mod names;
 mod tree;
 
-pub use analysis::loops::{is_long_loop, trip_count};
+pub use analysis::loops::{is_long_loop, is_loop, trip_count};
 pub use dump::Dump;
 pub use kernel::{
     Access, Argument, Dataflow, Gate, Kernel, Loop, Parameter, Reduction, Scatter, ScatterInspector, Site, Slice,

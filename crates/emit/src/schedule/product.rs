@@ -2,11 +2,11 @@
 //!
 //! The factors are packed into panels in the order in which they are used. A tile of outputs then stays in vector
 //! registers along a stretch of the sum. A tile that is not whole goes through a buffer, element by element.
-//! So does every complex tile, whose real and imaginary parts have vectors of their own.
+//! The real and imaginary parts of a complex tile have vectors of their own, and are parted in that buffer row by row.
 
 use crate::c::{
-    self, Block, Head, Name, Stmt, address, advance, and, binary, call, cast, chain, eq, fields, item, le, list, long,
-    lt, name, not, pointer, prefix, record, select, string, token, update, var,
+    self, Block, Head, Name, Pragma, Stmt, address, advance, and, binary, call, cast, chain, eq, fields, item, le,
+    list, long, lt, name, ne, not, pointer, prefix, record, select, string, token, update, var,
 };
 use crate::emitter::{Emitter, Role};
 use crate::formula::test_given;
@@ -166,7 +166,7 @@ impl Tiles<'_> {
         item(cast(format!("{} *", self.vector), first), "vector")
     }
 
-    /// Declares `tile`, `step` and `direct`: the outputs where they lie if that can be, and else a copy in `edge`.
+    /// Declares `tile`, `step` and `in_rows`: the outputs where they lie if that can be, and else a copy in `edge`.
     fn find_outputs(&self, out: &mut Block) {
         let (last_row, last_column) = (&(name("height") - 1), &(name("width") - 1));
         out.comment("The outputs are convex, so a tile is whole if its corners are.");
@@ -176,7 +176,7 @@ impl Tiles<'_> {
             self.span(),
         );
         let ends = |array| item(array, 0) + item(array, last_row);
-        let tests = [eq(self.parts, 1), eq(ends("from"), 0), eq(ends("to"), c::Expr::from(2) * last_column)];
+        let tests = [eq(ends("from"), 0), eq(ends("to"), c::Expr::from(2) * last_column)];
         out.constant(var("int", "whole").init(chain(BinaryOp::And, tests)));
         out.declare(pointer(&self.real, "corners").sized(3).init(list([0])));
         out.declare(var(&self.real, "edge").sized("STAYPUT_ROWS").sized("width"));
@@ -184,10 +184,46 @@ impl Tiles<'_> {
         let corners = Head::new(vec![var("int", "corner").init(0)], and(lt(corner, 3), "whole"), advance(corner, 1));
         out.repeat(corners, self.at_output(corner / 2 * last_row, corner % 2 * last_column, found));
         let distance = |k| item("corners", k) - item("corners", 0);
-        out.constant(var("int", "direct").init(and("whole", eq(distance(1), last_column))));
-        out.when(not("direct"), self.fill_edge());
-        out.constant(pointer(&self.real, "tile").init(select("direct", item("corners", 0), item("edge", 0))));
-        out.constants(fields! { step: select("direct", distance(2) / last_row, "width") });
+        out.constant(var("int", "in_rows").init(and("whole", eq(distance(1), last_column * self.parts))));
+        out.constants(fields! { row_step: select("in_rows", distance(2) / last_row, "width") });
+        if self.parts == 1 {
+            out.when(not("in_rows"), self.fill_edge());
+            out.constant(pointer(&self.real, "tile").init(select("in_rows", item("corners", 0), item("edge", 0))));
+            out.constants(fields! { step: "row_step" });
+        } else {
+            out.either("in_rows", self.each_part(|output, buffered| c::assign(buffered, output)), self.fill_edge());
+            out.constant(pointer(&self.real, "tile").init(item("edge", 0)));
+            out.constants(fields! { step: "width" });
+        }
+    }
+
+    /// An expression for each part of each output of a complex tile that lies in rows, and its place in `edge`.
+    fn each_part(&self, each: impl Fn(c::Expr, c::Expr) -> c::Expr) -> Block {
+        let mut body = Block::new();
+        for part in 0..self.parts {
+            let output = item(item("corners", 0), name("tile_row") * "row_step" + name("slot") * self.parts + part);
+            body.eval(each(output, item(row_of_part("edge", part), "slot")));
+        }
+        let mut row = Block::new();
+        row.repeat_with(Pragma::Simd(None), Head::times("long", "slot", "width"), body);
+        row.within(Head::times("long", "tile_row", "height"))
+    }
+
+    /// Stores what `edge` holds, unless the tile lay in the outputs themselves.
+    fn store_edge(&self, out: &mut Block) {
+        let mut row = self.span();
+        row.append(self.each_output(self.store()));
+        let one_by_one = row.within(Head::times("long", "tile_row", "height"));
+        if self.parts == 1 {
+            return out.when(not("in_rows"), one_by_one);
+        }
+        let sum = &item(in_row("sums"), "vector");
+        let first = &item(item("sums", 0), 0);
+        out.declare(var("__auto_type", "no_numbers").init(ne(first, first)));
+        out.repeat(each_vector("STAYPUT_ROWS"), update(BinaryOp::BitOr, "no_numbers", ne(sum, sum)));
+        out.declare(var("long", "has_nan").init(0));
+        out.repeat(Head::times("int", "slot", "lanes"), update(BinaryOp::BitOr, "has_nan", item("no_numbers", "slot")));
+        out.either(and("in_rows", not("has_nan")), self.each_part(c::assign), one_by_one);
     }
 
     fn fill_edge(&self) -> Block {
@@ -224,8 +260,7 @@ impl Tiles<'_> {
         step.eval(advance("column_panel", name("STAYPUT_VECTORS") * self.column_factors()));
         out.repeat(Head::times("long", "nth", "terms"), step);
         out.repeat(each_vector("STAYPUT_ROWS"), c::assign(stored, sum));
-        let test = and(lt("tile_row", "height"), not("direct"));
-        out.repeat(Head::new(vec![long("tile_row", 0)], test, advance("tile_row", 1)), self.each_output(self.store()));
+        self.store_edge(&mut out);
         out
     }
 

@@ -67,6 +67,9 @@ impl Emitter<'_> {
             self.show(self.scalar(variable).restricted());
             self.source.single.insert(variable);
         } else {
+            self.source
+                .contiguous
+                .extend(plan::contiguous_dimension(self.kernel, variable, body).map(|d| (variable, d)));
             out.declare(var("stayput_array", array).init(record(self.box_fields(variable, &touched)?)));
             if is_taken {
                 out.eval(call!("stayput_take", address(array)));
@@ -78,6 +81,7 @@ impl Emitter<'_> {
         }
         self.schedule(&mut out, body, scope)?;
         self.source.single.remove(&variable);
+        self.source.contiguous.remove(&variable);
         if is_taken {
             out.eval(call!("stayput_give"));
         }

@@ -39,6 +39,8 @@ pub(crate) struct Translator<'k> {
     pub stored: Vec<VarId>,
     /// Temporaries that hold one value at a time.
     pub single: BTreeSet<VarId>,
+    /// Temporaries whose elements are neighbours along this dimension, which changes places with the last in their box.
+    pub contiguous: BTreeMap<VarId, usize>,
     /// Temporaries that have a value for each `lane` of a vector.
     pub in_lanes: BTreeSet<VarId>,
     /// Locals that are explicit vectors, of which a `lane` is meant.
@@ -85,11 +87,21 @@ impl Translator<'_> {
         self.kernel.variables[variable.0].dimensions.iter().any(|dimension| dimension.stride == Stride::Pointers)
     }
 
+    /// Where a dimension stands in the variable's `stayput_array`.
+    pub fn place_in_box(&self, variable: VarId, dimension: usize) -> usize {
+        let last = self.kernel.variables[variable.0].dimensions.len() - 1;
+        match self.contiguous.get(&variable) {
+            Some(&own) if dimension == own => last,
+            Some(&own) if dimension == last => own,
+            _ => dimension,
+        }
+    }
+
     /// A stored variable's last stride, if it is the same in every rank's memory.
     pub fn fixed_stride(&self, variable: VarId, dimension: usize) -> Option<i128> {
         let array = &self.kernel.variables[variable.0];
         match &array.dimensions[dimension].stride {
-            _ if dimension + 1 < array.dimensions.len() => None,
+            _ if self.place_in_box(variable, dimension) + 1 < array.dimensions.len() => None,
             _ if array.home == Home::Temporary || self.is_table(variable) => Some(1),
             Stride::Elements(Expr { kind: ExprKind::Int(stride @ 1..), .. }) => Some(*stride),
             _ => None,

@@ -120,7 +120,7 @@ pub(super) fn dependents(frame: &Frame, nodes: &[Node], seed: VarId) -> Variable
 }
 
 /// Whether all loops run to their ends, and no counter is used outside its loop.
-fn has_plain_loops(nodes: &[Node]) -> bool {
+pub(super) fn has_plain_loops(nodes: &[Node]) -> bool {
     fn are_plain(nodes: &[Node], closed: &Variables) -> bool {
         nodes.iter().all(|node| match &node.kind {
             NodeKind::For { counter, start, condition, step, body, .. } => {
@@ -168,9 +168,9 @@ pub(super) struct Lowering<'f> {
 }
 
 impl Lowering<'_> {
-    /// None if it holds more than plain loops. `known` holds of the parameters wherever it runs.
+    /// None if it holds more than statements and loops. `known` holds of the parameters wherever it runs.
     pub fn iteration(&mut self, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {
-        Ok(self.schedule(schedule, scope, known)?.map(without_declarations).filter(|nodes| has_plain_loops(nodes)))
+        Ok(self.schedule(schedule, scope, known)?.map(without_declarations))
     }
 
     fn schedule(&mut self, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<Option<Vec<Node>>> {

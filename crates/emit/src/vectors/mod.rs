@@ -2,9 +2,11 @@
 //!
 //! [`body`] gives one iteration as nodes, [`interior`] frees them of boundaries, and [`jam`] runs several side by side.
 //! The interior is written in [`explicit`] vectors, unless what is left of it is plain enough for `omp simd`.
+//! Iterations that wait for [`chains`] of loads are interleaved instead.
 
 mod body;
 mod branches;
+mod chains;
 mod explicit;
 mod interior;
 mod jam;
@@ -18,7 +20,7 @@ use crate::describe;
 use crate::emitter::{Emitter, Role};
 use crate::source::errno::gather_roots_in;
 use crate::source::{Translator, type_name};
-use body::{Frame, Lowering, Variables};
+use body::{Frame, Lowering, Variables, has_plain_loops};
 use explicit::{Needs, Vectors, has_half_vectors, vector_type, widest};
 use isl::{Result, Set};
 use plan::{Range, Schedule, Scope};
@@ -77,12 +79,14 @@ impl Emitter<'_> {
     pub fn vector_loop(&mut self, out: &mut Block, schedule: &Schedule, scope: &Scope, known: &Set) -> Result<bool> {
         let statements = schedule.statements();
         let has_loops = schedule.children()[0].has_loops();
-        let is_fit = self.source.irregular.0.is_empty() && plan::fit_vectors(self.kernel, &statements);
+        let is_fit = self.source.irregular.0.is_empty() && plan::may_interleave(self.kernel, &statements);
         if !is_fit || (!has_loops && statements.iter().all(|s| is_straight(&self.kernel.statements[*s], self))) {
             return Ok(false);
         }
         let (names, sweeps, whole) = (Default::default(), Default::default(), self.whole_arrays(&statements)?);
         let mut frame = Frame { kernel: self.kernel.clone(), names, sweeps, whole };
+        // All iterations share it.
+        self.kernel.speculation.iter().for_each(|own| frame.kernel.variables[own.failed.0].home = Home::Program);
         let mut lowering =
             Lowering { frame: &mut frame, across: Vec::new(), fuses: self.source.fuses, uses: Vec::new() };
         let (mut body, mut inside, mut known, mut loops) = (schedule, scope.clone(), known.clone(), Vec::new());
@@ -102,7 +106,13 @@ impl Emitter<'_> {
         let (Some(nodes), Some(along)) = (lowering.iteration(body, &inside, &known)?, loops.pop()) else {
             return Ok(false);
         };
-        let Some(bytes) = widest(&frame, &nodes, along.counter) else { return Ok(false) };
+        let is_even = plan::fit_vectors(self.kernel, &statements) && has_plain_loops(&nodes);
+        if let Some(in_step) = (!is_even && loops.is_empty()).then(|| chains::in_step(&mut frame, &nodes)).flatten() {
+            out.comment(format!("Along {}, several at a time.", describe::listed(dimensions)));
+            out.scope(interleaved(&mut frame, &self.source, &along, [&in_step, &nodes]));
+            return Ok(true);
+        }
+        let Some(bytes) = is_even.then(|| widest(&frame, &nodes, along.counter)).flatten() else { return Ok(false) };
         let (mut needs, mut code) = (Needs::default(), Block::new());
         let mut row = Row { frame: &mut frame, model: &self.source, along: &along, bytes, needs: &mut needs };
         match loops.pop() {
@@ -125,6 +135,27 @@ impl Emitter<'_> {
         out.scope(surround(code, &needs, bytes));
         Ok(true)
     }
+}
+
+/// Groups of iterations in step, and then the rest as written.
+fn interleaved(frame: &mut Frame, model: &Translator, along: &Across, [in_step, as_written]: [&[Node]; 2]) -> Block {
+    let (at, mut out) = (&along.name, Block::new());
+    out.declare(long(at, &along.range.first));
+    out.declare(long(chains::UNFINISHED, 0));
+    out.constants(fields! { last: &along.range.last });
+    for (nodes, count) in [(in_step, chains::CHAINS), (as_written, 1)] {
+        let jammed = jam::jammed(frame, nodes, along.counter, count, index(1));
+        let head = Head::new(Vec::new(), le(at + (count - 1), "last"), advance(at, count));
+        out.repeat(head, one_iteration(frame, model, &jammed));
+    }
+    out
+}
+
+fn one_iteration(frame: &Frame, model: &Translator, nodes: &[Node]) -> Block {
+    let (source, mut out) = (frame.translator(model), Block::new());
+    frame.locals(nodes).into_iter().for_each(|local| out.declare(source.declaration(local)));
+    out.append(source.nodes(nodes));
+    out
 }
 
 /// How many vectors go through the inner loops together. A light body needs several to hide the latency of its sums.
@@ -203,10 +234,7 @@ impl Row<'_> {
     }
 
     fn one_iteration(&self, nodes: &[Node]) -> Block {
-        let (source, mut out) = (self.frame.translator(self.model), Block::new());
-        self.frame.locals(nodes).into_iter().for_each(|local| out.declare(source.declaration(local)));
-        out.append(source.nodes(nodes));
-        out
+        one_iteration(self.frame, self.model, nodes)
     }
 
     fn explicit(&mut self, out: &mut Block, nodes: &[Node], count: usize) {

@@ -1,11 +1,12 @@
 //! Gives each temporary the least storage: just around the innermost node that holds all of its values' lives.
+//! A scratch array's copies lie side by side if vectors run across them.
 
 use crate::affine::ScheduleDim;
 use crate::analysis::{Direction, Edge, direction};
 use crate::schedule::Schedule;
-use crate::statements::touches;
+use crate::statements::{depth, touches, uses};
 use isl::Result;
-use region::{Home, Kernel, VarId};
+use region::{Home, Kernel, Place, VarId, Variable};
 
 pub fn place(kernel: &Kernel, schedule: &mut Schedule) -> Result<()> {
     for variable in (0..kernel.variables.len()).map(VarId).filter(|v| kernel.variables[v.0].home == Home::Temporary) {
@@ -15,6 +16,35 @@ pub fn place(kernel: &Kernel, schedule: &mut Schedule) -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Whether it is a scratch array with a copy for each iteration, of which any dimension can be the contiguous one.
+pub(super) fn has_free_layout(variable: &Variable) -> bool {
+    variable.home == Home::Temporary && (1..variable.dimensions.len()).contains(&variable.one_copy().dimensions.len())
+}
+
+/// The dimension of a temporary along which its elements are to be neighbours within `body`, if that is not the last.
+pub fn contiguous_dimension(kernel: &Kernel, variable: VarId, body: &Schedule) -> Option<usize> {
+    let takes_rows = |node: &Schedule| matches!(node, Schedule::Phase(_) | Schedule::Sum(_) | Schedule::Product(_));
+    if !has_free_layout(&kernel.variables[variable.0]) || body.any(&takes_rows) {
+        return None;
+    }
+    let (mut votes, mut rest) = (vec![0; kernel.variables[variable.0].dimensions.len()], vec![body]);
+    let deepest =
+        body.statements().into_iter().filter(|&s| touches(kernel, s, variable)).map(|s| depth(kernel, s)).max();
+    while let Some(node) = rest.pop() {
+        rest.extend(node.children());
+        let Schedule::Loop { dim, vector: true, .. } = node else { continue };
+        for s in node.statements().into_iter().filter(|&s| Some(depth(kernel, s)) == deepest) {
+            let Some(counter) = dim.of(s).innermost_counter() else { continue };
+            let mut vote = |place: &Place, _| {
+                let along = place.subscripts.iter().rposition(|subscript| uses(subscript, counter));
+                along.into_iter().filter(|_| place.variable == variable).for_each(|d| votes[d] += 1);
+            };
+            kernel.statements[s].body.iter().for_each(|node| node.walk_places(&mut vote));
+        }
+    }
+    (0..votes.len()).max_by_key(|&d| votes[d]).filter(|&d| d + 1 < votes.len())
 }
 
 struct Temporary<'a> {

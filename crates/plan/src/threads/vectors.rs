@@ -33,8 +33,8 @@ fn computes(kernel: &Kernel, statement: usize, test: &dyn Fn(&Expr) -> bool) -> 
         .any(|node| node.any(&|node| node.expressions().iter().any(|expr| expr.any(test))))
 }
 
-/// Whether all that the statements do can be done for several instances at once.
-pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
+/// Whether nothing can tell in which order independent instances of the statements take their steps.
+pub fn may_interleave(kernel: &Kernel, statements: &[usize]) -> bool {
     let is_one_of = |names: &[&str], name: &str| {
         names.iter().any(|known| name.strip_prefix(known).is_some_and(|rest| matches!(rest, "" | "f")))
     };
@@ -45,6 +45,11 @@ pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
     };
     // Among other errors, it would matter which root failed last.
     let roots: &[&str] = if (0..kernel.statements.len()).any(|s| calls(s, &["sqrt"])) { &[] } else { &["sqrt"] };
+    statements.iter().all(|&s| !calls(s, roots))
+}
+
+/// Whether all that the statements do can be done for several instances at once.
+pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
     let differs = |part: &Expr, counter: VarId| match &part.kind {
         ExprKind::Load(place) => {
             place.variable != counter
@@ -57,11 +62,10 @@ pub fn fit_vectors(kernel: &Kernel, statements: &[usize]) -> bool {
         ref kind => matches!(kind, NodeKind::While { .. } | NodeKind::Break | NodeKind::Continue),
     };
     let fits = |&s: &usize| {
-        !calls(s, roots)
-            && !computes(kernel, s, &|part| part.ty.bytes() > 8 || matches!(part.ty, Type::Complex(_)))
+        !computes(kernel, s, &|part| part.ty.bytes() > 8 || matches!(part.ty, Type::Complex(_)))
             && !kernel.statements[s].body.iter().any(|node| node.any(&is_uneven))
     };
-    kernel.speculation.is_none() && statements.iter().all(fits)
+    kernel.speculation.is_none() && may_interleave(kernel, statements) && statements.iter().all(fits)
 }
 
 /// A deepest statement, as the choice of lanes sees it.

@@ -8,6 +8,8 @@ use crate::procedures::anchors::{Declared, LoopText};
 use ir::{Passing, SharedLoop, VarId};
 
 const FUNCTION: &str = "__stayput_loop_body";
+/// The compiler would otherwise make a copy for each of the two calls after all.
+const ONCE: &str = "__attribute__((__noinline__, __noclone__))";
 
 /// These would mean something else in another function.
 const OWN_WORDS: [&str; 5] =
@@ -64,7 +66,7 @@ impl Editor<'_> {
         let Some(parts) = self.parts(shared, text) else { return Ok(None) };
         let Parts { parameters, on_entry, on_return, arguments, before_call, after_call } = parts;
         let marker = self.source.marker(self.source.tokens[text.tokens.start].line);
-        let head = format!("void {FUNCTION}(const long *stayput_loop_bounds{parameters}) {{ {on_entry}");
+        let head = format!("{ONCE} void {FUNCTION}(const long *stayput_loop_bounds{parameters}) {{ {on_entry}");
         let (the_loop, body) = (self.head(text, 0, None)?, self.body(text, Vec::new()));
         Ok(Some(Outlined {
             definition: [head.into(), the_loop, body, marker, format!("}} {on_return}}} ").into()].concat(),

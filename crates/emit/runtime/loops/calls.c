@@ -117,7 +117,7 @@ static int sp_prepare_call(sp_site *site, const stayput_shared_loop *plan, const
     /* Only this thread can fetch what it finds missing. */
     if (sp_kernels.loops_are_away || verdict->is_short || (sp_threads() == 1 && !needs_copy && !plan->gains_alone))
         return needs_copy && sp_equip(call, 1);
-    call->joins_chunks = !rounds_otherwise && !plan->reduction_count && !plan->lane_count && !sp_goes_in_order(call);
+    call->joins_chunks = !rounds_otherwise && !plan->reduction_count && !plan->lane_count && !plan->has_rare_paths;
     int most = (int)stayput_min(verdict->cuts[verdict->axis].pieces, sp_worthwhile_threads(4 * verdict->work));
     if (plan->adds_in_place && most > 1 && sp_rounds_to_nearest(program))
         call->owners = sp_owners_of(site, verdict, most);

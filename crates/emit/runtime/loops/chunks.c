@@ -169,7 +169,7 @@ static int sp_take_tile(sp_shared_call *call) {
         return 1;
     if (call->around_strip && sp_me.row >= 0 && end == call->verdict->cuts[0].pieces)
         call->around_strip(sp_me.strip, 1);
-    sp_me.strip += sp_me.row >= 0, sp_me.row = first;
+    sp_me.strip += sp_me.row >= 0, sp_me.row = first, sp_me.end = end;
     if (first == end || sp_me.strip == call->verdict->cuts[1].pieces)
         return 0;
     if (first)

@@ -33,7 +33,7 @@ typedef struct {
     sp_action faults[3];
     _Atomic int has_broken_pipe;
     int adds_in_order, is_pipeline;
-    int joins_chunks; /* a thread runs all that it has claimed as one */
+    int joins_chunks; /* a thread runs all that it has claimed, or all its rows of a strip, as one */
     /* If set, a wavefront calls it before any of its rows begins a strip, and when all have ended it. */
     void (*around_strip)(long strip, int has_ended);
     struct sp_owners *owners; /* if its threads add in place */

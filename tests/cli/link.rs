@@ -105,6 +105,19 @@ fn objects_hold_source_and_programs_do_not() {
 }
 
 #[test]
+fn long_bodies_are_compiled_once_and_need_no_executable_stack() {
+    let (folder, programs) = (Folder::new(), crate::support::repository().join("tests/whole/programs"));
+    for (command, name, marker, count) in
+        [("cc", "outlined-bodies.c", "stayput_loop_body", 3), ("fc", "outlined-loops.f90", "body_of_stayput", 4)]
+    {
+        folder.write(name, std::fs::read(programs.join(name)).unwrap());
+        let script = format!("stayput {command} --auto -w {name} -lm; nm a.out; readelf -lW a.out");
+        let shown = folder.shell(&script).succeeds().out;
+        assert!(shown.matches(marker).count() >= count && !shown.contains("RWE"), "{shown}");
+    }
+}
+
+#[test]
 fn the_link_needs_no_source_and_may_run_in_another_folder() {
     let folder = compiled("");
     assert_shared(&folder, "rm *.c; mkdir away; cd away; stayput cc ../main.o ../sweep.o ../wave.o -o ../a.out");

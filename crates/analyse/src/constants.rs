@@ -3,7 +3,7 @@
 //! It is blind to order, so a variable may not have its value yet. Whoever relies on one must test it.
 
 use crate::{Callee, ObjectId, Pointers, ProcedureId, Program, Residence, Targets, Uses, each_statement};
-use ir::{Class, Effect, Expr, Kind, RealOp, Statement, VarId};
+use ir::{Class, Effect, Expr, Kind, Linkage, RealOp, Statement, VarId};
 use std::cell::Cell;
 use std::collections::{BTreeSet, HashMap};
 
@@ -120,6 +120,26 @@ impl<'c> Constants<'c> {
     /// Likewise, if there is only one.
     pub fn integer(&self, procedure: ProcedureId, address: &Expr, unit: Option<usize>) -> Option<i64> {
         self.integers(procedure, address, unit).filter(|all| all.len() == 1)?.pop_first()
+    }
+
+    /// The one [`RealOp::Literal`] that a variable gets through the arguments of internal procedures. A compiler that
+    /// optimises across those knows it too.
+    pub fn handed(&self, procedure: ProcedureId, id: VarId) -> Option<Expr> {
+        let (mut found, mut rest, mut left) = (None, vec![(procedure, id)], MOST_SOURCES);
+        while let Some((owner, id)) = rest.pop() {
+            let own = self.program.procedure(owner);
+            let is_parameter = own.parameters.iter().any(|place| place.address == Expr::Address(id));
+            let sources = self.sources(owner.unit, id).filter(|_| !is_parameter || own.linkage == Linkage::Internal)?;
+            left = left.checked_sub(sources.len())?;
+            for source in sources {
+                match (*source)? {
+                    (_, expr @ Expr::Real { op: RealOp::Literal(_), .. }) if *found.get_or_insert(expr) == expr => {}
+                    (caller, Expr::Load(place)) if let Expr::Address(id) = place.address => rest.push((caller, id)),
+                    _ => return None,
+                }
+            }
+        }
+        found.cloned()
     }
 
     /// The value of a variable that only its own procedure sets, to an integer or a [`RealOp::Literal`]. Any compiler that

@@ -27,6 +27,7 @@ mod trace;
 
 pub use constants::Constants;
 pub use dump::dump;
+pub use library::Routine;
 pub use liveness::Liveness;
 pub use obstacle::{Cause, Obstacle};
 pub use outside::Outside;
@@ -37,4 +38,6 @@ pub use program::{
 pub use surroundings::Surroundings;
 pub use symbolic::{Atom, AtomId, Atoms, LoopId, Poly};
 pub use targets::Targets;
-pub use trace::{Access, Context, Deferrable, Induction, Nest, Part, Parts, Path, Survey, Trace, Tracer};
+pub use trace::{
+    Access, Context, Deferrable, Induction, LEAST_FUNCTION_CYCLES, Nest, Part, Parts, Path, Survey, Trace, Tracer,
+};

@@ -76,7 +76,7 @@ pub enum RealOp {
     /// The first to the power of the second, which is an integer and no constant. The compiler multiplies in another
     /// order if it finds that integer's value.
     Power,
-    /// The bits of a `double`: the constant that initialises a variable.
+    /// The bits of a `double`: the constant that initialises a variable, or that a procedure of the same unit is passed.
     Literal(u64),
     /// Anything else, conversions included. Equal operands and an equal number here mean an equal value, unless the
     /// number is zero. It tells operators and constants apart: a hash of their spelling will do.

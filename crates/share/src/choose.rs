@@ -9,7 +9,7 @@ use crate::scratch::{Copy, Scratch};
 use crate::shape::Shape;
 use crate::split::{Splitting, split};
 use crate::whole::{SymbolKey, Whole, callee};
-use crate::worth::{Use, is_long, is_mostly_kernels, is_not_worth_it, may_cross_ranks};
+use crate::worth::{Use, fills_halo, is_long, is_mostly_kernels, is_not_worth_it, may_cross_ranks};
 use crate::{Finding, Member, Options, Outside, Plan, Verdict, Wanted};
 use analyse::{Cause, Obstacle, Pointers, ProcedureId, Program, Trace, each_statement};
 use ir::{Expr, Kind, Loop, Reducer, Statement};
@@ -339,7 +339,8 @@ impl Chooser<'_> {
         let is_buried = self.is_buried(id);
         let is_known_hot =
             hot_lines(whole, id, statement).iter().any(|lines| *lines.start() == statement.position.line);
-        let verdict = usage.and_then(|usage| is_not_worth_it(candidate, usage, is_buried));
+        let is_halo = || (self.ranks != Some(Ok(())) && fills_halo(candidate)).then_some(Verdict::Small);
+        let verdict = usage.and_then(|usage| is_not_worth_it(trace, usage, is_buried).or_else(is_halo));
         let reach = match verdict.filter(|verdict| !is_known_hot || *verdict != Verdict::Small) {
             // On rank 0, even a light loop would fetch all the pages that it touches.
             Some(Verdict::Small) if self.ranks == Some(Ok(())) && !is_buried && may_cross_ranks(trace, usage) => {

@@ -51,10 +51,17 @@ impl Candidate<'_> {
                 continue;
             };
             let own = if let Private::Variable(id) = private { constants.own(self.procedure, id) } else { None };
-            let foreign = (own.is_none() && !is_loose && !is_converted(base))
-                .then(|| constants.integer(self.procedure, &address(private), unit));
-            let foreign = foreign.flatten().filter(|value| *value <= LARGEST);
-            let value = match own.or(foreign.map(Expr::Integer)) {
+            let foreign = match private {
+                _ if own.is_some() => None,
+                Private::Variable(id) if class == Class::Real => constants.handed(self.procedure, id),
+                _ if is_loose || is_converted(base) => None,
+                _ => {
+                    let value = constants.integer(self.procedure, &address(private), unit);
+                    value.filter(|value| *value <= LARGEST).map(Expr::Integer)
+                }
+            };
+            let is_foreign = foreign.is_some();
+            let value = match own.or(foreign) {
                 _ if !self.is_scalar(private) => continue,
                 Some(Expr::Real { op: RealOp::Literal(bits), .. }) if f64::from_bits(bits).is_normal() => {
                     Constant::Real(bits)
@@ -63,7 +70,7 @@ impl Candidate<'_> {
                 _ => continue,
             };
             known.values.push((private, value));
-            known.has_foreign |= foreign.is_some();
+            known.has_foreign |= is_foreign;
         }
         known
     }

@@ -5,7 +5,7 @@
 use crate::candidate::Candidate;
 use crate::judge::Sharing;
 use crate::scratch::{Copy, Scratch};
-use crate::shape::{Shape, loops_of};
+use crate::shape::Shape;
 use analyse::{Access, AtomId, Residence, Trace};
 use ir::{Class, Reducer, Reduction};
 
@@ -45,7 +45,7 @@ impl Candidate<'_> {
     fn walks_through_arrays(&self) -> bool {
         let (trace, depth) = (self.trace, self.trace.depth());
         let is_deepest = |access: &&Access| {
-            loops_of(&access.path).filter(|id| trace.is_long(*id)).count() == depth
+            trace.long_loops(access).len() == depth
                 && !trace.atoms.is_invariant(&(&access.offset + &access.base.into()))
         };
         let (moving, others): (Vec<_>, Vec<_>) =

@@ -30,8 +30,7 @@ pub fn is_long(the_loop: &Loop) -> bool {
     repeats(the_loop) > FEW_PASSES as f64
 }
 
-pub fn is_not_worth_it(candidate: &Candidate, usage: Use, is_buried: bool) -> Option<Verdict> {
-    let trace = candidate.trace;
+pub fn is_not_worth_it(trace: &Trace, usage: Use, is_buried: bool) -> Option<Verdict> {
     let (loops, depth) = (trace.live_loops(), trace.depth());
     let all: f64 = loops.iter().map(|id| trace.cycles(*id)).sum();
     if loops.iter().all(|id| trace.constant_passes(*id).is_some()) && all < LEAST_WORK {
@@ -44,7 +43,7 @@ pub fn is_not_worth_it(candidate: &Candidate, usage: Use, is_buried: bool) -> Op
         let is_cold = (usage == Use::Once || is_buried)
             && depth < 2
             && all / trace.passes(Trace::ROOT) < LEAST_PASS_RUN_ONCE * if is_buried { 2.0 } else { 1.0 };
-        (is_cold || fills_halo(candidate)).then_some(Verdict::Small)
+        is_cold.then_some(Verdict::Small)
     }
 }
 
@@ -62,7 +61,7 @@ fn short_bound(candidate: &Candidate, id: LoopId) -> Option<(AtomId, usize)> {
 
 /// Whether a light nest writes only a few lines of a grid, as many as each caller asks for. Beside a sweep over that
 /// grid it takes no time, and a solver has one for each field and each edge.
-fn fills_halo(candidate: &Candidate) -> bool {
+pub fn fills_halo(candidate: &Candidate) -> bool {
     let trace = candidate.trace;
     let innermost = LoopId(trace.nests.len() - 1);
     if innermost > LoopId(1) || trace.nests[innermost.0].cycles >= LEAST_PASS_RUN_ONCE {

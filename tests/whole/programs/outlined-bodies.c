@@ -1,4 +1,5 @@
 // expect: parallel. Each long body serves as its own original, in the calls that the inspector declines.
+#include <math.h>
 #include <stdio.h>
 
 enum { N = 20 };
@@ -81,6 +82,40 @@ static void based(int n, plane *all) {
                 first[k][j][l] = 1 + k, last = next[k][j][l] = first[k][j][l - 1] / 3 + next[k][j][l];
 }
 
+/* Where `lengths` is `marks`, a pass reads more of `kept` than it has written. */
+static void lengthened(int n, const int *lengths, int *marks, plane *to) {
+    double kept[N];
+    for (int l = 0; l < N; l++)
+        kept[l] = 1000 + l;
+    for (int k = 0; k < n; k++) {
+        double sum = 0;
+        for (int l = 0; l < lengths[k]; l++)
+            kept[l] = k + l;
+        marks[k] = N;
+        for (int l = 0; l < lengths[k]; l++)
+            sum += kept[l];
+        for (int j = 0; j < n; j++)
+            for (int l = 0; l < n; l++)
+                to[k][j][l] = to[k][j][l] / 7 + j * 0.5 - l + sum;
+    }
+}
+
+/* The compiler makes a division of this power. */
+static void raised(int n, double exponent, plane *to) {
+    for (int k = 0; k < n; k++) // shared
+        for (int j = 0; j < n; j++)
+            for (int l = 0; l < n; l++)
+                to[k][j][l] = pow(k * 0.37 + j * 1.13 + l * 0.0171 + 1, exponent);
+}
+
+static void qualified(int n, plane *to) {
+    const int fixed = n;
+    for (int k = 0; k < n; k++) // shared
+        for (int j = 0; j < n; j++)
+            for (int l = 0; l < n; l++)
+                to[k][j][l] = to[k][j][l] / 7 + j * 0.5 - l + _Generic(&fixed, const int *: 1, default: 2);
+}
+
 int main(int argc, char **argv) {
     int n = N + 1 - argc, marks[N] = {0, n};
     (void)argv;
@@ -93,5 +128,13 @@ int main(int argc, char **argv) {
     bounded(&n, marks, n, pool), show("bounded", marks[N - 1]);
     based(n, pool), show("same", last);
     based(n - 1, pool), show("shifted", last);
+    int lengths[N] = {1, 2, 3};
+    lengthened(n, lengths, lengths, pool), show("lengthened", lengths[0]);
+    qualified(n, pool), show("qualified", 0);
+    raised(n, -1, pool);
+    unsigned long hash = 0;
+    for (unsigned k = 0; k < N * sizeof *pool; k++)
+        hash = hash * 31 + ((unsigned char *)pool)[k];
+    printf("%lx\n", hash);
     return 0;
 }

@@ -46,6 +46,22 @@ subroutine carried(n, gap, a, verbose, t)
   t = s + j + i
 end
 
+! The compiler multiplies this power out, on a path that only the original takes.
+subroutine raised(n, a, verbose)
+  real(8) a(n, n)
+  logical verbose
+  k = 5
+  do j = 1, n ! shared
+    if (verbose) then
+      call system_clock(m)
+      a(:, j) = [((i * 0.37d0 + j)**k, i = 1, n)]
+    end if
+    do i = 1, n
+      a(i, j) = a(i, j) / 3
+    end do
+  end do
+end
+
 real(8) function noisy(u)
   real(8) :: u
   integer :: ticks
@@ -75,5 +91,7 @@ program outlined
   do k = 0, 3
     call carried(n - 2, k / 2, a, mod(k, 2) == 1, t)
     print '(2z17)', sum(a), t
+    call raised(n, b, k == 3)
+    print '(z16)', iparity(transfer(b, [0_8]))
   end do
 end

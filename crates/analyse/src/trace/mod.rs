@@ -42,7 +42,7 @@ use std::rc::Rc;
 /// The statements that tracing one loop may run through, with its callees.
 const BUDGET: usize = 300_000;
 /// Whatever takes this many cycles is a function of the library, which may be folded or called in vectors.
-const LEAST_FUNCTION_CYCLES: u32 = 11;
+pub const LEAST_FUNCTION_CYCLES: u32 = 11;
 /// How often a loop may be traced again, with more loads unknown.
 const MOST_ROUNDS: usize = 7;
 

@@ -33,6 +33,8 @@ int sp_stand_ins_of(stayput_kernel *kernel) {
 
 int sp_gives_way(stayput_kernel *kernel, const stayput_array *arrays, double work) {
     double bytes = 0;
+    if (!sp_kernels.weigh_trip && !kernel->rounds_otherwise && !sp_arrays_tls.leads_ranks)
+        return 0;
     for (int k = 0; arrays && k < kernel->arrays; k++)
         bytes += sp_box_bytes(&arrays[k], -1);
     double expected = kernel->rounds_otherwise ? 0 : kernel->pace * work;

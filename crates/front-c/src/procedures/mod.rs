@@ -5,7 +5,7 @@
 //! unit, and `edit` writes into the text at the places that `lower` noted.
 //!
 //! ```
-//! let unit = front_c::procedures(b"void clear(int n, int *a) { for (int i = 0; i < n; i++) a[i] = 0; }", &[])?;
+//! let (unit, _) = front_c::procedures(b"void clear(int n, int *a) { for (int i = 0; i < n; i++) a[i] = 0; }", &[])?;
 //! assert!(unit.to_string().contains("for i = 0 to (n - 1) by 1"));
 //! # Ok::<(), front_c::Error>(())
 //! ```

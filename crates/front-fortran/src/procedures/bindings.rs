@@ -33,10 +33,7 @@ impl Lowering<'_> {
             let actuals = with_object(actuals.clone(), passed, object.clone());
             fitting.extend(self.fits(callee.interface.ok_or(UNKNOWN)?, &actuals)?.then_some((callee, actuals)));
         }
-        fitting
-            .pop()
-            .filter(|_| fitting.is_empty())
-            .ok_or_else(|| format!("a call of `{name}`, of which not just one procedure fits"))
+        only(fitting).ok_or_else(|| format!("a call of `{name}`, of which not just one procedure fits"))
     }
 
     /// The one procedure that the type of an operand binds to an operator.
@@ -49,7 +46,7 @@ impl Lowering<'_> {
                 fitting.extend((is_passed && self.fits(callee.interface.ok_or(UNKNOWN)?, &actuals)?).then_some(callee));
             }
         }
-        Ok(fitting.pop().filter(|_| fitting.is_empty()))
+        Ok(only(fitting))
     }
 
     /// Whether some value so far in this procedure may be of another type than its declared one.
@@ -83,6 +80,10 @@ impl Lowering<'_> {
         let Binding { procedure, passed } = &scope.bindings[name];
         Some((self.scopes.find(scope.host?, procedure).ok()?, passed.clone()))
     }
+}
+
+fn only<T>(mut all: Vec<T>) -> Option<T> {
+    all.pop().filter(|_| all.is_empty())
 }
 
 fn with_object(mut actuals: Vec<Actual>, passed: Option<(usize, String)>, object: Value) -> Vec<Actual> {

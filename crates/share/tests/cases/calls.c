@@ -48,8 +48,20 @@ static void run(int n, double (*f)(double)) {
         table[i] = i;
 }
 
+static void mirror(int n, int depth, double *grid) {
+    for (int i = 0; i < n; i++) // small
+        for (int k = 0; k < depth; k++) // small
+            grid[(depth - 1 - k) * n + i] = grid[(depth + k) * n + i];
+}
+
+static void clear(int n, int fields, double *records) {
+    for (int i = 0; i < n; i++) // shared
+        for (int k = 0; k < fields; k++)
+            records[i * fields + k] = 0;
+}
+
 int main(int argc, char **argv) {
     timing = argc > 2;
     for (int step = 0; step < 100; step++)
-        run(argc, twice);
+        run(argc, twice), mirror(argc, 1, a), mirror(argc, 2, a), clear(argc, 2, a), clear(argc, 3, a);
 }

@@ -11,9 +11,16 @@ const FUNCTION: &str = "__stayput_loop_body";
 /// The compiler would otherwise make a copy for each of the two calls after all.
 const ONCE: &str = "__attribute__((__noinline__, __noclone__))";
 
-/// These would mean something else in another function.
-const OWN_WORDS: [&str; 5] =
-    ["__func__", "__FUNCTION__", "__PRETTY_FUNCTION__", "__builtin_return_address", "__builtin_frame_address"];
+/// These would mean something else in another function, or could tell that an argument has lost its qualifiers.
+const OWN_WORDS: [&str; 7] = [
+    "__func__",
+    "__FUNCTION__",
+    "__PRETTY_FUNCTION__",
+    "__builtin_return_address",
+    "__builtin_frame_address",
+    "__builtin_types_compatible_p",
+    "_Generic",
+];
 /// These tell an array from a pointer.
 const INQUIRIES: [&str; 6] =
     ["sizeof", "typeof", "alignof", "Alignof", "builtin_object_size", "builtin_dynamic_object_size"];

@@ -1,6 +1,7 @@
 //! Calls, and the built-in functions that only look like calls.
 
 use super::arithmetic::{convert, operation};
+use super::initialiser::with_literal;
 use super::object::Object;
 use super::types::{Form, Shape, Type};
 use super::{Lowered, Lowering, NOT_UNDERSTOOD};
@@ -53,12 +54,13 @@ impl<'t> Lowering<'t> {
         if let Some(value) = built_in.map(|name| self.built_in(name, call, arguments)).transpose()?.flatten() {
             return Ok(value);
         }
-        let is_own = |name: &str| self.globals.get(name).is_some_and(|global| global.has_body());
+        let has_body = |name: &str| self.globals.get(name).is_some_and(|global| global.has_body());
+        let is_own = has_body(&name);
         let library = match built_in {
             Some(name) => Some(name).filter(|name| !COMPILERS_OWN.iter().any(|start| name.starts_with(start))),
             None => self.globals.get(&name).is_some_and(|global| global.is_system()).then_some(&*name),
         };
-        let library = library.filter(|name| !is_own(name));
+        let library = library.filter(|name| !has_body(name));
         let mut values = self.values(if built_in.is_some() { arguments } else { &written })?;
         let target =
             if built_in.is_some() { Expr::Procedure(library.unwrap_or(&name).into()) } else { values.remove(0) };
@@ -84,6 +86,10 @@ impl<'t> Lowering<'t> {
             if may_point(&arguments[k]) && values[k] != Expr::Constant {
                 self.saved(Expr::Escape(values[k].clone().into()), Shape::SIZE);
             }
+        }
+        if is_own {
+            let literal = |(value, argument): (Expr, &Cursor)| with_literal(value, *argument, Type::of(*argument));
+            values = values.into_iter().zip(arguments).map(literal).collect();
         }
         let result = (is_used && shape.form != Form::Void).then(|| self.temporary(shape));
         self.emit(Kind::Call { callee: target, arguments: values, result: result.clone(), site: Some(site) });

@@ -16,6 +16,14 @@ fn is_aggregate(ty: Type) -> bool {
     matches!(ty.form(), Form::Array | Form::Record)
 }
 
+/// `value`, which is that of `written` as a `ty`, or else the [`RealOp::Literal`] that it amounts to.
+pub(super) fn with_literal(value: Expr, written: Cursor, ty: Type) -> Expr {
+    let mut is_literal = ty.form() == Form::Real && [4, 8].contains(&ty.shape.bytes);
+    value.walk(&mut |part| is_literal &= !matches!(part, Expr::Load(_)));
+    let literal = is_literal.then(|| written.real()).flatten().map(|real| RealOp::Literal(real.to_bits()));
+    literal.map_or(value, |op| Expr::Real { op, operands: Vec::new(), cycles: 0 })
+}
+
 impl<'t> Lowering<'t> {
     /// Adds the addresses in the initialiser of a static variable to the unit's.
     pub(super) fn initialise_static(&mut self, id: VarId, variable: Cursor<'t>) {
@@ -61,10 +69,7 @@ impl<'t> Lowering<'t> {
             self.write(&object, string);
         } else {
             let value = convert(self.value(initialiser)?, Type::of(initialiser).shape, object.ty.shape);
-            let mut is_literal = object.ty.form() == Form::Real && [4, 8].contains(&object.ty.shape.bytes);
-            value.walk(&mut |part| is_literal &= !matches!(part, Expr::Load(_)));
-            let literal = is_literal.then(|| initialiser.real()).flatten().map(|real| RealOp::Literal(real.to_bits()));
-            self.write(&object, literal.map_or(value, |op| Expr::Real { op, operands: Vec::new(), cycles: 0 }));
+            self.write(&object, with_literal(value, initialiser, object.ty));
         }
         Ok(())
     }

@@ -214,7 +214,7 @@ fn positions_follow_line_markers() {
 #[test]
 fn deep_nesting_is_safe() {
     fn depth(expr: &Expr) -> usize {
-        1 + expr.parts().into_iter().map(depth).max().unwrap_or(0)
+        1 + expr.parts().map(depth).max().unwrap_or(0)
     }
     for piece in ["x + ", "- ", "(int)", "x = ", "x ? 1 : ", "x, ", "if (x) x; else ", "while (x) ", "f(x) + "] {
         for count in [200, 390, 1990, 50_000] {

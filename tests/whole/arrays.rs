@@ -18,7 +18,7 @@ fn statement(dice: &mut Dice) -> String {
     let is_grid = dice.chance(0.7);
     let [target, a, b] = [(); 3].map(|()| section(dice, is_grid));
     let scalar = dice.pick(&["quarter", "quarter", "half*A(3,5)", "half*slow(half, 1)", "half*maxval(V(:9))"]);
-    let set = format!("{target} = half*{} + {scalar}*sqrt({b})", dice.pick(&[&target, &a]));
+    let set = format!("{target} = half*{} &\n    + {scalar}*sqrt({b})", dice.pick(&[&target, &a]));
     match dice.below(8) {
         0 => format!("where ({a} > half) &\n  {set}"),
         1 => format!("where ({a} > half)\n  {set}\nelsewhere\n  {b} = half*{target}\nend where"),

@@ -8,8 +8,9 @@ use crate::procedures::anchors::{Declared, LoopText};
 use ir::{Passing, SharedLoop, VarId};
 
 const FUNCTION: &str = "__stayput_loop_body";
-/// The compiler would otherwise make a copy for each of the two calls after all.
-const ONCE: &str = "__attribute__((__noinline__, __noclone__))";
+/// gcc would otherwise make a copy for each of the two calls after all. And gcc 12 may take an optimised loop to have no
+/// effects, and drop its calls.
+const ONCE: &str = "__attribute__((__noinline__, __noclone__, __noipa__))";
 
 /// These would mean something else in another function, or could tell that an argument has lost its qualifiers.
 const OWN_WORDS: [&str; 7] = [

@@ -40,11 +40,13 @@ impl Outlined {
         format!("call {}({})", self.name, self.arguments.join(", "))
     }
 
-    /// `RECURSIVE` keeps its variables on the stack under any flags.
+    /// `RECURSIVE` keeps its variables on the stack under any flags. It begins with a call that the compiler cannot see
+    /// into, since gfortran 12 may take an optimised loop to have no effects, and drop the procedure's calls.
     fn definition(&self, body: Vec<Piece>) -> Vec<Piece> {
         let head = format!("recursive subroutine {}({})", self.name, self.dummies.join(", "));
         let bounds = self.bounds.iter().map(|(name, _)| format!("integer(8), value :: {name}"));
-        let opening = [head].into_iter().chain(bounds).chain(self.declarations.clone()).chain(self.on_entry.clone());
+        let opening = [head].into_iter().chain(bounds).chain(self.declarations.clone());
+        let opening = opening.chain(["call stayput_loop_escape(0_8)".into()]).chain(self.on_entry.clone());
         let closing = self.on_return.iter().cloned().chain(["end subroutine".into()]);
         [lines(opening)].into_iter().chain(body).chain([lines(closing)]).collect()
     }

@@ -14,7 +14,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 
 /// The runtime's functions: the kind of each one's result, or 0, and those of its arguments.
-const RUNTIME: [(&str, u8, &[u8]); 9] = [
+const RUNTIME: [(&str, u8, &[u8]); 10] = [
     ("start", 0, &[8, 4, 8]),
     ("threads", 4, &[8]),
     ("enter", 0, &[8]),
@@ -24,6 +24,7 @@ const RUNTIME: [(&str, u8, &[u8]); 9] = [
     ("result", 4, &[8, 4, 8]),
     ("close", 8, &[8]),
     ("ended", 0, &[]),
+    ("escape", 0, &[8]),
 ];
 const FOR_LANES: [(&str, u8, &[u8]); 4] =
     [("aim", 0, &[8, 4, 8]), ("lane", 8, &[4]), ("spill", 0, &[4]), ("gathered", 8, &[8, 4])];

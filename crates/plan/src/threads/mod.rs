@@ -9,6 +9,7 @@ pub(crate) mod band;
 pub(crate) mod blame;
 mod points;
 mod product;
+mod recurrences;
 mod sizes;
 pub(crate) mod storage;
 mod sums;
@@ -46,7 +47,15 @@ pub fn arrange(nest: &Nest, options: &Options) -> Result<Schedule> {
             _ => groups.push(cluster),
         }
     }
-    let parts = groups.iter().map(|group| tile(&nest.part(group), options)).collect::<Result<_>>()?;
+    let scheduled = |(group, is_pair): &(Vec<usize>, bool)| {
+        let part = nest.part(group);
+        if !is_pair {
+            return tile(&part, options);
+        }
+        let both = ScheduleDim::counter(nest.kernel(), &part.statements, 0);
+        Ok(Schedule::each(&both, arrange(&part.step(&both)?, options)?))
+    };
+    let parts = recurrences::in_pairs(nest, groups)?.iter().map(scheduled).collect::<Result<_>>()?;
     if options.tasks { side_by_side(nest, parts) } else { Ok(Schedule::sequence(parts)) }
 }
 

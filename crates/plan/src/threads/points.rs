@@ -3,7 +3,7 @@
 //! The innermost loop walks along memory, and holds one statement wherever dependences allow, so that the C
 //! compiler vectorises it. If it is a recurrence, several rows advance together to hide its latency.
 
-use super::storage::has_free_layout;
+use super::storage::sets_layout;
 use crate::affine::ScheduleDim;
 use crate::analysis::{Direction, Nest};
 use crate::schedule::{Schedule, Sharing, Strip};
@@ -148,7 +148,7 @@ fn counter_contiguity(kernel: &Kernel, statement: usize, counter: usize) -> i64 
     let mut rate = |place: &Place, written: bool| {
         let Some((last, others)) = place.subscripts.split_last() else { return };
         score += match (others.iter().any(|subscript| uses(subscript, counter)), uses(last, counter), written) {
-            (true, false, _) if !counts_chunks && has_free_layout(&kernel.variables[place.variable.0]) => 0,
+            (true, false, _) if !counts_chunks && sets_layout(kernel, statement, place.variable) => 0,
             (true, _, _) => -4,
             (false, true, _) if counts_chunks => -4,
             (false, true, true) => 3,

@@ -19,8 +19,14 @@ pub fn place(kernel: &Kernel, schedule: &mut Schedule) -> Result<()> {
 }
 
 /// Whether it is a scratch array with a copy for each iteration, of which any dimension can be the contiguous one.
-pub(super) fn has_free_layout(variable: &Variable) -> bool {
+fn has_free_layout(variable: &Variable) -> bool {
     variable.home == Home::Temporary && (1..variable.dimensions.len()).contains(&variable.one_copy().dimensions.len())
+}
+
+/// Whether the layout of a variable follows this statement's vectors: it is free, and no deeper statement uses it.
+pub(super) fn sets_layout(kernel: &Kernel, statement: usize, variable: VarId) -> bool {
+    let is_deeper = |s: usize| depth(kernel, s) > depth(kernel, statement) && touches(kernel, s, variable);
+    has_free_layout(&kernel.variables[variable.0]) && !(0..kernel.statements.len()).any(is_deeper)
 }
 
 /// The dimension of a temporary along which its elements are to be neighbours within `body`, if that is not the last.

@@ -15,8 +15,9 @@ use std::collections::BTreeSet;
 
 /// A call with a dozen arguments takes about a twentieth of this many cycles.
 const LEAST_CYCLES_OF_A_CALL: f64 = 200.0;
-/// The most bytes of a record that is passed by value, and of scratch that the procedure has on its stack.
+/// The most bytes that a compiler may keep in registers. Behind a reference, such scratch would cost its loop the vectors.
 const LONGEST_VALUE: u64 = 128;
+/// The most bytes of scratch that the procedure has on its stack.
 const LONGEST_LOCAL: u64 = 4096;
 
 impl Candidate<'_> {
@@ -137,13 +138,13 @@ impl Candidate<'_> {
         };
         let is_set_first =
             (is_certain && !scratch.is_exposed) || !self.whole.liveness.is_live_before_body(self.the_loop, object);
-        Some(if is_set_first && !scratch.is_live && !scratch.is_reduced() && fits(LONGEST_LOCAL) {
-            Passing::Local
+        if is_set_first && !scratch.is_live && !scratch.is_reduced() && fits(LONGEST_LOCAL) {
+            Some(Passing::Local)
         } else if self.is_scalar(private) {
-            Passing::ValueResult
+            Some(Passing::ValueResult)
         } else {
-            Passing::Reference
-        })
+            (!fits(LONGEST_VALUE)).then_some(Passing::Reference)
+        }
     }
 
     /// Whether the loop stores or compares its address.

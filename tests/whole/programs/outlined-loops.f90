@@ -10,12 +10,14 @@ contains
     real(8) :: a(lo:lo + n - 1, -3:n - 4), b(lo:, 0:), empty(lo:0, 2), line(n), pair(2)
     real(8), allocatable :: c(:, :)
     type(weights) :: w
+    type(weights) :: own
     integer :: i, m
     m = n
     n = 0
     do k = m - 1, 0, -1 ! shared
       if (k == 3) cycle
-      line = b(:, k) * w%scale + w%shift + size(empty) + ubound(a, 2)
+      own = weights(w%scale, w%shift + k)
+      line = b(:, k) * own%scale + own%shift + size(empty) + ubound(a, 2)
       do i = 2, m
         pair = line(i - 1:i)
         a(lo + i - 1, k - 3) = pair(1) / 3 + pair(2) + c(i, k + 1)

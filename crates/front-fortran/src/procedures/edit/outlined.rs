@@ -157,10 +157,12 @@ impl Editor<'_> {
                 (Type::Record(_) | Type::Character(_), _) => return None,
                 (ty, _) => (ty.spelling(), false),
             };
+            let has_pointers = spelling.entity.value.as_ref().is_ok_and(|value| value.ty.has_pointers());
             let passing = match passing.get(&id) {
+                _ if name == counter && is_whole => Passing::ValueResult,
+                Some(Passing::Local) if is_whole && !has_pointers => Passing::Local,
                 _ if is_record || !is_whole => Passing::Reference,
-                _ if name == counter => Passing::ValueResult,
-                Some(&passing) if is_number || passing == Passing::Local => passing,
+                Some(&passing) if is_number => passing,
                 _ => Passing::Reference,
             };
             outlined.add(spelling, &ty, passing)?;

@@ -8,7 +8,7 @@ contains
   subroutine shapes(lo, n, a, b, c, empty, w, count, k)
     integer :: lo, n, count, k
     real(8) :: a(lo:lo + n - 1, -3:n - 4), b(lo:, 0:), empty(lo:0, 2), line(n), pair(2)
-    real(8), allocatable :: c(:, :)
+    real(8) :: c(:, :)
     type(weights) :: w
     type(weights) :: own
     integer :: i, m

@@ -28,6 +28,8 @@ pub struct Outlined {
     bounds: Vec<(String, Option<(Part, Triplet)>)>,
     /// The statements of the host that set those.
     pub inquiries: Vec<String>,
+    /// The host knows more of an array that it has allocated, and may make better vectors for that.
+    has_allocatables: bool,
 }
 
 /// Those that hold the bounds of a chunk.
@@ -98,6 +100,7 @@ impl Outlined {
         let kept = ["allocatable", "contiguous"].into_iter().filter(|attribute| symbol.is(attribute));
         let attributes = kept.chain((passing == Passing::Value).then_some("value")).map(|word| format!(", {word}"));
         self.declarations.push(format!("{ty}{} :: {name}{shape}", attributes.collect::<String>()));
+        self.has_allocatables |= symbol.is("allocatable");
         match passing {
             Passing::Local => {}
             Passing::Value | Passing::Reference => self.pass(name, name),
@@ -200,7 +203,7 @@ impl Editor<'_> {
 
     /// The statements that do all passes by one call, and make the original dead code. Its names keep their meaning so.
     pub(super) fn calls_in_original(&self, sharing: &Sharing, outlined: &Outlined) -> Option<[Vec<String>; 2]> {
-        sharing.shared.outlined.as_ref().filter(|outlined| outlined.replaces_original)?;
+        sharing.shared.outlined.as_ref().filter(|own| own.replaces_original && !outlined.has_allocatables)?;
         let Copying::Loop(Head { bounds, .. }, _) = &sharing.anchor.copying else { return None };
         let text = self.lowering.file.original(sharing.anchor.rows.start);
         if text.string[bounds.clone()].contains(['\'', '"']) {
